@@ -1,0 +1,21 @@
+"""Remarks and progress. Both go to standard error, so that results can be piped."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+
+Item = TypeVar("Item")
+
+_console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def remark(text: str) -> None:
+    _console.print(text)
+
+
+def steps(items: Sequence[Item], description: str) -> Iterable[Item]:
+    """The items, with a progress bar where a person is watching."""
+    watched = _console.is_terminal or _console.is_jupyter
+    return track(items, description, console=_console, transient=True) if watched else items

@@ -1,0 +1,145 @@
+"""DuckDB: database files, and the engine behind files and frames."""
+
+import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import unquote
+
+import duckdb
+import polars as pl
+
+from sodagen.errors import InputError, ServiceError
+from sodagen.settings import Settings
+from sodagen.sources.base import Source
+from sodagen.sql import Dialect, Part, sql
+from sodagen.table import Column, Table, Type
+
+TYPES = {
+    r"u?(tiny|small|big|huge)int|u?integer": Type.INTEGER,
+    r"decimal\(\d+,\d+\)": Type.DECIMAL,
+    r"float|double": Type.FLOAT,
+    r"boolean": Type.BOOLEAN,
+    r"varchar": Type.TEXT,
+    r"uuid|enum\(.*\)": Type.LABEL,
+    r"date": Type.DATE,
+    r"timestamp(_[mn]?s)?": Type.TIMESTAMP,
+    r"timestamp with time zone": Type.ZONED,
+}
+
+
+class DuckDBDialect(Dialect):
+    name = "duckdb"
+    default_schema = "main"
+    functions: ClassVar[Mapping[str, str]] = {
+        **Dialect.functions,
+        "float": "CAST({0} AS DOUBLE)",
+        "median": "MEDIAN({0})",
+        "matches": "REGEXP_MATCHES({0}, {1})",
+        "to_number": "TRY_CAST({0} AS DOUBLE)",
+        "to_time": "TRY_STRPTIME({0}, {1})",
+        "format_date": "STRFTIME({0}, {1})",
+        "is_finite": "ISFINITE({0})",
+        "hash": "CAST(HASH({0}) % 1000000007 AS BIGINT)",
+        "top_count": "LIST_MAX(MAP_VALUES(HISTOGRAM({0})))",
+    }
+
+
+class DuckDBSource(Source):
+    dialect = DuckDBDialect()
+
+    def __init__(self, settings: Settings, path: Path | None = None) -> None:
+        self._seconds = settings.query_seconds
+        try:
+            # By default DuckDB downloads an extension as soon as a query needs one.
+            self.connection = duckdb.connect(
+                path or ":memory:", read_only=bool(path), config={"autoinstall_known_extensions": False}
+            )
+        except duckdb.IOException as error:
+            if "lock" in str(error):
+                raise ServiceError(f"Another program is writing to {path}. Close it and try again.") from None
+            raise InputError(f"Cannot open {path} as a DuckDB database: {_cause(error)}") from None
+        except duckdb.Error as error:
+            raise InputError(f"Cannot open {path} as a DuckDB database: {_cause(error)}") from None
+        self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+
+    @classmethod
+    def from_url(cls, url: str, settings: Settings) -> "DuckDBSource":
+        """`duckdb:///file` is relative and `duckdb:////file` absolute, as in SQLAlchemy."""
+        written = unquote(url.partition("://")[2])
+        paths = [Path(written.removeprefix("/")), Path(written)]
+        if not (path := next((path for path in paths if path.is_file()), None)):
+            raise InputError(f"There is no DuckDB file {paths[0]}. Write duckdb:///path/to/file.duckdb.")
+        return cls(settings, path)
+
+    def tables(self) -> list[tuple[str, str]]:
+        listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
+        return [(schema, name) for schema, name in self.rows(sql(listing))]
+
+    def describe(self, schema: str, name: str) -> Table:
+        of_table = sql("WHERE schema_name = {0} AND table_name = {1}", schema, name)
+        columns = sql(
+            "SELECT column_name, data_type, comment, is_nullable FROM duckdb_columns() {0} "
+            "ORDER BY column_index",
+            of_table,
+        )
+        keys = sql(
+            "SELECT constraint_column_names FROM duckdb_constraints() {0} "
+            "AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY constraint_index",
+            of_table,
+        )
+        return Table(
+            name,
+            tuple(
+                Column(column, _type(declared.lower()), declared.lower(), comment or "", not nullable)
+                for column, declared, comment, nullable in self.rows(columns)
+            ),
+            schema,
+            keys=tuple(tuple(names) for (names,) in self.rows(keys)),
+        )
+
+    def rows(self, query: Part) -> list[tuple[Any, ...]]:
+        with self.guarded():
+            return self.connection.execute(self.dialect.print(query)).fetchall()
+
+    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+        with self.guarded():
+            frame = self.connection.execute(self.dialect.print(query)).pl()
+        frame.columns = list(schema)
+        return frame.cast(pl.Schema(schema))
+
+    def close(self) -> None:
+        self.connection.close()
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        """Holds the time limit and turns DuckDB's errors into ours."""
+        timer = threading.Timer(self._seconds, self.connection.interrupt)
+        timer.start()
+        try:
+            yield
+        except duckdb.InterruptException:
+            raise ServiceError(
+                f"A query ran for more than {self._seconds:g} s. Raise SODAGEN_QUERY_SECONDS."
+            ) from None
+        except duckdb.Error as error:
+            raise self.failure(error) from None
+        finally:
+            timer.cancel()
+
+    def failure(self, error: duckdb.Error) -> Exception:
+        if isinstance(error, duckdb.BinderException | duckdb.ParserException):
+            return InputError(f"DuckDB refused a query: {_cause(error)} Check `where` and `period_filter`.")
+        return ServiceError(f"DuckDB could not run a query: {_cause(error)}")
+
+
+def _type(declared: str) -> Type:
+    return next((type_ for pattern, type_ in TYPES.items() if re.fullmatch(pattern, declared)), Type.UNPARSED)
+
+
+def _cause(error: duckdb.Error) -> str:
+    """The first line, less the value that a failed conversion quotes, which may be personal."""
+    line = str(error).partition("\n")[0]
+    return re.sub(r"""['"].*['"]""", "a value", line) if isinstance(error, duckdb.DataError) else line

@@ -1,0 +1,144 @@
+"""SQL as a value that any engine can print. Names and values enter a query only through here."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import ClassVar, TypeAlias
+
+import sqlglot
+from sqlglot import exp
+
+from sodagen.errors import InputError
+from sodagen.table import Column, Table
+
+# Soda evaluates these as templates wherever they stand, even inside a SQL literal.
+TEMPLATE_MARK = re.compile(r"\$\{|\{%|\{#")
+
+
+@dataclass(frozen=True)
+class Sql:
+    """A template of ours, with `{0}` for each part. A part that is a `str` prints as a literal."""
+
+    template: str
+    parts: tuple["Part", ...] = ()
+
+
+@dataclass(frozen=True)
+class Call:
+    """One of the `Dialect.functions`, which engines spell differently."""
+
+    function: str
+    parts: tuple["Part", ...]
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Text that is SQL already."""
+
+    text: str
+
+
+Term: TypeAlias = Sql | Call | Raw | Column
+Part: TypeAlias = "Term | Table | str | float | date | tuple[Part, ...]"
+
+PERIOD = Raw("sodagen_period")  # the first day of the period being measured
+
+
+def sql(template: str, *parts: Part) -> Sql:
+    return Sql(template, parts)
+
+
+def call(function: str, *parts: Part) -> Call:
+    return Call(function, parts)
+
+
+def joined(separator: str, parts: Iterable[Part]) -> Sql:
+    parts = tuple(parts)
+    return Sql(separator.join(f"{{{index}}}" for index in range(len(parts))), parts)
+
+
+def count_where(condition: Part) -> Sql:
+    return sql("COUNT(CASE WHEN {0} THEN 1 END)", condition)
+
+
+def plain_number(value: float) -> str:
+    """No exponent, which Soda 3 cannot parse, and no trailing zeros."""
+    return format(Decimal(repr(value + 0)).normalize(), "f")
+
+
+class Dialect:
+    """Standard SQL. An engine states its differences in `functions`."""
+
+    name: ClassVar[str]  # as sqlglot and Soda call the engine
+    default_schema: ClassVar[str | None] = None  # one that queries need not name
+    functions: ClassVar[Mapping[str, str]] = {
+        "text": "CAST({0} AS VARCHAR)",
+        "float": "CAST({0} AS DOUBLE PRECISION)",
+        "date": "CAST({0} AS DATE)",
+        "add_days": "({0} {1} {2})",  # date, sign, count
+        "add_months": "CAST({0} {1} INTERVAL '{2}' MONTH AS DATE)",
+        "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
+        "days_between": "(CAST({1} AS DATE) - CAST({0} AS DATE))",
+        "hours_between": "EXTRACT(EPOCH FROM CAST({1} AS TIMESTAMP) - CAST({0} AS TIMESTAMP)) / 3600.0",
+        "weekday": "EXTRACT(ISODOW FROM {0})",
+        "local_time": "({0} AT TIME ZONE {1})",
+        "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
+        "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
+        "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
+        "distinct_rows": "COUNT(DISTINCT ({0}))",
+    }
+
+    def print(self, part: Part, period: Part = PERIOD) -> str:
+        match part:
+            case Raw(text):
+                return self.print(period) if part == PERIOD != period else text
+            case Sql(template, parts):
+                return template.format(*(self.print(inner, period) for inner in parts))
+            case Call(function, parts):
+                return self.print(self.expand(function, parts), period)
+            case Column():
+                return self.quote(part.name)
+            case Table():
+                schema = [part.schema] if part.schema and part.schema != self.default_schema else []
+                return ".".join(map(self.quote, [*schema, part.name]))
+            case tuple():
+                return ", ".join(self.print(inner, period) for inner in part)
+            case str():
+                return self._text(part)
+            case bool():
+                return str(part).upper()
+            case date():
+                return f"DATE '{part.isoformat()}'"
+            case _:
+                return plain_number(part)
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+        return Sql(self.functions[function], parts)
+
+    def quote(self, name: str) -> str:
+        return exp.to_identifier(name, quoted=True).sql(self.name)
+
+    def _text(self, value: str) -> str:
+        """Soda's template marks and unprintable characters are split off, so the value stays text."""
+        pieces = re.split(r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff])", value)
+        printed = [
+            f"CHR({ord(piece)})" if index % 2 else exp.Literal.string(piece).sql(self.name)
+            for index, piece in enumerate(pieces)
+            if piece
+        ]
+        return f"({' || '.join(printed)})" if len(printed) > 1 else "".join(printed) or "''"
+
+    def condition(self, text: str, setting: str) -> str:
+        """A user's condition on one line, once it has proved to be a condition and nothing more."""
+        try:
+            parsed = sqlglot.parse(text, dialect=self.name, into=exp.Condition)
+        except sqlglot.errors.SqlglotError:
+            parsed = []
+        if len(parsed) != 1 or parsed[0] is None or parsed[0].find(exp.DML, exp.DDL):
+            raise InputError(f"The setting {setting} must be one SQL condition, such as region = 'EU'.")
+        for literal in list(parsed[0].find_all(exp.Literal)):
+            if literal.is_string:
+                literal.replace(exp.var(self._text(literal.name)))
+        return parsed[0].sql(self.name, comments=False)

@@ -1,0 +1,66 @@
+"""A table and its columns, as a source describes them."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sodagen.errors import InputError, did_you_mean
+
+
+class Type(StrEnum):
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    FLOAT = "float"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+    LABEL = "label"  # enum, UUID and the like: text once it is cast
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    ZONED = "timestamp with zone"
+    UNPARSED = "unparsed"  # nested, binary and the like
+
+
+NUMBERS = (Type.INTEGER, Type.DECIMAL, Type.FLOAT)
+TEXTS = (Type.TEXT, Type.LABEL)
+TIMES = (Type.DATE, Type.TIMESTAMP, Type.ZONED)
+
+
+def words_of(name: str) -> list[str]:
+    """`orderID_2` gives order, id, 2."""
+    spaced = re.sub(r"(?<=[a-zа-я])(?=[A-ZА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return re.findall(r"[^\W_]+", spaced.lower())
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: Type
+    declared: str  # the type as the engine's information_schema spells it, in lower case
+    comment: str = ""
+    required: bool = False
+
+    @property
+    def words(self) -> set[str]:
+        return set(words_of(self.name))
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    schema: str | None = None  # None for a file or a frame
+    database: str | None = None
+    keys: tuple[tuple[str, ...], ...] = ()
+    partition: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.schema}.{self.name}" if self.schema else self.name
+
+    def column(self, name: str) -> Column:
+        """The column that a user means, whatever the letter case."""
+        exact = [column for column in self.columns if column.name == name]
+        for column in exact or self.columns:
+            if column.name.casefold() == name.casefold():
+                return column
+        hint = did_you_mean(name, (column.name for column in self.columns))
+        raise InputError(f"{self} has no column {name}.{hint}")
