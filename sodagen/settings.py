@@ -35,8 +35,10 @@ class Settings(BaseModel):
 
     source: SecretStr | None = None
     password: SecretStr | None = None
+    data_source: str | None = None
     query_seconds: float = Field(300, gt=0)
 
+    dataset: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None

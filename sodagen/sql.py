@@ -43,8 +43,6 @@ class Raw:
 Term: TypeAlias = Sql | Call | Raw | Column
 Part: TypeAlias = "Term | Table | str | float | date | tuple[Part, ...]"
 
-PERIOD = Raw("sodagen_period")  # the first day of the period being measured
-
 
 def sql(template: str, *parts: Part) -> Sql:
     return Sql(template, parts)
@@ -63,6 +61,14 @@ def count_where(condition: Part) -> Sql:
     return sql("COUNT(CASE WHEN {0} THEN 1 END)", condition)
 
 
+def distinct_rows(*values: Part) -> Sql:
+    return sql("COUNT(DISTINCT {0})", call("tuple", values))
+
+
+def day_of(moment: Part) -> Call:
+    return call("date", moment)
+
+
 def plain_number(value: float) -> str:
     """No exponent, which Soda 3 cannot parse, and no trailing zeros."""
     return format(Decimal(repr(value + 0)).normalize(), "f")
@@ -77,6 +83,7 @@ class Dialect:
         "text": "CAST({0} AS VARCHAR)",
         "float": "CAST({0} AS DOUBLE PRECISION)",
         "date": "CAST({0} AS DATE)",
+        "integer": "CAST({0} AS BIGINT)",
         "add_days": "({0} {1} {2})",  # date, sign, count
         "add_months": "CAST({0} {1} INTERVAL '{2}' MONTH AS DATE)",
         "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
@@ -87,24 +94,24 @@ class Dialect:
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
         "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
         "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
-        "distinct_rows": "COUNT(DISTINCT ({0}))",
+        "tuple": "({0})",
     }
 
-    def print(self, part: Part, period: Part = PERIOD) -> str:
+    def print(self, part: Part) -> str:
         match part:
             case Raw(text):
-                return self.print(period) if part == PERIOD != period else text
+                return text
             case Sql(template, parts):
-                return template.format(*(self.print(inner, period) for inner in parts))
+                return template.format(*(self.print(inner) for inner in parts))
             case Call(function, parts):
-                return self.print(self.expand(function, parts), period)
+                return self.print(self.expand(function, parts))
             case Column():
                 return self.quote(part.name)
             case Table():
                 schema = [part.schema] if part.schema and part.schema != self.default_schema else []
                 return ".".join(map(self.quote, [*schema, part.name]))
             case tuple():
-                return ", ".join(self.print(inner, period) for inner in part)
+                return ", ".join(self.print(inner) for inner in part)
             case str():
                 return self._text(part)
             case bool():
@@ -120,6 +127,14 @@ class Dialect:
     def quote(self, name: str) -> str:
         return exp.to_identifier(name, quoted=True).sql(self.name)
 
+    def is_reserved(self, word: str) -> bool:
+        # sqlglot lists the reserved words of few engines, and DuckDB's are PostgreSQL's with some added.
+        listed = (
+            sqlglot.Dialect.get_or_raise(name).generator_class.RESERVED_KEYWORDS
+            for name in (self.name, "duckdb", "redshift")
+        )
+        return any(word in words for words in listed)
+
     def _text(self, value: str) -> str:
         """Soda's template marks and unprintable characters are split off, so the value stays text."""
         pieces = re.split(r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff])", value)
@@ -133,10 +148,10 @@ class Dialect:
     def condition(self, text: str, setting: str) -> str:
         """A user's condition on one line, once it has proved to be a condition and nothing more."""
         try:
-            parsed = sqlglot.parse(text, dialect=self.name, into=exp.Condition)
+            parsed = sqlglot.parse(text, dialect=self.name)
         except sqlglot.errors.SqlglotError:
             parsed = []
-        if len(parsed) != 1 or parsed[0] is None or parsed[0].find(exp.DML, exp.DDL):
+        if len(parsed) != 1 or not isinstance(parsed[0], exp.Condition) or parsed[0].find(exp.DML, exp.DDL):
             raise InputError(f"The setting {setting} must be one SQL condition, such as region = 'EU'.")
         for literal in list(parsed[0].find_all(exp.Literal)):
             if literal.is_string:

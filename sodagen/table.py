@@ -31,6 +31,13 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+ID_WORDS = vocabulary("id ids key uuid guid code no nr number ref sku zip zipcode postcode ид код номер")
+
+
 @dataclass(frozen=True)
 class Column:
     name: str

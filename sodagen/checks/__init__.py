@@ -1,0 +1,1 @@
+"""The check model. History queries and Soda's YAML are both printed from these values."""

@@ -18,8 +18,8 @@ from sodagen.sql import Dialect, Part, sql
 from sodagen.table import Column, Table, Type
 
 TYPES = {
-    r"u?(tiny|small|big|huge)int|u?integer": Type.INTEGER,
-    r"decimal\(\d+,\d+\)": Type.DECIMAL,
+    r"u?(tiny|small)int|u?integer|bigint": Type.INTEGER,
+    r"decimal\(\d+,\d+\)|ubigint|u?hugeint": Type.DECIMAL,
     r"float|double": Type.FLOAT,
     r"boolean": Type.BOOLEAN,
     r"varchar": Type.TEXT,
@@ -39,7 +39,7 @@ class DuckDBDialect(Dialect):
         "median": "MEDIAN({0})",
         "matches": "REGEXP_MATCHES({0}, {1})",
         "to_number": "TRY_CAST({0} AS DOUBLE)",
-        "to_time": "TRY_STRPTIME({0}, {1})",
+        "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
         "format_date": "STRFTIME({0}, {1})",
         "is_finite": "ISFINITE({0})",
         "hash": "CAST(HASH({0}) % 1000000007 AS BIGINT)",
@@ -50,29 +50,20 @@ class DuckDBDialect(Dialect):
 class DuckDBSource(Source):
     dialect = DuckDBDialect()
 
-    def __init__(self, settings: Settings, path: Path | None = None) -> None:
+    def __init__(self, url: str | None, settings: Settings) -> None:
+        """With no URL, the database is an empty one in memory."""
         self._seconds = settings.query_seconds
+        path = _database_file(url) if url else ":memory:"
         try:
             # By default DuckDB downloads an extension as soon as a query needs one.
             self.connection = duckdb.connect(
-                path or ":memory:", read_only=bool(path), config={"autoinstall_known_extensions": False}
+                path, read_only=bool(url), config={"autoinstall_known_extensions": False}
             )
-        except duckdb.IOException as error:
-            if "lock" in str(error):
-                raise ServiceError(f"Another program is writing to {path}. Close it and try again.") from None
-            raise InputError(f"Cannot open {path} as a DuckDB database: {_cause(error)}") from None
         except duckdb.Error as error:
-            raise InputError(f"Cannot open {path} as a DuckDB database: {_cause(error)}") from None
+            if "lock" in str(error).lower().split() or "different configuration" in str(error):
+                raise ServiceError(f"{path} is open for writing. Close it there and try again.") from None
+            raise InputError(f"Cannot open {path} as a DuckDB database: {cause_of(error)}") from None
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-
-    @classmethod
-    def from_url(cls, url: str, settings: Settings) -> "DuckDBSource":
-        """`duckdb:///file` is relative and `duckdb:////file` absolute, as in SQLAlchemy."""
-        written = unquote(url.partition("://")[2])
-        paths = [Path(written.removeprefix("/")), Path(written)]
-        if not (path := next((path for path in paths if path.is_file()), None)):
-            raise InputError(f"There is no DuckDB file {paths[0]}. Write duckdb:///path/to/file.duckdb.")
-        return cls(settings, path)
 
     def tables(self) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
@@ -106,7 +97,7 @@ class DuckDBSource(Source):
 
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         with self.guarded():
-            frame = self.connection.execute(self.dialect.print(query)).pl()
+            frame: pl.DataFrame = self.connection.sql(self.dialect.print(query)).pl()
         frame.columns = list(schema)
         return frame.cast(pl.Schema(schema))
 
@@ -131,15 +122,26 @@ class DuckDBSource(Source):
 
     def failure(self, error: duckdb.Error) -> Exception:
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
-            return InputError(f"DuckDB refused a query: {_cause(error)} Check `where` and `period_filter`.")
-        return ServiceError(f"DuckDB could not run a query: {_cause(error)}")
+            return InputError(f"DuckDB refused a query: {cause_of(error)} Check `where` and `period_filter`.")
+        return ServiceError(f"DuckDB could not run a query: {cause_of(error)}")
+
+
+def _database_file(url: str) -> str:
+    """`duckdb:///file` is relative, as in SQLAlchemy, but people write absolute paths that way too."""
+    written = unquote(url.partition("://")[2])
+    for path in (written.removeprefix("/"), written):
+        if Path(path).is_file():
+            return path
+    raise InputError(
+        f"There is no DuckDB file {written.removeprefix('/')}. Write duckdb:///path/to/file.duckdb."
+    )
 
 
 def _type(declared: str) -> Type:
     return next((type_ for pattern, type_ in TYPES.items() if re.fullmatch(pattern, declared)), Type.UNPARSED)
 
 
-def _cause(error: duckdb.Error) -> str:
+def cause_of(error: duckdb.Error) -> str:
     """The first line, less the value that a failed conversion quotes, which may be personal."""
     line = str(error).partition("\n")[0]
     return re.sub(r"""['"].*['"]""", "a value", line) if isinstance(error, duckdb.DataError) else line

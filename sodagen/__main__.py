@@ -1,0 +1,3 @@
+from sodagen.cli import main
+
+main()

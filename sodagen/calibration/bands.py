@@ -1,0 +1,153 @@
+"""Thresholds from past values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from math import ceil, inf, sqrt
+
+from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
+from sodagen.checks.check import Band, Never, Scale, Usual
+from sodagen.rounding import outward
+
+# A suite has scores of checks and real metrics have long tails, so three deviations are far too few.
+DEVIATIONS = 5
+BEYOND_EXTREME = 1.4
+GROSS = 2.5  # times the margin of a warning
+GROSS_AT_LEAST = {Scale.SHARE: 0.5, Scale.SIZE: 0.6, Scale.ROOT: 1.2, Scale.PLAIN: 0}
+LASTING = 7  # periods, after which a change is the new level
+
+
+@dataclass(frozen=True)
+class Limits:
+    warn: Band | None = None
+    fail: Band | None = None
+
+    def alarm(self, value: float) -> bool:
+        return any(band is not None and value not in band for band in (self.warn, self.fail))
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A centre and the margins around it, on the metric's scale."""
+
+    centre: float
+    below: float
+    above: float
+
+
+def level_change(values: Sequence[float], least: float) -> int | None:
+    """Where the values moved to a level that they have kept since."""
+    if len(values) < 2 * LASTING:
+        return None
+    centre = middle(values[-LASTING:])
+    distances = [abs(value - centre) for value in values]
+    far = quantile(sorted(distances), 1 - LASTING / 2 / len(values))
+    # The split with the most periods far from today's level before it, and the fewest after it.
+    lead = list(accumulate(1 if distance > far / 2 else -1 for distance in distances))
+    split = 1 + max(range(len(values) - LASTING), key=lead.__getitem__)
+    before, after = values[:split], values[split:]
+    if lead[split - 1] < LASTING - 2 or len(before) < LASTING:
+        return None
+    jump = abs(middle(after) - middle(before))
+    return split if jump > max(least, DEVIATIONS * max(scatter(before), scatter(after))) else None
+
+
+def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
+    """The values on their scale, with those from before a lasting change moved to the new level."""
+    values = [TRANSFORMS[expect.scale][0](point.value) for point in points]
+    if (split := level_change(values, expect.least)) is None:
+        return values
+    jump = middle(values[split:]) - middle(values[:split])
+    return [value + jump for value in values[:split]] + values[split:]
+
+
+def noise_floor(points: Sequence[Point], expect: Usual) -> float:
+    """A share that is often 0 or 100 has shown little of its noise: 1 row in 30 is already 3%."""
+    if expect.scale is not Scale.SHARE or (
+        len(points) > 1 and all(0 < point.value < 100 for point in points)
+    ):
+        return 0
+    return 0.35 / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
+
+
+def deviation(distances: Sequence[float], floor: float) -> float:
+    """The standard deviation on one side, from ascending signed distances to the centre."""
+    return max(quantile(distances, 0.75) / 0.674, quantile(distances, 0.9) / 1.28, floor)
+
+
+def spread_of(points: Sequence[Point], expect: Usual) -> Spread:
+    values = sorted(on_scale(points, expect))
+    centre, floor = quantile(values, 0.5), max(noise_floor(points, expect), 0.7 * scatter(values))
+    # Few periods have not shown the tails yet; a whole table, as one period, has shown nothing.
+    doubt = 1 + 6 / len(values) if len(values) > 1 else 2.5
+    margins = []
+    for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
+        margins.append(
+            doubt
+            * max(DEVIATIONS * deviation(distances, floor), BEYOND_EXTREME * distances[-1], expect.least)
+        )
+    return Spread(centre, *margins)
+
+
+def usual_limits(points: Sequence[Point], expect: Usual, stretch: float) -> Limits | None:
+    """None if no threshold would say anything."""
+    spread = spread_of(points, expect)
+    warn, fail = [], []
+    for margin, sign in ((spread.below * stretch, -1), (spread.above * stretch, 1)):
+        edge = (
+            _edge(spread.centre, sign * margin, expect) if margin <= expect.most * max(1, stretch) else None
+        )
+        gross = max(GROSS * margin, GROSS_AT_LEAST[expect.scale])
+        fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect))
+        warn.append(_short_of_the_end(points, expect, sign, stretch) if edge is None else edge)
+    if warn == [None, None]:
+        return None
+    return Limits(Band(*warn), Band(*fail) if fail != [None, None] else None)
+
+
+def _edge(centre: float, margin: float, expect: Usual) -> float | None:
+    """A round threshold that far from the centre, if the metric can get past it."""
+    back, up = TRANSFORMS[expect.scale][1], margin > 0
+    end, value = expect.high if up else expect.low, back(centre + margin)
+    room = abs(value - back(centre)) / 6
+    if expect.scale is not Scale.PLAIN:
+        room = min(room, value / 3)
+    if expect.scale is Scale.SHARE:
+        # Soda 3 rounds a percentage to two places.
+        room = max(0.01, min(room, (100 - value) / 3))
+    edge = outward(value, room, up=up)
+    least, most = {Scale.PLAIN: (-inf, inf), Scale.SHARE: (0, 100)}.get(expect.scale, (0, inf))
+    return edge if end is not None and (edge < min(end, most) if up else edge > max(end, least)) else None
+
+
+def _short_of_the_end(points: Sequence[Point], expect: Usual, sign: int, stretch: float) -> float | None:
+    """A share that swings too widely for a band may still have kept well clear of none and all."""
+    if (
+        expect.scale is not Scale.SHARE
+        or (expect.high if sign > 0 else expect.low) is None
+        or len(points) < 20
+    ):
+        return None
+    clear = [100 - point.value if sign > 0 else point.value for point in points]
+    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < 5:
+        return None
+    margin = outward(min(clear) / 5 / stretch, min(clear) / 10 / stretch, up=False)
+    return round(100 - margin if sign > 0 else margin, 6) if margin >= 0.01 else None
+
+
+def tolerance(most: float) -> float:
+    """How many offending rows are no news, where a period has had up to `most`."""
+    return (1.4 * sqrt(most) + 0.8) ** 2 if most else 0
+
+
+def never_limits(points: Sequence[Point], expect: Never, stretch: float) -> Limits | None:
+    size, most = middle(point.size for point in points), max(point.value for point in points)
+    offending = 100 * sum(point.value for point in points) / sum(point.size for point in points)
+    allowed = max(tolerance(most), min(3, size / 20), size / 300) if most or expect.strays else 0
+    if offending > expect.dirt or (allowed > 0.3 * size and allowed > 5):
+        return None
+    if not allowed and expect.level == "fail":
+        return Limits(fail=Band(high=0))
+    allowed = outward(ceil(allowed * stretch), allowed / 4, up=True)
+    gross = max(3 * allowed, size / 20, 10) if expect.level == "fail" else max(5 * allowed, size / 4, 10)
+    return Limits(Band(high=ceil(allowed)), Band(high=ceil(outward(gross, gross / 3, up=True))))

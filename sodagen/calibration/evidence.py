@@ -1,0 +1,90 @@
+"""The line above each check, which says what the data showed."""
+
+from sodagen.calibration.bands import level_change
+from sodagen.calibration.points import TRANSFORMS, quantile
+from sodagen.calibration.trial import Trial
+from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
+from sodagen.checks.comparisons import Exemption, Relative
+from sodagen.checks.metrics import ALL, Missing
+from sodagen.rounding import readable
+
+WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
+ORIGINS = {Origin.MODEL: "Shaped by the model, so it only warns.", Origin.CATALOG: "Declared for the table."}
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def evidence(trial: Trial, grain: str | None) -> str:
+    check = trial.check
+    found = (
+        _usual(trial, check.expect, grain) if isinstance(check.expect, Usual) else _invariant(trial, grain)
+    )
+    sentences = (
+        found,
+        _exempt(trial.exemption, grain),
+        trial.lag and f"Judged {counted(trial.lag, str(grain))} late, once it has settled.",
+        ORIGINS.get(check.origin),
+    )
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _invariant(trial: Trial, grain: str | None) -> str:
+    check, points = trial.check, trial.kept
+    span = counted(len(points), grain) if grain else counted(points[0].size, "row")
+    what = f"{check.what[0].upper()}{check.what[1:]}. " if check.what else ""
+    if isinstance(check.expect, Loaded):
+        return f"Had rows in each of {span}." if grain else f"Has {span}."
+    if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
+        return what + (
+            f"Never missing in {span}." if isinstance(check.metric, Missing) else f"No exception in {span}."
+        )
+    most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
+    if not grain:
+        return f"{what}{counted(most, 'exception')} in {span}."
+    return f"{what}Exceptions on {periods} of {span}, at most {counted(most, 'row')} a {grain}."
+
+
+def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
+    metric, points = trial.check.metric, trial.kept
+    split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
+    values = sorted(point.value for point in points[split:])
+    unit = (
+        "%"
+        if expect.scale is Scale.SHARE or (isinstance(metric, Relative) and metric.pad is not None)
+        else ""
+    )
+    ends = dict.fromkeys(_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
+    text = f"{'Usually' if grain else 'Now'} {' to '.join(ends)}"
+    if isinstance(metric, Relative):
+        base = (
+            f"the {len(metric.lags)} {grain}s before"
+            if metric.lags[0] == 1
+            else "the same weekday in the 4 weeks before"
+        )
+        text += f" {'of' if unit else 'away from'} its median for {base}"
+        text += f" (with {metric.pad:g} added to both)" if metric.pad else ""
+    elif trial.tolerant:
+        text += " of rows are exceptions"
+    elif grain and not trial.check.what:
+        text += f" a {grain}"
+    what = f": {trial.check.what}" if trial.check.what else ""
+    return f"{text}{what}{', since its level changed' if split else ''}."
+
+
+def _spelt(value: float, values: list[float]) -> str:
+    return readable(0 if abs(value) < 1e-4 * max(abs(values[0]), abs(values[-1])) else value)
+
+
+def _exempt(exemption: Exemption, grain: str | None) -> str:
+    things = "rows" if exemption.of == ALL else "values"
+    periods = (
+        exemption.fewest == 1 and f"{grain}s without {things}",
+        exemption.fewest > 1 and f"{grain}s with under {exemption.fewest:,} {things}",
+        *(WEEKDAYS[weekday - 1] for weekday in exemption.weekdays),
+        exemption.month_start and f"a month's first {counted(exemption.month_start, 'day')}",
+        exemption.month_end and f"a month's last {counted(exemption.month_end, 'day')}",
+        exemption.dates and "quiet dates",
+    )
+    return f"Does not apply to {', '.join(period for period in periods if period)}." if exemption else ""

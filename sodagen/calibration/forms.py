@@ -1,0 +1,217 @@
+"""The form that suits a candidate: which periods it speaks of, and whether it follows recent ones."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from math import inf
+
+from sodagen.calibration.bands import level_change, spread_of
+from sodagen.calibration.incidents import trailing
+from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
+from sodagen.calibration.trial import Trial
+from sodagen.checks.check import Check, Family, Loaded, Never, NoEvent, Scale, Usual
+from sodagen.checks.comparisons import Exemption, Query, Relative, days_left
+from sodagen.checks.metrics import ALL, Direct, History, Percent, Rows
+from sodagen.planning.plan import Plan
+from sodagen.rounding import outward
+
+SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
+LARGE_ENOUGH = 100
+LAGS = {"day": ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), "week": ((1, 2, 3, 4, 5),), "month": ((1, 2, 3),)}
+MONTH_EDGE = 3
+
+
+@dataclass(frozen=True)
+class Past:
+    plan: Plan
+    history: History
+    excluded: frozenset[date]
+    quiet: tuple[date, ...]
+
+    def points(self, check: Check, exemption: Exemption) -> list[Point]:
+        history = self.history
+        sizes = history.counts(check.expect.of if isinstance(check.expect, Usual) else ALL)
+        series = zip(
+            check.metric.series(history), sizes, exemption.holds(history), history.periods, strict=True
+        )
+        return [
+            Point(index, value, size)
+            for index, (value, size, exempt, period) in enumerate(series)
+            if value is not None
+            and not exempt
+            and period not in self.excluded
+            and (size or isinstance(check.expect, Loaded))
+        ]
+
+
+def first_form(check: Check, past: Past) -> Trial:
+    """The candidate as it was proposed, or as a share if its invariant has exceptions as a rule."""
+    quiet = (
+        past.quiet
+        if check.family in (Family.VOLUME, Family.DISTRIBUTION) or isinstance(check.expect, Usual)
+        else ()
+    )
+    exemption, tolerant = Exemption(dates=quiet), False
+    if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
+        points = past.points(check, exemption)
+        regular = len(points) > 7 and middle(point.value for point in points) >= 2
+        if regular and middle(100 * point.value / point.size for point in points) <= check.expect.dirt:
+            check = replace(
+                check, metric=Percent(check.metric), expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None)
+            )
+            tolerant = True
+    match check.expect:
+        case Loaded():
+            exemption = replace(exemption, weekdays=_empty_weekdays(past))
+        case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in past.history.rows):
+            exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
+        case Usual() if check.metric == Rows():
+            # Whether an empty period is in order is for the check on loading to say.
+            exemption = replace(exemption, fewest=int(0 in past.history.rows))
+        case Usual(of=of) if check.metric.measures():
+            exemption = replace(exemption, fewest=_fewest(past.history.counts(of), past.history.rows), of=of)
+    return Trial(check, past.points(check, exemption), exemption, tolerant=tolerant)
+
+
+def _empty_weekdays(past: Past) -> tuple[int, ...]:
+    """Those that are often empty, or have so few rows that one day they will be."""
+    if not past.plan.calendar or past.plan.calendar.grain != "day":
+        return ()
+    by_weekday: dict[int, list[int]] = {weekday: [] for weekday in range(1, 8)}
+    for period, rows in zip(past.plan.periods, past.history.rows, strict=False):
+        if period not in past.excluded and period not in past.quiet:
+            by_weekday[period.isoweekday()].append(rows)
+    usual = middle(rows for rows in past.history.rows if rows)
+    return tuple(
+        weekday
+        for weekday, rows in by_weekday.items()
+        if (not rows and weekday > 5)
+        or (rows and (rows.count(0) > 0.2 * len(rows) or quantile(sorted(rows), 0.25) < min(8, usual / 4)))
+    )
+
+
+def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> int:
+    loaded = sorted(size for size, count in zip(sizes, rows, strict=True) if count)
+    usual = quantile(loaded, 0.6)
+    fewest = max(1, min(LARGE_ENOUGH, SMALL * usual), min(10, usual / 2))
+    # A column that is mostly empty may be wholly so one day, which leaves nothing to average.
+    sparse = usual < 30 and list(sizes) != list(rows)
+    return int(outward(fewest, max(1, fewest / 3), up=True)) if loaded[0] < fewest or sparse else 0
+
+
+def best_form(trial: Trial, past: Past) -> Trial:
+    """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
+    expect, calendar = trial.check.expect, past.plan.calendar
+    trial = _with_incidents(trial, past)
+    if (
+        not isinstance(expect, Usual)
+        or not expect.follows
+        or not calendar
+        or calendar.own_filter
+        or len(trial.kept) < 14
+    ):
+        return trial
+    # A fixed band around a level that moves would go stale. Volumes move sooner or later.
+    gain = 1.3 if _drifts(trial, expect) else 1.0 if trial.check.metric == Rows() else 0.5
+    best, narrowest = trial, gain * _width(trial)
+    for lags in LAGS[calendar.grain]:
+        relative = _relative(trial, expect, lags, past)
+        if (
+            len(relative.kept) >= 0.6 * len(trial.kept)
+            and _width(relative) < narrowest
+            and _settled(relative)
+        ):
+            best, narrowest = relative, _width(relative)
+    return best
+
+
+def _relative(trial: Trial, expect: Usual, lags: tuple[int, ...], past: Past) -> Trial:
+    values, to_scale = sorted(point.value for point in trial.kept), TRANSFORMS[expect.scale][0]
+    usual = float(f"{middle(point.value for point in trial.kept[-14:]):.4g}")
+    if expect.scale is Scale.SIZE:
+        small = trial.check.metric == Rows() and (values[len(values) // 10] < SMALL * usual or usual < 50)
+        pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
+        metric, expect = Relative(trial.check.metric, lags, usual, pad), replace(expect, low=0)
+    else:
+        metric = Relative(trial.check.metric, lags, usual)
+        least, most = (3, 60) if expect.scale is Scale.SHARE else (expect.least, expect.most)
+        expect = replace(
+            expect, scale=Scale.PLAIN, least=least, most=most, low=None if expect.low is None else -inf
+        )
+    check = replace(trial.check, metric=metric, expect=expect)
+    # Just after a lasting change, the periods to compare with are still on the old level.
+    split = level_change([to_scale(point.value) for point in trial.kept], 0)
+    moved = (
+        range(0) if split is None else range(trial.kept[split].period, trial.kept[split].period + max(lags))
+    )
+    newest = trial.points[-1].period
+    points = [
+        p
+        for p in past.points(check, trial.exemption)
+        if p.period <= newest and (p.period not in moved or newest in moved)
+    ]
+    return _with_incidents(replace(trial, check=check, points=points), past)
+
+
+def _settled(trial: Trial) -> bool:
+    return trailing(trial.aside, trial.points) < 2 and trial.limits() is not None
+
+
+def _width(trial: Trial) -> float:
+    """In factors for sizes, else in the metric's own units, so that forms can be compared."""
+    expect = trial.check.expect
+    assert isinstance(expect, Usual)
+    spread = spread_of(trial.kept, expect)
+    below = spread.below if expect.low is not None else 0
+    if expect.scale is Scale.SIZE:
+        return below + spread.above
+    back = TRANSFORMS[expect.scale][1]
+    return back(spread.centre + spread.above) - back(spread.centre - below)
+
+
+def _drifts(trial: Trial, expect: Usual) -> bool:
+    values = [TRANSFORMS[expect.scale][0](point.value) for point in trial.kept]
+    length = max(4, len(values) // 6)
+    parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
+    levels = [middle(part) for part in parts]
+    return max(levels) - min(levels) > max(expect.least, 3 * middle(map(scatter, parts)))
+
+
+def _with_incidents(trial: Trial, past: Past) -> Trial:
+    trial = _without_month_edges(trial, past)
+    return replace(trial, aside=trial.own_incidents())
+
+
+def _without_month_edges(trial: Trial, past: Past) -> Trial:
+    """Exempts the first or last days of the month, if the metric jumps there month after month."""
+    expect, calendar = trial.check.expect, past.plan.calendar
+    if (
+        not isinstance(expect, Usual)
+        or not calendar
+        or calendar.grain != "day"
+        or len(trial.points) < 50
+        or isinstance(trial.check.metric, Query)
+    ):
+        return trial
+    days = past.history.periods
+    edges = [
+        p for p in trial.points if days[p.period].day <= MONTH_EDGE or days_left(days[p.period]) < MONTH_EDGE
+    ]
+    inner = [p for p in trial.points if p not in edges]
+    limits = replace(trial, stretch=0.8).limits(inner)
+    jumps = [days[p.period] for p in edges if limits and limits.alarm(p.value)]
+
+    def reach(distance: Callable[[date], int]) -> int:
+        near = [day for day in jumps if distance(day) <= MONTH_EDGE]
+        months = {days[p.period].month for p in edges if distance(days[p.period]) == 1}
+        if len({day.month for day in near}) < max(2, len(months) - 1):
+            return 0
+        # Closing that is not always on the very first or last day moves off weekends.
+        return MONTH_EDGE if max(map(distance, near)) > 1 else 1
+
+    start, end = reach(lambda day: day.day), reach(lambda day: days_left(day) + 1)
+    exemption = replace(trial.exemption, month_start=start, month_end=end)
+    exempt = exemption.holds(past.history)
+    return replace(
+        trial, exemption=exemption, points=[point for point in trial.points if not exempt[point.period]]
+    )

@@ -1,0 +1,77 @@
+"""Past periods on which a metric was plainly broken, and which must not set its thresholds."""
+
+from collections.abc import Sequence
+
+from sodagen.calibration.bands import DEVIATIONS, LASTING, deviation, noise_floor, on_scale, tolerance
+from sodagen.calibration.points import Point, episodes, middle, scatter
+from sodagen.checks.check import Usual
+
+# What happens more often than this is the table's nature.
+MOST_EPISODES = 3
+# One window of three may be broken throughout.
+MOST_PERIODS = 0.4
+
+
+def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1) -> bool:
+    allowed = MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
+    return len(episodes(periods, gap)) <= allowed and len(periods) <= MOST_PERIODS * len(points)
+
+
+def trailing(periods: Sequence[int] | set[int], points: Sequence[Point]) -> int:
+    """How many of the newest points are among these periods."""
+    return next(
+        (age for age, point in enumerate(reversed(points)) if point.period not in periods), len(points)
+    )
+
+
+def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
+    """Periods beyond the band of all the others, with a clear gap in between."""
+    values = on_scale(points, expect)
+    centre, floor = middle(values), max(noise_floor(points, expect), 0.7 * scatter(values))
+    found: set[int] = set()
+    for sign in (-1, 1):
+        ranked = sorted(
+            (sign * (value - centre), point.period) for value, point in zip(values, points, strict=True)
+        )
+        distances = [distance for distance, _ in ranked]
+        for cut in range(max(2, round(len(ranked) * (1 - MOST_PERIODS))), len(ranked)):
+            if distances[cut] > max(1.8 * distances[cut - 1], 1.5 * expect.least):
+                periods = [period for _, period in ranked[cut:]]
+                if distances[cut] > 1.5 * DEVIATIONS * deviation(distances[:cut], floor) and _is_rare(
+                    periods, points
+                ):
+                    found.update(periods)
+                    break
+    return found
+
+
+def outbreaks(points: Sequence[Point]) -> set[int]:
+    """Periods with far more offending rows than the rest. A stray row or two is dirt, not an incident."""
+    by_period = {point.period: point for point in points}
+    for calm in sorted({point.value for point in points})[:-1]:
+        periods = [point.period for point in points if point.value > calm]
+        if not _is_rare(periods, points, gap=3) or trailing(periods, points) >= LASTING:
+            continue
+        if calm:
+            gross = all(by_period[period].value > 2 * tolerance(calm) for period in periods)
+        else:
+            gross = all(_is_gross([by_period[period] for period in run]) for run in episodes(periods, 3))
+        if gross:
+            return set(periods)
+    return set()
+
+
+def _is_gross(run: Sequence[Point]) -> bool:
+    total = sum(point.value for point in run)
+    return total >= 20 or any(
+        point.value >= max(3, point.size / 100) or point.value > point.size / 2 for point in run
+    )
+
+
+def events(points: Sequence[Point]) -> set[int]:
+    periods = [point.period for point in points if point.value]
+    return (
+        set(periods)
+        if len(episodes(periods)) <= 2 and _is_rare(periods, points) and trailing(periods, points) < 3
+        else set()
+    )

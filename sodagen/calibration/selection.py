@@ -1,0 +1,35 @@
+"""Of the checks that guard against the same thing, the clearest."""
+
+from collections.abc import Sequence
+
+from sodagen.calibration.points import middle
+from sodagen.calibration.trial import Trial
+from sodagen.checks.check import Scale, Usual
+
+CHECKS_PER_COLUMN = 4.5  # up to which extras are added
+TABLE_CHECKS = 4
+SHARP = 8  # percent of rows, below which a check notices what it covers
+
+
+def select(trials: Sequence[Trial], columns: int) -> list[Trial]:
+    guarded: set[str] = set()
+    chosen = []
+    for trial in trials:
+        check = trial.check
+        if (check.guards or check.id) not in guarded and trial.limits():
+            chosen.append(trial)
+            guarded.add(check.guards or check.id)
+            guarded.update(check.covers if _is_sharp(trial) else ())
+    extras = [trial for trial in chosen if trial.check.extra]
+    room = round(CHECKS_PER_COLUMN * columns) - TABLE_CHECKS - (len(chosen) - len(extras))
+    surplus = {trial.check.id for trial in extras[max(0, room) :]}
+    return [trial for trial in chosen if trial.check.id not in surplus]
+
+
+def _is_sharp(trial: Trial) -> bool:
+    limits, expect = trial.limits(), trial.check.expect
+    assert limits
+    band = limits.warn or limits.fail
+    high = (band.high if band else 0) or 0
+    is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
+    return (high if is_share else 100 * high / max(1, middle(point.size for point in trial.kept))) <= SHARP

@@ -1,0 +1,102 @@
+"""A candidate on its way to being a check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sodagen.calibration import incidents
+from sodagen.calibration.bands import Limits, never_limits, usual_limits
+from sodagen.calibration.points import Point, middle
+from sodagen.checks.check import Band, Check, Loaded, Never, NoEvent, Origin, Usual
+from sodagen.checks.comparisons import Excused, Exemption, Lagged
+from sodagen.checks.metrics import Metric
+
+FEWEST_ROWS_TO_FAIL = 100
+MOST_EMPTY = 0.08  # of the periods that are expected to have rows
+
+
+@dataclass
+class Trial:
+    check: Check
+    points: list[Point]  # the periods that the check speaks of
+    exemption: Exemption = field(default_factory=Exemption)
+    aside: set[int] = field(default_factory=set)
+    lag: int = 0
+    stretch: float = 1
+    tolerant: bool = False  # an invariant whose exceptions are so regular that their share is checked
+
+    @property
+    def kept(self) -> list[Point]:
+        return [point for point in self.points if point.period not in self.aside]
+
+    @property
+    def has_exceptions(self) -> bool:
+        limits = self.limits()
+        return self.tolerant or bool(isinstance(self.check.expect, Never) and limits and not limits.alarm(1))
+
+    def own_incidents(self) -> set[int]:
+        points = self.points
+        match self.check.expect:
+            case Usual() as expect if len(points) > 3:
+                found = incidents.outliers(points, expect)
+                # What has gone on for days may be the new level, so the band takes in both.
+                ongoing = incidents.trailing(found, points)
+                return found - {point.period for point in points[-ongoing:]} if ongoing > 2 else found
+            case Never():
+                return incidents.outbreaks(points)
+            case NoEvent():
+                return incidents.events(points)
+            case Loaded():
+                return {point.period for point in points if not point.value}
+        return set()
+
+    def limits(self, points: Sequence[Point] | None = None) -> Limits | None:
+        """The thresholds that these periods call for, or None if the check is no good."""
+        points = self.kept if points is None else points
+        if not points:
+            return None
+        match self.check.expect:
+            case Usual() as expect:
+                return usual_limits(points, expect, self.stretch)
+            case Never() as expect:
+                return never_limits(points, expect, self.stretch)
+            case NoEvent(level):
+                return None if any(point.value for point in points) else Limits(**{level: Band(high=0)})
+            case Loaded():
+                often_empty = sum(not point.value for point in self.points) > max(
+                    1, MOST_EMPTY * len(self.points)
+                )
+                return None if often_empty else Limits(fail=Band(low=1))
+
+    def finished(self) -> Check:
+        limits = self.limits()
+        assert limits
+        # A failure stops a pipeline, which the model's word, a few rows or a known bug must not do.
+        weak = isinstance(self.check.expect, Never) and (
+            sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
+            and self.check.origin is not Origin.CATALOG
+        )
+        if (
+            weak
+            or self.check.origin is Origin.MODEL
+            or (incidents.trailing(self.aside, self.points) > 1 and not isinstance(self.check.expect, Loaded))
+        ):
+            limits = Limits(limits.warn or limits.fail)
+        return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
+
+    @property
+    def usual(self) -> float:
+        """A round value that passes."""
+        if not isinstance(self.check.expect, Usual):
+            return int(isinstance(self.check.expect, Loaded))
+        limits, recent = self.limits(), middle(point.value for point in self.kept[-7:])
+        assert limits
+        return next(
+            (rounded for digits in (2, 3, 5) if not limits.alarm(rounded := float(f"{recent:.{digits}g}"))),
+            recent,
+        )
+
+    def _wrapped(self) -> Metric:
+        metric = self.check.metric
+        if self.exemption:
+            metric = Excused(metric, self.exemption, self.usual)
+        return Lagged(metric, self.lag, self.usual) if self.lag else metric

@@ -1,0 +1,133 @@
+"""A check: what is measured, what is expected of it, and the thresholds that the data gave."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import sha256
+from math import inf
+from typing import Literal, TypeAlias
+
+from sodagen.checks.metrics import ALL, Metric
+from sodagen.sql import Term
+
+Level: TypeAlias = Literal["warn", "fail"]
+Outcome: TypeAlias = Literal["pass", "warn", "fail"]
+
+
+class Family(StrEnum):
+    VOLUME = "volume"
+    COMPLETENESS = "completeness"
+    UNIQUENESS = "uniqueness"
+    VALIDITY = "validity"
+    DISTRIBUTION = "distribution"
+    CONSISTENCY = "consistency"
+
+
+class Origin(StrEnum):
+    RULES = "rules"
+    CATALOG = "catalog"
+    MODEL = "model"
+
+
+class Scale(StrEnum):
+    """How a metric varies, which says where its noise is even."""
+
+    SHARE = "share"  # 0 to 100
+    SIZE = "size"  # positive, and varies by factors
+    ROOT = "root"  # from zero up, and varies more as it grows
+    PLAIN = "plain"
+
+
+@dataclass(frozen=True)
+class Never:
+    """The metric counts offending rows, and there should be none."""
+
+    level: Level = "fail"
+    dirt: float = 2  # percent of rows that may offend as a rule before the invariant is given up
+    strays: bool = False  # a few offenders are to be expected, even if there have been none yet
+
+
+@dataclass(frozen=True)
+class NoEvent:
+    """The metric is above zero when something happened to the period as a whole."""
+
+    level: Level = "fail"
+    fewest: int = 0  # rows that a period needs before the event means anything
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """The metric is the row count, which is above zero except on days that are usually empty."""
+
+
+@dataclass(frozen=True)
+class Usual:
+    """The metric stays in a band. Margins are in units of the scale: a factor's logarithm for SIZE."""
+
+    scale: Scale
+    least: float  # the narrowest margin that is worth an alarm
+    most: float = inf  # a side with a wider margin says nothing, and is left open
+    low: float | None = -inf  # the least that the metric can be; None where low values are harmless
+    high: float | None = inf
+    of: Term = ALL  # what the metric is computed from, to tell small periods
+    follows: bool = False  # may be compared with recent periods
+
+
+Expectation: TypeAlias = Never | NoEvent | Loaded | Usual
+
+
+@dataclass(frozen=True)
+class Band:
+    """The values that are in order, both ends included."""
+
+    low: float | None = None
+    high: float | None = None
+
+    def __contains__(self, value: float) -> bool:
+        return (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
+
+
+@dataclass(frozen=True)
+class Title:
+    """In each language: {0}, {1} for the columns' labels, {all} for all of them, {period} for the grain."""
+
+    en: str
+    ru: str
+    detail: str = ""  # text from the data, for {detail}
+
+
+@dataclass(frozen=True)
+class Check:
+    topic: str
+    columns: tuple[str, ...]
+    family: Family
+    title: Title
+    metric: Metric
+    expect: Expectation
+    # Of the checks that guard against one thing, the first to survive calibration is kept.
+    guards: str = ""
+    covers: tuple[str, ...] = ()  # what else it guards against, if it turns out sharp
+    extra: bool = False  # kept only while the suite is short
+    origin: Origin = Origin.RULES
+    what: str = ""  # how to read the metric, where the name does not say
+
+    warn: Band | None = None
+    fail: Band | None = None
+    tolerant: bool = False  # an invariant that lets a few rows off
+    evidence: str = ""
+    name: str = ""
+
+    @property
+    def id(self) -> str:
+        """Stable across runs, and fit to be a Soda metric name."""
+        plain = "_".join((*self.columns, self.topic))
+        if len(self.columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
+            return plain
+        digest = sha256(repr((self.columns, self.topic)).encode()).hexdigest()[:6]
+        slug = re.sub(r"[^a-z0-9]+", "_", "_".join(self.columns).lower())[:40].strip("_")
+        return "_".join(filter(None, (self.topic, slug, digest)))
+
+    def judge(self, value: float) -> Outcome:
+        if self.fail and value not in self.fail:
+            return "fail"
+        return "warn" if self.warn and value not in self.warn else "pass"

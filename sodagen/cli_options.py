@@ -1,0 +1,81 @@
+"""The settings that have a command-line option. Values go to `Settings` as text, which checks them."""
+
+from collections.abc import Callable
+from inspect import Parameter, signature
+from typing import Annotated, Any, TypeAlias
+
+import typer
+
+# Setting: what its value looks like (None for a switch), and its help.
+Options: TypeAlias = dict[str, tuple[str | None, str]]
+
+SOURCE: Options = {"source": ("URL", "duckdb:///file.duckdb or postgresql://user@host/database.")}
+FILES: Options = {
+    "encoding": ("NAME", "Of a CSV file, if not UTF-8."),
+    "sheet": ("NAME", "Of an xlsx file, if not the first."),
+    "decimal": ("MARK", ". or , where a file's numbers leave it open."),
+    "date_format": ("FORMAT", "Such as %d/%m/%Y, where dates leave day or month first open."),
+}
+PLAN: Options = {
+    "date_column": ("NAME", "The business date: a column, year,month,day or none."),
+    "kind": ("KIND", "events, snapshots or state."),
+    "grain": ("GRAIN", "day, week or month."),
+    "as_of": ("DATE", "Use no rows dated after this day."),
+    "where": ("SQL", "Check only the rows that meet this condition."),
+    "period_filter": ("SQL", "Your own condition for a period, with {start} and {end}."),
+    "windows": ("KIND", "months, or days for a huge table."),
+    "sample_rate": ("SHARE", "Of the windows' rows, from 0 to 1."),
+    "max_scan_rows": ("N", "The most rows of history to read."),
+    "exclude_columns": ("A,B", "Columns that get no checks."),
+    "personal_columns": ("A,B", "Columns whose values must not be shown, besides those detected."),
+    "timezone": ("ZONE", "In which days begin; UTC by default."),
+}
+CHECKS: Options = {
+    "sensitivity": ("LEVEL", "low, normal or high."),
+    "exclude_dates": ("DATES", "Past dates to leave out of the fit."),
+    "quiet_dates": ("DATES", "Holidays, on which only invariants are judged."),
+    "delay": ("N", "Without CHECK_DATE, check the period this many before now; 1 by default."),
+    "language": ("CODE", "Of check names: en or ru."),
+}
+MODEL: Options = {
+    "no_llm": (None, "Let rules answer every question."),
+    "require_llm": (None, "Fail rather than fall back on rules."),
+    "model": ("NAME", "llama3.1:8b by default."),
+    "prompts": ("FOLDER", "Your own templates, which take the place of those of the same name."),
+}
+CATALOG: Options = {
+    "no_catalog": (None, "Go on without the configured catalog."),
+    "catalog_table": ("NAME", "The table's full name in the catalog."),
+    "dbt_manifest": ("PATH", "dbt's manifest.json."),
+}
+PANELS = {
+    "Source": SOURCE,
+    "Files": FILES,
+    "Plan": PLAN,
+    "Checks": CHECKS,
+    "Model": MODEL,
+    "Catalog": CATALOG,
+}
+
+
+def with_settings(*panels: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command these options, which arrive in its `**options`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = [p for p in signature(command).parameters.values() if p.kind is not Parameter.VAR_KEYWORD]
+        added = [
+            _parameter(name, *option, panel) for panel in panels for name, option in PANELS[panel].items()
+        ]
+        command.__signature__ = signature(command).replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+        command.__annotations__.update({parameter.name: parameter.annotation for parameter in added})
+        return command
+
+    return decorate
+
+
+def _parameter(name: str, looks: str | None, help_: str, panel: str) -> Parameter:
+    option = typer.Option(
+        f"--{name.replace('_', '-')}", metavar=looks, help=help_, rich_help_panel=panel, show_default=False
+    )
+    annotation: Any = Annotated[str | None, option] if looks else Annotated[bool | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

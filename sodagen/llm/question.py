@@ -1,0 +1,61 @@
+"""One small question about one column."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic
+
+from pydantic import BaseModel, ConfigDict
+
+from sodagen.llm.session import Reply
+from sodagen.profiling.personal import WITHIN_TEXT
+from sodagen.profiling.profile import ColumnProfile
+
+LONGEST_TEXT = 400
+LONGEST_VALUE = 40
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+@dataclass(frozen=True)
+class Question(Generic[Reply]):
+    name: str  # of its template in prompts/
+    reply: type[Reply]
+    is_open: Callable[[ColumnProfile], bool]  # whether the answer can change a check
+    facts: Callable[[ColumnProfile], dict[str, Any]]
+    # The column as the answer has it, or as it was if the data says otherwise.
+    apply: Callable[[ColumnProfile, Reply], ColumnProfile]
+
+
+def common_facts(table: str, column: ColumnProfile) -> dict[str, Any]:
+    description = column.entry.description
+    # What follows the first clause is where people quote an example.
+    description = re.split(r"[.;:,(]", description)[0] if column.personal else description
+    return {
+        "table": table[:100],
+        "column": column.name[:100],
+        "description": re.sub(WITHIN_TEXT, "…", description)[:LONGEST_TEXT],
+    }
+
+
+def short(value: float) -> float:
+    return int(value) if value == int(value) and abs(value) < 1e15 else float(f"{value:.4g}")
+
+
+def samples(column: ColumnProfile) -> list[str | float]:
+    """A few values from across the column; none if it is personal, or has several words, which can name anyone."""
+    values = column.values.drop_nulls().unique().sort()
+    if column.personal or (column.is_text and values.str.contains(r"\p{L} \p{L}").any()):
+        return []
+    picked = values.gather_every(1 + len(values) // 6, offset=len(values) // 12)
+    return [value[:LONGEST_VALUE] if isinstance(value, str) else short(value) for value in picked]
+
+
+def advised(column: ColumnProfile, **answers: Any) -> ColumnProfile:
+    """The column with these fields of its meaning set. Only a change counts as the model's doing."""
+    changed = {name for name, value in answers.items() if getattr(column.meaning, name) != value}
+    return replace(
+        column, meaning=replace(column.meaning, **answers, from_model=column.meaning.from_model | changed)
+    )

@@ -1,0 +1,53 @@
+"""Which format is meant, where several fit or one fits only in part?"""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+from sodagen.llm.question import Answer, Question, advised, samples, short
+from sodagen.profiling.formats import CARD, EMAIL, IP, PHONE, RECOGNISED, URL, UUID, Format
+from sodagen.profiling.profile import ColumnProfile, Role
+
+SETTLED = 0.95
+
+
+class Reply(Answer):
+    format: Literal["email", "uuid", "card", "phone", "ip", "url", "other"]
+
+
+def _fitting(column: ColumnProfile) -> dict[Format, float]:
+    values = column.values.drop_nulls()
+    values = values.gather_every(1 + len(values) // 1000)
+    shares = {
+        f: values.str.contains(f.pattern).sum() / len(values) for f in (EMAIL, UUID, CARD, PHONE, IP, URL)
+    }
+    return {format_: float(share) for format_, share in shares.items() if share >= RECOGNISED}
+
+
+def is_open(column: ColumnProfile) -> bool:
+    if not column.is_text or column.role is Role.EMPTY or not (fitting := _fitting(column)):
+        return False
+    return not column.meaning.format or fitting.get(column.meaning.format, 1) < SETTLED
+
+
+def facts(column: ColumnProfile) -> dict[str, Any]:
+    return {
+        "length": [short(stats.spread.median) for stats in column.windows if stats.spread],
+        "fits_percent": {format_.name: round(100 * share) for format_, share in _fitting(column).items()},
+        # These may turn out to be phones or cards, so only their outline is shown.
+        "outlines": [
+            "".join("9" if c.isdigit() else "a" if c.isalpha() else c for c in str(s))
+            for s in samples(column)[:3]
+        ],
+    }
+
+
+def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
+    chosen = next((format_ for format_ in _fitting(column) if format_.name == reply.format), None)
+    if not chosen and reply.format != "other":
+        return column
+    return replace(
+        advised(column, format=chosen), personal=column.personal or chosen in (EMAIL, CARD, PHONE, IP)
+    )
+
+
+QUESTION = Question("format", Reply, is_open, facts, apply)

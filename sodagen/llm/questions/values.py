@@ -1,0 +1,48 @@
+"""Is a list of values complete, and which of them are junk?"""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from sodagen.llm.question import LONGEST_VALUE, Answer, Question, advised, short
+from sodagen.profiling.profile import ColumnProfile, Role, Tally
+
+RARE = 0.005
+MOST_SHOWN = 8  # of the common values, and of the rare ones
+
+
+class Reply(Answer):
+    list_is: Literal["closed", "open"]
+    junk: list[str] = Field(max_length=3)
+
+
+def _rare(column: ColumnProfile) -> list[Tally]:
+    return [tally for tally in column.tallies if tally.share < RARE]
+
+
+def is_open(column: ColumnProfile) -> bool:
+    """With no rare value, the data has shown the whole list."""
+    return column.role is Role.CATEGORY and column.is_text and not column.personal and bool(_rare(column))
+
+
+def facts(column: ColumnProfile) -> dict[str, Any]:
+    common = [tally for tally in column.tallies if tally.share >= RARE]
+    shown = (*common[:MOST_SHOWN], *_rare(column)[:MOST_SHOWN])
+    return {
+        "distinct": [stats.distinct_count for stats in column.windows],
+        "percent": {
+            str(t.value)[:LONGEST_VALUE]: [short(round(100 * share, 1)) for share in t.shares] for t in shown
+        },
+    }
+
+
+def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
+    named = [
+        t.value
+        for t in _rare(column)
+        if str(t.value)[:LONGEST_VALUE] in reply.junk and t.value not in column.meaning.junk
+    ]
+    return advised(column, closed=reply.list_is == "closed", junk=(*column.meaning.junk, *named))
+
+
+QUESTION = Question("values", Reply, is_open, facts, apply)

@@ -1,0 +1,127 @@
+"""Real Soda, as a subprocess. Soda 3 and 4 are one distribution, so each has an environment of its own."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from importlib.metadata import requires
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, Literal, Self
+
+import yaml
+from uv import find_uv_bin
+
+from sodagen.errors import InputError, ServiceError
+from sodagen.settings import Settings
+
+# The DuckDB that Soda 3 pins has no wheel for later versions.
+PYTHONS = {3: ">=3.10,<3.13", 4: ">=3.10,<3.14"}
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    outcome: Literal["pass", "warn", "fail", "skipped"]
+    value: float | None
+
+
+@dataclass(frozen=True)
+class Scan:
+    results: tuple[Result, ...]
+    errors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SodaFile:
+    text: str
+    version: int
+    dataset: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            top = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError as error:
+            raise InputError(f"The checks are not valid YAML: {error}") from None
+        if isinstance(top, dict) and isinstance(top.get("dataset"), str):
+            return cls(text, 4, top["dataset"])
+        for key in top if isinstance(top, dict) else ():
+            if header := re.fullmatch(r"checks for (.+?)( \[.*\])?", key):
+                return cls(text, 3, header[1])
+        raise InputError("The file is neither SodaCL (`checks for ...`) nor a contract (`dataset: ...`).")
+
+    @property
+    def table(self) -> str:
+        return self.dataset.split("/")[-1] if self.version == 4 else self.dataset.split(".")[-1].strip('"')
+
+
+class Soda:
+    """One process serves any number of scans."""
+
+    def __init__(self, version: int, settings: Settings) -> None:
+        self._version = version
+        self._folder = TemporaryDirectory(prefix="sodagen-")  # Soda reads any .env that it finds
+        self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
+        # In Soda 3 an environment variable beats a variable that is passed.
+        environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
+        command = [
+            *_python(version, settings),
+            "-I",
+            str(Path(__file__).with_name("worker.py")),
+            str(version),
+        ]
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._log,
+                cwd=self._folder.name,
+                env=environment,
+                text=True,
+            )
+        except OSError as error:
+            raise ServiceError(f"Cannot start {command[0]}: {error.strerror}. {self._way_out}") from None
+
+    @property
+    def _way_out(self) -> str:
+        return f"Set SODAGEN_SODA{self._version}_PYTHON to a Python that has Soda {self._version}."
+
+    def scan(self, file: SodaFile, data: Mapping[str, Any], period: date | None) -> Scan:
+        """`data` has `parquet`, a list of [schema, table, path], or `connection`, Soda's own keys."""
+        assert self._process.stdin and self._process.stdout
+        variables = {"CHECK_DATE": period.isoformat()} if period else {}
+        request = {"text": file.text, "dataset": file.dataset, "variables": variables, **data}
+        try:
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+            reply = json.loads(self._process.stdout.readline())
+        except (OSError, ValueError):
+            self._log.seek(0)
+            last = self._log.read().strip().rpartition("\n")[2]
+            raise ServiceError(f"Soda {self._version} did not run: {last} {self._way_out}") from None
+        return Scan(tuple(Result(*check) for check in reply["checks"]), tuple(reply["errors"]))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        self._process.communicate()
+        self._log.close()
+        self._folder.cleanup()
+
+
+def _python(version: int, settings: Settings) -> list[str]:
+    if own := settings.soda3_python if version == 3 else settings.soda4_python:
+        return [str(own.absolute())]
+    extra = [
+        line.partition(";")[0]
+        for line in requires("sodagen") or ()
+        if f"soda{version}" in line.partition(";")[2]
+    ]
+    isolated = ["run", "--quiet", "--no-project", "--isolated", "--python", PYTHONS[version]]
+    return [find_uv_bin(), *isolated, *(f"--with={package.strip()}" for package in extra), "python"]

@@ -1,0 +1,114 @@
+"""Runs scans inside Soda's own environment: one JSON request a line in, one JSON reply a line out.
+
+That environment has no sodagen, so this file imports nothing of it.
+"""
+
+import json
+import logging
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+SOURCE = "sodagen"
+
+
+def switch_telemetry_off(version: int) -> None:
+    """Importing Soda sets up its exporter, so this comes first."""
+    os.environ.update(OTEL_SDK_DISABLED="true", SODA_CORE_TELEMETRY_ENABLED="false")
+    if version == 3:
+        from soda.common.config_helper import ConfigHelper
+
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "config.yml")
+            config.write_text("send_anonymous_usage_stats: false\nuser_cookie_id: none\n")
+            ConfigHelper.get_instance(str(config))
+
+
+def duckdb_over(parquet: list[list[str]]) -> Any:
+    import duckdb
+
+    def quoted(text: str, mark: str) -> str:
+        return mark + text.replace(mark, mark * 2) + mark
+
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET TimeZone = 'UTC'")
+    for schema, name, path in parquet:
+        schema, name, path = quoted(schema, '"'), quoted(name, '"'), quoted(path, "'")
+        connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
+        connection.execute(
+            f"CREATE VIEW {schema}.{name} AS FROM read_parquet({path}, hive_partitioning = false)"
+        )
+    return connection
+
+
+def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
+    from soda.scan import Scan
+
+    scan = Scan()
+    scan.set_data_source_name(SOURCE)
+    if "parquet" in request:
+        connection = duckdb_over(request["parquet"])
+        connection.execute("SET schema = '{}'".format(request["parquet"][0][0].replace("'", "''")))
+        scan.add_duckdb_connection(connection, data_source_name=SOURCE)
+    else:
+        # Set directly, as Soda would take a password with `${` in YAML for a template.
+        scan._configuration.data_source_properties_by_name[SOURCE] = request["connection"]
+    scan.add_variables(request["variables"])
+    scan.add_sodacl_yaml_str(request["text"])
+    scan.execute()
+    # The public results leave out checks that were not evaluated.
+    checks = [
+        (check.name, check.outcome.value if check.outcome else "skipped", getattr(check, "check_value", None))
+        for check in scan._checks
+    ]
+    return {"checks": checks, "errors": [log.message for log in scan.get_error_logs()]}
+
+
+def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
+    from soda_core.common.yaml import ContractYamlSource, DataSourceYamlSource
+    from soda_core.contracts.contract_verification import ContractVerificationSession
+
+    contract = ContractYamlSource.from_str(request["text"])
+    name = request["dataset"].split("/")[0]
+    if "parquet" in request:
+        from soda_duckdb import DuckDBDataSource
+
+        source = {
+            "data_source_impls": [
+                DuckDBDataSource.from_existing_cursor(duckdb_over(request["parquet"]), name)
+            ]
+        }
+    else:
+        connection = dict(request["connection"])
+        # Through the environment, for the same reason as in Soda 3.
+        os.environ["SODAGEN_SCAN_PASSWORD"] = connection.get("password") or ""
+        connection["password"] = "${env.SODAGEN_SCAN_PASSWORD}"
+        config = {"type": connection.pop("type"), "name": name, "connection": connection}
+        source = {"data_source_yaml_sources": [DataSourceYamlSource.from_str(json.dumps(config))]}
+    session = ContractVerificationSession.execute([contract], variables=request["variables"], **source)
+    words = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail"}
+    checks = [
+        (result.check.name, words.get(result.outcome.value, "skipped"), result.threshold_value)
+        for verified in session.contract_verification_results
+        for result in verified.check_results
+    ]
+    return {"checks": checks, "errors": [session.get_errors_str()] if session.has_errors else []}
+
+
+def serve(version: int) -> None:
+    replies, sys.stdout = sys.stdout, sys.stderr
+    logging.getLogger().addHandler(logging.NullHandler())
+    switch_telemetry_off(version)
+    scan = scan_with_soda3 if version == 3 else scan_with_soda4
+    for line in sys.stdin:
+        try:
+            reply = scan(json.loads(line))
+        except Exception as error:  # Soda raises anything for a file that it cannot parse
+            reply = {"checks": [], "errors": [f"{type(error).__name__}: {error}"]}
+        print(json.dumps(reply, default=float), file=replies, flush=True)
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))

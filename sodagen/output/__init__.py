@@ -1,0 +1,1 @@
+"""From checks and profiles to text."""

@@ -1,0 +1,186 @@
+"""What SodaCL and contracts have in common."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from textwrap import wrap
+from typing import TypeAlias
+
+from sodagen.checks.check import Band, Check
+from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.periods import Scope
+from sodagen.naming import as_plain_text
+from sodagen.output.suite import Suite
+from sodagen.sql import TEMPLATE_MARK, Part, Raw, call, day_of, plain_number, sql
+from sodagen.table import Column
+
+WIDTH = 116
+PERIOD_VARIABLE = "SODAGEN_PERIOD"
+SCHEMA_NAME = {"en": "Columns and their types are as expected", "ru": "Столбцы и их типы на месте"}
+# Words that YAML 1.1 or 1.2 would not leave as text.
+KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+Rule: TypeAlias = Value | tuple[Value, ...]
+
+
+def scalar(value: Rule) -> str:
+    """A YAML value that reads back as it is."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(quoted, value))}]"
+    plain = isinstance(value, str) and re.fullmatch(
+        r"[^\W\d](?:[\w ,.()“”…%/=<>+*\"'-]|:(?=\S))*(?<![ :])", value
+    )
+    return str(value) if plain and str(value).lower() not in KEYWORDS else quoted(value)
+
+
+def quoted(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return plain_number(value)
+    if value.isprintable() and ("'" not in value or '"' in value):
+        return "'" + value.replace("'", "''") + "'"
+    return json.dumps(value, ensure_ascii=not value.isprintable())
+
+
+def comment(text: str, indent: str = "") -> Iterator[str]:
+    lead = f"{indent}# {'  ' * text.startswith(' ')}"
+    return (
+        lead + line
+        for line in wrap(
+            as_plain_text(text), WIDTH - len(lead), break_long_words=False, break_on_hyphens=False
+        )
+    )
+
+
+def listing(key: str, values: Iterable[str], indent: str, brackets: str = "[]") -> Iterator[str]:
+    """A flow list or mapping, over as many lines as it needs."""
+    line, empty = f"{indent}{key}: {brackets[0]}", True
+    for value in values:
+        if not empty and len(line) + len(value) > WIDTH - 3:
+            yield f"{line},"
+            line = f"{indent}    {value}"
+        else:
+            line += value if empty else f", {value}"
+        empty = False
+    yield line + brackets[1]
+
+
+def setting(key: str, value: Rule, indent: str) -> Iterator[str]:
+    if isinstance(value, tuple):
+        return listing(key, map(quoted, value), indent)
+    return iter([f"{indent}{key}: {quoted(value)}"])
+
+
+def sql_block(key: str, text: str, indent: str) -> Iterator[str]:
+    """SQL as a literal block, in which nothing needs escaping. Our templates say where it may break."""
+    line = text.replace("(\n", "(").replace("\n", " ")
+    if len(indent + key + line) < WIDTH and scalar(line) == line:
+        yield f"{indent}{key}: {line}"
+        return
+    yield f"{indent}{key}: |-"
+    depth = 0
+    for piece in [line] if len(indent + line) < WIDTH else text.split("\n"):
+        yield f"{indent}  {'  ' * depth}{piece}"
+        bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", piece)
+        depth = max(0, depth + bare.count("(") - bare.count(")"))
+
+
+def period_start(suite: Suite, check_date: str, now: str) -> str:
+    """SQL for the first day of the period, given Soda's placeholders."""
+    calendar, zone = suite.plan.calendar, suite.plan.zone
+    assert calendar
+    instant = Raw(f"'{now}'")
+    today = (
+        sql("SUBSTRING({0}, 1, 10)", instant)
+        if zone == "UTC"
+        else call("local_time", call("instant", instant), zone)
+    )
+    given = day_of(sql("NULLIF({0}, '')", Raw(f"'{check_date}'")))
+    default = calendar.shift_sql(day_of(today), -suite.settings.delay)
+    return suite.plan.dialect.print(calendar.start_sql(sql("COALESCE({0}, {1})", given, default)))
+
+
+def metric_sql(check: Check, suite: Suite, scope: Scope) -> tuple[str, str]:
+    """`query` or `expression`, and its SQL."""
+    query = check.metric.query(scope)
+    term: Part = query or check.metric.expression(scope)
+    return "query" if query else "expression", suite.plan.dialect.print(term)
+
+
+def schema_columns(suite: Suite) -> list[Column]:
+    return [column for column in suite.plan.scope.table.columns if not TEMPLATE_MARK.search(column.name)]
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """One of Soda's own checks, which people read at a glance."""
+
+    kind: str
+    columns: tuple[Column, ...] = ()
+    percent: bool = False
+    rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
+
+
+def builtin(check: Check) -> Builtin | None:
+    """The built-in check that computes the very same number in both versions of Soda, if there is one."""
+    metric: Metric = check.metric
+    bands = [band for band in (check.warn, check.fail) if band]
+    percent = isinstance(metric, Percent)
+    if isinstance(metric, Percent):
+        # Soda gives an empty period 0%, which must not fall below a band.
+        if metric.of != Raw("*") or any(band.low is not None for band in bands):
+            return None
+        metric = metric.counted
+    found = _as_builtin(metric, percent, bands)
+    if (
+        found
+        and all(_is_plain_name(column) for column in found.columns)
+        and all(_is_plain(rule) for _, rule in found.rules)
+    ):
+        return found
+    return None
+
+
+def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | None:
+    match metric:
+        case Rows():
+            return Builtin("row_count")
+        case Mean(column):
+            return Builtin("avg", (column,))
+        case Missing(Column() as column, stand_ins):
+            return Builtin(
+                "missing", (column,), percent, (("missing values", stand_ins),) if stand_ins else ()
+            )
+        case Invalid(Column() as column):
+            rules: dict[str, Rule | None] = {
+                "valid values": metric.allowed or None,
+                "valid regex": metric.pattern or None,
+                "valid min": metric.low,
+                "valid max": metric.high,
+                "missing values": metric.stand_ins or None,
+            }
+            return Builtin(
+                "invalid", (column,), percent, tuple((k, v) for k, v in rules.items() if v is not None)
+            )
+        # The two count duplicates differently, and agree only on there being none.
+        case Duplicates(terms, never_null) if (
+            not percent and bands == [Band(high=0)] and (never_null or len(terms) == 1)
+        ):
+            columns = tuple(term for term in terms if isinstance(term, Column))
+            return Builtin("duplicate", columns) if columns == terms else None
+    return None
+
+
+def _is_plain_name(column: Column) -> bool:
+    return not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
+
+
+def _is_plain(rule: Rule) -> bool:
+    """Soda 3 doubles a backslash, both evaluate templates, and both take bounds as floats."""
+    if isinstance(rule, tuple):
+        return all(map(_is_plain, rule))
+    if isinstance(rule, str):
+        return rule.isprintable() and "\\" not in rule and not TEMPLATE_MARK.search(rule)
+    return abs(rule) < 2**53

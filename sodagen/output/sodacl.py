@@ -1,0 +1,159 @@
+"""SodaCL, for Soda Core 3."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sodagen.checks.check import Band, Check
+from sodagen.checks.periods import Scope
+from sodagen.output.soda_text import (
+    PERIOD_VARIABLE,
+    SCHEMA_NAME,
+    Builtin,
+    Rule,
+    builtin,
+    comment,
+    listing,
+    metric_sql,
+    period_start,
+    scalar,
+    schema_columns,
+    setting,
+    sql_block,
+)
+from sodagen.output.suite import Suite
+from sodagen.sql import Raw, plain_number
+
+INDENT = " " * 6
+SODACL_WORDS = {
+    "d",
+    "h",
+    "m",
+    "for",
+    "and",
+    "between",
+    "not",
+    "in",
+    "warn",
+    "fail",
+    "pass",
+    "change",
+    "percent",
+    "last",
+    "with",
+    "filter",
+    "default",
+}
+
+
+def print_sodacl(suite: Suite) -> str:
+    return "\n".join(_lines(suite)) + "\n"
+
+
+def _lines(suite: Suite) -> Iterator[str]:
+    scope = replace(suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"))
+    dialect, dataset = suite.plan.dialect, _dataset(suite)
+    for line in suite.header():
+        yield from comment(line)
+    if scope.calendar:
+        yield "variables:"
+        yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), "  ")
+    if condition := scope.condition():
+        dataset += " [period]" if scope.calendar else " [rows]"
+        yield f"\n{_key(f'filter {dataset}')}:"
+        # Soda does not put a filter in parentheses everywhere.
+        yield from sql_block("where", f"({dialect.print(condition)})", "  ")
+    yield f"\n{_key(f'checks for {dataset}')}:"
+    yield from _schema(suite)
+    column: tuple[str, ...] = ()
+    for check in suite.checks:
+        if check.columns[:1] != column:
+            yield ""
+        column = check.columns[:1]
+        yield from comment(check.evidence, "  ")
+        yield from _check(check, suite, scope)
+
+
+def _dataset(suite: Suite) -> str:
+    """Without its schema, which Soda takes from its configuration."""
+    name = suite.plan.scope.table.name
+    bare = (
+        re.fullmatch("[a-z_][a-z0-9_]*", name)
+        and name not in SODACL_WORDS
+        and not suite.plan.dialect.is_reserved(name)
+    )
+    return name if bare else suite.plan.dialect.quote(name)
+
+
+def _key(text: str) -> str:
+    return text if re.fullmatch(r"""[\w "()\[\],.<>=-]+""", text) else scalar(text)
+
+
+def _schema(suite: Suite) -> Iterator[str]:
+    columns = schema_columns(suite)
+    yield "  - schema:"
+    yield f"{INDENT}name: {SCHEMA_NAME[suite.settings.language]}"
+    yield f"{INDENT}fail:"
+    yield from listing("when required column missing", (_flow(c.name) for c in columns), f"{INDENT}  ")
+    yield from listing(
+        "when wrong column type",
+        (f"{_flow(c.name)}: {_flow(c.declared)}" for c in columns if _has_plain_type(c.declared)),
+        f"{INDENT}  ",
+        "{}",
+    )
+
+
+def _has_plain_type(declared: str) -> bool:
+    """An enum's declaration lists its values, and a struct's is spelt differently by each version."""
+    return bool(re.fullmatch(r"[a-z0-9_ -]+(\([0-9, ]+\))?(\[\])*", declared))
+
+
+def _flow(text: str) -> str:
+    return scalar(text) if re.fullmatch(r"[\w ]+", text) else scalar((text,))[1:-1]
+
+
+def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
+    own = builtin(check)
+    metric = _builtin_metric(own, suite) if own else check.id
+    inline = check.fail if not check.warn else None
+    yield f"  - {_key(f'{metric} {_passes(inline)}' if inline else metric)}:"
+    yield f"{INDENT}name: {scalar(check.name)}"
+    if own:
+        for key, rule in own.rules:
+            yield from setting(key, _escaped(rule), INDENT)
+        if own.kind in ("missing", "invalid", "duplicate"):
+            yield f"{INDENT}samples limit: 0"
+    else:
+        kind, text = metric_sql(check, suite, scope)
+        yield from sql_block(f"{check.id} {kind}", text, INDENT)
+    for level, band in (("warn", check.warn), ("fail", check.fail)):
+        if band and not inline:
+            yield f"{INDENT}{level}: when {_alarms(band)}"
+
+
+def _builtin_metric(own: Builtin, suite: Suite) -> str:
+    if not own.columns:
+        return own.kind
+    name = own.kind if own.kind == "avg" else f"{own.kind}_{'percent' if own.percent else 'count'}"
+    return f"{name}({suite.plan.dialect.print(own.columns)})"
+
+
+def _escaped(rule: Rule) -> Rule:
+    """Soda 3 pastes values into SQL as they are."""
+    if isinstance(rule, tuple):
+        return tuple(value.replace("'", "''") if isinstance(value, str) else value for value in rule)
+    return rule
+
+
+def _passes(band: Band) -> str:
+    if band.low is None:
+        return "= 0" if band.high == 0 else f"<= {plain_number(band.high or 0)}"
+    if band.high is None:
+        return "> 0" if band.low == 1 else f">= {plain_number(band.low)}"
+    return f"between {plain_number(band.low)} and {plain_number(band.high)}"
+
+
+def _alarms(band: Band) -> str:
+    if band.low is None:
+        return f"> {plain_number(band.high or 0)}"
+    return f"< {plain_number(band.low)}" if band.high is None else f"not {_passes(band)}"

@@ -1,0 +1,68 @@
+"""A table's named checks, with what a reader should know about them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from sodagen.calibration import Calibration
+from sodagen.calibration.evidence import counted
+from sodagen.calibration.points import episodes
+from sodagen.checks.check import Check
+from sodagen.planning.plan import Plan
+from sodagen.settings import Settings
+
+MOST_FINDINGS = 25
+
+
+@dataclass(frozen=True)
+class Suite:
+    plan: Plan
+    checks: tuple[Check, ...]
+    calibration: Calibration
+    dirt: tuple[str, ...]
+    relabelled: tuple[str, ...]  # columns whose description the model shortened
+    settings: Settings
+
+    def header(self) -> Iterator[str]:
+        plan, calendar = self.plan, self.plan.calendar
+        if not calendar:
+            yield f"{plan.scope.table}, checked whole. Fitted on {counted(plan.rows_per_period, 'row')}."
+        else:
+            by = "your period filter" if calendar.own_filter else calendar.business_date
+            kind = " snapshots" if plan.kind == "snapshots" else ""
+            yield f"{plan.scope.table}{kind}, by {calendar.grain} of {by}. Fitted on {plan.periods[0]} to {plan.periods[-1]}."
+            delay = counted(self.settings.delay, calendar.grain)
+            yield f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, {delay} before now in {plan.zone}."
+        yield from self.remarks()
+        if self.relabelled:
+            yield f"The model shortened the names for: {', '.join(self.relabelled)}."
+        if (replay := self.calibration.replay).periods and calendar:
+            yield f"Refitted on earlier {calendar.grain}s alone, the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
+
+    def remarks(self) -> Iterator[str]:
+        """What the user should hear about even without opening the file."""
+        plan, calibration = self.plan, self.calibration
+        if plan.thin and plan.calendar:
+            history = counted(len(plan.periods), plan.calendar.grain)
+            yield f"The evidence is thin: with {history} of history, there are only invariants. Generate again later."
+        if calibration.incidents:
+            yield f"Set aside as incidents: {'; '.join(self._incidents())}."
+        if excluded := self.settings.exclude_dates:
+            yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
+        if calibration.unsettled:
+            yield f"Some checks are left out, as these settle too late: {', '.join(calibration.unsettled)}."
+        if left_out := plan.choices.get("left_out"):
+            yield f"Left out, but for the schema check: {left_out.value}."
+        if self.dirt:
+            yield "Dirt that is already there. The checks alarm when it grows:"
+            yield from (f"  {finding}" for finding in self.dirt[:MOST_FINDINGS])
+            if len(self.dirt) > MOST_FINDINGS:
+                yield f"  and {len(self.dirt) - MOST_FINDINGS:,} more"
+
+    def _incidents(self) -> Iterator[str]:
+        periods, incidents = self.plan.periods, self.calibration.incidents
+        for run in episodes(periods.index(period) for period in incidents):
+            days: list[date] = [periods[index] for index in run]
+            columns = list(dict.fromkeys(column for day in days for column in incidents[day]))
+            broken = ", ".join(columns[:3] + ["…"] * (len(columns) > 3)) or "rows"
+            yield f"{' to '.join(dict.fromkeys(map(str, (days[0], days[-1]))))} ({broken})"

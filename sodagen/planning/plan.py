@@ -1,0 +1,114 @@
+"""How a table will be read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+from sodagen.checks.periods import Calendar, Scope, local_time
+from sodagen.spellings import Spelling
+from sodagen.sql import Dialect, Part, Term, call, joined, sql
+from sodagen.table import Column, Type
+
+Kind: TypeAlias = Literal["events", "snapshots", "state"]
+HASHED_COLUMNS = 24
+# Fewer periods than these tell a band from luck no better than a guess.
+ESTABLISHED = {"day": 14, "week": 8, "month": 8}
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    scope: Scope
+    dialect: Dialect
+    kind: Kind
+    zone: str
+    columns: tuple[Column, ...]  # those that get checks
+    spellings: Mapping[str, Spelling]  # of the columns that hold dates as text or integers
+    periods: tuple[date, ...]  # the history, oldest first, without gaps; empty for a whole table
+    unfinished: tuple[date, ...]  # newer periods that are still filling
+    windows: tuple[tuple[date, ...], ...]  # empty when the rows are cut into slices instead
+    rows_per_period: int
+    sample_rate: float
+    choices: Mapping[str, Choice]
+
+    @property
+    def calendar(self) -> Calendar | None:
+        return self.scope.calendar
+
+    @property
+    def date_columns(self) -> tuple[Column, ...]:
+        return self.calendar.business_date.columns if self.calendar and self.calendar.business_date else ()
+
+    @property
+    def thin(self) -> bool:
+        return bool(self.calendar and len(self.periods) < ESTABLISHED[self.calendar.grain])
+
+    def rows_of(self, periods: tuple[date, ...]) -> tuple[Term, Part]:
+        """What follows FROM for these periods, and each row's period."""
+        known = (*self.periods, *self.unfinished)
+        lags = [len(known) - 1 - known.index(period) for period in periods]
+        return replace(self.scope, start=known[-1] if known else date.min).periods(lags)
+
+    def sample_query(self) -> Term:
+        rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
+        values = joined(", ", (readable(column, self.zone) for column in self.columns))
+        query = sql("SELECT {0}, {1} FROM {2}", period, values, rows)
+        if self.sample_rate == 1:
+            return query
+        # By hash: the same rows each time, and copies of a row are all in or all out.
+        hashed = call("hash", (*self.date_columns, *self.columns[:HASHED_COLUMNS]))
+        word = "AND" if self.scope.condition() else "WHERE"
+        return sql(
+            f"{{0}} {word} {{1}} % 1000000 < {{2}}", query, hashed, max(1, round(self.sample_rate * 1e6))
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}
+        return {"table": str(self.scope.table), **choices, "sql": self._statements()}
+
+    def _statements(self) -> dict[str, str]:
+        condition = (
+            replace(self.scope, start=self.periods[-1]).condition() if self.periods else self.scope.where
+        )
+        statements = {"period": condition, "sample": self.sample_query()}
+        return {name: self.dialect.print(statement) for name, statement in statements.items() if statement}
+
+    def __str__(self) -> str:
+        lines = [f"{'table':12} {self.scope.table}"]
+        for name, choice in self.choices.items():
+            lines += [f"{name.replace('_', ' '):12} {choice.value}", f"{'':12}   {choice.reason}"]
+        lines += [f"{name + ' SQL':12} {statement}" for name, statement in self._statements().items()]
+        return "\n".join(lines)
+
+
+DTYPES: Mapping[Type, pl.DataType] = {
+    Type.INTEGER: pl.Int64(),
+    Type.DECIMAL: pl.Float64(),
+    Type.FLOAT: pl.Float64(),
+    Type.BOOLEAN: pl.Boolean(),
+    Type.TEXT: pl.String(),
+    Type.LABEL: pl.String(),
+    Type.DATE: pl.Date(),
+    Type.TIMESTAMP: pl.Datetime("us"),
+    Type.ZONED: pl.Datetime("us"),
+}
+
+
+def readable(column: Column, zone: str) -> Term:
+    """The column in a type that every driver hands over intact."""
+    if column.type is Type.LABEL:
+        return call("text", column)
+    if column.type is Type.DECIMAL:
+        return call("float", column)
+    if column.type in (Type.DATE, Type.TIMESTAMP, Type.ZONED):
+        local = local_time(column, zone)
+        return sql("CASE WHEN {0} THEN {1} END", call("is_finite", column), local)
+    return column

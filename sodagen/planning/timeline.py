@@ -1,0 +1,95 @@
+"""From rows per day to a grain and a run of complete periods."""
+
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date, timedelta
+from itertools import pairwise
+from statistics import median
+
+from sodagen.checks.periods import Calendar, Grain
+
+# About 90 days to fit on, and four weeks before them for the checks that look back.
+HISTORY = {"day": 119, "week": 104, "month": 24}
+EARLIEST = date(1901, 1, 1)
+EPOCH = date(1970, 1, 1)
+
+
+def without_strays(days: Mapping[date, int], last_day: date) -> dict[date, int]:
+    """Drops placeholders, the future, and a few rows that stand far from all others."""
+    real = {day: rows for day, rows in sorted(days.items()) if EARLIEST <= day <= last_day and day != EPOCH}
+    if len(real) < 3:
+        return real
+    usual_gap, usual_rows = _usual_gap(real), median(real.values())
+    runs: list[dict[date, int]] = [{}]
+    for before, day in pairwise([next(iter(real)), *real]):
+        if (day - before).days > max(10, 3 * usual_gap):
+            runs.append({})
+        runs[-1][day] = real[day]
+    total, longest = sum(real.values()), max(map(len, runs))
+
+    def is_stray(run: dict[date, int]) -> bool:
+        rows = sum(run.values())
+        return len(run) < longest / 4 and rows < 0.05 * total and (len(run) <= 2 or rows < usual_rows / 2)
+
+    while is_stray(runs[-1]):
+        runs.pop()
+    while is_stray(runs[0]):
+        runs.pop(0)
+    return {day: rows for run in runs for day, rows in run.items()}
+
+
+def _usual_gap(days: Mapping[date, int]) -> float:
+    """Days with a sliver of the usual rows are left out, or strays would make any table daily."""
+    recent = list(days)[-200:]
+    total = sum(days[day] for day in recent)
+    full = [day for day in recent if days[day] >= total / len(recent) / 20]
+    return median([(after - before).days for before, after in pairwise(full)] or [1])
+
+
+def grain_of(days: Mapping[date, int]) -> tuple[Grain, str]:
+    gap = _usual_gap(days)
+    recent = list(days)[-90:]
+    span, rows = (recent[-1] - recent[0]).days + 1, sum(days[day] for day in recent)
+    if gap >= 20:
+        return "month", "its dates are a month or more apart"
+    if gap >= 6:
+        return "week", "its dates are a week apart"
+    if rows / len(recent) >= 5 or len(recent) >= 0.7 * span:
+        return "day", "rows come on most days"
+    if 7 * rows / span >= 10:
+        return "week", "a day has too few rows to judge"
+    return "month", "a week has too few rows to judge"
+
+
+def week_start(days: Mapping[date, int]) -> int:
+    """The weekday that weekly rows are dated on, else Monday."""
+    weekdays = Counter(day.isoweekday() for day in list(days)[-60:])
+    weekday, count = weekdays.most_common(1)[0]
+    return weekday if count >= 0.8 * weekdays.total() else 1
+
+
+def by_period(days: Mapping[date, int], calendar: Calendar) -> dict[date, int]:
+    """Rows in each of the latest periods, the empty ones too."""
+    rows: Counter[date] = Counter()
+    for day, count in days.items():
+        rows[calendar.start_of(day)] += count
+    periods = (calendar.shift(max(rows), -lag) for lag in reversed(range(HISTORY[calendar.grain] + 3)))
+    return {period: rows[period] for period in periods if period >= min(rows)}
+
+
+def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calendar: Calendar) -> int:
+    """How many of the newest periods are still filling."""
+    counts = list(rows.values())
+    step = 7 if calendar.grain == "day" and len(counts) > 21 else 1
+
+    def is_short(index: int) -> bool:
+        earlier = [count for count in counts[:index][::-1][step - 1 :: step][:4] if count]
+        return bool(earlier) and counts[index] < min(0.75 * median(earlier), 0.9 * min(earlier))
+
+    newest = max(rows)
+    cut_off = max(days) + timedelta(3 * _usual_gap(days) - 2) < calendar.shift(newest, 1) - timedelta(2)
+    short = 0
+    while short < min(4, len(counts) - 1) and is_short(len(counts) - 1 - short):
+        short += 1
+    # A longer dip is a new level, not a load in progress.
+    return max(short if short < 4 else 0, int(cut_off and len(counts) > 1))

@@ -1,0 +1,58 @@
+"""Pulls a bounded sample of three windows into Polars, and measures it."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from sodagen.catalog.entry import Entry
+from sodagen.errors import InputError
+from sodagen.planning.plan import DTYPES, Plan
+from sodagen.profiling.columns import profile_column
+from sodagen.profiling.profile import ColumnProfile, Layout, Profile
+from sodagen.profiling.stats import table_stats
+from sodagen.progress import steps
+from sodagen.settings import Settings
+from sodagen.sources.base import Source
+
+
+def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
+    # Columns go by position, as Polars would take a name such as `^a$` for a pattern.
+    schema = {"period": pl.Date(), **{f"c{n}": DTYPES[column.type] for n, column in enumerate(plan.columns)}}
+    frame = source.frame(plan.sample_query(), schema)
+    if frame.is_empty():
+        raise InputError(f"A sample rate of {plan.sample_rate:g} leaves no rows. Raise --sample-rate.")
+    frame = frame.with_columns(hash=frame.drop("period").hash_rows())
+    window_of = {period: index for index, window in enumerate(plan.windows) for period in window}
+    window = pl.col("period").replace_strict(window_of, default=None) if window_of else pl.col("hash") % 3
+    frame = (
+        frame.with_columns(window=window.cast(pl.Int8)).drop_nulls("window").sort("window", "period", "hash")
+    )
+    layout = Layout(frame["window"], frame["period"])
+    personal = {plan.scope.table.column(name) for name in settings.personal_columns}
+    columns = []
+    for index, column in steps(list(enumerate(plan.columns)), "Profiling"):
+        said = (
+            replace(entry.columns[column.name], personal=True)
+            if column in personal
+            else entry.columns[column.name]
+        )
+        columns.append(profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan))
+    clock = _clock(columns, plan, layout)
+    times = layout.split(clock.values) if clock else [None] * 3
+    windows = (
+        table_stats(hashes, part, plan.sample_rate)
+        for hashes, part in zip(layout.split(frame["hash"]), times, strict=True)
+    )
+    return Profile(plan, layout, tuple(windows), tuple(columns), entry.keys, clock)
+
+
+def _clock(columns: list[ColumnProfile], plan: Plan, layout: Layout) -> ColumnProfile | None:
+    """The business date if it has a time of day, else a timestamp that falls on the business date."""
+    timed = [c for c in columns if c.values.dtype == pl.Datetime and c.values.dt.hour().n_unique() > 2]
+    for column in sorted(timed, key=lambda c: c.column not in plan.date_columns):
+        if (
+            column.column in plan.date_columns
+            or layout.share(column.values.dt.date().eq_missing(layout.period)) > 0.99
+        ):
+            return column
+    return None

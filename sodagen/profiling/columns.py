@@ -1,0 +1,156 @@
+"""From a sampled column to its profile."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from sodagen.catalog.entry import ColumnEntry
+from sodagen.checks.metrics import Value
+from sodagen.checks.periods import as_text, local_time
+from sodagen.planning.plan import Plan
+from sodagen.profiling.formats import FLOAT, INTEGER, Format, recognise
+from sodagen.profiling.meaning import by_rules, sentinels_in
+from sodagen.profiling.personal import is_personal
+from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
+from sodagen.profiling.stats import column_stats
+from sodagen.sql import Term, call, sql
+from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
+
+MOST_TALLIED = 300
+LOOKED_AT = 3000  # values, for formats and personal data
+NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s*$"
+# North America, no discount and a minus sign are real values where they are common.
+MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
+
+
+def profile_column(
+    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan
+) -> ColumnProfile:
+    stand_ins: tuple[Value, ...] = ()
+    formats: dict[Format, float] = {}
+    distinct = stored.drop_nulls().unique(maintain_order=True)
+    values, term = stored, local_time(column, plan.zone)
+    spelling = plan.spellings.get(column.name)
+    if column.type in TEXTS:
+        stand_ins = _null_words(stored, distinct)
+        values, term = _without(stand_ins, stored), as_text(column)
+        formats = recognise(_thinned(values.drop_nulls()), spelling)
+    elif column.type in NUMBERS and not spelling:
+        values, term, stand_ins = _usable_numbers(column, stored, layout)
+    personal = entry.personal or is_personal(column, _telling_text(column, _thinned(distinct)))
+    if spelling:
+        values, term = spelling.parse(stored.cast(pl.String)), spelling.date_of(as_text(column))
+    elif next(iter(formats), None) in (INTEGER, FLOAT) and not personal and not _is_code(column, values):
+        values, term = values.cast(pl.Float64, strict=False).fill_nan(None), call("to_number", term)
+    count = values.drop_nulls().n_unique()
+    profile = ColumnProfile(
+        column,
+        entry,
+        layout,
+        stored,
+        values,
+        term,
+        tuple(
+            map(
+                column_stats,
+                layout.split(stored),
+                layout.split(stored if column.type in NUMBERS and not spelling else values),
+            )
+        ),
+        formats,
+        stand_ins,
+        _tallies(values, layout) if count <= MOST_TALLIED and not values.dtype.is_temporal() else (),
+        count,
+        personal,
+        Meaning(Role.EMPTY),
+    )
+    return replace(profile, meaning=by_rules(profile))
+
+
+def _thinned(values: pl.Series) -> pl.Series:
+    return values.gather_every(1 + len(values) // LOOKED_AT)
+
+
+def _telling_text(column: Column, distinct: pl.Series) -> pl.Series:
+    """The values as text, where that could show them to be personal."""
+    if column.type in TEXTS:
+        return distinct.str.head(1000)
+    whole = column.type in NUMBERS and distinct.abs().ge(1e9).any() and distinct.eq(distinct.round()).all()
+    return (distinct if whole else distinct.clear()).cast(pl.Int64, strict=False).drop_nulls().cast(pl.String)
+
+
+def _without(stand_ins: tuple[Value, ...], values: pl.Series) -> pl.Series:
+    return values.set(values.is_in(list(stand_ins)).fill_null(False), None) if stand_ins else values
+
+
+def _null_words(stored: pl.Series, distinct: pl.Series) -> tuple[str, ...]:
+    doubtful = distinct.filter(distinct.str.contains(MAYBE_NULL_WORDS))
+    rare = [word for word in doubtful if len(distinct) > 50 or (stored == word).sum() < 0.02 * stored.count()]
+    return tuple(sorted([*distinct.filter(distinct.str.contains(NULL_WORDS)), *rare]))[:20]
+
+
+def _usable_numbers(
+    column: Column, stored: pl.Series, layout: Layout
+) -> tuple[pl.Series, Term, tuple[Value, ...]]:
+    """NaN, infinities and sentinels count as missing where they come as a rule. A one-off breaks a range."""
+    values = stored
+    usable: Term = column
+    if column.type is not Type.INTEGER and not stored.is_finite().all():
+        values = stored.set(~stored.is_finite().fill_null(True), None)
+        if layout.share(~stored.is_finite()):
+            usable = sql("CASE WHEN {0} THEN {1} END", call("is_finite", column), column)
+    sentinels = tuple(sentinel for sentinel in sentinels_in(values) if layout.share(values == sentinel))
+    return _without(sentinels, values), _unless_among(sentinels, usable), sentinels
+
+
+def _unless_among(sentinels: tuple[Value, ...], term: Term) -> Term:
+    return sql("CASE WHEN {0} NOT IN ({1}) THEN {0} END", term, sentinels) if sentinels else term
+
+
+def with_sentinels(column: ColumnProfile, sentinels: tuple[float, ...]) -> ColumnProfile:
+    """The column once the model has named further stand-ins for NULL."""
+    if column.column.type not in NUMBERS:
+        return column
+    found = tuple(int(value) if column.column.type is Type.INTEGER else value for value in sentinels)
+    changed = replace(
+        column,
+        values=_without(found, column.values),
+        term=_unless_among(found, column.term),
+        stand_ins=(*column.stand_ins, *found),
+    )
+    return replace(
+        changed,
+        meaning=replace(
+            by_rules(changed), role=column.role, from_model=column.meaning.from_model | {"sentinels"}
+        ),
+    )
+
+
+def _is_code(column: Column, digits: pl.Series) -> bool:
+    """Digits that name something, such as a postcode, rather than count it."""
+    lengths = digits.str.len_chars().drop_nulls()
+    one_length = lengths.quantile(0.02) == lengths.quantile(0.98) and not digits.str.contains("[.]").any()
+    return bool(column.words & ID_WORDS) or digits.str.contains("^0[0-9]|^[0-9]{16}").any() or one_length
+
+
+def _tallies(values: pl.Series, layout: Layout) -> tuple[Tally, ...]:
+    rows = pl.DataFrame({"value": values, "window": layout.window, "period": layout.period}).drop_nulls(
+        "value"
+    )
+    filled = {window: count for window, part in enumerate(layout.split(values)) if (count := part.count())}
+    counted = rows.group_by("value").agg(
+        pl.len(),
+        pl.col("period").n_unique(),
+        pl.col("period").max().alias("latest"),
+        *((pl.col("window") == window).sum().alias(str(window)) for window in filled),
+    )
+    newest = layout.period.unique().sort().tail(3)
+    tallies = []
+    for value, total, periods, latest, *counts in counted.sort(
+        ["len", "value"], descending=[True, False]
+    ).rows():
+        present = sum(map(bool, counts))
+        arrived = periods >= 3 and latest in newest
+        shares = tuple(count / size for count, size in zip(counts, filled.values(), strict=True))
+        tallies.append(Tally(value, total, shares, periods, arrived or present >= min(2, len(filled))))
+    return tuple(tallies)

@@ -1,0 +1,215 @@
+"""The rules' answers to the questions about a column."""
+
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+import polars as pl
+
+from sodagen.checks.check import Band
+from sodagen.checks.metrics import Value
+from sodagen.profiling.formats import FLOAT, INTEGER, PHONE, UUID, Format
+from sodagen.profiling.profile import ColumnProfile, Meaning, Role
+from sodagen.table import ID_WORDS, vocabulary, words_of
+
+MOST_LISTED = 40
+REQUIRED_UP_TO = 0.005  # share of missing values
+CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
+CATEGORY_WORDS = vocabulary(
+    "type status state kind category class flag level mode reason тип статус категория"
+)
+MEASURE_WORDS = vocabulary(
+    "amount amt price cost total sum count cnt qty quantity num value balance revenue fee tax duration "
+    "distance weight age score rate ratio percent pct time days seconds minutes hours delay size length "
+    "сумма цена количество стоимость возраст"
+)
+MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
+# What is measured, its limits, and the words in a name that tell it.
+QUANTITIES = {
+    "percentage": (Band(0, 100), vocabulary("percent percentage pct процент")),
+    "probability": (Band(0, 1), vocabulary("probability prob fraction вероятность")),
+    "latitude": (Band(-90, 90), vocabulary("latitude lat широта")),
+    "longitude": (Band(-180, 180), vocabulary("longitude lon lng долгота")),
+    "age_in_years": (Band(0, 120), vocabulary("age возраст")),
+    "hour_of_day": (Band(0, 24), vocabulary("hour час")),
+    "minute_of_hour": (Band(0, 59), vocabulary("minute")),
+    "compass_degrees": (Band(0, 360), vocabulary("bearing azimuth")),
+}
+SENTINELS = (
+    -1,
+    -9,
+    -99,
+    -999,
+    -9999,
+    -99999,
+    -999.9,
+    99,
+    999,
+    9999,
+    99999,
+    999999,
+    999.9,
+    2**31 - 1,
+    -(2**31),
+)
+
+
+def by_rules(column: ColumnProfile) -> Meaning:
+    role = _role(column)
+    named_key = role is Role.IDENTIFIER and bool(column.column.words & ID_WORDS or UUID in column.formats)
+    # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
+    enough = 10 if named_key else 1000
+    junk = _junk(column) if role is Role.CATEGORY else ()
+    return Meaning(
+        role,
+        unique=could_be_key(column) and role is Role.IDENTIFIER and column.values.count() >= enough,
+        required=column.missing_share <= REQUIRED_UP_TO,
+        closed=sum(not tally.usual and tally.share < 0.01 for tally in column.tallies) - len(junk) < 4,
+        limits=_limits(column) if role is Role.MEASURE else None,
+        junk=junk,
+        format=_format(column),
+    )
+
+
+def could_be_key(column: ColumnProfile) -> bool:
+    return column.vote(lambda values: values.n_unique() / len(values)) >= 0.98
+
+
+def _role(column: ColumnProfile) -> Role:
+    words, last = column.column.words, (words_of(column.name) or [""])[-1]
+    if not column.distinct:
+        return Role.EMPTY
+    if column.values.dtype.is_temporal():
+        return Role.TIME
+    if column.values.dtype == pl.Boolean:
+        return Role.CATEGORY
+    if _is_calendar_part(column):
+        return Role.TURNING
+    if column.is_text:
+        if is_listable(column):
+            return Role.CATEGORY
+        coded = column.layout.share(column.values.str.contains(r"^\S*\d\S*$")) > 0.9
+        return Role.IDENTIFIER if coded or column.formats or last in ID_WORDS else Role.TEXT
+    if not column.is_whole:
+        return Role.MEASURE
+    usual = {tally.value for tally in column.usual_values}
+    if (
+        usual == {0, 1}
+        and column.distinct == 2
+        and (min(t.share for t in column.tallies) > 0.1 or words & {"is", "has", "flag"})
+    ):
+        return Role.CATEGORY
+    if last in CATEGORY_WORDS | {"code", "код"} and is_listable(column):
+        return Role.CATEGORY
+    if (
+        last in ID_WORDS
+        or words & {"id", "ид"}
+        or (column.personal and not words & (MEASURE_WORDS | {"salary"}))
+    ):
+        return Role.IDENTIFIER
+    if words & MEASURE_WORDS:
+        return Role.MEASURE
+    if only_rises(column):
+        return Role.IDENTIFIER if could_be_key(column) else Role.TURNING
+    return Role.IDENTIFIER if _looks_like_numbering(column) else Role.MEASURE
+
+
+def is_listable(column: ColumnProfile) -> bool:
+    usual = column.usual_values
+    covered = 1 - column.layout.share(~column.values.is_in([tally.value for tally in usual])) if usual else 0
+    return len(usual) <= MOST_LISTED and covered >= 0.98 and column.values.count() >= 8 * len(usual)
+
+
+def _is_calendar_part(column: ColumnProfile) -> bool:
+    """One value a period, which is named after the calendar or moves with it."""
+    layout, named = column.layout, bool(column.column.words & CALENDAR_WORDS)
+    if column.distinct > layout.periods:
+        return False
+    pairs = pl.DataFrame({"period": layout.period, "value": column.values}).drop_nulls().unique()
+    if len(pairs) > 1.1 * layout.periods:
+        return False
+    return named or (
+        column.distinct > 1 and len(layout.period) > 5 * layout.periods and not is_listable(column)
+    )
+
+
+def only_rises(column: ColumnProfile) -> bool:
+    spreads = [stats.spread for stats in column.windows if stats.spread]
+    return len(spreads) == 3 and all(before.p95 < after.p25 for before, after in pairwise(spreads))
+
+
+def _looks_like_numbering(column: ColumnProfile) -> bool:
+    """Large numbers that are nearly all different, or that are crowded into a narrow range."""
+    low, high = column.quantile(0.01), column.quantile(0.99)
+    dense = could_be_key(column) and column.values.count() >= 20 and high - low < 3 * column.values.count()
+    return low >= 0 and (dense or (low >= 10_000 and high < 2 * low and column.distinct > MOST_LISTED))
+
+
+def _limits(column: ColumnProfile) -> Band | None:
+    for limits, words in QUANTITIES.values():
+        if column.column.words & words and suits(column, limits):
+            return limits
+    return None
+
+
+def suits(column: ColumnProfile, limits: Band) -> bool:
+    """Whether the values keep within the limits, and use enough of the room to be in that unit."""
+    assert limits.high is not None
+    low, high = column.vote(pl.Series.min), column.vote(pl.Series.max)
+    return low in limits and high in limits and max(abs(low), abs(high)) > limits.high / 50
+
+
+def sentinels_in(values: pl.Series) -> tuple[float, ...]:
+    """Well-known stand-ins for NULL that lie far outside all other values."""
+    present = values.filter(values.cast(pl.Float64).is_in([float(s) for s in SENTINELS]))
+    if present.is_empty():
+        return ()
+    found, numbers = [], values.drop_nulls().unique().sort()
+    for end in (0, -1):
+        while len(numbers) > 3 and (value := numbers[end]) in SENTINELS:
+            rest = numbers.slice(1) if end == 0 else numbers.head(-1)
+            gap, span = abs(value - rest[end]), rest[-1] - rest[0]
+            # -999 among amounts that are never negative stands out however large they are.
+            if gap < 2 * span and not (value <= -9 and rest[0] >= 0):
+                break
+            found.append(value)
+            numbers = rest
+    return tuple(sorted(found))
+
+
+def _junk(column: ColumnProfile) -> tuple[Value, ...]:
+    """Rare values that are a slip of the pen away from a common one."""
+
+    def is_slip(rare: str, common: str) -> bool:
+        rare, common = rare.strip().casefold(), common.strip().casefold()
+        if rare == common:
+            return True
+        spelt_out = len(common) >= 5 and not any(map(str.isdigit, rare + common))
+        # A longer word with the same core, such as inactive or unpaid, is another word.
+        return (
+            spelt_out
+            and abs(len(rare) - len(common)) < 2
+            and SequenceMatcher(None, rare, common).ratio() >= 0.83
+        )
+
+    if not column.is_text:
+        return ()
+    common = column.tallies[:MOST_LISTED]
+    return tuple(
+        rare.value
+        for rare in column.tallies[: 3 * MOST_LISTED]
+        if any(rare.rows * 20 < other.rows and is_slip(str(rare.value), str(other.value)) for other in common)
+    )
+
+
+def _format(column: ColumnProfile) -> Format | None:
+    named_phone = column.column.words & {"phone", "tel", "telephone", "mobile", "msisdn", "телефон"}
+    if (
+        named_phone
+        and column.is_text
+        and column.layout.share(column.values.str.contains(PHONE.pattern)) > 0.6
+    ):
+        return PHONE
+    # Digits that are a code are no number. They have a shape, which says more.
+    return next(
+        (found for found in column.formats if not (column.is_text and found in (INTEGER, FLOAT))), None
+    )

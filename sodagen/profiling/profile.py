@@ -1,0 +1,173 @@
+"""What a sample of three windows says about a table."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from statistics import median
+
+import polars as pl
+
+from sodagen.catalog.entry import ColumnEntry
+from sodagen.checks.check import Band, Origin
+from sodagen.checks.metrics import Value
+from sodagen.planning.plan import Plan
+from sodagen.profiling.formats import Format
+from sodagen.profiling.stats import Stats, TableStats
+from sodagen.sql import Term
+from sodagen.table import Column
+
+
+class Role(StrEnum):
+    EMPTY = "empty"
+    IDENTIFIER = "identifier"
+    CATEGORY = "category"
+    MEASURE = "measure"
+    TEXT = "text"
+    TIME = "time"
+    TURNING = "counter or calendar part"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """The answers to the questions about a column, from rules or from the model."""
+
+    role: Role
+    unique: bool = False
+    required: bool = True
+    limits: Band | None = None  # that follow from what is measured
+    closed: bool = True  # no new values are to be expected
+    junk: tuple[Value, ...] = ()
+    format: Format | None = None
+    from_model: frozenset[str] = frozenset()  # the fields that the model changed
+
+    def origin(self, *fields: str) -> Origin:
+        return Origin.MODEL if self.from_model.intersection(fields) else Origin.RULES
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How often one value occurs."""
+
+    value: Value
+    rows: int
+    shares: tuple[float, ...]  # of the filled rows, in each window that has any
+    periods: int
+    usual: bool  # in two windows of three, or newly and steadily in the last
+
+    @property
+    def share(self) -> float:
+        return median(self.shares)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The window and period of each sampled row. Rows are sorted by both."""
+
+    window: pl.Series
+    period: pl.Series
+
+    @cached_property
+    def sizes(self) -> list[int]:
+        return [int((self.window == window).sum()) for window in range(3)]
+
+    @cached_property
+    def periods(self) -> int:
+        return self.period.n_unique()
+
+    def split(self, values: pl.Series) -> list[pl.Series]:
+        return [values.slice(sum(self.sizes[:window]), self.sizes[window]) for window in range(3)]
+
+    def vote(self, values: pl.Series, metric: Callable[[pl.Series], object]) -> float:
+        """The middle of three windows' answers, so that a bug in one of them decides nothing."""
+        answers = (metric(filled) for part in self.split(values) if len(filled := part.drop_nulls()))
+        return median([float(answer) for answer in answers if isinstance(answer, int | float)] or [0])
+
+    def share(self, holds: pl.Series) -> float:
+        return self.vote(holds, pl.Series.mean)
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    column: Column
+    entry: ColumnEntry
+    layout: Layout = field(repr=False)
+    stored: pl.Series = field(repr=False)
+    # What the column means, with stand-ins for NULL as NULL: in the sample, and in SQL.
+    values: pl.Series = field(repr=False)
+    term: Term
+    windows: tuple[Stats, ...]
+    formats: dict[Format, float]
+    stand_ins: tuple[Value, ...]  # those for NULL that it holds
+    tallies: tuple[Tally, ...] = field(repr=False)  # most frequent first; none if the values are many
+    distinct: int
+    personal: bool
+    meaning: Meaning
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def role(self) -> Role:
+        return self.meaning.role
+
+    @property
+    def is_number(self) -> bool:
+        return self.values.dtype.is_numeric()
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == pl.String
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.is_number and self.layout.share(self.values == self.values.round()) == 1
+
+    @cached_property
+    def missing_share(self) -> float:
+        return self.layout.share(self.values.is_null())
+
+    @property
+    def usual_values(self) -> list[Tally]:
+        return [tally for tally in self.tallies if tally.usual and tally.value not in self.meaning.junk]
+
+    def vote(self, metric: Callable[[pl.Series], object]) -> float:
+        return self.layout.vote(self.values, metric)
+
+    def quantile(self, share: float) -> float:
+        return self.vote(lambda values: values.quantile(share))
+
+
+@dataclass(frozen=True)
+class Profile:
+    plan: Plan
+    layout: Layout = field(repr=False)
+    windows: tuple[TableStats, ...]
+    columns: tuple[ColumnProfile, ...] = field(repr=False)
+    keys: tuple[tuple[str, ...], ...]  # those that are declared
+    clock: ColumnProfile | None = field(repr=False)  # the column that gives rows their time of day
+
+    @property
+    def rows(self) -> int:
+        return len(self.layout.window)
+
+    @cached_property
+    def checked(self) -> list[ColumnProfile]:
+        """All but the business date, which the period's filter pins down already."""
+        return [column for column in self.columns if column.column not in self.plan.date_columns]
+
+    def having(self, *roles: Role) -> Iterator[ColumnProfile]:
+        return (column for column in self.checked if column.role in roles)
+
+    def named(self, names: Iterable[str]) -> list[ColumnProfile]:
+        by_name = {column.name: column for column in self.columns}
+        return [by_name[name] for name in names if name in by_name]
+
+    @cached_property
+    def day(self) -> pl.Series | None:
+        """Each row's business date."""
+        dated_by = self.named(column.name for column in self.plan.date_columns)
+        if len(dated_by) == 1:
+            return dated_by[0].values
+        return self.layout.period if self.plan.calendar and self.plan.calendar.grain == "day" else None

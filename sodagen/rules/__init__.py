@@ -1,0 +1,52 @@
+"""Pure functions from a profile to candidate checks, whose thresholds are still open."""
+
+from collections.abc import Callable, Iterable
+
+from sodagen.checks.check import Check
+from sodagen.profiling.profile import Profile
+from sodagen.rules import (
+    amounts,
+    completeness,
+    dates,
+    dependencies,
+    distribution,
+    numbers,
+    text,
+    uniqueness,
+    volume,
+)
+
+# Of two checks that guard against the same thing the earlier is kept, so the clearest rules come first.
+RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
+    volume.loaded,
+    volume.row_count,
+    volume.not_a_copy,
+    volume.hours,
+    uniqueness.keys,
+    uniqueness.whole_rows,
+    completeness.missing_values,
+    completeness.conditional,
+    text.value_sets,
+    text.formats,
+    text.shapes,
+    text.familiar_values,
+    text.tidiness,
+    numbers.limits,
+    numbers.identifiers,
+    numbers.decimals,
+    dates.calendar_parts,
+    dates.order_and_gaps,
+    dates.times_of_day,
+    volume.segments,
+    distribution.levels,
+    distribution.category_shares,
+    distribution.dominant_values,
+    dependencies.determined_columns,
+    amounts.arithmetic,
+    amounts.order,
+    distribution.extras,
+)
+
+
+def propose(profile: Profile) -> list[Check]:
+    return list({check.id: check for rule in RULES for check in rule(profile)}.values())

@@ -1,0 +1,58 @@
+"""What several rules share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from sodagen.checks.check import Check, Expectation, Family, Origin, Title
+from sodagen.checks.metrics import Metric
+from sodagen.profiling.profile import ColumnProfile, Profile
+from sodagen.sql import Part, Term, sql
+
+MINED_ROWS = 30_000
+MINED_COLUMNS = 40
+
+
+def about(
+    columns: ColumnProfile | Sequence[ColumnProfile],
+    topic: str,
+    family: Family,
+    title: Title,
+    metric: Metric,
+    expect: Expectation,
+    *,
+    guards: str = "",
+    covers: Sequence[str] = (),
+    **fields: Any,
+) -> Check:
+    """A check on these columns. What it guards against concerns the first of them."""
+    columns = [columns] if isinstance(columns, ColumnProfile) else columns
+    check = Check(topic, tuple(column.name for column in columns), family, title, metric, expect, **fields)
+    if check.origin is Origin.RULES and family in (Family.VALIDITY, Family.DISTRIBUTION):
+        check = replace(check, origin=columns[0].meaning.origin("role", "sentinels"))
+    scoped = [f"{threat} in {columns[0].name}" for threat in (guards or topic, *covers)]
+    return replace(check, guards=scoped[0], covers=tuple(scoped[1:]))
+
+
+def capped(value: Part, low: float, high: float) -> Term:
+    """Also safe from NaN, which every engine sorts above all numbers."""
+    return sql("CASE WHEN {0} > {2} THEN {2} WHEN {0} < {1} THEN {1} ELSE {0} END", value, low, high)
+
+
+def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:
+    """Whole periods from across the sample: `period`, and the columns as `0`, `1` and so on."""
+    layout = profile.layout
+    frame = pl.DataFrame({"period": layout.period, **{str(n): c.values for n, c in enumerate(columns)}})
+    every = 1 + len(frame) // MINED_ROWS
+    # Never every seventh, which would be one weekday; and at least eight, of which one may be broken.
+    every = max(1, min(every + (every % 7 == 0), layout.periods // 8))
+    periods = layout.period.unique().sort(descending=True).gather_every(every)
+    frame = frame.filter(pl.col("period").is_in(periods.implode()))
+    return frame.filter(pl.int_range(pl.len()).over("period") < 2 * MINED_ROWS // len(periods))
+
+
+def holds_as_a_rule(offences: pl.Series, rows: pl.Series, dirt: float = 0) -> bool:
+    """Whether, but for a few broken periods, at most that share of each period's rows offend."""
+    return (offences > dirt * rows).sum() <= 0.13 * len(rows)

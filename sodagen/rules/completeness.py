@@ -1,0 +1,111 @@
+"""Are the values there?"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usual
+from sodagen.checks.metrics import Matching, Missing, Percent
+from sodagen.checks.periods import as_text
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.sql import Term, sql
+from sodagen.table import TEXTS, Type
+
+COMPLETENESS = Family.COMPLETENESS
+# What loaders write for NULL. The column's own such words are added.
+NULL_WORDS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
+
+
+def missing_values(profile: Profile) -> Iterator[Check]:
+    for column in profile.checked:
+        metric, meaning = _missing(column), column.meaning
+        declared = column.entry.required
+        if declared or meaning.required or not column.missing_share:
+            title = Title("{0} is always filled in", "{0}: всегда заполнено")
+            origin = Origin.CATALOG if declared else meaning.origin("required")
+            expect = Never("fail" if meaning.required or declared else "warn", dirt=2)
+            yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
+        if column.role is not Role.EMPTY:
+            title = Title("Share of rows without {0} is as usual", "{0}: доля пропусков как обычно")
+            usual = Usual(Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 else None, follows=True)
+            origin = meaning.origin("required", "sentinels")
+            yield about(
+                column,
+                "missing_share",
+                COMPLETENESS,
+                title,
+                Percent(metric),
+                usual,
+                guards="gaps",
+                origin=origin,
+            )
+
+
+def _missing(profile: ColumnProfile) -> Missing:
+    column = profile.column
+    if column.type not in TEXTS:
+        # The term makes NULL of NaN too, where that comes as a rule.
+        plain = column.type is Type.INTEGER or not profile.is_number
+        return Missing(column, profile.stand_ins) if plain else Missing(profile.term)
+    # A list of values, or a format, already turns such words away.
+    open_ended = profile.role is not Role.CATEGORY and not profile.meaning.format
+    real = {tally.value for tally in profile.usual_values}
+    words = [word for word in NULL_WORDS if word not in real] if open_ended or profile.personal else []
+    return Missing(as_text(column), tuple(dict.fromkeys((*words, *profile.stand_ins))))
+
+
+def conditional(profile: Profile) -> Iterator[Check]:
+    """Columns with gaps that are never empty when another is filled in, or has certain values."""
+    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.stand_ins][:MINED_COLUMNS]
+    switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
+    columns = [*gappy, *switches[:10]]
+    if not gappy:
+        return
+    rows = mining_rows(profile, columns)
+    for index, column in enumerate(gappy):
+        absent = pl.col(str(index)).is_null()
+        found: list[tuple[int, ColumnProfile, Term, Title]] = []
+        for place, other in enumerate(columns):
+            if other is column:
+                continue
+            if place < len(gappy):
+                if rows_covered := _covered(rows, absent, pl.col(str(place)).is_not_null()):
+                    title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
+                    found.append((rows_covered, other, sql("{0} IS NOT NULL", other.term), title))
+            elif values := _requiring_values(rows, absent, str(place), other):
+                rows_covered = _covered(rows, absent, pl.col(str(place)).is_in(values))
+                listed = ", ".join(map(str, values))
+                detail = listed if len(listed) <= 40 else "…"
+                title = Title(
+                    "{0} is filled in when {1} is {detail}",
+                    "{0}: заполнено, если «{1}» равно {detail}",
+                    detail,
+                )
+                found.append((rows_covered, other, sql("{0} IN ({1})", other.term, tuple(values)), title))
+        covered, other, condition, title = max(
+            found, key=lambda f: f[0], default=(0, column, column.term, Title("", ""))
+        )
+        if covered >= rows[str(index)].count() / 3:
+            metric = Matching(sql("{0} IS NULL AND {1}", column.term, condition))
+            yield about([column, other], "required_when", COMPLETENESS, title, metric, Never("warn", dirt=0))
+
+
+def _covered(rows: pl.DataFrame, absent: pl.Expr, condition: pl.Expr) -> int:
+    """How many rows meet the condition, if those have no gaps though chance would give them many."""
+    counts = rows.group_by("period").agg(
+        pl.len(), met=condition.sum(), gaps=absent.sum(), both=(absent & condition).sum()
+    )
+    by_chance = (counts["met"] / counts["len"] * counts["gaps"]).sum()
+    return (
+        int(counts["met"].sum()) if by_chance >= 30 and holds_as_a_rule(counts["both"], counts["len"]) else 0
+    )
+
+
+def _requiring_values(
+    rows: pl.DataFrame, absent: pl.Expr, key: str, switch: ColumnProfile
+) -> list[str | float]:
+    counts = rows.group_by(key, "period").agg(gaps=absent.any(), rows=pl.len())
+    counts = counts.group_by(key).agg(pl.col("gaps").mean(), pl.col("rows").sum())
+    clean = set(counts.filter((pl.col("gaps") <= 0.1) & (pl.col("rows") >= 0.05 * len(rows)))[key])
+    return sorted(tally.value for tally in switch.usual_values if tally.value in clean)

@@ -1,0 +1,212 @@
+"""Do dates, times and calendar parts agree with one another?"""
+
+from collections.abc import Iterator
+from datetime import date
+from itertools import combinations
+from math import ceil, floor
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, NoEvent, Scale, Title, Usual
+from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.stats import number
+from sodagen.rules.common import about, capped
+from sodagen.rules.ranges import usual_range
+from sodagen.sql import Term, call, day_of, plain_number, sql
+
+CONSISTENCY = Family.CONSISTENCY
+MOST_PAIRED = 8
+# As SQL and Polars both call them, and in Russian.
+PARTS = {
+    "year": "год",
+    "quarter": "квартал",
+    "month": "месяц",
+    "week": "неделя",
+    "day": "день",
+    "hour": "час",
+    "minute": "минута",
+}
+
+
+def _anchor(profile: Profile) -> ColumnProfile | None:
+    """The column that other dates are measured from."""
+    dated_by = profile.named(column.name for column in profile.plan.date_columns)
+    return dated_by[0] if len(dated_by) == 1 else profile.clock
+
+
+def calendar_parts(profile: Profile) -> Iterator[Check]:
+    times = [column for column in (_anchor(profile), profile.clock) if column]
+    for column in profile.having(Role.TURNING, Role.MEASURE, Role.IDENTIFIER):
+        if column.is_whole and column.distinct <= 60 and (found := _part_of(column, times)):
+            part, time = found
+            title = Title(f"{{0}} is the {part} of {{1}}", f"{{0}}: это {PARTS[part]} из «{{1}}»")
+            metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
+            covers = ("mean", "a dominant value", "one_value", "length", "spread")
+            yield about(
+                [column, time], "calendar_part", CONSISTENCY, title, metric, Never(dirt=0), covers=covers
+            )
+    for column in profile.having(Role.TURNING, Role.TIME) if profile.plan.calendar else ():
+        if column.distinct <= profile.layout.periods < profile.rows / 2:
+            title = Title("{0} has one value in a {period}", "{0}: одно значение за период")
+            metric_ = Aggregate(sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", column.term))
+            yield about(
+                column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=["a dominant value"]
+            )
+
+
+def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, ColumnProfile] | None:
+    for time in times:
+        for part in list(PARTS)[: None if time.values.dtype == pl.Datetime else -2]:
+            same = column.values == getattr(time.values.dt, part)()
+            # A constant 1 is no January.
+            if (part in column.column.words or column.distinct > 3) and column.layout.share(same) > 0.95:
+                return part, time
+    return None
+
+
+def order_and_gaps(profile: Profile) -> Iterator[Check]:
+    anchor = _anchor(profile)
+    others = [column for column in profile.having(Role.TIME) if column.distinct > 1 and column is not anchor]
+    for column in others:
+        if anchor:
+            yield from _against_anchor(profile, column, anchor)
+        title = Title("{0} is a date from 1901 to 2100", "{0}: дата от 1901 до 2100 года")
+        implausible = Matching(
+            sql("{0} < {1} OR {0} >= {2}", column.term, date(1901, 1, 1), date(2101, 1, 1))
+        )
+        yield about(
+            column, "plausible", Family.VALIDITY, title, implausible, Never("warn", dirt=5), guards="a range"
+        )
+    ordered = [
+        (later, earlier)
+        for pair in combinations(others[:MOST_PAIRED], 2)
+        for later, earlier in (pair, pair[::-1])
+        if _follows(later, earlier)
+    ]
+    known = {(later.name, earlier.name) for later, earlier in ordered}
+    if anchor:
+        known |= {(a.name, b.name) for c in others for a, b in ((c, anchor), (anchor, c)) if _follows(a, b)}
+    for later, earlier in ordered:
+        if not any(
+            {(later.name, c.name), (c.name, earlier.name)} <= known
+            for c in profile.columns
+            if c.role is Role.TIME
+        ):
+            yield _order(later, earlier)
+
+
+def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Term]:
+    """`a` less `b` in hours, and both in SQL: as dates, unless both have a time of day."""
+    if a.values.dtype == b.values.dtype:
+        return (a.values - b.values).dt.total_seconds() / 3600, a.term, b.term
+    first, second = (c.term if c.values.dtype == pl.Date else day_of(c.term) for c in (a, b))
+    return (a.values.cast(pl.Date) - b.values.cast(pl.Date)).dt.total_hours(), first, second
+
+
+def _follows(later: ColumnProfile, earlier: ColumnProfile) -> bool:
+    hours = _comparable(later, earlier)[0]
+    return hours.count() >= 30 and later.layout.share(hours < 0) <= 0.005 < later.layout.share(hours > 0)
+
+
+def _order(later: ColumnProfile, earlier: ColumnProfile) -> Check:
+    _, first, second = _comparable(later, earlier)
+    title = Title("{0} is not before {1}", "{0}: не раньше, чем «{1}»")
+    metric = Matching(sql("{0} < {1}", first, second))
+    return about(
+        [later, earlier],
+        "not_before",
+        CONSISTENCY,
+        title,
+        metric,
+        Never(),
+        guards=f"order with {earlier.name}",
+    )
+
+
+def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfile) -> Iterator[Check]:
+    hours, own, anchors = _comparable(column, anchor)
+    layout, pair = column.layout, [column, anchor]
+    if hours.count() < 30:
+        return
+    if layout.share(hours == 0) >= 0.995:
+        title = Title("{0} matches {1}", "{0}: совпадает с «{1}»")
+        metric = Matching(sql("{0} <> {1}", own, anchors))
+        yield about(
+            pair,
+            "same_date",
+            CONSISTENCY,
+            title,
+            metric,
+            Never(),
+            guards="a range",
+            covers=["a dominant value"],
+        )
+        return
+    for later, earlier in (pair, pair[::-1]):
+        if _follows(later, earlier):
+            yield _order(later, earlier)
+    # In a snapshot, the dates of an entity fall further behind each day.
+    if column.personal or profile.plan.thin or profile.plan.kind != "events":
+        return
+    in_hours = (
+        own == column.term
+        and column.values.dtype == pl.Datetime
+        and layout.vote(hours.abs(), lambda h: h.quantile(0.9)) < 48
+    )
+    unit, units = ("hours", "ч") if in_hours else ("days", "дн.")
+    gaps = hours if in_hours else (column.values.cast(pl.Date) - anchor.values.cast(pl.Date)).dt.total_days()
+    gap = call(f"{unit}_between", anchor.term, column.term)
+    found = usual_range(gaps, layout)
+    low, high = floor(found.low), ceil(found.high)
+    spans = plain_number(low), plain_number(high)
+    title = Title(
+        f"{{0}} is {spans[0]} to {spans[1]} {unit} after {{1}}",
+        f"{{0}}: от {spans[0]} до {spans[1]} {units} после «{{1}}»",
+    )
+    expect = Never("warn", strays=found.open_below or found.open_above)
+    yield about(
+        pair,
+        "gap",
+        CONSISTENCY,
+        title,
+        Invalid(gap, low=low if low < 0 else None, high=high or None) if high else Invalid(gap, low=low),
+        expect,
+        guards="a range",
+    )
+    spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
+    if spread:
+        title = Title(
+            "Average gap from {1} to {0} is as usual", "Средний промежуток от «{1}» до «{0}» как обычно"
+        )
+        usual = Usual(Scale.PLAIN, spread / 10, most=2 * spread, of=column.term)
+        yield about(
+            pair,
+            "mean_gap",
+            CONSISTENCY,
+            title,
+            Aggregate(sql("AVG({0})", capped(gap, low, high))),
+            usual,
+            what=unit,
+        )
+
+
+def times_of_day(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.TIME):
+        if (
+            column.values.dtype == pl.Datetime
+            and column is not profile.clock
+            and column.values.dt.hour().n_unique() > 3
+        ):
+            title = Title("{0} has not lost its time of day", "{0}: время суток не потеряно")
+            midnight = Percent(Matching(sql("{0} = {1}", column.term, day_of(column.term))), column.term)
+            expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
+            yield about(
+                column,
+                "midnight",
+                Family.VALIDITY,
+                title,
+                midnight,
+                expect,
+                what="percent at midnight exactly",
+            )

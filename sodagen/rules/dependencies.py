@@ -1,0 +1,74 @@
+"""Columns that another column determines, as a product's code does its name."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, Title
+from sodagen.checks.metrics import Aggregate
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.stats import number
+from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.sql import call, distinct_rows, sql
+
+DIRT = 0.005
+
+
+def determined_columns(profile: Profile) -> Iterator[Check]:
+    roles = (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.MEASURE, Role.TIME)
+    columns = [c for c in profile.having(*roles) if c.distinct > 1 and not c.meaning.unique]
+    columns = sorted(columns, key=lambda column: roles.index(column.role))[:MINED_COLUMNS]
+    if len(columns) < 2:
+        return
+    rows = mining_rows(profile, columns)
+    # For each dependent column: how many rows a determinant vouches for, and which it is.
+    found: dict[int, list[tuple[float, int]]] = {}
+    for index, key in enumerate(columns):
+        if key.role in roles[:3] or (key.role is Role.MEASURE and key.is_whole and key.distinct > 20):
+            for dependent, repeats in _determined_by(rows, index, len(columns)):
+                # An amount that is the same wherever another is, is more likely chance than a law.
+                if key.role is not Role.MEASURE or columns[dependent].role is not Role.MEASURE:
+                    found.setdefault(dependent, []).append((repeats, -index))
+    linked: set[tuple[int, int]] = set()
+    for dependent in sorted(found, reverse=True):
+        for _, negated in sorted(found[dependent], reverse=True)[:2]:
+            # A code and its name determine each other, and one check tells when either strays.
+            if (dependent, -negated) not in linked:
+                linked.add((-negated, dependent))
+                value, key = columns[dependent], columns[-negated]
+                title = Title("Each {1} has one {0}", "{0}: одно значение для каждого «{1}»")
+                metric = _second_values(key, value)
+                yield about(
+                    [value, key],
+                    "determined",
+                    Family.CONSISTENCY,
+                    title,
+                    metric,
+                    Never("warn", dirt=100 * DIRT),
+                )
+
+
+def _second_values(key: ColumnProfile, value: ColumnProfile) -> Aggregate:
+    """Distinct pairs less distinct keys, among the rows that have both."""
+    if not key.stored.null_count() and not value.stored.null_count():
+        return Aggregate(sql("({0} - COUNT(DISTINCT {1}))", distinct_rows(key.term, value.term), key.term))
+    template = "(COUNT(DISTINCT CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN {2} END)\n- COUNT(DISTINCT CASE WHEN {1} IS NOT NULL THEN {0} END))"
+    return Aggregate(sql(template, key.term, value.term, call("tuple", (key.term, value.term))))
+
+
+def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[int, float]]:
+    others = [str(index) for index in range(width) if index != key]
+    rows = rows.drop_nulls(str(key))
+    if rows.select("period", str(key)).n_unique() > 0.8 * len(rows):
+        return  # it hardly repeats within a period, so there would be nothing to compare
+    groups = rows.group_by("period", str(key)).agg(pl.len(), pl.col(others).drop_nulls().n_unique())
+    periods = groups.group_by("period").agg(pl.col("len").sum(), (pl.col(others).clip(1) - 1).sum())
+    repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
+    for other in others:
+        if holds_as_a_rule(periods[other], periods["len"], DIRT):
+            # Were the columns unrelated, this many groups would hold a second value.
+            shares = rows[other].drop_nulls().alias("value").value_counts(normalize=True)["proportion"]
+            top, filled = number(shares.max()), rows[other].count() / len(rows)
+            by_chance = float((1 - top ** (repeated * filled - 1).clip(0)).sum())
+            if top < 0.9 and by_chance >= max(30, 20 * number(periods[other].median()) * len(periods)):
+                yield int(other), len(rows) - len(groups)

@@ -1,0 +1,174 @@
+"""Do the values, taken together, look as they usually do?"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Scale, Title, Usual
+from sodagen.checks.metrics import Aggregate, Matching, Mean, Metric, Percent, Value
+from sodagen.profiling.meaning import MONEY_WORDS
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.rounding import outward
+from sodagen.rules.common import about, capped
+from sodagen.rules.ranges import usual_range
+from sodagen.sql import Term, call, count_where, joined, sql
+from sodagen.table import Type
+
+DISTRIBUTION = Family.DISTRIBUTION
+DOMINANT = "a dominant value"
+PSI_BINS = 5
+# Counting each value takes memory in the engine, in proportion to a period's rows.
+MOST_COUNTED_ROWS = 5_000_000
+
+
+def _measures(profile: Profile) -> Iterator[ColumnProfile]:
+    return (column for column in profile.having(Role.MEASURE) if not column.personal and column.distinct > 1)
+
+
+def _tamed(column: ColumnProfile) -> tuple[Term, bool]:
+    """The column, held within limits where an outlier or a NaN would swamp an aggregate."""
+    found = usual_range(column.values, column.layout)
+    low, high = found.low, found.high
+    p01, p99 = column.quantile(0.01), column.quantile(0.99)
+    if found.open_above and p99 > p01:
+        high = outward(p99, (p99 - p01) / 2, up=True)
+    if found.open_below and p99 > p01:
+        low = outward(p01, (p99 - p01) / 4, up=False)
+    tails = found.open_above or found.open_below
+    if column.column.type is Type.INTEGER and not tails:
+        return column.term, False
+    return capped(column.term, low, high), tails
+
+
+def levels(profile: Profile) -> Iterator[Check]:
+    for column in _measures(profile):
+        value, tails = _tamed(column)
+        spread = (column.quantile(0.95) - column.quantile(0.05)) or column.vote(pl.Series.std)
+        if column.quantile(0.01) < 0 and column.quantile(0.25) <= 0:
+            expect = Usual(Scale.PLAIN, spread / 20, most=3 * spread, of=column.term, follows=True)
+        elif column.quantile(0.75) > 0:
+            # Air pressure moves by a percent or two, and prices by a half.
+            least = (
+                min(0.08, spread / column.vote(pl.Series.mean) / 10)
+                if column.vote(pl.Series.mean) > 0
+                else 0.08
+            )
+            expect = Usual(Scale.SIZE, least, most=4, low=0, of=column.term, follows=True)
+        else:
+            continue  # mostly zeros, whose share says more
+        title = Title("Average {0} is as usual", "{0}: среднее как обычно")
+        metric: Metric = Mean(column.column) if value == column.column else Aggregate(sql("AVG({0})", value))
+        yield about(
+            column, "mean", DISTRIBUTION, title, metric, expect, what="with outliers capped" if tails else ""
+        )
+
+
+def _share_of(column: ColumnProfile, value: Value) -> Percent:
+    return Percent(Matching(sql("{0} = {1}", column.term, value)), column.term)
+
+
+def category_shares(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.CATEGORY):
+        usual = sorted(column.usual_values, key=lambda tally: -tally.share)
+        if len(usual) < 2 or column.personal or any(len(str(tally.value)) > 200 for tally in usual):
+            continue
+        if len(usual) == 2 or usual[0].share > 0.85:
+            value = (
+                max(usual[0].value, usual[1].value)
+                if len(usual) == 2 and not column.is_text
+                else usual[0].value
+            )
+            title = Title(
+                "Share of rows where {0} is {detail} is as usual",
+                "{0}: доля значения {detail} как обычно",
+                _spelt(value),
+            )
+            expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
+            yield about(
+                column, "share", DISTRIBUTION, title, _share_of(column, value), expect, guards=DOMINANT
+            )
+        elif usual[0].share >= 0.15:
+            title = Title("Mix of {0} is as usual", "{0}: распределение значений как обычно")
+            expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
+            what = "population stability index (PSI) against the shares in the expression"
+            yield about(column, "mix", DISTRIBUTION, title, _psi(column), expect, guards=DOMINANT, what=what)
+
+
+def _spelt(value: Value) -> str:
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else f"“{value[:40]}”"
+        if isinstance(value, str)
+        else f"{value:g}"
+    )
+
+
+def _psi(column: ColumnProfile) -> Aggregate:
+    large = [t for t in sorted(column.usual_values, key=lambda t: -t.share)[:PSI_BINS] if t.share >= 0.05]
+    bins = [(sql("{0} = {1}", column.term, tally.value), round(tally.share, 2)) for tally in large]
+    rest = round(1 - sum(share for _, share in bins), 2)
+    if rest >= 0.02:
+        bins.append((sql("{0} NOT IN ({1})", column.term, tuple(tally.value for tally in large)), rest))
+    # Half a row keeps the logarithm finite when a value is absent.
+    shares = (
+        (sql("({0} + 0.5) / NULLIF(COUNT({1}), 0)", count_where(bin_), column.term), usual)
+        for bin_, usual in bins
+    )
+    return Aggregate(joined("\n+ ", (sql("({0} - {1})\n* LN({0} / {1})", *share) for share in shares)))
+
+
+def dominant_values(profile: Profile) -> Iterator[Check]:
+    """A default, a placeholder or a stuck sensor shows as one value that takes over."""
+    for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY, Role.TIME):
+        if column.distinct < 2 or column is profile.clock:
+            continue
+        zeros = column.layout.share(column.values == 0) if column.role is Role.MEASURE else 0
+        if zeros >= 0.2 and (not column.tallies or column.tallies[0].value == 0):
+            title = Title("Share of zeros in {0} is as usual", "{0}: доля нулей как обычно")
+            expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
+            yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
+        elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
+            title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
+            metric = Percent(Aggregate(call("top_count", column.term)), column.term)
+            expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
+            what = "percent of rows with the most frequent value"
+            yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
+
+
+def extras(profile: Profile) -> Iterator[Check]:
+    if not profile.plan.calendar:
+        return
+    for column in [c for c in _measures(profile) if c.column.words & MONEY_WORDS and c.quantile(0.25) > 0][
+        :1
+    ]:
+        title = Title("Total {0} is as usual", "{0}: сумма как обычно")
+        value, tails = _tamed(column)
+        expect = Usual(Scale.SIZE, 0.1, most=1.5, low=0, of=column.term, follows=True)
+        what = "with outliers capped" if tails else ""
+        yield about(
+            column,
+            "sum",
+            DISTRIBUTION,
+            title,
+            Aggregate(sql("SUM({0})", value)),
+            expect,
+            extra=True,
+            what=what,
+        )
+    for column in profile.having(Role.IDENTIFIER, Role.TEXT):
+        if not column.meaning.unique:
+            title = Title(
+                "Number of different values of {0} is as usual", "{0}: число разных значений как обычно"
+            )
+            distinct = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", column.term))
+            expect = Usual(Scale.SIZE, 0.08, most=0.3, low=1, of=column.term)
+            yield about(column, "distinct", DISTRIBUTION, title, distinct, expect, extra=True)
+    for column in _measures(profile):
+        if column.distinct > 20:
+            title = Title("Spread of {0} is as usual", "{0}: разброс как обычно")
+            spread = Aggregate(sql("STDDEV_SAMP({0})", _tamed(column)[0]))
+            expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
+            yield about(
+                column, "spread", DISTRIBUTION, title, spread, expect, extra=True, what="standard deviation"
+            )

@@ -1,0 +1,126 @@
+"""Are numbers valid?"""
+
+from collections.abc import Iterator
+from math import ceil
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
+from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.rules.common import about
+from sodagen.rules.ranges import usual_range
+from sodagen.sql import call, plain_number, sql
+from sodagen.table import Type
+
+VALIDITY = Family.VALIDITY
+
+
+def limits(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.MEASURE):
+        if (known := column.meaning.limits) and not column.personal:
+            assert known.low is not None and known.high is not None
+            yield _between(column, "limits", known.low, known.high, Never())
+        elif column.personal or profile.plan.thin:
+            yield from _sign(column)
+        else:
+            yield from _learned_range(column)
+
+
+def _learned_range(column: ColumnProfile) -> Iterator[Check]:
+    found = usual_range(column.values, column.layout)
+    low = ceil(found.low) if column.is_whole else found.low
+    if found.open_above and column.vote(pl.Series.min) >= 0 and low >= 0 and not found.open_below:
+        # The floor is firm and the ceiling is not, so they cannot share a tolerance.
+        yield from _sign(column, low)
+        title = Title("{0} is at most {detail}", "{0}: не больше {detail}", plain_number(found.high))
+        expect = Never("warn", strays=True)
+        yield about(
+            column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect, extra=True
+        )
+        return
+    yield _between(
+        column, "range", low, found.high, Never("warn", strays=found.open_below or found.open_above)
+    )
+    if 0 < column.layout.share(column.values < 0) < 0.3:
+        title = Title("Share of negative {0} is as usual", "{0}: доля отрицательных значений как обычно")
+        negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
+        yield about(
+            column,
+            "negatives",
+            VALIDITY,
+            title,
+            negative,
+            Usual(Scale.SHARE, 0.04, most=0.4, low=None, of=column.term),
+        )
+
+
+def _between(column: ColumnProfile, topic: str, low: float, high: float, expect: Never) -> Check:
+    title = Title(
+        f"{{0}} is between {plain_number(low)} and {plain_number(high)}",
+        f"{{0}}: от {plain_number(low)} до {plain_number(high)}",
+    )
+    metric = Invalid(column.term, low=low, high=high)
+    return about(
+        column,
+        topic,
+        VALIDITY,
+        title,
+        metric,
+        expect,
+        guards="a range",
+        origin=column.meaning.origin("limits"),
+    )
+
+
+def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Check]:
+    if column.layout.share(column.values < 0) > 0.002:
+        return
+    title = Title("{0} is not negative", "{0}: не меньше нуля")
+    if low:
+        title = Title("{0} is at least {detail}", "{0}: не меньше {detail}", plain_number(low))
+    expect = Never("warn" if low else "fail")
+    yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards="a range")
+
+
+def identifiers(profile: Profile) -> Iterator[Check]:
+    """They grow by nature, so they get no range."""
+    for column in profile.having(Role.IDENTIFIER, Role.TURNING):
+        if not column.is_number:
+            continue
+        yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))
+        if column.column.type is Type.INTEGER:
+            title = Title("{0} has as many digits as usual", "{0}: число цифр как обычно")
+            digits = Aggregate(sql("AVG(LENGTH({0}))", call("text", column.term)))
+            # A running number gains one digit in time.
+            expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
+            yield about(column, "length", VALIDITY, title, digits, expect, what="digits on average")
+
+
+def decimals(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.MEASURE):
+        if column.column.type is Type.INTEGER or abs(column.quantile(0.99)) > 1e9 or column.distinct < 10:
+            continue
+        value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
+        for places in range(5):
+            scaled = column.values * 10**places
+            if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= 0.001:
+                # A decimal type enforces its own places.
+                if column.column.type is not Type.DECIMAL:
+                    title = Title(
+                        "{0} has at most {detail} decimal places",
+                        "{0}: знаков после запятой не больше {detail}",
+                        str(places),
+                    )
+                    title = title if places else Title("{0} is a whole number", "{0}: целое число")
+                    shifted = sql("{0} * {1}", value, 10**places) if places else value
+                    metric = Matching(sql("ABS({0} - ROUND({0})) > 0.01", shifted))
+                    yield about(column, "decimals", VALIDITY, title, metric, Never("warn"), extra=True)
+                break
+        if column.layout.share(column.values == column.values.round()) < 0.6:
+            title = Title("{0} has not been rounded to whole numbers", "{0}: дробная часть не потеряна")
+            whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
+            expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
+            yield about(
+                column, "rounded", VALIDITY, title, whole, expect, extra=True, what="percent of whole values"
+            )

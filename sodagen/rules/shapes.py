@@ -1,0 +1,92 @@
+"""Learning the shape of a code, such as two capitals, a dash and five digits."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import polars as pl
+
+from sodagen.profiling.profile import ColumnProfile
+
+CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9", "Я": "А-ЯЁ", "я": "а-яё"}
+WORDS = {
+    "A": "capitals",
+    "a": "small letters",
+    "9": "digits",
+    "Я": "Cyrillic capitals",
+    "я": "small Cyrillic letters",
+}
+MARKS = "_.,:/#*+@=() -"  # the dash last, where a class takes it literally
+COVERED = 0.99
+
+
+@dataclass(frozen=True)
+class Shape:
+    pattern: str
+    described: str
+
+
+def learn_shape(column: ColumnProfile) -> Shape | None:
+    masks = _usual_masks(column)
+    if not masks or any(set(mask) - set(MARKS) - set(CLASSES) for mask in masks):
+        return None
+    lengths, symbols = sorted({len(mask) for mask in masks}), set("".join(masks))
+    layouts = {tuple(symbol for symbol, _ in groupby(mask)) for mask in masks}
+    words = "9" not in symbols and len(lengths) > 2
+    if words or lengths[-1] > 64 or (" " in symbols and len(layouts) > 1):
+        return None
+    # Running numbers gain digits.
+    growing = column.meaning.unique and symbols >= {"9"} and lengths[-1] < 20
+    if len(layouts) == 1 and len(layout := layouts.pop()) <= 9:
+        runs = zip(*([len(list(run)) for _, run in groupby(mask)] for mask in masks), strict=True)
+        pieces = [
+            _class_of(symbol) + _repeat(counts, growing and symbol == "9" and place == len(layout) - 1)
+            for place, (symbol, counts) in enumerate(zip(layout, runs, strict=True))
+        ]
+        return Shape(f"^{''.join(pieces)}$", f"shaped like {masks[0]}")
+    kinds = ", ".join(WORDS[symbol] for symbol in CLASSES if symbol in symbols)
+    size = f"{lengths[0]} to {lengths[-1]}" if len(lengths) > 1 else str(lengths[0])
+    return Shape(f"^{_class_of(*symbols)}{_repeat(lengths, growing)}$", f"{size} characters: {kinds}")
+
+
+def _usual_masks(column: ColumnProfile) -> list[str]:
+    """The fewest lengths and kinds of character that cover nearly all rows, as masks such as AA-99999."""
+    step = 1 + len(column.values) // 30_000
+    rows = (
+        pl.DataFrame({"mask": column.values, "window": column.layout.window}).gather_every(step).drop_nulls()
+    )
+    mask = pl.col("mask").str.head(65)
+    for symbol, members in CLASSES.items():
+        mask = mask.str.replace_all(f"[{members}]", symbol)
+    counted = rows.with_columns(mask).group_by("mask").agg(pl.len(), pl.col("window").unique())
+    if len(counted) > 5000:
+        return []
+    kinds: dict[tuple[int, frozenset[str]], list[tuple[str, int, list[int]]]] = {}
+    for found in counted.sort("len", "mask", descending=True).rows():
+        kinds.setdefault((len(found[0]), frozenset(found[0])), []).append(found)
+    needed = min(2, rows["window"].n_unique())
+    usual = [kind for kind in kinds.values() if len({w for _, _, windows in kind for w in windows}) >= needed]
+    usual.sort(key=lambda kind: -sum(count for _, count, _ in kind))
+    total, covered = sum(count for kind in usual for _, count, _ in kind), 0
+    masks: list[str] = []
+    for kind in usual:
+        size = sum(count for _, count, _ in kind)
+        if covered < COVERED * total or size > 0.005 * total:
+            masks += [mask for mask, _, windows in kind if len(windows) >= needed] or [kind[0][0]]
+            covered += size
+    return masks if total > 0.6 * len(rows) else []
+
+
+def _class_of(*symbols: str) -> str:
+    members = "".join(CLASSES.get(symbol, symbol) for symbol in (*CLASSES, *MARKS) if symbol in symbols)
+    return members if re.fullmatch("[_,:/@= -]", members) else f"[{members}]"
+
+
+def _repeat(counts: Sequence[int], growing: bool) -> str:
+    low, high = min(counts), max(counts)
+    if growing:
+        return f"{{{low},}}"
+    if low < high:
+        return f"{{{low},{high}}}"
+    return f"{{{low}}}" if low > 1 else ""

@@ -1,0 +1,187 @@
+"""Are categories, codes and text valid?"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
+from sodagen.checks.comparisons import Unseen
+from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent, Recurring
+from sodagen.checks.periods import as_text
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.stats import number
+from sodagen.rules.common import about
+from sodagen.rules.shapes import learn_shape
+from sodagen.sql import Term, sql
+from sodagen.table import TEXTS
+
+VALIDITY = Family.VALIDITY
+SPELLING = ("padding", "case", "length", "characters")
+LOOKBACK = {"day": 28, "week": 8, "month": 3}
+# Each is a query of its own at run time, over the periods that it looks back on.
+MOST_LOOKBACKS = 12
+LONGEST_LISTED = 200
+
+
+def value_sets(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.CATEGORY):
+        allowed = tuple(sorted(tally.value for tally in column.usual_values))
+        too_long = any(len(str(value)) > LONGEST_LISTED for value in allowed)
+        if column.personal or column.values.dtype == pl.Boolean or too_long or not column.meaning.closed:
+            continue
+        # Where some values are rare, a rarer one is bound to turn up.
+        strays = (
+            any(tally.rows < 20 for tally in column.usual_values)
+            and "closed" not in column.meaning.from_model
+        )
+        metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
+        title = Title("{0} is one of the known values", "{0}: только известные значения")
+        covers = ("shape", "a range", *SPELLING)
+        origin = column.meaning.origin("closed", "junk")
+        expect = Never("warn", dirt=5, strays=strays)
+        yield about(
+            column,
+            "values",
+            VALIDITY,
+            title,
+            metric,
+            expect,
+            guards="strangers",
+            covers=covers,
+            origin=origin,
+        )
+
+
+def formats(profile: Profile) -> Iterator[Check]:
+    for column in profile.checked:
+        if format_ := column.meaning.format:
+            title = Title(f"{{0}} is {format_.en}", f"{{0}}: {format_.ru}")
+            metric = Invalid(as_text(column.column), pattern=format_.pattern, stand_ins=column.stand_ins)
+            covers = ("padding",) if format_.name in ("email", "url") else SPELLING
+            origin = column.meaning.origin("format")
+            yield about(
+                column,
+                "format",
+                VALIDITY,
+                title,
+                metric,
+                Never(dirt=40),
+                guards="shape",
+                covers=covers,
+                origin=origin,
+            )
+
+
+def _texts(profile: Profile) -> Iterator[ColumnProfile]:
+    return (column for column in profile.checked if column.is_text and column.role is not Role.EMPTY)
+
+
+def shapes(profile: Profile) -> Iterator[Check]:
+    for column in _texts(profile):
+        if not column.personal and column.role is not Role.TURNING and (shape := learn_shape(column)):
+            title = Title("{0} has its usual shape", "{0}: привычный вид")
+            metric = Invalid(column.term, pattern=shape.pattern, stand_ins=column.stand_ins)
+            covers = [
+                threat
+                for threat in SPELLING
+                if threat != "case" or not ("A-Z" in shape.pattern and "a-z" in shape.pattern)
+            ]
+            yield about(
+                column,
+                "shape",
+                VALIDITY,
+                title,
+                metric,
+                Never("warn", dirt=5),
+                covers=covers,
+                what=shape.described,
+            )
+
+
+def familiar_values(profile: Profile) -> Iterator[Check]:
+    """Values too many to list, but that come back: products, stations, customers."""
+    calendar = profile.plan.calendar
+    if not calendar or not profile.plan.windows:
+        return
+    lookback = LOOKBACK[calendar.grain]
+    recurring = (
+        column
+        for column in profile.having(Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
+        if (column.role is not Role.CATEGORY or column.personal or not column.meaning.closed)
+        and _unseen_share(column) < 0.5
+    )
+    for column in islice(recurring, MOST_LOOKBACKS):
+        title = Title("Few values of {0} are new", "{0}: новых значений немного")
+        what = f"percent of rows whose value is not in the {lookback} {calendar.grain}s before"
+        expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)
+        metric = Unseen(Recurring(column.term, lookback))
+        origin = column.meaning.origin("closed")
+        yield about(
+            column,
+            "new_values",
+            VALIDITY,
+            title,
+            metric,
+            expect,
+            guards="strangers",
+            covers=SPELLING,
+            what=what,
+            origin=origin,
+        )
+
+
+def _unseen_share(column: ColumnProfile) -> float:
+    first, second, third = (part.drop_nulls() for part in column.layout.split(column.values))
+    return 1 - number(third.is_in(pl.concat([first, second]).implode()).mean())
+
+
+def tidiness(profile: Profile) -> Iterator[Check]:
+    for column in _texts(profile):
+        text, value = column.values, column.term
+        padded = sql("{0} <> TRIM({0})", value), text != text.str.strip_chars(" ")
+        yield from _rare(
+            column, "padding", *padded, Title("{0} has no spaces at its ends", "{0}: нет пробелов по краям")
+        )
+        yield from _case(column)
+        if column.role is not Role.TURNING:
+            title = Title("Average length of {0} is as usual", "{0}: средняя длина как обычно")
+            expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
+            yield about(column, "length", VALIDITY, title, Aggregate(sql("AVG(LENGTH({0}))", value)), expect)
+        title = Title(
+            "{0} has only Latin letters, digits and punctuation", "{0}: только латиница, цифры и знаки"
+        )
+        if not column.layout.share(text.str.contains("[^ -~]")):
+            metric = Invalid(value, pattern="^[ -~]*$")
+            yield about(column, "characters", VALIDITY, title, metric, Never("warn", strays=True), extra=True)
+
+
+def _case(column: ColumnProfile) -> Iterator[Check]:
+    text, value = column.values, column.term
+    if column.column.type not in TEXTS:
+        return
+    has_small, has_capital = text != text.str.to_uppercase(), text != text.str.to_lowercase()
+    small, capital = column.layout.share(has_small), column.layout.share(has_capital)
+    if max(small, capital) < 0.3:
+        return
+    if small < 0.1:
+        title = Title("{0} is in capitals", "{0}: заглавными буквами")
+        yield from _rare(column, "case", sql("{0} <> UPPER({0})", value), has_small, title)
+    elif capital < 0.1:
+        title = Title("{0} is in small letters", "{0}: строчными буквами")
+        yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
+    else:
+        title = Title(
+            "Share of {0} in mixed case is as usual", "{0}: доля значений в смешанном регистре как обычно"
+        )
+        mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)
+        yield about(column, "case", VALIDITY, title, mixed, Usual(Scale.SHARE, 0.06, most=0.7, of=value))
+
+
+def _rare(
+    column: ColumnProfile, topic: str, condition: Term, sampled: pl.Series, title: Title
+) -> Iterator[Check]:
+    if column.layout.share(sampled) < 0.3:
+        # People type free text, and sooner or later one of them slips.
+        expect = Never("warn", dirt=30, strays=column.role is Role.TEXT)
+        yield about(column, topic, VALIDITY, title, Matching(condition), expect)

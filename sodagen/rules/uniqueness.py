@@ -1,0 +1,136 @@
+"""Does anything stand twice that should stand once?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usual
+from sodagen.checks.comparisons import Repeated, Seen
+from sodagen.checks.metrics import Duplicates, Recurring
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.rules.common import about, holds_as_a_rule, mining_rows
+from sodagen.sql import call
+from sodagen.table import Type
+
+UNIQUENESS = Family.UNIQUENESS
+REPEATS = "repeated rows"
+LOOKBACK = {"day": 7, "week": 4, "month": 3}
+KEY_COLUMNS = 12
+LONGEST_KEY = 5
+MOST_TRIED = 400
+
+
+def keys(profile: Profile) -> Iterator[Check]:
+    declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
+    for columns in declared:
+        yield replace(_key(columns, Never()), origin=Origin.CATALOG)
+    single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
+    for column in single:
+        # Only a first column or an id by name is surely meant to be a key.
+        meant = column is profile.columns[0] or "id" in column.column.words
+        expect = Never("fail" if meant else "warn", dirt=1 if meant else 0)
+        yield replace(_key([column], expect), origin=column.meaning.origin("unique", "role"))
+    calendar = profile.plan.calendar
+    for column in [c for c in profile.checked if c.meaning.unique][:1]:
+        if calendar and profile.plan.kind == "events":
+            title = Title(
+                "{0} does not repeat one from the last {detail} {period}s",
+                "{0}: нет повторов из предыдущих периодов ({detail})",
+                str(LOOKBACK[calendar.grain]),
+            )
+            metric = Seen(Recurring(column.column, LOOKBACK[calendar.grain]))
+            yield about(
+                column,
+                "new_keys",
+                UNIQUENESS,
+                title,
+                metric,
+                Never("warn", dirt=0),
+                origin=column.meaning.origin("unique"),
+            )
+    if not declared and not single:
+        for columns in _mined_keys(profile):
+            yield replace(_key(columns, Never("warn", dirt=0)), guards=REPEATS)
+
+
+def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
+    title = Title("{0} is unique", "{0}: без повторов")
+    if len(columns) > 1:
+        title = Title("{all} are unique together", "{all}: сочетание без повторов")
+    metric = Duplicates(tuple(c.column for c in columns), all(not c.stored.null_count() for c in columns))
+    check = about(columns, "unique", UNIQUENESS, title, metric, expect)
+    alone = (f"a dominant value in {columns[0].name}",) if len(columns) == 1 else ()
+    return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))
+
+
+def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
+    """Up to three of the shortest combinations that are unique in a period, and not by luck."""
+    parts = [
+        c
+        for c in profile.columns
+        if c.distinct > 1
+        and not c.missing_share
+        and (
+            c.role in (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT)
+            or (c.role is Role.TIME and c.column.type is not Type.DATE)
+        )
+    ]
+    parts = sorted(parts, key=lambda c: c.role is Role.TEXT)[:KEY_COLUMNS]
+    if not parts:
+        return
+    rows = mining_rows(profile, parts)
+    rows = rows.with_columns(pl.exclude("period").hash())
+    sizes = rows.group_by("period").len().sort("period")["len"].cast(pl.Float64)
+    pairs = float((sizes * (sizes - 1) / 2).sum())
+
+    def surplus(key: Sequence[int]) -> pl.Series:
+        counted = rows.group_by("period").agg(n=pl.len() - pl.struct(map(str, key)).n_unique())
+        return counted.sort("period")["n"]
+
+    if not pairs or not holds_as_a_rule(surplus(range(len(parts))), sizes):
+        return
+    # The chance that two rows of one period agree on a column, or two rows of any, if that is higher.
+    agree = [
+        max(_agreeing(rows, "period", str(n)) / pairs, _agreeing(rows, str(n)) / (len(rows) ** 2 / 2))
+        for n in range(len(parts))
+    ]
+    tried = 0
+    for length in range(1, LONGEST_KEY + 1):
+        found = []
+        for key in combinations(range(len(parts)), length):
+            by_chance = pairs * pl.Series([agree[n] for n in key]).product()
+            if (
+                20 <= by_chance <= 3 * len(rows)
+                and (tried := tried + 1) <= MOST_TRIED
+                and holds_as_a_rule(surplus(key), sizes)
+            ):
+                found.append((by_chance, key))
+        for _, key in sorted(found, reverse=True)[:3]:
+            yield [parts[n] for n in key]
+        if found:
+            return
+
+
+def _agreeing(rows: pl.DataFrame, *keys: str) -> float:
+    counts = rows.group_by(keys).len()["len"].cast(pl.Float64)
+    return float((counts * (counts - 1) / 2).sum())
+
+
+def whole_rows(profile: Profile) -> Iterator[Check]:
+    columns = profile.plan.columns
+    # An engine takes only so many arguments, and no one reads a list of hundreds.
+    metric = Duplicates(
+        columns if len(columns) <= 60 else (call("hash", columns[:60]), call("hash", columns[-30:]))
+    )
+    if min(stats.duplicate_share for stats in profile.windows) < 0.002:
+        title = Title("No row stands twice", "Нет полностью одинаковых строк")
+        # Without a key, two rows can rightly be equal.
+        expect = Never("warn", dirt=0.2)
+        yield Check("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
+    title = Title("Share of repeated rows is as usual", "Доля повторяющихся строк как обычно")
+    usual, what = Usual(Scale.SHARE, 0.04, low=None), "of the different rows stand more than once"
+    yield Check(
+        "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
+    )

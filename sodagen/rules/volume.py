@@ -1,0 +1,109 @@
+"""Did the rows arrive: all of them, once, and on time?"""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from sodagen.checks.check import Check, Family, Loaded, NoEvent, Scale, Title, Usual
+from sodagen.checks.comparisons import SameAsBefore, Trend
+from sodagen.checks.metrics import Aggregate, Matching, Percent, Rows
+from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
+from sodagen.profiling.stats import FIRST_DAY_HOUR, number
+from sodagen.rules.common import about
+from sodagen.sql import call, day_of, sql
+
+VOLUME = Family.VOLUME
+
+
+def loaded(profile: Profile) -> Iterator[Check]:
+    title = Title("The {period} has rows", "За период есть строки")
+    if not profile.plan.calendar:
+        title = Title("The table has rows", "В таблице есть строки")
+    yield Check("loaded", (), VOLUME, title, Rows(), Loaded())
+
+
+def row_count(profile: Profile) -> Iterator[Check]:
+    calendar = profile.plan.calendar
+    if not calendar:
+        title = Title("The table has not shrunk", "Таблица не уменьшилась")
+        yield Check("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
+        return
+    title = Title("Number of rows is as usual", "Число строк как обычно")
+    yield Check("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True))
+    if calendar.grain == "day":
+        title = Title(
+            "The last 7 days have not fallen far below the 7 before",
+            "Строк за 7 дней не намного меньше, чем за предыдущие 7",
+        )
+        # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
+        expect = Usual(Scale.SIZE, 0.5, most=1, low=0, high=None)
+        yield Check("trend", (), VOLUME, title, Trend(7), expect, what="in percent of the 7 days before")
+
+
+def not_a_copy(profile: Profile) -> Iterator[Check]:
+    # A reload may stamp new dates and running numbers on the old rows.
+    content = [
+        column
+        for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
+        if column.distinct > 1 and not column.meaning.unique
+    ]
+    measures = [column for column in content if column.role is Role.MEASURE]
+    telling = sorted(content, key=lambda column: (column not in measures, -column.distinct))[:3]
+    if profile.plan.calendar and telling:
+        title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
+        metric = SameAsBefore(tuple(column.column for column in telling))
+        yield Check("copy", (), VOLUME, title, metric, NoEvent("warn", fewest=5))
+
+
+def hours(profile: Profile) -> Iterator[Check]:
+    calendar, clock = profile.plan.calendar, profile.clock
+    if not calendar or not clock:
+        return
+    latest = sql("MAX({0})", clock.term)
+    end = calendar.shift_sql(calendar.start_sql(day_of(latest)), 1)
+    title = Title("Rows run as late into the {period} as usual", "Строки доходят до обычного конца периода")
+    stale = Aggregate(call("hours_between", latest, end))
+    expect = Usual(Scale.PLAIN, 1.5, most=14 if calendar.grain == "day" else 120, low=None)
+    yield Check(
+        "freshness", (), VOLUME, title, stale, expect, what="hours from the last row to the period's end"
+    )
+
+    hour = sql("EXTRACT(HOUR FROM {0})", clock.term)
+    title = Title("Share of rows before 09:00 is as usual", "Доля строк до 09:00 как обычно")
+    night = Percent(Matching(sql("{0} < {1}", hour, FIRST_DAY_HOUR)))
+    yield Check("night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, 0.06, most=0.6, follows=True))
+
+    title = Title("Rows come in as many hours of the day as usual", "Строки есть в обычном числе часов суток")
+    busy = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", hour))
+    yield Check("busy_hours", (), VOLUME, title, busy, Usual(Scale.PLAIN, 1.5, most=7, low=1, high=None))
+
+
+def segments(profile: Profile) -> Iterator[Check]:
+    for column in profile.having(Role.CATEGORY):
+        steady, fewest = _steady_values(profile, column)
+        if len(column.usual_values) > 2 and len(steady) > 1 and not column.personal:
+            present = sql(
+                "COUNT(DISTINCT CASE WHEN {0} IN ({1}) THEN {0} END)",
+                column.term,
+                tuple(sorted(t.value for t in steady)),
+            )
+            metric = Aggregate(sql("CASE WHEN COUNT(*) > 0 THEN {0} - {1} END", len(steady), present))
+            title = Title("No regular value of {0} has vanished", "{0}: все постоянные значения на месте")
+            yield about(column, "segments", VOLUME, title, metric, NoEvent("warn", fewest))
+
+
+def _steady_values(profile: Profile, column: ColumnProfile) -> tuple[list[Tally], int]:
+    """The values that would not be absent by chance, in periods of at least the given size."""
+    large = [t for t in column.usual_values[:15] if t.share >= 0.02]
+    if not large:
+        return [], 0
+    rows = pl.DataFrame({"period": profile.layout.period, "value": column.values})
+    counts = rows.group_by("period").agg(
+        pl.len(), *((pl.col("value") == t.value).sum().alias(str(n)) for n, t in enumerate(large))
+    )
+    fewest = number(counts["len"].median()) / 3
+    counts = counts.filter(pl.col("len") >= fewest)
+    steady = [
+        t for n, t in enumerate(large) if number(counts[str(n)].quantile(0.04)) >= 4 and t.share * fewest >= 4
+    ]
+    return steady, int(fewest / profile.plan.sample_rate)

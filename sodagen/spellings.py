@@ -1,0 +1,71 @@
+"""Dates that are held as text or as integers such as 20240131."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from sodagen.errors import InputError
+from sodagen.sql import Part, Term, call, sql
+
+FIELDS = {"%Y": "[12][0-9]{3}", "%m": "(0[1-9]|1[0-2])", "%d": "(0[1-9]|[12][0-9]|3[01])"}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """A date of fixed width. In text, a time may follow it."""
+
+    format: str
+
+    @property
+    def example(self) -> str:
+        return self.format.replace("%Y", "YYYY").replace("%m", "MM").replace("%d", "DD")
+
+    @property
+    def sorts(self) -> bool:
+        """Whether the order of the text is the order of the dates, so that a range can filter it."""
+        return self.format.startswith("%Y")
+
+    @property
+    def pattern(self) -> str:
+        body = re.sub("%[Ymd]", lambda field: FIELDS[field[0]], self.format.replace(".", "[.]"))
+        return f"^{body}([ T][0-9].*)?$"
+
+    def date_of(self, text: Part) -> Term:
+        return call("to_date", sql("SUBSTRING({0}, 1, {1})", text, len(self.example)), self.format)
+
+    def parse(self, text: pl.Series) -> pl.Series:
+        head = text.str.head(len(self.example)).set(~text.str.contains(self.pattern).fill_null(False), None)
+        if "%d" in self.format:
+            return head.str.to_date(self.format, strict=False)
+        return (head + " 01").str.to_date(f"{self.format} %d", strict=False)
+
+
+SPELLINGS = tuple(
+    map(
+        Spelling,
+        (
+            *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y"),
+            *("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%Y-%m", "%Y%m"),
+        ),
+    )
+)
+
+
+def spelling_of(values: pl.Series, share: float, preferred: str | None) -> Spelling | None:
+    """The spelling that at least `share` of the values follow."""
+    text = values.drop_nulls().cast(pl.String)
+    if not text.str.contains("^[0-9]{2}[0-9./-]{4}").any():
+        return None
+    # Six or eight digits are far more often a number than a date in a distant year.
+    fits = {s: s.parse(text).dt.year().is_between(1900, 2100).sum() for s in SPELLINGS}
+    best = [s for s in SPELLINGS if fits[s] == max(fits.values()) and fits[s] >= share * len(text)]
+    best = [s for s in best if s.format == preferred] or best
+    if len(best) > 1:
+        raise day_or_month_first(values.name, [s.format for s in best])
+    return best[0] if best else None
+
+
+def day_or_month_first(column: str, formats: list[str]) -> InputError:
+    options = " or ".join(f"--date-format '{format_}'" for format_ in formats)
+    return InputError(f"The dates in {column} could have the day or the month first. Give {options}.")

@@ -1,0 +1,41 @@
+"""Files are written whole or not at all."""
+
+import os
+import shutil
+from pathlib import Path
+from uuid import uuid4
+
+from sodagen.errors import InputError
+
+
+def write_whole(path: Path, text: str) -> None:
+    path = path.resolve()  # through a link, to the file that it names
+    draft = path.with_name(f".{uuid4().hex}.tmp")
+    try:
+        with draft.open("xb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def save(path: Path, text: str, force: bool) -> None:
+    """Refuses to replace a file that differs, since a person may have edited it."""
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Give -o the name of a file.")
+        if path.is_char_device() or path.is_fifo():
+            path.write_bytes(text.encode())
+        elif not path.exists() or (force and path.is_file()):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(path, text)
+        elif path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
+            raise InputError(
+                f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
+            )
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
