@@ -87,7 +87,7 @@ def _rows_come_late(trials: Sequence[Trial], profile: Profile) -> bool:
                 delays, lambda d: d.quantile(0.05)
             )
     for trial in trials:
-        if trial.check.topic == "freshness" and len(trial.points) > 1:
+        if trial.check.topic == "last_row" and len(trial.points) > 1:
             return trial.points[-1].value <= sorted(point.value for point in trial.points[:-1])[-2] + 0.5
     return False
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from sodagen.calibration.trial import Trial
 
@@ -43,7 +44,7 @@ def hold_budget(
 
 def _alarms(trial: Trial, cuts: Sequence[int]) -> set[int]:
     points, found = trial.kept, set()
-    for origin, end in zip(cuts, cuts[1:], strict=False):
+    for origin, end in pairwise(cuts):
         earlier = [point for point in points if point.period < origin]
         if len(earlier) >= 4 and (limits := trial.limits(earlier)):
             found |= {p.period for p in points if origin <= p.period < end and limits.alarm(p.value)}

@@ -120,12 +120,12 @@ class Check:
     @property
     def id(self) -> str:
         """Stable across runs, and fit to be a Soda metric name."""
-        plain = "_".join((*self.columns, self.topic))
+        plain = "__".join((*self.columns, self.topic))
         if len(self.columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
             return plain
         digest = sha256(repr((self.columns, self.topic)).encode()).hexdigest()[:6]
-        slug = re.sub(r"[^a-z0-9]+", "_", "_".join(self.columns).lower())[:40].strip("_")
-        return "_".join(filter(None, (self.topic, slug, digest)))
+        slug = re.sub(r"[^a-z0-9]+", "_", "".join(self.columns[:1]).lower())[:30].lstrip("_0123456789")
+        return f"{slug or 'column'}__{self.topic}_{digest}"
 
     def judge(self, value: float) -> Outcome:
         if self.fail and value not in self.fail:

@@ -31,10 +31,7 @@ def value_sets(profile: Profile) -> Iterator[Check]:
         if column.personal or column.values.dtype == pl.Boolean or too_long or not column.meaning.closed:
             continue
         # Where some values are rare, a rarer one is bound to turn up.
-        strays = (
-            any(tally.rows < 20 for tally in column.usual_values)
-            and "closed" not in column.meaning.from_model
-        )
+        strays = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values", "{0}: только известные значения")
         covers = ("shape", "a range", *SPELLING)

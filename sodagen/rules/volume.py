@@ -65,7 +65,7 @@ def hours(profile: Profile) -> Iterator[Check]:
     stale = Aggregate(call("hours_between", latest, end))
     expect = Usual(Scale.PLAIN, 1.5, most=14 if calendar.grain == "day" else 120, low=None)
     yield Check(
-        "freshness", (), VOLUME, title, stale, expect, what="hours from the last row to the period's end"
+        "last_row", (), VOLUME, title, stale, expect, what="hours from the last row to the period's end"
     )
 
     hour = sql("EXTRACT(HOUR FROM {0})", clock.term)
