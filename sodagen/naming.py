@@ -74,5 +74,5 @@ def _name(check: Check, labels: Mapping[str, str], language: str, grain: str) ->
 
 def as_plain_text(text: str) -> str:
     """One printable line, with nothing in it that Soda would evaluate."""
-    line = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    line = "".join(character if character.isprintable() else " " for character in text).strip()
     return TEMPLATE_MARK.sub(lambda mark: " ".join(mark[0]), line)

@@ -144,10 +144,11 @@ def never_limits(points: Sequence[Point], expect: Never, stretch: float) -> Limi
     size, most = middle(point.size for point in points), max(point.value for point in points)
     offending = 100 * sum(point.value for point in points) / sum(point.size for point in points)
     allowed = max(tolerance(most), min(3, size / 20), size / 300) if most or expect.strays else 0
-    if offending > expect.dirt or (allowed > 0.3 * size and allowed > 5):
+    allowed *= stretch
+    if offending > expect.dirt or (allowed > 0.2 * size and allowed > 6):
         return None
     if not allowed and expect.level == "fail":
         return Limits(fail=Band(high=0))
-    allowed = outward(ceil(allowed * stretch), allowed / 4, up=True)
-    gross = max(3 * allowed, size / 20, 10) if expect.level == "fail" else max(5 * allowed, size / 4, 10)
+    allowed = outward(ceil(allowed), allowed / 4, up=True)
+    gross = max(5 * allowed, size / 4, 10)
     return Limits(Band(high=ceil(allowed)), Band(high=ceil(outward(gross, gross / 3, up=True))))

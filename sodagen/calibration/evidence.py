@@ -3,7 +3,7 @@
 from sodagen.calibration.bands import level_change
 from sodagen.calibration.points import TRANSFORMS, quantile
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
+from sodagen.checks.check import Loaded, Never, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.metrics import ALL, Missing
 from sodagen.rounding import readable
@@ -37,9 +37,9 @@ def _invariant(trial: Trial, grain: str | None) -> str:
     if isinstance(check.expect, Loaded):
         return f"Had rows in each of {span}." if grain else f"Has {span}."
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
-        return what + (
-            f"Never missing in {span}." if isinstance(check.metric, Missing) else f"No exception in {span}."
-        )
+        never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
+        strays = isinstance(check.expect, Never) and check.expect.strays
+        return f"{what}{never}{', but a stray row or two would be no news' if strays else ''}."
     most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
     if not grain:
         return f"{what}{counted(most, 'exception')} in {span}."
@@ -69,7 +69,9 @@ def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
         text += " of rows are exceptions"
     elif grain and not trial.check.what:
         text += f" a {grain}"
-    what = f": {trial.check.what}" if trial.check.what else ""
+    what = (
+        f"{'' if trial.check.what.startswith('of ') else ':'} {trial.check.what}" if trial.check.what else ""
+    )
     return f"{text}{what}{', since its level changed' if split else ''}."
 
 

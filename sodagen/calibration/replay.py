@@ -2,16 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from sodagen.calibration.points import episodes
 from sodagen.calibration.trial import Trial
+from sodagen.checks.check import Family
 
 # Sensitivity: how wide bands start out, and the share of ordinary periods that may alarm.
 SENSITIVITIES = {"low": (1.4, 0.005), "normal": (1.0, 0.02), "high": (0.7, 0.06)}
 ORIGINS = (0.5, 0.67, 0.83)
-WIDENING = 1.25
-MOST_WIDENINGS = 3
+WIDENINGS = (1.25, 1.5, 2)
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,20 @@ def hold_budget(
     cuts = [*(round(periods * origin) for origin in ORIGINS), periods]
     replayed = len(set(range(cuts[0], periods)) - incidents)
     alarms = {index: _alarms(trial, cuts) - incidents for index, trial in enumerate(trials)}
-    widenings: Counter[int] = Counter()
-    while len(noisy := set().union(*alarms.values())) > budget * replayed:
+    untried = {index for index in alarms if alarms[index]}
+    while len(noisy := set().union(*alarms.values())) > budget * replayed and untried:
         checks_on = Counter(period for found in alarms.values() for period in found)
         # A period that alarms for one check alone is silenced by widening that one.
-        worst = max(alarms, key=lambda index: sum(1 / checks_on[period] for period in alarms[index]))
-        trial = trials[worst]
-        widenings[worst] += 1
-        trial.stretch *= WIDENING
-        if widenings[worst] > MOST_WIDENINGS or trial.limits() is None:
+        worst = max(sorted(untried), key=lambda index: sum(1 / checks_on[period] for period in alarms[index]))
+        untried.remove(worst)
+        trial, start = trials[worst], trials[worst].stretch
+        for widening in WIDENINGS:
+            wider = replace(trial, stretch=start * widening)
+            if wider.limits() and len(left := _alarms(wider, cuts) - incidents) < len(alarms[worst]):
+                trial.stretch, alarms[worst] = wider.stretch, left
+        # One surprise is part of the final fit by now. Several show a metric that history cannot foretell.
+        if len(episodes(alarms[worst], 3)) > 1 and trial.check.family is not Family.COMPLETENESS:
             del alarms[worst]
-        else:
-            alarms[worst] = _alarms(trial, cuts) - incidents
     return [trials[index] for index in alarms], Replay(len(noisy), replayed)
 
 

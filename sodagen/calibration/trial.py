@@ -30,8 +30,9 @@ class Trial:
 
     @property
     def has_exceptions(self) -> bool:
-        limits = self.limits()
-        return self.tolerant or bool(isinstance(self.check.expect, Never) and limits and not limits.alarm(1))
+        return self.tolerant or (
+            isinstance(self.check.expect, Never) and any(point.value for point in self.kept)
+        )
 
     def own_incidents(self) -> set[int]:
         points = self.points

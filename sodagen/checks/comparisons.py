@@ -124,7 +124,7 @@ class Seen(Query):
     def _by_value(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(self.recurring.lookback + 1))
         now = count_where(sql("{0} = {1}", period, scope.start))
-        template = "(SELECT {0} AS n, COUNT(*) AS ever\nFROM {1}\nAND {2} IS NOT NULL GROUP BY {2}) by_value"
+        template = "(SELECT {0} AS n, COUNT(*) AS ever\nFROM {1}\nAND {2} IS NOT NULL\nGROUP BY {2}) by_value"
         return sql(template, now, rows, self.recurring.value)
 
     def measures(self) -> tuple[Measure, ...]:
@@ -135,16 +135,18 @@ class Seen(Query):
 
 
 @dataclass(frozen=True)
-class Unseen(Seen):
-    """The other filled rows, in percent."""
+class SeenShare(Seen):
+    """Those rows in percent of the filled ones or, if `unseen`, the other filled rows."""
+
+    unseen: bool = False
 
     def query(self, scope: Scope) -> Term:
-        share = "100.0 * SUM(CASE WHEN ever = n THEN n END) / NULLIF(SUM(n), 0)"
+        share = f"100.0 * SUM(CASE WHEN ever {'=' if self.unseen else '>'} n THEN n END) / NULLIF(SUM(n), 0)"
         return sql(f"SELECT COALESCE({share}, 0)\nFROM {{0}}", self._by_value(scope))
 
     def series(self, history: History) -> Series:
         pairs = zip(super().series(history), history.counts(self.recurring.value), strict=True)
-        shares = [100 - 100 * (seen or 0) / filled if filled else 0 for seen, filled in pairs]
+        shares = [100 * abs(filled * self.unseen - (seen or 0)) / (filled or 1) for seen, filled in pairs]
         return [share if index >= self.recurring.lookback else None for index, share in enumerate(shares)]
 
 

@@ -8,7 +8,9 @@ import polars as pl
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.formats import FLOAT, INTEGER, PHONE, UUID, Format
+from sodagen.profiling.personal import ABOUT_WORDS, PEOPLE_WORDS, THING_WORDS
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
+from sodagen.profiling.stats import number
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
 MOST_LISTED = 40
@@ -19,7 +21,7 @@ CATEGORY_WORDS = vocabulary(
 )
 MEASURE_WORDS = vocabulary(
     "amount amt price cost total sum count cnt qty quantity num value balance revenue fee tax duration "
-    "distance weight age score rate ratio percent pct time days seconds minutes hours delay size length "
+    "distance weight salary wage age score rate ratio percent pct time days seconds minutes hours delay size length "
     "сумма цена количество стоимость возраст"
 )
 MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
@@ -34,6 +36,7 @@ QUANTITIES = {
     "minute_of_hour": (Band(0, 59), vocabulary("minute")),
     "compass_degrees": (Band(0, 360), vocabulary("bearing azimuth")),
 }
+CLOCK = Band(0, 2400)
 SENTINELS = (
     -1,
     -9,
@@ -100,17 +103,16 @@ def _role(column: ColumnProfile) -> Role:
         return Role.CATEGORY
     if last in CATEGORY_WORDS | {"code", "код"} and is_listable(column):
         return Role.CATEGORY
-    if (
-        last in ID_WORDS
-        or words & {"id", "ид"}
-        or (column.personal and not words & (MEASURE_WORDS | {"salary"}))
-    ):
+    if last in ("number", "no", "nr") and column.vote(pl.Series.max) <= 20:
+        return Role.MEASURE  # a place in a short series, such as an attempt or a line
+    if last in ID_WORDS or words & {"id", "ид"} or (column.personal and not words & MEASURE_WORDS):
         return Role.IDENTIFIER
-    if words & MEASURE_WORDS:
+    if words & MEASURE_WORDS or _limits(column):
         return Role.MEASURE
     if only_rises(column):
         return Role.IDENTIFIER if could_be_key(column) else Role.TURNING
-    return Role.IDENTIFIER if _looks_like_numbering(column) else Role.MEASURE
+    names_a_thing = last in (PEOPLE_WORDS | THING_WORDS) - ABOUT_WORDS
+    return Role.IDENTIFIER if names_a_thing or _looks_like_numbering(column) else Role.MEASURE
 
 
 def is_listable(column: ColumnProfile) -> bool:
@@ -121,7 +123,8 @@ def is_listable(column: ColumnProfile) -> bool:
 
 def _is_calendar_part(column: ColumnProfile) -> bool:
     """One value a period, which is named after the calendar or moves with it."""
-    layout, named = column.layout, bool(column.column.words & CALENDAR_WORDS)
+    last = [word for word in words_of(column.name) if word not in ("number", "no", "num", "name", "id")][-1:]
+    layout, named = column.layout, bool(CALENDAR_WORDS.intersection(last))
     if column.distinct > layout.periods:
         return False
     pairs = pl.DataFrame({"period": layout.period, "value": column.values}).drop_nulls().unique()
@@ -138,16 +141,36 @@ def only_rises(column: ColumnProfile) -> bool:
 
 
 def _looks_like_numbering(column: ColumnProfile) -> bool:
-    """Large numbers that are nearly all different, or that are crowded into a narrow range."""
+    """Numbers that are nearly all different, crowded into a narrow range, or unrelated to their neighbours."""
     low, high = column.quantile(0.01), column.quantile(0.99)
     dense = could_be_key(column) and column.values.count() >= 20 and high - low < 3 * column.values.count()
-    return low >= 0 and (dense or (low >= 10_000 and high < 2 * low and column.distinct > MOST_LISTED))
+    crowded = low >= 10_000 and high < 2 * low and column.distinct > MOST_LISTED
+    return low >= 0 and (dense or crowded or _is_jagged(column))
+
+
+def _is_jagged(column: ColumnProfile) -> bool:
+    """A quantity takes 41 about as often as 42. Shop 41 says nothing about shop 42."""
+    if column.distinct < 25 or column.values.count() < 20 * column.distinct:
+        return False
+    counts = column.values.drop_nulls().alias("value").value_counts().sort("value")["count"].cast(pl.Float64)
+    roots = counts.sqrt()
+    # Chance alone makes the roots of neighbouring counts differ by about 0.5.
+    alike = pl.select(pl.corr(counts.log(), counts.log().shift())).item() or 0
+    return bool(alike < 0.45 and number(roots.diff().abs().median()) > 1)
 
 
 def _limits(column: ColumnProfile) -> Band | None:
     for limits, words in QUANTITIES.values():
         if column.column.words & words and suits(column, limits):
             return limits
+    # Times of day written as 930 and 1745.
+    if (
+        column.is_whole
+        and column.distinct > 100
+        and suits(column, CLOCK)
+        and column.vote(pl.Series.max) > 1300
+    ):
+        return None if column.layout.share(column.values % 100 >= 60) else CLOCK
     return None
 
 

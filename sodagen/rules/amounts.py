@@ -108,6 +108,6 @@ def order(profile: Profile) -> Iterator[Check]:
                 CONSISTENCY,
                 title,
                 metric,
-                Never("warn", dirt=0.01, strays=True),
+                Never("warn", dirt=0, strays=True),
                 guards="order",
             )

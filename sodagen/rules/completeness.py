@@ -1,11 +1,13 @@
 """Are the values there?"""
 
 from collections.abc import Iterator
+from itertools import permutations
+from textwrap import shorten
 
 import polars as pl
 
 from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usual
-from sodagen.checks.metrics import Matching, Missing, Percent
+from sodagen.checks.metrics import Matching, Missing, Percent, Value
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
@@ -59,36 +61,61 @@ def conditional(profile: Profile) -> Iterator[Check]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
     gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.stand_ins][:MINED_COLUMNS]
     switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
-    columns = [*gappy, *switches[:10]]
     if not gappy:
         return
+    columns = [*gappy, *switches[:10]]
     rows = mining_rows(profile, columns)
+    absent = [pl.col(str(index)).is_null() for index in range(len(gappy))]
+    needs = {(a, b): _covered(rows, absent[a], ~absent[b]) for a, b in permutations(range(len(gappy)), 2)}
     for index, column in enumerate(gappy):
-        absent = pl.col(str(index)).is_null()
-        found: list[tuple[int, ColumnProfile, Term, Title]] = []
-        for place, other in enumerate(columns):
-            if other is column:
-                continue
-            if place < len(gappy):
-                if rows_covered := _covered(rows, absent, pl.col(str(place)).is_not_null()):
-                    title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
-                    found.append((rows_covered, other, sql("{0} IS NOT NULL", other.term), title))
-            elif values := _requiring_values(rows, absent, str(place), other):
-                rows_covered = _covered(rows, absent, pl.col(str(place)).is_in(values))
-                listed = ", ".join(map(str, values))
-                detail = listed if len(listed) <= 40 else "…"
-                title = Title(
-                    "{0} is filled in when {1} is {detail}",
-                    "{0}: заполнено, если «{1}» равно {detail}",
-                    detail,
+        twins = [
+            other for (own, other), covered in needs.items() if own == index and covered and needs[other, own]
+        ]
+        if twins:
+            # Each is compared with the first of its kind, which then needs no check of its own.
+            yield from [_together(column, gappy[twins[0]])] if twins[0] < index else ()
+            continue
+        found = [
+            (needs[index, other], _whenever(column, gappy[other])) for own, other in needs if own == index
+        ]
+        for place, switch in enumerate(columns[len(gappy) :], len(gappy)):
+            if switch is not column and (
+                values := _requiring_values(rows, absent[index], str(place), switch)
+            ):
+                found.append(
+                    (
+                        _covered(rows, absent[index], pl.col(str(place)).is_in(values)),
+                        _when(column, switch, values),
+                    )
                 )
-                found.append((rows_covered, other, sql("{0} IN ({1})", other.term, tuple(values)), title))
-        covered, other, condition, title = max(
-            found, key=lambda f: f[0], default=(0, column, column.term, Title("", ""))
-        )
-        if covered >= rows[str(index)].count() / 3:
-            metric = Matching(sql("{0} IS NULL AND {1}", column.term, condition))
-            yield about([column, other], "required_when", COMPLETENESS, title, metric, Never("warn", dirt=0))
+        if found and (best := max(found, key=lambda option: option[0]))[0] >= rows[str(index)].count() / 3:
+            yield best[1]
+
+
+def _together(column: ColumnProfile, other: ColumnProfile) -> Check:
+    title = Title("{0} and {1} are filled in together", "{0} и «{1}»: заполнены вместе")
+    return _required(column, other, title, sql("({0} IS NULL) <> ({1} IS NULL)", column.term, other.term))
+
+
+def _whenever(column: ColumnProfile, other: ColumnProfile) -> Check:
+    title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
+    return _required(column, other, title, sql("{0} IS NULL AND {1} IS NOT NULL", column.term, other.term))
+
+
+def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> Check:
+    listed = shorten(", ".join(map(str, values)), 40, placeholder="…")
+    title = Title(
+        "{0} is filled in when {1} is {detail}", "{0}: заполнено, если «{1}» равно {detail}", listed
+    )
+    return _required(
+        column, switch, title, sql("{0} IS NULL AND {1} IN ({2})", column.term, switch.term, tuple(values))
+    )
+
+
+def _required(column: ColumnProfile, other: ColumnProfile, title: Title, offence: Term) -> Check:
+    return about(
+        [column, other], "required_when", COMPLETENESS, title, Matching(offence), Never("warn", dirt=0)
+    )
 
 
 def _covered(rows: pl.DataFrame, absent: pl.Expr, condition: pl.Expr) -> int:
@@ -102,9 +129,7 @@ def _covered(rows: pl.DataFrame, absent: pl.Expr, condition: pl.Expr) -> int:
     )
 
 
-def _requiring_values(
-    rows: pl.DataFrame, absent: pl.Expr, key: str, switch: ColumnProfile
-) -> list[str | float]:
+def _requiring_values(rows: pl.DataFrame, absent: pl.Expr, key: str, switch: ColumnProfile) -> list[Value]:
     counts = rows.group_by(key, "period").agg(gaps=absent.any(), rows=pl.len())
     counts = counts.group_by(key).agg(pl.col("gaps").mean(), pl.col("rows").sum())
     clean = set(counts.filter((pl.col("gaps") <= 0.1) & (pl.col("rows") >= 0.05 * len(rows)))[key])

@@ -185,7 +185,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             "mean_gap",
             CONSISTENCY,
             title,
-            Aggregate(sql("AVG({0})", capped(gap, low, high))),
+            Aggregate(sql("AVG({0})", capped(gap, *found.caps))),
             usual,
             what=unit,
         )
@@ -208,5 +208,5 @@ def times_of_day(profile: Profile) -> Iterator[Check]:
                 title,
                 midnight,
                 expect,
-                what="percent at midnight exactly",
+                what="of the values are at midnight exactly",
             )

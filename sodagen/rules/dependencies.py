@@ -26,8 +26,8 @@ def determined_columns(profile: Profile) -> Iterator[Check]:
     for index, key in enumerate(columns):
         if key.role in roles[:3] or (key.role is Role.MEASURE and key.is_whole and key.distinct > 20):
             for dependent, repeats in _determined_by(rows, index, len(columns)):
-                # An amount that is the same wherever another is, is more likely chance than a law.
-                if key.role is not Role.MEASURE or columns[dependent].role is not Role.MEASURE:
+                # A range of amounts that goes with one class is no look-up.
+                if key.role is not Role.MEASURE or columns[dependent].distinct > 10:
                     found.setdefault(dependent, []).append((repeats, -index))
     linked: set[tuple[int, int]] = set()
     for dependent in sorted(found, reverse=True):
@@ -65,10 +65,23 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[i
     periods = groups.group_by("period").agg(pl.col("len").sum(), (pl.col(others).clip(1) - 1).sum())
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     for other in others:
-        if holds_as_a_rule(periods[other], periods["len"], DIRT):
+        if holds_as_a_rule(periods[other], periods["len"], DIRT) and _holds_across_periods(
+            rows, str(key), other
+        ):
             # Were the columns unrelated, this many groups would hold a second value.
-            shares = rows[other].drop_nulls().alias("value").value_counts(normalize=True)["proportion"]
-            top, filled = number(shares.max()), rows[other].count() / len(rows)
-            by_chance = float((1 - top ** (repeated * filled - 1).clip(0)).sum())
+            top = number(
+                rows[other].drop_nulls().alias("value").value_counts(normalize=True)["proportion"].max()
+            )
+            filled = rows[other].count() / len(rows)
+            by_chance = number((1 - top ** (repeated * filled - 1).clip(0)).sum())
             if top < 0.9 and by_chance >= max(30, 20 * number(periods[other].median()) * len(periods)):
                 yield int(other), len(rows) - len(groups)
+
+
+def _holds_across_periods(rows: pl.DataFrame, key: str, other: str) -> bool:
+    """A team has one score on the day it plays, but that is no property of the team."""
+    pairs = rows.select("period", key, other).drop_nulls().unique()
+    counts = (
+        pairs.group_by(key, other).len().group_by(key).agg(all=pl.col("len").sum(), usual=pl.col("len").max())
+    )
+    return (counts["all"] - counts["usual"]).sum() <= 0.08 * (counts["all"] - 1).sum()

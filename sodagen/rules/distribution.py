@@ -8,9 +8,8 @@ from sodagen.checks.check import Check, Family, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Matching, Mean, Metric, Percent, Value
 from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rounding import outward
 from sodagen.rules.common import about, capped
-from sodagen.rules.ranges import usual_range
+from sodagen.rules.ranges import Range, usual_range
 from sodagen.sql import Term, call, count_where, joined, sql
 from sodagen.table import Type
 
@@ -25,26 +24,22 @@ def _measures(profile: Profile) -> Iterator[ColumnProfile]:
     return (column for column in profile.having(Role.MEASURE) if not column.personal and column.distinct > 1)
 
 
-def _tamed(column: ColumnProfile) -> tuple[Term, bool]:
+def _tamed(column: ColumnProfile, found: Range | None = None) -> tuple[Term, bool]:
     """The column, held within limits where an outlier or a NaN would swamp an aggregate."""
-    found = usual_range(column.values, column.layout)
-    low, high = found.low, found.high
-    p01, p99 = column.quantile(0.01), column.quantile(0.99)
-    if found.open_above and p99 > p01:
-        high = outward(p99, (p99 - p01) / 2, up=True)
-    if found.open_below and p99 > p01:
-        low = outward(p01, (p99 - p01) / 4, up=False)
-    tails = found.open_above or found.open_below
+    found = found or usual_range(column.values, column.layout)
+    tails = found.caps != (found.low, found.high)
     if column.column.type is Type.INTEGER and not tails:
         return column.term, False
-    return capped(column.term, low, high), tails
+    return capped(column.term, *found.caps), tails
 
 
 def levels(profile: Profile) -> Iterator[Check]:
     for column in _measures(profile):
-        value, tails = _tamed(column)
+        found = usual_range(column.values, column.layout)
+        value, tails = _tamed(column, found)
         spread = (column.quantile(0.95) - column.quantile(0.05)) or column.vote(pl.Series.std)
-        if column.quantile(0.01) < 0 and column.quantile(0.25) <= 0:
+        # A level that can cross zero, as a temperature's does, has no ratios.
+        if found.low < 0 and (column.quantile(0.25) <= 0 or not found.open_above):
             expect = Usual(Scale.PLAIN, spread / 20, most=3 * spread, of=column.term, follows=True)
         elif column.quantile(0.75) > 0:
             # Air pressure moves by a percent or two, and prices by a half.
@@ -132,7 +127,7 @@ def dominant_values(profile: Profile) -> Iterator[Check]:
             title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
             metric = Percent(Aggregate(call("top_count", column.term)), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
-            what = "percent of rows with the most frequent value"
+            what = "of rows have the most frequent value"
             yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
 
 

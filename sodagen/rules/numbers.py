@@ -8,6 +8,7 @@ import polars as pl
 from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.stats import number
 from sodagen.rules.common import about
 from sodagen.rules.ranges import usual_range
 from sodagen.sql import call, plain_number, sql
@@ -30,19 +31,17 @@ def limits(profile: Profile) -> Iterator[Check]:
 def _learned_range(column: ColumnProfile) -> Iterator[Check]:
     found = usual_range(column.values, column.layout)
     low = ceil(found.low) if column.is_whole else found.low
-    if found.open_above and column.vote(pl.Series.min) >= 0 and low >= 0 and not found.open_below:
+    if found.open_above and 0 <= low <= 1 and not found.open_below:
         # The floor is firm and the ceiling is not, so they cannot share a tolerance.
         yield from _sign(column, low)
         title = Title("{0} is at most {detail}", "{0}: не больше {detail}", plain_number(found.high))
         expect = Never("warn", strays=True)
-        yield about(
-            column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect, extra=True
-        )
+        yield about(column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect)
         return
     yield _between(
         column, "range", low, found.high, Never("warn", strays=found.open_below or found.open_above)
     )
-    if 0 < column.layout.share(column.values < 0) < 0.3:
+    if all(0 < number((part < 0).mean()) < 0.3 for part in column.layout.split(column.values)):
         title = Title("Share of negative {0} is as usual", "{0}: доля отрицательных значений как обычно")
         negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
         yield about(
@@ -121,6 +120,4 @@ def decimals(profile: Profile) -> Iterator[Check]:
             title = Title("{0} has not been rounded to whole numbers", "{0}: дробная часть не потеряна")
             whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
             expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
-            yield about(
-                column, "rounded", VALIDITY, title, whole, expect, extra=True, what="percent of whole values"
-            )
+            yield about(column, "rounded", VALIDITY, title, whole, expect, what="of the values are whole")

@@ -1,6 +1,7 @@
 """A range with room for what three months have not shown yet."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import polars as pl
 
@@ -15,6 +16,8 @@ class Range:
     high: float
     open_below: bool  # a long tail, in which a new extreme is a matter of time
     open_above: bool
+    # Within these, neither an outlier nor a NaN can swamp a mean.
+    caps: tuple[float, float]
 
 
 def usual_range(values: pl.Series, layout: Layout) -> Range:
@@ -35,7 +38,8 @@ def usual_range(values: pl.Series, layout: Layout) -> Range:
     drift = 2 * min(abs(last - middle), abs(middle - first))
     few = min(map(len, parts)) < 300
     open_below, open_above = at(0.01) - least > span / 2, most - at(0.99) > span / 2
-    open_above = open_above or most - middle > 8 * (middle - least) > 0
+    long_tail = open_above
+    open_above = long_tail or most - middle > 8 * (middle - least) > 0
     bottom, top = at(0.001) if open_below else least, at(0.999) if open_above else most
     below = max(middle - bottom, span / 4) * (1.5 if few or open_below else 0.7) + 2 * drift
     above = max(top - middle, span / 4) * (1.5 if few or open_above else 0.7) + 2 * drift
@@ -50,4 +54,11 @@ def usual_range(values: pl.Series, layout: Layout) -> Range:
         low, open_below = (outward(least / 4, least / 8, up=False) if clear else 0), False
     if most <= 0 < high and least < 0 and not drift:
         high, open_above = 0, False
-    return Range(low, high, open_below or (few and low != 0), open_above or few)
+    if values.dtype.is_integer():
+        low, high = ceil(low), ceil(high)
+    varies = at(0.99) > at(0.01)
+    caps = (
+        outward(at(0.01), span / 4, up=False) if open_below and varies else low,
+        outward(at(0.99), span / 2, up=True) if long_tail and varies else high,
+    )
+    return Range(low, high, open_below or low > 1 or (few and low != 0), open_above or few, caps)

@@ -6,7 +6,7 @@ from itertools import islice
 import polars as pl
 
 from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
-from sodagen.checks.comparisons import Unseen
+from sodagen.checks.comparisons import SeenShare
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent, Recurring
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -110,9 +110,9 @@ def familiar_values(profile: Profile) -> Iterator[Check]:
     )
     for column in islice(recurring, MOST_LOOKBACKS):
         title = Title("Few values of {0} are new", "{0}: новых значений немного")
-        what = f"percent of rows whose value is not in the {lookback} {calendar.grain}s before"
+        what = f"of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)
-        metric = Unseen(Recurring(column.term, lookback))
+        metric = SeenShare(Recurring(column.term, lookback), unseen=True)
         origin = column.meaning.origin("closed")
         yield about(
             column,

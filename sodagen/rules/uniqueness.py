@@ -52,7 +52,8 @@ def keys(profile: Profile) -> Iterator[Check]:
             )
     if not declared and not single:
         for columns in _mined_keys(profile):
-            yield replace(_key(columns, Never("warn", dirt=0)), guards=REPEATS)
+            # Nobody declared it, so it may be a habit rather than a law.
+            yield replace(_key(columns, Never("warn", dirt=0, strays=True)), guards="a key", covers=())
 
 
 def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:

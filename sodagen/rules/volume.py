@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import polars as pl
 
 from sodagen.checks.check import Check, Family, Loaded, NoEvent, Scale, Title, Usual
-from sodagen.checks.comparisons import SameAsBefore, Trend
-from sodagen.checks.metrics import Aggregate, Matching, Percent, Rows
+from sodagen.checks.comparisons import SameAsBefore, SeenShare, Trend
+from sodagen.checks.metrics import Aggregate, Matching, Percent, Recurring, Rows
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
 from sodagen.rules.common import about
 from sodagen.sql import call, day_of, sql
 
 VOLUME = Family.VOLUME
+TELLING_COLUMNS = 6
 
 
 def loaded(profile: Profile) -> Iterator[Check]:
@@ -36,7 +37,7 @@ def row_count(profile: Profile) -> Iterator[Check]:
             "Строк за 7 дней не намного меньше, чем за предыдущие 7",
         )
         # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
-        expect = Usual(Scale.SIZE, 0.5, most=1, low=0, high=None)
+        expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
         yield Check("trend", (), VOLUME, title, Trend(7), expect, what="in percent of the 7 days before")
 
 
@@ -47,12 +48,18 @@ def not_a_copy(profile: Profile) -> Iterator[Check]:
         for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
         if column.distinct > 1 and not column.meaning.unique
     ]
-    measures = [column for column in content if column.role is Role.MEASURE]
-    telling = sorted(content, key=lambda column: (column not in measures, -column.distinct))[:3]
-    if profile.plan.calendar and telling:
-        title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
-        metric = SameAsBefore(tuple(column.column for column in telling))
-        yield Check("copy", (), VOLUME, title, metric, NoEvent("warn", fewest=5))
+    telling = tuple(
+        column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
+    )
+    if not profile.plan.calendar or not telling:
+        return
+    if profile.plan.kind == "events":
+        title = Title("Few rows repeat those of the {period} before", "Строки не повторяют предыдущий период")
+        carried = SeenShare(Recurring(call("hash", telling), 1))
+        expect, what = Usual(Scale.SHARE, 0.15, most=0.6, low=None), "of rows do, dates and keys aside"
+        yield Check("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
+    title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
+    yield Check("copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy")
 
 
 def hours(profile: Profile) -> Iterator[Check]:
@@ -75,7 +82,7 @@ def hours(profile: Profile) -> Iterator[Check]:
 
     title = Title("Rows come in as many hours of the day as usual", "Строки есть в обычном числе часов суток")
     busy = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", hour))
-    yield Check("busy_hours", (), VOLUME, title, busy, Usual(Scale.PLAIN, 1.5, most=7, low=1, high=None))
+    yield Check("busy_hours", (), VOLUME, title, busy, Usual(Scale.PLAIN, 2.5, most=7, low=1, high=None))
 
 
 def segments(profile: Profile) -> Iterator[Check]:
