@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
-    from sodagen.api import contract, plan, profile, suite
+    from sodagen.api import backtest, contract, plan, profile, suite
 
-__all__ = ["InputError", "ServiceError", "SodagenError", "contract", "plan", "profile", "suite"]
+__all__ = ["InputError", "ServiceError", "SodagenError", "backtest", "contract", "plan", "profile", "suite"]
 
 
 def __getattr__(name: str) -> Any:

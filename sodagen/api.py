@@ -7,7 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from sodagen import pipeline
+from sodagen.backtesting import run_backtest
+from sodagen.backtesting.report import Backtest
 from sodagen.checks.check import Check
+from sodagen.monitor.soda import SodaFile
 from sodagen.output.contract import print_contract
 from sodagen.output.profile_table import ProfileTable
 from sodagen.output.sodacl import print_sodacl
@@ -62,6 +65,15 @@ def profile(table: Any, **options: Any) -> ProfileTable:
     """Each column's metrics in three windows."""
     with _opened(table, options) as opened:
         return ProfileTable.of(pipeline.profile_table(*opened))
+
+
+def backtest(
+    table: Any, checks: str | Path | None = None, periods: int | None = None, seed: int = 0, **options: Any
+) -> Backtest:
+    """False alarms and faults caught, for checks fitted on earlier periods or for the file `checks`."""
+    file = SodaFile.read(Path(checks)) if checks else None
+    with _opened(table, options) as opened:
+        return run_backtest(*opened, file, periods, seed)
 
 
 def _build(table: Any, options: dict[str, Any]) -> Suite:

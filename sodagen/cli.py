@@ -93,6 +93,25 @@ def profile(
 
 
 @app.command()
+@with_settings(*PANELS)
+def backtest(
+    table: TableName,
+    checks: Annotated[
+        Path | None, typer.Option(help="Score this SodaCL file or contract, in real Soda.")
+    ] = None,
+    periods: Annotated[int | None, typer.Option(help="How many of the latest periods to replay.")] = None,
+    seed: Annotated[int, typer.Option(help="For drawing the faults.")] = 0,
+    as_json: AsJson = False,
+    output: Output = None,
+    force: Force = False,
+    **options: Any,
+) -> None:
+    """Fit on earlier periods, replay the later ones, and inject faults into copies of them."""
+    found = sodagen.backtest(table, checks, periods, seed, **options)
+    _deliver(f"{_json(found.to_dict()) if as_json else found}\n", output, force)
+
+
+@app.command()
 @with_settings("Source", "Model", "Catalog")
 def doctor(**options: Any) -> None:
     """Test the source, the model and the catalog, and say what to fix."""

@@ -11,6 +11,7 @@ Options: TypeAlias = dict[str, tuple[str | None, str]]
 
 SOURCE: Options = {"source": ("URL", "duckdb:///file.duckdb or postgresql://user@host/database.")}
 FILES: Options = {
+    "dataset": ("NAME", "What Soda calls the file's table, if not its stem."),
     "encoding": ("NAME", "Of a CSV file, if not UTF-8."),
     "sheet": ("NAME", "Of an xlsx file, if not the first."),
     "decimal": ("MARK", ". or , where a file's numbers leave it open."),

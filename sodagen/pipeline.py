@@ -31,4 +31,6 @@ def build_suite(source: Source, profile: Profile, settings: Settings) -> Suite:
     grain = plan.calendar.grain if plan.calendar else "table"
     checks = name_checks(calibration.checks, profile.columns, settings.language, grain)
     relabelled = tuple(column.name for column in profile.columns if "label" in column.meaning.from_model)
-    return Suite(plan, checks, calibration, tuple(find_dirt(profile)), relabelled, settings)
+    return Suite(
+        plan, checks, calibration, tuple(find_dirt(profile, calibration.incidents)), relabelled, settings
+    )

@@ -79,6 +79,8 @@ class Dialect:
 
     name: ClassVar[str]  # as sqlglot and Soda call the engine
     default_schema: ClassVar[str | None] = None  # one that queries need not name
+    # So that checks in this dialect can run on a copy of the table in DuckDB.
+    duckdb_macros: ClassVar[tuple[str, ...]] = ()
     functions: ClassVar[Mapping[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "float": "CAST({0} AS DOUBLE PRECISION)",
@@ -87,8 +89,8 @@ class Dialect:
         "add_days": "({0} {1} {2})",  # date, sign, count
         "add_months": "CAST({0} {1} INTERVAL '{2}' MONTH AS DATE)",
         "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
-        "days_between": "(CAST({1} AS DATE) - CAST({0} AS DATE))",
-        "hours_between": "EXTRACT(EPOCH FROM CAST({1} AS TIMESTAMP) - CAST({0} AS TIMESTAMP)) / 3600.0",
+        "days_between": "({1} - {0})",
+        "hours_between": "EXTRACT(EPOCH FROM {1} - {0}) / 3600.0",
         "weekday": "EXTRACT(ISODOW FROM {0})",
         "local_time": "({0} AT TIME ZONE {1})",
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",

@@ -92,20 +92,21 @@ def spread_of(points: Sequence[Point], expect: Usual) -> Spread:
 def usual_limits(points: Sequence[Point], expect: Usual, stretch: float) -> Limits | None:
     """None if no threshold would say anything."""
     spread = spread_of(points, expect)
+    one_row = 100 / max(1, middle(point.size for point in points))
     warn, fail = [], []
     for margin, sign in ((spread.below * stretch, -1), (spread.above * stretch, 1)):
         edge = (
             _edge(spread.centre, sign * margin, expect) if margin <= expect.most * max(1, stretch) else None
         )
         gross = max(GROSS * margin, GROSS_AT_LEAST[expect.scale])
-        fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect))
+        fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect, one_row))
         warn.append(_short_of_the_end(points, expect, sign, stretch) if edge is None else edge)
     if warn == [None, None]:
         return None
     return Limits(Band(*warn), Band(*fail) if fail != [None, None] else None)
 
 
-def _edge(centre: float, margin: float, expect: Usual) -> float | None:
+def _edge(centre: float, margin: float, expect: Usual, one_row: float) -> float | None:
     """A round threshold that far from the centre, if the metric can get past it."""
     back, up = TRANSFORMS[expect.scale][1], margin > 0
     end, value = expect.high if up else expect.low, back(centre + margin)
@@ -116,7 +117,10 @@ def _edge(centre: float, margin: float, expect: Usual) -> float | None:
         # Soda 3 rounds a percentage to two places.
         room = max(0.01, min(room, (100 - value) / 3))
     edge = outward(value, room, up=up)
-    least, most = {Scale.PLAIN: (-inf, inf), Scale.SHARE: (0, 100)}.get(expect.scale, (0, inf))
+    # A share within a row of none or all is none or all.
+    least, most = {Scale.PLAIN: (-inf, inf), Scale.SHARE: (one_row, 100 - one_row)}.get(
+        expect.scale, (0, inf)
+    )
     return edge if end is not None and (edge < min(end, most) if up else edge > max(end, least)) else None
 
 

@@ -5,7 +5,7 @@ from sodagen.calibration.points import TRANSFORMS, quantile
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Loaded, Never, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
-from sodagen.checks.metrics import ALL, Missing
+from sodagen.checks.metrics import ALL, Missing, Rows
 from sodagen.rounding import readable
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
@@ -33,7 +33,7 @@ def evidence(trial: Trial, grain: str | None) -> str:
 def _invariant(trial: Trial, grain: str | None) -> str:
     check, points = trial.check, trial.kept
     span = counted(len(points), grain) if grain else counted(points[0].size, "row")
-    what = f"{check.what[0].upper()}{check.what[1:]}. " if check.what else ""
+    what = _described(trial)
     if isinstance(check.expect, Loaded):
         return f"Had rows in each of {span}." if grain else f"Has {span}."
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
@@ -63,16 +63,18 @@ def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
             if metric.lags[0] == 1
             else "the same weekday in the 4 weeks before"
         )
-        text += f" {'of' if unit else 'away from'} its median for {base}"
-        text += f" (with {metric.pad:g} added to both)" if metric.pad else ""
+        text += f" {'of' if unit else 'away from'} the median for {base}"
+        text += f", with {metric.pad:g} added to both" if metric.pad else ""
     elif trial.tolerant:
-        text += " of rows are exceptions"
-    elif grain and not trial.check.what:
+        return f"{_described(trial)}{text} of rows are exceptions."
+    elif grain and not trial.check.what and (unit or metric == Rows()):
         text += f" a {grain}"
-    what = (
-        f"{'' if trial.check.what.startswith('of ') else ':'} {trial.check.what}" if trial.check.what else ""
-    )
-    return f"{text}{what}{', since its level changed' if split else ''}."
+    return f"{text}{trial.check.what}{', since its level changed' if split else ''}."
+
+
+def _described(trial: Trial) -> str:
+    what = trial.check.what
+    return f"{what[0].upper()}{what[1:]}. " if what else ""
 
 
 def _spelt(value: float, values: list[float]) -> str:

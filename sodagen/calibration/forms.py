@@ -69,7 +69,10 @@ def first_form(check: Check, past: Past) -> Trial:
             # Whether an empty period is in order is for the check on loading to say.
             exemption = replace(exemption, fewest=int(0 in past.history.rows))
         case Usual(of=of) if check.metric.measures():
-            exemption = replace(exemption, fewest=_fewest(past.history.counts(of), past.history.rows), of=of)
+            fewest, regular = _fewest(past.history.counts(of), past.history.rows)
+            # A small period or two are incidents, which need no clause in the check.
+            points = past.points(check, replace(exemption, fewest=fewest, of=of))
+            return Trial(check, points, replace(exemption, fewest=fewest * regular, of=of), tolerant=tolerant)
     return Trial(check, past.points(check, exemption), exemption, tolerant=tolerant)
 
 
@@ -90,13 +93,15 @@ def _empty_weekdays(past: Past) -> tuple[int, ...]:
     )
 
 
-def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> int:
+def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
+    """The size below which a period is small, and whether such periods are to be expected."""
     loaded = sorted(size for size, count in zip(sizes, rows, strict=True) if count)
     usual = quantile(loaded, 0.6)
     fewest = max(1, min(LARGE_ENOUGH, SMALL * usual), min(10, usual / 2))
     # A column that is mostly empty may be wholly so one day, which leaves nothing to average.
     sparse = usual < 30 and list(sizes) != list(rows)
-    return int(outward(fewest, max(1, fewest / 3), up=True)) if loaded[0] < fewest or sparse else 0
+    regular = sparse or loaded[len(loaded) // 50] < fewest
+    return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
 
 def best_form(trial: Trial, past: Past) -> Trial:

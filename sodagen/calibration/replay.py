@@ -1,11 +1,11 @@
 """One false-alarm budget for the whole suite, held by fitting on earlier periods and judging later ones."""
 
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from sodagen.calibration.points import episodes
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Family
 
@@ -39,8 +39,12 @@ def hold_budget(
             wider = replace(trial, stretch=start * widening)
             if wider.limits() and len(left := _alarms(wider, cuts) - incidents) < len(alarms[worst]):
                 trial.stretch, alarms[worst] = wider.stretch, left
-        # One surprise is part of the final fit by now. Several show a metric that history cannot foretell.
-        if len(episodes(alarms[worst], 3)) > 1 and trial.check.family is not Family.COMPLETENESS:
+        # One surprise is part of the final fit by now. A second, after a refit, shows a metric that
+        # history cannot foretell. A column's gaps stay checked even so.
+        if (
+            len({bisect(cuts, period) for period in alarms[worst]}) > 1
+            and trial.check.family is not Family.COMPLETENESS
+        ):
             del alarms[worst]
     return [trials[index] for index in alarms], Replay(len(noisy), replayed)
 

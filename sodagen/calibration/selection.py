@@ -6,7 +6,7 @@ from sodagen.calibration.points import middle
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Scale, Usual
 
-CHECKS_PER_COLUMN = 4.5  # up to which extras are added
+CHECKS_PER_COLUMN = 4.3  # up to which extras are added
 TABLE_CHECKS = 4
 SHARP = 8  # percent of rows, below which a check notices what it covers
 

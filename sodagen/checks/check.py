@@ -109,7 +109,7 @@ class Check:
     covers: tuple[str, ...] = ()  # what else it guards against, if it turns out sharp
     extra: bool = False  # kept only while the suite is short
     origin: Origin = Origin.RULES
-    what: str = ""  # how to read the metric, where the name does not say
+    what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
 
     warn: Band | None = None
     fail: Band | None = None

@@ -1,5 +1,6 @@
 """Metrics of one period's rows. Each states its SQL, and reads its past values from the same SQL."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from datetime import date
 from typing import TypeAlias
 
 from sodagen.checks.periods import Scope
-from sodagen.sql import Part, Raw, Term, call, count_where, distinct_rows, joined, sql
+from sodagen.sql import Part, Raw, Sql, Term, call, count_where, distinct_rows, joined, sql
 from sodagen.table import Column
 
 ALL = Raw("*")
@@ -153,8 +154,8 @@ class Duplicates(Direct):
 
     def aggregate(self) -> Term:
         if len(self.columns) == 1:
-            return sql("(COUNT({0}) - COUNT(DISTINCT {0}))", self.columns)
-        return sql("(COUNT(*) - {0})", distinct_rows(*self.columns))
+            return sql("COUNT({0}) - COUNT(DISTINCT {0})", self.columns)
+        return sql("COUNT(*) - {0}", distinct_rows(*self.columns))
 
 
 @dataclass(frozen=True)
@@ -173,7 +174,10 @@ class Percent(Metric):
     of: Term = ALL
 
     def expression(self, scope: Scope) -> Term:
-        return sql("100.0 * {0} / NULLIF({1}, 0)", self.counted.aggregate(), count(self.of))
+        counted = self.counted.aggregate()
+        if isinstance(counted, Sql) and re.search(r"\s- ", counted.template):
+            counted = sql("({0})", counted)
+        return sql("100.0 * {0} / NULLIF({1}, 0)", counted, count(self.of))
 
     def measures(self) -> tuple[Measure, ...]:
         return (self.counted.aggregate(), count(self.of))

@@ -122,7 +122,12 @@ class Calendar:
             return self.business_date.between(
                 self.shift_sql(start, -max(lags)), self.shift_sql(start, 1 - min(lags))
             )
-        among = sql("{0} IN ({1})", self.start_sql(self.business_date.day), starts)
+        # Not `CAST(time AS DATE) IN (dates)`, from which DuckDB 1.0 drops the cast.
+        ages = call("days_between", self.business_date.day, start), tuple(lags)
+        among = sql(
+            "{0} IN ({1})",
+            *(ages if self.grain == "day" else (self.start_sql(self.business_date.day), starts)),
+        )
         return sql("{0}\nAND {1}", self.rows_in(start, range(min(lags), max(lags) + 1)), among)
 
 

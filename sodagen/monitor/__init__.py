@@ -1,0 +1,1 @@
+"""Running checks in Soda."""

@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from importlib.metadata import requires
 from pathlib import Path
@@ -42,6 +42,13 @@ class SodaFile:
     dataset: str
 
     @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.parse(path.read_text(encoding="utf-8-sig"))
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"Cannot read {path}: {error}. It must be readable UTF-8 text.") from None
+
+    @classmethod
     def parse(cls, text: str) -> Self:
         try:
             top = yaml.load(text, yaml.BaseLoader)
@@ -58,6 +65,16 @@ class SodaFile:
     def table(self) -> str:
         return self.dataset.split("/")[-1] if self.version == 4 else self.dataset.split(".")[-1].strip('"')
 
+    def for_duckdb(self, schema: str) -> Self:
+        """A contract's path has one level more on engines that have several databases."""
+        if self.version == 3:
+            return self
+        dataset = f"{self.dataset.split('/')[0]}/{schema}/{self.table}"
+        text = re.sub(
+            r"(?m)^dataset:.*$", lambda _: f"dataset: {json.dumps(dataset, ensure_ascii=False)}", self.text
+        )
+        return replace(self, text=text, dataset=dataset)
+
 
 class Soda:
     """One process serves any number of scans."""
@@ -69,7 +86,7 @@ class Soda:
         # In Soda 3 an environment variable beats a variable that is passed.
         environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
         command = [
-            *_python(version, settings),
+            *python_for(version, settings),
             "-I",
             str(Path(__file__).with_name("worker.py")),
             str(version),
@@ -115,7 +132,7 @@ class Soda:
         self._folder.cleanup()
 
 
-def _python(version: int, settings: Settings) -> list[str]:
+def python_for(version: int, settings: Settings) -> list[str]:
     if own := settings.soda3_python if version == 3 else settings.soda4_python:
         return [str(own.absolute())]
     extra = [

@@ -26,7 +26,7 @@ def switch_telemetry_off(version: int) -> None:
             ConfigHelper.get_instance(str(config))
 
 
-def duckdb_over(parquet: list[list[str]]) -> Any:
+def duckdb_over(request: dict[str, Any]) -> Any:
     import duckdb
 
     def quoted(text: str, mark: str) -> str:
@@ -34,7 +34,11 @@ def duckdb_over(parquet: list[list[str]]) -> Any:
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET TimeZone = 'UTC'")
-    for schema, name, path in parquet:
+    # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
+    connection.execute("SET disabled_optimizers = 'statistics_propagation'")
+    for macro in request.get("macros", ()):
+        connection.execute(f"CREATE TEMP MACRO {macro}")
+    for schema, name, path in request["parquet"]:
         schema, name, path = quoted(schema, '"'), quoted(name, '"'), quoted(path, "'")
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
         connection.execute(
@@ -49,7 +53,7 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
     scan = Scan()
     scan.set_data_source_name(SOURCE)
     if "parquet" in request:
-        connection = duckdb_over(request["parquet"])
+        connection = duckdb_over(request)
         connection.execute("SET schema = '{}'".format(request["parquet"][0][0].replace("'", "''")))
         scan.add_duckdb_connection(connection, data_source_name=SOURCE)
     else:
@@ -58,6 +62,9 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
     scan.add_variables(request["variables"])
     scan.add_sodacl_yaml_str(request["text"])
     scan.execute()
+    for source in scan._data_source_manager.data_sources.values():
+        if source.connection:
+            source.connection.close()  # Soda leaves it open, and with it a transaction and its locks
     # The public results leave out checks that were not evaluated.
     checks = [
         (check.name, check.outcome.value if check.outcome else "skipped", getattr(check, "check_value", None))
@@ -75,11 +82,7 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
     if "parquet" in request:
         from soda_duckdb import DuckDBDataSource
 
-        source = {
-            "data_source_impls": [
-                DuckDBDataSource.from_existing_cursor(duckdb_over(request["parquet"]), name)
-            ]
-        }
+        source = {"data_source_impls": [DuckDBDataSource.from_existing_cursor(duckdb_over(request), name)]}
     else:
         connection = dict(request["connection"])
         # Through the environment, for the same reason as in Soda 3.

@@ -48,8 +48,8 @@ def _lines(suite: Suite) -> Iterator[str]:
     by_column: dict[str | None, list[Check]] = {}
     for check in suite.checks:
         own = builtin(check)
-        of_table = not check.columns or (own and len(own.columns) > 1)
-        by_column.setdefault(None if of_table else check.columns[0], []).append(check)
+        names = [column.name for column in own.columns] if own else check.columns[:1]
+        by_column.setdefault(names[0] if len(names) == 1 else None, []).append(check)
     yield "\nchecks:\n  - schema:"
     yield f"      name: {SCHEMA_NAME[suite.settings.language]}"
     yield "      allow_extra_columns: true\n      allow_other_column_order: true"

@@ -82,7 +82,7 @@ def sql_block(key: str, text: str, indent: str) -> Iterator[str]:
     yield f"{indent}{key}: |-"
     depth = 0
     for piece in [line] if len(indent + line) < WIDTH else text.split("\n"):
-        yield f"{indent}  {'  ' * depth}{piece}"
+        yield f"{indent}  {'  ' * bool(depth)}{piece}"
         bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", piece)
         depth = max(0, depth + bare.count("(") - bare.count(")"))
 

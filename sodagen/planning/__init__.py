@@ -14,9 +14,9 @@ from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.errors import InputError
 from sodagen.planning import dates, timeline
 from sodagen.planning.kind import infer_kind
-from sodagen.planning.plan import DTYPES, Choice, Kind, Plan, readable
+from sodagen.planning.plan import Choice, Kind, Plan
 from sodagen.settings import Settings
-from sodagen.sources.base import Source
+from sodagen.sources.base import DTYPES, Source, readable
 from sodagen.spellings import Spelling
 from sodagen.sql import TEMPLATE_MARK, Raw, joined, sql
 from sodagen.table import Column, Table, Type
@@ -235,6 +235,11 @@ class _Planner:
         self, scope: Scope, rows: Mapping[date, int], budget: int
     ) -> tuple[tuple[tuple[date, ...], ...], int]:
         """The three windows, and the rows expected in them."""
+        if scope.calendar:
+            unfit = set(map(scope.calendar.start_of, self.settings.exclude_dates))
+            rows = {period: 0 if period in unfit else count for period, count in rows.items()}
+            if not any(rows.values()):
+                raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")
         loaded = [period for period, count in rows.items() if count]
         if not scope.calendar or len(loaded) < 3:
             self.choices["windows"] = Choice(

@@ -106,7 +106,7 @@ def candidates(
         points -= 5 * pilot[column.name].null_count() / len(pilot[column.name])
         # Of two dates in a row, the earlier is the event, unless it is a lifetime earlier.
         behind = latest - years[column.name]
-        return points + (-6 if 10 < behind < 150 else min(0.3, behind * 1000))
+        return points + (-6 if 10 < behind < 150 else 0.3 * behind / (1 + behind))
 
     dates = [BusinessDate((column,), spellings.get(column.name), zone) for column in dated]
     dates += _calendar_parts(table)

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, Literal, TypeAlias
 
-import polars as pl
-
-from sodagen.checks.periods import Calendar, Scope, local_time
+from sodagen.checks.periods import Calendar, Scope
+from sodagen.sources.base import readable
 from sodagen.spellings import Spelling
 from sodagen.sql import Dialect, Part, Term, call, joined, sql
-from sodagen.table import Column, Type
+from sodagen.table import Column
 
 Kind: TypeAlias = Literal["events", "snapshots", "state"]
 HASHED_COLUMNS = 24
@@ -60,15 +59,13 @@ class Plan:
     def sample_query(self) -> Term:
         rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
         values = joined(", ", (readable(column, self.zone) for column in self.columns))
-        query = sql("SELECT {0}, {1} FROM {2}", period, values, rows)
-        if self.sample_rate == 1:
-            return query
-        # By hash: the same rows each time, and copies of a row are all in or all out.
+        return sql("SELECT {0}, {1} FROM {2}{3}", period, values, rows, self.sampling(self.sample_rate))
+
+    def sampling(self, rate: float) -> Term:
+        """What to append to a query. By hash: the same rows each time, and copies of a row all in or all out."""
         hashed = call("hash", (*self.date_columns, *self.columns[:HASHED_COLUMNS]))
         word = "AND" if self.scope.condition() else "WHERE"
-        return sql(
-            f"{{0}} {word} {{1}} % 1000000 < {{2}}", query, hashed, max(1, round(self.sample_rate * 1e6))
-        )
+        return sql(f" {word} {{0}} % 1000000 < {{1}}" if rate < 1 else "", hashed, max(1, round(rate * 1e6)))
 
     def to_dict(self) -> dict[str, Any]:
         choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}
@@ -87,28 +84,3 @@ class Plan:
             lines += [f"{name.replace('_', ' '):12} {choice.value}", f"{'':12}   {choice.reason}"]
         lines += [f"{name + ' SQL':12} {statement}" for name, statement in self._statements().items()]
         return "\n".join(lines)
-
-
-DTYPES: Mapping[Type, pl.DataType] = {
-    Type.INTEGER: pl.Int64(),
-    Type.DECIMAL: pl.Float64(),
-    Type.FLOAT: pl.Float64(),
-    Type.BOOLEAN: pl.Boolean(),
-    Type.TEXT: pl.String(),
-    Type.LABEL: pl.String(),
-    Type.DATE: pl.Date(),
-    Type.TIMESTAMP: pl.Datetime("us"),
-    Type.ZONED: pl.Datetime("us"),
-}
-
-
-def readable(column: Column, zone: str) -> Term:
-    """The column in a type that every driver hands over intact."""
-    if column.type is Type.LABEL:
-        return call("text", column)
-    if column.type is Type.DECIMAL:
-        return call("float", column)
-    if column.type in (Type.DATE, Type.TIMESTAMP, Type.ZONED):
-        local = local_time(column, zone)
-        return sql("CASE WHEN {0} THEN {1} END", call("is_finite", column), local)
-    return column

@@ -6,13 +6,13 @@ import polars as pl
 
 from sodagen.catalog.entry import Entry
 from sodagen.errors import InputError
-from sodagen.planning.plan import DTYPES, Plan
+from sodagen.planning.plan import Plan
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.progress import steps
 from sodagen.settings import Settings
-from sodagen.sources.base import Source
+from sodagen.sources.base import DTYPES, Source
 
 
 def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:

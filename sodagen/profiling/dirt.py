@@ -1,6 +1,7 @@
 """What is already wrong with the data, in words that show no personal value."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from datetime import date
 
 import polars as pl
 
@@ -12,12 +13,14 @@ from sodagen.rounding import readable
 MOST_SHOWN = 4
 
 
-def find_dirt(profile: Profile) -> list[str]:
+def find_dirt(profile: Profile, incidents: Collection[date]) -> list[str]:
+    ordinary = ~profile.layout.period.is_in(list(incidents))
+    total = int(ordinary.sum())
     return [
-        f"{column.name}: {what} in {rows:,} of {profile.rows:,} sampled rows ({readable(100 * rows / profile.rows)}%)"
+        f"{column.name}: {what} in {rows:,} of {total:,} sampled rows ({readable(100 * rows / total)}%)"
         for column in profile.checked
         for what, offends in _suspects(column)
-        if (rows := int(offends.sum()))
+        if (rows := int((offends & ordinary).sum()))
     ]
 
 
@@ -37,12 +40,14 @@ def _suspects(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
         shown = "" if column.personal else f" {_listed(meaning.junk)}"
         yield f"misspelt{shown}", values.is_in(list(meaning.junk))
     if meaning.format:
-        text = stored.filter(~stored.is_in(list(column.stand_ins))) if column.stand_ins else stored
-        yield f"not {meaning.format.en}", ~text.str.contains(meaning.format.pattern)
+        yield (
+            f"not {meaning.format.en}",
+            ~(stored.str.contains(meaning.format.pattern) | stored.is_in(list(column.stand_ins))),
+        )
     elif column.is_text and not meaning.junk:
         yield "spaces at either end", values != values.str.strip_chars(" ")
     if meaning.unique:
-        yield "a repeat of another row's value", ~values.drop_nulls().is_first_distinct()
+        yield "a repeat of another row's value", ~values.is_first_distinct() & values.is_not_null()
     if column.role is Role.MEASURE and column.layout.share(values < 0) <= 0.002:
         yield "negative", values < 0
 

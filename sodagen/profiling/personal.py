@@ -36,7 +36,9 @@ THING_WORDS = ABOUT_WORDS | vocabulary(
     "страна регион город магазин товар категория"
 )
 FULL_NAME = r"^\p{Lu}[\p{L}'’-]*\p{Ll}(,? \p{Lu}([\p{L}'’-]*\p{Ll}|\.( ?\p{Lu}\.)?)){1,2}$"
-WITHIN_TEXT = r"[^@\s]+@[^@\s]+\.\p{L}{2}|\+\d[\d ()-]{8,}\d|\(\d{3}\) ?\d{3}|\b\d{3}[ .-]\d{2,3}[ .-]\d{4}\b"
+WITHIN_TEXT = (
+    r"[^@\s]+@[^@\s]+\.[^\W\d]{2}|\+\d[\d ()-]{8,}\d|\(\d{3}\) ?\d{3}|\b\d{3}[ .-]\d{2,3}[ .-]\d{4}\b"
+)
 
 
 def is_personal(column: Column, distinct: pl.Series) -> bool:

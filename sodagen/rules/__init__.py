@@ -33,6 +33,8 @@ RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
     text.tidiness,
     numbers.limits,
     numbers.identifiers,
+    dependencies.determined_columns,
+    amounts.arithmetic,
     numbers.decimals,
     dates.calendar_parts,
     dates.order_and_gaps,
@@ -41,8 +43,6 @@ RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
     distribution.levels,
     distribution.category_shares,
     distribution.dominant_values,
-    dependencies.determined_columns,
-    amounts.arithmetic,
     amounts.order,
     distribution.extras,
 )

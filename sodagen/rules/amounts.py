@@ -1,6 +1,7 @@
 """Amounts that bound one another, or that are the sum or product of others."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations, permutations
 from operator import add, mul
 
@@ -9,7 +10,7 @@ import polars as pl
 from sodagen.checks.check import Check, Family, Never, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql import Term, call, sql
 
 CONSISTENCY = Family.CONSISTENCY
@@ -55,8 +56,11 @@ def arithmetic(profile: Profile) -> Iterator[Check]:
                     metric = Matching(sql(f"ABS({{0}} {sign} {{1}} - {{2}}) > {CENT}", *terms))
                     title = Title(f"{{0}} equals {{1}} {en} {{2}}", f"{{0}}: равно «{{1}}» {ru} «{{2}}»")
                     related = [columns[c], columns[a], columns[b]]
-                    yield about(
-                        related, "formula", CONSISTENCY, title, metric, Never(dirt=0.2), covers=["order"]
+                    check = about(related, "formula", CONSISTENCY, title, metric, Never(dirt=0.2))
+                    # Whatever happens to one of the three breaks the formula.
+                    threats = ("order", "a dominant value", "rounded", "decimals")
+                    yield replace(
+                        check, covers=tuple(threat_to(c, threat) for c in related for threat in threats)
                     )
 
 

@@ -9,6 +9,7 @@ import polars as pl
 from sodagen.checks.check import Check, Expectation, Family, Origin, Title
 from sodagen.checks.metrics import Metric
 from sodagen.profiling.profile import ColumnProfile, Profile
+from sodagen.rules.ranges import Range
 from sodagen.sql import Part, Term, sql
 
 MINED_ROWS = 30_000
@@ -32,13 +33,19 @@ def about(
     check = Check(topic, tuple(column.name for column in columns), family, title, metric, expect, **fields)
     if check.origin is Origin.RULES and family in (Family.VALIDITY, Family.DISTRIBUTION):
         check = replace(check, origin=columns[0].meaning.origin("role", "sentinels"))
-    scoped = [f"{threat} in {columns[0].name}" for threat in (guards or topic, *covers)]
+    scoped = [threat_to(columns[0], threat) for threat in (guards or topic, *covers)]
     return replace(check, guards=scoped[0], covers=tuple(scoped[1:]))
 
 
-def capped(value: Part, low: float, high: float) -> Term:
-    """Also safe from NaN, which every engine sorts above all numbers."""
-    return sql("CASE WHEN {0} > {2} THEN {2} WHEN {0} < {1} THEN {1} ELSE {0} END", value, low, high)
+def threat_to(column: ColumnProfile, threat: str) -> str:
+    return f"{threat} in {column.name}"
+
+
+def capped(value: Part, found: Range) -> Term:
+    """Safe from outliers, and from NaN, which every engine sorts above all numbers."""
+    low, high = found.caps
+    below = "\nWHEN {0} < {1} THEN {1}" if low > found.low else ""
+    return sql(f"CASE WHEN {{0}} > {{2}} THEN {{2}}{below}\nELSE {{0}} END", value, low, high)
 
 
 def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:

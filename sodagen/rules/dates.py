@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
-from itertools import combinations
+from itertools import permutations
 from math import ceil, floor
 
 import polars as pl
@@ -13,7 +13,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import about, capped
 from sodagen.rules.ranges import usual_range
-from sodagen.sql import Term, call, day_of, plain_number, sql
+from sodagen.sql import Term, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
 MOST_PAIRED = 8
@@ -78,22 +78,18 @@ def order_and_gaps(profile: Profile) -> Iterator[Check]:
         yield about(
             column, "plausible", Family.VALIDITY, title, implausible, Never("warn", dirt=5), guards="a range"
         )
-    ordered = [
-        (later, earlier)
-        for pair in combinations(others[:MOST_PAIRED], 2)
-        for later, earlier in (pair, pair[::-1])
+    paired = [*others[:MOST_PAIRED], *filter(None, [anchor])]
+    ordered = {
+        (later.name, earlier.name): (later, earlier)
+        for later, earlier in permutations(paired, 2)
         if _follows(later, earlier)
-    ]
-    known = {(later.name, earlier.name) for later, earlier in ordered}
-    if anchor:
-        known |= {(a.name, b.name) for c in others for a, b in ((c, anchor), (anchor, c)) if _follows(a, b)}
-    for later, earlier in ordered:
+    }
+    for (last, first), pair in ordered.items():
+        # An order that follows from two others needs no check.
         if not any(
-            {(later.name, c.name), (c.name, earlier.name)} <= known
-            for c in profile.columns
-            if c.role is Role.TIME
+            (last, between.name) in ordered and (between.name, first) in ordered for between in paired
         ):
-            yield _order(later, earlier)
+            yield _order(*pair)
 
 
 def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Term]:
@@ -143,9 +139,6 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             covers=["a dominant value"],
         )
         return
-    for later, earlier in (pair, pair[::-1]):
-        if _follows(later, earlier):
-            yield _order(later, earlier)
     # In a snapshot, the dates of an entity fall further behind each day.
     if column.personal or profile.plan.thin or profile.plan.kind != "events":
         return
@@ -156,39 +149,47 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     )
     unit, units = ("hours", "ч") if in_hours else ("days", "дн.")
     gaps = hours if in_hours else (column.values.cast(pl.Date) - anchor.values.cast(pl.Date)).dt.total_days()
-    gap = call(f"{unit}_between", anchor.term, column.term)
+    ends = (c.term if in_hours or c.values.dtype == pl.Date else day_of(c.term) for c in (anchor, column))
+    gap = call(f"{unit}_between", *ends)
     found = usual_range(gaps, layout)
     low, high = floor(found.low), ceil(found.high)
-    spans = plain_number(low), plain_number(high)
-    title = Title(
-        f"{{0}} is {spans[0]} to {spans[1]} {unit} after {{1}}",
-        f"{{0}}: от {spans[0]} до {spans[1]} {units} после «{{1}}»",
-    )
+    title = _gap_title(low, high, unit, units)
+    # At zero, the check on their order has said it.
+    metric_ = Invalid(gap, low=low or None, high=high or None)
     expect = Never("warn", strays=found.open_below or found.open_above)
-    yield about(
-        pair,
-        "gap",
-        CONSISTENCY,
-        title,
-        Invalid(gap, low=low if low < 0 else None, high=high or None) if high else Invalid(gap, low=low),
-        expect,
-        guards="a range",
-    )
+    yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards="a range")
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
     if spread:
         title = Title(
             "Average gap from {1} to {0} is as usual", "Средний промежуток от «{1}» до «{0}» как обычно"
         )
-        usual = Usual(Scale.PLAIN, spread / 10, most=2 * spread, of=column.term)
+        usual = Usual(Scale.PLAIN, spread / 10, low=found.caps[0], high=found.caps[1], of=column.term)
         yield about(
             pair,
             "mean_gap",
             CONSISTENCY,
             title,
-            Aggregate(sql("AVG({0})", capped(gap, *found.caps))),
+            Aggregate(sql("AVG({0})", capped(gap, found))),
             usual,
-            what=unit,
+            what=f" {unit}",
         )
+
+
+def _gap_title(low: int, high: int, unit: str, units: str) -> Title:
+    def side(gap: int) -> tuple[str, str]:
+        english = f"{abs(gap)} {unit.removesuffix('s') if abs(gap) == 1 else unit}"
+        return (
+            f"{english} {'after' if gap > 0 else 'before'}",
+            f"{abs(gap)} {units} {'после' if gap > 0 else 'до'}",
+        )
+
+    if not (low and high):
+        en, ru = side(low or high)
+        return Title(f"{{0}} is at most {en} {{1}}", f"{{0}}: не более {ru} «{{1}}»")
+    (from_en, from_ru), (to_en, to_ru) = side(low), side(high)
+    return Title(
+        f"{{0}} is from {from_en} to {to_en} {{1}}", f"{{0}}: в пределах {from_ru} и {to_ru} «{{1}}»"
+    )
 
 
 def times_of_day(profile: Profile) -> Iterator[Check]:
@@ -208,5 +209,5 @@ def times_of_day(profile: Profile) -> Iterator[Check]:
                 title,
                 midnight,
                 expect,
-                what="of the values are at midnight exactly",
+                what=" of the values are at midnight exactly",
             )

@@ -9,7 +9,7 @@ from sodagen.checks.metrics import Aggregate
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
-from sodagen.sql import call, distinct_rows, sql
+from sodagen.sql import Term, call, sql
 
 DIRT = 0.005
 
@@ -29,31 +29,47 @@ def determined_columns(profile: Profile) -> Iterator[Check]:
                 # A range of amounts that goes with one class is no look-up.
                 if key.role is not Role.MEASURE or columns[dependent].distinct > 10:
                     found.setdefault(dependent, []).append((repeats, -index))
-    linked: set[tuple[int, int]] = set()
-    for dependent in sorted(found, reverse=True):
-        for _, negated in sorted(found[dependent], reverse=True)[:2]:
-            # A code and its name determine each other, and one check tells when either strays.
-            if (dependent, -negated) not in linked:
-                linked.add((-negated, dependent))
-                value, key = columns[dependent], columns[-negated]
-                title = Title("Each {1} has one {0}", "{0}: одно значение для каждого «{1}»")
-                metric = _second_values(key, value)
-                yield about(
-                    [value, key],
-                    "determined",
-                    Family.CONSISTENCY,
-                    title,
-                    metric,
-                    Never("warn", dirt=100 * DIRT),
-                )
+    determinants = {
+        value: [-negated for _, negated in sorted(keys, reverse=True)] for value, keys in found.items()
+    }
+    for value, keys in determinants.items():
+        twins = [key for key in keys if value in determinants.get(key, ())]
+        # A code and its name: the later column is checked against the earlier, which answers for both.
+        if twins and min(twins) < value:
+            yield _one_to_one(columns[value], columns[min(twins)])
+        yield from (_determined(columns[value], columns[key]) for key in keys[:2] if key not in twins)
 
 
-def _second_values(key: ColumnProfile, value: ColumnProfile) -> Aggregate:
-    """Distinct pairs less distinct keys, among the rows that have both."""
-    if not key.stored.null_count() and not value.stored.null_count():
-        return Aggregate(sql("({0} - COUNT(DISTINCT {1}))", distinct_rows(key.term, value.term), key.term))
-    template = "(COUNT(DISTINCT CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN {2} END)\n- COUNT(DISTINCT CASE WHEN {1} IS NOT NULL THEN {0} END))"
-    return Aggregate(sql(template, key.term, value.term, call("tuple", (key.term, value.term))))
+def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
+    title = Title("Each {1} has one {0}", "{0}: одно значение для каждого «{1}»")
+    metric = Aggregate(sql("{0}\n- {1}", *_distinct_counts(key, value)[:2]))
+    return about(
+        [value, key], "determined", Family.CONSISTENCY, title, metric, Never("warn", dirt=100 * DIRT)
+    )
+
+
+def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
+    title = Title("{0} and {1} go one to one", "{0} и «{1}»: соответствуют один к одному")
+    metric = Aggregate(sql("2 * {0}\n- {1}\n- {2}", *_distinct_counts(key, value)))
+    covers = ("determined", "a dominant value", "segments", "distinct")
+    return about(
+        [value, key],
+        "one_to_one",
+        Family.CONSISTENCY,
+        title,
+        metric,
+        Never("warn", dirt=100 * DIRT),
+        covers=covers,
+    )
+
+
+def _distinct_counts(key: ColumnProfile, value: ColumnProfile) -> list[Term]:
+    """Of pairs, of keys and of values, among the rows that have both."""
+    counted: tuple[Term, ...] = (call("tuple", (key.term, value.term)), key.term, value.term)
+    if key.values.null_count() or value.values.null_count():
+        both = "CASE WHEN {0} IS NOT NULL AND {1} IS NOT NULL THEN {2} END"
+        counted = tuple(sql(both, key.term, value.term, term) for term in counted)
+    return [sql("COUNT(DISTINCT {0})", term) for term in counted]
 
 
 def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[int, float]]:
@@ -84,4 +100,4 @@ def _holds_across_periods(rows: pl.DataFrame, key: str, other: str) -> bool:
     counts = (
         pairs.group_by(key, other).len().group_by(key).agg(all=pl.col("len").sum(), usual=pl.col("len").max())
     )
-    return (counts["all"] - counts["usual"]).sum() <= 0.08 * (counts["all"] - 1).sum()
+    return number((counts["all"] - counts["usual"]).sum()) <= 0.08 * number((counts["all"] - 1).sum())

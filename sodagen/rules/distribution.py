@@ -30,7 +30,7 @@ def _tamed(column: ColumnProfile, found: Range | None = None) -> tuple[Term, boo
     tails = found.caps != (found.low, found.high)
     if column.column.type is Type.INTEGER and not tails:
         return column.term, False
-    return capped(column.term, *found.caps), tails
+    return capped(column.term, found), tails
 
 
 def levels(profile: Profile) -> Iterator[Check]:
@@ -54,7 +54,13 @@ def levels(profile: Profile) -> Iterator[Check]:
         title = Title("Average {0} is as usual", "{0}: среднее как обычно")
         metric: Metric = Mean(column.column) if value == column.column else Aggregate(sql("AVG({0})", value))
         yield about(
-            column, "mean", DISTRIBUTION, title, metric, expect, what="with outliers capped" if tails else ""
+            column,
+            "mean",
+            DISTRIBUTION,
+            title,
+            metric,
+            expect,
+            what=", with outliers capped" if tails else "",
         )
 
 
@@ -85,7 +91,7 @@ def category_shares(profile: Profile) -> Iterator[Check]:
         elif usual[0].share >= 0.15:
             title = Title("Mix of {0} is as usual", "{0}: распределение значений как обычно")
             expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
-            what = "population stability index (PSI) against the shares in the expression"
+            what = " as a population stability index (PSI) against the shares below"
             yield about(column, "mix", DISTRIBUTION, title, _psi(column), expect, guards=DOMINANT, what=what)
 
 
@@ -127,7 +133,7 @@ def dominant_values(profile: Profile) -> Iterator[Check]:
             title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
             metric = Percent(Aggregate(call("top_count", column.term)), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
-            what = "of rows have the most frequent value"
+            what = " of rows have the most frequent value"
             yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
 
 
@@ -140,7 +146,7 @@ def extras(profile: Profile) -> Iterator[Check]:
         title = Title("Total {0} is as usual", "{0}: сумма как обычно")
         value, tails = _tamed(column)
         expect = Usual(Scale.SIZE, 0.1, most=1.5, low=0, of=column.term, follows=True)
-        what = "with outliers capped" if tails else ""
+        what = ", with outliers capped" if tails else ""
         yield about(
             column,
             "sum",
@@ -165,5 +171,12 @@ def extras(profile: Profile) -> Iterator[Check]:
             spread = Aggregate(sql("STDDEV_SAMP({0})", _tamed(column)[0]))
             expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
             yield about(
-                column, "spread", DISTRIBUTION, title, spread, expect, extra=True, what="standard deviation"
+                column,
+                "spread",
+                DISTRIBUTION,
+                title,
+                spread,
+                expect,
+                extra=True,
+                what=" as a standard deviation",
             )

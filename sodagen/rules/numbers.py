@@ -93,7 +93,7 @@ def identifiers(profile: Profile) -> Iterator[Check]:
             digits = Aggregate(sql("AVG(LENGTH({0}))", call("text", column.term)))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
-            yield about(column, "length", VALIDITY, title, digits, expect, what="digits on average")
+            yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")
 
 
 def decimals(profile: Profile) -> Iterator[Check]:
@@ -120,4 +120,4 @@ def decimals(profile: Profile) -> Iterator[Check]:
             title = Title("{0} has not been rounded to whole numbers", "{0}: дробная часть не потеряна")
             whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
             expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
-            yield about(column, "rounded", VALIDITY, title, whole, expect, what="of the values are whole")
+            yield about(column, "rounded", VALIDITY, title, whole, expect, what=" of the values are whole")

@@ -109,8 +109,8 @@ def familiar_values(profile: Profile) -> Iterator[Check]:
         and _unseen_share(column) < 0.5
     )
     for column in islice(recurring, MOST_LOOKBACKS):
-        title = Title("Few values of {0} are new", "{0}: новых значений немного")
-        what = f"of rows have a value that is not in the {lookback} {calendar.grain}s before"
+        title = Title("Share of new values of {0} is as usual", "{0}: доля новых значений как обычно")
+        what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)
         metric = SeenShare(Recurring(column.term, lookback), unseen=True)
         origin = column.meaning.origin("closed")
@@ -144,7 +144,15 @@ def tidiness(profile: Profile) -> Iterator[Check]:
         if column.role is not Role.TURNING:
             title = Title("Average length of {0} is as usual", "{0}: средняя длина как обычно")
             expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
-            yield about(column, "length", VALIDITY, title, Aggregate(sql("AVG(LENGTH({0}))", value)), expect)
+            yield about(
+                column,
+                "length",
+                VALIDITY,
+                title,
+                Aggregate(sql("AVG(LENGTH({0}))", value)),
+                expect,
+                what=" characters",
+            )
         title = Title(
             "{0} has only Latin letters, digits and punctuation", "{0}: только латиница, цифры и знаки"
         )

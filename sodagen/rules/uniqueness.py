@@ -10,7 +10,7 @@ from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usu
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.metrics import Duplicates, Recurring
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import about, holds_as_a_rule, mining_rows
+from sodagen.rules.common import about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql import call
 from sodagen.table import Type
 
@@ -62,7 +62,7 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
         title = Title("{all} are unique together", "{all}: сочетание без повторов")
     metric = Duplicates(tuple(c.column for c in columns), all(not c.stored.null_count() for c in columns))
     check = about(columns, "unique", UNIQUENESS, title, metric, expect)
-    alone = (f"a dominant value in {columns[0].name}",) if len(columns) == 1 else ()
+    alone = (threat_to(columns[0], "a dominant value"),) if len(columns) == 1 else ()
     return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))
 
 
@@ -131,7 +131,7 @@ def whole_rows(profile: Profile) -> Iterator[Check]:
         expect = Never("warn", dirt=0.2)
         yield Check("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual", "Доля повторяющихся строк как обычно")
-    usual, what = Usual(Scale.SHARE, 0.04, low=None), "of the different rows stand more than once"
+    usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the different rows stand more than once"
     yield Check(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

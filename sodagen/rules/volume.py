@@ -38,7 +38,7 @@ def row_count(profile: Profile) -> Iterator[Check]:
         )
         # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
-        yield Check("trend", (), VOLUME, title, Trend(7), expect, what="in percent of the 7 days before")
+        yield Check("trend", (), VOLUME, title, Trend(7), expect, what=" percent of their rows")
 
 
 def not_a_copy(profile: Profile) -> Iterator[Check]:
@@ -56,7 +56,7 @@ def not_a_copy(profile: Profile) -> Iterator[Check]:
     if profile.plan.kind == "events":
         title = Title("Few rows repeat those of the {period} before", "Строки не повторяют предыдущий период")
         carried = SeenShare(Recurring(call("hash", telling), 1))
-        expect, what = Usual(Scale.SHARE, 0.15, most=0.6, low=None), "of rows do, dates and keys aside"
+        expect, what = Usual(Scale.SHARE, 0.15, most=0.6, low=None), " of rows do, dates and keys aside"
         yield Check("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
     yield Check("copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy")
@@ -72,7 +72,13 @@ def hours(profile: Profile) -> Iterator[Check]:
     stale = Aggregate(call("hours_between", latest, end))
     expect = Usual(Scale.PLAIN, 1.5, most=14 if calendar.grain == "day" else 120, low=None)
     yield Check(
-        "last_row", (), VOLUME, title, stale, expect, what="hours from the last row to the period's end"
+        "last_row",
+        (),
+        VOLUME,
+        title,
+        stale,
+        expect,
+        what=f" hours from the last row to the end of the {calendar.grain}",
     )
 
     hour = sql("EXTRACT(HOUR FROM {0})", clock.term)
@@ -82,7 +88,15 @@ def hours(profile: Profile) -> Iterator[Check]:
 
     title = Title("Rows come in as many hours of the day as usual", "Строки есть в обычном числе часов суток")
     busy = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", hour))
-    yield Check("busy_hours", (), VOLUME, title, busy, Usual(Scale.PLAIN, 2.5, most=7, low=1, high=None))
+    yield Check(
+        "busy_hours",
+        (),
+        VOLUME,
+        title,
+        busy,
+        Usual(Scale.PLAIN, 2.5, most=7, low=1, high=None),
+        what=" hours",
+    )
 
 
 def segments(profile: Profile) -> Iterator[Check]:

@@ -64,6 +64,8 @@ class DuckDBSource(Source):
                 raise ServiceError(f"{path} is open for writing. Close it there and try again.") from None
             raise InputError(f"Cannot open {path} as a DuckDB database: {cause_of(error)}") from None
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
+        self.connection.execute("SET disabled_optimizers = 'statistics_propagation'")
 
     def tables(self) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
@@ -98,8 +100,21 @@ class DuckDBSource(Source):
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         with self.guarded():
             frame: pl.DataFrame = self.connection.sql(self.dialect.print(query)).pl()
-        frame.columns = list(schema)
-        return frame.cast(pl.Schema(schema))
+        return pl.DataFrame(
+            [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
+        )
+
+    def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
+        with self.guarded():
+            query = sql("SELECT {0} AS sodagen_period, * FROM {1}", period, rows)
+            frame: pl.DataFrame = self.connection.sql(self.dialect.print(query)).pl()
+        return frame
+
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        """As Parquet, since the DuckDB that Soda 3 pins cannot open the files of a later one."""
+        path = str(folder / "table.parquet")
+        self.rows(sql("COPY (FROM {0}) TO {1}", table, path))
+        return {"parquet": [[table.schema or "main", table.name, path]]}
 
     def close(self) -> None:
         self.connection.close()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
 from typing import Any, ClassVar
 
 import polars as pl
@@ -50,12 +51,20 @@ ARRAY(SELECT CAST(a.attname AS text) FROM unnest({1}) WITH ORDINALITY k (number,
 
 class PostgresDialect(Dialect):
     name = "postgres"
+    duckdb_macros = (
+        "hashtext(x) AS hash(x) % 1000000007",
+        "array_positions(list, x) AS range(CAST(map_values(list_histogram(list))[list_position("
+        "map_keys(list_histogram(list)), x)] AS BIGINT))",
+        "cardinality(list) AS len(list)",
+        "to_char(day, f) AS replace(replace(replace(f, 'YYYY', strftime(day, '%Y')), "
+        "'MM', strftime(day, '%m')), 'DD', strftime(day, '%d'))",
+    )
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "matches": "({0} ~ {1})",
         "to_number": "CASE WHEN {0} ~ '^ *[-+]?[0-9]{{1,30}}([.][0-9]{{0,30}})? *$' "
         "THEN CAST({0} AS DOUBLE PRECISION) END",
-        "is_finite": "(CAST({0} AS VARCHAR) NOT IN ('NaN', 'Infinity', '-Infinity', 'infinity', '-infinity'))",
+        "is_finite": "(LOWER(CAST({0} AS VARCHAR)) NOT IN ('nan', 'infinity', '-infinity'))",
         "hash": "ABS(CAST(HASHTEXT(CAST(ROW({0}) AS TEXT)) AS BIGINT))",
         "top_count": "CARDINALITY(ARRAY_POSITIONS(ARRAY_AGG({0}) FILTER (WHERE {0} IS NOT NULL), "
         "MODE() WITHIN GROUP (ORDER BY {0})))",
@@ -86,10 +95,10 @@ class PostgresSource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         self._seconds = settings.query_seconds
-        self.parameters = _parameters(url, settings)
+        self._parameters = _parameters(url, settings)
         try:
             self._connection = psycopg.connect(
-                **{"connect_timeout": 10, "application_name": "sodagen", **self.parameters}
+                **{"connect_timeout": 10, "application_name": "sodagen", **self._parameters}
             )
         except psycopg.Error as error:
             raise ServiceError(_why_no_connection(error)) from None
@@ -128,7 +137,8 @@ class PostgresSource(Source):
         if not columns:
             raise ServiceError(f"This user may read no column of {schema}.{name}. Ask for SELECT on it.")
         keys = sql(
-            "SELECT {1} FROM pg_constraint WHERE conrelid = {0} AND contype IN ('p', 'u') ORDER BY contype, conname",
+            "SELECT {1} FROM pg_constraint WHERE conrelid = {0} AND contype IN ('p', 'u') "
+            "ORDER BY contype, conname",
             oid,
             sql(NAMES_OF, oid, sql("conkey")),
         )
@@ -153,13 +163,32 @@ class PostgresSource(Source):
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         # COPY takes a fifth of the memory that fetching rows does.
         text = BytesIO()
-        statement = f"COPY ({self.dialect.print(query)}) TO STDOUT (FORMAT csv, HEADER)"
+        statement = f"COPY ({self.dialect.print(query)}) TO STDOUT (FORMAT csv)"
         with self._guarded(), self._connection.cursor().copy(statement.encode()) as copy:
             for block in copy:
                 text.write(block)
-        frame = pl.read_csv(text.getvalue(), infer_schema=False)
-        frame.columns = list(schema)
-        return frame.select(_parsed(pl.nth(index), dtype) for index, dtype in enumerate(schema.values()))
+        frame = pl.read_csv(
+            text.getvalue(),
+            has_header=False,
+            schema={f"c{n}": pl.String for n in range(len(schema))},
+            raise_if_empty=False,
+        )
+        return pl.DataFrame(
+            [_parsed(text, schema[name]).alias(name) for name, text in zip(schema, frame, strict=True)]
+        )
+
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        info = self._connection.info
+        shared = {
+            "type": "postgres",
+            "host": info.host,
+            "port": info.port,
+            "database": info.dbname,
+            "password": info.password,
+        }
+        shared |= {key: value for key, value in self._parameters.items() if key == "sslmode"}
+        own = {"username": info.user, "schema": table.schema} if version == 3 else {"user": info.user}
+        return {"connection": shared | own}
 
     def close(self) -> None:
         self._connection.close()
@@ -187,7 +216,7 @@ class PostgresSource(Source):
             raise ServiceError(f"PostgreSQL could not run a query: {cause}") from None
 
 
-def _parsed(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _parsed(text: pl.Series, dtype: pl.DataType) -> pl.Series:
     if dtype == pl.Boolean:
         return text == "t"
     if dtype == pl.Date:

@@ -1,0 +1,54 @@
+"""Stand-ins for a model's server. Ollama itself cannot be had here, so its protocol is imitated."""
+
+import json
+
+TAGS = {"models": [{"name": "llama3.1:8b", "model": "llama3.1:8b"}]}
+
+
+def question_of(schema):
+    keys = {
+        "kind": "kind",
+        "can_repeat": "duplicates",
+        "column_is": "missing",
+        "measures": "limits",
+        "list_is": "values",
+        "format": "format",
+        "label": "name",
+    }
+    return next((keys[key] for key in schema["properties"] if key in keys), "other")
+
+
+def ollama(reply, tags=TAGS):
+    """`reply` takes the question's name, the last message and the schema."""
+
+    def answer(request):
+        if request.path == "/api/tags":
+            return tags
+        schema = request.body["format"]
+        content = reply(question_of(schema), request.body["messages"][-1]["content"], schema)
+        if isinstance(content, tuple):
+            return content
+        message = {
+            "role": "assistant",
+            "content": content if isinstance(content, str) else json.dumps(content),
+        }
+        return {"model": "llama3.1:8b", "message": message, "done": True, "done_reason": "stop"}
+
+    return answer
+
+
+def picking(place):
+    """Answers every question with the same one of its options, whatever the column."""
+
+    def reply(question, prompt, schema):
+        plain = {"boolean": bool(place % 2), "string": "Wrong name", "array": ["paid", "London", "Rome"]}
+        return {
+            name: field["enum"][place % len(field["enum"])] if "enum" in field else plain[field["type"]]
+            for name, field in schema["properties"].items()
+        }
+
+    return reply
+
+
+def chats(server):
+    return [request.body for request in server.requests if request.body]

@@ -1,0 +1,119 @@
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+from tables import CREATED, ago, around, daily, one_of
+
+import sodagen
+from sodagen.settings import load_settings
+from sodagen.sources import open_table
+from sodagen.sql import sql
+
+CLEAN = daily(
+    40,
+    3,
+    code=one_of("007", "120"),
+    city=one_of("Köln", "a, b", None),
+    amount=around(1500, 90),
+    items=one_of(1, 2),
+)
+
+
+def read(path, **options):
+    with open_table(path, load_settings(**options)) as (source, table):
+        return source.rows_as_stored(table, 0, sql("{0}", table))[:, 1:]
+
+
+def as_csv(**options):
+    return CLEAN.write_csv(**options)
+
+
+VARIANTS = {
+    "clean": as_csv(),
+    "semicolons and decimal commas": as_csv(separator=";", decimal_comma=True),
+    "tabs": as_csv(separator="\t"),
+    "byte-order mark and CRLF": "\ufeff" + as_csv(line_terminator="\r\n"),
+    "all quoted": as_csv(quote_style="non_numeric"),
+    "empty rows": as_csv().replace("\n", "\n\n,,,,\n", 3) + "\n\n",
+    "title": "Sales, by day\n\n" + as_csv(),
+    "padded title": "Sales;;;;\n;;;;\n" + as_csv(separator=";"),
+    "day first": as_csv(date_format="%d/%m/%Y"),
+    "month first": as_csv(date_format="%-m/%-d/%y"),
+    "month in words": as_csv(date_format="%d %b %Y"),
+    "thousands": CLEAN.with_columns(pl.col("amount").map_elements("{:,.2f}".format, pl.String)).write_csv(),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, variant):
+    (path := tmp_path / "Отчёт [1] it's.CSV").write_bytes(VARIANTS[variant].encode())
+    assert read(path).equals(CLEAN) and read(path).schema == CLEAN.schema
+
+
+@pytest.mark.parametrize("position", ["A1", "B4"])
+def test_xlsx(tmp_path, position):
+    with xlsxwriter.Workbook(tmp_path / "sales.xlsx") as book:
+        book.add_worksheet("Notes").write("A1", "nothing here")
+        CLEAN.write_excel(book, "Sales", position=position)
+        if position != "A1":
+            book.get_worksheet_by_name("Sales").write("B2", "Sales by day")
+    assert read(tmp_path / "sales.xlsx", sheet="Sales").equals(CLEAN)
+    with pytest.raises(sodagen.InputError, match="Did you mean Sales"):
+        read(tmp_path / "sales.xlsx", sheet="Sale")
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "option", "value"),
+    [
+        (b"x,y\n01/02/2024,1\n03/02/2024,1\n", "--date-format", {"date_format": "%d/%m/%Y"}, "2024-02-01"),
+        (b"x;y\n1,250;1\n3,500;1\n", "--decimal", {"decimal": ","}, "1.25"),
+        (b"x;y\n1.250;1\n3.500;1\n", "--decimal", {"decimal": ","}, "1250"),
+        ("x,y\nда,1\n".encode("cp1251"), "--encoding", {"encoding": "cp1251"}, "да"),
+    ],
+)
+def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, content, message, option, value):
+    (path := tmp_path / "a.csv").write_bytes(content)
+    with pytest.raises(sodagen.InputError, match=message):
+        read(path)
+    assert str(read(path, **option)["x"][0]) == value
+
+
+def test_three_decimals_in_a_plain_csv_are_decimals(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n1.250,1\n3.500,1\n")
+    assert read(path)["x"].to_list() == [1.25, 3.5]
+
+
+def test_a_type_that_changes_late_loses_no_row(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n" + "1,1\n" * 110_000 + "one,1.5\n")
+    assert read(path).row(-1) == ("one", 1.5)
+
+
+@pytest.mark.parametrize("good_rows", [1, 50_000])
+def test_a_ragged_row_is_refused_and_not_dropped(tmp_path, good_rows):
+    (path := tmp_path / "a.csv").write_text("x,y\n" + "1,2\n" * good_rows + "1,2,3\n" + "1,2\n" * 5)
+    with pytest.raises(sodagen.InputError, match=f"line {good_rows + 2} does not fit the header"):
+        read(path)
+
+
+def test_frames_and_files_give_the_same_suite(orders, tmp_path):
+    frame = orders.filter(CREATED > ago(30))
+    frame.write_parquet(tmp_path / "data.parquet")
+    frame.write_csv(tmp_path / "data.csv")
+    frame.write_excel(tmp_path / "data.xlsx")
+    tables = [frame, frame.lazy(), frame.to_pandas().set_index("order_id"), *tmp_path.glob("data.*")]
+    assert len({sodagen.suite(table, no_llm=True).yaml for table in tables}) == 1
+
+
+def test_a_files_stem_is_made_into_an_identifier(tmp_path):
+    CLEAN.write_parquet(tmp_path / "2024 my-sales.parquet")
+    assert (
+        "checks for t_2024_my_sales [period]:"
+        in sodagen.suite(tmp_path / "2024 my-sales.parquet", no_llm=True).yaml
+    )
+
+
+def test_what_is_no_table():
+    with pytest.raises(sodagen.InputError, match="not list"):
+        sodagen.plan([1, 2])
+    with pytest.raises(sodagen.InputError, match="mixes types"):
+        sodagen.plan(pd.DataFrame({"a": [1, "x"]}))

@@ -1,0 +1,137 @@
+"""One metric, one definition: what was calibrated is what both Sodas compute."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from pathlib import Path
+
+import polars as pl
+import pytest
+from tables import LAST, ago, around, changed, counter, daily, one_of
+
+import sodagen
+from sodagen import pipeline
+from sodagen.calibration.history import read_history
+from sodagen.checks.check import Band
+from sodagen.checks.comparisons import Excused, Exemption, Lagged, Relative
+from sodagen.checks.metrics import Duplicates, Mean, Missing, Percent
+from sodagen.rules import propose
+from sodagen.settings import load_settings
+from sodagen.sources import open_table
+
+DAY = pl.col("day")
+
+
+def varied_table():
+    """A table for which every rule proposes all that it can."""
+    frame = daily(
+        60,
+        70,
+        id=counter(),
+        at=lambda rng, day: datetime.combine(day, time()) + timedelta(minutes=rng.randrange(1440)),
+        kind=one_of("a", "b", "c", weights=[5, 3, 2]),
+        paid=one_of(True, False),
+        email=lambda rng, day: f"u{rng.randrange(10**6)}@example.com",
+        code=lambda rng, day: f"AB-{rng.randrange(100, 170)}",
+        note=lambda rng, day: " ".join(rng.choices(["Red", "green", "blue", "wide", "tall"], k=4)),
+        net_amount=around(100, 20),
+        tax=around(20, 2),
+        items=lambda rng, day: int(rng.paretovariate(1.2)),
+        extras=one_of(0, 1, 2, 5, weights=[6, 2, 1, 1]),
+        refund=lambda rng, day: round(rng.gauss(10, 8), 2),
+        share_pct=around(50, 9),
+        price_text=lambda rng, day: f"{rng.uniform(1, 200):.2f}",
+        week=lambda rng, day: day.isocalendar().week,
+        due=lambda rng, day: day + timedelta(rng.randint(1, 9)),
+    )
+    return frame.with_columns(
+        gross=(pl.col("net_amount") + pl.col("tax")).round(2),
+        total=pl.col("net_amount"),
+        part=(pl.col("net_amount") * (1 - pl.col("extras") / 10)).round(2),
+        group=pl.col("code").str.head(5),
+        label=pl.col("kind").str.to_uppercase(),
+        done_at=pl.when(pl.col("paid")).then(pl.col("at") + pl.duration(minutes=pl.col("id") % 90)),
+    )
+
+
+def broken(frame):
+    """The last day with offences of every kind, so that no two values agree merely by being zero."""
+    last = frame.filter(DAY == LAST)
+    again = frame.filter(ago(1) == DAY).head(9).with_columns(day=LAST, at=pl.col("at") + timedelta(1))
+    frame = pl.concat([frame, last.head(1), again])
+    nth = pl.int_range(pl.len()) % 25
+    for index, (name, dtype) in enumerate(list(frame.schema.items())[2:]):
+        old = pl.col(name)
+        odd = (
+            " é" + old
+            if dtype == pl.String
+            else ~old
+            if dtype == pl.Boolean
+            else old - timedelta(400)
+            if dtype.is_temporal()
+            else (old * -7.001 - 500).cast(dtype)
+        )
+        frame = changed(
+            changed(frame, name, odd, (DAY == LAST) & (nth == index)),
+            name,
+            None,
+            (DAY == LAST) & (nth == (index + 5) % 25),
+        )
+    return frame
+
+
+def in_every_form(checks, scope):
+    yield from checks
+    mean, rows = next(c for c in checks if c.topic == "mean"), next(c for c in checks if c.topic == "rows")
+    missing, seen = (
+        Missing(scope.table.column("kind")),
+        next(c for c in checks if c.topic == "new_values").metric,
+    )
+    weekday = Relative(rows.metric, (7, 14, 21, 28), 70, pad=10)
+    exemptions = [
+        Exemption(fewest=1000),
+        Exemption(weekdays=(7,)),
+        Exemption(month_end=2),
+        Exemption(month_start=3, dates=(ago(1),)),
+    ]
+    metrics = [
+        *(
+            weekday,
+            Relative(mean.metric, (1, 2, 3, 4, 5, 6, 7), 100, pad=0),
+            Relative(Percent(missing), (1, 2, 3), 1),
+        ),
+        *(Lagged(weekday, 2, 100), Lagged(mean.metric, 3, 100), Lagged(seen, 1, 0), Percent(missing)),
+        *(Excused(metric, exemption, 42) for metric in (weekday, seen) for exemption in exemptions),
+        Mean(scope.table.column("extras")),
+    ]
+    yield from (
+        replace(rows, topic=f"form{n}", columns=("kind" if n == 6 else "extras",), metric=metric)
+        for n, metric in enumerate(metrics)
+    )
+
+
+def test_calibration_and_both_sodas_compute_the_same_values(engine):
+    frame = varied_table()
+    suite = engine.generate(frame, date_column="day")
+    settings = load_settings(date_column="day", **engine.options)
+    with open_table(engine.table, settings) as (source, table):
+        candidates = propose(pipeline.profile_table(source, table, settings))
+    rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
+    topics = set(re.findall(r'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?[A-Z]{6,},', rules))
+    assert len(topics) > 35 and not topics - {check.topic for check in candidates}
+
+    checks = [
+        replace(
+            check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
+        )
+        for check in in_every_form(candidates, suite.plan.scope)
+    ]
+    engine.load(broken(frame))
+    with open_table(engine.table, settings) as (source, _):
+        measures = [measure for check in checks for measure in check.metric.measures()]
+        history = read_history(source, suite.plan.scope, suite.plan.periods, measures)
+    calibrated = {check.name: check.metric.series(history)[-1] for check in checks}
+    assert sum(map(bool, calibrated.values())) > 0.85 * len(checks)
+    for scan in engine.scans(replace(suite, checks=checks), LAST):
+        # Soda 3 rounds its own percentages to two places.
+        assert {name: scan[name].value for name in calibrated} == pytest.approx(calibrated, abs=0.005)
