@@ -90,7 +90,7 @@ class Dialect:
         "add_months": "CAST({0} {1} INTERVAL '{2}' MONTH AS DATE)",
         "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
         "days_between": "({1} - {0})",
-        "hours_between": "EXTRACT(EPOCH FROM {1} - {0}) / 3600.0",
+        "hours_between": "(EXTRACT(EPOCH FROM {1}) - EXTRACT(EPOCH FROM {0})) / 3600.0",
         "weekday": "EXTRACT(ISODOW FROM {0})",
         "local_time": "({0} AT TIME ZONE {1})",
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",

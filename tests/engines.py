@@ -52,7 +52,7 @@ class Engine:
             {name: r.outcome for name, r in scan.items() if r.outcome != "pass"}
             for scan in self.scans(suite, period)
         )
-        assert three == four
+        assert three == four, (three, four)
         return three
 
 

@@ -30,9 +30,13 @@ def run(monkeypatch, capfd):
 
 
 def test_results_go_to_standard_output_or_a_file(run):
-    code, text, _ = run("suite", "sales.parquet")
+    code, text, _ = run("suite", "sales.parquet", "--no-llm")
     assert code == 0 and text.startswith("# sales, by day of day.")
-    assert run("suite", "sales.parquet", "-o", "checks/sales.yml") == (0, "", "Wrote checks/sales.yml.\n")
+    assert run("suite", "sales.parquet", "--no-llm", "-o", "checks/sales.yml") == (
+        0,
+        "",
+        "Wrote checks/sales.yml.\n",
+    )
     assert Path("checks/sales.yml").read_text() == text
     assert "dataset: duckdb/main/sales" in run("contract", "sales.parquet")[1]
 

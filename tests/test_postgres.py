@@ -11,14 +11,17 @@ CREATE TYPE mood AS ENUM ('calm', 'cross');
 CREATE DOMAIN price AS numeric(8, 2);
 CREATE TABLE sales (
     id bigint, loaded date, order_date date, mood mood NOT NULL, token uuid, code char(3), label varchar(20),
-    amount price, ratio numeric, expires timestamptz, doc jsonb, wait interval, cost money, PRIMARY KEY (id, loaded)
+    amount price, ratio numeric, expires timestamptz, doc jsonb, wait interval, cost money,
+    PRIMARY KEY (id, loaded)
 ) PARTITION BY RANGE (loaded);
 CREATE TABLE sales_may PARTITION OF sales FOR VALUES FROM ('2025-05-01') TO ('2025-06-01');
 CREATE TABLE sales_june PARTITION OF sales FOR VALUES FROM ('2025-06-01') TO ('2025-07-01');
 COMMENT ON COLUMN sales.amount IS 'Net price, before tax';
-INSERT INTO sales SELECT n, day, day - n % 3, CAST((ARRAY['calm', 'cross'])[n % 2 + 1] AS mood), CAST(md5(CAST(n AS text)) AS uuid),
+INSERT INTO sales SELECT n, day, day - n % 3, CAST((ARRAY['calm', 'cross'])[n % 2 + 1] AS mood),
+    CAST(md5(CAST(n AS text)) AS uuid),
     chr(65 + n % 3), CASE WHEN n % 9 = 0 THEN '' WHEN n % 9 > 1 THEN 'x' END, 10 + n * 37 % 100 / 4.0,
-    CASE WHEN n % 10 = 0 THEN 'NaN' ELSE n % 7 / 7.0 END, CASE WHEN n % 5 = 0 THEN 'infinity' ELSE day + 30 END, '{}', '1 day', 5
+    CASE WHEN n % 10 = 0 THEN 'NaN' ELSE n % 7 / 7.0 END,
+    CASE WHEN n % 5 = 0 THEN 'infinity' ELSE day + 30 END, '{}', '1 day', 5
 FROM generate_series(0, 2699) n, LATERAL (SELECT DATE '2025-05-01' + n / 45) days (day);
 CREATE VIEW recent AS SELECT order_date, amount FROM sales;
 """

@@ -146,7 +146,8 @@ def test_sodas_telemetry_is_off(version):
 
     module = "soda.telemetry.soda_telemetry" if version == 3 else "soda_core.telemetry.soda_telemetry"
     script = (
-        f"import runpy; runpy.run_path({worker.__file__!r})['switch_telemetry_off']({version}); import {module}; "
+        f"import runpy; runpy.run_path({worker.__file__!r})['switch_telemetry_off']({version}); "
+        f"import {module}; "
         "from opentelemetry import trace; print(type(trace.get_tracer_provider()).__name__)"
     )
     done = subprocess.run(

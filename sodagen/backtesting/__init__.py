@@ -102,7 +102,8 @@ def _file_judges(
     table = copy.plan.scope.table
     if file.table.casefold() != table.name.casefold():
         raise InputError(
-            f"The file checks {file.table}, not {table.name}. Name that table, or give --dataset {file.table}."
+            f"The file checks {file.table}, not {table.name}. Name that table, "
+            f"or give --dataset {file.table}."
         )
     with Soda(file.version, settings) as soda, TemporaryDirectory(prefix="sodagen-") as folder:
         data = source.for_soda(table, file.version, Path(folder))

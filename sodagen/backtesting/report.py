@@ -20,7 +20,7 @@ class Backtest:
 
     @property
     def false_alarms(self) -> int:
-        """Replayed periods that alarmed. A real incident among them counts too, unless its date is excluded."""
+        """Replayed periods that alarmed. A real incident counts too, unless its date is excluded."""
         return sum(map(bool, self.alarms.values()))
 
     @property

@@ -62,10 +62,11 @@ def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
 
 
 def noise_floor(points: Sequence[Point], expect: Usual) -> float:
-    """A share that is often 0 or 100 has shown little of its noise: 1 row in 30 is already 3%."""
-    if expect.scale is not Scale.SHARE or (
-        len(points) > 1 and all(0 < point.value < 100 for point in points)
-    ):
+    """A share that rests on a handful of rows has shown little of its noise: 1 row in 30 is already 3%."""
+    if expect.scale is not Scale.SHARE:
+        return 0
+    fewest = sorted(min(point.value, 100 - point.value) / 100 * point.size for point in points)
+    if len(points) > 1 and quantile(fewest, 0.1) >= 4:
         return 0
     return 0.35 / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
 
@@ -96,7 +97,9 @@ def usual_limits(points: Sequence[Point], expect: Usual, stretch: float) -> Limi
     warn, fail = [], []
     for margin, sign in ((spread.below * stretch, -1), (spread.above * stretch, 1)):
         edge = (
-            _edge(spread.centre, sign * margin, expect) if margin <= expect.most * max(1, stretch) else None
+            _edge(spread.centre, sign * margin, expect, one_row)
+            if margin <= expect.most * max(1, stretch)
+            else None
         )
         gross = max(GROSS * margin, GROSS_AT_LEAST[expect.scale])
         fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect, one_row))

@@ -158,7 +158,10 @@ class Repeated(Query):
     SHARE = "100.0 * COUNT(CASE WHEN n > 1 THEN 1 END) / NULLIF(COUNT(*), 0)"
 
     def query(self, scope: Scope) -> Term:
-        template = f"SELECT COALESCE({self.SHARE}, 0)\nFROM (SELECT COUNT(*) AS n FROM {{0}}\nGROUP BY {{1}}) different"
+        template = (
+            f"SELECT COALESCE({self.SHARE}, "
+            f"0)\nFROM (SELECT COUNT(*) AS n FROM {{0}}\nGROUP BY {{1}}) different"
+        )
         return sql(template, scope.rows(), self.columns)
 
     def measures(self) -> tuple[Measure, ...]:

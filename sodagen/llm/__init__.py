@@ -31,7 +31,8 @@ def advise(profile: Profile, settings: Settings) -> Profile:
                 columns[column.name] = question.apply(column, reply)
     if session.failures:
         remark(
-            f"Rules answered {len(session.failures)} of {session.asked} questions for the model: {session.failures[-1]}."
+            f"Rules answered {len(session.failures)} of {session.asked} questions for the model: "
+            f"{session.failures[-1]}."
         )
     clock = columns[profile.clock.name] if profile.clock else None
     return replace(profile, columns=tuple(columns.values()), clock=clock)

@@ -20,7 +20,7 @@ LONGEST_PROMPT = 7000
 
 
 def _as_json(value: Any) -> str:
-    """On one line and in quotes, so that nothing from a table can pass for a turn or an instruction of ours."""
+    """On one line and in quotes, so that nothing from a table can pass for a turn of ours."""
     return (
         str(value)
         if isinstance(value, Undefined)

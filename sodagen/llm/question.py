@@ -45,7 +45,7 @@ def short(value: float) -> float:
 
 
 def samples(column: ColumnProfile) -> list[str | float]:
-    """A few values from across the column; none if it is personal, or has several words, which can name anyone."""
+    """A few values; none if the column is personal, or has several words, which can name anyone."""
     values = column.values.drop_nulls().unique().sort()
     if column.personal or (column.is_text and values.str.contains(r"\p{L} \p{L}").any()):
         return []

@@ -58,8 +58,8 @@ def _lines(suite: Suite) -> Iterator[str]:
     yield "\ncolumns:"
     for column in schema_columns(suite):
         yield f"  - name: {scalar(column.name)}"
-        # Soda 4 takes a type's name alone, and knows no nested ones.
-        if plain := re.fullmatch(r"([a-z0-9_ -]+)(\([0-9, ]+\))?", column.declared):
+        # Soda 4 takes a type's name alone, and spells nested and user-defined ones its own way.
+        if plain := re.fullmatch(r"([a-z0-9_ ]+)(\([0-9, ]+\))?", column.declared):
             yield f"    data_type: {plain[1]}"
         if column.name in by_column:
             yield "    checks:"

@@ -30,21 +30,33 @@ class Suite:
         else:
             by = "your period filter" if calendar.own_filter else calendar.business_date
             kind = " snapshots" if plan.kind == "snapshots" else ""
-            yield f"{plan.scope.table}{kind}, by {calendar.grain} of {by}. Fitted on {plan.periods[0]} to {plan.periods[-1]}."
+            yield (
+                f"{plan.scope.table}{kind}, by {calendar.grain} of {by}. "
+                f"Fitted on {plan.periods[0]} to {plan.periods[-1]}."
+            )
             delay = counted(self.settings.delay, calendar.grain)
-            yield f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, {delay} before now in {plan.zone}."
+            yield (
+                f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, "
+                f"{delay} before now in {plan.zone}."
+            )
         yield from self.remarks()
         if self.relabelled:
             yield f"The model shortened the names for: {', '.join(self.relabelled)}."
         if (replay := self.calibration.replay).periods and calendar:
-            yield f"Refitted on earlier {calendar.grain}s alone, the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
+            yield (
+                f"Refitted on earlier {calendar.grain}s alone, "
+                f"the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
+            )
 
     def remarks(self) -> Iterator[str]:
         """What the user should hear about even without opening the file."""
         plan, calibration = self.plan, self.calibration
         if plan.thin and plan.calendar:
             history = counted(len(plan.periods), plan.calendar.grain)
-            yield f"The evidence is thin: with {history} of history, there are only invariants. Generate again later."
+            yield (
+                f"The evidence is thin: with {history} of history, there are only invariants. "
+                "Generate again later."
+            )
         if calibration.incidents:
             yield f"Set aside as incidents: {'; '.join(self._incidents())}."
         if excluded := self.settings.exclude_dates:

@@ -65,7 +65,10 @@ class _Planner:
         reason = f"about {expected or size:,} rows to sample from, and a budget of {budget:,}"
         self.choices["sample_rate"] = Choice(f"{rate:g}", GIVEN if self.settings.sample_rate else reason)
         if left_out:
-            reason = "nested, binary, excluded or with a name that Soda cannot take; only their presence is checked"
+            reason = (
+                "nested, binary, excluded or with a name that Soda cannot take; "
+                "only their presence is checked"
+            )
             self.choices["left_out"] = Choice(", ".join(left_out), reason)
         return Plan(
             scope,
@@ -137,7 +140,7 @@ class _Planner:
     def _first_usable(
         self, options: list[tuple[BusinessDate, str]]
     ) -> tuple[BusinessDate | None, dict[date, int]]:
-        """The best option that dates most rows. One with a single date serves only if all others do no better."""
+        """The best option that dates most rows. One with a single date is the last resort."""
         usable = []
         for option, reason in options[:4]:
             query = sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", option.day, self.whole.rows())

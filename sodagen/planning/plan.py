@@ -62,7 +62,7 @@ class Plan:
         return sql("SELECT {0}, {1} FROM {2}{3}", period, values, rows, self.sampling(self.sample_rate))
 
     def sampling(self, rate: float) -> Term:
-        """What to append to a query. By hash: the same rows each time, and copies of a row all in or all out."""
+        """What to append to a query. By hash: the same rows each time, and a row with its copies."""
         hashed = call("hash", (*self.date_columns, *self.columns[:HASHED_COLUMNS]))
         word = "AND" if self.scope.condition() else "WHERE"
         return sql(f" {word} {{0}} % 1000000 < {{1}}" if rate < 1 else "", hashed, max(1, round(rate * 1e6)))

@@ -21,7 +21,8 @@ CATEGORY_WORDS = vocabulary(
 )
 MEASURE_WORDS = vocabulary(
     "amount amt price cost total sum count cnt qty quantity num value balance revenue fee tax duration "
-    "distance weight salary wage age score rate ratio percent pct time days seconds minutes hours delay size length "
+    "distance weight salary wage age score rate ratio percent pct time days seconds minutes hours "
+    "delay size length "
     "сумма цена количество стоимость возраст"
 )
 MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
@@ -141,7 +142,7 @@ def only_rises(column: ColumnProfile) -> bool:
 
 
 def _looks_like_numbering(column: ColumnProfile) -> bool:
-    """Numbers that are nearly all different, crowded into a narrow range, or unrelated to their neighbours."""
+    """Numbers that are nearly all different, crowded together, or unrelated to their neighbours."""
     low, high = column.quantile(0.01), column.quantile(0.99)
     dense = could_be_key(column) and column.values.count() >= 20 and high - low < 3 * column.values.count()
     crowded = low >= 10_000 and high < 2 * low and column.distinct > MOST_LISTED

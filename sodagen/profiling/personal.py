@@ -7,7 +7,8 @@ from sodagen.table import Column, vocabulary, words_of
 
 PERSONAL_WORDS = vocabulary(
     "email mail phone telephone tel mobile cell fax msisdn ssn passport iban pan cvv password secret token "
-    "birth birthday birthdate born dob salary wage surname firstname lastname fullname username nickname login "
+    "birth birthday birthdate born dob salary wage surname firstname lastname fullname username "
+    "nickname login "
     "patronymic fio address street ip inn snils imei cardholder "
     "почта телефон паспорт фио фамилия имя отчество адрес рождения инн снилс зарплата оклад логин"
 )
@@ -24,14 +25,16 @@ GIVEN_NAMES = vocabulary(
     "james john robert michael william david richard joseph thomas charles daniel matthew anthony mark paul "
     "steven andrew peter george kevin brian jack oliver harry noah liam ethan lucas henry sam tom bob alex "
     "mary patricia jennifer linda elizabeth barbara susan jessica sarah karen nancy lisa emma olivia sophia "
-    "emily anna alice jane laura julia carol maria eva hannah mia chloe grace jose juan carlos luis ana pedro "
+    "emily anna alice jane laura julia carol maria eva hannah mia chloe grace jose juan carlos "
+    "luis ana pedro "
     "jean pierre marie hans marco giulia mohammed muhammad ahmed ali omar fatima aisha wei li chen yuki "
     "raj priya amit ivan sergey dmitry olga elena natalia "
     "иван петр пётр сергей алексей андрей дмитрий александр михаил николай владимир максим павел игорь "
     "анна мария елена ольга наталья татьяна ирина екатерина светлана юлия анастасия"
 )
 THING_WORDS = ABOUT_WORDS | vocabulary(
-    "country region state city town district area zone station site store shop hotel branch company team product "
+    "country region state city town district area zone station site store shop hotel branch "
+    "company team product "
     "item model category class segment channel method reason plan department title desc description "
     "страна регион город магазин товар категория"
 )
@@ -78,9 +81,10 @@ def _looks_personal(column: Column, distinct: pl.Series) -> bool:
     )
     if len(names) > 0.7 * len(distinct) and given.sum() >= max(1, 0.08 * len(names)):
         return True
-    # No list knows all given names, so two or three capitalised words are a person unless the column says not.
+    # No list knows all given names, so two or three capitalised words are a person unless the column says
+    # not.
     return (
         not column.words & THING_WORDS
         and len(distinct) > 3
-        and distinct.str.contains(FULL_NAME).sum() > 0.85 * len(distinct)
+        and distinct.str.contains(FULL_NAME).sum() > 0.7 * len(distinct)
     )

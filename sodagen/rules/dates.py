@@ -42,7 +42,7 @@ def calendar_parts(profile: Profile) -> Iterator[Check]:
             part, time = found
             title = Title(f"{{0}} is the {part} of {{1}}", f"{{0}}: это {PARTS[part]} из «{{1}}»")
             metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
-            covers = ("mean", "a dominant value", "one_value", "length", "spread")
+            covers = ("a range", "determined", "mean", "a dominant value", "one_value", "length", "spread")
             yield about(
                 [column, time], "calendar_part", CONSISTENCY, title, metric, Never(dirt=0), covers=covers
             )

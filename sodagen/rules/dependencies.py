@@ -16,7 +16,9 @@ DIRT = 0.005
 
 def determined_columns(profile: Profile) -> Iterator[Check]:
     roles = (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.MEASURE, Role.TIME)
-    columns = [c for c in profile.having(*roles) if c.distinct > 1 and not c.meaning.unique]
+    columns = [
+        c for c in profile.having(*roles) if c.distinct > 1 and c.missing_share < 0.5 and not c.meaning.unique
+    ]
     columns = sorted(columns, key=lambda column: roles.index(column.role))[:MINED_COLUMNS]
     if len(columns) < 2:
         return
@@ -41,7 +43,7 @@ def determined_columns(profile: Profile) -> Iterator[Check]:
 
 
 def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
-    title = Title("Each {1} has one {0}", "{0}: одно значение для каждого «{1}»")
+    title = Title("{0} is determined by {1}", "{0}: определяется по «{1}»")
     metric = Aggregate(sql("{0}\n- {1}", *_distinct_counts(key, value)[:2]))
     return about(
         [value, key], "determined", Family.CONSISTENCY, title, metric, Never("warn", dirt=100 * DIRT)

@@ -177,7 +177,8 @@ def _case(column: ColumnProfile) -> Iterator[Check]:
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
     else:
         title = Title(
-            "Share of {0} in mixed case is as usual", "{0}: доля значений в смешанном регистре как обычно"
+            "{0} mixes capitals and small letters as often as usual",
+            "{0}: доля значений в смешанном регистре как обычно",
         )
         mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)
         yield about(column, "case", VALIDITY, title, mixed, Usual(Scale.SHARE, 0.06, most=0.7, of=value))

@@ -61,6 +61,8 @@ class PostgresDialect(Dialect):
     )
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
+        # Subtracting the dates themselves raises on `infinity`.
+        "days_between": "((EXTRACT(EPOCH FROM {1}) - EXTRACT(EPOCH FROM {0})) / 86400)",
         "matches": "({0} ~ {1})",
         "to_number": "CASE WHEN {0} ~ '^ *[-+]?[0-9]{{1,30}}([.][0-9]{{0,30}})? *$' "
         "THEN CAST({0} AS DOUBLE PRECISION) END",

@@ -60,11 +60,17 @@ def _parse_csv(connection: duckdb.DuckDBPyConnection, path: Path) -> pl.DataFram
     options = "$path, delim = $separator, skip = $skip, header = true, quote = '\"', escape = '\"'"
     values = {"path": str(path), "separator": separator, "skip": skip}
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-    text_only = connection.sql(f"FROM read_csv({options}, all_varchar = true)", params=values).pl()
-    if text_only.width != len(splits[separator][skip]):
-        raise csv.Error
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(splits[separator][skip])))
+    text_only = connection.sql(
+        f"FROM read_csv({options}, auto_detect = false, columns = {{{columns}}})", params=values
+    ).pl()
     typed: pl.DataFrame = connection.sql(f"FROM read_csv({options}, sample_size = -1)", params=values).pl()
-    return typed.with_columns(text for text in text_only if _must_stay_text(text, typed[text.name]))
+    if typed.shape != text_only.shape:
+        raise csv.Error
+    pairs = zip(text_only, typed, strict=True)
+    return pl.DataFrame(
+        [text.alias(own.name) if _must_stay_text(text, own, separator) else own for text, own in pairs]
+    )
 
 
 def _agreement(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
@@ -74,11 +80,11 @@ def _agreement(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
     return (sum(len(row) == width for row in rows) if width > 1 else 0), width
 
 
-def _must_stay_text(text: pl.Series, typed: pl.Series) -> bool:
+def _must_stay_text(text: pl.Series, typed: pl.Series, separator: str) -> bool:
     if typed.dtype.is_numeric():
-        # Codes with leading zeros, digits that a float would lose, and 1.234, which `tidy` looks into.
+        # Codes with leading zeros, digits that a float would lose, and 1.234 where it may be a thousand.
         grouped = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
-        unclear = grouped.any() and (grouped | text.str.contains(r"^-?\d{1,3}$")).all()
+        unclear = separator == ";" and grouped.any() and (grouped | text.str.contains(r"^-?\d{1,3}$")).all()
         return unclear or text.str.contains(r"^0\d|^\+\d{8,}$|^\d{19,}$").any()
     # DuckDB settles day or month first without a word.
     return typed.dtype in (pl.Date, pl.Datetime) and not text.str.contains(r"^\s*\d{4}-").all()
