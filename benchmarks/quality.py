@@ -1,6 +1,6 @@
 """`sodagen backtest` on nycflights13, beside tdda on the same periods and the same faults.
 
-pip install '.[benchmarks]' && python -m benchmarks.quality
+pip install -r benchmarks/requirements.txt && python -m benchmarks.quality
 """
 
 from datetime import date

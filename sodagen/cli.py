@@ -62,7 +62,16 @@ def suite(table: TableName, output: Output = None, force: Force = False, **optio
 @with_settings(*PANELS)
 def contract(table: TableName, output: Output = None, force: Force = False, **options: Any) -> None:
     """Write a data contract, for Soda Core 4."""
-    _deliver(sodagen.contract(table, **options).yaml, output, force)
+    found = sodagen.contract(table, **options)
+    if output:
+        remark(f"Wrote {', '.join(map(str, found.save(output, force)))}.")
+        return
+    if len(found.parts) > 1:
+        remark(
+            f"The contract has {len(found.parts)} parts, which Soda needs in a file each. "
+            "Give -o to get those."
+        )
+    _deliver(found.yaml, None, force)
 
 
 @app.command()
@@ -131,7 +140,7 @@ def _json(value: Any) -> str:
 
 def _deliver(text: str, output: Path | None, force: bool) -> None:
     if output:
-        save(output, text, force)
+        save({output: text}, force)
         remark(f"Wrote {output}.")
     else:
         # As bytes, so that a redirected file is UTF-8 whatever the console's code page.

@@ -9,7 +9,10 @@ import typer
 # Setting: what its value looks like (None for a switch), and its help.
 Options: TypeAlias = dict[str, tuple[str | None, str]]
 
-SOURCE: Options = {"source": ("URL", "duckdb:///file.duckdb or postgresql://user@host/database.")}
+SOURCE: Options = {
+    "source": ("URL", "duckdb://, postgresql://, trino://, sc:// (Spark) or clickhouse://."),
+    "log_queries": ("FILE", "Append each query to this file."),
+}
 FILES: Options = {
     "dataset": ("NAME", "What Soda calls the file's table, if not its stem."),
     "encoding": ("NAME", "Of a CSV file, if not UTF-8."),
@@ -26,7 +29,7 @@ PLAN: Options = {
     "period_filter": ("SQL", "Your own condition for a period, with {start} and {end}."),
     "windows": ("KIND", "months, or days for a huge table."),
     "sample_rate": ("SHARE", "Of the windows' rows, from 0 to 1."),
-    "max_scan_rows": ("N", "The most rows of history to read."),
+    "max_scan_rows": ("N", "The most rows of history to aggregate; past it, a sample is used."),
     "exclude_columns": ("A,B", "Columns that get no checks."),
     "personal_columns": ("A,B", "Columns whose values must not be shown, besides those detected."),
     "timezone": ("ZONE", "In which days begin; UTC by default."),

@@ -32,5 +32,10 @@ def build_suite(source: Source, profile: Profile, settings: Settings) -> Suite:
     checks = name_checks(calibration.checks, profile.columns, settings.language, grain)
     relabelled = tuple(column.name for column in profile.columns if "label" in column.meaning.from_model)
     return Suite(
-        plan, checks, calibration, tuple(find_dirt(profile, calibration.incidents)), relabelled, settings
+        plan,
+        checks,
+        calibration,
+        tuple(find_dirt(profile, checks, calibration.incidents)),
+        relabelled,
+        settings,
     )

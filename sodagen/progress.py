@@ -1,6 +1,7 @@
 """Remarks and progress. Both go to standard error, so that results can be piped."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from rich.console import Console
@@ -15,7 +16,15 @@ def remark(text: str) -> None:
     _console.print(text)
 
 
+def working(description: str) -> AbstractContextManager[object]:
+    """A spinner, for one long step."""
+    return _console.status(description) if _is_watched() else nullcontext()
+
+
+def _is_watched() -> bool:
+    return _console.is_terminal or _console.is_jupyter
+
+
 def steps(items: Sequence[Item], description: str) -> Iterable[Item]:
     """The items, with a progress bar where a person is watching."""
-    watched = _console.is_terminal or _console.is_jupyter
-    return track(items, description, console=_console, transient=True) if watched else items
+    return track(items, description, console=_console, transient=True) if _is_watched() else items

@@ -16,7 +16,7 @@ from sodagen.errors import InputError, did_you_mean
 
 CONFIG_FILE = Path("sodagen.yml")
 ENV_FILE = Path(".env")
-SECRETS = ("source", "password", "model_key", "catalog_token")
+SECRETS = ("source", "password", "token", "model_key", "catalog_token")
 
 
 def _listed(value: object) -> object:
@@ -35,6 +35,8 @@ class Settings(BaseModel):
 
     source: SecretStr | None = None
     password: SecretStr | None = None
+    token: SecretStr | None = None
+    log_queries: Path | None = None
     data_source: str | None = None
     query_seconds: float = Field(300, gt=0)
 
@@ -53,7 +55,7 @@ class Settings(BaseModel):
     windows: Annotated[Literal["months", "days"], AnyCase] | None = None
     sample_rate: float | None = Field(None, gt=0, le=1)
     sample_rows: int = Field(300_000, ge=100)
-    max_scan_rows: int = Field(50_000_000, ge=100)
+    max_scan_rows: int | None = Field(None, ge=100)
     exclude_columns: Names = ()
     personal_columns: Names = ()
 

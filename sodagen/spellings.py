@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from sodagen.errors import InputError
-from sodagen.sql import Part, Term, call, sql
+from sodagen.sql import Part, Sql, Term, call, sql
 
 FIELDS = {"%Y": "[12][0-9]{3}", "%m": "(0[1-9]|1[0-2])", "%d": "(0[1-9]|[12][0-9]|3[01])"}
 
@@ -34,6 +34,16 @@ class Spelling:
     def date_of(self, text: Part) -> Term:
         return call("to_date", sql("SUBSTRING({0}, 1, {1})", text, len(self.example)), self.format)
 
+    def field(self, text: Part, field: str) -> Part:
+        """YYYY, MM or DD as a number. A month's date is its first day."""
+        digits = sql("SUBSTRING({0}, {1}, {2})", text, self.example.find(field) + 1, len(field))
+        return call("digits", digits) if field in self.example else 1
+
+    def date_by_fields(self, text: Part, template: str) -> Sql:
+        """For engines whose parser raises on 31 February, when one such row would void a whole scan."""
+        made = sql(template, *(self.field(text, field) for field in ("YYYY", "MM", "DD")))
+        return sql("CASE WHEN {0} THEN {1} END", call("matches", text, self.pattern), made)
+
     def parse(self, text: pl.Series) -> pl.Series:
         head = text.str.head(len(self.example)).set(~text.str.contains(self.pattern).fill_null(False), None)
         if "%d" in self.format:
@@ -52,18 +62,15 @@ SPELLINGS = tuple(
 )
 
 
-def spelling_of(values: pl.Series, share: float, preferred: str | None) -> Spelling | None:
-    """The spelling that at least `share` of the values follow."""
+def fitting_spellings(values: pl.Series, preferred: str | None) -> list[Spelling]:
+    """Those that fit the most values, if that is most of them."""
     text = values.drop_nulls().cast(pl.String)
     if not text.str.contains("^[0-9]{2}[0-9./-]{4}").any():
-        return None
+        return []
     # Six or eight digits are far more often a number than a date in a distant year.
     fits = {s: s.parse(text).dt.year().is_between(1900, 2100).sum() for s in SPELLINGS}
-    best = [s for s in SPELLINGS if fits[s] == max(fits.values()) and fits[s] >= share * len(text)]
-    best = [s for s in best if s.format == preferred] or best
-    if len(best) > 1:
-        raise day_or_month_first(values.name, [s.format for s in best])
-    return best[0] if best else None
+    best = [s for s in SPELLINGS if fits[s] == max(fits.values()) and fits[s] >= 0.6 * len(text)]
+    return [s for s in best if s.format == preferred] or best
 
 
 def day_or_month_first(column: str, formats: list[str]) -> InputError:

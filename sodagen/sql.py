@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import sqlglot
 from sqlglot import exp
@@ -23,6 +23,14 @@ class Sql:
 
     template: str
     parts: tuple["Part", ...] = ()
+
+
+class Additive(Sql):
+    """An aggregate that grows with the rows, so that a sample's can be scaled up."""
+
+
+class Average(Sql):
+    """An aggregate that a sample estimates as it is."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +66,11 @@ def joined(separator: str, parts: Iterable[Part]) -> Sql:
 
 
 def count_where(condition: Part) -> Sql:
-    return sql("COUNT(CASE WHEN {0} THEN 1 END)", condition)
+    return Additive("COUNT(CASE WHEN {0} THEN 1 END)", (condition,))
+
+
+def average(value: Part) -> Sql:
+    return Average("AVG({0})", (value,))
 
 
 def distinct_rows(*values: Part) -> Sql:
@@ -79,6 +91,14 @@ class Dialect:
 
     name: ClassVar[str]  # as sqlglot and Soda call the engine
     default_schema: ClassVar[str | None] = None  # one that queries need not name
+    batch: ClassVar[int] = 200  # aggregates in one of our queries
+    most_checks: ClassVar[int | None] = None  # in a contract, which Soda 4 runs as one query
+    soda_knows_schema: ClassVar[bool] = True  # from its configuration, in Soda 3
+    soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {
+        3: (),
+        4: (),
+    }  # beyond the extras soda3 and soda4
+    respelt: ClassVar[Mapping[str, Any]] = {}  # patterns in our templates, and what this engine wants instead
     # So that checks in this dialect can run on a copy of the table in DuckDB.
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
     functions: ClassVar[Mapping[str, str]] = {
@@ -86,6 +106,11 @@ class Dialect:
         "float": "CAST({0} AS DOUBLE PRECISION)",
         "date": "CAST({0} AS DATE)",
         "integer": "CAST({0} AS BIGINT)",
+        "digits": "CAST({0} AS INTEGER)",
+        "date_literal": "DATE {0}",
+        "character": "CHR({0})",  # its number, or its UTF-8 in hexadecimal
+        "dates": "(VALUES {2}) sodagen_periods ({1})",  # the dates, a name for them, and each in parentheses
+        "readable_time": "{1}",  # the column, and its local time
         "add_days": "({0} {1} {2})",  # date, sign, count
         "add_months": "CAST({0} {1} INTERVAL '{2}' MONTH AS DATE)",
         "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
@@ -104,14 +129,16 @@ class Dialect:
             case Raw(text):
                 return text
             case Sql(template, parts):
+                for pattern, instead in self.respelt.items():
+                    template = re.sub(pattern, instead, template)
                 return template.format(*(self.print(inner) for inner in parts))
             case Call(function, parts):
                 return self.print(self.expand(function, parts))
             case Column():
                 return self.quote(part.name)
             case Table():
-                schema = [part.schema] if part.schema and part.schema != self.default_schema else []
-                return ".".join(map(self.quote, [*schema, part.name]))
+                schema = part.schema if part.catalog or part.schema != self.default_schema else None
+                return ".".join(self.quote(name) for name in (part.catalog, schema, part.name) if name)
             case tuple():
                 return ", ".join(self.print(inner) for inner in part)
             case str():
@@ -119,9 +146,14 @@ class Dialect:
             case bool():
                 return str(part).upper()
             case date():
-                return f"DATE '{part.isoformat()}'"
+                return self.print(call("date_literal", part.isoformat()))
             case _:
-                return plain_number(part)
+                # A decimal literal holds 38 digits.
+                return (
+                    plain_number(part)
+                    if not part or 1e-18 < abs(part) < 1e18 or isinstance(part, int)
+                    else repr(part)
+                )
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
         return Sql(self.functions[function], parts)
@@ -141,7 +173,9 @@ class Dialect:
         """Soda's template marks and unprintable characters are split off, so the value stays text."""
         pieces = re.split(r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff])", value)
         printed = [
-            f"CHR({ord(piece)})" if index % 2 else exp.Literal.string(piece).sql(self.name)
+            self.print(call("character", ord(piece), piece.encode().hex()))
+            if index % 2
+            else exp.Literal.string(piece).sql(self.name)
             for index, piece in enumerate(pieces)
             if piece
         ]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from uuid import uuid4
 
@@ -23,19 +24,21 @@ def write_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def save(path: Path, text: str, force: bool) -> None:
-    """Refuses to replace a file that differs, since a person may have edited it."""
+def save(texts: Mapping[Path, str], force: bool) -> None:
+    """Refuses to replace a file that differs, since a person may have edited it, and then writes none."""
     try:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give -o the name of a file.")
-        if path.is_char_device() or path.is_fifo():
-            path.write_bytes(text.encode())
-        elif not path.exists() or (force and path.is_file()):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(path, text)
-        elif path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
-            raise InputError(
-                f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
-            )
+        for path, text in texts.items():
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Give -o the name of a file.")
+            if path.is_file() and not force and path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
+                raise InputError(
+                    f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
+                )
+        for path, text in texts.items():
+            if path.exists() and not path.is_file():  # such as /dev/stdout
+                path.write_bytes(text.encode())
+            elif force or not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(path, text)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None

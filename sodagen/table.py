@@ -59,6 +59,7 @@ class Table:
     database: str | None = None
     keys: tuple[tuple[str, ...], ...] = ()
     partition: tuple[str, ...] = ()
+    catalog: str | None = None  # one that queries must name
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name

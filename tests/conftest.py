@@ -2,12 +2,11 @@ import os
 import socket
 
 import pytest
-from engines import DuckDB, Postgres
+import warehouses
+from engines import DuckDB, Postgres, sodas_for
 from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
-from sodagen.monitor.soda import Soda
-from sodagen.settings import Settings
 
 
 @pytest.hookimpl(wrapper=True)
@@ -45,8 +44,8 @@ def own_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def sodas():
-    with Soda(3, Settings()) as three, Soda(4, Settings()) as four:
-        yield three, four
+    with sodas_for("duckdb") as both:
+        yield both
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +66,49 @@ def postgres(sodas, postgres_connection):
 
 @pytest.fixture(params=["duck", "postgres"])
 def engine(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def trino_server():
+    with warehouses.trino_server() as server, sodas_for("trino") as server.sodas:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def spark_server():
+    with warehouses.spark_server() as server, sodas_for("spark") as server.sodas:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def clickhouse_sodas():
+    with sodas_for("clickhouse") as sodas:
+        yield sodas
+
+
+@pytest.fixture
+def trino(trino_server, tmp_path):
+    return warehouses.Trino(trino_server, tmp_path, "hive")
+
+
+@pytest.fixture
+def iceberg(trino_server, tmp_path):
+    return warehouses.Trino(trino_server, tmp_path, "iceberg")
+
+
+@pytest.fixture
+def spark(spark_server, tmp_path):
+    return warehouses.Spark(spark_server, tmp_path)
+
+
+@pytest.fixture
+def clickhouse(clickhouse_sodas, tmp_path):
+    return warehouses.ClickHouse(clickhouse_sodas, tmp_path)
+
+
+@pytest.fixture(params=["duck", "postgres", *warehouses.named("trino", "spark", "clickhouse")])
+def any_engine(request):
     return request.getfixturevalue(request.param)
 
 

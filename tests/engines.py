@@ -1,5 +1,7 @@
 """Loads a frame into a real engine, generates checks from it, and runs them in both real Sodas."""
 
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from uuid import uuid4
 
 import polars as pl
@@ -7,9 +9,11 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 import sodagen
-from sodagen.monitor.soda import SodaFile
-from sodagen.output.contract import print_contract
+from sodagen.monitor.soda import Soda, SodaFile
+from sodagen.output.contract import contract_parts
 from sodagen.output.sodacl import print_sodacl
+from sodagen.settings import Settings, load_settings
+from sodagen.sources import open_table
 
 POSTGRES_TYPES = {
     pl.Int32: "integer",
@@ -26,34 +30,66 @@ POSTGRES_TYPES = {
 }
 
 
+def type_name(dtype, names):
+    return names[dtype.base_type()] + " with time zone" * bool(getattr(dtype, "time_zone", None))
+
+
+@contextmanager
+def sodas_for(engine):
+    """A process for each Soda that has the engine, by version."""
+    dialect = next(
+        found
+        for name, found in vars(import_module(f"sodagen.sources.{engine}")).items()
+        if name.lower() == f"{engine}dialect"
+    )
+    with ExitStack() as stack:
+        yield {
+            v: stack.enter_context(Soda(v, Settings(), packages))
+            for v, packages in dialect.soda_packages.items()
+        }
+
+
+def print_contract(suite):
+    (text,) = contract_parts(suite)
+    return text
+
+
 class Engine:
     def __init__(self, sodas):
         self.sodas = sodas
 
-    def generate(self, frame, name="t", **options):
-        self.load(frame, name)
+    def generate(self, frame, name="t", partition=(), **options):
+        self.load(frame, name, partition)
         return sodagen.suite(self.table, no_llm=True, **self.options, **options).suite
 
     def scans(self, suite, period):
-        """Each Soda's results by name, once it is plain that neither met an error."""
+        """Each Soda's results by name, once it is plain that none met an error."""
         found = []
-        for version, soda, text in zip(
-            (3, 4), self.sodas, (print_sodacl(suite), print_contract(suite)), strict=True
-        ):
-            scan = soda.scan(SodaFile.parse(text), self.data(version), period)
-            assert not scan.errors, f"Soda {version}: {scan.errors}\n{text}"
-            assert len(scan.results) == len(suite.checks) + 1
-            found.append({result.name: result for result in scan.results})
+        for version, soda in self.sodas.items():
+            results = []
+            for text in [print_sodacl(suite)] if version == 3 else contract_parts(suite):
+                scan = soda.scan(SodaFile.parse(text), self.data(version), period)
+                assert not scan.errors, f"Soda {version}: {scan.errors}\n{text[:20_000]}"
+                results += scan.results
+            assert len(results) == len(suite.checks) + 1
+            found.append({result.name: result for result in results})
         return found
 
     def alarms(self, suite, period):
-        """What did not pass, on which both Sodas must agree."""
-        three, four = (
+        """What did not pass, on which the Sodas must agree."""
+        found = [
             {name: r.outcome for name, r in scan.items() if r.outcome != "pass"}
             for scan in self.scans(suite, period)
-        )
-        assert three == four, (three, four)
-        return three
+        ]
+        assert found[0] == found[-1], found
+        return found[0]
+
+    def open(self, **options):
+        return open_table(self.table, load_settings(**self.options | options))
+
+    def data(self, version):
+        with self.open() as (source, table):
+            return source.for_soda(table, version, None)
 
 
 class DuckDB(Engine):
@@ -61,7 +97,7 @@ class DuckDB(Engine):
         super().__init__(sodas)
         self.table = folder / "rows.parquet"
 
-    def load(self, frame, name="t"):
+    def load(self, frame, name="t", partition=()):
         self.options = {"dataset": name}
         frame.write_parquet(self.table)
 
@@ -85,35 +121,35 @@ class Postgres(Engine):
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
-    def load(self, frame, name="t"):
+    def load(self, frame, name="t", partition=()):
         self.table = f"{self.schema}.{name}"
-        columns = (
-            SQL("{} {}").format(
-                Identifier(column),
-                SQL(POSTGRES_TYPES[dtype.base_type()] + "tz" * bool(getattr(dtype, "time_zone", None))),
-            )
-            for column, dtype in frame.schema.items()
+        columns = SQL(", ").join(
+            SQL("{} {}").format(Identifier(c), SQL(type_name(dtype, POSTGRES_TYPES)))
+            for c, dtype in frame.schema.items()
         )
         with self.connect() as connection:
+            by = SQL(" PARTITION BY LIST ({})").format(Identifier(partition[0])) if partition else SQL("")
             connection.execute(
-                SQL("DROP TABLE IF EXISTS {0}; CREATE TABLE {0} ({1})").format(
-                    Identifier(name), SQL(", ").join(columns)
+                SQL("DROP TABLE IF EXISTS {0}; CREATE TABLE {0} ({1}){2}").format(
+                    Identifier(name), columns, by
                 )
             )
+            for index, value in enumerate(frame[partition[0]].unique() if partition else ()):
+                child = SQL("CREATE TABLE {} PARTITION OF {} FOR VALUES IN ({})")
+                connection.execute(child.format(Identifier(f"{name}_{index}"), Identifier(name), value))
             with connection.cursor().copy(SQL("COPY {} FROM STDIN").format(Identifier(name))) as copy:
                 for row in frame.iter_rows():
                     copy.write_row(row)
 
-    def data(self, version):
-        own = self.connection
-        shared = {
-            "type": "postgres",
-            "host": own["host"],
-            "port": own["port"],
-            "password": own["password"],
-            "database": own["dbname"],
-        }
-        return {
-            "connection": shared
-            | ({"username": own["user"], "schema": self.schema} if version == 3 else {"user": own["user"]})
-        }
+    def rows_read(self, statements):
+        """By PostgreSQL's own account of running them."""
+
+        def scanned(node):
+            own = (node["Actual Rows"] + node.get("Rows Removed by Filter", 0)) * node["Actual Loops"]
+            return own * node.get("Relation Name", "pg_").startswith("t_") + sum(
+                map(scanned, node.get("Plans", ()))
+            )
+
+        return sum(
+            scanned(self.execute(f"EXPLAIN (ANALYZE, FORMAT JSON) {s}")[0][0][0]["Plan"]) for s in statements
+        )

@@ -201,3 +201,35 @@ def test_a_check_that_keeps_alarming_in_the_replay_is_dropped():
     suite = build(daily(119, 100, steady=around(50, 5), wild=ever_wilder))
     assert find(suite, "mean", "steady") and not find(suite, "mean", "wild")
     assert suite.calibration.replay.alarms <= 0.02 * suite.calibration.replay.periods
+
+
+@pytest.mark.parametrize("count", [2, 6])
+def test_several_plain_faults_remove_no_invariant(count):
+    frame, days = daily(119, id=counter(), amount=around(50, 5)), [ago(7 + 17 * n) for n in range(count)]
+    frame = changed(frame, "amount", None, DAY.is_in([day + timedelta(5) for day in days]))
+    suite = build(pl.concat([frame, frame.filter(DAY.is_in(days))]))
+    assert find(suite, "unique", "id").fail == find(suite, "filled", "amount").fail == Band(high=0)
+
+
+def test_a_part_load_after_an_outage():
+    frame = daily(rows=lambda day: {LAST: 20, ago(1): 0, ago(2): 0}.get(day, 100), amount=around(50, 5))
+    assert build(frame).plan.periods[-1] == ago(3)
+
+
+def test_billing_in_the_middle_of_each_month(noisy):
+    suite, noise = noisy(daily(150, lambda day: 500 if day.day == 15 else 100, amount=around(50, 5)))
+    assert not noise and "day 15 of a month" in find(suite, "rows").evidence
+
+
+def test_a_quiet_week_does_not_echo(noisy):
+    week = [ago(age) for age in range(10, 17)]
+    assert not noisy(
+        daily(130, lambda day: 5 if day in week else 100, amount=around(50, 5)), quiet_dates=week
+    )[1]
+
+
+def test_a_load_that_comes_every_other_week_is_missed_when_it_does_not(alarms):
+    frame = daily(400, lambda day: 40 * ((LAST - day).days % 14 == 0), amount=around(50, 5))
+    suite = build(frame)
+    assert not alarms(suite, frame, LAST) and not alarms(suite, frame, ago(7))
+    assert alarms(suite, frame.filter(DAY < LAST), LAST) == {"The last 2 weeks have rows": "fail"}

@@ -1,3 +1,5 @@
+from datetime import date
+
 import pandas as pd
 import polars as pl
 import pytest
@@ -40,6 +42,9 @@ VARIANTS = {
     "day first": as_csv(date_format="%d/%m/%Y"),
     "month first": as_csv(date_format="%-m/%-d/%y"),
     "month in words": as_csv(date_format="%d %b %Y"),
+    "totals": as_csv() + "Total,,,180000.5,170\n,,,,\n",
+    "a line of spaces": as_csv().replace("\n", "\n  \n", 2),
+    "money": CLEAN.with_columns(pl.col("amount").map_elements("${:,.2f}".format, pl.String)).write_csv(),
     "thousands": CLEAN.with_columns(pl.col("amount").map_elements("{:,.2f}".format, pl.String)).write_csv(),
 }
 
@@ -57,6 +62,7 @@ def test_xlsx(tmp_path, position):
         CLEAN.write_excel(book, "Sales", position=position)
         if position != "A1":
             book.get_worksheet_by_name("Sales").write("B2", "Sales by day")
+            book.get_worksheet_by_name("Sales").write_row(len(CLEAN) + 4, 1, ["Total", None, None, 99.5])
     assert read(tmp_path / "sales.xlsx", sheet="Sales").equals(CLEAN)
     with pytest.raises(sodagen.InputError, match="Did you mean Sales"):
         read(tmp_path / "sales.xlsx", sheet="Sale")
@@ -81,6 +87,18 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, content, m
 def test_three_decimals_in_a_plain_csv_are_decimals(tmp_path):
     (path := tmp_path / "a.csv").write_text("x,y\n1.250,1\n3.500,1\n")
     assert read(path)["x"].to_list() == [1.25, 3.5]
+
+
+def test_percents_parentheses_months_and_spaces_after_separators(tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "month, rate, net, shop\nJan 2024, 15%, (12.50), North\nFeb 2024, 7.5%, 3.00, South\n"
+    )
+    assert read(path).row(0, named=True) == {
+        "month": date(2024, 1, 1),
+        "rate": 15,
+        "net": -12.5,
+        "shop": "North",
+    }
 
 
 def test_a_type_that_changes_late_loses_no_row(tmp_path):

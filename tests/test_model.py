@@ -164,7 +164,8 @@ def test_a_real_limit_needs_values_that_pile_up_at_it(http):
     reply = {"measures": "other", "minimum": "real_limit", "maximum": "real_limit"}
     server = http(ollama(lambda question, *_: reply if question == "limits" else {"kind": "measure"}))
     suite = sodagen.suite(
-        daily(stars=one_of(1, 2, 3, 4, 5), wind=around(80, 5)), ollama_host=server.url
+        daily(stars=one_of(1, 2, 3, 4, 5, weights=[9, 9, 9, 9, 2]), wind=around(80, 5)),
+        ollama_host=server.url,
     ).suite
     stars = find(suite, "limits", "stars").metric
     assert Band(stars.low, stars.high) == Band(1, 5) and not find(suite, "limits", "wind")

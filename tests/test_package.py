@@ -9,7 +9,7 @@ from fake_models import chats, ollama, picking
 from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
-SHIPPED = ("sodagen", "prompts", "pyproject.toml", "README.md", "LICENSE")
+SHIPPED = ("sodagen", "prompts", "soda_clickhouse", "pyproject.toml", "README.md", "LICENSE")
 
 
 def run(*command, **options):

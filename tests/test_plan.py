@@ -52,6 +52,16 @@ def test_a_folder_partitioned_by_year_month_and_day(tmp_path):
     assert (str(plan.calendar.business_date), plan.periods[-1]) == ("year, month, day", LAST)
 
 
+def test_one_row_on_each_weekday_is_no_current_state():
+    assert chosen(daily(200, lambda day: int(day.isoweekday() < 6), rate=around(9, 1)))["kind"] == "events"
+
+
+def test_rows_without_a_date_are_pointed_out(capsys):
+    frame = daily(amount=around(9, 1)).with_columns(pl.when(pl.int_range(pl.len()) % 10 > 0).then("day"))
+    sodagen.suite(frame, no_llm=True)
+    assert "10.0% of the rows have no usable date" in capsys.readouterr().err
+
+
 def test_numbers_that_merely_look_like_months_are_no_date():
     assert chosen(pl.DataFrame({"part": [200101, 200305, 201112] * 20}))["date_column"] == "none"
 
@@ -121,14 +131,10 @@ def test_a_new_table_gets_only_invariants(capsys):
 
 def test_a_huge_table_is_sampled_on_three_days_sized_by_the_largest_probe():
     frame = daily(100, lambda day: 40 if ago(89) <= day <= ago(60) else 400, id=counter())
-    plan = sodagen.plan(frame, sample_rows=300)
+    plan = sodagen.plan(frame, sample_rows=300, windows="days")
     assert plan.windows == ((ago(60),), (ago(30),), (LAST,))
     assert plan.sample_rate == 0.25
     assert sodagen.profile(frame, sample_rows=300) == sodagen.profile(frame.reverse(), sample_rows=300)
-
-
-def test_the_scan_budget_shortens_the_history():
-    assert len(sodagen.plan(daily(100, 100, id=counter()), max_scan_rows=4050).periods) == 40
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ CREATE VIEW recent AS SELECT order_date, amount FROM sales;
 @pytest.fixture
 def sales(postgres):
     postgres.execute(SALES)
+    postgres.table = f"{postgres.schema}.sales"
     return lambda name, make=sodagen.suite: make(f"{postgres.schema}.{name}", no_llm=True, **postgres.options)
 
 

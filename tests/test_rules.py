@@ -163,3 +163,36 @@ def test_names_in_russian(orders):
     suite = build(orders, language="ru")
     assert "order_id: без повторов" in names(suite)
     assert all(re.search("[а-я]", check.name) for check in suite.checks)
+
+
+def test_labels_that_rotate_get_no_list():
+    frame = daily(
+        fiscal=lambda rng, day: f"{day.year}-P{day.month:02}",
+        build=lambda rng, day: f"v{(day.toordinal() + rng.randint(0, 5)) // 25}",
+    )
+    assert not find(build(frame), "values")
+
+
+def test_the_top_of_a_scale_is_its_ceiling():
+    assert "rating is between 1 and 5" in names(build(daily(rating=one_of(1, 2, 3, 4, 5))))
+
+
+def test_values_that_are_nearly_unique_by_chance_are_no_key_and_no_dirt():
+    suite = build(
+        pl.DataFrame(
+            {"id": range(3000), "zip": [f"{n * n * 7919 % 99991:05}" for n in [*range(2970), *range(30)]]}
+        )
+    )
+    assert not find(suite, "unique", "zip") and not suite.dirt
+
+
+def test_numbers_in_text_with_both_kinds_of_stand_in():
+    frame = daily(
+        level=lambda rng, day: rng.choices(["N/A", "-999", f"{rng.uniform(1, 200):.1f}"], [1, 1, 200])[0]
+    )
+    assert ["'N/A'" in line for line in build(frame).dirt] == [True, False]
+
+
+def test_a_text_date_is_found_wherever_it_is_filled_in():
+    frame = daily(closed=lambda rng, day: str(day + timedelta(rng.randint(0, 3))) if day > ago(70) else None)
+    assert find(build(frame), "not_before", "closed")

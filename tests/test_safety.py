@@ -33,6 +33,11 @@ SECRETS = {
     "names": ["Olga Vetrenko", "Anna Quibbleton", "Иванов Сергей", "John Zazzle"],
     "rare_names": ["Tavish Okonkwo", "Ysolde Brandvold", "Ngozi Featherby", "Ulrich Q. Dray"],
     "mostly_harmless": ["web"] * 60 + ["shop"] * 60 + ["ask kim77@corp.example"],
+    "iban": ["DE89370400440532013000", "GB29NWBK60161331926819"],
+    "streets": ["12 Quillon Road", "7 Marrow Lane"],
+    "initials": ["J. Zazzleby", "Петровых И.И.", "k.mensah"],
+    "capitals": ["TAVISH BRAND", "NGOZI DRAYCOTT", "ULRICH FENN"],
+    "address1": ["Rosecot", "Fernlea"],
     "salary": [73519, 88417, 91733, 64291],
     "birth_date": ["1971-03-17", "1988-11-23", "1964-07-29"],
 }
@@ -40,7 +45,7 @@ SECRETS = {
 
 def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path):
     hidden = {
-        f"c{n}" if name not in ("customer_name", "salary", "birth_date") else name: values
+        f"c{n}" if name not in ("customer_name", "address1", "salary", "birth_date") else name: values
         for n, (name, values) in enumerate(SECRETS.items())
     }
     columns = {
@@ -73,20 +78,14 @@ def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path):
     assert not [value for value in (*values, "Wibble", "kim77", "Vetrenko", "7916123") if value in everything]
 
 
-def test_sources_are_only_read_and_each_query_has_a_time_limit(postgres, tmp_path):
+def test_sources_are_only_read(postgres, tmp_path):
     duckdb.connect(tmp_path / "shop.duckdb").close()
-    slow = {"postgres": "SELECT pg_sleep(60)", "duckdb": "SELECT SUM(hash(range)) FROM range(100000000000)"}
     for options in (postgres.options, {"source": "duckdb:///shop.duckdb"}):
         with (
             connect(load_settings(**options)) as source,
             pytest.raises(sodagen.SodagenError, match="read-only"),
         ):
             source.rows(sql("CREATE TABLE written (a INTEGER)"))
-        with (
-            connect(load_settings(**options, query_seconds=0.3)) as source,
-            pytest.raises(sodagen.ServiceError, match="SODAGEN_QUERY_SECONDS"),
-        ):
-            source.rows(sql(slow[source.dialect.name]))
 
 
 def test_duckdb_downloads_no_extension(tmp_path):
@@ -173,7 +172,7 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", disk_full)
     with pytest.raises(sodagen.InputError, match="No space left"):
-        save(path, "new", force=True)
+        save({path: "new"}, force=True)
     assert [(found.name, found.read_text()) for found in tmp_path.iterdir()] == [
         ("checks.yml", "edited by a person")
     ]

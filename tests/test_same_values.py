@@ -44,7 +44,7 @@ def varied_table():
         week=lambda rng, day: day.isocalendar().week,
         due=lambda rng, day: day + timedelta(rng.randint(1, 9)),
     )
-    return frame.with_columns(
+    return frame.filter(ago(40) != DAY).with_columns(
         gross=(pl.col("net_amount") + pl.col("tax")).round(2),
         total=pl.col("net_amount"),
         part=(pl.col("net_amount") * (1 - pl.col("extras") / 10)).round(2),
@@ -92,7 +92,7 @@ def in_every_form(checks, scope):
         Exemption(fewest=1000),
         Exemption(weekdays=(7,)),
         Exemption(month_end=2),
-        Exemption(month_start=3, dates=(ago(1),)),
+        Exemption(month_days=(1, 29), dates=(ago(1),)),
     ]
     metrics = [
         *(
@@ -110,7 +110,8 @@ def in_every_form(checks, scope):
     )
 
 
-def test_calibration_and_both_sodas_compute_the_same_values(engine):
+def test_calibration_and_each_soda_compute_the_same_values(any_engine):
+    engine = any_engine
     frame = varied_table()
     suite = engine.generate(frame, date_column="day")
     settings = load_settings(date_column="day", **engine.options)
@@ -129,7 +130,7 @@ def test_calibration_and_both_sodas_compute_the_same_values(engine):
     engine.load(broken(frame))
     with open_table(engine.table, settings) as (source, _):
         measures = [measure for check in checks for measure in check.metric.measures()]
-        history = read_history(source, suite.plan.scope, suite.plan.periods, measures)
+        history = read_history(source, suite.plan, measures)
     calibrated = {check.name: check.metric.series(history)[-1] for check in checks}
     assert sum(map(bool, calibrated.values())) > 0.85 * len(checks)
     for scan in engine.scans(replace(suite, checks=checks), LAST):

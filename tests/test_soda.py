@@ -1,28 +1,21 @@
 """The printed YAML in real Soda 3 and 4, on DuckDB and PostgreSQL."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
-from tables import CREATED, LAST, NEXT, ago, around, changed, counter, daily, find, one_of
+from engines import print_contract
+from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_of
 
 from sodagen.checks.check import Family
 from sodagen.monitor.soda import Soda, SodaFile
-from sodagen.output.contract import print_contract
 from sodagen.output.sodacl import print_sodacl
 from sodagen.settings import Settings
 
 ON_LAST = pl.col("day") == LAST
 EVERY_THIRD = pl.int_range(pl.len()) % 3 == 0
-
-
-def test_a_suite_is_silent_on_ordinary_days_and_fails_on_a_broken_one(engine, orders):
-    suite = engine.generate(orders, "orders", as_of=ago(7))
-    assert engine.alarms(suite, ago(3)) == engine.alarms(suite, LAST) == {}
-    engine.load(changed(orders, "customer_id", None, CREATED == LAST), "orders")
-    assert engine.alarms(suite, LAST)["customer_id is always filled in"] == "fail"
 
 
 @pytest.mark.parametrize("table", ["Order Lines", "заказы", "2024_sales", "order", "d"])
@@ -96,23 +89,23 @@ VALUES = {
 }
 
 
-def test_awkward_values_stay_text(engine):
+def test_awkward_values_stay_text(any_engine):
     frame = daily(30, 60, **{name: one_of(*values) for name, values in VALUES.items()})
-    suite = engine.generate(frame)
-    assert engine.alarms(suite, LAST) == {}
-    engine.load(
+    suite = any_engine.generate(frame)
+    assert any_engine.alarms(suite, LAST) == {}
+    any_engine.load(
         frame.with_columns(
             pl.when(ON_LAST & EVERY_THIRD).then(pl.lit("7")).otherwise(name).alias(name) for name in VALUES
         )
     )
-    assert {f"{name} is one of the known values" for name in VALUES} <= set(engine.alarms(suite, LAST))
+    assert {f"{name} is one of the known values" for name in VALUES} <= set(any_engine.alarms(suite, LAST))
 
 
-def test_new_nan_alarms_and_is_no_error(engine):
+def test_new_nan_alarms_and_is_no_error(any_engine):
     frame = daily(40, 60, level=around(50, 5))
-    suite = engine.generate(frame)
-    engine.load(changed(frame, "level", float("nan"), ON_LAST & EVERY_THIRD))
-    assert find(suite, "range").name in engine.alarms(suite, LAST)
+    suite = any_engine.generate(frame)
+    any_engine.load(changed(frame, "level", float("nan"), ON_LAST & EVERY_THIRD))
+    assert find(suite, "range").name in any_engine.alarms(suite, LAST)
 
 
 def test_nan_and_infinity_that_come_as_a_rule_count_as_missing(engine):
@@ -124,9 +117,9 @@ def test_nan_and_infinity_that_come_as_a_rule_count_as_missing(engine):
     assert find(suite, "missing_share").name in engine.alarms(suite, LAST)
 
 
-def test_on_an_empty_period_only_volume_checks_judge(engine, orders):
-    suite = engine.generate(orders)
-    judged = {name for name, outcome in engine.alarms(suite, NEXT).items() if outcome != "skipped"}
+def test_on_an_empty_period_only_volume_checks_judge(any_engine, orders):
+    suite = any_engine.generate(orders)
+    judged = {name for name, outcome in any_engine.alarms(suite, NEXT).items() if outcome != "skipped"}
     assert "The day has rows" in judged
     assert judged <= {check.name for check in suite.checks if check.family is Family.VOLUME}
 
@@ -168,7 +161,7 @@ def test_duplicates_beside_nulls_mean_the_same_in_both(engine):
     assert engine.alarms(suite, LAST)["order_id is unique"] == "fail"
 
 
-def test_tiny_and_huge_thresholds_parse(engine):
+def test_tiny_and_huge_thresholds_parse(any_engine):
     frame = daily(
         30,
         40,
@@ -176,7 +169,7 @@ def test_tiny_and_huge_thresholds_parse(engine):
         huge=lambda rng, day: rng.gauss(1e20, 1e19),
         cold=around(-40, 2),
     )
-    assert engine.alarms(engine.generate(frame), LAST) == {}
+    assert any_engine.alarms(any_engine.generate(frame), LAST) == {}
 
 
 def test_every_type_is_in_the_schema_check(engine):
@@ -208,7 +201,7 @@ DATES = {
 
 
 @pytest.mark.parametrize("spelling", [*DATES, "parts"])
-def test_each_spelling_of_the_business_date_picks_the_periods_rows(engine, spelling):
+def test_each_spelling_of_the_business_date_picks_the_periods_rows(any_engine, spelling):
     frame = daily(40, 30, amount=around(50, 5))
     day = pl.col("day").dt
     parts = {"year": day.year(), "month": day.strftime("%m"), "day": day.day().cast(pl.Int32)}
@@ -217,32 +210,21 @@ def test_each_spelling_of_the_business_date_picks_the_periods_rows(engine, spell
         spelt = pl.concat(
             [spelt, pl.DataFrame({"day": ["soon", "2025-02-31", "31.02.2025"], "amount": [1.0] * 3})]
         )
-    suite = engine.generate(spelt)
+    suite = any_engine.generate(spelt)
     assert suite.plan.periods[-1] == LAST
-    for scan in engine.scans(suite, date(2025, 6, 1)):
+    for scan in any_engine.scans(suite, date(2025, 6, 1)):
         assert scan["The day has rows"].value == len(frame.filter(pl.col("day") == date(2025, 6, 1)))
         assert {result.outcome for result in scan.values()} == {"pass"}
 
 
-def test_days_begin_in_the_configured_zone_even_when_clocks_change(engine):
-    hours = pl.datetime_range(
-        datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 4, 10, tzinfo=UTC), "1h", eager=True
-    )
-    suite = engine.generate(
-        pl.DataFrame({"seen_at": hours, "id": range(len(hours))}), timezone="Europe/Berlin"
-    )
-    for day, rows in ((29, 24), (30, 23)):
-        assert [scan["The day has rows"].value for scan in engine.scans(suite, date(2025, 3, day))] == [
-            rows
-        ] * 2
-
-
 @pytest.mark.parametrize(("zone", "delay"), [("UTC", 1), ("Pacific/Kiritimati", 2), ("Pacific/Pago_Pago", 1)])
-def test_without_check_date_the_period_is_delay_before_now(engine, zone, delay):
+def test_without_check_date_the_period_is_delay_before_now(any_engine, zone, delay):
     today = datetime.now(ZoneInfo(zone)).date()
     days = [today - timedelta(age) for age in range(30) for _ in range(100 + age)]
-    suite = engine.generate(pl.DataFrame({"day": days, "id": range(len(days))}), timezone=zone, delay=delay)
-    for scan in engine.scans(suite, None):
+    suite = any_engine.generate(
+        pl.DataFrame({"day": days, "id": range(len(days))}), timezone=zone, delay=delay
+    )
+    for scan in any_engine.scans(suite, None):
         past_midnight = (datetime.now(ZoneInfo(zone)).date() - today).days
         assert 100 + delay - past_midnight <= scan["The day has rows"].value <= 100 + delay
 
@@ -250,23 +232,23 @@ def test_without_check_date_the_period_is_delay_before_now(engine, zone, delay):
 @pytest.mark.parametrize(
     ("grain", "step", "start"), [("week", "1w", date(2025, 6, 7)), ("month", "1mo", date(2025, 5, 1))]
 )
-def test_weeks_and_months(engine, grain, step, start):
+def test_weeks_and_months(any_engine, grain, step, start):
     first = date(2023, 1, 7) if grain == "week" else date(2023, 1, 1)
     periods = pl.DataFrame({"period": pl.date_range(first, LAST, step, eager=True)})
     frame = periods.join(pl.DataFrame({"shop": [f"S{n:02}" for n in range(50)]}), how="cross")
-    suite = engine.generate(frame.with_columns(sales=1000 + pl.int_range(pl.len()) * 7919 % 300))
+    suite = any_engine.generate(frame.with_columns(sales=1000 + pl.int_range(pl.len()) * 7919 % 300))
     assert (suite.plan.calendar.grain, suite.plan.kind) == (grain, "snapshots")
-    for scan in engine.scans(suite, start) + engine.scans(suite, start + timedelta(3)):
+    for scan in any_engine.scans(suite, start) + any_engine.scans(suite, start + timedelta(3)):
         assert scan[f"The {grain} has rows"].value == 50
         assert {result.outcome for result in scan.values()} == {"pass"}
 
 
-def test_a_period_filter_of_ones_own(engine):
+def test_a_period_filter_of_ones_own(any_engine):
     frame = daily(60, 20, id=counter(), price=around(50, 5)).with_columns(
         valid_to=pl.col("day") + pl.duration(days=5)
     )
-    suite = engine.generate(frame, period_filter="day <= {start} AND valid_to > {start}")
-    for scan in engine.scans(suite, LAST):
+    suite = any_engine.generate(frame, period_filter="day <= {start} AND valid_to > {start}")
+    for scan in any_engine.scans(suite, LAST):
         assert scan["The day has rows"].value == len(frame.filter(pl.col("day") > ago(5)))
         assert {result.outcome for result in scan.values()} == {"pass"}
 

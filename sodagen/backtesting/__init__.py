@@ -105,7 +105,10 @@ def _file_judges(
             f"The file checks {file.table}, not {table.name}. Name that table, "
             f"or give --dataset {file.table}."
         )
-    with Soda(file.version, settings) as soda, TemporaryDirectory(prefix="sodagen-") as folder:
+    with (
+        Soda(file.version, settings, source.dialect.soda_packages.get(file.version, ())) as soda,
+        TemporaryDirectory(prefix="sodagen-") as folder,
+    ):
         data = source.for_soda(table, file.version, Path(folder))
         judge = in_soda(soda, file, table.schema or "main", source.dialect, Path(folder))
 

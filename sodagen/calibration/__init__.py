@@ -12,13 +12,14 @@ from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import SENSITIVITIES, Replay, hold_budget
 from sodagen.calibration.selection import select
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Check, Usual
+from sodagen.checks.check import Check, Never, Usual
 from sodagen.checks.metrics import Measure, count
 from sodagen.profiling.profile import Profile
 from sodagen.settings import Settings
 from sodagen.sources.base import Source
 
 LONGEST_LAG = {"day": 21, "week": 6, "month": 3}
+SAMPLED_STRETCH = 1.2
 USUAL_SUITE = 100  # checks, for which the margins are set
 
 
@@ -27,6 +28,7 @@ class Calibration:
     checks: tuple[Check, ...]
     incidents: Mapping[date, tuple[str, ...]]  # each with the columns that were broken
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
+    unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
     replay: Replay
 
 
@@ -36,7 +38,9 @@ def calibrate(
     plan = profile.plan
     grain = plan.calendar.grain if plan.calendar else None
     candidates = [check for check in candidates if not (plan.thin and isinstance(check.expect, Usual))]
-    history = read_history(source, plan.scope, (*plan.periods, *plan.unfinished), _measures(candidates))
+    if not plan.scan.whole:
+        candidates = [_unconfirmed(check) for check in candidates if check.topic != "values"]
+    history = read_history(source, plan, _measures(candidates))
     starts = plan.calendar.start_of if plan.calendar else lambda day: day
     quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
     past = Past(plan, history, frozenset(map(starts, settings.exclude_dates)), quiet)
@@ -50,13 +54,19 @@ def calibrate(
     ]
     stretch, budget = SENSITIVITIES[settings.sensitivity]
     for trial in trials:
+        sampled = bool(plan.scan.sampled and trial.check.metric.measures() and trial.check.topic != "rows")
         # More checks are more chances of a false alarm.
-        trial.stretch = stretch * (1 + max(0, 0.06 * log(len(trials) / USUAL_SUITE)))
+        trial.stretch = (
+            stretch
+            * (SAMPLED_STRETCH if sampled else 1)
+            * (1 + max(0, 0.06 * log(len(trials) / USUAL_SUITE)))
+        )
     incidents = _share_incidents(trials, len(plan.columns))
     trials, replay = select(trials, len(plan.columns)), Replay()
     if grain and not plan.thin:
         trials, replay = hold_budget(trials, len(plan.periods), set(incidents), budget)
 
+    guarded = {trial.check.guards for trial in (*trials, *unsettled)}
     order = {column.name: place for place, column in enumerate(plan.columns)}
     trials.sort(key=lambda trial: order[trial.check.columns[0]] if trial.check.columns else -1)
     return Calibration(
@@ -66,7 +76,21 @@ def calibrate(
         ),
         {history.periods[period]: columns for period, columns in sorted(incidents.items())},
         tuple(dict.fromkeys(column for trial in unsettled for column in trial.check.columns[:1])),
+        tuple(
+            dict.fromkeys(
+                c.columns[0] for c in candidates if c.topic == "missing_share" and c.guards not in guarded
+            )
+        ),
         replay,
+    )
+
+
+def _unconfirmed(check: Check) -> Check:
+    """A sample cannot show that something never happens."""
+    return (
+        replace(check, expect=replace(check.expect, strays=True))
+        if isinstance(check.expect, Never)
+        else check
     )
 
 

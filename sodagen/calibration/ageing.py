@@ -23,7 +23,11 @@ def settle(trials: Sequence[Trial], past: Past, profile: Profile) -> list[Trial]
     for trial in trials:
         counts_rows = trial.check.topic in ("rows", "trend")
         own_lag = rows_lag if counts_rows else lag
-        old = [point for point in trial.points if point.period < len(past.history.periods) - own_lag]
+        old = [
+            point
+            for point in trial.points
+            if point.period < min(complete, len(past.history.periods) - own_lag)
+        ]
         if own_lag and (counts_rows or _is_moved(trial, old)):
             settled.append(replace(trial, points=old, lag=own_lag))
         else:

@@ -149,13 +149,15 @@ def tolerance(most: float) -> float:
 
 def never_limits(points: Sequence[Point], expect: Never, stretch: float) -> Limits | None:
     size, most = middle(point.size for point in points), max(point.value for point in points)
-    offending = 100 * sum(point.value for point in points) / sum(point.size for point in points)
-    allowed = max(tolerance(most), min(3, size / 20), size / 300) if most or expect.strays else 0
+    # A row or two in the whole history is dirt, but refutes a relation that was only ever a guess.
+    forgiven = 0 if expect.strays else 2
+    offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
+    allowed = max(tolerance(most), min(3, size // 10 / 2), size / 300) if most or expect.strays else 0
     allowed *= stretch
     if offending > expect.dirt or (allowed > 0.2 * size and allowed > 6):
         return None
     if not allowed and expect.level == "fail":
         return Limits(fail=Band(high=0))
     allowed = outward(ceil(allowed), allowed / 4, up=True)
-    gross = max(5 * allowed, size / 4, 10)
+    gross = max(5 * allowed, size / 4, min(10, size / 2))
     return Limits(Band(high=ceil(allowed)), Band(high=ceil(outward(gross, gross / 3, up=True))))

@@ -35,7 +35,11 @@ def _invariant(trial: Trial, grain: str | None) -> str:
     span = counted(len(points), grain) if grain else counted(points[0].size, "row")
     what = _described(trial)
     if isinstance(check.expect, Loaded):
-        return f"Had rows in each of {span}." if grain else f"Has {span}."
+        return (
+            f"{'Had rows in' if check.metric == Rows() else 'Held on'} each of {span}."
+            if grain
+            else f"Has {span}."
+        )
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
         never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
         strays = isinstance(check.expect, Never) and check.expect.strays
@@ -65,7 +69,7 @@ def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
         )
         text += f" {'of' if unit else 'away from'} the median for {base}"
         text += f", with {metric.pad:g} added to both" if metric.pad else ""
-    elif trial.tolerant:
+    elif trial.as_share:
         return f"{_described(trial)}{text} of rows are exceptions."
     elif grain and not trial.check.what and (unit or metric == Rows()):
         text += f" a {grain}"
@@ -87,7 +91,7 @@ def _exempt(exemption: Exemption, grain: str | None) -> str:
         exemption.fewest == 1 and f"{grain}s without {things}",
         exemption.fewest > 1 and f"{grain}s with under {exemption.fewest:,} {things}",
         *(WEEKDAYS[weekday - 1] for weekday in exemption.weekdays),
-        exemption.month_start and f"a month's first {counted(exemption.month_start, 'day')}",
+        exemption.month_days and f"day {', '.join(map(str, exemption.month_days))} of a month",
         exemption.month_end and f"a month's last {counted(exemption.month_end, 'day')}",
         exemption.dates and "quiet dates",
     )

@@ -1,16 +1,17 @@
 """The form that suits a candidate: which periods it speaks of, and whether it follows recent ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from math import inf
 
 from sodagen.calibration.bands import level_change, spread_of
 from sodagen.calibration.incidents import trailing
+from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Check, Family, Loaded, Never, NoEvent, Scale, Usual
-from sodagen.checks.comparisons import Exemption, Query, Relative, days_left
+from sodagen.checks.comparisons import Exemption, Relative, Trend
 from sodagen.checks.metrics import ALL, Direct, History, Percent, Rows
 from sodagen.planning.plan import Plan
 from sodagen.rounding import outward
@@ -18,7 +19,7 @@ from sodagen.rounding import outward
 SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
 LARGE_ENOUGH = 100
 LAGS = {"day": ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), "week": ((1, 2, 3, 4, 5),), "month": ((1, 2, 3),)}
-MONTH_EDGE = 3
+FEWEST_WHOLE = 7
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,18 @@ class Past:
         series = zip(
             check.metric.series(history), sizes, exemption.holds(history), history.periods, strict=True
         )
-        return [
+        first = history.known_from(check.metric.measures())
+        points = [
             Point(index, value, size)
             for index, (value, size, exempt, period) in enumerate(series)
-            if value is not None
+            if index >= first
+            and value is not None
             and not exempt
             and period not in self.excluded
             and (size or isinstance(check.expect, Loaded))
         ]
+        # The few periods that the scan budget left whole confirm a key, but set no band.
+        return [] if first and isinstance(check.expect, Usual) and len(points) < FEWEST_WHOLE else points
 
 
 def first_form(check: Check, past: Past) -> Trial:
@@ -51,7 +56,11 @@ def first_form(check: Check, past: Past) -> Trial:
         if check.family in (Family.VOLUME, Family.DISTRIBUTION) or isinstance(check.expect, Usual)
         else ()
     )
-    exemption, tolerant = Exemption(dates=quiet), False
+    if isinstance(check.metric, Trend):
+        quiet = tuple(
+            sorted({day + timedelta(later) for day in quiet for later in range(check.metric.length)})
+        )
+    exemption, as_share = Exemption(dates=quiet), False
     if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
         points = past.points(check, exemption)
         regular = len(points) > 7 and middle(point.value for point in points) >= 2
@@ -59,9 +68,9 @@ def first_form(check: Check, past: Past) -> Trial:
             check = replace(
                 check, metric=Percent(check.metric), expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None)
             )
-            tolerant = True
+            as_share = True
     match check.expect:
-        case Loaded():
+        case Loaded() if check.metric == Rows():
             exemption = replace(exemption, weekdays=_empty_weekdays(past))
         case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in past.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
@@ -69,11 +78,15 @@ def first_form(check: Check, past: Past) -> Trial:
             # Whether an empty period is in order is for the check on loading to say.
             exemption = replace(exemption, fewest=int(0 in past.history.rows))
         case Usual(of=of) if check.metric.measures():
-            fewest, regular = _fewest(past.history.counts(of), past.history.rows)
+            fewest, regular = _fewest(
+                past.history.counts(of)[past.history.first :], past.history.rows[past.history.first :]
+            )
             # A small period or two are incidents, which need no clause in the check.
             points = past.points(check, replace(exemption, fewest=fewest, of=of))
-            return Trial(check, points, replace(exemption, fewest=fewest * regular, of=of), tolerant=tolerant)
-    return Trial(check, past.points(check, exemption), exemption, tolerant=tolerant)
+            return Trial(
+                check, points, replace(exemption, fewest=fewest if regular else 0, of=of), as_share=as_share
+            )
+    return Trial(check, past.points(check, exemption), exemption, as_share=as_share)
 
 
 def _empty_weekdays(past: Past) -> tuple[int, ...]:
@@ -183,40 +196,12 @@ def _drifts(trial: Trial, expect: Usual) -> bool:
 
 
 def _with_incidents(trial: Trial, past: Past) -> Trial:
-    trial = _without_month_edges(trial, past)
-    return replace(trial, aside=trial.own_incidents())
-
-
-def _without_month_edges(trial: Trial, past: Past) -> Trial:
-    """Exempts the first or last days of the month, if the metric jumps there month after month."""
     expect, calendar = trial.check.expect, past.plan.calendar
-    if (
-        not isinstance(expect, Usual)
-        or not calendar
-        or calendar.grain != "day"
-        or len(trial.points) < 50
-        or isinstance(trial.check.metric, Query)
-    ):
-        return trial
-    days = past.history.periods
-    edges = [
-        p for p in trial.points if days[p.period].day <= MONTH_EDGE or days_left(days[p.period]) < MONTH_EDGE
-    ]
-    inner = [p for p in trial.points if p not in edges]
-    limits = replace(trial, stretch=0.8).limits(inner)
-    jumps = [days[p.period] for p in edges if limits and limits.alarm(p.value)]
-
-    def reach(distance: Callable[[date], int]) -> int:
-        near = [day for day in jumps if distance(day) <= MONTH_EDGE]
-        months = {days[p.period].month for p in edges if distance(days[p.period]) == 1}
-        if len({day.month for day in near}) < max(2, len(months) - 1):
-            return 0
-        # Closing that is not always on the very first or last day moves off weekends.
-        return MONTH_EDGE if max(map(distance, near)) > 1 else 1
-
-    start, end = reach(lambda day: day.day), reach(lambda day: days_left(day) + 1)
-    exemption = replace(trial.exemption, month_start=start, month_end=end)
-    exempt = exemption.holds(past.history)
-    return replace(
-        trial, exemption=exemption, points=[point for point in trial.points if not exempt[point.period]]
-    )
+    if isinstance(expect, Usual) and calendar and calendar.grain == "day" and len(trial.points) >= 50:
+        exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
+        if exemption != trial.exemption:
+            exempt = exemption.holds(past.history)
+            trial = replace(
+                trial, exemption=exemption, points=[p for p in trial.points if not exempt[p.period]]
+            )
+    return replace(trial, aside=trial.own_incidents())

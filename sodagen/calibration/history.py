@@ -1,77 +1,111 @@
 """Every candidate's metric for every past period, computed in the engine."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from datetime import date
 from math import isfinite
 from typing import Any
 
 from sodagen.checks.comparisons import Repeated
 from sodagen.checks.metrics import History, Measure, Recurring, Repeating, Rows
-from sodagen.checks.periods import Scope
-from sodagen.progress import steps
-from sodagen.sources.base import Source
-from sodagen.sql import Term, joined, sql
+from sodagen.planning.plan import Plan
+from sodagen.progress import steps, working
+from sodagen.sources.base import Source, selecting
+from sodagen.sql import Additive, Average, Term, call, joined, sql
 
-BATCH = 200  # aggregates in one query
 ROWS = Rows().aggregate()
 
 
-def read_history(
-    source: Source, scope: Scope, periods: Sequence[date], measures: Sequence[Measure]
-) -> History:
-    """With no periods, the whole table stands as one."""
-    periods = periods or [date.min]
-    scope = replace(scope, start=periods[-1])
+def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> History:
+    """The newest periods are read whole and, past the scan budget, the older ones from a sample."""
+    periods, scan = (*plan.periods, *plan.unfinished) or (date.min,), plan.scan
+    whole_from = len(periods) - scan.whole
+    first = whole_from - scan.sampled
     wanted = list(dict.fromkeys((ROWS, *measures)))
     aggregates = [measure for measure in wanted if not isinstance(measure, Recurring | Repeating)]
-    found: dict[Measure, dict[date, Any]] = {measure: {} for measure in wanted}
-    for start in steps(range(0, len(aggregates), BATCH), "Reading history"):
-        batch = aggregates[start : start + BATCH]
-        for period, *values in source.rows(_aggregate_query(scope, len(periods), batch)):
-            for measure, value in zip(batch, values, strict=True):
-                found[measure][period] = value
-    if grouped := [measure for measure in wanted if isinstance(measure, Recurring | Repeating)]:
-        queries = (
-            _grouped_query(scope, len(periods), index, measure) for index, measure in enumerate(grouped)
-        )
-        for index, period, value in source.rows(joined(" UNION ALL ", queries)):
-            found[grouped[index]][period] = value
-    measured = {
-        measure: [_number(values.get(period)) for period in periods] for measure, values in found.items()
-    }
-    return History(periods, [int(rows or 0) for rows in measured[ROWS]], measured)
+    found: dict[Measure, dict[date, float | None]] = {measure: {} for measure in wanted}
+    if scan.whole:
+        for measure, period, value in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
+            found[measure][period] = value
+        for grouped, period, value in _grouped(
+            source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Recurring | Repeating)]
+        ):
+            found[grouped][period] = value
+    counted = dict(zip(periods, plan.counts, strict=True))
+    if scan.sampled:
+        factors = {}
+        extrapolating = [measure for measure in aggregates if isinstance(measure, Additive | Average)]
+        for measure, period, value in _aggregated(
+            source, plan, periods[first:whole_from], extrapolating, scan.rate
+        ):
+            if measure == ROWS and value:
+                factors[period] = counted[period] / value
+            found[measure][period] = (
+                value * factors[period] if value and isinstance(measure, Additive) else value
+            )
+    measured = {measure: [values.get(period) for period in periods] for measure, values in found.items()}
+    rows = [*plan.counts[:whole_from], *(int(count or 0) for count in measured[ROWS][whole_from:])]
+    return History(periods, rows, measured, first, whole_from)
 
 
 def _number(value: Any) -> float | None:
     return float(value) if value is not None and isfinite(value) else None
 
 
-def _aggregate_query(scope: Scope, count: int, aggregates: Sequence[Term]) -> Term:
-    rows, period = scope.periods(range(count))
-    template = "SELECT {0}, {1} FROM {2} GROUP BY 1" if scope.calendar else "SELECT {0}, {1} FROM {2}"
-    return sql(template, period, tuple(aggregates), rows)
+def _aggregated(
+    source: Source, plan: Plan, periods: Sequence[date], aggregates: Sequence[Term], rate: float
+) -> Iterator[tuple[Term, date, float | None]]:
+    rows, start = plan.rows_of(periods)
+    rows = sql("{0}{1}{2}", rows, plan.sampling(rate), sql(" GROUP BY 1" if plan.calendar else ""))
+    size = source.dialect.batch
+    for offset in steps(range(0, len(aggregates), size), "Reading history"):
+        batch = aggregates[offset : offset + size]
+        for period, *values in source.rows(selecting([start if plan.calendar else 0, *batch], rows)):
+            for measure, value in zip(batch, values, strict=True):
+                yield measure, period if plan.calendar else periods[0], _number(value)
 
 
-def _grouped_query(scope: Scope, count: int, index: int, measure: Recurring | Repeating) -> Term:
+def _grouped(
+    source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Recurring | Repeating]
+) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
-    rows, period = scope.periods(range(count))
+    if not measures:
+        return
+    queries = (_grouped_query(plan, periods, index, measure) for index, measure in enumerate(measures))
+    with working("Comparing periods"):
+        found = source.rows(joined(" UNION ALL ", queries))
+    for index, period, value in found:
+        yield measures[index], period if plan.calendar else periods[0], _number(value)
+
+
+def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Recurring | Repeating) -> Term:
+    rows, start = plan.rows_of(periods)
+    day = sql("sodagen_period")
     if isinstance(measure, Repeating):
-        different = sql(
-            "SELECT {0} AS period, COUNT(*) AS n FROM {1} GROUP BY 1, {2}", period, rows, measure.columns
+        template = "(SELECT {0} AS sodagen_period, COUNT(*) AS n FROM {1} GROUP BY 1, {2}) different"
+        value, inner = (
+            sql(Repeated.SHARE),
+            sql(template, start if plan.calendar else sql("'all'"), rows, measure.columns),
         )
-        return sql(
-            f"SELECT {{0}}, period, {Repeated.SHARE} FROM ({{1}}) different GROUP BY period", index, different
+    else:
+        assert plan.calendar
+        value = sql(
+            "SUM(CASE WHEN last_seen >= {0} THEN n ELSE 0 END)",
+            plan.calendar.shift_sql(day, -measure.lookback),
         )
-    assert scope.calendar
+        inner = sql(
+            "(SELECT sodagen_period, n, "
+            "LAG(sodagen_period) OVER (PARTITION BY v ORDER BY sodagen_period) AS last_seen "
+            "FROM (SELECT {0} AS sodagen_period, {1} AS v, "
+            "COUNT(*) AS n FROM {2} AND {1} IS NOT NULL GROUP BY 1, 2) "
+            "counted) lagged",
+            start,
+            measure.value,
+            rows,
+        )
     return sql(
-        "SELECT {0}, period, SUM(CASE WHEN last_seen >= {1} THEN n ELSE 0 END) FROM ("
-        "SELECT period, n, LAG(period) OVER (PARTITION BY v ORDER BY period) AS last_seen FROM ("
-        "SELECT {2} AS period, {3} AS v, COUNT(*) AS n FROM {4} AND {3} IS NOT NULL GROUP BY 1, 2"
-        ") counted) lagged GROUP BY period",
+        "SELECT {0} AS sodagen_index, {1}, {2} AS sodagen_value FROM {3} GROUP BY {1}",
         index,
-        scope.calendar.shift_sql(sql("period"), -measure.lookback),
-        period,
-        measure.value,
-        rows,
+        day,
+        call("float", value),
+        inner,
     )

@@ -8,12 +8,16 @@ from sodagen.checks.check import Usual
 
 # What happens more often than this is the table's nature.
 MOST_EPISODES = 3
+# But a fifth of the rows breaking an invariant is a fault, even on this share of the periods.
+MOST_PLAIN_EPISODES, PLAIN = 0.07, 0.2
 # One window of three may be broken throughout.
 MOST_PERIODS = 0.4
 
 
-def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1) -> bool:
+def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
     allowed = MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
+    if plain:
+        allowed = max(allowed, round(MOST_PLAIN_EPISODES * len(points)))
     return len(episodes(periods, gap)) <= allowed and len(periods) <= MOST_PERIODS * len(points)
 
 
@@ -50,7 +54,8 @@ def outbreaks(points: Sequence[Point]) -> set[int]:
     by_period = {point.period: point for point in points}
     for calm in sorted({point.value for point in points})[:-1]:
         periods = [point.period for point in points if point.value > calm]
-        if not _is_rare(periods, points, gap=3) or trailing(periods, points) >= LASTING:
+        plain = all(by_period[period].value >= PLAIN * by_period[period].size for period in periods)
+        if not _is_rare(periods, points, 3, plain) or trailing(periods, points) >= LASTING:
             continue
         if calm:
             gross = all(by_period[period].value > 2 * tolerance(calm) for period in periods)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil, floor
 
 from sodagen.calibration import incidents
 from sodagen.calibration.bands import Limits, never_limits, usual_limits
 from sodagen.calibration.points import Point, middle
 from sodagen.checks.check import Band, Check, Loaded, Never, NoEvent, Origin, Usual
 from sodagen.checks.comparisons import Excused, Exemption, Lagged
-from sodagen.checks.metrics import Metric
+from sodagen.checks.metrics import Metric, Rows
 
 FEWEST_ROWS_TO_FAIL = 100
 MOST_EMPTY = 0.08  # of the periods that are expected to have rows
@@ -22,7 +23,7 @@ class Trial:
     aside: set[int] = field(default_factory=set)
     lag: int = 0
     stretch: float = 1
-    tolerant: bool = False  # an invariant whose exceptions are so regular that their share is checked
+    as_share: bool = False  # an invariant whose exceptions are so regular that their share is checked
 
     @property
     def kept(self) -> list[Point]:
@@ -30,7 +31,7 @@ class Trial:
 
     @property
     def has_exceptions(self) -> bool:
-        return self.tolerant or (
+        return self.as_share or (
             isinstance(self.check.expect, Never) and any(point.value for point in self.kept)
         )
 
@@ -71,18 +72,21 @@ class Trial:
     def finished(self) -> Check:
         limits = self.limits()
         assert limits
-        # A failure stops a pipeline, which the model's word, a few rows or a known bug must not do.
-        weak = isinstance(self.check.expect, Never) and (
+        if not isinstance(self.check.expect, Loaded) and self._is_unsure():
+            limits = Limits(limits.warn or limits.fail)
+        if self.check.metric == Rows() and isinstance(self.check.expect, Usual):
+            limits = Limits(*(band and _in_whole_rows(band) for band in (limits.warn, limits.fail)))
+        return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
+
+    def _is_unsure(self) -> bool:
+        """A failure stops a pipeline, which the model's word, a few rows or a known bug must not do."""
+        few_rows = (
             sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
             and self.check.origin is not Origin.CATALOG
         )
-        if (
-            weak
-            or self.check.origin is Origin.MODEL
-            or (incidents.trailing(self.aside, self.points) > 1 and not isinstance(self.check.expect, Loaded))
-        ):
-            limits = Limits(limits.warn or limits.fail)
-        return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
+        return (
+            few_rows or self.check.origin is Origin.MODEL or incidents.trailing(self.aside, self.points) > 1
+        )
 
     @property
     def usual(self) -> float:
@@ -101,3 +105,7 @@ class Trial:
         if self.exemption:
             metric = Excused(metric, self.exemption, self.usual)
         return Lagged(metric, self.lag, self.usual) if self.lag else metric
+
+
+def _in_whole_rows(band: Band) -> Band:
+    return Band(band.low and ceil(band.low), band.high and floor(band.high))

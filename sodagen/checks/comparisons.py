@@ -50,8 +50,10 @@ class Relative(Metric):
         values = self.metric.series(history)
         loaded = [value if rows else None for value, rows in zip(values, history.rows, strict=True)]
 
+        first = history.known_from(self.measures()) + self.lags[len(self.lags) // 2]
+
         def at(index: int, value: float | None) -> float | None:
-            if value is None or index < self.lags[len(self.lags) // 2]:
+            if value is None or index < first:
                 return None
             earlier = [v for lag in self.lags if lag <= index and (v := loaded[index - lag]) is not None]
             base = median(earlier) if earlier else self.usual
@@ -84,6 +86,21 @@ class SameAsBefore(Metric):
         return [
             int(now is not None and now == before) for before, now in zip([None, *sums], sums, strict=False)
         ]
+
+
+@dataclass(frozen=True)
+class RecentRows(Query):
+    length: int  # periods, this one included
+
+    def query(self, scope: Scope) -> Term:
+        return sql("SELECT COUNT(*)\nFROM {0}", scope.periods(range(self.length))[0])
+
+    def measures(self) -> tuple[Measure, ...]:
+        return ()
+
+    def series(self, history: History) -> Series:
+        ends = range(1, len(history.rows) + 1)
+        return [sum(history.rows[end - self.length : end]) if end >= self.length else None for end in ends]
 
 
 @dataclass(frozen=True)
@@ -146,8 +163,10 @@ class SeenShare(Seen):
 
     def series(self, history: History) -> Series:
         pairs = zip(super().series(history), history.counts(self.recurring.value), strict=True)
-        shares = [100 * abs(filled * self.unseen - (seen or 0)) / (filled or 1) for seen, filled in pairs]
-        return [share if index >= self.recurring.lookback else None for index, share in enumerate(shares)]
+        counted = ((filled - (seen or 0) if self.unseen else seen or 0, filled) for seen, filled in pairs)
+        shares = [100 * part / filled if filled else 0 for part, filled in counted]
+        first = history.whole_from + self.recurring.lookback
+        return [share if index >= first else None for index, share in enumerate(shares)]
 
 
 @dataclass(frozen=True)
@@ -201,20 +220,20 @@ class Exemption:
     fewest: int = 0  # those with fewer rows, or fewer values of `of`
     of: Term = ALL
     weekdays: tuple[int, ...] = ()
-    month_start: int = 0  # that many days at the start of each month
-    month_end: int = 0
+    month_days: tuple[int, ...] = ()
+    month_end: int = 0  # that many days at the end of each month
     dates: tuple[date, ...] = ()
 
     def __bool__(self) -> bool:
         return self != Exemption(of=self.of)
 
     def condition(self, scope: Scope) -> Term:
-        day = "EXTRACT(DAY FROM {0}) <= {1}"
         reasons = (
             self.fewest and sql("{0} < {1}", count(self.of), self.fewest),
             self.weekdays and sql("{0} IN ({1})", call("weekday", scope.start), self.weekdays),
-            self.month_start and sql(day, scope.start, self.month_start),
-            self.month_end and sql(day, add_days(scope.start, self.month_end), self.month_end),
+            self.month_days and sql("EXTRACT(DAY FROM {0}) IN ({1})", scope.start, self.month_days),
+            self.month_end
+            and sql("EXTRACT(DAY FROM {0}) <= {1}", add_days(scope.start, self.month_end), self.month_end),
             self.dates and sql("{0} IN ({1})", scope.start, self.dates),
         )
         return joined(" OR ", (reason for reason in reasons if reason))
@@ -223,7 +242,7 @@ class Exemption:
         return [
             size < self.fewest
             or day.isoweekday() in self.weekdays
-            or day.day <= self.month_start
+            or day.day in self.month_days
             or (self.month_end > 0 and days_left(day) < self.month_end)
             or day in self.dates
             for day, size in zip(history.periods, history.counts(self.of), strict=True)

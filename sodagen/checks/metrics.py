@@ -8,7 +8,20 @@ from datetime import date
 from typing import TypeAlias
 
 from sodagen.checks.periods import Scope
-from sodagen.sql import Part, Raw, Sql, Term, call, count_where, distinct_rows, joined, sql
+from sodagen.sql import (
+    Additive,
+    Average,
+    Part,
+    Raw,
+    Sql,
+    Term,
+    average,
+    call,
+    count_where,
+    distinct_rows,
+    joined,
+    sql,
+)
 from sodagen.table import Column
 
 ALL = Raw("*")
@@ -41,13 +54,24 @@ class History:
     periods: Sequence[date]
     rows: Sequence[int]
     measured: Mapping[Measure, Series]
+    first: int = 0  # before this period, only rows were counted
+    whole_from: int = 0  # and before this one, measures come from a sample
+
+    def known_from(self, measures: Sequence[Measure]) -> int:
+        """The first period for which all of these could be had."""
+        starts = [
+            self.first if isinstance(m, Additive | Average) else self.whole_from
+            for m in measures
+            if m != count(ALL)
+        ]
+        return max(starts, default=0)
 
     def counts(self, of: Term) -> list[int]:
         return list(self.rows) if of == ALL else [int(n or 0) for n in self.measured[count(of)]]
 
 
 def count(of: Part) -> Term:
-    return sql("COUNT({0})", of)
+    return Additive("COUNT({0})", (of,))
 
 
 class Metric(ABC):
@@ -163,7 +187,7 @@ class Mean(Direct):
     column: Column
 
     def aggregate(self) -> Term:
-        return sql("AVG({0})", self.column)
+        return average(self.column)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """Which rows belong to which period."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import reduce
 from typing import Literal, TypeAlias
+
+import polars as pl
 
 from sodagen.spellings import Spelling
 from sodagen.sql import Part, Raw, Term, call, day_of, joined, sql
@@ -49,6 +52,15 @@ class BusinessDate:
                 self._stored if self.type is Type.TEXT else call("text", self._stored)
             )
         return self._stored if self.type is Type.DATE else day_of(local_time(self.columns[0], self.zone))
+
+    def days_in(self, values: Mapping[str, pl.Series]) -> list[date]:
+        """The dates that these values of its columns stand for."""
+        stored = values[self.columns[0].name]
+        if len(self.columns) > 1:
+            parts = (values[column.name].cast(pl.Int64, strict=False) for column in self.columns)
+            stored = reduce(lambda high, low: high * 100 + low, parts)
+        days = self.spelling.parse(stored.cast(pl.String)) if self.spelling else stored.cast(pl.Date)
+        return days.drop_nulls().to_list()
 
     def between(self, first: Part, end: Part) -> Term:
         """Compares the column as it is stored, so that partitions are pruned."""
@@ -156,11 +168,11 @@ class Scope:
         if calendar.own_filter:
             # Such periods may overlap, as the versions of a slowly changing dimension do.
             period = Raw("sodagen_start")
-            starts = joined("), (", (calendar.shift_sql(self.start, -lag) for lag in lags))
+            starts = tuple(calendar.shift_sql(self.start, -lag) for lag in lags)
             condition = self._with_where(calendar.rows_in(period, [0]))
             assert condition
-            paired = "{0} CROSS JOIN (VALUES ({1})) sodagen_periods ({2}) WHERE {3}"
-            return sql(paired, self.table, starts, period, condition), period
+            dates = call("dates", starts, period, tuple(sql("({0})", start) for start in starts))
+            return sql("{0} CROSS JOIN {1} WHERE {2}", self.table, dates, condition), period
         condition = self._with_where(calendar.rows_in(self.start, lags))
         assert calendar.business_date and condition
         return sql("{0} WHERE {1}", self.table, condition), calendar.start_sql(calendar.business_date.day)

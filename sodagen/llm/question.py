@@ -49,6 +49,7 @@ def samples(column: ColumnProfile) -> list[str | float]:
     values = column.values.drop_nulls().unique().sort()
     if column.personal or (column.is_text and values.str.contains(r"\p{L} \p{L}").any()):
         return []
+    values = values.filter(~values.str.contains(WITHIN_TEXT)) if column.is_text else values
     picked = values.gather_every(1 + len(values) // 6, offset=len(values) // 12)
     return [value[:LONGEST_VALUE] if isinstance(value, str) else short(value) for value in picked]
 

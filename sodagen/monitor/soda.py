@@ -4,10 +4,10 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from importlib.metadata import requires
+from importlib.metadata import distribution, requires
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, Literal, Self
@@ -20,6 +20,7 @@ from sodagen.settings import Settings
 
 # The DuckDB that Soda 3 pins has no wheel for later versions.
 PYTHONS = {3: ">=3.10,<3.13", 4: ">=3.10,<3.14"}
+CLICKHOUSE_SOURCE = distribution("sodagen").locate_file("soda/data_sources")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class SodaFile:
 
     @property
     def table(self) -> str:
-        return self.dataset.split("/")[-1] if self.version == 4 else self.dataset.split(".")[-1].strip('"')
+        return self.dataset.split("/")[-1] if self.version == 4 else self.dataset.split(".")[-1].strip('"`')
 
     def for_duckdb(self, schema: str) -> Self:
         """A contract's path has one level more on engines that have several databases."""
@@ -79,17 +80,18 @@ class SodaFile:
 class Soda:
     """One process serves any number of scans."""
 
-    def __init__(self, version: int, settings: Settings) -> None:
+    def __init__(self, version: int, settings: Settings, packages: Sequence[str] = ()) -> None:
         self._version = version
         self._folder = TemporaryDirectory(prefix="sodagen-")  # Soda reads any .env that it finds
         self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
         # In Soda 3 an environment variable beats a variable that is passed.
         environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
         command = [
-            *python_for(version, settings),
+            *python_for(version, settings, packages),
             "-I",
             str(Path(__file__).with_name("worker.py")),
             str(version),
+            str(CLICKHOUSE_SOURCE),
         ]
         try:
             self._process = subprocess.Popen(
@@ -132,7 +134,7 @@ class Soda:
         self._folder.cleanup()
 
 
-def python_for(version: int, settings: Settings) -> list[str]:
+def python_for(version: int, settings: Settings, packages: Sequence[str] = ()) -> list[str]:
     if own := settings.soda3_python if version == 3 else settings.soda4_python:
         return [str(own.absolute())]
     extra = [
@@ -141,4 +143,9 @@ def python_for(version: int, settings: Settings) -> list[str]:
         if f"soda{version}" in line.partition(";")[2]
     ]
     isolated = ["run", "--quiet", "--no-project", "--isolated", "--python", PYTHONS[version]]
-    return [find_uv_bin(), *isolated, *(f"--with={package.strip()}" for package in extra), "python"]
+    return [
+        find_uv_bin(),
+        *isolated,
+        *(f"--with={package.strip()}" for package in (*extra, *packages)),
+        "python",
+    ]

@@ -47,6 +47,12 @@ def duckdb_over(request: dict[str, Any]) -> Any:
     return connection
 
 
+def spark_at(url: str) -> Any:
+    from pyspark.sql import SparkSession
+
+    return SparkSession.builder.remote(url).getOrCreate()
+
+
 def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
     from soda.scan import Scan
 
@@ -56,6 +62,8 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
         connection = duckdb_over(request)
         connection.execute("SET schema = '{}'".format(request["parquet"][0][0].replace("'", "''")))
         scan.add_duckdb_connection(connection, data_source_name=SOURCE)
+    elif "spark" in request:
+        scan.add_spark_session(spark_at(request["spark"]), data_source_name=SOURCE)
     else:
         # Set directly, as Soda would take a password with `${` in YAML for a template.
         scan._configuration.data_source_properties_by_name[SOURCE] = request["connection"]
@@ -83,11 +91,20 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
         from soda_duckdb import DuckDBDataSource
 
         source = {"data_source_impls": [DuckDBDataSource.from_existing_cursor(duckdb_over(request), name)]}
+    elif "spark" in request:
+        from soda_sparkdf import SparkDataFrameDataSource
+
+        source = {
+            "data_source_impls": [
+                SparkDataFrameDataSource.from_existing_session(spark_at(request["spark"]), name)
+            ]
+        }
     else:
         connection = dict(request["connection"])
-        # Through the environment, for the same reason as in Soda 3.
-        os.environ["SODAGEN_SCAN_PASSWORD"] = connection.get("password") or ""
-        connection["password"] = "${env.SODAGEN_SCAN_PASSWORD}"
+        if "password" in connection:
+            # Through the environment, for the same reason as in Soda 3.
+            os.environ["SODAGEN_SCAN_PASSWORD"] = connection["password"] or ""
+            connection["password"] = "${env.SODAGEN_SCAN_PASSWORD}"
         config = {"type": connection.pop("type"), "name": name, "connection": connection}
         source = {"data_source_yaml_sources": [DataSourceYamlSource.from_str(json.dumps(config))]}
     session = ContractVerificationSession.execute([contract], variables=request["variables"], **source)
@@ -100,10 +117,14 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
     return {"checks": checks, "errors": [session.get_errors_str()] if session.has_errors else []}
 
 
-def serve(version: int) -> None:
+def serve(version: int, own_data_sources: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
     logging.getLogger().addHandler(logging.NullHandler())
     switch_telemetry_off(version)
+    if version == 3:
+        import soda.data_sources
+
+        soda.data_sources.__path__ = [*soda.data_sources.__path__, own_data_sources]
     scan = scan_with_soda3 if version == 3 else scan_with_soda4
     for line in sys.stdin:
         try:
@@ -114,4 +135,4 @@ def serve(version: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    serve(int(sys.argv[1]), sys.argv[2])

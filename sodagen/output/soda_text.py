@@ -12,7 +12,7 @@ from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, P
 from sodagen.checks.periods import Scope
 from sodagen.naming import as_plain_text
 from sodagen.output.suite import Suite
-from sodagen.sql import TEMPLATE_MARK, Part, Raw, call, day_of, plain_number, sql
+from sodagen.sql import TEMPLATE_MARK, Dialect, Part, Raw, call, day_of, plain_number, sql
 from sodagen.table import Column
 
 WIDTH = 116
@@ -123,7 +123,7 @@ class Builtin:
     rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
 
 
-def builtin(check: Check) -> Builtin | None:
+def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     """The built-in check that computes the very same number in both versions of Soda, if there is one."""
     metric: Metric = check.metric
     bands = [band for band in (check.warn, check.fail) if band]
@@ -137,7 +137,7 @@ def builtin(check: Check) -> Builtin | None:
     if (
         found
         and all(_is_plain_name(column) for column in found.columns)
-        and all(_is_plain(rule) for _, rule in found.rules)
+        and all(_is_plain(rule, dialect) for _, rule in found.rules)
     ):
         return found
     return None
@@ -177,10 +177,10 @@ def _is_plain_name(column: Column) -> bool:
     return not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
 
 
-def _is_plain(rule: Rule) -> bool:
+def _is_plain(rule: Rule, dialect: Dialect) -> bool:
     """Soda 3 doubles a backslash, both evaluate templates, and both take bounds as floats."""
     if isinstance(rule, tuple):
-        return all(map(_is_plain, rule))
+        return all(_is_plain(value, dialect) for value in rule)
     if isinstance(rule, str):
-        return rule.isprintable() and "\\" not in rule and not TEMPLATE_MARK.search(rule)
+        return "\\" not in rule and dialect.print(rule) == "'{}'".format(rule.replace("'", "''"))
     return abs(rule) < 2**53

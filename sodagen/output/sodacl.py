@@ -22,7 +22,7 @@ from sodagen.output.soda_text import (
     sql_block,
 )
 from sodagen.output.suite import Suite
-from sodagen.sql import Raw, plain_number
+from sodagen.sql import Dialect, Raw, plain_number
 
 INDENT = " " * 6
 SODACL_WORDS = {
@@ -75,18 +75,23 @@ def _lines(suite: Suite) -> Iterator[str]:
 
 
 def _dataset(suite: Suite) -> str:
-    """Without its schema, which Soda takes from its configuration."""
-    name = suite.plan.scope.table.name
-    bare = (
-        re.fullmatch("[a-z_][a-z0-9_]*", name)
+    """Without its schema, where Soda takes that from its configuration."""
+    table, dialect = suite.plan.scope.table, suite.plan.dialect
+    qualified = not dialect.soda_knows_schema and (table.catalog or table.schema != dialect.default_schema)
+    names = filter(None, (table.catalog, table.schema, table.name) if qualified else (table.name,))
+    return ".".join(name if _is_bare(name, dialect) else dialect.quote(name) for name in names)
+
+
+def _is_bare(name: str, dialect: Dialect) -> bool:
+    return (
+        bool(re.fullmatch("[a-z_][a-z0-9_]*", name))
         and name not in SODACL_WORDS
-        and not suite.plan.dialect.is_reserved(name)
+        and not dialect.is_reserved(name)
     )
-    return name if bare else suite.plan.dialect.quote(name)
 
 
 def _key(text: str) -> str:
-    return text if re.fullmatch(r"""[\w "()\[\],.<>=-]+""", text) else scalar(text)
+    return text if re.fullmatch(r"""[\w `"()\[\],.<>=-]+""", text) else scalar(text)
 
 
 def _schema(suite: Suite) -> Iterator[str]:
@@ -105,7 +110,9 @@ def _schema(suite: Suite) -> Iterator[str]:
 
 def _has_plain_type(declared: str) -> bool:
     """An enum's declaration lists its values, and a struct's is spelt differently by each version."""
-    return bool(re.fullmatch(r"[a-z0-9_ -]+(\([0-9, ]+\))?(\[\])*", declared))
+    return bool(re.fullmatch(r"[a-z0-9_ ,()\[\]-]+", declared)) and not re.match(
+        r"(struct|row|map|array|union)\(", declared
+    )
 
 
 def _flow(text: str) -> str:
@@ -113,7 +120,7 @@ def _flow(text: str) -> str:
 
 
 def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
-    own = builtin(check)
+    own = builtin(check, suite.plan.dialect)
     metric = _builtin_metric(own, suite) if own else check.id
     inline = check.fail if not check.warn else None
     yield f"  - {_key(f'{metric} {_passes(inline)}' if inline else metric)}:"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from math import ceil
 
 from sodagen.calibration import Calibration
 from sodagen.calibration.evidence import counted
@@ -57,6 +58,27 @@ class Suite:
                 f"The evidence is thin: with {history} of history, there are only invariants. "
                 "Generate again later."
             )
+        if plan.scan.sampled:
+            yield (
+                "To keep within --max-scan-rows, the fit rests on "
+                f"{plan.scan.described(plan.calendar.grain if plan.calendar else None)}. "
+                + (
+                    "Bands are wider for it, keys and lists are confirmed on less, "
+                    "and some checks that count distinct values are left out."
+                    if plan.scan.whole
+                    else f"Bands are wider for it. Keys, lists and distinct counts are left out: "
+                    f"they need a cap of {ceil(1.2 * plan.counts[-1]):,}."
+                )
+            )
+        if not plan.calendar and not (self.settings.kind or self.settings.date_column):
+            yield (
+                f"The checks have no period: {plan.choices['kind'].reason}. If its rows have dates, "
+                "give --date-column."
+            )
+        if undated := plan.choices.get("undated"):
+            yield f"{undated.value} have no usable date: {undated.reason}."
+        if calibration.unguarded:
+            yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
         if calibration.incidents:
             yield f"Set aside as incidents: {'; '.join(self._incidents())}."
         if excluded := self.settings.exclude_dates:

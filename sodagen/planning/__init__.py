@@ -3,9 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date, datetime, timedelta
-from math import ceil
-from statistics import median
+from datetime import date
 
 import polars as pl
 
@@ -13,57 +11,62 @@ from sodagen.catalog.entry import Entry
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.errors import InputError
 from sodagen.planning import dates, timeline
+from sodagen.planning.budget import choose_scan, choose_windows, share
 from sodagen.planning.kind import infer_kind
 from sodagen.planning.plan import Choice, Kind, Plan
+from sodagen.planning.survey import Survey
+from sodagen.progress import working
 from sodagen.settings import Settings
-from sodagen.sources.base import DTYPES, Source, readable
+from sodagen.sources.base import Source
 from sodagen.spellings import Spelling
-from sodagen.sql import TEMPLATE_MARK, Raw, joined, sql
+from sodagen.sql import TEMPLATE_MARK, Raw
 from sodagen.table import Column, Table, Type
 
 GIVEN = "as you set it"
-PILOT_ROWS = 1000
 SAMPLE_CELLS = 15_000_000
-WINDOW = {"day": 30, "week": 4, "month": 1}
-FEWEST_PERIODS = {"day": 21, "week": 8, "month": 8}
-HUGE = 100  # times the sample's row budget, in three months
+MOST_COLUMNS = 2000
 
 
 def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) -> Plan:
-    return _Planner(source, table, entry, settings).plan()
+    if len(table.columns) > MOST_COLUMNS:
+        raise InputError(
+            f"{table} has {len(table.columns):,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Check views of parts of it."
+        )
+    with working("Planning"):
+        return _Planner(source, table, entry, settings).plan()
 
 
 class _Planner:
     def __init__(self, source: Source, table: Table, entry: Entry, settings: Settings) -> None:
         self.source, self.table, self.settings = source, table, settings
         self.partition, self.zone = entry.partition, settings.timezone.key
+        self.cap = settings.max_scan_rows or source.scan_rows
         self.choices: dict[str, Choice] = {}
         where = Raw(source.dialect.condition(settings.where, "where")) if settings.where else None
-        self.whole = Scope(table, None, where)
-        self.yesterday = datetime.now(settings.timezone).date() - timedelta(1)
+        self.survey = Survey(source, Scope(table, None, where), settings)
 
     def plan(self) -> Plan:
         columns, left_out = self._columns()
-        pilot = self._pilot(columns)
-        spellings = dates.find_spellings(self.source, self.table, pilot, self.settings)
+        pilot = self.survey.pilot(columns)
+        spellings = self.survey.spellings(pilot)
         calendar, days = self._calendar(pilot, spellings)
-        scope = replace(self.whole, calendar=calendar)
-        rows, unfinished = self._periods(scope, days) if calendar else ({}, ())
+        scope = replace(self.survey.whole, calendar=calendar)
+        rows, unfinished = self._periods(scope, days) if calendar else ({}, {})
         kind = self._kind(scope, rows, pilot)
         if kind == "state":
-            scope, unfinished = self.whole, ()
-            rows = {}
+            scope, calendar, rows, unfinished = self.survey.whole, None, {}, {}
             self.choices = {
                 "date_column": Choice("none", "the checks have no period"),
                 "kind": self.choices["kind"],
             }
-        size = round(median([n for n in rows.values() if n] or [0])) if rows else self._count_whole()
-        rows = self._history(scope, rows)
-        budget = min(self.settings.sample_rows, SAMPLE_CELLS // len(columns))
-        windows, expected = self._windows(scope, rows, budget)
-        rate = self.settings.sample_rate or min(1, float(f"{budget / max(1, expected or size):.2g}"))
-        reason = f"about {expected or size:,} rows to sample from, and a budget of {budget:,}"
-        self.choices["sample_rate"] = Choice(f"{rate:g}", GIVEN if self.settings.sample_rate else reason)
+        if calendar:
+            span = f"{min(rows)} to {max(rows)}: {len(rows)} {calendar.grain}s, {sum(rows.values()):,} rows"
+            self.choices["history"] = Choice(span, "it ends with the latest complete period")
+        counts = (*rows.values(), *unfinished.values()) or (self.survey.all_rows(),)
+        windows, expected = self._windows(calendar, rows)
+        rate = self._sample_rate(expected or sum(counts), len(columns))
+        scan, self.choices["scan"] = choose_scan(counts, calendar.grain if calendar else None, self.cap)
         if left_out:
             reason = (
                 "nested, binary, excluded or with a name that Soda cannot take; "
@@ -71,49 +74,35 @@ class _Planner:
             )
             self.choices["left_out"] = Choice(", ".join(left_out), reason)
         return Plan(
-            scope,
-            self.source.dialect,
-            kind,
-            self.zone,
-            columns,
-            spellings,
-            tuple(rows),
-            unfinished,
-            windows,
-            size,
-            rate,
-            self.choices,
+            scope=scope,
+            dialect=self.source.dialect,
+            kind=kind,
+            zone=self.zone,
+            columns=columns,
+            periods=tuple(rows),
+            unfinished=tuple(unfinished),
+            counts=counts,
+            windows=windows,
+            sample_rate=rate,
+            scan=scan,
+            choices=self.choices,
         )
 
     def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
         excluded = {self.table.column(name) for name in self.settings.exclude_columns}
-        columns = tuple(
-            column
+        left_out = [
+            column.name
             for column in self.table.columns
-            if column.type is not Type.UNPARSED
-            and column not in excluded
-            and column.name.isprintable()
-            and not TEMPLATE_MARK.search(column.name)
-        )
-        if not columns:
+            if column.type is Type.UNPARSED
+            or column in excluded
+            or not column.name.isprintable()
+            or TEMPLATE_MARK.search(column.name)
+        ]
+        if not (columns := tuple(column for column in self.table.columns if column.name not in left_out)):
             raise InputError(
                 f"{self.table} has no column of a type that can be checked. Flatten it in a view."
             )
-        return columns, [column.name for column in self.table.columns if column not in columns]
-
-    def _pilot(self, columns: tuple[Column, ...]) -> dict[str, pl.Series]:
-        """The first rows. They show how columns are spelt, and are no sample."""
-        values = joined(", ", (readable(column, self.zone) for column in columns))
-        query = sql("SELECT {0} FROM {1} LIMIT {2}", values, self.whole.rows(), PILOT_ROWS)
-        frame = self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
-        if frame.is_empty():
-            cause = (
-                "No row meets the setting `where`. Correct it"
-                if self.whole.where
-                else "It is empty. Load some rows"
-            )
-            raise InputError(f"There is nothing to learn from in {self.table}. {cause} and try again.")
-        return {series.name: series for series in frame}
+        return columns, left_out
 
     def _calendar(
         self, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]
@@ -143,20 +132,9 @@ class _Planner:
         """The best option that dates most rows. One with a single date is the last resort."""
         usable = []
         for option, reason in options[:4]:
-            query = sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", option.day, self.whole.rows())
-            counted = dict(
-                self.source.rows(sql("SELECT CAST(d AS VARCHAR), n FROM ({0}) days (d, n)", query))
-            )
-            known = {
-                date.fromisoformat(day): n
-                for day, n in counted.items()
-                if re.fullmatch(r"\d{4}-\d\d-\d\d", day or "")
-            }
-            days = timeline.without_strays(known, self.settings.as_of or self.yesterday)
-            if not days and not self.settings.as_of:
-                days = timeline.without_strays(known, date(2200, 1, 1))
-            if days and (reason == GIVEN or sum(known.values()) >= 0.8 * sum(counted.values())):
-                usable.append((option, reason, days))
+            days, dated = self.survey.rows_per_day(option)
+            if days and (reason == GIVEN or dated >= 0.8):
+                usable.append((option, reason, days, dated))
                 if len(days) > 1 or option.columns[0].name in self.partition:
                     usable = usable[-1:]
                     break
@@ -166,7 +144,11 @@ class _Planner:
                     f"{options[0][0]} holds no date up to {self.settings.as_of or 'today'}. Give another."
                 )
             return None, {}
-        option, reason, days = usable[0]
+        option, reason, days, dated = usable[0]
+        if dated < 0.999:
+            self.choices["undated"] = Choice(
+                f"{1 - dated:.1%} of the rows", "they belong to no period, so no check sees them"
+            )
         self.choices["date_column"] = Choice(str(option), reason)
         return option, days
 
@@ -183,21 +165,19 @@ class _Planner:
         self.choices["period"] = Choice(text, GIVEN)
         return re.sub(r"sodagen_(start|end)", r"{\1}", condition)
 
-    def _periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], tuple[date, ...]]:
+    def _periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], dict[date, int]]:
+        """Rows in the complete periods, and in those that are still filling."""
         calendar = scope.calendar
         assert calendar
         if calendar.own_filter:
-            newest = calendar.start_of(self.settings.as_of or max(days, default=self.yesterday))
-            rows, period = replace(scope, start=newest).periods(range(timeline.HISTORY[calendar.grain]))
-            counted = self.source.rows(sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", period, rows))
-            if not counted:
-                raise InputError(
-                    f"No row meets period_filter in the periods up to {newest}. Check it, or give --as-of."
-                )
-            days = dict(sorted(counted))
+            newest = calendar.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
+            days = self.survey.rows_per_period(scope, newest)
         counts = timeline.by_period(days, calendar)
-        complete = len(counts) - timeline.unfinished_count(counts, days, calendar)
-        return dict(list(counts.items())[:complete]), tuple(counts)[complete:]
+        periods, complete = (
+            list(counts.items()),
+            len(counts) - timeline.unfinished_count(counts, days, calendar),
+        )
+        return dict(periods[:complete][-timeline.HISTORY[calendar.grain] :]), dict(periods[complete:])
 
     def _kind(self, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]) -> Kind:
         kind: Kind
@@ -213,59 +193,30 @@ class _Planner:
         self.choices["kind"] = Choice(kind, reason)
         return kind
 
-    def _count_whole(self) -> int:
-        return int(self.source.rows(sql("SELECT COUNT(*) FROM {0}", self.whole.rows()))[0][0])
-
-    def _history(self, scope: Scope, rows: dict[date, int]) -> dict[date, int]:
-        if not scope.calendar:
-            return {}
-        grain = scope.calendar.grain
-        periods = list(rows)[-timeline.HISTORY[grain] :]
-        reason = "it ends with the latest complete period"
-        while (
-            len(periods) > FEWEST_PERIODS[grain]
-            and sum(rows[p] for p in periods) > self.settings.max_scan_rows
-        ):
-            periods.pop(0)
-            reason = "as many complete periods as --max-scan-rows allows; fewer periods give wider bands"
-        scanned = sum(rows[period] for period in periods)
-        self.choices["history"] = Choice(
-            f"{periods[0]} to {periods[-1]}: {len(periods)} {grain}s, {scanned:,} rows", reason
-        )
-        return {period: rows[period] for period in periods}
-
     def _windows(
-        self, scope: Scope, rows: Mapping[date, int], budget: int
+        self, calendar: Calendar | None, rows: Mapping[date, int]
     ) -> tuple[tuple[tuple[date, ...], ...], int]:
-        """The three windows, and the rows expected in them."""
-        if scope.calendar:
-            unfit = set(map(scope.calendar.start_of, self.settings.exclude_dates))
+        if calendar:
+            unfit = set(map(calendar.start_of, self.settings.exclude_dates))
             rows = {period: 0 if period in unfit else count for period, count in rows.items()}
             if not any(rows.values()):
                 raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")
-        loaded = [period for period, count in rows.items() if count]
-        if not scope.calendar or len(loaded) < 3:
+        if not calendar or sum(map(bool, rows.values())) < 3:
             self.choices["windows"] = Choice(
                 "three slices", "without three periods, rows are dealt out by hash"
             )
-            return (), sum(rows.values())
-        length = WINDOW[scope.calendar.grain]
-        recent = [period for period in list(rows)[-3 * length :] if rows[period]]
-        recent = recent if len(recent) >= 3 else loaded[-3:]
-        cuts = [ceil(len(recent) * third / 3) for third in range(4)]
-        windows = tuple(tuple(recent[cuts[third] : cuts[third + 1]]) for third in range(3))
-        # The largest of three probes, since one may hit an outage.
-        probe = max(sum(rows[period] for period in window) / len(window) for window in windows)
-        huge = probe * len(recent) > HUGE * budget
-        reason = "the latest three months, or as much as there is"
-        if self.settings.windows == "days" or (huge and not self.settings.windows):
-            windows = tuple(
-                (next(p for p in reversed(window) if rows[p] >= median(rows[q] for q in window) / 2),)
-                for window in windows
-            )
-            reason = "the table is huge, so three single periods stand for three months"
-        spans = ", ".join(
-            f"{window[0]} to {window[-1]}" if len(window) > 1 else str(window[0]) for window in windows
+            return (), 0
+        asked = self.settings.windows
+        windows, expected, reason = choose_windows(
+            rows, calendar.grain, asked == "days" if asked else None, self.cap
         )
-        self.choices["windows"] = Choice(spans, GIVEN if self.settings.windows else reason)
-        return windows, round(probe * sum(map(len, windows)))
+        spans = ", ".join(" to ".join(dict.fromkeys(map(str, (window[0], window[-1])))) for window in windows)
+        self.choices["windows"] = Choice(spans, GIVEN if asked else reason)
+        return windows, expected
+
+    def _sample_rate(self, expected: int, columns: int) -> float:
+        budget = min(self.settings.sample_rows, SAMPLE_CELLS // columns, self.cap)
+        rate = self.settings.sample_rate or share(budget, expected)
+        reason = f"about {expected:,} rows to sample from, and a budget of {budget:,}"
+        self.choices["sample_rate"] = Choice(f"{rate:g}", GIVEN if self.settings.sample_rate else reason)
+        return rate

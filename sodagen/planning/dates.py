@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from sodagen.checks.periods import BusinessDate, as_text
+from sodagen.checks.periods import BusinessDate
 from sodagen.errors import InputError
 from sodagen.settings import Settings
-from sodagen.sources.base import Source
-from sodagen.spellings import Spelling, spelling_of
-from sodagen.sql import sql
+from sodagen.spellings import Spelling, day_or_month_first, fitting_spellings
 from sodagen.table import TEXTS, TIMES, Column, Table, Type, vocabulary, words_of
 
-DATE_WORDS = vocabulary("date dt day ds month period time at on ym yyyymm yyyymmdd дата день месяц период")
+DATE_WORDS = vocabulary(
+    "date dt day ds ts timestamp datetime month period time at on ym yyyymm yyyymmdd дата день месяц период"
+)
 SNAPSHOT_WORDS = vocabulary("snapshot asof business report reporting partition period отчета отчетная")
 EVENT_WORDS = vocabulary("event occurred observed transaction trans txn order sale invoice payment операции")
 START_WORDS = vocabulary("created create start started begin opened создания начала")
@@ -24,7 +24,7 @@ END_WORDS = vocabulary(
     "end ended closed close due expiry expires expiration until to finished completed resolved deleted "
     "delivered delivery shipped ship cancelled canceled returned status next окончания закрытия"
 )
-JOINING_WORDS = vocabulary("signup registered registration joined hire hired регистрации")
+JOINING_WORDS = vocabulary("since signup registered registration joined hire hired регистрации")
 BIRTH_WORDS = vocabulary("birth birthday birthdate born dob рождения")
 SCORES = (
     (SNAPSHOT_WORDS, 4),
@@ -39,28 +39,36 @@ SCORES = (
 PARTS = (("year", "yr", "yyyy", "y", "год"), ("month", "mm", "m", "месяц"), ("day", "dd", "d", "день"))
 
 
-def find_spellings(
-    source: Source, table: Table, pilot: Mapping[str, pl.Series], settings: Settings
-) -> dict[str, Spelling]:
+def _spelt_columns(table: Table, values: Mapping[str, pl.Series]) -> list[Column]:
+    return [
+        column for column in table.columns if column.name in values and column.type in (*TEXTS, Type.INTEGER)
+    ]
+
+
+def unclear_columns(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> list[str]:
+    """Those whose dates, as far as they were seen, could have the day or the month first."""
+    columns = _spelt_columns(table, values)
+    return [c.name for c in columns if len(fitting_spellings(values[c.name], settings.date_format)) > 1]
+
+
+def find_spellings(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> dict[str, Spelling]:
     found = {}
-    for column in table.columns:
-        if column.name in pilot and column.type in (*TEXTS, Type.INTEGER):
-            try:
-                spelling = spelling_of(pilot[column.name], 0.6, settings.date_format)
-            except InputError:
-                # The first rows may all fall on the first days of a month.
-                days = sql(
-                    "SELECT DISTINCT SUBSTRING({0}, 1, 10) FROM {1} LIMIT 5000", as_text(column), table
-                )
-                values = source.frame(days, {column.name: pl.String()}).to_series()
-                spelling = spelling_of(values, 0.6, settings.date_format)
-            named = column.words & (DATE_WORDS | BIRTH_WORDS) or column.name in (
-                settings.date_column,
-                *table.partition,
-            )
-            if spelling and (named or not _could_be_a_number(spelling, pilot[column.name])):
-                found[column.name] = spelling
+    for column in _spelt_columns(table, values):
+        asked = column.name in (settings.date_column, *table.partition)
+        if len(fitting := date_spellings(column, values[column.name], settings.date_format, asked)) > 1:
+            raise day_or_month_first(column.name, [spelling.format for spelling in fitting])
+        if fitting:
+            found[column.name] = fitting[0]
     return found
+
+
+def date_spellings(
+    column: Column, values: pl.Series, preferred: str | None, asked: bool = False
+) -> list[Spelling]:
+    """The ways in which the column may hold dates as text or integers."""
+    fitting = fitting_spellings(values, preferred) if column.type in (*TEXTS, Type.INTEGER) else []
+    named = asked or column.words & (DATE_WORDS | BIRTH_WORDS)
+    return [spelling for spelling in fitting if named or not _could_be_a_number(spelling, values)]
 
 
 def _could_be_a_number(spelling: Spelling, values: pl.Series) -> bool:

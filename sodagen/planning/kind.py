@@ -55,7 +55,12 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     assert scope.calendar and scope.calendar.business_date
     dated_by = scope.calendar.business_date.columns[0]
     counts = list(rows.values())
-    if len(counts) > 6 and sum(counts) < 5 * len(counts) and counts.count(0) > len(counts) / 4:
+    if (
+        scope.calendar.grain == "month"
+        and len(counts) > 6
+        and sum(counts) < 5 * len(counts)
+        and counts.count(0) > len(counts) / 4
+    ):
         return "it has only a few rows a month"
     unique = [
         c

@@ -1,18 +1,19 @@
 """How a table will be read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
+from statistics import median
 from typing import Any, Literal, TypeAlias
 
 from sodagen.checks.periods import Calendar, Scope
-from sodagen.sources.base import readable
-from sodagen.spellings import Spelling
-from sodagen.sql import Dialect, Part, Term, call, joined, sql
-from sodagen.table import Column
+from sodagen.sources.base import readable, selecting
+from sodagen.sql import Dialect, Part, Term, call, sql
+from sodagen.table import ID_WORDS, Column, Type
 
 Kind: TypeAlias = Literal["events", "snapshots", "state"]
-HASHED_COLUMNS = 24
+HASHED_COLUMNS = 10
 # Fewer periods than these tell a band from luck no better than a guess.
 ESTABLISHED = {"day": 14, "week": 8, "month": 8}
 
@@ -24,18 +25,33 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """How the history is read: its newest periods whole, and some before them from a sample."""
+
+    whole: int
+    sampled: int = 0
+    rate: float = 1
+
+    def described(self, grain: str | None) -> str:
+        sample = f"a {100 * self.rate:.2g}% sample"
+        if not grain:
+            return f"{sample} of the table"
+        return f"{self.whole} whole {grain}{'s' * (self.whole != 1)}, and {sample} of {self.sampled} more"
+
+
+@dataclass(frozen=True)
 class Plan:
     scope: Scope
     dialect: Dialect
     kind: Kind
     zone: str
     columns: tuple[Column, ...]  # those that get checks
-    spellings: Mapping[str, Spelling]  # of the columns that hold dates as text or integers
     periods: tuple[date, ...]  # the history, oldest first, without gaps; empty for a whole table
     unfinished: tuple[date, ...]  # newer periods that are still filling
+    counts: tuple[int, ...]  # the rows in each of both; or in the whole table
     windows: tuple[tuple[date, ...], ...]  # empty when the rows are cut into slices instead
-    rows_per_period: int
     sample_rate: float
+    scan: Scan
     choices: Mapping[str, Choice]
 
     @property
@@ -46,24 +62,36 @@ class Plan:
     def date_columns(self) -> tuple[Column, ...]:
         return self.calendar.business_date.columns if self.calendar and self.calendar.business_date else ()
 
+    @cached_property
+    def rows_per_period(self) -> int:
+        return round(median([count for count in self.counts[: len(self.periods) or 1] if count] or [0]))
+
     @property
     def thin(self) -> bool:
         return bool(self.calendar and len(self.periods) < ESTABLISHED[self.calendar.grain])
 
-    def rows_of(self, periods: tuple[date, ...]) -> tuple[Term, Part]:
+    def rows_of(self, periods: Sequence[date]) -> tuple[Term, Part]:
         """What follows FROM for these periods, and each row's period."""
         known = (*self.periods, *self.unfinished)
-        lags = [len(known) - 1 - known.index(period) for period in periods]
+        lags = [len(known) - 1 - known.index(period) for period in periods] if known else []
         return replace(self.scope, start=known[-1] if known else date.min).periods(lags)
 
     def sample_query(self) -> Term:
         rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
-        values = joined(", ", (readable(column, self.zone) for column in self.columns))
-        return sql("SELECT {0}, {1} FROM {2}{3}", period, values, rows, self.sampling(self.sample_rate))
+        values = [
+            period if self.calendar else date(2000, 1, 1),
+            *(readable(column, self.zone) for column in self.columns),
+        ]
+        return selecting(values, sql("{0}{1}", rows, self.sampling(self.sample_rate)))
 
     def sampling(self, rate: float) -> Term:
         """What to append to a query. By hash: the same rows each time, and a row with its copies."""
-        hashed = call("hash", (*self.date_columns, *self.columns[:HASHED_COLUMNS]))
+        # Those likeliest to differ from row to row.
+        varied = sorted(
+            self.columns,
+            key=lambda c: (not c.words & ID_WORDS, c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE)),
+        )
+        hashed = call("hash", tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS]))))
         word = "AND" if self.scope.condition() else "WHERE"
         return sql(f" {word} {{0}} % 1000000 < {{1}}" if rate < 1 else "", hashed, max(1, round(rate * 1e6)))
 

@@ -5,22 +5,35 @@ from dataclasses import replace
 import polars as pl
 
 from sodagen.catalog.entry import Entry
-from sodagen.errors import InputError
+from sodagen.errors import ServiceError
 from sodagen.planning.plan import Plan
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
-from sodagen.progress import steps
+from sodagen.progress import remark, steps, working
 from sodagen.settings import Settings
 from sodagen.sources.base import DTYPES, Source
+
+FEWEST_ROWS = 60
 
 
 def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
     # Columns go by position, as Polars would take a name such as `^a$` for a pattern.
     schema = {"period": pl.Date(), **{f"c{n}": DTYPES[column.type] for n, column in enumerate(plan.columns)}}
-    frame = source.frame(plan.sample_query(), schema)
+    with working("Sampling"):
+        frame = source.frame(plan.sample_query(), schema)
+        # Also where rows are so much alike that the hash takes all of them or none.
+        while len(frame) < FEWEST_ROWS and plan.sample_rate < 1:
+            rate = min(1, 10 * plan.sample_rate)
+            remark(
+                f"A sample rate of {plan.sample_rate:g} gives {len(frame)} rows, so it is raised to {rate:g}."
+            )
+            plan = replace(plan, sample_rate=rate)
+            frame = source.frame(plan.sample_query(), schema)
     if frame.is_empty():
-        raise InputError(f"A sample rate of {plan.sample_rate:g} leaves no rows. Raise --sample-rate.")
+        raise ServiceError(
+            f"The rows of {plan.scope.table} vanished while it was read. Try again after its load."
+        )
     frame = frame.with_columns(hash=frame.drop("period").hash_rows())
     window_of = {period: index for index, window in enumerate(plan.windows) for period in window}
     window = pl.col("period").replace_strict(window_of, default=None) if window_of else pl.col("hash") % 3
@@ -36,7 +49,9 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
             if column in personal
             else entry.columns[column.name]
         )
-        columns.append(profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan))
+        columns.append(
+            profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan, settings.date_format)
+        )
     clock = _clock(columns, plan, layout)
     times = layout.split(clock.values) if clock else [None] * 3
     windows = (

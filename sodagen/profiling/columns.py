@@ -7,12 +7,14 @@ import polars as pl
 from sodagen.catalog.entry import ColumnEntry
 from sodagen.checks.metrics import Value
 from sodagen.checks.periods import as_text, local_time
+from sodagen.planning.dates import date_spellings
 from sodagen.planning.plan import Plan
 from sodagen.profiling.formats import FLOAT, INTEGER, Format, recognise
 from sodagen.profiling.meaning import by_rules, sentinels_in
 from sodagen.profiling.personal import is_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import column_stats
+from sodagen.spellings import Spelling
 from sodagen.sql import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 
@@ -24,13 +26,13 @@ MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
 
 
 def profile_column(
-    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan
+    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan, date_format: str | None
 ) -> ColumnProfile:
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
     distinct = stored.drop_nulls().unique(maintain_order=True)
     values, term = stored, local_time(column, plan.zone)
-    spelling = plan.spellings.get(column.name)
+    spelling = _spelling(column, stored, plan, date_format)
     if column.type in TEXTS:
         stand_ins = _null_words(stored, distinct)
         values, term = _without(stand_ins, stored), as_text(column)
@@ -65,6 +67,13 @@ def profile_column(
         Meaning(Role.EMPTY),
     )
     return replace(profile, meaning=by_rules(profile))
+
+
+def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | None) -> Spelling | None:
+    if plan.calendar and plan.calendar.business_date and plan.date_columns == (column,):
+        return plan.calendar.business_date.spelling
+    found = date_spellings(column, _thinned(stored.drop_nulls()), preferred)
+    return found[0] if len(found) == 1 else None
 
 
 def _thinned(values: pl.Series) -> pl.Series:

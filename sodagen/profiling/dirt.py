@@ -1,10 +1,11 @@
 """What is already wrong with the data, in words that show no personal value."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
 import polars as pl
 
+from sodagen.checks.check import Check
 from sodagen.checks.metrics import Value
 from sodagen.profiling.meaning import sentinels_in
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -13,43 +14,55 @@ from sodagen.rounding import readable
 MOST_SHOWN = 4
 
 
-def find_dirt(profile: Profile, incidents: Collection[date]) -> list[str]:
+def find_dirt(profile: Profile, checks: Sequence[Check], incidents: Collection[date]) -> list[str]:
     ordinary = ~profile.layout.period.is_in(list(incidents))
     total = int(ordinary.sum())
-    return [
-        f"{column.name}: {what} in {rows:,} of {total:,} sampled rows ({readable(100 * rows / total)}%)"
-        for column in profile.checked
-        for what, offends in _suspects(column)
-        if (rows := int((offends & ordinary).sum()))
-    ]
+    tolerant = {(check.columns[0], check.topic) for check in checks if check.tolerant and check.columns}
+    found = []
+    for column in profile.checked:
+        broken = (suspect for topic, *suspect in _exceptions(column) if (column.name, topic) in tolerant)
+        for what, offends in (*_junk(column), *broken):
+            assert isinstance(offends, pl.Series)
+            if rows := int((offends & ordinary).sum()):
+                found.append(
+                    f"{column.name}: {what} in {rows:,} of {total:,} sampled rows "
+                    f"({readable(100 * rows / total)}%)"
+                )
+    return found
 
 
-def _suspects(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
-    stored, values, meaning = column.stored, column.values, column.meaning
-    stand_ins = (*column.stand_ins, *(sentinels_in(values) if column.role is Role.MEASURE else ()))
-    if stand_ins:
-        yield (
-            f"{_listed(stand_ins)} instead of NULL",
-            stored.cast(pl.Series(stand_ins).dtype).is_in(list(stand_ins)),
-        )
-    if meaning.required and not column.stand_ins:
-        yield "missing", stored.is_null()
+def _junk(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
+    """What is dirt, whatever the checks say."""
+    stored, values, junk = column.stored, column.values, column.meaning.junk
+    sentinels = sentinels_in(values) if column.role is Role.MEASURE else ()
+    for stand_ins, among in ((column.stand_ins, stored), (sentinels, values)):
+        if stand_ins:
+            yield (
+                f"{_listed(stand_ins)} instead of NULL",
+                among.cast(pl.Series(stand_ins).dtype).is_in(list(stand_ins)),
+            )
     if stored.dtype.is_float():
         yield "NaN or infinite", ~stored.is_finite()
-    if meaning.junk:
-        shown = "" if column.personal else f" {_listed(meaning.junk)}"
-        yield f"misspelt{shown}", values.is_in(list(meaning.junk))
-    if meaning.format:
+    if junk:
+        yield "misspelt" if column.personal else f"misspelt {_listed(junk)}", values.is_in(list(junk))
+
+
+def _exceptions(column: ColumnProfile) -> Iterator[tuple[str, str, pl.Series]]:
+    """What is dirt if the check on that topic turned out to be an invariant with exceptions."""
+    stored, values, format_ = column.stored, column.values, column.meaning.format
+    yield "filled", "missing", stored.is_null()
+    if format_:
         yield (
-            f"not {meaning.format.en}",
-            ~(stored.str.contains(meaning.format.pattern) | stored.is_in(list(column.stand_ins))),
+            "format",
+            f"not {format_.en}",
+            ~(stored.str.contains(format_.pattern) | stored.is_in(list(column.stand_ins))),
         )
-    elif column.is_text and not meaning.junk:
-        yield "spaces at either end", values != values.str.strip_chars(" ")
-    if meaning.unique:
-        yield "a repeat of another row's value", ~values.is_first_distinct() & values.is_not_null()
-    if column.role is Role.MEASURE and column.layout.share(values < 0) <= 0.002:
-        yield "negative", values < 0
+    if column.meaning.unique:
+        yield "unique", "a repeat of another row's value", ~values.is_first_distinct() & values.is_not_null()
+    if column.is_text:
+        yield "padding", "spaces at either end", values != values.str.strip_chars(" ")
+    if column.is_number:
+        yield "floor", "negative", values < 0
 
 
 def _listed(values: tuple[Value, ...]) -> str:

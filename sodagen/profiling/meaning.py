@@ -60,12 +60,16 @@ SENTINELS = (
 def by_rules(column: ColumnProfile) -> Meaning:
     role = _role(column)
     named_key = role is Role.IDENTIFIER and bool(column.column.words & ID_WORDS or UUID in column.formats)
+    # A postcode or a time in seconds is nearly unique by chance; an id that is, has dirt.
+    surely = column.column.words & {"id", "key", "uuid", "guid", "ид"} or UUID in column.formats
     # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
     enough = 10 if named_key else 1000
     junk = _junk(column) if role is Role.CATEGORY else ()
     return Meaning(
         role,
-        unique=could_be_key(column) and role is Role.IDENTIFIER and column.values.count() >= enough,
+        unique=role is Role.IDENTIFIER
+        and column.values.count() >= enough
+        and could_be_key(column, 0.02 if surely else 0),
         required=column.missing_share <= REQUIRED_UP_TO,
         closed=sum(not tally.usual and tally.share < 0.01 for tally in column.tallies) - len(junk) < 4,
         limits=_limits(column) if role is Role.MEASURE else None,
@@ -74,8 +78,16 @@ def by_rules(column: ColumnProfile) -> Meaning:
     )
 
 
-def could_be_key(column: ColumnProfile) -> bool:
-    return column.vote(lambda values: values.n_unique() / len(values)) >= 0.98
+def could_be_key(column: ColumnProfile, repeats: float = 0.02) -> bool:
+    """Whether at most that share of the values repeat."""
+    values = column.values
+    if column.distinct < values.count() / 2:
+        return False
+    again = (~values.is_first_distinct()).set(values.is_null(), None)
+    return (
+        min(column.vote(lambda part: 1 - part.n_unique() / len(part)), column.layout.calm_share(again))
+        <= repeats
+    )
 
 
 def _role(column: ColumnProfile) -> Role:
@@ -86,7 +98,7 @@ def _role(column: ColumnProfile) -> Role:
         return Role.TIME
     if column.values.dtype == pl.Boolean:
         return Role.CATEGORY
-    if _is_calendar_part(column):
+    if _is_calendar_part(column) or _rotates(column):
         return Role.TURNING
     if column.is_text:
         if is_listable(column):
@@ -119,7 +131,16 @@ def _role(column: ColumnProfile) -> Role:
 def is_listable(column: ColumnProfile) -> bool:
     usual = column.usual_values
     covered = 1 - column.layout.share(~column.values.is_in([tally.value for tally in usual])) if usual else 0
-    return len(usual) <= MOST_LISTED and covered >= 0.98 and column.values.count() >= 8 * len(usual)
+    # Four regions, once a month, are a list all the same.
+    steady = (
+        column.layout.periods > 2
+        and column.is_text
+        and len(usual) <= 12
+        and all(min(t.shares) for t in column.tallies)
+    )
+    return (
+        len(usual) <= MOST_LISTED and covered >= 0.98 and (steady or column.values.count() >= 8 * len(usual))
+    )
 
 
 def _is_calendar_part(column: ColumnProfile) -> bool:
@@ -133,6 +154,20 @@ def _is_calendar_part(column: ColumnProfile) -> bool:
         return False
     return named or (
         column.distinct > 1 and len(layout.period) > 5 * layout.periods and not is_listable(column)
+    )
+
+
+def _rotates(column: ColumnProfile) -> bool:
+    """Labels such as a fiscal period or a release: each takes over from the last, which does not return."""
+    if not column.tallies or column.layout.periods < 3 or len(column.tallies[0].shares) < 3:
+        return False
+    leaders = {max(column.tallies, key=lambda tally: tally.shares[window]) for window in range(3)}
+    passing = all(
+        max(tally.shares) > 0.3 and min(tally.shares[0], tally.shares[2]) < 0.02 for tally in leaders
+    )
+    year = str(column.layout.period[-1].year)
+    return (passing and len(leaders) > 2) or (
+        column.is_text and all(year in str(tally.value) for tally in leaders) and column.distinct <= 14
     )
 
 

@@ -1,5 +1,7 @@
 """Which columns hold personal data. A wrong yes costs a value list; a wrong no is a leak."""
 
+from string import digits
+
 import polars as pl
 
 from sodagen.profiling.formats import CARD, IP, PHONE, passes_luhn
@@ -9,6 +11,7 @@ PERSONAL_WORDS = vocabulary(
     "email mail phone telephone tel mobile cell fax msisdn ssn passport iban pan cvv password secret token "
     "birth birthday birthdate born dob salary wage surname firstname lastname fullname username "
     "nickname login "
+    "lname fname vorname nachname gehalt income payroll annualpay nino "
     "patronymic fio address street ip inn snils imei cardholder "
     "почта телефон паспорт фио фамилия имя отчество адрес рождения инн снилс зарплата оклад логин"
 )
@@ -16,6 +19,7 @@ PEOPLE_WORDS = vocabulary(
     "first last middle full given family maiden user customer client person employee contact patient student "
     "manager owner author assignee agent driver passenger guest member buyer seller recipient sender holder "
     "doctor teacher operator rep salesperson courier cashier reviewer approver beneficiary payee payer by "
+    "lead responsible assignedto supervisor ответственный исполнитель "
     "клиент сотрудник менеджер автор водитель покупатель получатель отправитель врач владелец"
 )
 NUMBER_OF = vocabulary("card account social tax license licence national карты счета")
@@ -38,7 +42,17 @@ THING_WORDS = ABOUT_WORDS | vocabulary(
     "item model category class segment channel method reason plan department title desc description "
     "страна регион город магазин товар категория"
 )
-FULL_NAME = r"^\p{Lu}[\p{L}'’-]*\p{Ll}(,? \p{Lu}([\p{L}'’-]*\p{Ll}|\.( ?\p{Lu}\.)?)){1,2}$"
+NAME = r"\p{Lu}[\p{L}'’-]+"
+INITIALS = r"\p{Lu}\.( ?\p{Lu}\.)?"
+FULL_NAME = rf"^{NAME}(,? ({NAME}|{INITIALS})){{1,2}}$"
+# What is personal whatever its column is called, if a good part of the values look so.
+PATTERNS = (
+    rf"^({INITIALS} ?{NAME}|{NAME},? {INITIALS}|\p{{Ll}}\.\p{{Ll}}{{3,}})$",  # J. Smith, Smith J., j.smith
+    r"^\d{10,12}$|^\d{3}-\d{4}$",  # phone numbers with nothing but digits, or with no area code
+    r"^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$|^[A-Z]{2}( ?\d\d){3} ?[A-D]$",  # IBANs, national insurance numbers
+    r"(?i)\d.*\b(street|st|road|rd|avenue|ave|lane|ln|drive|way|blvd)\b",
+    r"(?i)(straße|strasse|str\.) ?\d|\b(ул|пр)\.",
+)
 WITHIN_TEXT = (
     r"[^@\s]+@[^@\s]+\.[^\W\d]{2}|\+\d[\d ()-]{8,}\d|\(\d{3}\) ?\d{3}|\b\d{3}[ .-]\d{2,3}[ .-]\d{4}\b"
 )
@@ -49,17 +63,21 @@ def is_personal(column: Column, distinct: pl.Series) -> bool:
     return _named_personal(column, distinct) or (len(distinct) > 0 and _looks_personal(column, distinct))
 
 
+def _plain_words(column: Column) -> list[str]:
+    """`address1` is an address."""
+    return [plain for word in words_of(column.name) if (plain := word.rstrip(digits))] or [""]
+
+
 def _named_personal(column: Column, distinct: pl.Series) -> bool:
-    words = column.words | {"".join(words_of(column.name))}
+    own = _plain_words(column)
+    words = {*own, "".join(own)}
     if words & ABOUT_WORDS:
         return False
     if words & PERSONAL_WORDS or (words & NUMBER_OF and words & {"number", "no", "num", "номер"}):
         return True
-    rest = column.words - {"name", "names", "nm"}
-    if rest != column.words:
+    if (rest := set(own) - {"name", "names", "nm"}) != set(own):
         return rest <= {"display", "legal", "real"} or bool(rest & PEOPLE_WORDS)
-    last = (words_of(column.name) or [""])[-1]
-    return last in PEOPLE_WORDS and distinct.str.contains(r"\p{L}{2}").any()
+    return bool({own[-1], "".join(own)} & PEOPLE_WORDS) and distinct.str.contains(r"\p{L}{2}").any()
 
 
 def _looks_personal(column: Column, distinct: pl.Series) -> bool:
@@ -71,8 +89,8 @@ def _looks_personal(column: Column, distinct: pl.Series) -> bool:
         return True
     if any(format_.matches(distinct).sum() > len(distinct) / 5 for format_ in (CARD, PHONE, IP)):
         return True
-    if distinct.str.contains(r"^\d{10,12}$").sum() > len(distinct) / 2:
-        return True  # a phone number with nothing but digits
+    if any(distinct.str.contains(pattern).sum() > len(distinct) / 2 for pattern in PATTERNS):
+        return True
     names = distinct.filter(distinct.str.contains(r"^\p{L}[\p{L}'’.-]*(,?[ _]\p{L}[\p{L}'’.-]*){0,2}$"))
     words = names.str.to_lowercase().str.extract_all(r"\p{L}+")
     # Russian lists put the surname first.
@@ -81,10 +99,6 @@ def _looks_personal(column: Column, distinct: pl.Series) -> bool:
     )
     if len(names) > 0.7 * len(distinct) and given.sum() >= max(1, 0.08 * len(names)):
         return True
-    # No list knows all given names, so two or three capitalised words are a person unless the column says
-    # not.
-    return (
-        not column.words & THING_WORDS
-        and len(distinct) > 3
-        and distinct.str.contains(FULL_NAME).sum() > 0.7 * len(distinct)
-    )
+    # No list knows all given names, so a few capitalised words are a person unless the column says not.
+    full_names = distinct.str.contains(FULL_NAME).sum()
+    return _plain_words(column)[-1] not in THING_WORDS and full_names > max(2, 0.7 * len(distinct))

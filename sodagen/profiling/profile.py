@@ -13,7 +13,7 @@ from sodagen.checks.check import Band, Origin
 from sodagen.checks.metrics import Value
 from sodagen.planning.plan import Plan
 from sodagen.profiling.formats import Format
-from sodagen.profiling.stats import Stats, TableStats
+from sodagen.profiling.stats import Stats, TableStats, number
 from sodagen.sql import Term
 from sodagen.table import Column
 
@@ -86,6 +86,13 @@ class Layout:
     def share(self, holds: pl.Series) -> float:
         return self.vote(holds, pl.Series.mean)
 
+    def calm_share(self, holds: pl.Series) -> float:
+        """With the worst tenth of the periods aside, since each window may have a broken day or two."""
+        counts = pl.DataFrame({"period": self.period, "holds": holds}).drop_nulls("holds")
+        counts = counts.group_by("period").agg(pl.len(), pl.col("holds").sum())
+        calm = counts.sort(pl.col("holds") / pl.col("len"), "period").head(len(counts) - len(counts) // 10)
+        return number(calm["holds"].sum()) / max(1, number(calm["len"].sum()))
+
 
 @dataclass(frozen=True)
 class ColumnProfile:
@@ -126,7 +133,9 @@ class ColumnProfile:
 
     @cached_property
     def missing_share(self) -> float:
-        return self.layout.share(self.values.is_null())
+        missing = self.values.is_null()
+        share = self.layout.share(missing)
+        return share if not share or self.layout.calm_share(missing) else 0
 
     @property
     def usual_values(self) -> list[Tally]:

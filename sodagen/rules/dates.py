@@ -13,7 +13,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import about, capped
 from sodagen.rules.ranges import usual_range
-from sodagen.sql import Term, call, day_of, sql
+from sodagen.sql import Term, average, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
 MOST_PAIRED = 8
@@ -169,7 +169,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             "mean_gap",
             CONSISTENCY,
             title,
-            Aggregate(sql("AVG({0})", capped(gap, found))),
+            Aggregate(average(capped(gap, found))),
             usual,
             what=f" {unit}",
         )

@@ -10,7 +10,7 @@ from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import about, capped
 from sodagen.rules.ranges import Range, usual_range
-from sodagen.sql import Term, call, count_where, joined, sql
+from sodagen.sql import Additive, Average, Term, average, call, count_where, joined, sql
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
@@ -52,7 +52,7 @@ def levels(profile: Profile) -> Iterator[Check]:
         else:
             continue  # mostly zeros, whose share says more
         title = Title("Average {0} is as usual", "{0}: среднее как обычно")
-        metric: Metric = Mean(column.column) if value == column.column else Aggregate(sql("AVG({0})", value))
+        metric: Metric = Mean(column.column) if value == column.column else Aggregate(average(value))
         yield about(
             column,
             "mean",
@@ -88,7 +88,7 @@ def category_shares(profile: Profile) -> Iterator[Check]:
             yield about(
                 column, "share", DISTRIBUTION, title, _share_of(column, value), expect, guards=DOMINANT
             )
-        elif usual[0].share >= 0.15:
+        elif usual[0].share >= 0.15 and profile.plan.rows_per_period >= 20:
             title = Title("Mix of {0} is as usual", "{0}: распределение значений как обычно")
             expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
             what = " as a population stability index (PSI) against the shares below"
@@ -116,7 +116,8 @@ def _psi(column: ColumnProfile) -> Aggregate:
         (sql("({0} + 0.5) / NULLIF(COUNT({1}), 0)", count_where(bin_), column.term), usual)
         for bin_, usual in bins
     )
-    return Aggregate(joined("\n+ ", (sql("({0} - {1})\n* LN({0} / {1})", *share) for share in shares)))
+    terms = joined("\n+ ", (sql("({0} - {1})\n* LN({0} / {1})", *share) for share in shares))
+    return Aggregate(Average(terms.template, terms.parts))
 
 
 def dominant_values(profile: Profile) -> Iterator[Check]:
@@ -131,7 +132,7 @@ def dominant_values(profile: Profile) -> Iterator[Check]:
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
         elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
-            metric = Percent(Aggregate(call("top_count", column.term)), column.term)
+            metric = Percent(Aggregate(Additive("{0}", (call("top_count", column.term),))), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
@@ -152,7 +153,7 @@ def extras(profile: Profile) -> Iterator[Check]:
             "sum",
             DISTRIBUTION,
             title,
-            Aggregate(sql("SUM({0})", value)),
+            Aggregate(Additive("SUM({0})", (value,))),
             expect,
             extra=True,
             what=what,
@@ -168,7 +169,7 @@ def extras(profile: Profile) -> Iterator[Check]:
     for column in _measures(profile):
         if column.distinct > 20:
             title = Title("Spread of {0} is as usual", "{0}: разброс как обычно")
-            spread = Aggregate(sql("STDDEV_SAMP({0})", _tamed(column)[0]))
+            spread = Aggregate(Average("STDDEV_SAMP({0})", (_tamed(column)[0],)))
             expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
             yield about(
                 column,

@@ -11,7 +11,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import about
 from sodagen.rules.ranges import usual_range
-from sodagen.sql import call, plain_number, sql
+from sodagen.sql import average, call, plain_number, sql
 from sodagen.table import Type
 
 VALIDITY = Family.VALIDITY
@@ -90,7 +90,7 @@ def identifiers(profile: Profile) -> Iterator[Check]:
         yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))
         if column.column.type is Type.INTEGER:
             title = Title("{0} has as many digits as usual", "{0}: число цифр как обычно")
-            digits = Aggregate(sql("AVG(LENGTH({0}))", call("text", column.term)))
+            digits = Aggregate(average(sql("LENGTH({0})", call("text", column.term))))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
             yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")

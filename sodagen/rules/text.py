@@ -13,7 +13,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import about
 from sodagen.rules.shapes import learn_shape
-from sodagen.sql import Term, sql
+from sodagen.sql import Term, average, sql
 from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
@@ -149,7 +149,7 @@ def tidiness(profile: Profile) -> Iterator[Check]:
                 "length",
                 VALIDITY,
                 title,
-                Aggregate(sql("AVG(LENGTH({0}))", value)),
+                Aggregate(average(sql("LENGTH({0})", value))),
                 expect,
                 what=" characters",
             )

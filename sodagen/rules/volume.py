@@ -1,11 +1,12 @@
 """Did the rows arrive: all of them, once, and on time?"""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import polars as pl
 
 from sodagen.checks.check import Check, Family, Loaded, NoEvent, Scale, Title, Usual
-from sodagen.checks.comparisons import SameAsBefore, SeenShare, Trend
+from sodagen.checks.comparisons import RecentRows, SameAsBefore, SeenShare, Trend
 from sodagen.checks.metrics import Aggregate, Matching, Percent, Recurring, Rows
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
@@ -20,7 +21,17 @@ def loaded(profile: Profile) -> Iterator[Check]:
     title = Title("The {period} has rows", "За период есть строки")
     if not profile.plan.calendar:
         title = Title("The table has rows", "В таблице есть строки")
-    yield Check("loaded", (), VOLUME, title, Rows(), Loaded())
+    yield Check("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
+    # For rows that come every other week, or now and then.
+    gaps = [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
+    if gaps and profile.plan.calendar:
+        length = max(gaps) + 1 if len(set(gaps)) == 1 else 2 * max(gaps)
+        title = Title(
+            "The last {detail} {period}s have rows",
+            "За последние периоды ({detail}) есть строки",
+            str(length),
+        )
+        yield Check("recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load")
 
 
 def row_count(profile: Profile) -> Iterator[Check]:
@@ -38,7 +49,7 @@ def row_count(profile: Profile) -> Iterator[Check]:
         )
         # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
-        yield Check("trend", (), VOLUME, title, Trend(7), expect, what=" percent of their rows")
+        yield Check("trend", (), VOLUME, title, Trend(7), expect, what=" percent of the rows of the 7 before")
 
 
 def not_a_copy(profile: Profile) -> Iterator[Check]:
@@ -54,7 +65,10 @@ def not_a_copy(profile: Profile) -> Iterator[Check]:
     if not profile.plan.calendar or not telling:
         return
     if profile.plan.kind == "events":
-        title = Title("Few rows repeat those of the {period} before", "Строки не повторяют предыдущий период")
+        title = Title(
+            "Share of rows that repeat the {period} before is as usual",
+            "Доля строк, повторяющих предыдущий период, как обычно",
+        )
         carried = SeenShare(Recurring(call("hash", telling), 1))
         expect, what = Usual(Scale.SHARE, 0.15, most=0.6, low=None), " of rows do, dates and keys aside"
         yield Check("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)

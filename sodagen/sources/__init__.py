@@ -17,6 +17,11 @@ ENGINES = {
     "duckdb": ("duckdb", "DuckDBSource"),
     "postgres": ("postgres", "PostgresSource"),
     "postgresql": ("postgres", "PostgresSource"),
+    "trino": ("trino", "TrinoSource"),
+    "sc": ("spark", "SparkSource"),
+    "clickhouse": ("clickhouse", "ClickHouseSource"),
+    "clickhouses": ("clickhouse", "ClickHouseSource"),
+    "chdb": ("clickhouse", "ClickHouseSource"),
 }
 
 
@@ -25,17 +30,25 @@ def connect(settings: Settings) -> Source:
     scheme = url.partition("://")[0].partition("+")[0].lower()
     if "://" not in url or scheme not in ENGINES:
         raise InputError(
-            f"The source must be a URL that starts with {' or '.join(f'{s}://' for s in ENGINES)}."
+            f"The source must be a URL that starts with one of: {', '.join(f'{s}://' for s in ENGINES)}."
         )
+    source: Source = _engine(scheme, url, settings)
+    return source
+
+
+def _engine(scheme: str, target: Any, settings: Settings) -> Any:
     module, name = ENGINES[scheme]
     try:
-        engine = getattr(import_module(f"{__name__}.{module}"), name)
+        return getattr(import_module(f"{__name__}.{module}"), name)(target, settings)
     except ImportError as error:
+        missing = "chdb" if "chdb" in str(error) else module
         raise InputError(
-            f"{error.name} is not installed. In sodagen's folder: pip install '.[{module}]'"
+            f"The driver is not installed. In sodagen's folder: pip install '.[{missing}]'"
         ) from None
-    source: Source = engine(url, settings)
-    return source
+
+
+def is_spark(value: Any) -> bool:
+    return type(value).__module__.startswith("pyspark.")
 
 
 def name_of(table: Any) -> str:
@@ -49,7 +62,17 @@ def name_of(table: Any) -> str:
 
 
 @contextmanager
-def open_table(table: Any, settings: Settings) -> Iterator[tuple[Source, Table]]:
+def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[tuple[Source, Table]]:
+    """`session` is a live Spark session, which stands in for the setting `source`."""
+    if is_spark(table) or session:
+        with _engine("sc", table.sparkSession if is_spark(table) else session, settings) as spark:
+            yield (
+                spark,
+                spark.frame_table(table, settings.dataset or name_of(table))
+                if is_spark(table)
+                else spark.table(table),
+            )
+        return
     if isinstance(table, str) and settings.source and not _looks_like_path(table):
         with connect(settings) as source:
             yield source, source.table(table)

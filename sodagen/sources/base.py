@@ -1,17 +1,28 @@
-"""What the rest of sodagen asks of an engine."""
+"""What the rest of sodagen asks of an engine, and what is the same for all of them."""
 
+import logging
+import re
+import threading
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import polars as pl
 
 from sodagen.checks.periods import local_time
-from sodagen.errors import InputError, did_you_mean
+from sodagen.errors import InputError, ServiceError, did_you_mean
+from sodagen.progress import remark
+from sodagen.settings import Settings
 from sodagen.sql import Dialect, Part, Term, call, sql
 from sodagen.table import Column, Table, Type
 
+Result = TypeVar("Result")
+TAG = "/* sodagen */"
+RETRY_PAUSES = (0.5, 2, 5)  # seconds
+LOG = logging.getLogger("sodagen.sql")
 DTYPES: Mapping[Type, pl.DataType] = {
     Type.INTEGER: pl.Int64(),
     Type.DECIMAL: pl.Float64(),
@@ -32,62 +43,170 @@ def readable(column: Column, zone: str) -> Term:
     if column.type is Type.DECIMAL:
         return call("float", column)
     if column.type in (Type.DATE, Type.TIMESTAMP, Type.ZONED):
-        local = local_time(column, zone)
-        return sql("CASE WHEN {0} THEN {1} END", call("is_finite", column), local)
+        return call("readable_time", column, local_time(column, zone))
     return column
 
 
-class Source(ABC):
-    """A read-only connection with a time limit on each query."""
+def from_text(values: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """For drivers that hand some types over as text."""
+    if values.dtype != pl.String:
+        # A UInt64 is too large only if it is a hash, whose sign means nothing.
+        return values.cast(dtype, wrap_numerical=True)
+    if dtype == pl.Boolean:
+        return values == "t"
+    if dtype == pl.Date:
+        return values.str.to_date("%Y-%m-%d", strict=False)
+    if dtype == pl.Datetime:
+        return values.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False, time_unit="us")
+    return values.cast(dtype, strict=False)
 
+
+def type_of(declared: str, patterns: Mapping[str, Type]) -> Type:
+    return next(
+        (type_ for pattern, type_ in patterns.items() if re.fullmatch(pattern, declared)), Type.UNPARSED
+    )
+
+
+def without_values(message: str) -> str:
+    """An error's first line. That of a failed conversion quotes the value, which may be personal."""
+    line = message.strip().partition("\n")[0][:400]
+    return (
+        re.sub(r"""['"].*['"]|(?<=: )[^:]*$""", "a value", line)
+        if re.search("(?i)cast|conver|pars|invalid (format|value)", line)
+        else line
+    )
+
+
+class Source(ABC):
+    """A connection that only reads. Each query is tagged, logged, timed, and retried if need be."""
+
+    title: ClassVar[str]
+    scan_rows: ClassVar[int]  # the default of the setting max_scan_rows
     dialect: Dialect
 
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
     @abstractmethod
-    def tables(self) -> list[tuple[str, str]]:
-        """Schema and name of each table and view."""
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
+        """Schema and name of each table and view. Those outside `schema`, if given, may be left out."""
 
     @abstractmethod
     def describe(self, schema: str, name: str) -> Table: ...
 
-    @abstractmethod
-    def rows(self, query: Part) -> list[tuple[Any, ...]]: ...
-
-    @abstractmethod
-    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame: ...
+    def partitions(self, table: Table) -> dict[str, pl.Series]:
+        """From metadata alone: for the partition columns, a value from each partition, in step."""
+        return {}
 
     @abstractmethod
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
-        """How Soda can reach the table: a `connection`, or `parquet` files in the folder."""
+        """How Soda's worker reaches the table: by `connection`, `spark`, or `parquet` in the folder."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]: ...
+
+    def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType]) -> pl.DataFrame:
+        schema = {f"c{index}": dtype for index, dtype in enumerate(dtypes)}
+        return pl.DataFrame(self.fetch_rows(statement), schema, orient="row", strict=False)
+
+    @abstractmethod
+    def cancel(self) -> None:
+        """Stops the running query on the server. It is called from another thread."""
+
+    @abstractmethod
+    def failure(self, error: Exception) -> BaseException:
+        """Ours for one of the driver's errors: a ConnectionError if trying again may help."""
+
+    def reconnect(self) -> None:  # noqa: B027
+        """For the drivers that do not do so by themselves."""
+
+    def default_schema(self) -> str | None:
+        return self.dialect.default_schema
+
+    def rows(self, query: Part) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self.run(query, self.fetch_rows)]
+
+    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+        frame = self.run(query, lambda statement: self.fetch_frame(statement, list(schema.values())))
+        return pl.DataFrame(
+            [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
+        )
 
     def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
         """Each row's period, then its columns, in types as near to the table's as the driver can give."""
         columns = [column for column in table.columns if column.type is not Type.UNPARSED]
-        query = sql(
-            "SELECT {0}, {1} FROM {2}", period, tuple(readable(column, "UTC") for column in columns), rows
-        )
+        query = selecting([period, *(readable(column, "UTC") for column in columns)], rows)
         frame = self.frame(query, {"sodagen_period": pl.Date(), **{c.name: DTYPES[c.type] for c in columns}})
         return frame.with_columns(
             frame[c.name].dt.replace_time_zone("UTC") for c in columns if c.type is Type.ZONED
         )
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
+        statement = f"{TAG} {self.dialect.print(query)}"
+        LOG.info("%s;", statement)
+        for pause in RETRY_PAUSES:
+            try:
+                return self._attempt(statement, fetch)
+            except ConnectionError:
+                remark(f"The connection to {self.title} was lost. Trying again in {pause:g} s.")
+                time.sleep(pause)
+                with suppress(ServiceError):
+                    self.reconnect()
+        try:
+            return self._attempt(statement, fetch)
+        except ConnectionError as error:
+            raise ServiceError(f"The connection to {self.title} was lost, and stayed so: {error}") from None
 
-    def default_schema(self) -> str | None:
-        return self.dialect.default_schema
+    def _attempt(self, statement: str, fetch: Callable[[str], Result]) -> Result:
+        late = threading.Event()
+
+        def stop() -> None:
+            late.set()
+            with suppress(Exception):  # the server may be gone
+                self.cancel()
+
+        timer = threading.Timer(self.settings.query_seconds, stop)
+        timer.start()
+        try:
+            result = fetch(statement)
+        except KeyboardInterrupt:
+            stop()
+            raise
+        except Exception as error:
+            if not late.is_set():
+                raise self.failure(error) from None
+        finally:
+            timer.cancel()
+        # A cancelled query can also end without an error, and with only some of its rows.
+        if late.is_set():
+            raise ServiceError(
+                f"A query ran for more than {self.settings.query_seconds:g} s. Raise SODAGEN_QUERY_SECONDS."
+            )
+        return result
+
+    def refusal(self, cause: str) -> InputError:
+        return InputError(
+            f"{self.title} refused a query: {cause.rstrip('.')}. Check `where` and `period_filter`."
+        )
 
     def table(self, name: str) -> Table:
         """The table that a user means by `name` or `schema.name`. The exact letter case comes first."""
-        known, bare = self.tables(), name.replace('"', "")
+        bare, default = re.sub('["`]', "", name), self.default_schema()
+        known = self.tables(bare.partition(".")[0] if "." in bare else default)
         for fold in (str, str.casefold):
             found = [pair for pair in known if fold(bare) in (fold(pair[1]), fold(".".join(pair)))]
-            found = [pair for pair in found if pair[0] == self.default_schema()] or found
+            found = [pair for pair in found if pair[0] == default] or found
             if len(found) == 1:
                 return self.describe(*found[0])
             if found:
                 raise InputError(f"{name} could be {_listed(found, ' or ')}. Give the full name.")
         spelt = [".".join(pair) if "." in bare else pair[1] for pair in known]
-        hint = did_you_mean(bare, spelt) or f" It has: {_listed(known[:10], ', ') or 'no tables'}."
+        hint = did_you_mean(bare, spelt) or (
+            f" It has: {_listed(known[:10], ', ')}." if known else " Check its schema."
+        )
         raise InputError(f"The source has no table {name}.{hint}")
 
     def __enter__(self) -> Self:
@@ -95,6 +214,32 @@ class Source(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def logging_queries(path: Path | None) -> Iterator[None]:
+    if not path:
+        yield
+        return
+    try:
+        handler = logging.FileHandler(path, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    level = LOG.level
+    LOG.setLevel(logging.INFO)
+    LOG.addHandler(handler)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
+        handler.close()
+
+
+def selecting(values: Sequence[Part], rows: Part) -> Term:
+    """Each value under a name of its own, as drivers that return Arrow need."""
+    named = tuple(sql(f"{{0}} AS sodagen_{index}", value) for index, value in enumerate(values))
+    return sql("SELECT {0} FROM {1}", named, rows)
 
 
 def _listed(tables: Sequence[tuple[str, str]], separator: str) -> str:

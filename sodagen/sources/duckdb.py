@@ -1,9 +1,6 @@
 """DuckDB: database files, and the engine behind files and frames."""
 
-import re
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
@@ -13,7 +10,7 @@ import polars as pl
 
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
-from sodagen.sources.base import Source
+from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sql import Dialect, Part, sql
 from sodagen.table import Column, Table, Type
 
@@ -42,17 +39,18 @@ class DuckDBDialect(Dialect):
         "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
         "format_date": "STRFTIME({0}, {1})",
         "is_finite": "ISFINITE({0})",
+        "readable_time": "CASE WHEN ISFINITE({0}) THEN {1} END",
         "hash": "CAST(HASH({0}) % 1000000007 AS BIGINT)",
         "top_count": "LIST_MAX(MAP_VALUES(HISTOGRAM({0})))",
     }
 
 
 class DuckDBSource(Source):
-    dialect = DuckDBDialect()
+    title, scan_rows, dialect = "DuckDB", 3_000_000, DuckDBDialect()
 
     def __init__(self, url: str | None, settings: Settings) -> None:
         """With no URL, the database is an empty one in memory."""
-        self._seconds = settings.query_seconds
+        super().__init__(settings)
         path = _database_file(url) if url else ":memory:"
         try:
             # By default DuckDB downloads an extension as soon as a query needs one.
@@ -62,14 +60,16 @@ class DuckDBSource(Source):
         except duckdb.Error as error:
             if "lock" in str(error).lower().split() or "different configuration" in str(error):
                 raise ServiceError(f"{path} is open for writing. Close it there and try again.") from None
-            raise InputError(f"Cannot open {path} as a DuckDB database: {cause_of(error)}") from None
+            raise InputError(
+                f"Cannot open {path} as a DuckDB database: {without_values(str(error))}"
+            ) from None
         self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
         self.connection.execute("SET disabled_optimizers = 'statistics_propagation'")
 
-    def tables(self) -> list[tuple[str, str]]:
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
-        return [(schema, name) for schema, name in self.rows(sql(listing))]
+        return [(found, name) for found, name in self.rows(sql(listing))]
 
     def describe(self, schema: str, name: str) -> Table:
         of_table = sql("WHERE schema_name = {0} AND table_name = {1}", schema, name)
@@ -86,29 +86,24 @@ class DuckDBSource(Source):
         return Table(
             name,
             tuple(
-                Column(column, _type(declared.lower()), declared.lower(), comment or "", not nullable)
+                Column(
+                    column, type_of(declared.lower(), TYPES), declared.lower(), comment or "", not nullable
+                )
                 for column, declared, comment, nullable in self.rows(columns)
             ),
             schema,
             keys=tuple(tuple(names) for (names,) in self.rows(keys)),
         )
 
-    def rows(self, query: Part) -> list[tuple[Any, ...]]:
-        with self.guarded():
-            return self.connection.execute(self.dialect.print(query)).fetchall()
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
+        return self.connection.execute(statement).fetchall()
 
-    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
-        with self.guarded():
-            frame: pl.DataFrame = self.connection.sql(self.dialect.print(query)).pl()
-        return pl.DataFrame(
-            [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
-        )
+    def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType] = ()) -> pl.DataFrame:
+        frame: pl.DataFrame = self.connection.sql(statement).pl()
+        return frame
 
     def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
-        with self.guarded():
-            query = sql("SELECT {0} AS sodagen_period, * FROM {1}", period, rows)
-            frame: pl.DataFrame = self.connection.sql(self.dialect.print(query)).pl()
-        return frame
+        return self.run(sql("SELECT {0} AS sodagen_period, * FROM {1}", period, rows), self.fetch_frame)
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """As Parquet, since the DuckDB that Soda 3 pins cannot open the files of a later one."""
@@ -119,26 +114,26 @@ class DuckDBSource(Source):
     def close(self) -> None:
         self.connection.close()
 
-    @contextmanager
-    def guarded(self) -> Iterator[None]:
-        """Holds the time limit and turns DuckDB's errors into ours."""
-        timer = threading.Timer(self._seconds, self.connection.interrupt)
-        timer.start()
-        try:
-            yield
-        except duckdb.InterruptException:
-            raise ServiceError(
-                f"A query ran for more than {self._seconds:g} s. Raise SODAGEN_QUERY_SECONDS."
-            ) from None
-        except duckdb.Error as error:
-            raise self.failure(error) from None
-        finally:
-            timer.cancel()
+    def cancel(self) -> None:
+        self.connection.interrupt()
 
-    def failure(self, error: duckdb.Error) -> Exception:
+    def failure(self, error: Exception) -> BaseException:
+        if (
+            isinstance(error, RuntimeError | duckdb.InterruptException)
+            and "interrupted" in str(error).lower()
+        ):
+            self.cancel()
+            return KeyboardInterrupt()  # as DuckDB reports Ctrl-C
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
-            return InputError(f"DuckDB refused a query: {cause_of(error)} Check `where` and `period_filter`.")
-        return ServiceError(f"DuckDB could not run a query: {cause_of(error)}")
+            return self.refusal(without_values(str(error)))
+        return (
+            self.unreadable(without_values(str(error)))
+            if isinstance(error, duckdb.Error | OSError)
+            else error
+        )
+
+    def unreadable(self, cause: str) -> Exception:
+        return ServiceError(f"DuckDB could not run a query: {cause}")
 
 
 def _database_file(url: str) -> str:
@@ -150,13 +145,3 @@ def _database_file(url: str) -> str:
     raise InputError(
         f"There is no DuckDB file {written.removeprefix('/')}. Write duckdb:///path/to/file.duckdb."
     )
-
-
-def _type(declared: str) -> Type:
-    return next((type_ for pattern, type_ in TYPES.items() if re.fullmatch(pattern, declared)), Type.UNPARSED)
-
-
-def cause_of(error: duckdb.Error) -> str:
-    """The first line, less the value that a failed conversion quotes, which may be personal."""
-    line = str(error).partition("\n")[0]
-    return re.sub(r"""['"].*['"]""", "a value", line) if isinstance(error, duckdb.DataError) else line

@@ -7,14 +7,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import duckdb
 import polars as pl
 import pyarrow
 
 from sodagen.errors import InputError
 from sodagen.settings import Settings
 from sodagen.sources import sheets
-from sodagen.sources.duckdb import DuckDBSource, cause_of
+from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sql import sql
 from sodagen.table import Table
 
@@ -50,10 +49,8 @@ class FileSource(DuckDBSource):
     def only_table(self) -> Table:
         return replace(self.describe("main", self._name), schema=None, partition=self._partition)
 
-    def failure(self, error: duckdb.Error) -> Exception:
-        if isinstance(error, duckdb.BinderException | duckdb.ParserException):
-            return super().failure(error)
-        return InputError(f"Cannot read {self._origin}: {cause_of(error)} If it is damaged, export it again.")
+    def unreadable(self, cause: str) -> Exception:
+        return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
 
     def close(self) -> None:
         super().close()

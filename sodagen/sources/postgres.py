@@ -1,7 +1,7 @@
 """PostgreSQL: tables, partitioned tables and views."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,12 +10,13 @@ import polars as pl
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from sodagen.errors import InputError, ServiceError
+from sodagen.errors import ServiceError
 from sodagen.settings import Settings
-from sodagen.sources.base import Source
+from sodagen.sources.base import Source, from_text, without_values
+from sodagen.sources.urls import bad_url
 from sodagen.spellings import Spelling
-from sodagen.sql import Dialect, Part, Sql, call, sql
-from sodagen.table import Column, Table, Type
+from sodagen.sql import Dialect, Part, Sql, sql
+from sodagen.table import TIMES, Column, Table, Type
 
 TYPES = {
     "smallint": Type.INTEGER,
@@ -49,8 +50,14 @@ ARRAY(SELECT CAST(a.attname AS text) FROM unnest({1}) WITH ORDINALITY k (number,
       JOIN pg_attribute a ON a.attrelid = {0} AND a.attnum = k.number ORDER BY k.place)"""
 
 
+BOUNDS = """
+SELECT pg_get_expr(relpartbound, oid) FROM pg_class JOIN pg_inherits ON inhrelid = oid
+WHERE inhparent = CAST({0} AS regclass) AND (relkind <> 'r' OR pg_relation_size(oid) > 0)"""
+
+
 class PostgresDialect(Dialect):
     name = "postgres"
+    most_checks = 1200  # a select list takes 1,664 expressions, and some checks need two
     duckdb_macros = (
         "hashtext(x) AS hash(x) % 1000000007",
         "array_positions(list, x) AS range(CAST(map_values(list_histogram(list))[list_position("
@@ -67,6 +74,7 @@ class PostgresDialect(Dialect):
         "to_number": "CASE WHEN {0} ~ '^ *[-+]?[0-9]{{1,30}}([.][0-9]{{0,30}})? *$' "
         "THEN CAST({0} AS DOUBLE PRECISION) END",
         "is_finite": "(LOWER(CAST({0} AS VARCHAR)) NOT IN ('nan', 'infinity', '-infinity'))",
+        "readable_time": "CASE WHEN ISFINITE({0}) THEN {1} END",
         "hash": "ABS(CAST(HASHTEXT(CAST(ROW({0}) AS TEXT)) AS BIGINT))",
         "top_count": "CARDINALITY(ARRAY_POSITIONS(ARRAY_AGG({0}) FILTER (WHERE {0} IS NOT NULL), "
         "MODE() WITHIN GROUP (ORDER BY {0})))",
@@ -76,53 +84,44 @@ class PostgresDialect(Dialect):
         if function == "format_date":
             return sql("TO_CHAR({0}, {1})", parts[0], Spelling(str(parts[1])).example)
         if function == "to_date":
-            return _date_or_null(parts[0], Spelling(str(parts[1])))
+            return Spelling(str(parts[1])).date_by_fields(parts[0], "MAKE_DATE({0}, {1}, 1) + {2} - 1")
         return super().expand(function, parts)
 
 
-def _date_or_null(text: Part, spelling: Spelling) -> Sql:
-    """TO_DATE raises on 31 February, and one such row would void a whole scan."""
-    year, month, day = (
-        sql("CAST(SUBSTRING({0}, {1}, {2}) AS INTEGER)", text, spelling.example.find(field) + 1, len(field))
-        if field in spelling.example
-        else 1
-        for field in ("YYYY", "MM", "DD")
-    )
-    valid = call("matches", text, spelling.pattern)
-    return sql("CASE WHEN {0} THEN MAKE_DATE({1}, {2}, 1) + {3} - 1 END", valid, year, month, day)
-
-
 class PostgresSource(Source):
-    dialect = PostgresDialect()
+    title, scan_rows, dialect = "PostgreSQL", 10_000_000, PostgresDialect()
 
     def __init__(self, url: str, settings: Settings) -> None:
-        self._seconds = settings.query_seconds
+        super().__init__(settings)
         self._parameters = _parameters(url, settings)
+        self.reconnect()
+
+    def reconnect(self) -> None:
         try:
             self._connection = psycopg.connect(
                 **{"connect_timeout": 10, "application_name": "sodagen", **self._parameters}
             )
+            self._connection.read_only = True
+            # One snapshot for all queries, so that a table which changes meanwhile is seen whole.
+            self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+            # The server stops a query itself, should this process die.
+            self._connection.execute(
+                f"SET LOCAL statement_timeout = {round(self.settings.query_seconds * 1000) + 1000}; "
+                "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL client_encoding = UTF8; "
+                "SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off"
+            )
         except psycopg.Error as error:
             raise ServiceError(_why_no_connection(error)) from None
-        self._connection.read_only = True
-        # One snapshot for all queries, so that a table which changes meanwhile is seen whole.
-        self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-        with self._guarded():
-            self._connection.execute(
-                f"SET LOCAL statement_timeout = {max(1, round(self._seconds * 1000))}; SET LOCAL jit = off; "
-                "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL client_encoding = UTF8; "
-                "SET LOCAL standard_conforming_strings = on"
-            )
 
     def default_schema(self) -> str | None:
         return str(self.rows(sql("SELECT current_schema()"))[0][0])
 
-    def tables(self) -> list[tuple[str, str]]:
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = """
             SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
             WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^pg_|^information_schema$'
             ORDER BY relispartition, 1, 2"""
-        return [(schema, name) for schema, name in self.rows(sql(listing))]
+        return [(found, name) for found, name in self.rows(sql(listing))]
 
     def describe(self, schema: str, name: str) -> Table:
         oid = sql("CAST({0} AS regclass)", self.dialect.print(Table(name, (), schema)))
@@ -158,26 +157,44 @@ class PostgresSource(Source):
             partition=tuple(column for (names,) in self.rows(partition) for column in names),
         )
 
-    def rows(self, query: Part) -> list[tuple[Any, ...]]:
-        with self._guarded():
-            return self._connection.execute(self.dialect.print(query).encode()).fetchall()
+    def partitions(self, table: Table) -> dict[str, pl.Series]:
+        """A value from the bound of each partition that has rows, where one column is the key."""
+        if len(table.partition) != 1 or table.partition[0] not in {column.name for column in table.columns}:
+            return {}
+        column = table.column(table.partition[0])
+        bounds = self.rows(sql(BOUNDS, self.dialect.print(table)))
+        values = [re.search(r"(?:FROM|IN) \('?([^',)]+)", bound) for (bound,) in bounds]
+        # A default partition may hold any date.
+        if not all(values) or column.type is Type.UNPARSED:
+            return {}
+        text = pl.Series(column.name, [value[1] for value in values if value], pl.String)
+        return {column.name: from_text(text.str.head(10), pl.Date()) if column.type in TIMES else text}
 
-    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
+        return self._connection.execute(statement.encode()).fetchall()
+
+    def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType]) -> pl.DataFrame:
         # COPY takes a fifth of the memory that fetching rows does.
         text = BytesIO()
-        statement = f"COPY ({self.dialect.print(query)}) TO STDOUT (FORMAT csv)"
-        with self._guarded(), self._connection.cursor().copy(statement.encode()) as copy:
+        with self._connection.cursor().copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)".encode()) as copy:
             for block in copy:
                 text.write(block)
-        frame = pl.read_csv(
-            text.getvalue(),
-            has_header=False,
-            schema={f"c{n}": pl.String for n in range(len(schema))},
-            raise_if_empty=False,
-        )
-        return pl.DataFrame(
-            [_parsed(text, schema[name]).alias(name) for name, text in zip(schema, frame, strict=True)]
-        )
+        schema = {f"c{index}": pl.String for index in range(len(dtypes))}
+        frame = pl.read_csv(text.getvalue(), has_header=False, schema=schema, raise_if_empty=False)
+        return pl.DataFrame([from_text(values, dtype) for values, dtype in zip(frame, dtypes, strict=True)])
+
+    def cancel(self) -> None:
+        self._connection.cancel_safe()
+
+    def failure(self, error: Exception) -> Exception:
+        if not isinstance(error, psycopg.Error):
+            return error
+        if self._connection.closed:
+            return ConnectionError(without_values(str(error)))
+        if isinstance(error, psycopg.errors.UndefinedColumn | psycopg.errors.UndefinedFunction):
+            return self.refusal(error.diag.message_primary or "")
+        cause = type(error).__name__ if isinstance(error, psycopg.DataError) else without_values(str(error))
+        return ServiceError(f"PostgreSQL could not run a query: {cause}")
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         info = self._connection.info
@@ -195,38 +212,6 @@ class PostgresSource(Source):
     def close(self) -> None:
         self._connection.close()
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            yield
-        except psycopg.errors.QueryCanceled:
-            raise ServiceError(
-                f"A query ran for more than {self._seconds:g} s. Raise SODAGEN_QUERY_SECONDS."
-            ) from None
-        except (psycopg.errors.UndefinedColumn, psycopg.errors.UndefinedFunction) as error:
-            cause = error.diag.message_primary
-            raise InputError(
-                f"PostgreSQL refused a query: {cause}. Check `where` and `period_filter`."
-            ) from None
-        except psycopg.Error as error:
-            # The message of a failed conversion quotes the value, which may be personal.
-            cause = (
-                type(error).__name__
-                if isinstance(error, psycopg.DataError)
-                else str(error).partition("\n")[0]
-            )
-            raise ServiceError(f"PostgreSQL could not run a query: {cause}") from None
-
-
-def _parsed(text: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if dtype == pl.Boolean:
-        return text == "t"
-    if dtype == pl.Date:
-        return text.str.to_date("%Y-%m-%d", strict=False)
-    if dtype == pl.Datetime:
-        return text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False, time_unit="us")
-    return text.cast(dtype, strict=False)
-
 
 def _parameters(url: str, settings: Settings) -> dict[str, Any]:
     try:
@@ -235,10 +220,7 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
         parameters = {}
     # libpq's messages would show the pieces of a password that it took for host or port.
     if not parameters or any("@" in str(parameters.get(key)) for key in ("host", "port", "dbname")):
-        raise InputError(
-            "The source is not a URL like postgresql://user@host:5432/database. "
-            "If the password has special characters, take it out and put it in SODAGEN_PASSWORD."
-        )
+        raise bad_url("postgresql://user@host:5432/database")
     if settings.password:
         parameters["password"] = settings.password.get_secret_value()
     return parameters

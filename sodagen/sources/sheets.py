@@ -2,8 +2,7 @@
 
 import csv
 import re
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,6 +23,8 @@ DATES = (
     *("%d %B %Y", "%B %d, %Y"),
 )
 TIMES = (" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
+TOTAL = r"(?i)((grand )?totals?|sum|итого|всего):?"
+CURRENCY = "[$€£¥₽%]"
 # Digits, perhaps in groups of three, and decimals after the given mark.
 NUMBERS = {
     ".": r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([,'\s]\d{3})+)(\.\d+)?$",
@@ -36,7 +37,7 @@ def read_csv(path: Path, settings: Settings) -> pl.DataFrame:
         copy = Path(folder, "rows.csv")
         try:
             with path.open(encoding=settings.encoding) as text, copy.open("w", encoding="utf-8") as utf8:
-                shutil.copyfileobj(text, utf8)
+                utf8.writelines(_without_total(line if line.strip(" ") != "\n" else "\n" for line in text))
             return _parse_csv(connection, copy)
         except (UnicodeError, LookupError):
             raise InputError(
@@ -47,6 +48,27 @@ def read_csv(path: Path, settings: Settings) -> pl.DataFrame:
             place = f"line {line[1]} does not" if line else "its rows do not all"
             cause = error.strerror if isinstance(error, OSError) else f"{place} fit the header"
             raise InputError(f"Cannot read {path}: {cause}. Check its separators and quotes.") from None
+
+
+def _without_total(lines: Iterable[str]) -> Iterator[str]:
+    held: list[str] = []  # the last line that has cells, and the empty ones after it
+    for line in lines:
+        if line.strip('\n\t,;|"'):
+            yield from held
+            held.clear()
+        held.append(line)
+    if not (held and _is_total(re.split('[\t,;|"]', held[0]))):
+        yield from held
+
+
+def _is_total(cells: Sequence[str | None]) -> bool:
+    first, *others = [cell.strip() for cell in cells if cell and cell.strip()] or [""]
+    # A row of totals has nothing else but numbers.
+    if found := bool(
+        re.fullmatch(TOTAL, first) and others and not re.search(r"[^\W\d]|\d-\d", " ".join(others))
+    ):
+        remark("Passed over the last row, which holds totals.")
+    return found
 
 
 def _parse_csv(connection: duckdb.DuckDBPyConnection, path: Path) -> pl.DataFrame:
@@ -98,13 +120,14 @@ def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
             raise InputError(f"{path} has no sheet {name}.{did_you_mean(name, book.sheet_names)}")
         if not settings.sheet and len(book.sheet_names) > 1:
             remark(f"Reading the first sheet, {name}. Choose another with --sheet.")
-        head = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
-        if (header := _header_row(head.to_polars().rows())) is None:
+        cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        if (header := _header_row(cells.head(HEAD_ROWS).rows())) is None:
             return pl.DataFrame()
+        rows = len(cells) - header - 1 - _is_total(cells.row(-1))
         return pl.read_excel(
             path,
             sheet_name=name,
-            read_options={"header_row": header},
+            read_options={"header_row": header, "n_rows": rows},
             infer_schema_length=None,
             drop_empty_rows=False,
             raise_if_empty=False,
@@ -143,10 +166,15 @@ def _typed(column: pl.Series, settings: Settings) -> pl.Series:
         return numbers
     if (times := _as_times(text, settings.date_format)) is not None:
         return times
-    return column
+    # A space after each separator.
+    return column.str.strip_prefix(" ") if column.str.starts_with(" ").all() else column
 
 
-def _as_numbers(text: pl.Series, decimal: str | None) -> pl.Series | None:
+def _as_numbers(written: pl.Series, decimal: str | None) -> pl.Series | None:
+    signs = written.str.extract(f"({CURRENCY})").drop_nulls().unique()
+    # Accountants put what is negative in parentheses. Several currencies in one column are no one measure.
+    text = written.str.replace(r"^\((.*\d[.,]\d.*)\)$", "-$1")
+    text = text.str.replace(rf"\s?{CURRENCY}\s?", "") if len(signs) == 1 else text
     marks = [mark for mark, pattern in NUMBERS.items() if text.str.contains(pattern).all()]
     if not marks or text.str.contains(r"^\+\d{8,}$|^\d{19,}$").any():
         return None
@@ -155,6 +183,8 @@ def _as_numbers(text: pl.Series, decimal: str | None) -> pl.Series | None:
             f"In {text.name}, the mark before the last three digits could set off decimals or thousands. "
             "Say which mark sets off decimals in this file: --decimal . or --decimal ,"
         )
+    if len(signs) == 1:
+        remark(f"Read {text.name} as numbers, without the {signs[0]}.")
     mark = decimal if decimal in marks else marks[0]
     plain = text.str.replace_all(rf"[^-\d{mark}]", "").str.replace(",", ".")
     return plain.cast(pl.Float64 if plain.str.contains(".", literal=True).any() else pl.Int64)
@@ -162,6 +192,10 @@ def _as_numbers(text: pl.Series, decimal: str | None) -> pl.Series | None:
 
 def _as_times(text: pl.Series, preferred: str | None) -> pl.Series | None:
     values = text.drop_nulls()
+    if values.str.contains(r"^[A-Za-z]{3,9}[ -]\d{4}$").all():
+        text, values = (
+            ("1 " + part).str.replace("-", " ").alias(text.name) for part in (text, values)
+        )  # a month
     if not values.str.contains(r"\d[-/., ]+(\d|[A-Za-z]{3})").all():
         return None
     readings: dict[str, pl.Series] = {}

@@ -1,0 +1,79 @@
+"""A ClickHouse data source for Soda Core 3, which has none.
+
+Soda finds it as `soda/data_sources/clickhouse_data_source.py`, where installing sodagen puts it. It needs
+clickhouse-connect and nothing of sodagen. The keys of its configuration are those of `get_client`.
+"""
+
+from typing import Any
+
+import clickhouse_connect
+from clickhouse_connect.dbapi.cursor import Cursor
+from soda.execution.data_source import DataSource
+
+SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
+SODAS_KEYS = ("type", "connection_type", "schema", "table_prefix", "sampler")
+
+
+class Connection:
+    """What Soda asks of a connection. ClickHouse has no transactions."""
+
+    def __init__(self, client: Any) -> None:
+        self._client = client
+
+    def cursor(self) -> Cursor:
+        return Cursor(self._client)
+
+    def commit(self) -> None:
+        pass
+
+    def rollback(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class ClickhouseDataSource(DataSource):  # type: ignore[misc]
+    TYPE = "clickhouse"
+    SCHEMA_CHECK_TYPES_MAPPING: dict[str, list[str]] = {}  # noqa: RUF012
+
+    def connect(self) -> Connection:
+        keys = {key: value for key, value in self.data_source_properties.items() if key not in SODAS_KEYS}
+        client = clickhouse_connect.get_client(**keys)
+        for name, value in SESSION.items():
+            if name in client.server_settings and not client.server_settings[name].readonly:
+                client.set_client_setting(name, value)
+        self.connection = Connection(client)
+        return self.connection
+
+    def safe_connection_data(self) -> list[Any]:
+        return [self.type, self.host, self.database]
+
+    def sql_get_table_columns(self, table_name: str, *_: Any, **__: Any) -> str:
+        name = table_name[1:-1] if self.is_quoted(table_name) else table_name
+        return (
+            "SELECT name, lower(type), 'YES' FROM system.columns "
+            f"WHERE database = currentDatabase() AND table = '{self.escape_regex(name)}' ORDER BY position"
+        )
+
+    def escape_regex(self, value: str) -> str:
+        return value.replace("\\", "\\\\").replace("'", "\\'")
+
+    def expr_regexp_like(self, expr: str, regex_pattern: str) -> str:
+        return f"match({expr}, '{regex_pattern}')"
+
+    def expr_length(self, expr: str) -> str:
+        return f"lengthUTF8({expr})"
+
+    # Over no rows, ClickHouse's own give 0 or NaN, and Soda lets NaN pass any threshold.
+    def expr_min(self, expr: str) -> str:
+        return f"minOrNull({expr})"
+
+    def expr_max(self, expr: str) -> str:
+        return f"maxOrNull({expr})"
+
+    def expr_avg(self, expr: str) -> str:
+        return f"avgOrNull({expr})"
+
+    def expr_sum(self, expr: str) -> str:
+        return f"sumOrNull({expr})"

@@ -1,0 +1,215 @@
+"""ClickHouse, through clickhouse-connect: a server, or a chDB folder."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+from uuid import uuid4
+
+import clickhouse_connect
+import polars as pl
+from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+
+from sodagen.errors import InputError, ServiceError
+from sodagen.settings import Settings
+from sodagen.sources.base import Source, from_text, type_of, without_values
+from sodagen.sources.urls import parse_url
+from sodagen.spellings import Spelling
+from sodagen.sql import Dialect, Part, Sql, sql
+from sodagen.table import TIMES, Column, Table, Type
+
+TYPES = {
+    r"U?Int(8|16|32|64)": Type.INTEGER,
+    r"Decimal\(.*\)|U?Int(128|256)": Type.DECIMAL,
+    r"Float(32|64)": Type.FLOAT,
+    r"Bool": Type.BOOLEAN,
+    r"String": Type.TEXT,
+    r"UUID|IPv[46]|FixedString\(\d+\)|Enum(8|16)\(.*\)": Type.LABEL,
+    r"Date(32)?": Type.DATE,
+    r"DateTime(64)?(\(.*\))?": Type.ZONED,
+}
+# The data source that sodagen ships for Soda sets the same, so that both compute alike.
+SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
+
+
+class ClickHouseDialect(Dialect):
+    name = "clickhouse"
+    batch = 100  # a query may be 256 kB long
+    soda_packages: ClassVar = {3: ("clickhouse-connect[chdb]>=1.14,<2",)}
+    # Its own give 0, NaN or 1970 for no rows, and count and case bytes rather than letters.
+    respelt: ClassVar = {
+        r"\b(AVG|SUM|MAX)\(": lambda found: f"{found[1].lower()}OrNull(",
+        r"\b(LENGTH|UPPER|LOWER)\(": lambda found: f"{found[1].lower()}UTF8(",
+        r"\bSTDDEV_SAMP\(": "stddevSampStableOrNull(",
+        r"\bLAG\(": "lag(",
+        r"\bEXTRACT\(WEEK FROM ": "toISOWeek(",
+    }
+    functions: ClassVar[Mapping[str, str]] = {
+        **Dialect.functions,
+        "text": "toString({0})",
+        "float": "toFloat64({0})",
+        "integer": "toInt64({0})",
+        "digits": "toUInt16OrZero({0})",
+        # Through Arrow, a DateTime would arrive as a number, and a zone's offset would be lost.
+        "readable_time": "toString({1})",
+        "date": "toDate32({0})",
+        "date_literal": "toDate32({0})",
+        "character": "unhex({1})",
+        "dates": "(SELECT arrayJoin([{0}]) AS {1}) sodagen_periods",
+        "add_months": "addMonths({0}, {1}{2})",
+        "start_of": "toDate32(dateTrunc({0}, {1}))",
+        "days_between": "dateDiff('day', {0}, {1})",
+        "hours_between": "dateDiff('second', {0}, {1}) / 3600",
+        "weekday": "toDayOfWeek({0})",
+        "local_time": "toTimeZone({0}, {1})",
+        "midnight_in": "toDateTime(toString({0}), {1})",
+        "instant": "parseDateTimeBestEffort({0})",
+        "median": "quantileExactInclusiveOrNull(0.5)(toFloat64({0}))",
+        "tuple": "tuple({0})",
+        "matches": "match({0}, {1})",
+        "to_number": "toFloat64OrNull({0})",
+        "format_date": "formatDateTime({0}, {1})",
+        "is_finite": "isFinite(toFloat64({0}))",
+        "hash": "cityHash64(toString(tuple({0}))) % 1000000007",
+        "top_count": "arrayMax(sumMap([toString(assumeNotNull({0}))], [toUInt64({0} IS NOT NULL)]).2)",
+    }
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+        if function == "to_date":
+            return Spelling(str(parts[1])).date_by_fields(parts[0], "makeDate32({0}, {1}, 1) + ({2} - 1)")
+        return super().expand(function, parts)
+
+
+class ClickHouseSource(Source):
+    title, scan_rows, dialect = "ClickHouse", 200_000_000, ClickHouseDialect()
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(settings)
+        self._query_id = ""
+        self._parameters = _parameters(url, settings)
+        self._client = self._connect()
+
+    def _connect(self) -> Any:
+        try:
+            client = clickhouse_connect.get_client(**self._parameters)
+        except ClickHouseError as error:
+            if re.search(r"Authentication failed|code: (516|19[24])", str(error), re.IGNORECASE):
+                raise ServiceError(
+                    "ClickHouse refused the login. Check the user in SODAGEN_SOURCE, and SODAGEN_PASSWORD."
+                ) from None
+            raise ServiceError(
+                "Cannot connect to ClickHouse. Check the host, HTTP port and database in SODAGEN_SOURCE."
+            ) from None
+        return client
+
+    def _settings(self) -> dict[str, Any]:
+        self._query_id = f"sodagen-{uuid4().hex}"
+        # The server stops the query itself, should this process die.
+        wanted = SESSION | {
+            "max_execution_time": self.settings.query_seconds + 1,
+            "log_comment": "sodagen",
+            "readonly": 2,
+        }
+        # A read-only user may not change settings.
+        known = self._client.server_settings
+        allowed = {
+            name: value for name, value in wanted.items() if name in known and not known[name].readonly
+        }
+        return allowed | ({"query_id": self._query_id} if "host" in self._parameters else {})
+
+    def default_schema(self) -> str | None:
+        return str(self.rows(sql("SELECT currentDatabase()"))[0][0])
+
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
+        listing = (
+            "SELECT database, name FROM system.tables WHERE lower(database) NOT IN ('system', "
+            "'information_schema')"
+        )
+        return sorted((found, name) for found, name in self.rows(sql(listing)))
+
+    def describe(self, schema: str, name: str) -> Table:
+        listing = (
+            "SELECT name, type, comment, is_in_partition_key FROM system.columns "
+            "WHERE database = {0} AND table = {1} AND default_kind <> 'EPHEMERAL' ORDER BY position"
+        )
+        found = self.rows(sql(listing, schema, name))
+        # A primary key here is an order, and promises no uniqueness.
+        columns = tuple(
+            Column(own, type_of(_unwrapped(type_), TYPES), type_.lower(), text)
+            for own, type_, text, _ in found
+        )
+        return Table(name, columns, schema, partition=tuple(row[0] for row in found if row[3]))
+
+    def partitions(self, table: Table) -> dict[str, pl.Series]:
+        columns = [
+            column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED
+        ]
+        if not columns:
+            return {}
+        # ClickHouse answers this from each part's own minimum and maximum.
+        latest = tuple(
+            sql("toDate32(max({0}))" if column.type in TIMES else "max({0})", column) for column in columns
+        )
+        rows = self.rows(sql("SELECT {0} FROM {1} GROUP BY _partition_id", latest, table))
+        return {
+            column.name: pl.Series(column.name, [row[n] for row in rows]) for n, column in enumerate(columns)
+        }
+
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
+        rows: Sequence[Sequence[Any]] = self._client.query(statement, settings=self._settings()).result_rows
+        return rows
+
+    def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType]) -> pl.DataFrame:
+        frame = pl.DataFrame(self._client.query_arrow(statement, settings=self._settings(), use_strings=True))
+        return pl.DataFrame([from_text(values, dtype) for values, dtype in zip(frame, dtypes, strict=True)])
+
+    def cancel(self) -> None:
+        if "host" in self._parameters:
+            with self._connect() as other:
+                other.command(self.dialect.print(sql("KILL QUERY WHERE query_id = {0}", self._query_id)))
+
+    def failure(self, error: Exception) -> Exception:
+        if isinstance(error, OperationalError):
+            return ConnectionError("ClickHouse does not answer.")
+        if not isinstance(error, ClickHouseError):
+            return error
+        cause = without_values(
+            re.sub(r"(?s).*?DB::Exception: | In scope .*|: while executing.*", "", str(error))
+        )
+        if re.search("UNKNOWN_(IDENTIFIER|FUNCTION)|ILLEGAL_TYPE|SYNTAX_ERROR", str(error)):
+            return self.refusal(cause)
+        return ServiceError(f"ClickHouse could not run a query: {cause}")
+
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        return {"connection": {"type": "clickhouse", **self._parameters, "database": table.schema}}
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _unwrapped(declared: str) -> str:
+    while wrapped := re.fullmatch(r"(?:Nullable|LowCardinality)\((.*)\)", declared):
+        declared = wrapped[1]
+    return declared
+
+
+def _parameters(url: str, settings: Settings) -> dict[str, Any]:
+    scheme, _, rest = url.partition("://")
+    if scheme.lower() == "chdb":
+        if not Path(rest).is_dir():
+            raise InputError(f"There is no chDB folder {rest}. Write chdb:///path/to/folder.")
+        return {"interface": "chdb", "path": rest}
+    address = parse_url(url, settings, "clickhouse://user@host:8123/database")
+    secure = scheme.lower() == "clickhouses" or address.port in (443, 8443)
+    return {
+        "host": address.host,
+        "port": address.port or (8443 if secure else 8123),
+        "secure": secure,
+        "username": address.user or "default",
+        "password": address.password,
+        "client_name": "sodagen",
+        "send_receive_timeout": settings.query_seconds + 10,
+        "query_retries": 0,
+        **({"database": address.path[0]} if address.path else {}),
+        **({"ca_cert": address.options["verify"]} if "verify" in address.options else {}),
+    }

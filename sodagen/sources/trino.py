@@ -1,0 +1,241 @@
+"""Trino, with Hive and Iceberg tables."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+import requests
+import trino
+from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
+
+from sodagen.errors import InputError, ServiceError
+from sodagen.settings import Settings
+from sodagen.sources.base import Source, type_of, without_values
+from sodagen.sources.urls import bad_url, parse_url
+from sodagen.sql import Dialect, Part, Sql, day_of, joined, sql
+from sodagen.table import TIMES, Column, Table, Type
+
+EXAMPLE = "trino://user@host:443/catalog/schema"
+TYPES = {
+    r"(tiny|small|big)int|integer": Type.INTEGER,
+    r"decimal\(.*\)": Type.DECIMAL,
+    r"real|double": Type.FLOAT,
+    r"boolean": Type.BOOLEAN,
+    r"varchar(\(\d+\))?": Type.TEXT,
+    r"uuid|char\(\d+\)": Type.LABEL,
+    r"date": Type.DATE,
+    r"timestamp\(\d+\)": Type.TIMESTAMP,
+    r"timestamp\(\d+\) with time zone": Type.ZONED,
+}
+MIDDLE = "ELEMENT_AT(ARRAY_SORT(ARRAY_AGG({{0}})), GREATEST(1, (COUNT({{0}}) + {}) / 2))"
+
+
+class TrinoDialect(Dialect):
+    name = "trino"
+    most_checks = 400  # past some thousand aggregates, the code that Trino generates is too large for Java
+    soda_packages: ClassVar = {3: ("soda-core-trino==3.5.6",), 4: ("soda-trino==4.28.0",)}
+    # 100.0 is a decimal, and a quotient of decimals keeps only their one place.
+    respelt: ClassVar = {r"\b(\d+\.\d+)\b": r"\1e0"}
+    functions: ClassVar[Mapping[str, str]] = {
+        **Dialect.functions,
+        "float": "CAST({0} AS DOUBLE)",
+        "add_days": "({0} {1} INTERVAL '{2}' DAY)",
+        "add_months": "({0} {1} INTERVAL '{2}' MONTH)",
+        "start_of": "DATE_TRUNC({0}, {1})",
+        "days_between": "DATE_DIFF('day', {0}, {1})",
+        "hours_between": "DATE_DIFF('second', {0}, {1}) / 3600.0",
+        "weekday": "DAY_OF_WEEK({0})",
+        "local_time": "CAST({0} AT TIME ZONE {1} AS TIMESTAMP(6))",
+        "midnight_in": "WITH_TIMEZONE(CAST({0} AS TIMESTAMP), {1})",
+        "instant": "FROM_ISO8601_TIMESTAMP({0})",
+        "median": f"({MIDDLE.format(1)}\n+ {MIDDLE.format(2)}) / 2.0",
+        "tuple": "ROW({0})",
+        "matches": "REGEXP_LIKE({0}, {1})",
+        "to_number": "TRY_CAST({0} AS DOUBLE)",
+        "to_date": "TRY(CAST(DATE_PARSE({0}, {1}) AS DATE))",
+        "format_date": "DATE_FORMAT(CAST({0} AS TIMESTAMP), {1})",
+        "is_finite": "IS_FINITE({0})",
+        "top_count": "ARRAY_MAX(MAP_VALUES(HISTOGRAM({0})))",
+    }
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+        if function != "hash":
+            return super().expand(function, parts)
+        assert isinstance(parts[0], tuple)
+        text = joined(", ", (sql("CAST({0} AS VARCHAR)", value) for value in parts[0]))
+        return sql(
+            "ABS(FROM_BIG_ENDIAN_64(XXHASH64(TO_UTF8(ARRAY_JOIN(ARRAY[{0}], '|', '')))) % 1000000007)", text
+        )
+
+
+class TrinoSource(Source):
+    title, scan_rows, dialect = "Trino", 200_000_000, TrinoDialect()
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(settings)
+        self._address = address = parse_url(url, settings, EXAMPLE)
+        self._token = settings.token.get_secret_value().strip() if settings.token else ""
+        if not address.path or not (address.user or self._token):
+            raise bad_url(EXAMPLE)
+        secret = self._token or address.password
+        self._scheme = address.options.get("http_scheme") or (
+            "https" if secret or address.port in (None, 443, 8443) else "http"
+        )
+        if secret and self._scheme != "https":
+            raise InputError(
+                "Trino takes a password or token only over HTTPS. Take http_scheme out of the URL."
+            )
+        self._catalog = address.path[0]
+        self._reached = False
+        self.reconnect()
+
+    def reconnect(self) -> None:
+        address, verify = self._address, self._address.options.get("verify", "true")
+        password = (
+            trino.auth.BasicAuthentication(address.user, address.password) if address.password else None
+        )
+        self._connection = trino.dbapi.Connection(
+            host=address.host,
+            port=address.port or 443,
+            user=address.user or None,
+            catalog=self._catalog,
+            http_scheme=self._scheme,
+            auth=trino.auth.JWTAuthentication(self._token) if self._token else password,
+            verify={"true": True, "false": False}.get(verify.lower(), verify),
+            source="sodagen",
+            timezone="UTC",
+            max_attempts=1,
+        )
+        self._cursor = self._connection.cursor()
+
+    def default_schema(self) -> str | None:
+        return self._address.path[1] if len(self._address.path) > 1 else None
+
+    def table(self, name: str) -> Table:
+        if name.count(".") == 2:
+            self._catalog, name = name.split(".", 1)
+            self.reconnect()
+        return super().table(name)
+
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
+        # Listing every schema of a large metastore takes minutes.
+        among = sql("= {0}", schema.lower()) if schema else sql("<> 'information_schema'")
+        listing = (
+            "SELECT table_schema, "
+            "table_name FROM information_schema.tables WHERE table_schema {0} ORDER BY 1, 2"
+        )
+        return [(found, name) for found, name in self.rows(sql(listing, among))]
+
+    def describe(self, schema: str, name: str) -> Table:
+        listing = (
+            "SELECT column_name, data_type, comment, is_nullable, extra_info FROM information_schema.columns "
+            "WHERE table_schema = {0} AND table_name = {1} ORDER BY ordinal_position"
+        )
+        found = self.rows(sql(listing, schema, name))
+        columns = tuple(
+            Column(own, type_of(type_, TYPES), type_, text or "", null == "NO")
+            for own, type_, text, null, _ in found
+        )
+        partition = tuple(row[0] for row in found if row[4] == "partition key")
+        self._iceberg = not partition
+        table = Table(name, columns, schema, self._catalog)
+        return Table(
+            name, columns, schema, self._catalog, partition=partition or self._iceberg_partition(table)
+        )
+
+    def _iceberg_partition(self, table: Table) -> tuple[str, ...]:
+        """The columns behind fields such as `day(ts)`. Buckets and prefixes say nothing about dates."""
+        try:
+            ((definition,),) = self.rows(sql("SHOW CREATE TABLE {0}", table))
+        except (InputError, ServiceError):  # a view, or a user who may not see definitions
+            return ()
+        fields = re.search(r"(?m)^\s*partitioning = ARRAY\[(.*)\]", definition)
+        names = re.findall(
+            r"""'(?:(?:year|month|day|hour)\()?"?([^'"()]+)"?\)?'""", fields[1] if fields else ""
+        )
+        return tuple(name for name in names if any(column.name == name for column in table.columns))
+
+    def partitions(self, table: Table) -> dict[str, pl.Series]:
+        columns = [
+            column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED
+        ]
+        if not columns:
+            return {}
+
+        def value(column: Column) -> Part:
+            stored = sql("data.{0}.max", column) if self._iceberg else column
+            return day_of(stored) if column.type in TIMES else stored
+
+        listing = sql(
+            "SELECT DISTINCT {0} FROM {1}",
+            tuple(map(value, columns)),
+            Table(f"{table.name}$partitions", (), table.schema),
+        )
+        rows = self.rows(listing)
+        return {
+            column.name: pl.Series(column.name, [row[n] for row in rows]) for n, column in enumerate(columns)
+        }
+
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
+        self._cursor = self._connection.cursor()
+        rows: list[list[Any]] = self._cursor.execute(statement).fetchall()
+        self._reached = True
+        return rows
+
+    def cancel(self) -> None:
+        self._cursor.cancel()
+
+    def failure(self, error: Exception) -> Exception:
+        if isinstance(error, TrinoQueryError):
+            cause = without_values(error.message)
+            if error.error_name == "QUERY_REJECTED":
+                return InputError(
+                    f"Trino refused a query: {cause}. Give --date-column a partition column, or --where."
+                )
+            if error.error_name == "CATALOG_NOT_FOUND" or error.error_name == "SCHEMA_NOT_FOUND":
+                return InputError(f"Trino says: {cause}. Check SODAGEN_SOURCE.")
+            if error.error_name in (
+                "COLUMN_NOT_FOUND",
+                "FUNCTION_NOT_FOUND",
+                "TYPE_MISMATCH",
+                "SYNTAX_ERROR",
+            ):
+                return self.refusal(cause)
+            return ServiceError(f"Trino could not run a query: {cause}")
+        if isinstance(error, HttpError) and re.search(r"\b40[13]\b", str(error)):
+            return ServiceError(
+                "Trino refused the login. Check the user in SODAGEN_SOURCE, "
+                "and SODAGEN_PASSWORD or SODAGEN_TOKEN."
+            )
+        if not isinstance(error, HttpError | TrinoConnectionError | requests.RequestException | OSError):
+            return error
+        if self._reached:
+            return ConnectionError("Trino does not answer.")
+        advice = (
+            "For a certificate of your own, add ?verify=/path/to/ca.pem"
+            if "certificate" in str(error)
+            else "Check the host and port in SODAGEN_SOURCE"
+        )
+        return ServiceError(f"Cannot connect to Trino at {self._scheme}://{self._address.host}. {advice}.")
+
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        address = self._address
+        connection = {
+            "type": "trino",
+            "host": address.host,
+            "port": address.port or 443,
+            "catalog": self._catalog,
+            "http_scheme": self._scheme,
+        }
+        connection |= (
+            {"username": address.user, "schema": table.schema} if version == 3 else {"user": address.user}
+        )
+        if address.password and not self._token:
+            return {"connection": connection | {"password": address.password}}
+        headers = {"http_headers": {"Authorization": f"Bearer {self._token}"}} if self._token else {}
+        return {"connection": connection | {"auth_type": "NoAuthentication"} | headers}
+
+    def close(self) -> None:
+        self._connection.close()

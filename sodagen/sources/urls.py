@@ -1,0 +1,37 @@
+"""A server's address, as the setting `source` gives it."""
+
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from sodagen.errors import InputError
+from sodagen.settings import Settings
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int | None
+    user: str
+    password: str = field(repr=False)
+    path: tuple[str, ...]
+    options: dict[str, str]
+
+
+def bad_url(example: str) -> InputError:
+    return InputError(
+        f"The source is not a URL like {example}. "
+        "If the password has special characters, take it out and put it in SODAGEN_PASSWORD."
+    )
+
+
+def parse_url(url: str, settings: Settings, example: str) -> Address:
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        raise bad_url(example) from None
+    if not host or "@" in parts.path + parts.fragment:
+        raise bad_url(example)
+    password = settings.password.get_secret_value() if settings.password else unquote(parts.password or "")
+    path = tuple(unquote(part) for part in parts.path.split("/") if part)
+    return Address(host, port, unquote(parts.username or ""), password, path, dict(parse_qsl(parts.query)))

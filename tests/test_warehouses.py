@@ -1,0 +1,91 @@
+"""What is particular to one warehouse."""
+
+import pytest
+from servers import PASSWORD
+from tables import LAST, around, build, counter, daily, find, one_of
+from warehouses import SPARK_ON_LOOPBACK, jwt, spark_settings
+
+import sodagen
+
+pytestmark = pytest.mark.warehouse
+SALES = daily(20, 30, id=counter(), shop=one_of("a", "b"), amount=around(50, 5))
+
+
+def test_trino_takes_a_password_or_a_token_over_https(trino, closed_port):
+    trino.load(SALES)
+    plain = f"trino://ann@127.0.0.1:{trino.server.https}/hive/{trino.schema}"
+    url = f"{plain}?verify={trino.server.certificate}"
+    for secret in ({"password": PASSWORD}, {"token": jwt("ann")}):
+        assert sodagen.plan("t", source=url, **secret).periods[-1] == LAST
+    for secret in ({"password": "hunter2"}, {"token": jwt("ann", b"x" * 64)}):
+        with pytest.raises(sodagen.ServiceError, match="refused the login"):
+            sodagen.plan("t", source=url, **secret)
+    with pytest.raises(sodagen.ServiceError, match=r"add \?verify="):
+        sodagen.plan("t", source=plain, password=PASSWORD)
+    with pytest.raises(sodagen.InputError, match="only over HTTPS"):
+        sodagen.plan("t", source=f"{plain}?http_scheme=http", password=PASSWORD)
+    with pytest.raises(sodagen.ServiceError, match="Check the host and port"):
+        sodagen.plan("t", source=f"trino://ann@127.0.0.1:{closed_port}/hive")
+
+
+def test_trino_views_other_catalogs_and_a_required_filter(trino):
+    trino.load(SALES, "t", ("shop",))
+    trino.execute("CREATE VIEW v AS SELECT * FROM t")
+    assert sodagen.plan(f"{trino.schema}.v", **trino.options).periods[-1] == LAST
+    with pytest.raises(sodagen.InputError, match="or --where"):
+        sodagen.plan(f"strict.{trino.table}", **trino.options)
+    contract = sodagen.contract(f"strict.{trino.table}", where="shop = 'a'", no_llm=True, **trino.options)
+    assert f"dataset: trino/strict/{trino.schema}/t" in contract.yaml
+
+
+def test_a_live_spark_session_and_a_dataframe(tmp_path, monkeypatch):
+    from pyspark.sql.classic.dataframe import DataFrame
+    from pyspark.sql.session import SparkSession
+
+    for name, value in SPARK_ON_LOOPBACK.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("SPARK_CONNECT_MODE_ENABLED", raising=False)
+    SALES.write_parquet(tmp_path / "sales.parquet")
+    with SparkSession.builder.config(map=spark_settings(tmp_path)).getOrCreate() as session:
+        frame = session.read.parquet(str(tmp_path / "sales.parquet"))
+        assert isinstance(frame, DataFrame)
+        frame.write.partitionBy("day").saveAsTable("sales")
+        frame.limit(1).createTempView("data")
+        from_frame, from_table = (
+            sodagen.suite(frame, no_llm=True),
+            sodagen.suite("sales", source=session, no_llm=True),
+        )
+        assert (
+            "checks for data [period]" in from_frame.yaml and "checks for sales [period]" in from_table.yaml
+        )
+        for generated in (from_frame, from_table):
+            assert find(generated.suite, "mean").warn == find(build(SALES), "mean").warn
+        assert sorted(table.name for table in session.catalog.listTables()) == ["data", "sales"]
+        assert session.table("data").count() == 1
+
+
+def test_unreachable_spark_and_clickhouse(closed_port):
+    for url in (f"sc://127.0.0.1:{closed_port}", f"clickhouse://ann:hunter2@127.0.0.1:{closed_port}/shop"):
+        with pytest.raises(sodagen.ServiceError, match="Check the host"):
+            sodagen.plan("t", source=url)
+
+
+def test_clickhouses_own_types_and_no_contract(clickhouse):
+    clickhouse.execute(
+        "CREATE TABLE shop.t (at DateTime('Asia/Tokyo'), id UInt64, kind Enum8('a' = 1, 'b' = 2), "
+        "city LowCardinality(String), "
+        "token UUID, price Decimal(9, 2), gap Nullable(Float32), tags Array(String), v UInt8, n UInt8) "
+        "ENGINE = MergeTree PARTITION BY toYYYYMM(at) ORDER BY id",
+        "INSERT INTO shop.t SELECT toDateTime('2025-05-01', 'UTC') + number * 1200, number + 1, "
+        "number % 2 + 1, "
+        "['Köln', 'Омск'][number % 2 + 1], toUUID(concat('00000000-0000-4000-8000-', "
+        "leftPad(toString(number), 12, '0'))), "
+        "10 + number % 37 / 4, nullIf(number % 5, 0), [], number % 7, number % 3 FROM numbers(60 * 72)",
+    )
+    clickhouse.table = "shop.t"
+    suite = sodagen.suite("shop.t", no_llm=True, **clickhouse.options).suite
+    assert suite.plan.periods[-1] == LAST and suite.plan.choices["left_out"].value == "tags"
+    assert find(suite, "values", "kind").metric.allowed == ("a", "b") and find(suite, "format", "token")
+    assert clickhouse.alarms(suite, LAST) == {}
+    with pytest.raises(sodagen.InputError, match="Soda 4 cannot read ClickHouse"):
+        sodagen.contract("shop.t", **clickhouse.options)

@@ -1,0 +1,313 @@
+"""Real Trino, Spark and ClickHouse (as chDB), each started by the tests on loopback."""
+
+import base64
+import hashlib
+import hmac
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
+
+import httpx
+import polars as pl
+import pytest
+from engines import POSTGRES_TYPES, Engine, type_name
+from servers import PASSWORD, free_port
+
+JWT_KEY = b"0123456789abcdef" * 4
+TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar"}
+
+
+def named(*fixtures):
+    return [pytest.param(name, marks=pytest.mark.warehouse) for name in fixtures]
+
+
+@contextmanager
+def java_server(command, folder, is_ready, **environment):
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | environment) as server,
+    ):
+        try:
+            for _ in range(1200):
+                assert server.poll() is None, (folder / "log").read_text()[-3000:]
+                with suppress(OSError, httpx.HTTPError, ValueError):
+                    if is_ready():
+                        break
+                time.sleep(0.2)
+            yield
+        finally:
+            server.kill()
+
+
+def jwt(subject, key=JWT_KEY):
+    def encoded(part):
+        return base64.urlsafe_b64encode(
+            part if isinstance(part, bytes) else json.dumps(part).encode()
+        ).rstrip(b"=")
+
+    signed = encoded({"alg": "HS256", "typ": "JWT"}) + b"." + encoded({"sub": subject})
+    return (signed + b"." + encoded(hmac.digest(key, signed, "sha256"))).decode()
+
+
+@contextmanager
+def trino_server():
+    if not (home := os.environ.get("TEST_TRINO_HOME")):
+        pytest.skip("TEST_TRINO_HOME is not set; .ci/trino fetches the server")
+    with tempfile.TemporaryDirectory() as name:
+        folder, http, https = Path(name), free_port(), free_port()
+        for part in ("catalog", "plugin", "hive", "iceberg", "etc"):
+            (folder / part).mkdir()
+        for plugin in ("hive", "iceberg", "password-authenticators"):
+            (folder / "plugin" / plugin).symlink_to(Path(home, "plugin", plugin))
+        certificate = (
+            "req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+        )
+        subprocess.run(
+            ["openssl", *certificate.split(), "-keyout", "key", "-out", "ca.pem"],
+            cwd=folder,
+            check=True,
+            capture_output=True,
+        )
+        salt = bytes(16)
+        hive = (
+            f"connector.name=hive hive.metastore=file hive.metastore.catalog.dir=file://{folder}/hive "
+            "hive.security=allow-all "
+        )
+        hive += "hive.max-partitions-per-writers=2000 hive.timestamp-precision=MICROSECONDS hive.collect-column-statistics-on-write=false"
+        files = {
+            "tls.pem": (folder / "key").read_text() + (folder / "ca.pem").read_text(),
+            "passwords": f"ann:1000:{salt.hex()}:{hashlib.pbkdf2_hmac('sha1', PASSWORD.encode(), salt, 1000).hex()}",
+            "jwt.key": base64.b64encode(JWT_KEY).decode(),
+        }
+        properties = {
+            "etc/password-authenticator": "password-authenticator.name=file file.password-file=passwords",
+            "catalog/hive": hive,
+            # The same tables, for those who must name their partitions.
+            "catalog/strict": f"{hive} hive.query-partition-filter-required=true",
+            "catalog/iceberg": "connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE "
+            f"hive.metastore.catalog.dir=file://{folder}/iceberg iceberg.max-partitions-per-writer=2000",
+            "config": "node.environment=test node.bind-ip=127.0.0.1 node.internal-address=127.0.0.1 "
+            f"http-server.http.port={http} discovery.uri=http://127.0.0.1:{http} web-ui.enabled=false "
+            f"plugin.dir={folder}/plugin catalog.config-dir={folder}/catalog query.max-history=5000 "
+            f"http-server.https.enabled=true http-server.https.port={https} "
+            "http-server.https.keystore.path=tls.pem "
+            "http-server.authentication.type=PASSWORD,JWT http-server.authentication.jwt.key-file=jwt.key "
+            "http-server.authentication.allow-insecure-over-http=true "
+            "internal-communication.shared-secret=test",
+        }
+        files |= {f"{name}.properties": "\n".join(text.split()) for name, text in properties.items()}
+        for name, text in files.items():
+            (folder / name).write_text(text)
+        options = (
+            "-Xmx5G -XX:+UseG1GC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512M -Duser.timezone=UTC "
+        )
+        options += "-Djdk.attach.allowAttachSelf=true -Dcom.amazonaws.sdk.disableEc2Metadata=true -Dconfig=config.properties"
+        command = ["java", *options.split(), "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
+
+        def is_ready():
+            return not httpx.get(f"http://127.0.0.1:{http}/v1/info", trust_env=False).json()["starting"]
+
+        with java_server(command, folder, is_ready, AWS_EC2_METADATA_DISABLED="true"):
+            yield SimpleNamespace(http=http, https=https, certificate=folder / "ca.pem")
+
+
+class Trino(Engine):
+    def __init__(self, server, folder, catalog):
+        super().__init__(server.sodas)
+        self.server, self.folder, self.catalog, self.schema = server, folder, catalog, f"s{uuid4().hex[:8]}"
+        self.options = {"source": f"trino://ann@127.0.0.1:{server.http}/{catalog}"}
+        for name in {"hive", catalog}:
+            self.execute(f"CREATE SCHEMA {name}.{self.schema}")
+
+    def cursor(self):
+        from trino.dbapi import connect
+
+        return connect(
+            host="127.0.0.1",
+            port=self.server.http,
+            user="loader",
+            catalog=self.catalog,
+            schema=self.schema,
+            timezone="UTC",
+        ).cursor()
+
+    def execute(self, statement):
+        return self.cursor().execute(statement).fetchall()
+
+    def load(self, frame, name="t", partition=()):
+        self.table, files = f"{self.schema}.{name}", self.folder / uuid4().hex
+        files.mkdir()
+        zoned = [column for column, dtype in frame.schema.items() if getattr(dtype, "time_zone", None)]
+        frame = frame.with_columns(pl.col(column).dt.replace_time_zone(None) for column in zoned)
+        frame.write_parquet(files / "rows.parquet", compression="snappy")
+        columns = ", ".join(
+            f'"{column}" {type_name(dtype, TRINO_TYPES).replace("timestamp", "timestamp(6)")}'
+            for column, dtype in frame.schema.items()
+        )
+        self.execute(f"DROP TABLE IF EXISTS {name}")
+        copied = partition or self.catalog != "hive"
+        external = f"hive.{self.schema}.{f'files_{files.name}' if copied else name}"
+        self.execute(
+            f"CREATE TABLE {external} ({columns}) WITH (format = 'PARQUET', "
+            f"external_location = '{files.as_uri()}')"
+        )
+        if copied:
+            ordered = sorted(frame.columns, key=partition.__contains__)
+            values = ", ".join(
+                f"with_timezone({c}, 'UTC') AS {c}" if c in zoned else f'"{c}"' for c in ordered
+            )
+            key = "partitioned_by" if self.catalog == "hive" else "partitioning"
+            self.execute(
+                f"CREATE TABLE {name} WITH (format = 'PARQUET', "
+                f"{key} = ARRAY{list(partition)}) AS SELECT {values} FROM {external}"
+            )
+
+    def finished_queries(self):
+        """Trino's own statistics for the queries that named this engine's schema."""
+        url = f"http://127.0.0.1:{self.server.http}/v1/query"
+        queries = httpx.get(url, headers={"X-Trino-User": "loader"}, trust_env=False, timeout=60).json()
+        return {q["queryId"]: q for q in queries if q["session"]["user"] == "ann"}
+
+    @contextmanager
+    def reading(self):
+        """Gives a list, which then gets the number of rows that were read from tables."""
+        before, read = self.finished_queries(), []
+        yield read
+        new = [query for key, query in self.finished_queries().items() if key not in before]
+        data = [
+            query
+            for query in new
+            if not re.search(r"information_schema|\$partitions|SHOW |LIMIT", query["query"])
+        ]
+        read.append(sum(query["queryStats"]["rawInputPositions"] for query in data))
+
+
+@contextmanager
+def spark_server():
+    pyspark = pytest.importorskip("pyspark")
+    with tempfile.TemporaryDirectory() as name:
+        port, ui = free_port(), free_port()
+        settings = {
+            **spark_settings(name),
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.connect.grpc.binding.port": port,
+            "spark.ui.enabled": "true",  # for its statistics
+            "spark.ui.port": ui,
+            "spark.driver.memory": "3g",
+        }
+        home = Path(pyspark.__file__).parent
+        command = [
+            home / "bin" / "spark-submit",
+            *(f"--conf={key}={value}" for key, value in settings.items()),
+        ]
+        command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
+
+        def is_ready():
+            return socket.create_connection(("127.0.0.1", port)).close() is None
+
+        with java_server(command, Path(name), is_ready, SPARK_HOME=str(home), **SPARK_ON_LOOPBACK):
+            from pyspark.sql.connect.session import SparkSession
+
+            url = f"sc://127.0.0.1:{port}"
+            session = SparkSession(url)
+            yield SimpleNamespace(url=url, session=session, ui=f"http://127.0.0.1:{ui}/api/v1/applications")
+            session.stop()
+
+
+SPARK_ON_LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}
+
+
+def spark_settings(folder):
+    return {
+        "spark.master": "local[2]",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.shuffle.partitions": 2,
+        "spark.sql.warehouse.dir": f"{folder}/warehouse",
+        "spark.sql.sources.parallelPartitionDiscovery.threshold": 5000,
+        # A zone of its own, so that nothing passes only because the session is on UTC.
+        "spark.sql.session.timeZone": "America/Phoenix",
+    }
+
+
+class Spark(Engine):
+    def __init__(self, server, folder):
+        super().__init__(server.sodas)
+        self.server, self.folder, self.schema = server, folder, f"s{uuid4().hex[:8]}"
+        self.options = {"source": server.url}
+        self.execute(f"CREATE DATABASE {self.schema}")
+
+    def execute(self, statement):
+        return self.server.session.sql(statement).collect()
+
+    def load(self, frame, name="t", partition=()):
+        self.table, path = f"{self.schema}.{name}", self.folder / f"{uuid4().hex}.parquet"
+        frame.write_parquet(path)
+        by = f"PARTITIONED BY ({', '.join(partition)})" if partition else ""
+        self.execute(f"DROP TABLE IF EXISTS {self.table}")
+        self.execute(f"CREATE TABLE {self.table} USING parquet {by} AS SELECT * FROM parquet.`{path}`")
+
+    def api(self, path):
+        (application,) = httpx.get(self.server.ui, trust_env=False).json()
+        return httpx.get(f"{self.server.ui}/{application['id']}/{path}", trust_env=False, timeout=60).json()
+
+    @contextmanager
+    def reading(self):
+        def total():
+            while self.api("jobs?status=running"):
+                time.sleep(0.2)
+            time.sleep(1)  # the statistics trail the jobs
+            return {stage["stageId"]: stage["inputRecords"] for stage in self.api("stages")}
+
+        before, read = total(), []
+        yield read
+        read.append(sum(rows for stage, rows in total().items() if stage not in before))
+
+
+class ClickHouse(Engine):
+    """One process at a time can have a chDB folder open, so each use opens and closes it."""
+
+    def __init__(self, sodas, folder):
+        super().__init__(sodas)
+        self.folder, self.schema = folder, "shop"
+        self.options = {"source": f"chdb://{folder / 'chdb'}"}
+        self.execute("CREATE DATABASE shop")
+
+    @contextmanager
+    def session(self):
+        from chdb.session import Session
+
+        with Session(str(self.folder / "chdb")) as session:
+            yield session
+
+    def execute(self, *statements):
+        with self.session() as session:
+            for statement in statements:
+                session.query(statement)
+
+    def load(self, frame, name="t", partition=()):
+        self.table, path = f"shop.{name}", self.folder / "rows.parquet"
+        frame.write_parquet(path)
+        by = f"PARTITION BY ({', '.join(partition)})" if partition else ""
+        self.execute(
+            f"DROP TABLE IF EXISTS {self.table} SYNC",
+            "SET schema_inference_make_columns_nullable = 'auto', max_partitions_per_insert_block = 0, "
+            "schema_inference_use_cache_for_file = 0, session_timezone = 'UTC'",
+            f"CREATE TABLE {self.table} ENGINE = MergeTree {by} ORDER BY tuple() SETTINGS "
+            "allow_nullable_key = 1 "
+            f"AS SELECT * FROM file('{path}')",
+        )
+
+    def rows_read(self, statements):
+        with self.session() as session:
+            session.query("SET prefer_column_name_to_alias = 1")
+            return sum(session.query(statement, "CSV").storage_rows_read() for statement in statements)
