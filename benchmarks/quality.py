@@ -4,16 +4,15 @@ pip install -r benchmarks/requirements.txt && python -m benchmarks.quality
 """
 
 from datetime import date
-from importlib.metadata import distribution, version
-from io import BytesIO
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from zipfile import ZipFile
 
 import polars as pl
 from tdda.constraints import discover_df, verify_df
 
 import sodagen
+from benchmarks.data import nycflights13
 from sodagen.backtesting.copy import Copy
 from sodagen.backtesting.trial import inject_faults
 from sodagen.pipeline import plan_table
@@ -21,15 +20,6 @@ from sodagen.settings import load_settings
 from sodagen.sources import open_table
 
 ENDS = [date(2013, 4, 30), date(2013, 6, 30), date(2013, 8, 31), date(2013, 10, 31), date(2013, 12, 30)]
-
-
-def nycflights13(name):
-    """Read from the package's files, as importing it needs an old setuptools."""
-    (path,) = Path(distribution("nycflights13").locate_file("nycflights13/data")).glob(f"{name}.csv*")
-    content = ZipFile(path).read(f"{name}.csv") if path.suffix == ".zip" else path.read_bytes()
-    frame = pl.read_csv(BytesIO(content), null_values="NA", try_parse_dates=True, infer_schema_length=None)
-    local = pl.col("time_hour").dt.convert_time_zone("America/New_York").dt.replace_time_zone(None)
-    return frame.with_columns(local).drop("year", "month", "day")
 
 
 def with_tdda(frame, end, replayed):

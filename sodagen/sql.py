@@ -17,6 +17,10 @@ from sodagen.table import Column, Table
 TEMPLATE_MARK = re.compile(r"\$\{|\{%|\{#")
 
 
+# For engines on which 100.0 is a decimal, and a quotient of decimals keeps only their few places.
+AS_FLOATS = {r"\b(\d+)\.0\b": r"\1e0", r"\b(\d+\.\d+)\b": r"\1e0"}
+
+
 @dataclass(frozen=True)
 class Sql:
     """A template of ours, with `{0}` for each part. A part that is a `str` prints as a literal."""

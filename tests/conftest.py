@@ -1,4 +1,5 @@
 import os
+import re
 import socket
 
 import pytest
@@ -15,6 +16,15 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
     return report
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("warehouse"):
+            item.add_marker(
+                pytest.mark.xdist_group("trino" if re.search("trino|iceberg", item.name) else "others")
+            )
 
 
 @pytest.fixture(scope="session")

@@ -77,14 +77,16 @@ def trino_server():
             capture_output=True,
         )
         salt = bytes(16)
+        digest = hashlib.pbkdf2_hmac("sha1", PASSWORD.encode(), salt, 1000)
         hive = (
             f"connector.name=hive hive.metastore=file hive.metastore.catalog.dir=file://{folder}/hive "
             "hive.security=allow-all "
         )
-        hive += "hive.max-partitions-per-writers=2000 hive.timestamp-precision=MICROSECONDS hive.collect-column-statistics-on-write=false"
+        hive += "hive.max-partitions-per-writers=2000 hive.timestamp-precision=MICROSECONDS "
+        hive += "hive.collect-column-statistics-on-write=false"
         files = {
             "tls.pem": (folder / "key").read_text() + (folder / "ca.pem").read_text(),
-            "passwords": f"ann:1000:{salt.hex()}:{hashlib.pbkdf2_hmac('sha1', PASSWORD.encode(), salt, 1000).hex()}",
+            "passwords": f"ann:1000:{salt.hex()}:{digest.hex()}",
             "jwt.key": base64.b64encode(JWT_KEY).decode(),
         }
         properties = {
@@ -109,7 +111,8 @@ def trino_server():
         options = (
             "-Xmx5G -XX:+UseG1GC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512M -Duser.timezone=UTC "
         )
-        options += "-Djdk.attach.allowAttachSelf=true -Dcom.amazonaws.sdk.disableEc2Metadata=true -Dconfig=config.properties"
+        options += "-Djdk.attach.allowAttachSelf=true -Dcom.amazonaws.sdk.disableEc2Metadata=true "
+        options += "-Dconfig=config.properties"
         command = ["java", *options.split(), "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
 
         def is_ready():
@@ -160,7 +163,10 @@ class Trino(Engine):
             f"external_location = '{files.as_uri()}')"
         )
         if copied:
-            ordered = sorted(frame.columns, key=partition.__contains__)
+            ordered = [
+                *(c for c in frame.columns if c not in partition),
+                *(c for c in partition if c in frame),
+            ]
             values = ", ".join(
                 f"with_timezone({c}, 'UTC') AS {c}" if c in zoned else f'"{c}"' for c in ordered
             )

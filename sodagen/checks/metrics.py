@@ -22,7 +22,7 @@ from sodagen.sql import (
     joined,
     sql,
 )
-from sodagen.table import Column
+from sodagen.table import Column, Type
 
 ALL = Raw("*")
 Value: TypeAlias = str | float
@@ -159,10 +159,12 @@ class Invalid(Direct):
         offences = [sql("{0} NOT IN ({1})", self.value, self.allowed)] if self.allowed else []
         if self.pattern:
             offences.append(sql("NOT {0}", call("matches", self.value, self.pattern)))
+        # As Soda words it: on some engines NaN is neither above nor below any number.
+        floats = isinstance(self.value, Column) and self.value.type is Type.FLOAT
         if self.low is not None:
-            offences.append(sql("{0} < {1}", self.value, self.low))
+            offences.append(sql("NOT {0} >= {1}" if floats else "{0} < {1}", self.value, self.low))
         if self.high is not None:
-            offences.append(sql("{0} > {1}", self.value, self.high))
+            offences.append(sql("NOT {0} <= {1}" if floats else "{0} > {1}", self.value, self.high))
         offence = joined(" OR ", offences)
         if self.stand_ins:
             offence = sql("({0}) AND {1} NOT IN ({2})", offence, self.value, self.stand_ins)

@@ -42,10 +42,12 @@ def threat_to(column: ColumnProfile, threat: str) -> str:
 
 
 def capped(value: Part, found: Range) -> Term:
-    """Safe from outliers, and from NaN, which every engine sorts above all numbers."""
+    """Safe from outliers, and from NaN, which no engine has below a number."""
     low, high = found.caps
-    below = "\nWHEN {0} < {1} THEN {1}" if low > found.low else ""
-    return sql(f"CASE WHEN {{0}} > {{2}} THEN {{2}}{below}\nELSE {{0}} END", value, low, high)
+    below = "WHEN {0} < {1} THEN {1}\n" if low > found.low else ""
+    return sql(
+        f"CASE {below}WHEN {{0}} <= {{2}} THEN {{0}}\nWHEN {{0}} IS NOT NULL THEN {{2}} END", value, low, high
+    )
 
 
 def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:

@@ -16,7 +16,7 @@ from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.spellings import Spelling
-from sodagen.sql import Dialect, Part, Raw, Sql, sql
+from sodagen.sql import AS_FLOATS, Dialect, Part, Raw, Sql, sql
 from sodagen.table import Column, Table, Type
 
 TYPES = {
@@ -37,10 +37,10 @@ class SparkDialect(Dialect):
     most_checks = 400
     soda_knows_schema = False
     soda_packages: ClassVar = {
-        3: ("soda-core-spark-df==3.5.6", "pyspark[connect]<4", "numpy<2", "pandas<3"),
+        3: ("soda-core-spark-df==3.5.6", "pyspark[connect]<4", "numpy<2", "pyarrow<20", "pandas<3"),
         4: ("soda-sparkdf==4.28.0",),
     }
-    respelt: ClassVar = {r"\b(\d+\.\d+)\b": r"\1e0"}
+    respelt = AS_FLOATS
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "text": "CAST({0} AS STRING)",

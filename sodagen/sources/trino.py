@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -14,7 +15,7 @@ from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sources.urls import bad_url, parse_url
-from sodagen.sql import Dialect, Part, Sql, day_of, joined, sql
+from sodagen.sql import AS_FLOATS, Dialect, Part, Sql, day_of, joined, sql
 from sodagen.table import TIMES, Column, Table, Type
 
 EXAMPLE = "trino://user@host:443/catalog/schema"
@@ -36,8 +37,7 @@ class TrinoDialect(Dialect):
     name = "trino"
     most_checks = 400  # past some thousand aggregates, the code that Trino generates is too large for Java
     soda_packages: ClassVar = {3: ("soda-core-trino==3.5.6",), 4: ("soda-trino==4.28.0",)}
-    # 100.0 is a decimal, and a quotient of decimals keeps only their one place.
-    respelt: ClassVar = {r"\b(\d+\.\d+)\b": r"\1e0"}
+    respelt = AS_FLOATS
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "float": "CAST({0} AS DOUBLE)",
@@ -138,24 +138,31 @@ class TrinoSource(Source):
             Column(own, type_of(type_, TYPES), type_, text or "", null == "NO")
             for own, type_, text, null, _ in found
         )
-        partition = tuple(row[0] for row in found if row[4] == "partition key")
-        self._iceberg = not partition
         table = Table(name, columns, schema, self._catalog)
-        return Table(
-            name, columns, schema, self._catalog, partition=partition or self._iceberg_partition(table)
-        )
+        hive = {
+            column.name: column
+            for column, row in zip(columns, found, strict=True)
+            if row[4] == "partition key"
+        }
+        self._listed: Mapping[str, Part] = hive or self._iceberg_partition(table)
+        return replace(table, partition=tuple(self._listed))
 
-    def _iceberg_partition(self, table: Table) -> tuple[str, ...]:
-        """The columns behind fields such as `day(ts)`. Buckets and prefixes say nothing about dates."""
+    def _iceberg_partition(self, table: Table) -> dict[str, Part]:
+        """Each partition column, and its place in `$partitions`. Buckets and prefixes tell no dates."""
         try:
             ((definition,),) = self.rows(sql("SHOW CREATE TABLE {0}", table))
         except (InputError, ServiceError):  # a view, or a user who may not see definitions
-            return ()
+            return {}
         fields = re.search(r"(?m)^\s*partitioning = ARRAY\[(.*)\]", definition)
-        names = re.findall(
-            r"""'(?:(?:year|month|day|hour)\()?"?([^'"()]+)"?\)?'""", fields[1] if fields else ""
+        found = re.findall(
+            r"""'((?:year|month|day|hour)\()?"?([^'"(),]+)"?\)?'""", fields[1] if fields else ""
         )
-        return tuple(name for name in names if any(column.name == name for column in table.columns))
+        columns = {column.name: column for column in table.columns}
+        return {
+            name: sql("data.{0}.max" if transform else "partition.{0}", columns[name])
+            for transform, name in found
+            if name in columns
+        }
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         columns = [
@@ -163,15 +170,11 @@ class TrinoSource(Source):
         ]
         if not columns:
             return {}
-
-        def value(column: Column) -> Part:
-            stored = sql("data.{0}.max", column) if self._iceberg else column
-            return day_of(stored) if column.type in TIMES else stored
-
+        values = tuple(
+            day_of(self._listed[c.name]) if c.type in TIMES else self._listed[c.name] for c in columns
+        )
         listing = sql(
-            "SELECT DISTINCT {0} FROM {1}",
-            tuple(map(value, columns)),
-            Table(f"{table.name}$partitions", (), table.schema),
+            "SELECT DISTINCT {0} FROM {1}", values, Table(f"{table.name}$partitions", (), table.schema)
         )
         rows = self.rows(listing)
         return {

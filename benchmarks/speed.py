@@ -1,0 +1,133 @@
+"""Time and memory of `sodagen suite --no-llm`, as ratios measured in one run.
+
+python -m benchmarks.speed [rows] [columns] [peer]
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from uv import find_uv_bin
+
+from benchmarks.data import nycflights13
+
+DAYS = 200
+FIFTEEN_COLUMNS = """
+SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS order_id,
+       day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at, CAST(hash(i, 2) % 500000 AS BIGINT) AS customer_id,
+       'SKU-' || (1000 + hash(i, 3) % 3000) AS sku, ['web', 'app', 'shop'][CAST(1 + hash(i, 4) % 3 AS BIGINT)] AS channel,
+       ['paid', 'paid', 'paid', 'refunded'][CAST(1 + hash(i, 5) % 4 AS BIGINT)] AS status,
+       CAST(1 + hash(i, 6) % 6 AS BIGINT) AS quantity, (100 + hash(i, 7) % 9000) / 100 AS price,
+       round(quantity * price, 2) AS amount, CASE WHEN hash(i, 8) % 5 = 0 THEN 'C' || hash(i, 9) % 20 END AS coupon,
+       hash(i, 10) % 2 = 0 AS is_gift, CAST(hash(i, 11) % 300 AS BIGINT) AS store_id,
+       (hash(i, 12) % 100000) / 1000 AS weight, day + CAST(hash(i, 13) % 7 AS INTEGER) AS due_date
+FROM range({rows}) rows (i)"""
+KINDS = (
+    "CAST(hash(i, {0}) % 1000 AS BIGINT) AS count_{0}",
+    "(hash(i, {0}) % 100000) / 100 AS amount_{0}",
+    "'k' || hash(i, {0}) % 6 AS kind_{0}",
+    "CASE WHEN hash(i, {0}) % 10 > 0 THEN hash(i, -{0}) % 500 / 10 END AS level_{0}",
+    "'C-' || (1000 + hash(i, {0}) % 2000) AS code_{0}",
+)
+ONBOARDING = """
+import sys
+import great_expectations as gx
+from great_expectations.data_context import EphemeralDataContext
+from great_expectations.data_context.types.base import DataContextConfig, InMemoryStoreBackendDefaults
+
+config = DataContextConfig(store_backend_defaults=InMemoryStoreBackendDefaults(), anonymous_usage_statistics={"enabled": False})
+context = EphemeralDataContext(config)
+files = context.sources.add_pandas_filesystem("days", base_directory=sys.argv[1])
+asset = files.add_parquet_asset("flights", batching_regex=r"(?P<day>.*)\\.parquet")
+result = context.assistants.onboarding.run(batch_request=asset.build_batch_request(), exclude_column_names=["time_hour"])
+assert len(asset.get_batch_list_from_batch_request(asset.build_batch_request())) == 28
+assert result.get_expectation_suite("flights").expectations
+"""
+
+
+def measure(*command):
+    """Seconds, and the peak of resident memory in MB."""
+    started = time.perf_counter()
+    environment = os.environ | {"GE_USAGE_STATS": "false", "GX_ANALYTICS_ENABLED": "false"}
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def suite(path):
+    return measure(sys.executable, "-m", "sodagen", "suite", path, "--no-llm", "--no-catalog")
+
+
+def written(folder, query):
+    # In a process of its own, as a child starts out with its parent's memory.
+    script = "import duckdb, sys; duckdb.execute(sys.stdin.read())"
+    statement = f"COPY ({query}) TO '{folder / 'table.parquet'}'"
+    subprocess.run(
+        [sys.executable, "-c", script], input=statement, text=True, check=True, stdout=subprocess.DEVNULL
+    )
+    return folder / "table.parquet"
+
+
+def rows(folder):
+    return {
+        f"{n // 10**6} million rows": suite(written(folder, FIFTEEN_COLUMNS.format(days=DAYS, rows=n)))
+        for n in (10**7, 10**8)
+    }
+
+
+def columns(folder):
+    def query(count):
+        values = ", ".join(KINDS[n % len(KINDS)].format(n) for n in range(1, count))
+        return (
+            "SELECT DATE '2025-01-01' + CAST(i // 1000 AS INTEGER) AS day, "
+            f"{values} FROM range(100000) rows (i)"
+        )
+
+    return {f"{count:,} columns": suite(written(folder, query(count))) for count in (150, 1500)}
+
+
+def peer(folder):
+    flights = nycflights13("flights")
+    flights.write_parquet(folder / "flights.parquet")
+    (folder / "days").mkdir()
+    days = flights["time_hour"].dt.date()
+    for day in days.unique().sort().tail(28):
+        flights.filter(days == day).write_parquet(folder / "days" / f"{day}.parquet")
+    subprocess.run([find_uv_bin(), "venv", "-q", "--python", "3.11", folder / "gx"], check=True)
+    python = folder / "gx" / "bin" / "python"
+    install = [
+        "pip",
+        "install",
+        "-q",
+        "--compile-bytecode",
+        "--python",
+        python,
+        "great-expectations==0.18.*",
+        "pandas<3",
+        "pyarrow<20",
+    ]
+    subprocess.run([find_uv_bin(), *install], check=True)
+    return {
+        "sodagen, all flights": min(suite(folder / "flights.parquet") for _ in range(3)),
+        "Great Expectations 0.18, 28 days": min(
+            measure(python, "-c", ONBOARDING, folder / "days") for _ in range(3)
+        ),
+    }
+
+
+def main():
+    print("| Case | Seconds | Peak MB | Time against the case above |\n|---|---|---|---|")
+    for case in (rows, columns, peer):
+        if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with TemporaryDirectory() as folder:
+                (first, (base, base_memory)), (second, (seconds, memory)) = case(Path(folder)).items()
+            print(f"| {first} | {base:.1f} | {base_memory:,.0f} | |")
+            print(f"| {second} | {seconds:.1f} | {memory:,.0f} | {seconds / base:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
