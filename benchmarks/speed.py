@@ -17,11 +17,14 @@ from benchmarks.data import nycflights13
 DAYS = 200
 FIFTEEN_COLUMNS = """
 SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS order_id,
-       day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at, CAST(hash(i, 2) % 500000 AS BIGINT) AS customer_id,
-       'SKU-' || (1000 + hash(i, 3) % 3000) AS sku, ['web', 'app', 'shop'][CAST(1 + hash(i, 4) % 3 AS BIGINT)] AS channel,
+       day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at,
+       CAST(hash(i, 2) % 500000 AS BIGINT) AS customer_id,
+       'SKU-' || (1000 + hash(i, 3) % 3000) AS sku,
+       ['web', 'app', 'shop'][CAST(1 + hash(i, 4) % 3 AS BIGINT)] AS channel,
        ['paid', 'paid', 'paid', 'refunded'][CAST(1 + hash(i, 5) % 4 AS BIGINT)] AS status,
        CAST(1 + hash(i, 6) % 6 AS BIGINT) AS quantity, (100 + hash(i, 7) % 9000) / 100 AS price,
-       round(quantity * price, 2) AS amount, CASE WHEN hash(i, 8) % 5 = 0 THEN 'C' || hash(i, 9) % 20 END AS coupon,
+       round(quantity * price, 2) AS amount,
+       CASE WHEN hash(i, 8) % 5 = 0 THEN 'C' || hash(i, 9) % 20 END AS coupon,
        hash(i, 10) % 2 = 0 AS is_gift, CAST(hash(i, 11) % 300 AS BIGINT) AS store_id,
        (hash(i, 12) % 100000) / 1000 AS weight, day + CAST(hash(i, 13) % 7 AS INTEGER) AS due_date
 FROM range({rows}) rows (i)"""
@@ -38,12 +41,14 @@ import great_expectations as gx
 from great_expectations.data_context import EphemeralDataContext
 from great_expectations.data_context.types.base import DataContextConfig, InMemoryStoreBackendDefaults
 
-config = DataContextConfig(store_backend_defaults=InMemoryStoreBackendDefaults(), anonymous_usage_statistics={"enabled": False})
+stores = InMemoryStoreBackendDefaults()
+config = DataContextConfig(store_backend_defaults=stores, anonymous_usage_statistics={"enabled": False})
 context = EphemeralDataContext(config)
 files = context.sources.add_pandas_filesystem("days", base_directory=sys.argv[1])
 asset = files.add_parquet_asset("flights", batching_regex=r"(?P<day>.*)\\.parquet")
-result = context.assistants.onboarding.run(batch_request=asset.build_batch_request(), exclude_column_names=["time_hour"])
-assert len(asset.get_batch_list_from_batch_request(asset.build_batch_request())) == 28
+request = asset.build_batch_request()
+result = context.assistants.onboarding.run(batch_request=request, exclude_column_names=["time_hour"])
+assert len(asset.get_batch_list_from_batch_request(request)) == 28
 assert result.get_expectation_suite("flights").expectations
 """
 

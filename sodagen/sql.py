@@ -125,6 +125,8 @@ class Dialect:
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
         "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
         "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
+        # Not with FILTER, on which DuckDB 1.0 crashes.
+        "distinct_where": "COUNT(DISTINCT CASE WHEN {1} THEN {0} END)",
         "tuple": "({0})",
     }
 

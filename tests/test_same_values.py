@@ -48,7 +48,7 @@ def varied_table():
         gross=(pl.col("net_amount") + pl.col("tax")).round(2),
         total=pl.col("net_amount"),
         part=(pl.col("net_amount") * (1 - pl.col("extras") / 10)).round(2),
-        group=pl.col("code").str.head(5),
+        group=pl.when(pl.col("id") % 9 > 0).then(pl.col("code").str.head(5)),
         label=pl.col("kind").str.to_uppercase(),
         done_at=pl.when(pl.col("paid")).then(pl.col("at") + pl.duration(minutes=pl.col("id") % 90)),
     )

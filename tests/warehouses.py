@@ -237,7 +237,12 @@ def spark_settings(folder):
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": 2,
+        # On tables this small, Spark spends its time compiling and scheduling.
+        "spark.sql.shuffle.partitions": 1,
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.files.openCostInBytes": 1,
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "spark.sql.warehouse.dir": f"{folder}/warehouse",
         "spark.sql.sources.parallelPartitionDiscovery.threshold": 5000,
         # A zone of its own, so that nothing passes only because the session is on UTC.

@@ -68,10 +68,10 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
 def _distinct_counts(key: ColumnProfile, value: ColumnProfile) -> list[Term]:
     """Of pairs, of keys and of values, among the rows that have both."""
     counted: tuple[Term, ...] = (call("tuple", (key.term, value.term)), key.term, value.term)
-    template = "COUNT(DISTINCT {0})"
-    if key.values.null_count() or value.values.null_count():
-        template += " FILTER (WHERE {1} IS NOT NULL AND {2} IS NOT NULL)"
-    return [sql(template, term, key.term, value.term) for term in counted]
+    if not key.values.null_count() and not value.values.null_count():
+        return [sql("COUNT(DISTINCT {0})", term) for term in counted]
+    both = sql("{0} IS NOT NULL AND {1} IS NOT NULL", key.term, value.term)
+    return [call("distinct_where", term, both) for term in counted]
 
 
 def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[int, float]]:

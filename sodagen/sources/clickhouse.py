@@ -65,6 +65,7 @@ class ClickHouseDialect(Dialect):
         "midnight_in": "toDateTime(toString({0}), {1})",
         "instant": "parseDateTimeBestEffort({0})",
         "median": "quantileExactInclusiveOrNull(0.5)(toFloat64({0}))",
+        "distinct_where": "uniqExactIf({0}, {1})",
         "tuple": "tuple({0})",
         "matches": "match({0}, {1})",
         "to_number": "toFloat64OrNull({0})",

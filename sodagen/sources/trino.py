@@ -1,5 +1,6 @@
 """Trino, with Hive and Iceberg tables."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -92,7 +93,12 @@ class TrinoSource(Source):
         self.reconnect()
 
     def reconnect(self) -> None:
-        address, verify = self._address, self._address.options.get("verify", "true")
+        address, session = self._address, requests.Session()
+        # Or the environment's proxy would be used, and its certificates would beat those in the URL.
+        session.trust_env = False
+        verify = address.options.get("verify") or os.environ.get("REQUESTS_CA_BUNDLE", "true")
+        switches: dict[str, bool | str] = {"true": True, "false": False}
+        session.verify = switches.get(verify.lower(), verify)
         password = (
             trino.auth.BasicAuthentication(address.user, address.password) if address.password else None
         )
@@ -103,7 +109,7 @@ class TrinoSource(Source):
             catalog=self._catalog,
             http_scheme=self._scheme,
             auth=trino.auth.JWTAuthentication(self._token) if self._token else password,
-            verify={"true": True, "false": False}.get(verify.lower(), verify),
+            http_session=session,
             source="sodagen",
             timezone="UTC",
             max_attempts=1,
