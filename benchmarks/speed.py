@@ -32,7 +32,7 @@ KINDS = (
     "CAST(hash(i, {0}) % 1000 AS BIGINT) AS count_{0}",
     "(hash(i, {0}) % 100000) / 100 AS amount_{0}",
     "'k' || hash(i, {0}) % 6 AS kind_{0}",
-    "CASE WHEN hash(i, {0}) % 10 > 0 THEN hash(i, -{0}) % 500 / 10 END AS level_{0}",
+    "CASE WHEN hash(i, {0}) % 10 > 0 THEN hash({0}, i) % 500 / 10 END AS level_{0}",
     "'C-' || (1000 + hash(i, {0}) % 2000) AS code_{0}",
 )
 ONBOARDING = """

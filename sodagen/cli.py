@@ -1,5 +1,6 @@
 """The command line: each command is a thin call into the library."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -148,6 +149,9 @@ def _deliver(text: str, output: Path | None, force: bool) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(
+        100_000
+    )  # by default, collecting takes a sixth of the time that the libraries need to load
     try:
         app(prog_name="sodagen")
     except sodagen.SodagenError as error:

@@ -2,7 +2,6 @@
 
 from sodagen.calibration import calibrate
 from sodagen.catalog import look_up
-from sodagen.llm import advise
 from sodagen.naming import name_checks
 from sodagen.output.suite import Suite
 from sodagen.planning import make_plan
@@ -26,7 +25,11 @@ def profile_table(source: Source, table: Table, settings: Settings) -> Profile:
 
 
 def build_suite(source: Source, profile: Profile, settings: Settings) -> Suite:
-    plan, profile = profile.plan, advise(profile, settings)
+    if not settings.no_llm:
+        from sodagen.llm import advise  # slow to load
+
+        profile = advise(profile, settings)
+    plan = profile.plan
     calibration = calibrate(source, profile, propose(profile), settings)
     grain = plan.calendar.grain if plan.calendar else "table"
     checks = name_checks(calibration.checks, profile.columns, settings.language, grain)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
 import sqlglot
@@ -35,6 +36,10 @@ class Additive(Sql):
 
 class Average(Sql):
     """An aggregate that a sample estimates as it is."""
+
+
+class TopCount(Additive):
+    """How often the most frequent value occurs. Its last part is the value."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,10 @@ def count_where(condition: Part) -> Sql:
     return Additive("COUNT(CASE WHEN {0} THEN 1 END)", (condition,))
 
 
+def top_count(value: Part) -> Sql:
+    return TopCount("{0}", (call("top_count", value), value))
+
+
 def average(value: Part) -> Sql:
     return Average("AVG({0})", (value,))
 
@@ -90,12 +99,25 @@ def plain_number(value: float) -> str:
     return format(Decimal(repr(value + 0)).normalize(), "f")
 
 
+# sqlglot makes a generator for each call, and a wide table's queries have names and values by the thousand.
+@lru_cache(10_000)
+def _quoted(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@lru_cache(10_000)
+def _literal(text: str, dialect: str) -> str:
+    return exp.Literal.string(text).sql(dialect)
+
+
 class Dialect:
     """Standard SQL. An engine states its differences in `functions`."""
 
     name: ClassVar[str]  # as sqlglot and Soda call the engine
     default_schema: ClassVar[str | None] = None  # one that queries need not name
     batch: ClassVar[int] = 200  # aggregates in one of our queries
+    # For an engine that shares our memory: how many values one query may hold, to count them apart.
+    most_held: ClassVar[int | None] = None
     most_checks: ClassVar[int | None] = None  # in a contract, which Soda 4 runs as one query
     soda_knows_schema: ClassVar[bool] = True  # from its configuration, in Soda 3
     soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {
@@ -165,7 +187,7 @@ class Dialect:
         return Sql(self.functions[function], parts)
 
     def quote(self, name: str) -> str:
-        return exp.to_identifier(name, quoted=True).sql(self.name)
+        return _quoted(name, self.name)
 
     def is_reserved(self, word: str) -> bool:
         # sqlglot lists the reserved words of few engines, and DuckDB's are PostgreSQL's with some added.
@@ -181,7 +203,7 @@ class Dialect:
         printed = [
             self.print(call("character", ord(piece), piece.encode().hex()))
             if index % 2
-            else exp.Literal.string(piece).sql(self.name)
+            else _literal(piece, self.name)
             for index, piece in enumerate(pieces)
             if piece
         ]

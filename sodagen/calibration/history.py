@@ -10,14 +10,15 @@ from sodagen.checks.metrics import History, Measure, Recurring, Repeating, Rows
 from sodagen.planning.plan import Plan
 from sodagen.progress import steps, working
 from sodagen.sources.base import Source, selecting
-from sodagen.sql import Additive, Average, Term, call, joined, sql
+from sodagen.sql import Additive, Average, Dialect, Part, Raw, Term, TopCount, call, joined, sql
 
 ROWS = Rows().aggregate()
+MOST_HELD_COLUMNS = 40
 
 
 def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> History:
     """The newest periods are read whole and, past the scan budget, the older ones from a sample."""
-    periods, scan = (*plan.periods, *plan.unfinished) or (date.min,), plan.scan
+    periods, scan = _periods(plan), plan.scan
     whole_from = len(periods) - scan.whole
     first = whole_from - scan.sampled
     wanted = list(dict.fromkeys((ROWS, *measures)))
@@ -47,6 +48,11 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     return History(periods, rows, measured, first, whole_from)
 
 
+def _periods(plan: Plan) -> tuple[date, ...]:
+    """A table without periods stands as one."""
+    return (*plan.periods, *plan.unfinished) or (date.min,)
+
+
 def _number(value: Any) -> float | None:
     return float(value) if value is not None and isfinite(value) else None
 
@@ -55,13 +61,55 @@ def _aggregated(
     source: Source, plan: Plan, periods: Sequence[date], aggregates: Sequence[Term], rate: float
 ) -> Iterator[tuple[Term, date, float | None]]:
     rows, start = plan.rows_of(periods)
-    rows = sql("{0}{1}{2}", rows, plan.sampling(rate), sql(" GROUP BY 1" if plan.calendar else ""))
-    size = source.dialect.batch
-    for offset in steps(range(0, len(aggregates), size), "Reading history"):
-        batch = aggregates[offset : offset + size]
-        for period, *values in source.rows(selecting([start if plan.calendar else 0, *batch], rows)):
+    rows, start = sql("{0}{1}", rows, plan.sampling(rate)), start if plan.calendar else date.min
+    size = rate * sum(
+        count for count, period in zip(plan.counts, _periods(plan), strict=True) if period in periods
+    )
+    for batch in steps(_batches(aggregates, source.dialect, size), "Reading history"):
+        if source.dialect.most_held and isinstance(batch[0], TopCount):
+            yield from _top_counts(source, batch, start, rows)
+            continue
+        grouped = sql("{0} GROUP BY 1", rows) if plan.calendar else rows
+        for period, *values in source.rows(selecting([start if plan.calendar else 0, *batch], grouped)):
             for measure, value in zip(batch, values, strict=True):
                 yield measure, period if plan.calendar else periods[0], _number(value)
+
+
+def _batches(aggregates: Sequence[Term], dialect: Dialect, rows: float) -> list[Sequence[Term]]:
+    groups = [(aggregates, dialect.batch)]
+    if dialect.most_held:
+        held = max(1, min(MOST_HELD_COLUMNS, int(dialect.most_held / max(1, rows))))
+        tops = [term for term in aggregates if isinstance(term, TopCount)]
+        plain = [
+            term
+            for term in aggregates
+            if isinstance(term, Additive | Average) and not isinstance(term, TopCount)
+        ]
+        distinct = [term for term in aggregates if not isinstance(term, Additive | Average)]
+        groups = [(plain, dialect.batch), (tops, held), (distinct, held)]
+    return [terms[offset : offset + size] for terms, size in groups for offset in range(0, len(terms), size)]
+
+
+def _top_counts(
+    source: Source, batch: Sequence[Term], start: Part, rows: Term
+) -> Iterator[tuple[Term, date, float | None]]:
+    """Grouping by value takes a tenth of the time and memory of the histogram that a check has to use."""
+    names = [Raw(f"sodagen_{index + 1}") for index in range(len(batch))]
+    values = selecting([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))], rows)
+    which = joined(
+        " ", (sql("WHEN {0} IS NOT NULL THEN {1}", name, index) for index, name in enumerate(names))
+    )
+    sets = tuple(sql("(sodagen_0, {0})", name) for name in names)
+    counted = sql(
+        "SELECT CASE {0} END AS i, sodagen_0, COUNT(*) AS n FROM ({1}) v GROUP BY GROUPING SETS ({2})",
+        which,
+        values,
+        sets,
+    )
+    for index, period, count in source.rows(
+        sql("SELECT i, sodagen_0, MAX(n) FROM ({0}) counted WHERE i IS NOT NULL GROUP BY 1, 2", counted)
+    ):
+        yield batch[index], period, count
 
 
 def _grouped(

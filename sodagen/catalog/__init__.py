@@ -2,24 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from importlib import import_module
 
-from sodagen.catalog import dbt, openmetadata
 from sodagen.catalog.entry import ColumnEntry, Entry
 from sodagen.catalog.markup import plain_text
 from sodagen.progress import remark
 from sodagen.settings import Settings
 from sodagen.table import Table
 
-# The setting that switches a catalog on, and its reader. The first to describe a column wins.
-CATALOGS = (("catalog_url", openmetadata.read), ("dbt_manifest", dbt.read))
+# The setting that switches a catalog on, and the module that reads it. The first to describe a column wins.
+CATALOGS = (("catalog_url", "openmetadata"), ("dbt_manifest", "dbt"))
 
 
 def look_up(table: Table, settings: Settings) -> Entry:
     """All that the configured catalogs and the database's own metadata say about the table."""
     entries = []
-    for setting, read in CATALOGS:
+    for setting, module in CATALOGS:
         if getattr(settings, setting) and not settings.no_catalog:
-            if entry := read(table, settings):
+            if entry := import_module(f"{__name__}.{module}").read(table, settings):
                 entries.append(entry)
             else:
                 remark(f"{table} is not in the catalog ({setting}), so no names or PII tags come from there.")

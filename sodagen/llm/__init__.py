@@ -12,8 +12,6 @@ from sodagen.settings import Settings
 
 def advise(profile: Profile, settings: Settings) -> Profile:
     """The profile, with the model's answers where the data left a question open."""
-    if settings.no_llm:
-        return profile
     session, table = Session(settings), profile.plan.scope.table.name
     columns = {column.name: column for column in profile.columns}
     # One question at a time for all columns, so that the server reuses the start of the prompt.

@@ -10,7 +10,7 @@ from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import about, capped
 from sodagen.rules.ranges import Range, usual_range
-from sodagen.sql import Additive, Average, Term, average, call, count_where, joined, sql
+from sodagen.sql import Additive, Average, Term, average, count_where, joined, sql, top_count
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
@@ -132,7 +132,7 @@ def dominant_values(profile: Profile) -> Iterator[Check]:
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
         elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
-            metric = Percent(Aggregate(Additive("{0}", (call("top_count", column.term),))), column.term)
+            metric = Percent(Aggregate(top_count(column.term)), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)

@@ -30,6 +30,7 @@ TYPES = {
 class DuckDBDialect(Dialect):
     name = "duckdb"
     default_schema = "main"
+    most_held = 4_000_000
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "float": "CAST({0} AS DOUBLE)",
@@ -99,8 +100,9 @@ class DuckDBSource(Source):
         return self.connection.execute(statement).fetchall()
 
     def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType] = ()) -> pl.DataFrame:
-        frame: pl.DataFrame = self.connection.sql(statement).pl()
-        return frame
+        result = self.connection.sql(statement)
+        # A stream spares loading pyarrow, but DuckDB 1.0 has none.
+        return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
 
     def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
         return self.run(sql("SELECT {0} AS sodagen_period, * FROM {1}", period, rows), self.fetch_frame)

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
-import pyarrow
 
 from sodagen.errors import InputError
 from sodagen.settings import Settings
@@ -97,7 +96,7 @@ def _as_polars(frame: Any) -> pl.DataFrame:
         )
     try:
         return pl.from_pandas(frame.reset_index() if any(frame.index.names) else frame)
-    except (pyarrow.ArrowException, ValueError):
+    except (ValueError, TypeError, NotImplementedError):  # what pyarrow's errors derive from
         raise InputError(
             "The frame repeats a column name or mixes types in a column. Rename or convert it with astype."
         ) from None

@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import duckdb
-import fastexcel
 import polars as pl
 
 from sodagen.errors import InputError, did_you_mean
@@ -113,6 +112,8 @@ def _must_stay_text(text: pl.Series, typed: pl.Series, separator: str) -> bool:
 
 
 def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
+    import fastexcel  # slow to load
+
     try:
         book = fastexcel.read_excel(path)
         name = settings.sheet or book.sheet_names[0]

@@ -45,6 +45,7 @@ class SparkDialect(Dialect):
         **Dialect.functions,
         "text": "CAST({0} AS STRING)",
         "float": "CAST({0} AS DOUBLE)",
+        "dates": "(SELECT EXPLODE(ARRAY({0})) AS {1}) sodagen_periods",
         "add_months": "ADD_MONTHS({0}, {1}{2})",
         "start_of": "TRUNC({1}, {0})",
         "days_between": "DATEDIFF({1}, {0})",
