@@ -243,6 +243,8 @@ def spark_settings(folder):
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.files.openCostInBytes": 1,
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        # Soda's session would go on reading the files of a table that a test has replaced.
+        "spark.sql.filesourceTableRelationCacheSize": 0,
         "spark.sql.warehouse.dir": f"{folder}/warehouse",
         "spark.sql.sources.parallelPartitionDiscovery.threshold": 5000,
         # A zone of its own, so that nothing passes only because the session is on UTC.

@@ -78,7 +78,9 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
         (check.name, check.outcome.value if check.outcome else "skipped", getattr(check, "check_value", None))
         for check in scan._checks
     ]
-    return {"checks": checks, "errors": [log.message for log in scan.get_error_logs()]}
+    # When a fetch fails, the cause is only in the exception of a later, general message.
+    errors = [str(log.exception or "") or log.message for log in scan.get_error_logs()]
+    return {"checks": checks, "errors": errors}
 
 
 def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
