@@ -76,17 +76,16 @@ def _aggregated(
 
 
 def _batches(aggregates: Sequence[Term], dialect: Dialect, rows: float) -> list[Sequence[Term]]:
-    groups = [(aggregates, dialect.batch)]
+    """Those that keep values apart go by themselves, as Spark copies every row for each DISTINCT."""
+    tops = [term for term in aggregates if isinstance(term, TopCount)]
+    plain = [
+        term for term in aggregates if isinstance(term, Additive | Average) and not isinstance(term, TopCount)
+    ]
+    distinct = [term for term in aggregates if not isinstance(term, Additive | Average)]
+    held = MOST_HELD_COLUMNS
     if dialect.most_held:
-        held = max(1, min(MOST_HELD_COLUMNS, int(dialect.most_held / max(1, rows))))
-        tops = [term for term in aggregates if isinstance(term, TopCount)]
-        plain = [
-            term
-            for term in aggregates
-            if isinstance(term, Additive | Average) and not isinstance(term, TopCount)
-        ]
-        distinct = [term for term in aggregates if not isinstance(term, Additive | Average)]
-        groups = [(plain, dialect.batch), (tops, held), (distinct, held)]
+        held = max(1, min(held, int(dialect.most_held / max(1, rows))))
+    groups = ((plain, dialect.batch), (tops, held), (distinct, held))
     return [terms[offset : offset + size] for terms, size in groups for offset in range(0, len(terms), size)]
 
 
