@@ -7,13 +7,13 @@ from math import log
 
 from sodagen.calibration.ageing import settle
 from sodagen.calibration.evidence import evidence
-from sodagen.calibration.forms import Past, best_form, first_form
+from sodagen.calibration.forms import FEWEST_WHOLE, Past, best_form, first_form
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import SENSITIVITIES, Replay, hold_budget
 from sodagen.calibration.selection import select
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Check, Never, Usual
-from sodagen.checks.metrics import Measure, count
+from sodagen.checks.metrics import Measure, count, extrapolates
 from sodagen.profiling.profile import Profile
 from sodagen.settings import Settings
 from sodagen.sources.base import Source
@@ -38,6 +38,12 @@ def calibrate(
     plan = profile.plan
     grain = plan.calendar.grain if plan.calendar else None
     candidates = [check for check in candidates if not (plan.thin and isinstance(check.expect, Usual))]
+    if plan.scan.sampled and plan.scan.whole < FEWEST_WHOLE:
+        candidates = [
+            c
+            for c in candidates
+            if not isinstance(c.expect, Usual) or all(map(extrapolates, c.metric.measures()))
+        ]
     if not plan.scan.whole:
         candidates = [_unconfirmed(check) for check in candidates if check.topic != "values"]
     history = read_history(source, plan, _measures(candidates))

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 from math import isfinite
-from typing import Any
+from typing import Any, TypeVar
 
 from sodagen.checks.comparisons import Repeated
-from sodagen.checks.metrics import History, Measure, Recurring, Repeating, Rows
+from sodagen.checks.metrics import History, Measure, Recurring, Repeating, Rows, extrapolates
 from sodagen.planning.plan import Plan
-from sodagen.progress import steps, working
+from sodagen.progress import steps
 from sodagen.sources.base import Source, selecting
-from sodagen.sql import Additive, Average, Dialect, Part, Raw, Term, TopCount, call, joined, sql
+from sodagen.sql import Additive, Dialect, Part, Raw, Term, TopCount, call, joined, sql
 
+Item = TypeVar("Item")
 ROWS = Rows().aggregate()
 MOST_HELD_COLUMNS = 40
 
@@ -34,7 +35,7 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     counted = dict(zip(periods, plan.counts, strict=True))
     if scan.sampled:
         factors = {}
-        extrapolating = [measure for measure in aggregates if isinstance(measure, Additive | Average)]
+        extrapolating = [measure for measure in aggregates if extrapolates(measure)]
         for measure, period, value in _aggregated(
             source, plan, periods[first:whole_from], extrapolating, scan.rate
         ):
@@ -62,10 +63,7 @@ def _aggregated(
 ) -> Iterator[tuple[Term, date, float | None]]:
     rows, start = plan.rows_of(periods)
     rows, start = sql("{0}{1}", rows, plan.sampling(rate)), start if plan.calendar else date.min
-    size = rate * sum(
-        count for count, period in zip(plan.counts, _periods(plan), strict=True) if period in periods
-    )
-    for batch in steps(_batches(aggregates, source.dialect, size), "Reading history"):
+    for batch in steps(_batches(aggregates, plan.dialect, _held(plan, periods, rate)), "Reading history"):
         if source.dialect.most_held and isinstance(batch[0], TopCount):
             yield from _top_counts(source, batch, start, rows)
             continue
@@ -75,18 +73,25 @@ def _aggregated(
                 yield measure, period if plan.calendar else periods[0], _number(value)
 
 
-def _batches(aggregates: Sequence[Term], dialect: Dialect, rows: float) -> list[Sequence[Term]]:
+def _batches(aggregates: Sequence[Term], dialect: Dialect, held: int) -> list[Sequence[Term]]:
     """Those that keep values apart go by themselves, as Spark copies every row for each DISTINCT."""
     tops = [term for term in aggregates if isinstance(term, TopCount)]
-    plain = [
-        term for term in aggregates if isinstance(term, Additive | Average) and not isinstance(term, TopCount)
-    ]
-    distinct = [term for term in aggregates if not isinstance(term, Additive | Average)]
-    held = MOST_HELD_COLUMNS
-    if dialect.most_held:
-        held = max(1, min(held, int(dialect.most_held / max(1, rows))))
-    groups = ((plain, dialect.batch), (tops, held), (distinct, held))
-    return [terms[offset : offset + size] for terms, size in groups for offset in range(0, len(terms), size)]
+    plain = [term for term in aggregates if extrapolates(term) and not isinstance(term, TopCount)]
+    distinct = [term for term in aggregates if not extrapolates(term)]
+    return [*_cut(plain, dialect.batch), *_cut(tops, held), *_cut(distinct, held)]
+
+
+def _cut(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
+    return [items[offset : offset + size] for offset in range(0, len(items), size)]
+
+
+def _held(plan: Plan, periods: Sequence[date], rate: float) -> int:
+    """How many columns' values one query may keep apart."""
+    rows = rate * sum(
+        count for count, period in zip(plan.counts, _periods(plan), strict=True) if period in periods
+    )
+    most = plan.dialect.most_held
+    return max(1, min(MOST_HELD_COLUMNS, int(most / max(1, rows)))) if most else MOST_HELD_COLUMNS
 
 
 def _top_counts(
@@ -115,13 +120,10 @@ def _grouped(
     source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Recurring | Repeating]
 ) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
-    if not measures:
-        return
-    queries = (_grouped_query(plan, periods, index, measure) for index, measure in enumerate(measures))
-    with working("Comparing periods"):
-        found = source.rows(joined(" UNION ALL ", queries))
-    for index, period, value in found:
-        yield measures[index], period if plan.calendar else periods[0], _number(value)
+    for batch in steps(_cut(measures, _held(plan, periods, 1)), "Comparing periods"):
+        queries = (_grouped_query(plan, periods, index, measure) for index, measure in enumerate(batch))
+        for index, period, value in source.rows(joined(" UNION ALL ", queries)):
+            yield batch[index], period if plan.calendar else periods[0], _number(value)
 
 
 def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Recurring | Repeating) -> Term:

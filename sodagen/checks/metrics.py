@@ -47,6 +47,11 @@ class Repeating:
 Measure: TypeAlias = Term | Recurring | Repeating  # what an engine computes for each past period
 
 
+def extrapolates(measure: Measure) -> bool:
+    """Whether a sample can estimate it. Keys, distinct counts and extremes need whole periods."""
+    return isinstance(measure, Additive | Average)
+
+
 @dataclass(frozen=True)
 class History:
     """Consecutive periods, oldest first. An empty period has None for every measure."""
@@ -59,11 +64,7 @@ class History:
 
     def known_from(self, measures: Sequence[Measure]) -> int:
         """The first period for which all of these could be had."""
-        starts = [
-            self.first if isinstance(m, Additive | Average) else self.whole_from
-            for m in measures
-            if m != count(ALL)
-        ]
+        starts = [self.first if extrapolates(m) else self.whole_from for m in measures if m != count(ALL)]
         return max(starts, default=0)
 
     def counts(self, of: Term) -> list[int]:
