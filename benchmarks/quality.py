@@ -3,6 +3,7 @@
 pip install -r benchmarks/requirements.txt && python -m benchmarks.quality
 """
 
+from contextlib import redirect_stdout
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -28,7 +29,7 @@ def with_tdda(frame, end, replayed):
     with open_table(frame, settings) as (source, table):
         plan = plan_table(source, table, settings)
         copy = Copy.take(source, plan, len(replayed) + len(plan.periods))
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, redirect_stdout(None):  # tdda prints what it finds
         constraints = Path(folder, "rules.tdda")
         constraints.write_text(
             discover_df(copy.rows.filter(copy.period < replayed[0]).drop("time_hour").to_pandas()).to_json()
