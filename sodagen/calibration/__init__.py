@@ -1,6 +1,6 @@
 """Sets the candidates' thresholds from the table's history, and drops the noisy and the redundant."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from math import log
@@ -14,6 +14,7 @@ from sodagen.calibration.selection import select
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Check, Never, Usual
 from sodagen.checks.metrics import Measure, count, extrapolates
+from sodagen.planning.plan import Plan
 from sodagen.profiling.profile import Profile
 from sodagen.settings import Settings
 from sodagen.sources.base import Source
@@ -37,58 +38,58 @@ def calibrate(
 ) -> Calibration:
     plan = profile.plan
     grain = plan.calendar.grain if plan.calendar else None
-    candidates = [check for check in candidates if not (plan.thin and isinstance(check.expect, Usual))]
-    if plan.scan.sampled and plan.scan.whole < FEWEST_WHOLE:
-        candidates = [
-            c
-            for c in candidates
-            if not isinstance(c.expect, Usual) or all(map(extrapolates, c.metric.measures()))
-        ]
-    if not plan.scan.whole:
-        candidates = [_unconfirmed(check) for check in candidates if check.topic != "values"]
+    candidates = _measurable(candidates, plan)
     history = read_history(source, plan, _measures(candidates))
     starts = plan.calendar.start_of if plan.calendar else lambda day: day
     quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
     past = Past(plan, history, frozenset(map(starts, settings.exclude_dates)), quiet)
 
     trials = settle([first_form(check, past) for check in candidates], past, profile)
-    unsettled = [trial for trial in trials if grain and trial.lag > LONGEST_LAG[grain]]
-    trials = [
-        best_form(trial, past)
-        for trial in trials
-        if trial.points and not (grain and trial.lag > LONGEST_LAG[grain])
-    ]
+    longest_lag = LONGEST_LAG[grain] if grain else 0
+    unsettled = [trial.check for trial in trials if trial.lag > longest_lag]
+    trials = [best_form(trial, past) for trial in trials if trial.points and trial.lag <= longest_lag]
     stretch, budget = SENSITIVITIES[settings.sensitivity]
     for trial in trials:
-        sampled = bool(plan.scan.sampled and trial.check.metric.measures() and trial.check.topic != "rows")
-        # More checks are more chances of a false alarm.
-        trial.stretch = (
-            stretch
-            * (SAMPLED_STRETCH if sampled else 1)
-            * (1 + max(0, 0.06 * log(len(trials) / USUAL_SUITE)))
-        )
+        trial.stretch = stretch * _doubt(trial.check, plan, len(trials))
     incidents = _share_incidents(trials, len(plan.columns))
     trials, replay = select(trials, len(plan.columns)), Replay()
     if grain and not plan.thin:
         trials, replay = hold_budget(trials, len(plan.periods), set(incidents), budget)
 
-    guarded = {trial.check.guards for trial in (*trials, *unsettled)}
     order = {column.name: place for place, column in enumerate(plan.columns)}
     trials.sort(key=lambda trial: order[trial.check.columns[0]] if trial.check.columns else -1)
+    checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
+    guarded = {check.guards for check in (*checks, *unsettled)}
     return Calibration(
-        tuple(
-            replace(trial.finished(), evidence=evidence(trial, grain), tolerant=trial.has_exceptions)
-            for trial in trials
+        checks=tuple(checks),
+        incidents={history.periods[period]: columns for period, columns in sorted(incidents.items())},
+        unsettled=_columns_of(unsettled),
+        unguarded=_columns_of(
+            c for c in candidates if c.topic == "missing_share" and c.guards not in guarded
         ),
-        {history.periods[period]: columns for period, columns in sorted(incidents.items())},
-        tuple(dict.fromkeys(column for trial in unsettled for column in trial.check.columns[:1])),
-        tuple(
-            dict.fromkeys(
-                c.columns[0] for c in candidates if c.topic == "missing_share" and c.guards not in guarded
-            )
-        ),
-        replay,
+        replay=replay,
     )
+
+
+def _columns_of(checks: Iterable[Check]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(column for check in checks for column in check.columns[:1]))
+
+
+def _doubt(check: Check, plan: Plan, candidates: int) -> float:
+    """More checks are more chances of a false alarm, and a sample has shown less of the tails."""
+    sampled = plan.scan.sampled and check.metric.measures() and check.topic != "rows"
+    return (SAMPLED_STRETCH if sampled else 1) * (1 + max(0, 0.06 * log(candidates / USUAL_SUITE)))
+
+
+def _measurable(candidates: Sequence[Check], plan: Plan) -> list[Check]:
+    """Those that the history, as far as it is read, can support."""
+    few_whole = plan.scan.sampled and plan.scan.whole < FEWEST_WHOLE
+
+    def lacks_history(check: Check) -> bool:
+        return bool(plan.thin or (few_whole and not all(map(extrapolates, check.metric.measures()))))
+
+    kept = [check for check in candidates if not (isinstance(check.expect, Usual) and lacks_history(check))]
+    return kept if plan.scan.whole else [_unconfirmed(check) for check in kept if check.topic != "values"]
 
 
 def _unconfirmed(check: Check) -> Check:

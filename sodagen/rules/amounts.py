@@ -10,7 +10,14 @@ import polars as pl
 from sodagen.checks.check import Check, Family, Never, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.rules.common import (
+    DOMINANT,
+    MINED_COLUMNS,
+    about,
+    holds_as_a_rule,
+    mining_rows,
+    threat_to,
+)
 from sodagen.sql import Term, call, sql
 
 CONSISTENCY = Family.CONSISTENCY
@@ -58,7 +65,7 @@ def arithmetic(profile: Profile) -> Iterator[Check]:
                     related = [columns[c], columns[a], columns[b]]
                     check = about(related, "formula", CONSISTENCY, title, metric, Never(dirt=0.2))
                     # Whatever happens to one of the three breaks the formula.
-                    threats = ("order", "a dominant value", "rounded", "decimals")
+                    threats = ("order", DOMINANT, "rounded", "decimals")
                     yield replace(
                         check, covers=tuple(threat_to(c, threat) for c in related for threat in threats)
                     )

@@ -12,6 +12,8 @@ from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.rules.ranges import Range
 from sodagen.sql import Part, Term, sql
 
+# What several rules guard against, so that the clearest of their checks is kept.
+DOMINANT, OUT_OF_RANGE = "a dominant value", "values out of range"
 MINED_ROWS = 30_000
 MINED_COLUMNS = 40
 

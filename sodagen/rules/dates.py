@@ -11,7 +11,7 @@ from sodagen.checks.check import Check, Family, Never, NoEvent, Scale, Title, Us
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import about, capped
+from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, capped
 from sodagen.rules.ranges import usual_range
 from sodagen.sql import Term, average, call, day_of, sql
 
@@ -42,7 +42,7 @@ def calendar_parts(profile: Profile) -> Iterator[Check]:
             part, time = found
             title = Title(f"{{0}} is the {part} of {{1}}", f"{{0}}: это {PARTS[part]} из «{{1}}»")
             metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
-            covers = ("a range", "determined", "mean", "a dominant value", "one_value", "length", "spread")
+            covers = (OUT_OF_RANGE, "determined", "mean", DOMINANT, "one_value", "length", "spread")
             yield about(
                 [column, time], "calendar_part", CONSISTENCY, title, metric, Never(dirt=0), covers=covers
             )
@@ -50,9 +50,7 @@ def calendar_parts(profile: Profile) -> Iterator[Check]:
         if column.distinct <= profile.layout.periods < profile.rows / 2:
             title = Title("{0} has one value in a {period}", "{0}: одно значение за период")
             metric_ = Aggregate(sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", column.term))
-            yield about(
-                column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=["a dominant value"]
-            )
+            yield about(column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=[DOMINANT])
 
 
 def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, ColumnProfile] | None:
@@ -76,7 +74,13 @@ def order_and_gaps(profile: Profile) -> Iterator[Check]:
             sql("{0} < {1} OR {0} >= {2}", column.term, date(1901, 1, 1), date(2101, 1, 1))
         )
         yield about(
-            column, "plausible", Family.VALIDITY, title, implausible, Never("warn", dirt=5), guards="a range"
+            column,
+            "plausible",
+            Family.VALIDITY,
+            title,
+            implausible,
+            Never("warn", dirt=5),
+            guards=OUT_OF_RANGE,
         )
     paired = [*others[:MOST_PAIRED], *filter(None, [anchor])]
     ordered = {
@@ -135,8 +139,8 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             title,
             metric,
             Never(),
-            guards="a range",
-            covers=["a dominant value"],
+            guards=OUT_OF_RANGE,
+            covers=[DOMINANT],
         )
         return
     # In a snapshot, the dates of an entity fall further behind each day.
@@ -157,7 +161,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     # At zero, the check on their order has said it.
     metric_ = Invalid(gap, low=low or None, high=high or None)
     expect = Never("warn", strays=found.open_below or found.open_above)
-    yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards="a range")
+    yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards=OUT_OF_RANGE)
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
     if spread:
         title = Title(

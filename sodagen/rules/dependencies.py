@@ -8,7 +8,7 @@ from sodagen.checks.check import Check, Family, Never, Title
 from sodagen.checks.metrics import Aggregate
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.rules.common import DOMINANT, MINED_COLUMNS, about, holds_as_a_rule, mining_rows
 from sodagen.sql import Term, call, sql
 
 DIRT = 0.005
@@ -53,7 +53,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
 def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
     title = Title("{0} and {1} go one to one", "{0} и «{1}»: соответствуют один к одному")
     metric = Aggregate(sql("2 * {0}\n- {1}\n- {2}", *_distinct_counts(key, value)))
-    covers = ("determined", "a dominant value", "segments", "distinct")
+    covers = ("determined", DOMINANT, "segments", "distinct")
     return about(
         [value, key],
         "one_to_one",

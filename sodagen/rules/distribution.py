@@ -8,13 +8,12 @@ from sodagen.checks.check import Check, Family, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Matching, Mean, Metric, Percent, Value
 from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import about, capped
+from sodagen.rules.common import DOMINANT, about, capped
 from sodagen.rules.ranges import Range, usual_range
 from sodagen.sql import Additive, Average, Term, average, count_where, joined, sql, top_count
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
-DOMINANT = "a dominant value"
 PSI_BINS = 5
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000

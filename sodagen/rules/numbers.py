@@ -9,7 +9,7 @@ from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import about
+from sodagen.rules.common import OUT_OF_RANGE, about
 from sodagen.rules.ranges import usual_range
 from sodagen.sql import average, call, plain_number, sql
 from sodagen.table import Type
@@ -67,7 +67,7 @@ def _between(column: ColumnProfile, topic: str, low: float, high: float, expect:
         title,
         metric,
         expect,
-        guards="a range",
+        guards=OUT_OF_RANGE,
         origin=column.meaning.origin("limits"),
     )
 
@@ -79,7 +79,7 @@ def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Check]:
     if low:
         title = Title("{0} is at least {detail}", "{0}: не меньше {detail}", plain_number(low))
     expect = Never("warn" if low else "fail")
-    yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards="a range")
+    yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards=OUT_OF_RANGE)
 
 
 def identifiers(profile: Profile) -> Iterator[Check]:

@@ -11,7 +11,7 @@ from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent, Recurr
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import about
+from sodagen.rules.common import OUT_OF_RANGE, about
 from sodagen.rules.shapes import learn_shape
 from sodagen.sql import Term, average, sql
 from sodagen.table import TEXTS
@@ -34,7 +34,7 @@ def value_sets(profile: Profile) -> Iterator[Check]:
         strays = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values", "{0}: только известные значения")
-        covers = ("shape", "a range", *SPELLING)
+        covers = ("shape", OUT_OF_RANGE, *SPELLING)
         origin = column.meaning.origin("closed", "junk")
         expect = Never("warn", dirt=5, strays=strays)
         yield about(

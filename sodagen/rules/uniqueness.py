@@ -10,7 +10,7 @@ from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usu
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.metrics import Duplicates, Recurring
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql import call
 from sodagen.table import Type
 
@@ -62,7 +62,7 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
         title = Title("{all} are unique together", "{all}: сочетание без повторов")
     metric = Duplicates(tuple(c.column for c in columns), all(not c.stored.null_count() for c in columns))
     check = about(columns, "unique", UNIQUENESS, title, metric, expect)
-    alone = (threat_to(columns[0], "a dominant value"),) if len(columns) == 1 else ()
+    alone = (threat_to(columns[0], DOMINANT),) if len(columns) == 1 else ()
     return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))
 
 
