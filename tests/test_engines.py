@@ -188,7 +188,7 @@ def test_a_query_is_cancelled_at_its_time_limit(any_engine):
 def test_a_query_is_cancelled_at_ctrl_c(some_engine):
     some_engine.load(daily(1, 1))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with some_engine.open() as (source, _):
+    with some_engine.open(query_seconds=60) as (source, _):
         threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
             source.rows(sql(SLOW[source.dialect.name]))

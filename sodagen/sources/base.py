@@ -6,6 +6,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -22,6 +23,7 @@ from sodagen.table import Column, Table, Type
 Result = TypeVar("Result")
 TAG = "/* sodagen */"
 RETRY_PAUSES = (0.5, 2, 5)  # seconds
+CANCEL_SECONDS = 10
 LOG = logging.getLogger("sodagen.sql")
 DTYPES: Mapping[Type, pl.DataType] = {
     Type.INTEGER: pl.Int64(),
@@ -117,7 +119,7 @@ class Source(ABC):
         """Stops the running query on the server. It is called from another thread."""
 
     @abstractmethod
-    def failure(self, error: Exception) -> BaseException:
+    def failure(self, error: Exception) -> Exception:
         """Ours for one of the driver's errors: a ConnectionError if trying again may help."""
 
     def reconnect(self) -> None:  # noqa: B027
@@ -161,31 +163,31 @@ class Source(ABC):
             raise ServiceError(f"The connection to {self.title} was lost, and stayed so: {error}") from None
 
     def _attempt(self, statement: str, fetch: Callable[[str], Result]) -> Result:
-        late = threading.Event()
+        """In a thread of its own, since a driver that is busy does not always notice Ctrl-C."""
+        outcome: Future[Result] = Future()
 
-        def stop() -> None:
-            late.set()
-            with suppress(Exception):  # the server may be gone
-                self.cancel()
+        def work() -> None:
+            try:
+                outcome.set_result(fetch(statement))
+            except BaseException as error:  # a panic in Rust is no Exception
+                outcome.set_exception(error)
 
-        timer = threading.Timer(self.settings.query_seconds, stop)
-        timer.start()
+        threading.Thread(target=work, daemon=True).start()
         try:
-            result = fetch(statement)
-        except KeyboardInterrupt:
-            stop()
-            raise
-        except Exception as error:
-            if not late.is_set():
-                raise self.failure(error) from None
+            in_time = bool(wait([outcome], self.settings.query_seconds).done)
         finally:
-            timer.cancel()
-        # A cancelled query can also end without an error, and with only some of its rows.
-        if late.is_set():
+            if not outcome.done():
+                with suppress(Exception):  # the server may be gone
+                    self.cancel()
+                wait([outcome], CANCEL_SECONDS)
+        if not in_time:
             raise ServiceError(
                 f"A query ran for more than {self.settings.query_seconds:g} s. Raise SODAGEN_QUERY_SECONDS."
             )
-        return result
+        try:
+            return outcome.result()
+        except Exception as error:
+            raise self.failure(error) from None
 
     def refusal(self, cause: str) -> InputError:
         return InputError(

@@ -105,7 +105,7 @@ class ClickHouseSource(Source):
 
     def _settings(self) -> dict[str, Any]:
         self._query_id = f"sodagen-{uuid4().hex}"
-        # The server stops the query itself, should this process die.
+        # The engine stops the query itself, should this process die; chDB can be stopped in no other way.
         wanted = SESSION | {
             "max_execution_time": self.settings.query_seconds + 1,
             "log_comment": "sodagen",

@@ -119,13 +119,7 @@ class DuckDBSource(Source):
     def cancel(self) -> None:
         self.connection.interrupt()
 
-    def failure(self, error: Exception) -> BaseException:
-        if (
-            isinstance(error, RuntimeError | duckdb.InterruptException)
-            and "interrupted" in str(error).lower()
-        ):
-            self.cancel()
-            return KeyboardInterrupt()  # as DuckDB reports Ctrl-C
+    def failure(self, error: Exception) -> Exception:
         if isinstance(error, duckdb.BinderException | duckdb.ParserException):
             return self.refusal(without_values(str(error)))
         return (
