@@ -12,7 +12,7 @@ from tables import LAST, ago, around, changed, counter, daily, one_of
 import sodagen
 from sodagen import pipeline
 from sodagen.calibration.history import read_history
-from sodagen.checks.check import Band
+from sodagen.checks.check import Band, Family
 from sodagen.checks.comparisons import Excused, Exemption, Lagged, Relative
 from sodagen.checks.metrics import Duplicates, Mean, Missing, Percent
 from sodagen.rules import propose
@@ -118,7 +118,8 @@ def test_calibration_and_each_soda_compute_the_same_values(any_engine):
     with open_table(engine.table, settings) as (source, table):
         candidates = propose(pipeline.profile_table(source, table, settings))
     rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
-    topics = set(re.findall(r'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?[A-Z]{6,},', rules))
+    families = "|".join(family.name for family in Family)
+    topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
     assert len(topics) > 35 and not topics - {check.topic for check in candidates}
 
     checks = [
