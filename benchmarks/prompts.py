@@ -68,7 +68,7 @@ def profiled(name, draw, rows_a_day):
     frame = pl.DataFrame({"day": days, name: [draw(rng) for _ in days]})
     settings = load_settings(date_column="day", grain="day", no_catalog=True)
     with open_table(frame, settings) as (source, table):
-        return profile_table(source, table, settings).columns[1]
+        return profile_table(source, table).columns[1]
 
 
 def marks(question, session):

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
-    from sodagen.api import backtest, contract, plan, profile, suite
+    from sodagen.api import backtest, contract, plan, profile, suite, ui
 
-__all__ = ["InputError", "ServiceError", "SodagenError", "backtest", "contract", "plan", "profile", "suite"]
+__all__ = [
+    "InputError",
+    "ServiceError",
+    "SodagenError",
+    "backtest",
+    "contract",
+    "plan",
+    "profile",
+    "suite",
+    "ui",
+]
 
 
 def __getattr__(name: str) -> Any:

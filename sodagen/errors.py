@@ -1,6 +1,7 @@
 """Errors that a user can act on. Each message names the cause and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -16,6 +17,17 @@ class ServiceError(SodagenError):
     """A source, a catalog, a required model or Soda could not do its part."""
 
     exit_code = 3
+
+
+@contextmanager
+def missing_extra(extra: str) -> Iterator[None]:
+    """Around an import that needs this extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{error.name} is not installed. In sodagen's folder: pip install '.[{extra}]'"
+        ) from None
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -63,7 +63,7 @@ def _name(check: Check, labels: Mapping[str, str], language: str, grain: str) ->
     if check.tolerant:
         always, nearly, suffix = EXCEPTIONS[language]
         template = template.replace(always, nearly) if always in template else template + suffix
-    own = [labels[name] for name in check.columns]
+    own = [labels.get(name, name) for name in check.columns]
     together = CONJUNCTION[language].join(filter(None, (", ".join(own[:-1]), *own[-1:])))
     name = template.format(*own, all=together, period=grain, detail=check.title.detail)
     # A column's own name keeps its spelling, so that it can be searched for.

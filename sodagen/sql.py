@@ -1,5 +1,6 @@
 """SQL as a value that any engine can print. Names and values enter a query only through here."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,9 @@ from sqlglot import exp
 
 from sodagen.errors import InputError
 from sodagen.table import Column, Table
+
+# Left without a handler, sqlglot prints a warning for each sentence that it cannot parse.
+logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 # Soda evaluates these as templates wherever they stand, even inside a SQL literal.
 TEMPLATE_MARK = re.compile(r"\$\{|\{%|\{#")
@@ -213,11 +217,15 @@ class Dialect:
         """A user's condition on one line, once it has proved to be a condition and nothing more."""
         try:
             parsed = sqlglot.parse(text, dialect=self.name)
-        except sqlglot.errors.SqlglotError:
+        except (sqlglot.errors.SqlglotError, RecursionError):
             parsed = []
         if len(parsed) != 1 or not isinstance(parsed[0], exp.Condition) or parsed[0].find(exp.DML, exp.DDL):
             raise InputError(f"The setting {setting} must be one SQL condition, such as region = 'EU'.")
-        for literal in list(parsed[0].find_all(exp.Literal)):
+        return self.vetted(parsed[0])
+
+    def vetted(self, tree: exp.Expr) -> str:
+        """A user's SQL on one line, with its literals safe from Soda's templates."""
+        for literal in list(tree.find_all(exp.Literal)):
             if literal.is_string:
                 literal.replace(exp.var(self._text(literal.name)))
-        return parsed[0].sql(self.name, comments=False)
+        return tree.sql(self.name, comments=False)

@@ -24,6 +24,14 @@ def write_whole(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def replace_unchanged(texts: Mapping[Path, str], before: Mapping[Path, str]) -> None:
+    """Generating takes a while, in which a person may have saved the file again."""
+    for path, text in texts.items():
+        if path.is_file() and path.read_bytes() not in (b"", before.get(path, "").encode(), text.encode()):
+            raise InputError(f"{path} changed meanwhile, and is left as it is. Generate again.")
+    save({path: text for path, text in texts.items() if text != before.get(path)}, force=True)
+
+
 def save(texts: Mapping[Path, str], force: bool) -> None:
     """Refuses to replace a file that differs, since a person may have edited it, and then writes none."""
     try:

@@ -52,6 +52,13 @@ class Column:
 
 
 @dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    table: str  # with its schema
+    other_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Table:
     name: str
     columns: tuple[Column, ...]
@@ -60,6 +67,7 @@ class Table:
     keys: tuple[tuple[str, ...], ...] = ()
     partition: tuple[str, ...] = ()
     catalog: str | None = None  # one that queries must name
+    foreign_keys: tuple[ForeignKey, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name

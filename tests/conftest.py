@@ -1,6 +1,9 @@
 import os
 import re
+import shutil
 import socket
+import sys
+from pathlib import Path
 
 import pytest
 import warehouses
@@ -8,6 +11,7 @@ from engines import DuckDB, Postgres, sodas_for
 from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
+from sodagen.cli import main
 
 
 @pytest.hookimpl(wrapper=True)
@@ -140,6 +144,40 @@ def http():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def cli(monkeypatch, capfd):
+    """Runs a command, and gives its exit code, standard output and standard error."""
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["sodagen", *map(str, words)])
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def browse():
+    """Opens a file in Chromium, offline. The page must ask for nothing else, and raise no error."""
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on the path")
+    problems = []
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+
+        def open_page(path):
+            page, address = browser.new_context(offline=True).new_page(), Path(path).resolve().as_uri()
+            page.on("pageerror", problems.append)
+            page.on("request", lambda request: request.url == address or problems.append(request.url))
+            page.goto(address)
+            return page
+
+        yield open_page
+    assert not problems
 
 
 @pytest.fixture(scope="session")

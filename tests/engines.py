@@ -9,8 +9,9 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 import sodagen
-from sodagen.monitor.soda import Soda, SodaFile
-from sodagen.output.contract import contract_parts
+from sodagen.checkfile import SodaFile
+from sodagen.monitor.soda import Soda
+from sodagen.output.contract import dealt_out, print_contract
 from sodagen.output.sodacl import print_sodacl
 from sodagen.settings import Settings, load_settings
 from sodagen.sources import open_table
@@ -49,9 +50,8 @@ def sodas_for(engine):
         }
 
 
-def print_contract(suite):
-    (text,) = contract_parts(suite)
-    return text
+def contract_parts(suite):
+    return [print_contract(part, index) for index, part in enumerate(dealt_out(suite))]
 
 
 class Engine:
@@ -62,6 +62,11 @@ class Engine:
         self.load(frame, name, partition)
         return sodagen.suite(self.table, no_llm=True, **self.options, **options).suite
 
+    def load_other(self, frame, name):
+        """A table for checks to refer to. Gives its name in the source."""
+        self.load(frame, name)
+        return self.table
+
     def scans(self, suite, period):
         """Each Soda's results by name, once it is plain that none met an error."""
         found = []
@@ -71,7 +76,7 @@ class Engine:
                 scan = soda.scan(SodaFile.parse(text), self.data(version), period)
                 assert not scan.errors, f"Soda {version}: {scan.errors}\n{text[:20_000]}"
                 results += scan.results
-            assert len(results) == len(suite.checks) + 1
+            assert len(results) == len(suite.checks) + suite.settings.wants("schema")
             found.append({result.name: result for result in results})
         return found
 
@@ -95,14 +100,19 @@ class Engine:
 class DuckDB(Engine):
     def __init__(self, sodas, folder):
         super().__init__(sodas)
-        self.table = folder / "rows.parquet"
+        self.table, self.others = folder / "rows.parquet", []
 
     def load(self, frame, name="t", partition=()):
         self.options = {"dataset": name}
         frame.write_parquet(self.table)
 
+    def load_other(self, frame, name):
+        frame.write_parquet(self.table.with_stem(name))
+        self.others.append(["main", name, str(self.table.with_stem(name))])
+        return name
+
     def data(self, version):
-        return {"parquet": [["main", self.options["dataset"], str(self.table)]]}
+        return {"parquet": [["main", self.options["dataset"], str(self.table)], *self.others]}
 
 
 class Postgres(Engine):

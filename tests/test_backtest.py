@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
-from engines import print_contract
 from tables import CREATED, LAST, ago, changed
 
 import sodagen
+from sodagen.output.contract import print_contract
 from sodagen.output.sodacl import print_sodacl
 
 HAND_WRITTEN = """

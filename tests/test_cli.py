@@ -1,4 +1,6 @@
 import json
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -6,27 +8,21 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
+import yaml
 from fake_models import ollama
 from tables import around, daily
 
 import sodagen
-from sodagen.cli import main
 from sodagen.settings import Settings, load_settings, variable_for
+from sodagen.settings.model import STRUCTURED
 
 ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def run(monkeypatch, capfd):
+def run(cli):
     daily(20, 20, amount=around(500, 5)).write_parquet("sales.parquet")
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["sodagen", *words])
-        with pytest.raises(SystemExit) as exit_:
-            main()
-        return exit_.value.code, *capfd.readouterr()
-
-    return run
+    return cli
 
 
 def test_results_go_to_standard_output_or_a_file(run):
@@ -54,6 +50,26 @@ def test_a_different_file_is_replaced_only_by_force(run):
         run("suite", "sales.parquet", "-o", "a.yml", "--force")[0] == 0
         and Path("a.yml").read_text() != "mine"
     )
+
+
+def test_diff_and_check_write_nothing(run):
+    words = ("suite", "sales.parquet", "--no-llm", "-o", "a.yml")
+    run(*words)
+    Path("a.yml").write_text(before := Path("a.yml").read_text().replace("# Usually", "# Mostly"))
+    assert run(*words, "--check", "--diff") == (0, "", "a.yml: up to date.\n")
+    daily(20, 20, amount=around(900, 5)).write_parquet("sales.parquet")
+    code, diff, said = run(*words, "--diff")
+    assert code == 0 and "\n+      name: amount is between" in diff and "Refitted: Average amount" in said
+    assert run(*words, "--check")[:2] == (1, "") and Path("a.yml").read_text() == before
+    assert run("suite", "sales.parquet", "--check")[0] == 2
+
+
+def test_the_example_ci_job(cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    step = yaml.safe_load(Path("github-workflow.yml").read_text())["jobs"]["check"]["steps"][-1]
+    words = shlex.split(step["run"])[1:]
+    assert (cli(*words)[0], cli(*words[:-2])[0], cli(*words)[0]) == (1, 0, 0)
+    assert Path("checks/orders.yml").is_file()
 
 
 def test_plan_profile_and_backtest(run):
@@ -154,7 +170,9 @@ def test_a_bad_config(config, message):
 
 def test_env_example_explains_each_setting():
     example = (ROOT / ".env.example").read_text()
-    assert [name for name in Settings.model_fields if f"{variable_for(name)}=" not in example] == []
+    assert [
+        name for name in Settings.model_fields.keys() - STRUCTURED if f"{variable_for(name)}=" not in example
+    ] == []
 
 
 def test_help_loads_nothing_heavy():

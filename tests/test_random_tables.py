@@ -5,11 +5,11 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 import yaml
-from engines import print_contract
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from tables import ago
 
+from sodagen.output.contract import print_contract
 from sodagen.output.sodacl import print_sodacl
 
 TEXT = st.text(st.sampled_from(list("abZ09 '\"\\$%{}#:,-.[]|&*!яЖ\n\té")), max_size=8)

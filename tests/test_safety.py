@@ -14,7 +14,8 @@ from fake_models import ollama, picking
 from tables import LAST, around, daily, one_of
 
 import sodagen
-from sodagen.monitor.soda import Soda, SodaFile
+from sodagen.checkfile import SodaFile
+from sodagen.monitor.soda import Soda
 from sodagen.profiling.formats import passes_luhn
 from sodagen.settings import Settings, load_settings
 from sodagen.sources import connect

@@ -116,7 +116,7 @@ def test_calibration_and_each_soda_compute_the_same_values(any_engine):
     suite = engine.generate(frame, date_column="day")
     settings = load_settings(date_column="day", **engine.options)
     with open_table(engine.table, settings) as (source, table):
-        candidates = propose(pipeline.profile_table(source, table, settings))
+        candidates = propose(pipeline.profile_table(source, table))
     rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
     families = "|".join(family.name for family in Family)
     topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))

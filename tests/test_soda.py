@@ -6,11 +6,12 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
-from engines import print_contract
 from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_of
 
+from sodagen.checkfile import SodaFile
 from sodagen.checks.check import Family
-from sodagen.monitor.soda import Soda, SodaFile
+from sodagen.monitor.soda import Soda
+from sodagen.output.contract import print_contract
 from sodagen.output.sodacl import print_sodacl
 from sodagen.settings import Settings
 

@@ -13,8 +13,9 @@ from sodagen.backtesting.report import Backtest
 from sodagen.backtesting.trial import Judge, inject_faults
 from sodagen.catalog import look_up
 from sodagen.catalog.entry import Entry
+from sodagen.checkfile import SodaFile
 from sodagen.errors import InputError, ServiceError
-from sodagen.monitor.soda import Soda, SodaFile
+from sodagen.monitor.soda import Soda
 from sodagen.planning import make_plan
 from sodagen.planning.plan import ESTABLISHED, Plan
 from sodagen.profiling import make_profile
@@ -81,10 +82,12 @@ def _fitted_judges(
         "grain": plan.calendar.grain,
         "kind": plan.kind,
     }
-    settings = settings.model_copy(update={**as_planned, "as_of": first - timedelta(1), "where": None})
+    settings = settings.model_copy(
+        update={**as_planned, "as_of": first - timedelta(1), "where": None, "totals": (), "references": ()}
+    )
     with FileSource(copy.rows.filter(copy.period < first), "copy", settings) as earlier:
         earlier_plan = make_plan(earlier, earlier.only_table(), entry, settings)
-        suite = pipeline.build_suite(earlier, make_profile(earlier, earlier_plan, entry, settings), settings)
+        suite = pipeline.build_suite(earlier, make_profile(earlier, earlier_plan, entry, settings))
     with DuckDBSource(None, settings) as duckdb:
         judge = in_duckdb(suite, duckdb)
         yield (

@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from sodagen.backtesting.trial import Judge
-from sodagen.monitor.soda import Scan, Soda, SodaFile
+from sodagen.checkfile import SodaFile
+from sodagen.monitor.soda import Scan, Soda
 from sodagen.output.suite import Suite
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sql import Dialect, Part, sql

@@ -11,8 +11,9 @@ from sodagen.calibration.forms import FEWEST_WHOLE, Past, best_form, first_form
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import SENSITIVITIES, Replay, hold_budget
 from sodagen.calibration.selection import select
+from sodagen.calibration.stated import measure
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Check, Never, Usual
+from sodagen.checks.check import Check, Never, Origin, Usual
 from sodagen.checks.metrics import Measure, count, extrapolates
 from sodagen.planning.plan import Plan
 from sodagen.profiling.profile import Profile
@@ -31,6 +32,7 @@ class Calibration:
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
     unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
     replay: Replay
+    trials: Mapping[str, Trial]  # by id, the past of every candidate, kept or not
 
 
 def calibrate(
@@ -44,21 +46,26 @@ def calibrate(
     quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
     past = Past(plan, history, frozenset(map(starts, settings.exclude_dates)), quiet)
 
-    trials = settle([first_form(check, past) for check in candidates], past, profile)
+    stated = [measure(check, past, source) for check in candidates if check.origin is Origin.PERSON]
+    forms = [first_form(check, past) for check in candidates if check.origin is not Origin.PERSON]
+    trials = settle(forms, past, profile)
     longest_lag = LONGEST_LAG[grain] if grain else 0
     unsettled = [trial.check for trial in trials if trial.lag > longest_lag]
     trials = [best_form(trial, past) for trial in trials if trial.points and trial.lag <= longest_lag]
     stretch, budget = SENSITIVITIES[settings.sensitivity]
     for trial in trials:
         trial.stretch = stretch * _doubt(trial.check, plan, len(trials))
-    incidents = _share_incidents(trials, len(plan.columns))
-    trials, replay = select(trials, len(plan.columns)), Replay()
+    most = round(settings.cutoffs.checks_per_column * len(plan.columns))
+    incidents = _share_incidents(trials, most)
+    tried = {trial.check.id: trial for trial in (*trials, *(trial for _, trial in stated))}
+    trials, replay = select(trials, most), Replay()
     if grain and not plan.thin:
         trials, replay = hold_budget(trials, len(plan.periods), set(incidents), budget)
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
-    trials.sort(key=lambda trial: order[trial.check.columns[0]] if trial.check.columns else -1)
     checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
+    checks += [check for check, _ in stated]
+    checks.sort(key=lambda check: order.get(check.columns[0], len(order)) if check.columns else -1)
     guarded = {check.guards for check in (*checks, *unsettled)}
     return Calibration(
         checks=tuple(checks),
@@ -68,6 +75,7 @@ def calibrate(
             c for c in candidates if c.topic == "missing_share" and c.guards not in guarded
         ),
         replay=replay,
+        trials=tried,
     )
 
 
@@ -103,13 +111,13 @@ def _unconfirmed(check: Check) -> Check:
 
 def _measures(candidates: Sequence[Check]) -> list[Measure]:
     sizes = (count(check.expect.of) for check in candidates if isinstance(check.expect, Usual))
-    return [*(measure for check in candidates for measure in check.metric.measures()), *sizes]
+    return [*(one for check in candidates for one in check.metric.measures()), *sizes]
 
 
-def _share_incidents(trials: Sequence[Trial], columns: int) -> dict[int, tuple[str, ...]]:
+def _share_incidents(trials: Sequence[Trial], most: int) -> dict[int, tuple[str, ...]]:
     """What broke one check of a column has disturbed its others; a broken load has disturbed all."""
     broken: dict[tuple[str, ...], set[int]] = {}
-    for trial in select(trials, columns):
+    for trial in select(trials, most):
         # A trend stays off for days after the day that was at fault.
         if trial.check.topic != "trend":
             broken.setdefault(trial.check.columns[:1], set()).update(trial.aside)

@@ -10,7 +10,7 @@ from sodagen.calibration.incidents import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Check, Family, Loaded, Never, NoEvent, Scale, Usual
+from sodagen.checks.check import Check, Family, Fixed, Loaded, Never, NoEvent, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative, Trend
 from sodagen.checks.metrics import ALL, Direct, History, Percent, Rows
 from sodagen.planning.plan import Plan
@@ -43,7 +43,11 @@ class Past:
             and value is not None
             and not exempt
             and period not in self.excluded
-            and (size or isinstance(check.expect, Loaded))
+            and (
+                size
+                or isinstance(check.expect, Loaded)
+                or (check.metric == Rows() and isinstance(check.expect, Fixed))
+            )
         ]
         # The few periods that the scan budget left whole confirm a key, but set no band.
         return [] if first and isinstance(check.expect, Usual) and len(points) < FEWEST_WHOLE else points

@@ -6,7 +6,7 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from sodagen.checks.comparisons import Repeated
-from sodagen.checks.metrics import History, Measure, Recurring, Repeating, Rows, extrapolates
+from sodagen.checks.metrics import Grouped, History, Measure, Orphaned, Repeating, Rows, extrapolates
 from sodagen.planning.plan import Plan
 from sodagen.progress import steps
 from sodagen.sources.base import Source, selecting
@@ -23,13 +23,13 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     whole_from = len(periods) - scan.whole
     first = whole_from - scan.sampled
     wanted = list(dict.fromkeys((ROWS, *measures)))
-    aggregates = [measure for measure in wanted if not isinstance(measure, Recurring | Repeating)]
+    aggregates = [measure for measure in wanted if not isinstance(measure, Grouped)]
     found: dict[Measure, dict[date, float | None]] = {measure: {} for measure in wanted}
     if scan.whole:
         for measure, period, value in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
             found[measure][period] = value
         for grouped, period, value in _grouped(
-            source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Recurring | Repeating)]
+            source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Grouped)]
         ):
             found[grouped][period] = value
     counted = dict(zip(periods, plan.counts, strict=True))
@@ -117,7 +117,7 @@ def _top_counts(
 
 
 def _grouped(
-    source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Recurring | Repeating]
+    source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Grouped]
 ) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
     for batch in steps(_cut(measures, _held(plan, periods, 1)), "Comparing periods"):
@@ -126,15 +126,19 @@ def _grouped(
             yield batch[index], period if plan.calendar else periods[0], _number(value)
 
 
-def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Recurring | Repeating) -> Term:
+def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Grouped) -> Term:
     rows, start = plan.rows_of(periods)
     day = sql("sodagen_period")
+    inner: Term
     if isinstance(measure, Repeating):
         template = "(SELECT {0} AS sodagen_period, COUNT(*) AS n FROM {1} GROUP BY 1, {2}) different"
         value, inner = (
             sql(Repeated.SHARE),
             sql(template, start if plan.calendar else sql("'all'"), rows, measure.columns),
         )
+    elif isinstance(measure, Orphaned):
+        period = sql("{0} AS sodagen_period", start if plan.calendar else sql("'all'"))
+        value, inner = sql(Orphaned.COUNT), measure.beside_keys(rows, period)
     else:
         assert plan.calendar
         value = sql(

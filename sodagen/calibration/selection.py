@@ -6,12 +6,12 @@ from sodagen.calibration.points import middle
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Scale, Usual
 
-CHECKS_PER_COLUMN = 4.3  # up to which extras are added
 TABLE_CHECKS = 4
 SHARP = 8  # percent of rows, below which a check notices what it covers
 
 
-def select(trials: Sequence[Trial], columns: int) -> list[Trial]:
+def select(trials: Sequence[Trial], most: int) -> list[Trial]:
+    """Extras are added while the suite has fewer than `most` checks."""
     guarded: set[str] = set()
     chosen = []
     for trial in trials:
@@ -21,7 +21,7 @@ def select(trials: Sequence[Trial], columns: int) -> list[Trial]:
             guarded.add(check.guards or check.id)
             guarded.update(check.covers if _is_sharp(trial) else ())
     extras = [trial for trial in chosen if trial.check.extra]
-    room = round(CHECKS_PER_COLUMN * columns) - TABLE_CHECKS - (len(chosen) - len(extras))
+    room = most - TABLE_CHECKS - (len(chosen) - len(extras))
     surplus = {trial.check.id for trial in extras[max(0, room) :]}
     return [trial for trial in chosen if trial.check.id not in surplus]
 

@@ -7,7 +7,7 @@ from math import ceil, floor
 from sodagen.calibration import incidents
 from sodagen.calibration.bands import Limits, never_limits, usual_limits
 from sodagen.calibration.points import Point, middle
-from sodagen.checks.check import Band, Check, Loaded, Never, NoEvent, Origin, Usual
+from sodagen.checks.check import Band, Check, Fixed, Loaded, Never, NoEvent, Origin, Usual
 from sodagen.checks.comparisons import Excused, Exemption, Lagged
 from sodagen.checks.metrics import Metric, Rows
 
@@ -68,6 +68,8 @@ class Trial:
                     1, MOST_EMPTY * len(self.points)
                 )
                 return None if often_empty else Limits(fail=Band(low=1))
+            case Fixed(warn, fail):
+                return Limits(warn, fail)
 
     def finished(self) -> Check:
         limits = self.limits()

@@ -7,7 +7,7 @@ from hashlib import sha256
 from math import inf
 from typing import Literal, TypeAlias
 
-from sodagen.checks.metrics import ALL, Metric
+from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
 from sodagen.sql import Term
 
 Level: TypeAlias = Literal["warn", "fail"]
@@ -27,6 +27,7 @@ class Origin(StrEnum):
     RULES = "rules"
     CATALOG = "catalog"
     MODEL = "model"
+    PERSON = "person"
 
 
 class Scale(StrEnum):
@@ -73,9 +74,6 @@ class Usual:
     follows: bool = False  # may be compared with recent periods
 
 
-Expectation: TypeAlias = Never | NoEvent | Loaded | Usual
-
-
 @dataclass(frozen=True)
 class Band:
     """The values that are in order, both ends included."""
@@ -88,12 +86,28 @@ class Band:
 
 
 @dataclass(frozen=True)
+class Fixed:
+    """The metric stays in bands that a person set."""
+
+    warn: Band | None = None
+    fail: Band | None = None
+
+
+Expectation: TypeAlias = Never | NoEvent | Loaded | Usual | Fixed
+
+
+@dataclass(frozen=True)
 class Title:
     """In each language: {0}, {1} for the columns' labels, {all} for all of them, {period} for the grain."""
 
     en: str
     ru: str
     detail: str = ""  # text from the data, for {detail}
+
+    @classmethod
+    def literal(cls, en: str, ru: str | None = None) -> "Title":
+        """From text that is no template."""
+        return cls(*(text.replace("{", "{{").replace("}", "}}") for text in (en, ru or en)))
 
 
 @dataclass(frozen=True)
@@ -125,7 +139,14 @@ class Check:
             return plain
         digest = sha256(repr((self.columns, self.topic)).encode()).hexdigest()[:6]
         slug = re.sub(r"[^a-z0-9]+", "_", "".join(self.columns[:1]).lower())[:30].lstrip("_0123456789")
-        return f"{slug or 'column'}__{self.topic}_{digest}"
+        return f"{slug or 'column'}__{re.sub('[^a-z0-9_]+', '', self.topic.lower())[:30]}_{digest}"
+
+    @property
+    def counts(self) -> bool:
+        """Whether the metric is a whole number from zero up, so that `<= 0` can be written as `= 0`."""
+        return isinstance(self.expect, Never | NoEvent | Loaded) or isinstance(
+            self.metric, Matching | Missing | Duplicates
+        )
 
     def judge(self, value: float) -> Outcome:
         if self.fail and value not in self.fail:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias
 
-from sodagen.checks.periods import Scope
+from sodagen.checks.periods import Scope, as_text
 from sodagen.sql import (
     Additive,
     Average,
@@ -22,7 +22,7 @@ from sodagen.sql import (
     joined,
     sql,
 )
-from sodagen.table import Column, Type
+from sodagen.table import NUMBERS, Column, Table, Type
 
 ALL = Raw("*")
 Value: TypeAlias = str | float
@@ -44,7 +44,36 @@ class Repeating:
     columns: tuple[Term, ...]
 
 
-Measure: TypeAlias = Term | Recurring | Repeating  # what an engine computes for each past period
+@dataclass(frozen=True)
+class Orphaned:
+    """Rows whose values are filled in, but do not stand in the columns of `keys`."""
+
+    columns: tuple[Column, ...]
+    keys: Table
+    # ClickHouse fills an unmatched row with zeros, not NULLs.
+    COUNT = "COUNT(CASE WHEN COALESCE(known, 0) = 0 THEN v0 END)"
+
+    def beside_keys(self, rows: Part, *more: Part) -> Term:
+        """What follows FROM. A join, as not every engine takes a subquery inside an aggregate."""
+        own, keys = [], []
+        for index, pair in enumerate(zip(self.columns, self.keys.columns, strict=True)):
+            alike = pair[0].type is pair[1].type is not Type.LABEL or all(c.type in NUMBERS for c in pair)
+            value, key = pair if alike else map(as_text, pair)
+            own.append(sql(f"{{0}} AS v{index}", value))
+            keys.append(sql(f"{{0}} AS k{index}", key))
+        filled = "".join(
+            f"\nWHERE v{n} IS NOT NULL" if n == 1 else f" AND v{n} IS NOT NULL" for n in range(1, len(own))
+        )
+        on = " AND ".join(f"v{index} = k{index}" for index in range(len(own)))
+        template = (
+            f"(SELECT {{0}} FROM {{1}}) here\nLEFT JOIN (SELECT DISTINCT {{2}}, "
+            f"1 AS known FROM {{3}}) there ON {on}{filled}"
+        )
+        return sql(template, (*own, *more), rows, tuple(keys), self.keys)
+
+
+Grouped: TypeAlias = Recurring | Repeating | Orphaned  # each needs a query of its own
+Measure: TypeAlias = Term | Grouped  # what an engine computes for each past period
 
 
 def extrapolates(measure: Measure) -> bool:

@@ -22,24 +22,31 @@ LONGEST_CALL = 120  # seconds; the first one may have to load the model
 
 class Session:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._prompts = settings, Prompts(settings.prompts)
+        self._settings, self._prompts = settings, Prompts(None if settings.no_llm else settings.prompts)
         self._backend: Backend | None = None
         self._gone: ModelError | None = None
         # Who insists on the model has chosen to wait for it.
         unlimited = settings.require_llm and "model_seconds" not in settings.model_fields_set
         self._seconds_left = inf if unlimited else settings.model_seconds
+        self.switched_off = settings.no_llm
         self.asked = 0
         self.failures: list[str] = []
-        if settings.require_llm:
+        if settings.require_llm and not settings.no_llm:
             try:
                 self._backend = connect(settings)
             except ModelError as error:
                 self._fail(error)
 
-    def ask(self, question: str, facts: Mapping[str, Any], reply: type[Reply]) -> Reply | None:
-        """None if the model gave no usable answer."""
+    def ask(
+        self,
+        question: str,
+        facts: Mapping[str, Any],
+        reply: type[Reply],
+        schema: dict[str, Any] | None = None,
+    ) -> Reply | None:
+        """None if the model gave no usable answer. `schema` may be narrower than the reply's own."""
         self.asked += 1
-        messages, schema = self._prompts.render(question, facts), reply.model_json_schema()
+        messages, schema = self._prompts.render(question, facts), schema or reply.model_json_schema()
         key = json.dumps([self._settings.model, self._settings.model_url, messages, schema], sort_keys=True)
         cached = self._settings.cache_dir / "answers" / f"{sha256(key.encode()).hexdigest()}.json"
         with suppress(OSError, ValidationError):

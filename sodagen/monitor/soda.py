@@ -5,17 +5,17 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import distribution, requires
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, Literal, Self
 
-import yaml
 from uv import find_uv_bin
 
-from sodagen.errors import InputError, ServiceError
+from sodagen.checkfile import SodaFile
+from sodagen.errors import ServiceError
 from sodagen.settings import Settings
 
 # The DuckDB that Soda 3 pins has no wheel for later versions.
@@ -34,47 +34,6 @@ class Result:
 class Scan:
     results: tuple[Result, ...]
     errors: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class SodaFile:
-    text: str
-    version: int
-    dataset: str
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            return cls.parse(path.read_text(encoding="utf-8-sig"))
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"Cannot read {path}: {error}. It must be readable UTF-8 text.") from None
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        try:
-            top = yaml.load(text, yaml.BaseLoader)
-        except yaml.YAMLError as error:
-            raise InputError(f"The checks are not valid YAML: {error}") from None
-        if isinstance(top, dict) and isinstance(top.get("dataset"), str):
-            return cls(text, 4, top["dataset"])
-        for key in top if isinstance(top, dict) else ():
-            if header := re.fullmatch(r"checks for (.+?)( \[.*\])?", key):
-                return cls(text, 3, header[1])
-        raise InputError("The file is neither SodaCL (`checks for ...`) nor a contract (`dataset: ...`).")
-
-    @property
-    def table(self) -> str:
-        return self.dataset.split("/")[-1] if self.version == 4 else self.dataset.split(".")[-1].strip('"`')
-
-    def for_duckdb(self, schema: str) -> Self:
-        """A contract's path has one level more on engines that have several databases."""
-        if self.version == 3:
-            return self
-        dataset = f"{self.dataset.split('/')[0]}/{schema}/{self.table}"
-        text = re.sub(
-            r"(?m)^dataset:.*$", lambda _: f"dataset: {json.dumps(dataset, ensure_ascii=False)}", self.text
-        )
-        return replace(self, text=text, dataset=dataset)
 
 
 class Soda:

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from sodagen.naming import as_plain_text
+from sodagen.pages import render
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import Stats
 
@@ -65,6 +66,11 @@ class ProfileTable:
         for name, column in self.columns.items():
             yield from ((name, fact, [column[fact]] * 3) for fact in ("role", "format") if column[fact])
             yield from ((name, metric, values) for metric, values in column["metrics"].items())
+
+    def _repr_html_(self) -> str:
+        return render(
+            "notebook", title=f"{self.table}: {self.windows}", profile=self, columns=len(self.columns)
+        )
 
     def __str__(self) -> str:
         lines = [

@@ -102,9 +102,11 @@ def period_start(suite: Suite, check_date: str, now: str) -> str:
     return suite.plan.dialect.print(calendar.start_sql(sql("COALESCE({0}, {1})", given, default)))
 
 
-def metric_sql(check: Check, suite: Suite, scope: Scope) -> tuple[str, str]:
+def metric_sql(check: Check, suite: Suite, scope: Scope, as_query: bool = False) -> tuple[str, str]:
     """`query` or `expression`, and its SQL."""
     query = check.metric.query(scope)
+    if as_query and not query:
+        query = sql("SELECT {0}\nFROM {1}", check.metric.expression(scope), scope.rows())
     term: Part = query or check.metric.expression(scope)
     return "query" if query else "expression", suite.plan.dialect.print(term)
 

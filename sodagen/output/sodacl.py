@@ -46,11 +46,11 @@ SODACL_WORDS = {
 }
 
 
-def print_sodacl(suite: Suite) -> str:
-    return "\n".join(_lines(suite)) + "\n"
+def print_sodacl(suite: Suite, filter_name: str | None = None) -> str:
+    return "\n".join(_lines(suite, filter_name)) + "\n"
 
 
-def _lines(suite: Suite) -> Iterator[str]:
+def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
     scope = replace(suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"))
     dialect, dataset = suite.plan.dialect, _dataset(suite)
     for line in suite.header():
@@ -59,12 +59,13 @@ def _lines(suite: Suite) -> Iterator[str]:
         yield "variables:"
         yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), "  ")
     if condition := scope.condition():
-        dataset += " [period]" if scope.calendar else " [rows]"
+        dataset += f" [{filter_name or ('period' if scope.calendar else 'rows')}]"
         yield f"\n{_key(f'filter {dataset}')}:"
         # Soda does not put a filter in parentheses everywhere.
         yield from sql_block("where", f"({dialect.print(condition)})", "  ")
     yield f"\n{_key(f'checks for {dataset}')}:"
-    yield from _schema(suite)
+    if suite.settings.wants("schema"):
+        yield from _schema(suite)
     column: tuple[str, ...] = ()
     for check in suite.checks:
         if check.columns[:1] != column:
@@ -123,7 +124,7 @@ def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
     own = builtin(check, suite.plan.dialect)
     metric = _builtin_metric(own, suite) if own else check.id
     inline = check.fail if not check.warn else None
-    yield f"  - {_key(f'{metric} {_passes(inline)}' if inline else metric)}:"
+    yield f"  - {_key(f'{metric} {_passes(inline, check.counts)}' if inline else metric)}:"
     yield f"{INDENT}name: {scalar(check.name)}"
     if own:
         for key, rule in own.rules:
@@ -152,11 +153,11 @@ def _escaped(rule: Rule) -> Rule:
     return rule
 
 
-def _passes(band: Band) -> str:
+def _passes(band: Band, counts: bool = False) -> str:
     if band.low is None:
-        return "= 0" if band.high == 0 else f"<= {plain_number(band.high or 0)}"
+        return "= 0" if band.high == 0 and counts else f"<= {plain_number(band.high or 0)}"
     if band.high is None:
-        return "> 0" if band.low == 1 else f">= {plain_number(band.low)}"
+        return "> 0" if band.low == 1 and counts else f">= {plain_number(band.low)}"
     return f"between {plain_number(band.low)} and {plain_number(band.high)}"
 
 

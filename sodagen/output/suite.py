@@ -1,14 +1,18 @@
 """A table's named checks, with what a reader should know about them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from math import ceil
+from typing import Any
 
 from sodagen.calibration import Calibration
 from sodagen.calibration.evidence import counted
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import Check
+from sodagen.checks.claims import Statement
+from sodagen.output.profile_table import ProfileTable
 from sodagen.planning.plan import Plan
 from sodagen.settings import Settings
 
@@ -20,9 +24,16 @@ class Suite:
     plan: Plan
     checks: tuple[Check, ...]
     calibration: Calibration
+    profile: ProfileTable
     dirt: tuple[str, ...]
-    relabelled: tuple[str, ...]  # columns whose description the model shortened
+    advice: Mapping[str, Mapping[str, str]]  # by column, what the model changed and how
+    answers: Mapping[str, Any]  # the model's, for the file to keep
+    statements: Mapping[str, Statement]  # people's sentences, as they were understood
     settings: Settings
+
+    @cached_property
+    def personal(self) -> frozenset[str]:
+        return frozenset(name for name, column in self.profile.columns.items() if column["personal"])
 
     def header(self) -> Iterator[str]:
         plan, calendar = self.plan, self.plan.calendar
@@ -41,8 +52,8 @@ class Suite:
                 f"{delay} before now in {plan.zone}."
             )
         yield from self.remarks()
-        if self.relabelled:
-            yield f"The model shortened the names for: {', '.join(self.relabelled)}."
+        if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
+            yield f"The model shortened the names for: {', '.join(relabelled)}."
         if (replay := self.calibration.replay).periods and calendar:
             yield (
                 f"Refitted on earlier {calendar.grain}s alone, "
@@ -80,7 +91,7 @@ class Suite:
         if calibration.unguarded:
             yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
         if calibration.incidents:
-            yield f"Set aside as incidents: {'; '.join(self._incidents())}."
+            yield f"Set aside as incidents: {'; '.join(self.incidents())}."
         if excluded := self.settings.exclude_dates:
             yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
         if calibration.unsettled:
@@ -93,7 +104,7 @@ class Suite:
             if len(self.dirt) > MOST_FINDINGS:
                 yield f"  and {len(self.dirt) - MOST_FINDINGS:,} more"
 
-    def _incidents(self) -> Iterator[str]:
+    def incidents(self) -> Iterator[str]:
         periods, incidents = self.plan.periods, self.calibration.incidents
         for run in episodes(periods.index(period) for period in incidents):
             days: list[date] = [periods[index] for index in run]

@@ -16,11 +16,11 @@ from sodagen.planning.kind import infer_kind
 from sodagen.planning.plan import Choice, Kind, Plan
 from sodagen.planning.survey import Survey
 from sodagen.progress import working
-from sodagen.settings import Settings
+from sodagen.settings import Settings, columns_meant
 from sodagen.sources.base import Source
 from sodagen.spellings import Spelling
 from sodagen.sql import TEMPLATE_MARK, Raw
-from sodagen.table import Column, Table, Type
+from sodagen.table import TIMES, Column, Table, Type
 
 GIVEN = "as you set it"
 SAMPLE_CELLS = 15_000_000
@@ -89,7 +89,7 @@ class _Planner:
         )
 
     def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
-        excluded = {self.table.column(name) for name in self.settings.exclude_columns}
+        excluded = set(columns_meant(self.table, self.settings.exclude_columns, self.settings))
         left_out = [
             column.name
             for column in self.table.columns
@@ -98,11 +98,26 @@ class _Planner:
             or not column.name.isprintable()
             or TEMPLATE_MARK.search(column.name)
         ]
-        if not (columns := tuple(column for column in self.table.columns if column.name not in left_out)):
+        included = columns_meant(self.table, self.settings.include_columns, self.settings)
+        # Any date may turn out to be the business date.
+        wanted = (
+            c
+            for c in self.table.columns
+            if not self.settings.include_columns or c in included or self._may_date(c)
+        )
+        if not (columns := tuple(column for column in wanted if column.name not in left_out)):
             raise InputError(
                 f"{self.table} has no column of a type that can be checked. Flatten it in a view."
             )
         return columns, left_out
+
+    def _may_date(self, column: Column) -> bool:
+        named = (*self.partition, *(self.settings.date_column or "").split(","))
+        return (
+            column.type in TIMES
+            or bool(column.words & dates.DATE_WORDS)
+            or column.name.casefold() in map(str.casefold, named)
+        )
 
     def _calendar(
         self, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]

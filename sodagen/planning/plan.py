@@ -8,6 +8,7 @@ from statistics import median
 from typing import Any, Literal, TypeAlias
 
 from sodagen.checks.periods import Calendar, Scope
+from sodagen.pages import render
 from sodagen.sources.base import readable, selecting
 from sodagen.sql import Dialect, Part, Term, call, sql
 from sodagen.table import ID_WORDS, Column, Type
@@ -105,6 +106,9 @@ class Plan:
         )
         statements = {"period": condition, "sample": self.sample_query()}
         return {name: self.dialect.print(statement) for name, statement in statements.items() if statement}
+
+    def _repr_html_(self) -> str:
+        return render("notebook", title=str(self.scope.table), plan=self)
 
     def __str__(self) -> str:
         lines = [f"{'table':12} {self.scope.table}"]

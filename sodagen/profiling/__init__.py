@@ -11,7 +11,7 @@ from sodagen.profiling.columns import profile_column
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.progress import remark, steps, working
-from sodagen.settings import Settings
+from sodagen.settings import Settings, columns_meant
 from sodagen.sources.base import DTYPES, Source
 
 FEWEST_ROWS = 60
@@ -41,7 +41,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         frame.with_columns(window=window.cast(pl.Int8)).drop_nulls("window").sort("window", "period", "hash")
     )
     layout = Layout(frame["window"], frame["period"])
-    personal = {plan.scope.table.column(name) for name in settings.personal_columns}
+    personal = columns_meant(plan.scope.table, settings.personal_columns, settings)
     columns = []
     for index, column in steps(list(enumerate(plan.columns)), "Profiling"):
         said = (
@@ -49,9 +49,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
             if column in personal
             else entry.columns[column.name]
         )
-        columns.append(
-            profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan, settings.date_format)
-        )
+        columns.append(profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan, settings))
     clock = _clock(columns, plan, layout)
     times = layout.split(clock.values) if clock else [None] * 3
     windows = (

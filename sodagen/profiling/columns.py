@@ -14,6 +14,7 @@ from sodagen.profiling.meaning import by_rules, sentinels_in
 from sodagen.profiling.personal import is_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import column_stats
+from sodagen.settings import Settings
 from sodagen.spellings import Spelling
 from sodagen.sql import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
@@ -26,13 +27,13 @@ MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
 
 
 def profile_column(
-    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan, date_format: str | None
+    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan, settings: Settings
 ) -> ColumnProfile:
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
     distinct = stored.drop_nulls().unique(maintain_order=True)
     values, term = stored, local_time(column, plan.zone)
-    spelling = _spelling(column, stored, plan, date_format)
+    spelling = _spelling(column, stored, plan, settings.date_format)
     if column.type in TEXTS:
         stand_ins = _null_words(stored, distinct)
         values, term = _without(stand_ins, stored), as_text(column)
@@ -65,6 +66,7 @@ def profile_column(
         count,
         personal,
         Meaning(Role.EMPTY),
+        settings.cutoffs,
     )
     return replace(profile, meaning=by_rules(profile))
 

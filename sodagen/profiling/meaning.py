@@ -13,8 +13,6 @@ from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import number
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
-MOST_LISTED = 40
-REQUIRED_UP_TO = 0.005  # share of missing values
 CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
 CATEGORY_WORDS = vocabulary(
     "type status state kind category class flag level mode reason тип статус категория"
@@ -70,7 +68,7 @@ def by_rules(column: ColumnProfile) -> Meaning:
         unique=role is Role.IDENTIFIER
         and column.values.count() >= enough
         and could_be_key(column, 0.02 if surely else 0),
-        required=column.missing_share <= REQUIRED_UP_TO,
+        required=100 * column.missing_share <= column.cutoffs.required_up_to,
         closed=sum(not tally.usual and tally.share < 0.01 for tally in column.tallies) - len(junk) < 4,
         limits=_limits(column) if role is Role.MEASURE else None,
         junk=junk,
@@ -139,7 +137,9 @@ def is_listable(column: ColumnProfile) -> bool:
         and all(min(t.shares) for t in column.tallies)
     )
     return (
-        len(usual) <= MOST_LISTED and covered >= 0.98 and (steady or column.values.count() >= 8 * len(usual))
+        len(usual) <= column.cutoffs.most_listed_values
+        and covered >= 0.98
+        and (steady or column.values.count() >= 8 * len(usual))
     )
 
 
@@ -180,7 +180,7 @@ def _looks_like_numbering(column: ColumnProfile) -> bool:
     """Numbers that are nearly all different, crowded together, or unrelated to their neighbours."""
     low, high = column.quantile(0.01), column.quantile(0.99)
     dense = could_be_key(column) and column.values.count() >= 20 and high - low < 3 * column.values.count()
-    crowded = low >= 10_000 and high < 2 * low and column.distinct > MOST_LISTED
+    crowded = low >= 10_000 and high < 2 * low and column.distinct > column.cutoffs.most_listed_values
     return low >= 0 and (dense or crowded or _is_jagged(column))
 
 
@@ -252,10 +252,10 @@ def _junk(column: ColumnProfile) -> tuple[Value, ...]:
 
     if not column.is_text:
         return ()
-    common = column.tallies[:MOST_LISTED]
+    common = column.tallies[: column.cutoffs.most_listed_values]
     return tuple(
         rare.value
-        for rare in column.tallies[: 3 * MOST_LISTED]
+        for rare in column.tallies[: 3 * column.cutoffs.most_listed_values]
         if any(rare.rows * 20 < other.rows and is_slip(str(rare.value), str(other.value)) for other in common)
     )
 

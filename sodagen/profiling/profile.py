@@ -14,6 +14,7 @@ from sodagen.checks.metrics import Value
 from sodagen.planning.plan import Plan
 from sodagen.profiling.formats import Format
 from sodagen.profiling.stats import Stats, TableStats, number
+from sodagen.settings.house import Cutoffs
 from sodagen.sql import Term
 from sodagen.table import Column
 
@@ -110,6 +111,7 @@ class ColumnProfile:
     distinct: int
     personal: bool
     meaning: Meaning
+    cutoffs: Cutoffs
 
     @property
     def name(self) -> str:

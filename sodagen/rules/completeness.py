@@ -26,7 +26,9 @@ def missing_values(profile: Profile) -> Iterator[Check]:
         if declared or meaning.required or not column.missing_share:
             title = Title("{0} is always filled in", "{0}: всегда заполнено")
             origin = Origin.CATALOG if declared else meaning.origin("required")
-            expect = Never("fail" if meaning.required or declared else "warn", dirt=2)
+            expect = Never(
+                "fail" if meaning.required or declared else "warn", dirt=max(2, column.cutoffs.required_up_to)
+            )
             yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:
             title = Title("Share of rows without {0} is as usual", "{0}: доля пропусков как обычно")

@@ -73,13 +73,17 @@ def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[
                 else spark.table(table),
             )
         return
-    if isinstance(table, str) and settings.source and not _looks_like_path(table):
+    if isinstance(table, str) and not is_path(table, settings):
         with connect(settings) as source:
             yield source, source.table(table)
         return
     data = _existing(Path(table).expanduser()) if isinstance(table, str | Path) else table
     with FileSource(data, settings.dataset or name_of(table), settings) as files:
         yield files, files.only_table()
+
+
+def is_path(table: str, settings: Settings) -> bool:
+    return not settings.source or _looks_like_path(table)
 
 
 def _looks_like_path(table: str) -> bool:

@@ -88,10 +88,15 @@ class Source(ABC):
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.others: dict[str, str] = {}  # the further tables that checks read, and how to find each again
 
     @abstractmethod
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         """Schema and name of each table and view. Those outside `schema`, if given, may be left out."""
+
+    def whole_tables(self, schema: str | None) -> list[tuple[str, str]]:
+        """The same, less those that are partitions of another."""
+        return self.tables(schema)
 
     @abstractmethod
     def describe(self, schema: str, name: str) -> Table: ...
@@ -210,6 +215,12 @@ class Source(ABC):
             f" It has: {_listed(known[:10], ', ')}." if known else " Check its schema."
         )
         raise InputError(f"The source has no table {name}.{hint}")
+
+    def other(self, name: str) -> Table:
+        """A further table for checks to read."""
+        table = self.table(name)
+        self.others[table.name] = str(table) if table.schema else name
+        return table
 
     def __enter__(self) -> Self:
         return self

@@ -1,18 +1,20 @@
 """DuckDB: database files, and the engine behind files and frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
 import duckdb
 import polars as pl
+import sqlglot
 
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sql import Dialect, Part, sql
-from sodagen.table import Column, Table, Type
+from sodagen.table import Column, ForeignKey, Table, Type
 
 TYPES = {
     r"u?(tiny|small)int|u?integer|bigint": Type.INTEGER,
@@ -94,7 +96,23 @@ class DuckDBSource(Source):
             ),
             schema,
             keys=tuple(tuple(names) for (names,) in self.rows(keys)),
+            foreign_keys=tuple(self._foreign_keys(schema, name)),
         )
+
+    def _foreign_keys(self, schema: str, name: str) -> Iterator[ForeignKey]:
+        """From their text, since DuckDB 1.0 lists nothing else of them. They stay within a schema."""
+        listing = (
+            "SELECT constraint_text FROM duckdb_constraints() WHERE schema_name = {0} AND table_name = {1} "
+            "AND constraint_type = 'FOREIGN KEY' ORDER BY constraint_index"
+        )
+        for (text,) in self.rows(sql(listing, schema, name)):
+            with suppress(sqlglot.ParseError):
+                for key in sqlglot.parse_one(f"CREATE TABLE t ({text})", "duckdb").find_all(
+                    sqlglot.exp.ForeignKey
+                ):
+                    target = key.args["reference"].this
+                    own, other = (tuple(column.name for column in part.expressions) for part in (key, target))
+                    yield ForeignKey(own, f"{schema}.{target.this.name}", other)
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         return self.connection.execute(statement).fetchall()

@@ -1,4 +1,4 @@
-"""Files, Hive-partitioned folders and data frames, each as a one-table DuckDB."""
+"""Files, Hive-partitioned folders and data frames, each as a view in DuckDB."""
 
 import glob
 import re
@@ -9,8 +9,9 @@ from typing import Any
 
 import polars as pl
 
-from sodagen.errors import InputError
-from sodagen.settings import Settings
+from sodagen.errors import InputError, did_you_mean
+from sodagen.progress import quiet
+from sodagen.settings import Settings, load_settings
 from sodagen.sources import sheets
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sql import sql
@@ -23,6 +24,7 @@ SHEET_READERS = {
     ".xlsx": sheets.read_xlsx,
 }
 SUFFIXES = (".parquet", ".pq", *SHEET_READERS)
+READING = ("encoding", "sheet", "decimal", "date_format")  # the settings that say how to read a file
 
 
 def dataset_name(stem: str) -> str:
@@ -35,18 +37,48 @@ class FileSource(DuckDBSource):
 
     def __init__(self, data: Path | Any, name: str, settings: Settings) -> None:
         super().__init__(None, settings)
-        self._name, self._origin = name, data if isinstance(data, Path) else "the frame"
+        self.path = data if isinstance(data, Path) else None
+        self._name, self._origin = name, self.path or "the frame"
         self._folder = TemporaryDirectory(prefix="sodagen-")
-        self._partition: tuple[str, ...] = ()
+        self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
         try:
             self.rows(sql("SET temp_directory = {0}", self._folder.name))
-            self._create_view(self._parquet_files(data, settings))
+            self._attach(name, data, settings)
         except BaseException:
             self.close()
             raise
 
     def only_table(self) -> Table:
-        return replace(self.describe("main", self._name), schema=None, partition=self._partition)
+        return self._described(self._name)
+
+    def table(self, name: str) -> Table:
+        """Another file: by its path, or by its stem if it lies beside the first."""
+        beside = sorted(self.path.parent.iterdir()) if self.path else []
+        named = (
+            p
+            for p in beside
+            if dataset_name(p.stem).casefold() == name.casefold()
+            and (p.is_dir() or p.suffix.lower() in SUFFIXES)
+        )
+        given = self.settings.project / name
+        if not (
+            path := next((one for one in (Path(name), given) if one.exists()), None) or next(named, None)
+        ):
+            raise InputError(f"There is no file {name}.{did_you_mean(name, (one.name for one in beside))}")
+        own = load_settings(dataset_name(path.stem), project=self.settings.project)
+        view = own.dataset or dataset_name(path.stem)
+        if view not in self._files:
+            shared = {
+                key: getattr(self.settings, key) for key in set(READING) - {"sheet"} - own.model_fields_set
+            }
+            with quiet():
+                self._attach(view, path, own.model_copy(update=shared))
+        elif view == self._name and not (self.path and path.samefile(self.path)):
+            raise InputError(f"{path} and {self._origin} would both be called {view}. Give --dataset.")
+        return self._described(view)
+
+    def _described(self, name: str) -> Table:
+        return replace(self.describe("main", name), schema=None, partition=self._files[name][1])
 
     def unreadable(self, cause: str) -> Exception:
         return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
@@ -56,7 +88,7 @@ class FileSource(DuckDBSource):
         self._folder.cleanup()
 
     def _parquet_files(self, data: Path | Any, settings: Settings) -> list[Path]:
-        copy = Path(self._folder.name, "rows.parquet")
+        copy = Path(self._folder.name, f"{len(self._files)}.parquet")
         if not isinstance(data, Path):
             _as_polars(data).write_parquet(copy)
         elif data.is_dir():
@@ -77,14 +109,16 @@ class FileSource(DuckDBSource):
         ]
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")
-        levels = files[0].relative_to(folder).parent.parts
-        self._partition = tuple(level.partition("=")[0] for level in levels if "=" in level)
         return files
 
-    def _create_view(self, files: list[Path]) -> None:
+    def _attach(self, name: str, data: Path | Any, settings: Settings) -> None:
+        files = self._parquet_files(data, settings)
+        levels = files[0].relative_to(data).parent.parts if isinstance(data, Path) and data.is_dir() else ()
+        partition = tuple(level.partition("=")[0] for level in levels if "=" in level)
+        self._files[name] = files, partition
         paths = tuple(glob.escape(str(path.resolve())) for path in files)
         view = "CREATE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
-        self.rows(sql(view, Table(self._name, ()), paths, bool(self._partition), len(files) > 1))
+        self.rows(sql(view, Table(name, ()), paths, bool(partition), len(files) > 1))
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

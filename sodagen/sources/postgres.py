@@ -16,7 +16,7 @@ from sodagen.sources.base import Source, from_text, without_values
 from sodagen.sources.urls import bad_url
 from sodagen.spellings import Spelling
 from sodagen.sql import Dialect, Part, Sql, sql
-from sodagen.table import TIMES, Column, Table, Type
+from sodagen.table import TIMES, Column, ForeignKey, Table, Type
 
 TYPES = {
     "smallint": Type.INTEGER,
@@ -123,6 +123,14 @@ class PostgresSource(Source):
             ORDER BY relispartition, 1, 2"""
         return [(found, name) for found, name in self.rows(sql(listing))]
 
+    def whole_tables(self, schema: str | None) -> list[tuple[str, str]]:
+        listing = (
+            "SELECT nspname, "
+            "relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relispartition"
+        )
+        partitions = set(self.rows(sql(listing)))
+        return [pair for pair in self.tables(schema) if pair not in partitions]
+
     def describe(self, schema: str, name: str) -> Table:
         oid = sql("CAST({0} AS regclass)", self.dialect.print(Table(name, (), schema)))
         columns = tuple(
@@ -148,6 +156,15 @@ class PostgresSource(Source):
             oid,
             sql(NAMES_OF, oid, sql("partattrs")),
         )
+        foreign = sql(
+            "SELECT {1}, nspname || '.' || relname, "
+            "{2} FROM pg_constraint JOIN pg_class c ON c.oid = confrelid "
+            "JOIN pg_namespace n ON n.oid = relnamespace WHERE conrelid = {0} AND contype = 'f' "
+            "ORDER BY conname",
+            oid,
+            sql(NAMES_OF, oid, sql("conkey")),
+            sql(NAMES_OF, sql("confrelid"), sql("confkey")),
+        )
         return Table(
             name,
             columns,
@@ -155,6 +172,9 @@ class PostgresSource(Source):
             self._connection.info.dbname,
             keys=tuple(tuple(names) for (names,) in self.rows(keys)),
             partition=tuple(column for (names,) in self.rows(partition) for column in names),
+            foreign_keys=tuple(
+                ForeignKey(tuple(own), to, tuple(keys)) for own, to, keys in self.rows(foreign)
+            ),
         )
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:

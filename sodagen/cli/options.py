@@ -11,6 +11,7 @@ Options: TypeAlias = dict[str, tuple[str | None, str]]
 
 SOURCE: Options = {
     "source": ("URL", "duckdb://, postgresql://, trino://, sc:// (Spark) or clickhouse://."),
+    "project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder."),
     "log_queries": ("FILE", "Append each query to this file."),
 }
 FILES: Options = {
@@ -30,11 +31,16 @@ PLAN: Options = {
     "windows": ("KIND", "months, or days for a huge table."),
     "sample_rate": ("SHARE", "Of the windows' rows, from 0 to 1."),
     "max_scan_rows": ("N", "The most rows of history to aggregate; past it, a sample is used."),
+    "include_columns": ("A,B", "The only columns that get checks; * stands for any letters."),
     "exclude_columns": ("A,B", "Columns that get no checks."),
     "personal_columns": ("A,B", "Columns whose values must not be shown, besides those detected."),
     "timezone": ("ZONE", "In which days begin; UTC by default."),
 }
 CHECKS: Options = {
+    "rule": ("TEXT", "A rule of your own, in English, Russian or SQL. May be given many times."),
+    "layer": ("LAYER", "A preset: raw, cleaned, dimension, fact or reporting."),
+    "include_families": ("A,B", "The only families of checks to write, such as volume,completeness."),
+    "exclude_families": ("A,B", "Families of checks to leave out, such as distribution."),
     "sensitivity": ("LEVEL", "low, normal or high."),
     "exclude_dates": ("DATES", "Past dates to leave out of the fit."),
     "quiet_dates": ("DATES", "Holidays, on which only invariants are judged."),
@@ -60,6 +66,8 @@ PANELS = {
     "Model": MODEL,
     "Catalog": CATALOG,
 }
+GENERATING = ("Source", "Files", "Plan", "Checks", "Model", "Catalog")
+REPEATABLE = ("rule",)
 
 
 def with_settings(*panels: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -81,5 +89,6 @@ def _parameter(name: str, looks: str | None, help_: str, panel: str) -> Paramete
     option = typer.Option(
         f"--{name.replace('_', '-')}", metavar=looks, help=help_, rich_help_panel=panel, show_default=False
     )
-    annotation: Any = Annotated[str | None, option] if looks else Annotated[bool | None, option]
+    kind: Any = list[str] if name in REPEATABLE else str if looks else bool
+    annotation: Any = Annotated[kind | None, option]
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,76 @@
+"""Checks that a person stated. They are measured like the others, but never dropped."""
+
+from dataclasses import replace
+from math import ceil
+
+from sodagen.calibration.bands import Limits, never_limits, tolerance
+from sodagen.calibration.evidence import counted, evidence
+from sodagen.calibration.forms import Past
+from sodagen.calibration.incidents import outbreaks
+from sodagen.calibration.points import Point
+from sodagen.calibration.trial import Trial
+from sodagen.checks.check import Band, Check, Fixed, Never
+from sodagen.checks.comparisons import Exemption
+from sodagen.checks.outside import Opaque
+from sodagen.errors import InputError
+from sodagen.rounding import readable
+from sodagen.sources.base import Source
+
+TRIED_PERIODS = 7  # for a query that has to run once for each
+RARELY = 0.05  # of the periods; a rule that is broken more often would only be muted
+
+
+def measure(check: Check, past: Past, source: Source) -> tuple[Check, Trial]:
+    complete = len(past.plan.periods) or 1
+    if isinstance(check.metric, Opaque):
+        points = _tried(check, past, source, range(max(0, complete - TRIED_PERIODS), complete))
+    else:
+        points = [point for point in past.points(check, Exemption()) if point.period < complete]
+    grain = past.plan.calendar.grain if past.plan.calendar else None
+    if isinstance(check.expect, Fixed):
+        check = replace(check, warn=check.expect.warn, fail=check.expect.fail)
+        return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Trial(
+            check, points
+        )
+    assert isinstance(check.expect, Never)
+    trial = Trial(replace(check, what=check.what.rstrip(".")), points, aside=outbreaks(points))
+    limits, tolerant = (
+        Limits(fail=Band(high=0)),
+        sum(bool(p.value) for p in trial.kept) > RARELY * len(trial.kept),
+    )
+    if tolerant:
+        most = max(point.value for point in trial.kept)
+        limits = never_limits(trial.kept, check.expect, 1) or Limits(Band(high=ceil(tolerance(most))))
+    said = evidence(replace(trial, aside=set()), grain) if points else check.what
+    return replace(check, warn=limits.warn, fail=limits.fail, tolerant=tolerant, evidence=said), trial
+
+
+def _tried(check: Check, past: Past, source: Source, periods: range) -> list[Point]:
+    points = []
+    for index in periods:
+        query = check.metric.query(replace(past.plan.scope, start=past.history.periods[index]))
+        assert query
+        try:
+            points.append(Point(index, float(source.rows(query)[0][0]), past.history.rows[index]))
+        except (InputError, TypeError, ValueError) as error:
+            cause = (
+                str(error).partition(" Check `where`")[0]
+                if isinstance(error, InputError)
+                else "It gives no number."
+            )
+            raise InputError(f"The check {check.id} cannot run. {cause} Correct it in sodagen.yml.") from None
+    return points
+
+
+def _seen(check: Check, points: list[Point], grain: str | None) -> str:
+    if not points:
+        return ""
+    values = sorted(point.value for point in points)
+    span = " to ".join(dict.fromkeys(map(readable, (values[0], values[-1]))))
+    alarms = sum(check.judge(value) != "pass" for value in values)
+    if not grain:
+        return f"Now {span}{', which alarms' * bool(alarms)}."
+    return (
+        f"Was {span} in "
+        f"{counted(len(points), grain)}{f', {alarms} of which would have alarmed' * bool(alarms)}."
+    )

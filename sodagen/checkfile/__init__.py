@@ -1,0 +1,78 @@
+"""A SodaCL file or a contract as it lies on disk, perhaps edited or wholly written by hand."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from sodagen.checkfile.state import State
+from sodagen.checkfile.written import Written
+from sodagen.errors import InputError
+from sodagen.yaml_text import compose, read_text, value_of
+
+MOST_MEGABYTES = 20
+SECTION = re.compile(r"checks for (.+?)(?: \[(.*)\])?")
+
+
+def table_in(dataset: str) -> str:
+    """The last part of SodaCL's `schema.table`, without its quotes."""
+    name: str = re.findall(r'"(?:[^"]|"")*"|`[^`]*`|[^.]+', dataset)[-1]
+    return name[1:-1].replace('""', '"') if name[0] in '"`' else name
+
+
+@dataclass(frozen=True)
+class SodaFile:
+    text: str
+    version: int
+    dataset: str
+    name: str  # for messages
+    content: dict[str, Any]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(read_text(path, MOST_MEGABYTES), str(path))
+
+    @classmethod
+    def parse(cls, text: str, name: str = "The file") -> Self:
+        node = compose(text, name)
+        top = value_of(node, name) if node else None
+        if isinstance(top, dict) and isinstance(top.get("dataset"), str):
+            return cls(text, 4, top["dataset"], name, top)
+        for key in top if isinstance(top, dict) else ():
+            if header := SECTION.fullmatch(key):
+                return cls(text, 3, header[1], name, top)  # type: ignore[arg-type]
+        raise InputError(f"{name} is neither SodaCL (`checks for ...`) nor a contract (`dataset: ...`).")
+
+    @property
+    def table(self) -> str:
+        return self.dataset.split("/")[-1] if self.version == 4 else table_in(self.dataset)
+
+    @cached_property
+    def state(self) -> State | None:
+        return State.read(self.text, self.name)
+
+    def checks(self) -> Iterator[Written]:
+        if self.version == 3:
+            for key, items in self.content.items():
+                if header := SECTION.fullmatch(key):
+                    yield from (Written.in_sodacl(item, header[1], header[2]) for item in _listed(items))
+            return
+        yield from (Written.in_contract(item, self.dataset) for item in _listed(self.content.get("checks")))
+        for column in _listed(self.content.get("columns")):
+            for item in _listed(column.get("checks") if isinstance(column, dict) else None):
+                yield Written.in_contract(item, self.dataset, column)
+
+    def for_duckdb(self, schema: str) -> Self:
+        """A contract's path has one level more on engines that have several databases."""
+        if self.version == 3:
+            return self
+        dataset = f"{self.dataset.split('/')[0]}/{schema}/{self.table}"
+        line = f"dataset: {json.dumps(dataset, ensure_ascii=False)}"
+        return replace(self, text=re.sub(r"(?m)^dataset:.*$", lambda _: line, self.text), dataset=dataset)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

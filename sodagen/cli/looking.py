@@ -1,0 +1,61 @@
+"""The commands that look at a table, and write no checks."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sodagen
+from sodagen.cli.common import AsJson, Force, Output, TableName, as_json_text, deliver
+from sodagen.cli.options import GENERATING, with_settings
+
+
+@with_settings(*GENERATING)
+def plan(
+    table: TableName, as_json: AsJson = False, output: Output = None, force: Force = False, **options: Any
+) -> None:
+    """Show how the table will be read, why, and with what SQL."""
+    found = sodagen.plan(table, **options)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n", output, force)
+
+
+@with_settings(*GENERATING)
+def profile(
+    table: TableName, as_json: AsJson = False, output: Output = None, force: Force = False, **options: Any
+) -> None:
+    """Show each column's metrics in three windows. -o FILE.csv or FILE.json saves them."""
+    found, suffix = sodagen.profile(table, **options), output.suffix.lower() if output else ""
+    text = (
+        found.to_json()
+        if as_json or suffix == ".json"
+        else found.to_csv()
+        if suffix == ".csv"
+        else f"{found}\n"
+    )
+    deliver(text, output, force)
+
+
+@with_settings(*GENERATING)
+def backtest(
+    table: TableName,
+    checks: Annotated[
+        Path | None, typer.Option(help="Score this SodaCL file or contract, in real Soda.")
+    ] = None,
+    periods: Annotated[int | None, typer.Option(help="How many of the latest periods to replay.")] = None,
+    seed: Annotated[int, typer.Option(help="For drawing the faults.")] = 0,
+    as_json: AsJson = False,
+    output: Output = None,
+    force: Force = False,
+    **options: Any,
+) -> None:
+    """Fit on earlier periods, replay the later ones, and inject faults into copies of them."""
+    found = sodagen.backtest(table, checks, periods, seed, **options)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n", output, force)
+
+
+@with_settings(*GENERATING)
+def report(table: TableName, output: Output = None, force: Force = False, **options: Any) -> None:
+    """Write a self-contained page: the plan, the profile, and each check with its history."""
+    from sodagen.pages import is_our_page
+
+    deliver(sodagen.suite(table, **options).report(), output, force or bool(output and is_our_page(output)))

@@ -1,0 +1,136 @@
+"""`suite` and `contract`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sodagen.cli.common import TABLE_HELP, deliver
+from sodagen.cli.options import GENERATING, with_settings
+from sodagen.errors import InputError, SodagenError
+from sodagen.progress import remark
+
+if TYPE_CHECKING:
+    from sodagen.generating.generated import Generated
+
+Tables = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="TABLE...", help=f"{TABLE_HELP} With -o DIR also several, 'sales.*', or a folder of files."
+    ),
+]
+Into = Annotated[
+    str | None,
+    typer.Option(
+        "-o",
+        "--output",
+        metavar="PATH",
+        help="Write to this file or folder, and keep the edits in what is there.",
+    ),
+]
+Afresh = Annotated[bool, typer.Option("--force", help="Start afresh: replace the file, edits and all.")]
+Diff = Annotated[bool, typer.Option("--diff", help="Show what would change in the file, and write nothing.")]
+Stale = Annotated[
+    bool, typer.Option("--check", help="Write nothing, and exit 1 if the file's checks are out of date.")
+]
+
+
+@with_settings(*GENERATING)
+def suite(
+    tables: Tables,
+    output: Into = None,
+    force: Afresh = False,
+    diff: Diff = False,
+    check: Stale = False,
+    **options: Any,
+) -> None:
+    """Write SodaCL checks, for Soda Core 3."""
+    raise typer.Exit(_Writing(3, output, force, diff, check).run(tables, options))
+
+
+@with_settings(*GENERATING)
+def contract(
+    tables: Tables,
+    output: Into = None,
+    force: Afresh = False,
+    diff: Diff = False,
+    check: Stale = False,
+    **options: Any,
+) -> None:
+    """Write a data contract, for Soda Core 4."""
+    raise typer.Exit(_Writing(4, output, force, diff, check).run(tables, options))
+
+
+class _Writing:
+    def __init__(self, soda: int, output: str | None, force: bool, diff: bool, check: bool) -> None:
+        self.folder = bool(output and (output.endswith(("/", os.sep)) or Path(output).is_dir()))
+        self.soda, self.output, self.force, self.diff, self.check = (
+            soda,
+            Path(output) if output else None,
+            force,
+            diff,
+            check,
+        )
+        if (diff or check) and (force or not output):
+            raise InputError("--diff and --check compare with a file. Give -o, and no --force.")
+
+    def run(self, names: list[str], options: dict[str, Any]) -> int:
+        from sodagen.generating import generate
+        from sodagen.generating.many import expand, is_one_table
+        from sodagen.settings.config import is_pattern
+
+        output = self.output
+        several = len(names) > 1 or (is_pattern(names[0]) and not Path(names[0]).exists())
+        if output and (several or self.folder or (Path(names[0]).is_dir() and not output.suffix)):
+            tables = expand(names, options)
+            if tables != names or several or self.folder:
+                return self._many(tables, options, output)
+        if several or not is_one_table(names[0]):
+            raise InputError(
+                "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
+            )
+        found = generate(names[0], self.soda, options, None if self.force else output)
+        if output:
+            said = self._finish(found, output)
+            remark(f"{output}: {said}." if found.before or self.diff or self.check else f"Wrote {output}.")
+            return int(self.check and bool(found.changes))
+        if len(found.parts) > 1:
+            remark(
+                f"The contract has {len(found.parts)} parts, which Soda needs in a file each. "
+                "Give -o to get those."
+            )
+        deliver(found.yaml)
+        return 0
+
+    def _finish(self, found: "Generated", path: Path) -> str:
+        if self.diff:
+            deliver(found.diff)
+        if self.diff or self.check:
+            return f"{found.changes} (not written)" if found.changes else str(found.changes)
+        for further in found.save(path, self.force)[1:]:
+            remark(f"{further} has a further part of the contract.")
+        return str(found.changes) if found.before else f"{len(found.checks):,} checks"
+
+    def _many(self, tables: list[str], options: dict[str, Any], folder: Path) -> int:
+        from sodagen.generating.many import generate_many
+
+        if folder.suffix.lower() in (".yml", ".yaml") and not folder.is_dir():
+            raise InputError(
+                "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
+            )
+        lines, codes = [], []
+        for outcome in generate_many(tables, self.soda, options, folder, self.force):
+            try:
+                if isinstance(found := outcome.result, SodagenError):
+                    raise found
+                references = "".join(
+                    f"; {', '.join(r.columns)} refers to {r.table}" for r in found.suite.settings.references
+                )
+                lines.append(f"  {outcome.path}: {self._finish(found, outcome.path)}{references}")
+                codes.append(int(self.check and bool(found.changes)))
+            except SodagenError as error:
+                lines.append(f"  {outcome.table}: FAILED. {error}")
+                codes.append(error.exit_code)
+        remark("\n".join(["", f"{sum(code < 2 for code in codes):,} of {len(codes):,} tables done:", *lines]))
+        return max(codes)

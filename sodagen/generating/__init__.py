@@ -1,0 +1,134 @@
+"""From a table to the text of its checks, merged with the file that is there."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from sodagen import pipeline
+from sodagen.checkfile import SodaFile
+from sodagen.checkfile.state import State
+from sodagen.errors import InputError
+from sodagen.generating.generated import Generated, part_paths
+from sodagen.generating.memory import state_of, with_period
+from sodagen.generating.references import Key, find_references
+from sodagen.merging import merge, stamped
+from sodagen.merging.changes import Changes
+from sodagen.merging.fit import still_fitting
+from sodagen.opening import opened
+from sodagen.output.contract import dealt_out, print_contract
+from sodagen.output.soda_text import PERIOD_VARIABLE
+from sodagen.output.sodacl import print_sodacl
+from sodagen.output.suite import Suite
+from sodagen.progress import remark
+from sodagen.settings import given_options
+from sodagen.sources.base import Source
+from sodagen.sources.files import FileSource
+from sodagen.table import Table
+
+KINDS = {3: "SodaCL", 4: "a contract"}
+WAY_OUT = "Give another -o, or --force to replace it."
+
+
+def generate(
+    table: Any, soda: int, options: Mapping[str, Any], into: Path | None = None, keys: Sequence[Key] = ()
+) -> Generated:
+    """`keys` are those of other tables, to which this one may refer."""
+    olds = _existing(into, soda) if into else []
+    kept = (olds[0].state if olds else None) or State()
+    kept = kept.model_copy(
+        update={"wrote": {k: v for old in olds if old.state for k, v in old.state.wrote.items()}}
+    )
+    given = given_options(options)
+    with opened(table, given, kept.options) as (source, found):
+        if soda not in source.dialect.soda_packages:
+            raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
+        if olds:
+            _refuse_another_tables(olds[0], found)
+        source.settings = with_period(source.settings, found, kept)
+        profile = pipeline.profile_table(source, found)
+        if references := find_references(source, profile, keys):
+            given["references"] = [*given.get("references", ()), *references]
+            source.settings = source.settings.model_copy(
+                update={"references": (*source.settings.references, *references)}
+            )
+        suite = pipeline.build_suite(source, profile, kept)
+        state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
+        changes = Changes()
+        parts = tuple(_parts(source, suite, soda, state, olds, changes))
+    for line in (*suite.remarks(), *(changes.remarks() if olds else ())):
+        remark(line)
+    before = tuple(old.text for old in olds)
+    return Generated(parts, suite, into, before, changes, merged_into=partial(generate, table, soda, options))
+
+
+def _existing(first: Path, soda: int) -> list[SodaFile]:
+    if first.is_dir():
+        raise InputError(f"{first} is a folder. Give the name of a file.")
+    # A shell's `>` leaves an empty file.
+    paths = takewhile(lambda path: path.is_file() and path.stat().st_size, part_paths(first))
+    olds: list[SodaFile] = []
+    for path in paths:
+        try:
+            old = SodaFile.read(path)
+        except InputError as error:
+            raise InputError(f"{error} It is left as it is; --force would replace it.") from None
+        if olds and (soda == 3 or old.dataset != olds[0].dataset):
+            break
+        if old.version != soda:
+            raise InputError(f"{path} is {KINDS[old.version]}, not {KINDS[soda]}. {WAY_OUT}")
+        olds.append(old)
+    return olds
+
+
+def _refuse_another_tables(old: SodaFile, table: Table) -> None:
+    """SodaCL by hand may be about several tables. A contract, or a file of ours, is about one."""
+    own = (
+        old.state.table
+        if old.state
+        else old.table
+        if old.version == 4 or PERIOD_VARIABLE in old.text
+        else table.name
+    )
+    # The same table may have been read from a file first, which has no schema.
+    if own.casefold() not in (str(table).casefold(), table.name.casefold()) and (
+        table.schema or not own.casefold().endswith(f".{table.name.casefold()}")
+    ):
+        hint = "" if table.schema else f" If this is new data for it, give --dataset {own}."
+        raise InputError(f"{old.name} has the checks for {own}, not {table}. {WAY_OUT}{hint}")
+
+
+def _parts(
+    source: Source, suite: Suite, soda: int, state: State, olds: Sequence[SodaFile], changes: Changes
+) -> Iterator[str]:
+    known = [old.state.wrote if old.state else {one.label for one in old.checks()} for old in olds]
+    shares = dealt_out(suite, known) if soda == 4 else [suite]
+    for index, share in enumerate(shares):
+        old = olds[index] if index < len(olds) else None
+        apart = bool(old and (old.state.apart if old.state else _has_own_scope(old, suite)))
+        own = state.model_copy(update={"apart": apart} | ({"rules": {}, "answers": {}} if index else {}))
+        if soda == 3:
+            text = print_sodacl(share, "sodagen" if apart else None)
+        else:
+            text = print_contract(
+                share, index, apart, built_ins=not (apart and old and "filter" in old.content)
+            )
+        if old:
+            yield merge(old, text, share, own, partial(still_fitting, source, suite), changes)
+        else:
+            changes.added += [check.name for check in share.checks]
+            yield stamped(text, share, own)
+
+
+def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
+    """Whether our filter would change what a person's checks see, or theirs what ours see."""
+    filters = [
+        str(value)
+        for key, value in old.content.items()
+        if key == "filter" or re.fullmatch(r"filter .* \[(period|rows)\]", key)
+    ]
+    if any(PERIOD_VARIABLE in text for text in filters) or re.search(r"(?m)^# .*\. Fitted on ", old.text):
+        return False
+    return bool(filters) or (old.version == 4 and bool(suite.plan.scope.condition()) and any(old.checks()))

@@ -1,0 +1,124 @@
+"""Several tables at once: a file for each, and the references between them."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from sodagen.errors import InputError, SodagenError
+from sodagen.generating import generate
+from sodagen.generating.generated import Generated
+from sodagen.generating.memory import shown_path
+from sodagen.generating.references import Key, keys_of
+from sodagen.opening import opened
+from sodagen.progress import quiet, remark, steps
+from sodagen.settings import load_settings
+from sodagen.settings.config import is_pattern, matches
+from sodagen.sources import connect, is_path, name_of
+from sodagen.sources.files import SUFFIXES, dataset_name
+
+
+@dataclass(frozen=True)
+class Outcome:
+    table: str
+    path: Path
+    result: Generated | SodagenError
+
+
+def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
+    """Patterns and folders of files, as the tables that they stand for."""
+    settings, found = load_settings(**options), []
+    for name in names:
+        path = Path(name).expanduser()
+        if not is_path(name, settings):
+            tables = _matching(name, options) if is_pattern(name) else [name]
+        elif is_pattern(name) and not path.exists():
+            tables = [one for one in sorted(glob.glob(str(path))) if _holds_data(Path(one))]  # noqa: PTH207
+        else:
+            tables = [str(one) for one in _tables_in(path)] if path.is_dir() else [name]
+        if not tables:
+            raise InputError(f"{name} stands for no table. Check its spelling, and --source for a database.")
+        found += tables
+    return list(dict.fromkeys(found))
+
+
+def is_one_table(name: str) -> bool:
+    """A folder is one if it is partitioned, or its Parquet files share most of their columns."""
+    folder = Path(name).expanduser()
+    if not folder.is_dir() or len(inside := _tables_in(folder)) < 2:
+        return True
+    with suppress(pl.exceptions.PolarsError, OSError):  # reading it will name the damaged file
+        columns = [set(pl.read_parquet_schema(path)) for path in inside if path.suffix == ".parquet"]
+        return all(len(own & columns[0]) > len(own | columns[0]) / 2 for own in columns) and bool(
+            columns or any(p.is_dir() for p in inside)
+        )
+    return True
+
+
+def _matching(pattern: str, options: Mapping[str, Any]) -> list[str]:
+    with connect(load_settings(**options)) as source:
+        schema, _, name = pattern.rpartition(".")
+        schema = schema or source.default_schema() or "*"
+        listed = source.whole_tables(None if is_pattern(schema) else schema)
+        return [f"{own}.{table}" for own, table in listed if matches(own, schema) and matches(table, name)]
+
+
+def _holds_data(path: Path) -> bool:
+    # Excel's lock files start with a tilde, and Spark's markers with an underscore.
+    return path.name[0] not in "._~" and (
+        any(path.rglob("*.parquet")) if path.is_dir() else path.suffix.lower() in SUFFIXES
+    )
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """The folder itself, if it is partitioned or its files are numbered parts of one table."""
+    inside = [
+        path for path in sorted(folder.iterdir()) if _holds_data(path) and path.suffix.lower() != ".txt"
+    ]
+    stems = {re.sub(r"[0-9a-f-]{32,}|\d+", "", path.name) for path in inside}
+    numbered = len(stems) == 1 and all(
+        path.suffix == ".parquet" and re.search(r"\d", path.stem) for path in inside
+    )
+    return [folder] if numbered or any("=" in path.name and path.is_dir() for path in inside) else inside
+
+
+def generate_many(
+    tables: Sequence[str], soda: int, options: Mapping[str, Any], folder: Path, force: bool = False
+) -> Iterator[Outcome]:
+    """Nothing is written yet. One table's error does not stop the rest."""
+    if options.get("dataset") and len(tables) > 1:
+        raise InputError("--dataset names one table. Set it for each under `tables` in sodagen.yml.")
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. For several tables, give -o a folder.")
+    keys = list(_keys(tables, options)) if len(tables) > 1 else []
+    for table, stem in zip(tables, _stems(tables, options), strict=True):
+        path = folder / f"{stem}{'.contract' * (soda == 4)}.yml"
+        remark(f"{table}:")
+        try:
+            yield Outcome(table, path, generate(table, soda, options, None if force else path, keys))
+        except SodagenError as error:
+            yield Outcome(table, path, error)
+
+
+def _keys(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
+    for name in steps(tables, "Looking for keys"):
+        with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
+            yield from keys_of(source, table, str(table) if table.schema else shown_path(Path(name)))
+
+
+def _stems(tables: Sequence[str], options: Mapping[str, Any]) -> list[str]:
+    """The table's name, and more of its full name where two would share a file."""
+    settings = load_settings(**options)
+    short = [dataset_name(name_of(t) if is_path(t, settings) else t.rpartition(".")[2]) for t in tables]
+    uses = Counter(stem.casefold() for stem in short)
+    stems: list[str] = []
+    for table, stem in zip(tables, short, strict=True):
+        stem = stem if uses[stem.casefold()] == 1 else dataset_name("_".join(Path(table).parts[-2:]))
+        stems.append(f"{stem}_{len(stems)}" if stem.casefold() in map(str.casefold, stems) else stem)
+    return stems

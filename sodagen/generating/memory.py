@@ -1,0 +1,83 @@
+"""What a checks file remembers of how it was made, so that regenerating it needs no options."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sodagen.checkfile.state import State
+from sodagen.merging.editing import digest
+from sodagen.output.suite import Suite
+from sodagen.settings import Settings
+from sodagen.sources.base import Source
+from sodagen.sources.files import READING
+from sodagen.table import Table
+
+PERIOD = ("date_column", "grain", "kind")
+# If one of these changes, no threshold is left as it was.
+SHAPING = (
+    *("where", "period_filter", "timezone", "sensitivity", "exclude_dates", "quiet_dates", "language"),
+    *("layer", "severities", "cutoffs"),
+)
+REMEMBERED = (
+    *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
+    *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
+    *("references", "windows", "sample_rate", "max_scan_rows"),
+)
+
+
+def with_period(settings: Settings, table: Table, kept: State) -> Settings:
+    """People's own checks count on the file's periods, so those change only when somebody asks."""
+    period = {name: kept.period[name] for name in PERIOD if name in kept.period}
+    names = {column.name for column in table.columns}
+    dated_by = str(period.get("date_column"))
+    if (
+        settings.period_filter
+        or not (dated_by in names or names.issuperset(dated_by.split(",")))
+        or any(
+            (getattr(settings, name) or value).casefold() != value.casefold()
+            for name, value in period.items()
+        )
+    ):
+        return settings
+    return settings.model_copy(update=period)
+
+
+def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str, Any], kept: State) -> State:
+    plan, settings, calendar = suite.plan, suite.settings, suite.plan.calendar
+    period = {}
+    if calendar:
+        dated_by = ",".join(column.name for column in plan.date_columns)
+        period = {"date_column": dated_by, "grain": calendar.grain, "kind": plan.kind}
+        period |= {"week_start": str(calendar.week_start)} if calendar.grain == "week" else {}
+    shaping = json.dumps(
+        [period, plan.thin, settings.model_dump(mode="json", include=set(SHAPING))], sort_keys=True
+    )
+    return State(
+        table=str(plan.scope.table),
+        file=shown_path(file) if file else None,
+        period=period | ({"timezone": plan.zone, "delay": str(settings.delay)} if calendar else {}),
+        options=_options(settings, given, kept.options),
+        others=source.others,
+        personal=sorted(suite.personal),
+        fit=digest(shaping),
+        rules=dict(suite.statements),
+        answers=dict(suite.answers),
+    )
+
+
+def _options(settings: Settings, given: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+    """Those from `sodagen.yml` stay out, so that they end when they are deleted there."""
+    asked = Settings.model_validate({name: value for name, value in given.items() if name in REMEMBERED})
+    options = dict(before) | asked.model_dump(mode="json", exclude_unset=True)
+    for name in options.keys() & before.keys() & {"personal_columns", "rules", "references"}:
+        options[name] = [*before[name], *(item for item in options[name] if item not in before[name])]
+    # A file must be read in the same way wherever its checks run.
+    options |= settings.model_dump(mode="json", include={*READING, "dataset"}, exclude_defaults=True)
+    return {name: options[name] for name in sorted(options) if options[name] not in ("", [], {})}
+
+
+def shown_path(path: Path) -> str:
+    """From the current folder where possible, as the file goes into git."""
+    inside = path.is_absolute() and path.is_relative_to(Path.cwd())
+    return (path.relative_to(Path.cwd()) if inside else path).as_posix()

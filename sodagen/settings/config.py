@@ -1,0 +1,108 @@
+"""`sodagen.yml`: the sections that apply to a table, and where each value stands."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sodagen.errors import InputError
+from sodagen.settings.model import SECRETS, Settings, variable_for
+from sodagen.yaml_text import compose, read_text, value_of
+
+CONFIG_FILE = "sodagen.yml"
+MOST_MEGABYTES = 1
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Settings from one place."""
+
+    place: str
+    values: dict[str, Any]
+    node: yaml.Node | None = None
+    shared: bool = False  # by several tables, which need not all have the columns that it names
+
+    def where(self, keys: Sequence[str | int]) -> str:
+        node, line = self.node, None
+        for key in keys:
+            if isinstance(node, yaml.MappingNode):
+                mark, node = next(((k, v) for k, v in node.value if k.value == key), (None, None))
+            elif isinstance(node, yaml.SequenceNode) and isinstance(key, int):
+                mark = node = node.value[key]
+            else:
+                break
+            line = mark.start_mark.line + 1 if mark else line
+        return f"{self.place}, line {line}," if line else self.place
+
+
+def is_pattern(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def matches(name: str, pattern: str) -> bool:
+    """In any letter case. Only `*` and `?` are special, since real names hold brackets."""
+    return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
+
+
+def sections(folder: Path) -> tuple[Origin, dict[str, Origin]]:
+    """The top of the file, and each table's own section."""
+    path = folder / CONFIG_FILE
+    node = compose(read_text(path, MOST_MEGABYTES), str(path)) if path.is_file() else None
+    top = _section(node, str(path), shared=True)
+    if not isinstance(top.values.pop("tables", {}), dict):
+        raise InputError(f"{top.where(['tables'])} must hold a section for each table, as `NAME:`.")
+    listed = (value for key, value in (node.value if node else ()) if key.value == "tables")
+    return top, {
+        name.value: _section(own, str(path), is_pattern(name.value))
+        for tables in listed
+        for name, own in tables.value
+    }
+
+
+def _section(node: yaml.Node | None, place: str, shared: bool) -> Origin:
+    values = (value_of(node, place) if node else None) or {}
+    if node and not isinstance(values, dict):
+        raise InputError(
+            f"{place}, line {node.start_mark.line + 1}, must hold `setting: value` lines, "
+            "per table under `tables: NAME:`."
+        )
+    found = Origin(place, {name: value for name, value in values.items() if value != ""}, node, shared)
+    if secret := next((name for name in SECRETS if name in values), None):
+        raise InputError(
+            f"{found.where([secret])} goes into git: move {secret} to .env, as {variable_for(secret)}."
+        )
+    return found
+
+
+def applying(folder: Path, names: Sequence[str]) -> Iterator[Origin]:
+    """From the general to the particular: the top, patterns, the bare name, the full name."""
+    top, tables = sections(folder)
+    yield top
+    spellings = {spelling for name in names for spelling in (name, name.rpartition(".")[2])}
+    for name in sorted(tables, key=lambda name: (not is_pattern(name), "." in name and not is_pattern(name))):
+        if any(matches(spelling, name) for spelling in spellings):
+            yield tables[name]
+
+
+def json_schema() -> dict[str, Any]:
+    """What `sodagen.schema.json` holds."""
+    section = Settings.model_json_schema()
+    definitions = section.pop("$defs")
+    for name in (*SECRETS, "optional_columns"):
+        del section["properties"][name]
+    tables = {
+        "type": "object",
+        "additionalProperties": {"anyOf": [{"$ref": "#/$defs/Table"}, {"type": "null"}]},
+    }
+    shared = {name: {"$ref": f"#/$defs/Table/properties/{name}"} for name in section["properties"]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": CONFIG_FILE,
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {**shared, "tables": tables},
+        "$defs": {"Table": section, **definitions},
+    }

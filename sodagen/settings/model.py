@@ -1,0 +1,96 @@
+"""Every setting. `.env.example` explains the plain ones, and docs/house-rules.md the others."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_cache_path
+from pydantic import Field, SecretStr
+
+from sodagen.settings.house import Cutoffs, Layer, Reference, Rules, Template, Threshold, Total
+from sodagen.settings.values import AnyCase, Dates, Families, Names, Section, Severity
+
+SECRETS = ("source", "password", "token", "model_key", "catalog_token")
+# Those that no variable of the environment can hold.
+STRUCTURED = (
+    *("rules", "thresholds", "severities", "cutoffs", "templates", "apply", "totals", "references"),
+    "optional_columns",
+)
+
+
+class Settings(Section):
+    project: Path = Path()
+    source: SecretStr | None = None
+    password: SecretStr | None = None
+    token: SecretStr | None = None
+    log_queries: Path | None = None
+    data_source: str | None = None
+    query_seconds: float = Field(300, gt=0)
+
+    dataset: str | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+
+    date_column: str | None = None
+    kind: Annotated[Literal["events", "snapshots", "state"], AnyCase] | None = None
+    grain: Annotated[Literal["day", "week", "month"], AnyCase] | None = None
+    as_of: date | None = None
+    where: str | None = None
+    period_filter: str | None = None
+    windows: Annotated[Literal["months", "days"], AnyCase] | None = None
+    sample_rate: float | None = Field(None, gt=0, le=1)
+    sample_rows: int = Field(300_000, ge=100)
+    max_scan_rows: int | None = Field(None, ge=100)
+    include_columns: Names = ()
+    exclude_columns: Names = ()
+    personal_columns: Names = ()
+
+    sensitivity: Annotated[Literal["low", "normal", "high"], AnyCase] = "normal"
+    exclude_dates: Dates = ()
+    quiet_dates: Dates = ()
+    delay: int = Field(1, ge=0)
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    language: Annotated[Literal["en", "ru"], AnyCase] = "en"
+
+    layer: Annotated[Layer, AnyCase] | None = None
+    include_families: Families = ()
+    exclude_families: Families = ()
+    rules: Rules = ()
+    thresholds: tuple[Threshold, ...] = ()
+    severities: dict[str, Severity] = Field(default_factory=dict)
+    cutoffs: Cutoffs = Cutoffs()
+    templates: dict[str, Template] = Field(default_factory=dict)
+    apply: dict[str, Names] = Field(default_factory=dict)
+    totals: tuple[Total, ...] = ()
+    references: tuple[Reference, ...] = ()
+    optional_columns: frozenset[str] = frozenset()  # named for several tables, so that one may lack them
+
+    no_llm: bool = False
+    require_llm: bool = False
+    model: str = "llama3.1:8b"
+    ollama_host: str | None = None
+    model_url: str | None = None
+    model_key: SecretStr | None = None
+    model_seconds: float = Field(120, gt=0)
+    allow_cloud_model: bool = False
+    prompts: Path | None = None
+
+    no_catalog: bool = False
+    catalog_url: str | None = None
+    catalog_token: SecretStr | None = None
+    catalog_table: str | None = None
+    dbt_manifest: Path | None = None
+
+    cache_dir: Path = Field(default_factory=lambda: user_cache_path("sodagen"))
+    soda3_python: Path | None = None
+    soda4_python: Path | None = None
+
+    def wants(self, family: str) -> bool:
+        return family in (self.include_families or (family,)) and family not in self.exclude_families
+
+
+def variable_for(setting: str) -> str:
+    return "OLLAMA_HOST" if setting == "ollama_host" else f"SODAGEN_{setting.upper()}"

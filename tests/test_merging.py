@@ -1,0 +1,278 @@
+import re
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from fake_models import chats, ollama, picking
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+from tables import LAST, ago, around, changed, counter, daily, one_of
+
+import sodagen
+from sodagen.checkfile import SodaFile
+
+FILE = Path("checks.yml")
+KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
+
+
+def shop(days=40, level=500):
+    return daily(days, 30, order_id=counter(), amount=around(level, 20), status=one_of("new", "paid"))
+
+
+SHOP = shop()
+# Dearer, with a new status and a new column.
+LATER = changed(shop(level=900), "status", pl.lit("sent"), pl.col("order_id") % 3 == 0).with_columns(
+    tax=(pl.col("order_id") % 7).cast(pl.Float64) + 0.5
+)
+
+
+def regenerate(kind, frame, **options):
+    found = getattr(sodagen, kind)(frame, into=FILE, **{"no_llm": True} | options)
+    found.save()
+    return found
+
+
+def names():
+    return [check.name for check in SodaFile.read(FILE).checks()]
+
+
+def edit(old, new):
+    text = FILE.read_bytes().decode()
+    assert old in text
+    FILE.write_bytes(text.replace(old, new, 1).encode())
+
+
+def block_of(name):
+    blocks = re.finditer(r"(?m)^( +)- (?!name:).*\n(?:\1 .*\n)*", FILE.read_text())
+    return next(block[0] for block in blocks if f"name: {name}\n" in block[0])
+
+
+def outcomes(duck, frame):
+    duck.load(frame, "data")
+    file = SodaFile.read(FILE)
+    scan = duck.sodas[file.version].scan(file, duck.data(file.version), LAST)
+    assert not scan.errors
+    return {result.name: result.outcome for result in scan.results}
+
+
+@KINDS
+def test_what_still_fits_is_left_alone(kind):
+    frame = shop(70)
+    first = regenerate(kind, frame, as_of=ago(10)).yaml
+    assert getattr(sodagen, kind)(frame, no_llm=True).yaml != first
+    later = regenerate(kind, frame)
+    assert (later.yaml, bool(later.changes), later.diff) == (first, False, "")
+
+
+@KINDS
+def test_untouched_checks_follow_the_data_and_a_persons_stay(kind, duck):
+    regenerate(kind, SHOP)
+    edit(block_of("order_id is unique"), "")
+    own = block_of("order_id is always filled in").replace(
+        "filled in\n", "filled in  # agreed with finance\n"
+    )
+    edit(block_of("order_id is always filled in"), own)
+    average = block_of("Average amount is as usual")
+    edit(average, f"{average[: average.index('-')]}# Watch this one.\n{average}")
+    found = regenerate(kind, LATER)
+    assert {"Average amount is as usual", "status is one of the known values"} <= set(found.changes.refitted)
+    assert "tax is always filled in" in found.changes.added and "order_id is unique" not in names()
+    assert own in found.yaml and "# Watch this one." in found.yaml and "'sent'" in found.yaml
+    assert set(outcomes(duck, LATER).values()) == {"pass"}
+
+
+@KINDS
+def test_a_vanished_column_is_pointed_out(kind, capfd):
+    regenerate(kind, SHOP)
+    edit("name: amount is always filled in", "name: Mine")
+    found = regenerate(kind, SHOP.drop("amount", "status"))
+    assert found.changes.broken == ["“Mine” reads amount, which is gone"] and "Mine" in names()
+    assert "no longer has: amount, status" in capfd.readouterr().err
+    assert "status" not in found.yaml.partition("#:")[0] and "Average amount" not in found.yaml
+    assert regenerate(kind, SHOP.drop("amount", "status")).changes
+
+
+BY_HAND = {
+    "suite": """\
+# Ours, since 2019.
+filter data [period]:
+    where: amount > 0
+checks for data [period]:
+- missing_count(amount) = 0   # never
+- duplicate_count(order_id) = 0
+checks for data:
+- row_count > 1000
+- invalid_count(status) = 0:
+    valid values: [new, paid]""",
+    "contract": """\
+# Ours, since 2019.
+dataset: shop/main/data
+columns:
+- data_type: double
+  name: amount   # never
+  checks:
+  - missing:
+- name: order_id
+  checks:
+  - duplicate:
+- name: status
+  valid_values: [new, paid]
+  checks:
+  - invalid:
+checks:
+- row_count:
+    threshold: {must_be_greater_than: 1000}""",
+}
+
+
+@KINDS
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_file_by_hand_is_extended_without_repeats(kind, newline, duck):
+    FILE.write_bytes(("\ufeff" + BY_HAND[kind]).replace("\n", newline).encode())
+    text = regenerate(kind, SHOP).yaml
+    lines = iter(text.split(newline))
+    assert all(line in lines for line in ("\ufeff" + BY_HAND[kind]).split("\n"))
+    assert text.count("\n") == text.count(newline)
+    assert not {
+        "amount is always filled in",
+        "order_id is unique",
+        "status is one of the known values",
+    } & set(names())
+    # Their row count still sees the whole table, and ours one day.
+    results = outcomes(duck, SHOP)
+    assert set(results.values()) == {"pass"} and "Number of rows is as usual" in results
+    assert outcomes(duck, SHOP.filter(pl.col("day") < LAST))["The day has rows"] == "fail"
+    assert regenerate(kind, SHOP).yaml == text
+
+
+@pytest.mark.parametrize(("kind", "name"), [("suite", "0.1.0.yml"), ("contract", "0.1.0.contract.yml")])
+def test_a_file_from_before_files_had_state(kind, name):
+    FILE.write_bytes((Path(__file__).parent / "released" / name).read_bytes())
+    edit(block_of("order_id is unique"), "")
+    before = FILE.read_text()
+    found = regenerate(kind, SHOP)
+    assert found.yaml.startswith(before) and not found.changes
+    assert "Average amount is as usual" in regenerate(kind, LATER).changes.refitted
+    assert "order_id is unique" not in names()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("checks for data:\n  - [", "line 3, is not valid YAML"),
+        ("mine", "neither SodaCL"),
+        ("dataset: a/main/data\ncolumns: []", "is a contract, not SodaCL"),
+        ("checks for data: [row_count > 0]", "line 1, cannot be merged"),
+        ("checks for data:\n  - row_count > 0\n#: format 99\n", "from a later sodagen"),
+        ("checks for data:\n  - row_count > 0\n#: format 1\n#: table {", "are damaged"),
+        (
+            'checks for other:\n  - row_count > 0\n#: format 1\n#: table "other"\n',
+            "checks for other, not data",
+        ),
+    ],
+)
+def test_a_file_that_cannot_be_merged_is_left_as_it_is(text, message):
+    FILE.write_text(text)
+    with pytest.raises(sodagen.InputError, match=message):
+        sodagen.suite(SHOP, no_llm=True).save(FILE)
+    assert FILE.read_text() == text
+
+
+def test_an_edit_made_while_generating_is_not_lost():
+    regenerate("suite", SHOP)
+    found = sodagen.suite(LATER, into=FILE, no_llm=True)
+    edit("checks for", "# Just now.\nchecks for")
+    with pytest.raises(sodagen.InputError, match="changed meanwhile"):
+        found.save()
+
+
+def test_options_are_remembered_and_a_column_that_turns_personal_leaves_no_value():
+    regenerate("suite", SHOP, grain="day", exclude_columns="order_id", rule="amount > 0")
+    assert not regenerate("suite", SHOP).changes and "amount > 0" in names()
+    text = regenerate("suite", SHOP, personal_columns="status").yaml
+    assert "paid" not in text and regenerate("suite", SHOP).yaml == text
+    assert regenerate("suite", SHOP, language="ru").changes.refitted and "amount: всегда заполнено" in names()
+
+
+def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", http(ollama(picking(0))).url)
+    text = regenerate("suite", orders, no_llm=False).yaml
+    assert "Shaped by the model" in text
+    monkeypatch.setenv("OLLAMA_HOST", (moody := http(ollama(picking(1)))).url)
+    assert regenerate("suite", orders, no_llm=False, cache_dir="empty").yaml == text and not chats(moody)
+    assert regenerate("suite", orders).yaml == text
+
+
+def test_a_renamed_section_stays_ours():
+    regenerate("suite", SHOP)
+    edit("checks for data [period]", "checks for main.data [period]")
+    assert regenerate("suite", LATER).changes.refitted and FILE.read_text().count("checks for") == 1
+
+
+def test_each_part_of_a_long_contract_keeps_its_checks(monkeypatch):
+    monkeypatch.setattr("sodagen.sources.duckdb.DuckDBDialect.most_checks", 8)
+    before = regenerate("contract", SHOP).parts
+    after = regenerate("contract", LATER).parts
+    labels = [
+        [{check.label for check in SodaFile.parse(part).checks()} for part in parts]
+        for parts in (before, after)
+    ]
+    assert len(after) > len(before) > 1 and sum(map(len, labels[1])) == len(set().union(*labels[1]))
+    assert all(not old & new for n, old in enumerate(labels[0]) for new in labels[1][n + 1 :])
+    assert regenerate("contract", LATER).parts == after
+
+
+@KINDS
+@seed(5)
+@settings(max_examples=12, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(
+    steps=st.lists(
+        st.tuples(st.sampled_from(["edit", "add", "delete", "swap", "comment"]), st.integers(0, 99)),
+        min_size=3,
+        max_size=9,
+    ),
+    crlf=st.booleans(),
+)
+def test_nothing_of_a_persons_is_lost_and_a_second_run_changes_nothing(kind, steps, crlf):
+    FILE.unlink(missing_ok=True)
+    regenerate(kind, SHOP)
+    own, deleted, comments = {}, set(), []
+    for number, (action, pick) in enumerate(steps):
+        present = names()
+        name = present[pick % len(present)]
+        block = block_of(name)
+        indent = block[: block.index("-")]
+        if action == "edit":
+            own.pop(name, None)
+            deleted.add(name)
+            own[f"Edit {number}"] = (
+                block.replace(f"name: {name}\n", f"name: Edit {number}\n") + f"{indent}    # why\n"
+            )
+            edit(block, own[f"Edit {number}"])
+        elif action == "add":
+            check = (
+                f"sum(amount) > {number}:"
+                if kind == "suite"
+                else f"metric:\n{indent}    expression: {number}"
+            )
+            own[f"Own {number}"] = f"{indent}- {check}\n{indent}    name: Own {number}\n"
+            edit(block, block + own[f"Own {number}"])
+        elif action == "comment":
+            comments.append(f"{indent}# Note {number}:  é\n")
+            edit(block, comments[-1] + block)
+        elif action == "delete":
+            own.pop(name, None)
+            deleted.add(name)
+            edit(block, "")
+        elif following := re.search(
+            rf"{re.escape(block)}((?:{indent}#.*\n)*{indent}- .*\n(?:{indent} .*\n)*)", FILE.read_text()
+        ):
+            edit(following[0], following[1] + block)
+    if crlf:
+        FILE.write_bytes(FILE.read_bytes().replace(b"\n", b"\r\n"))
+    text = regenerate(kind, LATER).yaml
+    assert all(piece.replace("\n", "\r\n" if crlf else "\n") in text for piece in (*own.values(), *comments))
+    assert not deleted & set(names()) and len(names()) == len(set(names())) and yaml.safe_load(text)
+    again = regenerate(kind, LATER)
+    assert again.yaml == text and not again.changes
