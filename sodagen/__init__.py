@@ -7,22 +7,18 @@ from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.api import backtest, contract, plan, profile, suite, ui
+    from sodagen.monitor.api import compare, incidents, mute, overview, resolve, run
 
 __all__ = [
-    "InputError",
-    "ServiceError",
-    "SodagenError",
-    "backtest",
-    "contract",
-    "plan",
-    "profile",
-    "suite",
-    "ui",
-]
+    "InputError", "ServiceError", "SodagenError", "backtest", "compare", "contract", "incidents", "mute",
+    "overview", "plan", "profile", "resolve", "run", "suite", "ui",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     """The API loads on first use, so that `sodagen --help` needs neither Polars nor DuckDB."""
-    if name in __all__:
-        return getattr(import_module("sodagen.api"), name)
-    raise AttributeError(f"module 'sodagen' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'sodagen' has no attribute {name!r}")
+    return getattr(import_module("sodagen.api"), name, None) or getattr(
+        import_module("sodagen.monitor.api"), name
+    )

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from sodagen.catalog import dbt, openmetadata
 from sodagen.errors import SodagenError
 from sodagen.llm import backends
+from sodagen.monitor.soda import Soda
+from sodagen.monitor.store import store_to_record_in
+from sodagen.progress import working
 from sodagen.settings import Settings
 from sodagen.sources import connect
 from sodagen.table import Table
@@ -20,12 +24,14 @@ class Finding:
     exit_code: int = 0
 
 
-def examine(settings: Settings) -> Iterator[Finding]:
+def examine(settings: Settings, install_soda: bool = False) -> Iterator[Finding]:
     parts: dict[str, Callable[[Settings], tuple[bool, str]]] = {
         "source": _source,
         "model": _model,
         "catalog": _catalog,
     }
+    parts |= {"store": _store} if settings.store else {}
+    parts |= {f"soda {version}": partial(_soda, version) for version in (3, 4) if install_soda}
     for part, test in parts.items():
         try:
             used, detail = test(settings)
@@ -45,6 +51,22 @@ def _source(settings: Settings) -> tuple[bool, str]:
         return False, "Files need no source. For a database, set SODAGEN_SOURCE in .env."
     with connect(settings) as source:
         return True, f"{source.dialect.name}, with {len(source.tables()):,} tables and views."
+
+
+def _store(settings: Settings) -> tuple[bool, str]:
+    store = store_to_record_in(settings)
+    return bool(store), f"{store.name} is ready." if store else "Switched off."
+
+
+def _soda(version: int, settings: Settings) -> tuple[bool, str]:
+    packages: tuple[str, ...] | None = ()
+    if settings.source:
+        with connect(settings) as source:
+            packages = source.dialect.soda_packages.get(version)
+    if packages is None:
+        return False, "It cannot read this source."
+    with working(f"Fetching Soda {version}"), Soda(version, settings, packages) as soda:
+        return True, f"{soda.release()} is installed."
 
 
 def _model(settings: Settings) -> tuple[bool, str]:

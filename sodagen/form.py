@@ -14,7 +14,7 @@ from sodagen.generating.generated import Generated
 from sodagen.generating.many import expand
 from sodagen.settings import load_settings
 from sodagen.sources import name_of
-from sodagen.sources.files import dataset_name
+from sodagen.table import dataset_name
 
 PAGE = 50  # checks; a browser crawls under thousands of widgets
 

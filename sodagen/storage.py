@@ -9,12 +9,16 @@ from uuid import uuid4
 from sodagen.errors import InputError
 
 
-def write_whole(path: Path, text: str) -> None:
+def _encoded(text: str | bytes) -> bytes:
+    return text.encode() if isinstance(text, str) else text
+
+
+def write_whole(path: Path, text: str | bytes) -> None:
     path = path.resolve()  # through a link, to the file that it names
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(text.encode())
+            file.write(_encoded(text))
             file.flush()
             os.fsync(file.fileno())
         if path.exists():
@@ -32,19 +36,19 @@ def replace_unchanged(texts: Mapping[Path, str], before: Mapping[Path, str]) -> 
     save({path: text for path, text in texts.items() if text != before.get(path)}, force=True)
 
 
-def save(texts: Mapping[Path, str], force: bool) -> None:
+def save(texts: Mapping[Path, str | bytes], force: bool) -> None:
     """Refuses to replace a file that differs, since a person may have edited it, and then writes none."""
     try:
         for path, text in texts.items():
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Give -o the name of a file.")
-            if path.is_file() and not force and path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
+            if path.is_file() and not force and path.read_bytes().replace(b"\r\n", b"\n") != _encoded(text):
                 raise InputError(
                     f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
                 )
         for path, text in texts.items():
             if path.exists() and not path.is_file():  # such as /dev/stdout
-                path.write_bytes(text.encode())
+                path.write_bytes(_encoded(text))
             elif force or not path.exists():
                 path.parent.mkdir(parents=True, exist_ok=True)
                 write_whole(path, text)

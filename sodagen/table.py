@@ -31,6 +31,12 @@ def words_of(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", spaced.lower())
 
 
+def dataset_name(stem: str) -> str:
+    """A file's stem as an identifier."""
+    name = re.sub(r"\W+", "_", stem).strip("_") or "data"
+    return f"t_{name}" if name[0].isdigit() else name
+
+
 def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 

@@ -4,7 +4,9 @@ import shutil
 import socket
 import sys
 from pathlib import Path
+from uuid import uuid4
 
+import psycopg
 import pytest
 import warehouses
 from engines import DuckDB, Postgres, sodas_for
@@ -157,6 +159,16 @@ def cli(monkeypatch, capfd):
         return exit_.value.code, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def postgres_store(postgres_connection, monkeypatch):
+    """The URL of an empty database, apart from the one that is checked."""
+    name = f"store_{uuid4().hex[:8]}"
+    with psycopg.connect(**postgres_connection, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    monkeypatch.setenv("SODAGEN_STORE_PASSWORD", postgres_connection["password"])
+    return "postgresql://{user}@{host}:{port}/".format(**postgres_connection) + name
 
 
 @pytest.fixture

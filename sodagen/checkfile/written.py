@@ -42,6 +42,7 @@ class Written:
     filter: str = ""  # the check's own
     section: str | None = None  # the name of SodaCL's dataset filter
     limits: Mapping[str, str] = field(default_factory=dict)  # for warn and fail, what is in order
+    others: tuple[str, ...] = ()  # tables that one of Soda's own checks compares with
 
     @classmethod
     def in_sodacl(cls, item: Any, dataset: str, section: str | None) -> Self:
@@ -78,6 +79,7 @@ class Written:
             _text(keys, "filter"),
             section,
             limits,
+            tuple(name.strip('"`') for name in re.findall(r"(?:must (?:not )?exist in|same as) (\S+)", line)),
         )
 
     @classmethod
@@ -109,7 +111,14 @@ class Written:
             _text(keys, "filter"),
             "",
             {str(part.get("level", "fail")): words for part in both if (words := _contract_limit(part))},
+            (str(other.get("dataset")).rpartition("/")[2],)
+            if isinstance(other := keys.get("valid_reference_data"), dict)
+            else (),
         )
+
+    @property
+    def title(self) -> str:
+        return self.name or f"{self.kind} {', '.join(self.columns)} {self.label}".strip().replace("  ", " ")
 
     @property
     def sql(self) -> str:

@@ -101,6 +101,12 @@ class Calendar:
         year, month = divmod(start.year * 12 + start.month - 1 + count, 12)
         return start.replace(year=year, month=month + 1, day=1)
 
+    def between(self, earlier: date, later: date) -> int:
+        """How many periods lie from one start to the other."""
+        if self.grain == "month":
+            return 12 * (later.year - earlier.year) + later.month - earlier.month
+        return (later - earlier).days // (7 if self.grain == "week" else 1)
+
     def start_of(self, day: date) -> date:
         if self.grain == "week":
             return day - timedelta((day.isoweekday() - self.week_start) % 7)

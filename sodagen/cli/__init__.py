@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import sodagen
-from sodagen.cli import looking, writing
+from sodagen.cli import looking, monitoring, writing
 from sodagen.cli.options import with_settings
 from sodagen.progress import remark
 
@@ -46,17 +46,25 @@ for command in (
     looking.report,
 ):
     app.command()(command)
+app.command()(monitoring.run)
+app.command()(monitoring.compare)
+app.add_typer(monitoring.incidents, name="incidents")
 
 
 @app.command()
-@with_settings("Source", "Model", "Catalog")
-def doctor(**options: Any) -> None:
-    """Test the source, the model and the catalog, and say what to fix."""
+@with_settings("Source", "Model", "Catalog", "Store")
+def doctor(
+    install_soda: Annotated[
+        bool, typer.Option("--install-soda", help="Fetch both Sodas now, for the configured source.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Test the settings, the source, the model and the catalog, and say what to fix."""
     from sodagen.doctor import examine
     from sodagen.settings import load_settings
 
     worst = 0
-    for finding in examine(load_settings(**options)):
+    for finding in examine(load_settings(**options), install_soda):
         print(f"{finding.part:8} {finding.state:7} {finding.detail}", flush=True)
         worst = max(worst, finding.exit_code)
     raise typer.Exit(worst)

@@ -53,9 +53,17 @@ def backtest(
     deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n", output, force)
 
 
-@with_settings(*GENERATING)
-def report(table: TableName, output: Output = None, force: Force = False, **options: Any) -> None:
-    """Write a self-contained page: the plan, the profile, and each check with its history."""
+@with_settings(*GENERATING, "Store")
+def report(
+    table: Annotated[
+        str | None, typer.Argument(metavar="[TABLE]", help="Without one, the page is about the store.")
+    ] = None,
+    output: Output = None,
+    force: Force = False,
+    **options: Any,
+) -> None:
+    """Write a self-contained page: a table's checks with their history, or the stored results."""
     from sodagen.pages import is_our_page
 
-    deliver(sodagen.suite(table, **options).report(), output, force or bool(output and is_our_page(output)))
+    page = sodagen.suite(table, **options).report() if table else sodagen.overview(**options)
+    deliver(page, output, force or bool(output and is_our_page(output)))

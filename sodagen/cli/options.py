@@ -9,9 +9,9 @@ import typer
 # Setting: what its value looks like (None for a switch), and its help.
 Options: TypeAlias = dict[str, tuple[str | None, str]]
 
+PROJECT: Options = {"project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder.")}
 SOURCE: Options = {
     "source": ("URL", "duckdb://, postgresql://, trino://, sc:// (Spark) or clickhouse://."),
-    "project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder."),
     "log_queries": ("FILE", "Append each query to this file."),
 }
 FILES: Options = {
@@ -58,7 +58,18 @@ CATALOG: Options = {
     "catalog_table": ("NAME", "The table's full name in the catalog."),
     "dbt_manifest": ("PATH", "dbt's manifest.json."),
 }
+STORE: Options = {
+    "store": ("URL", "The results store: a SQLite file (sodagen.db by default), or postgresql://.")
+}
+RECORDING: Options = {"no_store": (None, "Record nothing, and so send no alerts.")}
+COMPARING: Options = {
+    "no_psi": (None, "Leave out the population stability index."),
+    "no_percentiles": (None, "Leave out the percentiles."),
+}
 PANELS = {
+    "Store": STORE,
+    "Recording": RECORDING,
+    "Comparing": COMPARING,
     "Source": SOURCE,
     "Files": FILES,
     "Plan": PLAN,
@@ -75,8 +86,11 @@ def with_settings(*panels: str) -> Callable[[Callable[..., None]], Callable[...,
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         own = [p for p in signature(command).parameters.values() if p.kind is not Parameter.VAR_KEYWORD]
+        offered = {"Project": PROJECT} | {panel: PANELS[panel] for panel in panels}
         added = [
-            _parameter(name, *option, panel) for panel in panels for name, option in PANELS[panel].items()
+            _parameter(name, *option, panel)
+            for panel, options in offered.items()
+            for name, option in options.items()
         ]
         command.__signature__ = signature(command).replace(parameters=[*own, *added])  # type: ignore[attr-defined]
         command.__annotations__.update({parameter.name: parameter.annotation for parameter in added})

@@ -21,7 +21,8 @@ from sodagen.progress import quiet, remark, steps
 from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, matches
 from sodagen.sources import connect, is_path, name_of
-from sodagen.sources.files import SUFFIXES, dataset_name
+from sodagen.sources.files import SUFFIXES
+from sodagen.table import dataset_name
 
 
 @dataclass(frozen=True)

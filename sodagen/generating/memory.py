@@ -49,14 +49,13 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
     if calendar:
         dated_by = ",".join(column.name for column in plan.date_columns)
         period = {"date_column": dated_by, "grain": calendar.grain, "kind": plan.kind}
-        period |= {"week_start": str(calendar.week_start)} if calendar.grain == "week" else {}
     shaping = json.dumps(
         [period, plan.thin, settings.model_dump(mode="json", include=set(SHAPING))], sort_keys=True
     )
     return State(
         table=str(plan.scope.table),
         file=shown_path(file) if file else None,
-        period=period | ({"timezone": plan.zone, "delay": str(settings.delay)} if calendar else {}),
+        period=period,
         options=_options(settings, given, kept.options),
         others=source.others,
         personal=sorted(suite.personal),

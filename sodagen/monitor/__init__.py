@@ -1,1 +1,1 @@
-"""Running checks in Soda."""
+"""Running checks: real Soda, stored results, incidents and alerts."""

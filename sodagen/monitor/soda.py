@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import distribution, requires
@@ -24,15 +26,16 @@ CLICKHOUSE_SOURCE = distribution("sodagen").locate_file("soda/data_sources")
 
 
 @dataclass(frozen=True)
-class Result:
+class Scanned:
     name: str
     outcome: Literal["pass", "warn", "fail", "skipped"]
     value: float | None
+    detail: str = ""  # of a schema check
 
 
 @dataclass(frozen=True)
 class Scan:
-    results: tuple[Result, ...]
+    results: tuple[Scanned, ...]
     errors: tuple[str, ...]
 
 
@@ -40,7 +43,7 @@ class Soda:
     """One process serves any number of scans."""
 
     def __init__(self, version: int, settings: Settings, packages: Sequence[str] = ()) -> None:
-        self._version = version
+        self._version, self._seconds = version, settings.scan_seconds
         self._folder = TemporaryDirectory(prefix="sodagen-")  # Soda reads any .env that it finds
         self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
         # In Soda 3 an environment variable beats a variable that is passed.
@@ -71,24 +74,42 @@ class Soda:
 
     def scan(self, file: SodaFile, data: Mapping[str, Any], period: date | None) -> Scan:
         """`data` has `parquet`, a list of [schema, table, path], or `connection`, Soda's own keys."""
-        assert self._process.stdin and self._process.stdout
         variables = {"CHECK_DATE": period.isoformat()} if period else {}
-        request = {"text": file.text, "dataset": file.dataset, "variables": variables, **data}
+        reply = self._ask({"text": file.text, "dataset": file.dataset, "variables": variables, **data})
+        return Scan(tuple(Scanned(*check) for check in reply["checks"]), tuple(reply["errors"]))
+
+    def release(self) -> str:
+        return str(self._ask({})["release"])
+
+    @property
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
+    def _ask(self, request: Mapping[str, Any]) -> Any:
+        assert self._process.stdin and self._process.stdout
+        timer = threading.Timer(self._seconds, self._process.terminate)
+        timer.start()
         try:
             print(json.dumps(request), file=self._process.stdin, flush=True)
-            reply = json.loads(self._process.stdout.readline())
+            return json.loads(self._process.stdout.readline())
         except (OSError, ValueError):
+            if timer.finished.wait(0.1):
+                raise ServiceError(
+                    f"Soda ran for more than {self._seconds:g} s. Raise SODAGEN_SCAN_SECONDS."
+                ) from None
             self._log.seek(0)
             last = self._log.read().strip().rpartition("\n")[2]
             raise ServiceError(f"Soda {self._version} did not run: {last} {self._way_out}") from None
-        return Scan(tuple(Result(*check) for check in reply["checks"]), tuple(reply["errors"]))
+        finally:
+            timer.cancel()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._process.terminate()
-        self._process.communicate()
+        with suppress(OSError):  # what could not be sent to a dead process is sent again on closing
+            self._process.communicate()
         self._log.close()
         self._folder.cleanup()
 

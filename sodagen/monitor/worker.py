@@ -3,11 +3,14 @@
 That environment has no sodagen, so this file imports nothing of it.
 """
 
+import importlib.metadata
 import json
 import logging
+import math
 import os
 import sys
 import tempfile
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +41,12 @@ def duckdb_over(request: dict[str, Any]) -> Any:
     connection.execute("SET disabled_optimizers = 'statistics_propagation'")
     for macro in request.get("macros", ()):
         connection.execute(f"CREATE TEMP MACRO {macro}")
-    for schema, name, path in request["parquet"]:
-        schema, name, path = quoted(schema, '"'), quoted(name, '"'), quoted(path, "'")
+    for schema, name, path, *partitioned in request["parquet"]:
+        paths = ", ".join(quoted(one, "'") for one in ([path] if isinstance(path, str) else path))
+        schema, name = quoted(schema, '"'), quoted(name, '"')
+        options = f"hive_partitioning = {any(partitioned)}, union_by_name = true"
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-        connection.execute(
-            f"CREATE VIEW {schema}.{name} AS FROM read_parquet({path}, hive_partitioning = false)"
-        )
+        connection.execute(f"CREATE VIEW {schema}.{name} AS FROM read_parquet([{paths}], {options})")
     return connection
 
 
@@ -51,6 +54,37 @@ def spark_at(url: str) -> Any:
     from pyspark.sql import SparkSession
 
     return SparkSession.builder.remote(url).getOrCreate()
+
+
+def schema_changes(missing: Any, retyped: Any) -> str:
+    parts = [f"Missing: {', '.join(missing)}."] if missing else []
+    return " ".join([*parts, *(f"{name} is {found}, not {expected}." for name, expected, found in retyped)])
+
+
+def schema_changes3(check: Any) -> str:
+    result = getattr(check, "fail_result", None) or getattr(check, "warn_result", None)
+    if not result or not hasattr(result, "missing_column_names"):
+        return ""
+    retyped = (result.column_type_mismatches or {}).items()
+    return schema_changes(
+        result.missing_column_names, [(n, t["expected_type"], t["actual_type"]) for n, t in retyped]
+    )
+
+
+def schema_changes4(result: Any) -> str:
+    retyped = getattr(result, "column_data_type_mismatches", None) or ()
+    return schema_changes(
+        getattr(result, "expected_column_names_not_actual", None),
+        [(one.column, one.expected_data_type, one.actual_data_type) for one in retyped],
+    )
+
+
+def as_result(name: str, outcome: str, value: Any, detail: str) -> tuple[str, str, float | None, str]:
+    """Soda 3 lets NaN pass every threshold."""
+    number = float(value) if isinstance(value, int | float | Decimal) else None
+    if number is not None and not math.isfinite(number):
+        return name, "skipped" if outcome == "pass" else outcome, None, detail
+    return name, outcome, number, detail
 
 
 def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
@@ -75,7 +109,12 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
             source.connection.close()  # Soda leaves it open, and with it a transaction and its locks
     # The public results leave out checks that were not evaluated.
     checks = [
-        (check.name, check.outcome.value if check.outcome else "skipped", getattr(check, "check_value", None))
+        (
+            check.name,
+            check.outcome.value if check.outcome else "skipped",
+            getattr(check, "check_value", None),
+            schema_changes3(check),
+        )
         for check in scan._checks
     ]
     # When a fetch fails, the cause is only in the exception of a later, general message.
@@ -112,7 +151,12 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
     session = ContractVerificationSession.execute([contract], variables=request["variables"], **source)
     words = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail"}
     checks = [
-        (result.check.name, words.get(result.outcome.value, "skipped"), result.threshold_value)
+        (
+            result.check.name,
+            words.get(result.outcome.value, "skipped"),
+            result.threshold_value,
+            schema_changes4(result),
+        )
         for verified in session.contract_verification_results
         for result in verified.check_results
     ]
@@ -130,10 +174,16 @@ def serve(version: int, own_data_sources: str) -> None:
     scan = scan_with_soda3 if version == 3 else scan_with_soda4
     for line in sys.stdin:
         try:
-            reply = scan(json.loads(line))
+            request = json.loads(line)
+            reply: dict[str, Any] = (
+                scan(request)
+                if request
+                else {"checks": [], "release": importlib.metadata.version("soda-core")}
+            )
+            reply["checks"] = [as_result(*check) for check in reply["checks"]]
         except Exception as error:  # Soda raises anything for a file that it cannot parse
             reply = {"checks": [], "errors": [f"{type(error).__name__}: {error}"]}
-        print(json.dumps(reply, default=float), file=replies, flush=True)
+        print(json.dumps(reply), file=replies, flush=True)
 
 
 if __name__ == "__main__":

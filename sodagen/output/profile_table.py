@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from sodagen.naming import as_plain_text
+from sodagen.output.sheets import as_csv
 from sodagen.pages import render
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import Stats
@@ -56,10 +57,7 @@ class ProfileTable:
         )
 
     def to_csv(self) -> str:
-        # A spreadsheet would run a name that starts like a formula.
-        return (
-            self.to_polars().with_columns(pl.col("column").str.replace(r"^([=+\-@\t\r])", "'$1")).write_csv()
-        )
+        return as_csv(self.to_polars())
 
     def _lines(self) -> Iterator[tuple[str, str, list[Any]]]:
         yield from ((WHOLE_TABLE, metric, values) for metric, values in self.rows.items())

@@ -40,7 +40,7 @@ def profile_column(
         formats = recognise(_thinned(values.drop_nulls()), spelling)
     elif column.type in NUMBERS and not spelling:
         values, term, stand_ins = _usable_numbers(column, stored, layout)
-    personal = entry.personal or is_personal(column, _telling_text(column, _thinned(distinct)))
+    personal = entry.personal or looks_personal(column, distinct)
     if spelling:
         values, term = spelling.parse(stored.cast(pl.String)), spelling.date_of(as_text(column))
     elif next(iter(formats), None) in (INTEGER, FLOAT) and not personal and not _is_code(column, values):
@@ -69,6 +69,12 @@ def profile_column(
         settings.cutoffs,
     )
     return replace(profile, meaning=by_rules(profile))
+
+
+def looks_personal(column: Column, values: pl.Series) -> bool:
+    return is_personal(
+        column, _telling_text(column, _thinned(values.drop_nulls().unique(maintain_order=True)))
+    )
 
 
 def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | None) -> Spelling | None:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.config import MOST_MEGABYTES, Origin, applying, is_pattern, matches
 from sodagen.settings.house import LAYERS
-from sodagen.settings.model import STRUCTURED, Settings, variable_for
+from sodagen.settings.model import ALERT_PREFIX, STRUCTURED, Settings, variable_for
 from sodagen.table import Column, Table
 from sodagen.yaml_text import read_text
 
@@ -92,7 +92,13 @@ def _laid_over(layers: Iterable[Settings]) -> Settings:
 
 def _from_variables(variables: Mapping[str, str | None]) -> dict[str, Any]:
     names = (name for name in Settings.model_fields if name not in STRUCTURED)
-    return {name: value for name in names if (value := variables.get(variable_for(name)))}
+    found: dict[str, Any] = {name: value for name in names if (value := variables.get(variable_for(name)))}
+    urls = {
+        name.removeprefix(ALERT_PREFIX).lower(): url
+        for name, url in variables.items()
+        if name.startswith(ALERT_PREFIX) and url
+    }
+    return found | ({"alert_urls": urls} if urls else {})
 
 
 def _validated(origin: Origin) -> Settings:

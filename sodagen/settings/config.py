@@ -1,5 +1,6 @@
 """`sodagen.yml`: the sections that apply to a table, and where each value stands."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -70,7 +71,8 @@ def _section(node: yaml.Node | None, place: str, shared: bool) -> Origin:
             "per table under `tables: NAME:`."
         )
     found = Origin(place, {name: value for name, value in values.items() if value != ""}, node, shared)
-    if secret := next((name for name in SECRETS if name in values), None):
+    secrets = (*SECRETS, *["store"] * bool(re.search(r"://[^/]*:.*@|password=", str(values.get("store")))))
+    if secret := next((name for name in secrets if name in values), None):
         raise InputError(
             f"{found.where([secret])} goes into git: move {secret} to .env, as {variable_for(secret)}."
         )

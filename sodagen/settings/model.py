@@ -11,11 +11,13 @@ from pydantic import Field, SecretStr
 from sodagen.settings.house import Cutoffs, Layer, Reference, Rules, Template, Threshold, Total
 from sodagen.settings.values import AnyCase, Dates, Families, Names, Section, Severity
 
-SECRETS = ("source", "password", "token", "model_key", "catalog_token")
+SECRETS = ("source", "password", "token", "model_key", "catalog_token", "store_password", "alert_urls")
+ALERT_PREFIX = "SODAGEN_ALERT_"  # and a route's name, for its URL
+DEFAULT_ROUTE = "url"
 # Those that no variable of the environment can hold.
 STRUCTURED = (
     *("rules", "thresholds", "severities", "cutoffs", "templates", "apply", "totals", "references"),
-    "optional_columns",
+    *("optional_columns", "alerts", "alert_urls", "tolerances"),
 )
 
 
@@ -84,6 +86,17 @@ class Settings(Section):
     catalog_table: str | None = None
     dbt_manifest: Path | None = None
 
+    store: SecretStr | None = None
+    store_password: SecretStr | None = None
+    no_store: bool = False
+    alerts: dict[str, Annotated[Literal["warn", "fail", "off"], AnyCase]] = Field(default_factory=dict)
+    alert_urls: dict[str, SecretStr] = Field(default_factory=dict)
+    checks_files: Names = ()
+    scan_seconds: float = Field(3600, gt=0)
+    tolerances: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    no_psi: bool = False
+    no_percentiles: bool = False
+
     cache_dir: Path = Field(default_factory=lambda: user_cache_path("sodagen"))
     soda3_python: Path | None = None
     soda4_python: Path | None = None
@@ -93,4 +106,5 @@ class Settings(Section):
 
 
 def variable_for(setting: str) -> str:
-    return "OLLAMA_HOST" if setting == "ollama_host" else f"SODAGEN_{setting.upper()}"
+    special = {"ollama_host": "OLLAMA_HOST", "alert_urls": f"{ALERT_PREFIX}NAME"}
+    return special.get(setting, f"SODAGEN_{setting.upper()}")

@@ -9,8 +9,8 @@ from typing import Any
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings import Settings
 from sodagen.sources.base import Source
-from sodagen.sources.files import SUFFIXES, FileSource, dataset_name
-from sodagen.table import Table
+from sodagen.sources.files import SUFFIXES, FileSource
+from sodagen.table import Table, dataset_name
 
 # URL scheme: the engine's module, which is also the name of its extra, and its class.
 ENGINES = {

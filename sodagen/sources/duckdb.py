@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
+from uuid import uuid4
 
 import duckdb
 import polars as pl
@@ -127,7 +128,7 @@ class DuckDBSource(Source):
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """As Parquet, since the DuckDB that Soda 3 pins cannot open the files of a later one."""
-        path = str(folder / "table.parquet")
+        path = str(folder / f"{uuid4().hex}.parquet")
         self.rows(sql("COPY (FROM {0}) TO {1}", table, path))
         return {"parquet": [[table.schema or "main", table.name, path]]}
 

@@ -1,7 +1,6 @@
 """Files, Hive-partitioned folders and data frames, each as a view in DuckDB."""
 
 import glob
-import re
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +14,7 @@ from sodagen.settings import Settings, load_settings
 from sodagen.sources import sheets
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sql import sql
-from sodagen.table import Table
+from sodagen.table import Table, dataset_name
 
 SHEET_READERS = {
     ".csv": sheets.read_csv,
@@ -25,11 +24,6 @@ SHEET_READERS = {
 }
 SUFFIXES = (".parquet", ".pq", *SHEET_READERS)
 READING = ("encoding", "sheet", "decimal", "date_format")  # the settings that say how to read a file
-
-
-def dataset_name(stem: str) -> str:
-    name = re.sub(r"\W+", "_", stem).strip("_") or "data"
-    return f"t_{name}" if name[0].isdigit() else name
 
 
 class FileSource(DuckDBSource):
@@ -80,6 +74,11 @@ class FileSource(DuckDBSource):
     def _described(self, name: str) -> Table:
         return replace(self.describe("main", name), schema=None, partition=self._files[name][1])
 
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        """The very files that sodagen reads."""
+        files, partition = self._files[table.name]
+        return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
+
     def unreadable(self, cause: str) -> Exception:
         return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
 
@@ -116,9 +115,13 @@ class FileSource(DuckDBSource):
         levels = files[0].relative_to(data).parent.parts if isinstance(data, Path) and data.is_dir() else ()
         partition = tuple(level.partition("=")[0] for level in levels if "=" in level)
         self._files[name] = files, partition
-        paths = tuple(glob.escape(str(path.resolve())) for path in files)
+        paths = _escaped(files)
         view = "CREATE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
         self.rows(sql(view, Table(name, ()), paths, bool(partition), len(files) > 1))
+
+
+def _escaped(files: list[Path]) -> tuple[str, ...]:
+    return tuple(glob.escape(str(path.resolve())) for path in files)
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """A server's address, as the setting `source` gives it."""
 
+import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -15,6 +16,14 @@ class Address:
     password: str = field(repr=False)
     path: tuple[str, ...]
     options: dict[str, str]
+
+
+def source_label(settings: Settings | None) -> str:
+    """What tells one source from another in the store: no user, password or option."""
+    if not settings or not settings.source:
+        return "file"
+    scheme, _, rest = settings.source.get_secret_value().strip().partition("://")
+    return f"{scheme}://{re.split('[?;]', rest.rpartition('@')[2])[0]}"
 
 
 def bad_url(example: str) -> InputError:

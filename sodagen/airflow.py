@@ -1,0 +1,152 @@
+"""Airflow 3: an operator to put after a load, and a DAG made from `sodagen.yml`.
+
+Neither connects when parsed.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from sodagen.errors import InputError, missing_extra
+from sodagen.settings import load_settings
+from sodagen.settings.config import is_pattern, sections
+from sodagen.table import dataset_name
+
+with missing_extra("airflow"):
+    from airflow.sdk import DAG, BaseHook, BaseOperator
+    from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
+
+SCHEMES = {"postgres": "postgresql", "trino": "trino", "clickhouse": "clickhouse", "spark_connect": "sc"}
+
+
+class SodagenOperator(BaseOperator):  # type: ignore[misc]
+    """Runs checks files. A warning lets downstream tasks run; a failure, or checks that cannot run, do not.
+
+    The periods are those of the data interval. Without one, or with `use_interval=False`, each file checks
+    the period that it would by default at the run's time. `options` are settings, as in `sodagen.run`.
+    """
+
+    template_fields: Sequence[str] = ("checks", "date", "table", "conn_id")
+    ui_color = "#d9e6fa"
+
+    def __init__(
+        self,
+        *,
+        checks: str | Sequence[str],
+        conn_id: str | None = None,
+        date: str | None = None,
+        table: str | None = None,
+        use_interval: bool = True,
+        only_new: bool = False,
+        options: Mapping[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.checks, self.conn_id, self.date, self.table = checks, conn_id, date, table
+        self.use_interval, self.only_new, self.options = use_interval, only_new, dict(options or {})
+
+    def execute(self, context: Any) -> dict[str, Any]:
+        from sodagen.monitor.days import days_asked
+        from sodagen.monitor.running import Request, run_files
+
+        start, end = context.get("data_interval_start"), context.get("data_interval_end")
+        options = self.options | (source_of(BaseHook.get_connection(self.conn_id)) if self.conn_id else {})
+        days = days_asked(self.date)
+        if not days and self.use_interval and start and end and start < end:
+            first, after = (moment.astimezone(self.dag.timezone).date() for moment in (start, end))
+            days = days_asked(None, first, max(first, after - timedelta(1)))
+        project = Path(options.get("project", ""))
+        paths = [project / path for path in ([self.checks] if isinstance(self.checks, str) else self.checks)]
+        run = run_files(
+            paths, Request(days, end or context["dag_run"].run_after, self.table, self.only_new), options
+        )
+        self.log.info("%s", run)
+        if not run.reports:
+            raise AirflowSkipException("There is no new data since the last check.")
+        problems = [f"{report.title}: {problem}" for report in run.reports for problem in report.problems]
+        if run.exit_code:
+            # Trying again may mend a lost connection, but not the data.
+            raise (AirflowFailException if run.outcome == "fail" else AirflowException)(
+                "\n".join(problems[:20])
+            )
+        return {"outcome": run.outcome, "warnings": problems[:20]}
+
+
+def source_of(connection: Any) -> dict[str, Any]:
+    """An Airflow connection as settings. The password stays out of the URL."""
+    extra = connection.extra_dejson
+    if connection.conn_type == "duckdb":
+        return {"source": f"duckdb:///{quote(connection.host or extra.get('database', ''))}"}
+    if connection.conn_type not in SCHEMES:
+        raise InputError(
+            f"The connection's type must be duckdb or one of {', '.join(SCHEMES)}, "
+            f"not {connection.conn_type}."
+        )
+    host = connection.host.rpartition("://")[2] + (f":{connection.port}" if connection.port else "")
+    if connection.conn_type == "spark_connect":
+        return {
+            "source": f"sc://{host}/;use_ssl={str(bool(extra.get('use_ssl'))).lower()}",
+            "token": connection.password,
+        }
+    levels = (
+        (extra.get("catalog", "hive"), connection.schema)
+        if connection.conn_type == "trino"
+        else (connection.schema,)
+    )
+    user = f"{quote(connection.login, safe='')}@" if connection.login else ""
+    query = {
+        own: extra[key]
+        for key, own in (
+            ("sslmode", "sslmode"),
+            ("sslrootcert", "sslrootcert"),
+            ("protocol", "http_scheme"),
+            ("verify", "verify"),
+        )
+        if key in extra
+    }
+    path = "/".join(quote(level, safe="") for level in levels if level)
+    scheme = SCHEMES[connection.conn_type] + "s" * (
+        connection.conn_type == "clickhouse" and bool(extra.get("secure"))
+    )
+    return {
+        "source": f"{scheme}://{user}{host}/{path}?{urlencode(query)}".rstrip("?"),
+        "password": connection.password,
+        "token": extra.get("jwt__token"),
+    }
+
+
+def make_dag(
+    project: str | Path,
+    dag_id: str = "sodagen",
+    conn_id: str | None = None,
+    only_new: bool = True,
+    **dag_options: Any,
+) -> Any:
+    """A task for each table that the project's `sodagen.yml` names. It reads that file and nothing else."""
+    project = Path(project).absolute()
+    if not (tables := [name for name in sections(project)[1] if not is_pattern(name)]):
+        raise InputError(f"{project / 'sodagen.yml'} names no table under `tables`.")
+    defaults = {"schedule": "@daily", "start_date": datetime(2025, 1, 1, tzinfo=UTC), "catchup": False}
+    with DAG(dag_id, **defaults | dag_options) as dag:
+        for table in tables:
+            SodagenOperator(
+                task_id=re.sub(r"[^\w.-]", "_", table),
+                checks=list(load_settings(table, project=project).checks_files)
+                or [_usual_file(project, table)],
+                conn_id=conn_id,
+                use_interval=False,
+                only_new=only_new,
+                options={"project": str(project)},
+            )
+    return dag
+
+
+def _usual_file(project: Path, table: str) -> str:
+    """Where `-o checks/` puts it."""
+    suite, contract = (
+        f"checks/{dataset_name(table.rpartition('.')[2])}{kind}.yml" for kind in ("", ".contract")
+    )
+    return contract if (project / contract).exists() and not (project / suite).exists() else suite

@@ -1,0 +1,118 @@
+"""`run`, `compare` and `incidents`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sodagen
+from sodagen.cli.common import AsJson, Force, TableName, as_json_text, deliver
+from sodagen.cli.options import with_settings
+from sodagen.progress import remark
+from sodagen.storage import save
+
+incidents = typer.Typer(help="List the open incidents; resolve or mute one.")
+IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
+
+
+@with_settings("Source", "Files", "Store", "Recording")
+def run(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Suites, contracts, or folders of them.")
+    ],
+    date: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--date", metavar="DATE", help="A day of the period to check. By default, the last whole one."
+        ),
+    ] = None,
+    first: Annotated[
+        str | None, typer.Option("--from", metavar="DATE", help="The first day of a backfill.")
+    ] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last day.")] = None,
+    table: Annotated[
+        str | None,
+        typer.Option(
+            "--table", metavar="TABLE", help="The data to check, if not that which the file was made from."
+        ),
+    ] = None,
+    as_json: AsJson = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Run checks in real Soda, record the results, and send alerts. A failure exits 1, an error 3."""
+    found = sodagen.run(files, date, first, last, table, **options)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
+    if junit:
+        save({junit: found.to_junit()}, force=junit.is_file() and b"<testsuites" in junit.read_bytes()[:200])
+    raise typer.Exit(found.exit_code)
+
+
+@with_settings("Source", "Files", "Plan", "Comparing", "Catalog", "Store", "Recording")
+def compare(
+    table: TableName,
+    date: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--date",
+            metavar="DATE",
+            help="A day of the period; may be given many times. By default, the latest.",
+        ),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="DATE", help="By default, the period before.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("-o", "--output", help="Write it all to FILE.csv or FILE.xlsx.")
+    ] = None,
+    force: Force = False,
+    **options: Any,
+) -> None:
+    """Show what moved between two periods, column by column, the unusual first."""
+    found = sodagen.compare(table, date, against, **options)
+    if output:
+        found.save(output, force)
+        remark(f"Wrote {output}: {len(found.flagged):,} flagged.")
+    else:
+        deliver(f"{found}\n")
+
+
+@incidents.callback(invoke_without_command=True)
+@with_settings("Store")
+def _list(
+    context: typer.Context,
+    solved: Annotated[bool, typer.Option("--all", help="The solved ones too.")] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    context.obj = {name: value for name, value in options.items() if value is not None}
+    if not context.invoked_subcommand:
+        found = sodagen.incidents(solved, **options)
+        text = "\n".join(map(str, found)) or f"No {'open ' * (not solved)}incidents."
+        deliver(f"{as_json_text([asdict(incident) for incident in found]) if as_json else text}\n")
+
+
+@incidents.command()
+@with_settings("Store")
+def resolve(context: typer.Context, incident: IncidentId, **options: Any) -> None:
+    """Mark an incident as solved."""
+    sodagen.resolve(incident, **options | context.obj)
+    remark(f"Incident {incident} is solved.")
+
+
+@incidents.command()
+@with_settings("Store")
+def mute(
+    context: typer.Context,
+    incident: IncidentId,
+    until: Annotated[
+        str, typer.Option(metavar="DATE", help="The last day without alerts. A past one unmutes.")
+    ],
+    **options: Any,
+) -> None:
+    """Send no alerts about an incident for a while. It still blocks."""
+    sodagen.mute(incident, until, **options | context.obj)
+    remark(f"Incident {incident} is muted until {until}.")

@@ -1,0 +1,111 @@
+"""A file's periods and their rows, worked out from its own SQL, so that edits to that count."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from hashlib import sha256
+
+from sodagen.checkfile import SodaFile, table_in
+from sodagen.checkfile.written import Written
+from sodagen.errors import SodagenError
+from sodagen.output.soda_text import PERIOD_VARIABLE
+from sodagen.sources.base import Source, selecting
+from sodagen.sql import Raw, call, sql
+from sodagen.table import Table, Type
+
+VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
+# How `Excused` starts: on such a period the check gives its usual value.
+EXEMPTION = re.compile(
+    r"(?:SELECT )?CASE WHEN ((?:COUNT\(|EXTRACT\(|\$\{|toDayOf|\(?DAY|\(?WEEK).*?) THEN -?[\d.]+ ELSE "
+)
+HASHED_COLUMNS = 60
+
+
+@dataclass(frozen=True)
+class Probe:
+    rows: int | None = None
+    exempt: frozenset[str] = frozenset()  # the conditions that hold
+    checksum: str = ""
+
+
+class Periods:
+    def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
+        self.file, self.source, self.table = file, source, table
+        declared = file.content.get("variables")
+        self.variables = {
+            name: str(value.get("default", "") if isinstance(value, dict) else value)
+            for name, value in (declared.items() if isinstance(declared, dict) else ())
+        }
+
+    def covering(self, days: Sequence[date], now: datetime) -> list[date | None]:
+        """The periods that these days fall in; with no days, the one that the file would check at `now`."""
+        if PERIOD_VARIABLE not in self.variables:
+            settings = self.source.settings
+            default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
+            return [*(days or [default])] if "CHECK_DATE" in self.file.text else [None]
+        instant, found = now.astimezone(UTC).isoformat(), list[str]()
+        starts = [
+            self._filled(self.variables[PERIOD_VARIABLE], CHECK_DATE=day, NOW=instant)
+            for day in list(map(str, days)) or [""]
+        ]
+        for first in range(0, len(starts), 100):
+            values = tuple(
+                sql(f"{{0}} AS p{n}", call("text", Raw(start)))
+                for n, start in enumerate(starts[first : first + 100])
+            )
+            found += self.source.rows(sql("SELECT {0}", values))[0]
+        return [*dict.fromkeys(date.fromisoformat(start[:10]) for start in found)]
+
+    def _filled(self, text: str, **given: str) -> str:
+        values = {**self.variables, **given}
+        return VARIABLE.sub(lambda found: values.get(found[1], found[0]), text)
+
+    def on(self, text: str, period: date | None) -> str:
+        """A check's SQL on one line, as Soda runs it for that period."""
+        given = (
+            {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
+        )
+        return re.sub(r"\s*\n\s*", " ", self._filled(self._filled(text, **given), **given)).strip()
+
+    def filter_of(self, check: Written) -> str:
+        if self.file.version == 4:
+            shared = self.file.content.get("filter")
+        else:
+            section = self.file.content.get(f"filter {check.dataset} [{check.section}]")
+            shared = section.get("where") if isinstance(section, dict) else None
+        return shared if isinstance(shared, str) else ""
+
+    def is_main(self, check: Written) -> bool:
+        return self.file.version == 4 or table_in(check.dataset) == self.file.table
+
+    def scope_of(self, checks: Sequence[Written]) -> str:
+        """The filter that makes a period."""
+        filters = [text for c in checks if self.is_main(c) for text in (self.filter_of(c), c.filter)]
+        return next((text for text in filters if "${" in text), next(iter(filters), ""))
+
+    def probe(self, checks: Sequence[Written], period: date | None, with_checksum: bool) -> Probe:
+        """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
+        conditions = list(dict.fromkeys(filter(None, map(exemption_of, checks))))
+        columns = tuple(column for column in self.table.columns if column.type is not Type.UNPARSED)
+        hashes = [
+            sql("SUM({0})", call("hash", columns[n : n + HASHED_COLUMNS]))
+            for n in range(0, len(columns) * with_checksum, HASHED_COLUMNS)
+        ]
+        tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", Raw(self.on(text, period))) for text in conditions]
+        rows = sql("{0} WHERE {1}", self.table, Raw(self.on(self.scope_of(checks), period) or "1 = 1"))
+        try:
+            ((count, *found),) = self.source.rows(selecting([sql("COUNT(*)"), *tests, *hashes], rows))
+        except SodagenError:  # Soda will meet the same error, and that is the one to tell
+            with suppress(SodagenError):
+                self.source.reconnect()
+            return Probe()
+        exempt: Mapping[str, int] = dict(zip(conditions, found, strict=False))
+        checksum = sha256(repr((count, found[len(tests) :], self.file.content)).encode()).hexdigest()
+        return Probe(int(count), frozenset(text for text in exempt if exempt[text]), checksum * with_checksum)
+
+
+def exemption_of(check: Written) -> str | None:
+    found = EXEMPTION.match(check.sql) if check.sql.count("CASE WHEN") else None
+    return found[1] if found and re.search(r"\) < \d|\$\{", found[1]) else None

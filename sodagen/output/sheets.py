@@ -1,0 +1,46 @@
+"""Tables for a spreadsheet, in which a name that starts like a formula stays text."""
+
+from collections.abc import Mapping
+from io import BytesIO
+
+import polars as pl
+
+from sodagen.errors import InputError
+
+MOST_ROWS = 1_048_575  # of an Excel sheet, below its header
+
+
+def as_csv(frame: pl.DataFrame) -> str:
+    text = pl.col(pl.String)
+    number = text.str.contains(r"^-[\d.]+(e[-+]?\d+)?$")
+    return frame.with_columns(
+        pl.when(number).then(text).otherwise(text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
+    ).write_csv()
+
+
+def as_xlsx(sheets: Mapping[str, pl.DataFrame]) -> bytes:
+    from xlsxwriter import Workbook  # slow to load
+
+    content = BytesIO()
+    with Workbook(
+        content, {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
+    ) as book:
+        styles = {
+            "head": book.add_format({"bold": True}),
+            "date": book.add_format({"num_format": "yyyy-mm-dd"}),
+        }
+        for name, frame in sheets.items():
+            if len(frame) > MOST_ROWS:
+                raise InputError(f"{len(frame):,} rows do not fit an Excel sheet. Save them as CSV.")
+            sheet = book.add_worksheet(name)
+            # Left to itself, xlsxwriter takes `{=...}` for a formula whatever its options say.
+            sheet.add_write_handler(str, lambda own, *cell: own.write_string(*cell))
+            sheet.write_row(0, 0, frame.columns, styles["head"])
+            for place, column in enumerate(frame):
+                sheet.write_column(
+                    1, place, column.to_list(), styles["date"] if column.dtype == pl.Date else None
+                )
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, len(frame), frame.width - 1)
+            sheet.autofit(500)
+    return content.getvalue()
