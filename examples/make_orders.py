@@ -1,6 +1,7 @@
 """Makes orders.csv: 120 days of an invented shop's orders, the same on every run."""
 
 import random
+import sys
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 
@@ -56,6 +57,8 @@ def make_orders(days=120, per_day=80, seed=0, last_day=LAST_DAY):
 
 
 if __name__ == "__main__":
-    intact = pl.col("created_at").dt.date() != INCIDENT
+    # Without an argument it writes orders.csv, which lost its customers on one day. With one, a mended copy.
+    intact = pl.lit(True) if sys.argv[1:] else pl.col("created_at").dt.date() != INCIDENT
     orders = make_orders().with_columns(pl.when(intact).then("customer_id"))
-    orders.write_csv(Path(__file__).with_name("orders.csv"), datetime_format="%Y-%m-%d %H:%M:%S")
+    path = sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("orders.csv")
+    orders.write_csv(path, datetime_format="%Y-%m-%d %H:%M:%S")

@@ -1,7 +1,8 @@
 """A ClickHouse data source for Soda Core 3, which has none.
 
 Soda finds it as `soda/data_sources/clickhouse_data_source.py`, where installing sodagen puts it. It needs
-clickhouse-connect and nothing of sodagen. The keys of its configuration are those of `get_client`.
+clickhouse-connect and nothing of sodagen. The keys of its configuration are those of `get_client`,
+and `session` for settings that are applied if the user may change them.
 """
 
 from typing import Any
@@ -11,7 +12,7 @@ from clickhouse_connect.dbapi.cursor import Cursor
 from soda.execution.data_source import DataSource
 
 SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
-SODAS_KEYS = ("type", "connection_type", "schema", "table_prefix", "sampler")
+SODAS_KEYS = ("type", "connection_type", "schema", "table_prefix", "sampler", "session")
 
 
 class Connection:
@@ -40,7 +41,7 @@ class ClickhouseDataSource(DataSource):  # type: ignore[misc]
     def connect(self) -> Connection:
         keys = {key: value for key, value in self.data_source_properties.items() if key not in SODAS_KEYS}
         client = clickhouse_connect.get_client(**keys)
-        for name, value in SESSION.items():
+        for name, value in (SESSION | self.data_source_properties.get("session", {})).items():
             if name in client.server_settings and not client.server_settings[name].readonly:
                 client.set_client_setting(name, value)
         self.connection = Connection(client)

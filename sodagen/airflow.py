@@ -102,6 +102,8 @@ def source_of(connection: Any) -> dict[str, Any]:
         for key, own in (
             ("sslmode", "sslmode"),
             ("sslrootcert", "sslrootcert"),
+            ("sslcert", "sslcert"),
+            ("sslkey", "sslkey"),
             ("protocol", "http_scheme"),
             ("verify", "verify"),
         )

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from sodagen.progress import remark
 from sodagen.settings import load_settings
+from sodagen.settings.config import near_miss
 from sodagen.sources import is_spark, name_of, open_table
 from sodagen.sources.base import Source, logging_queries
 from sodagen.table import Table
@@ -22,4 +24,8 @@ def opened(
     with logging_queries(settings.log_queries), open_table(table, settings, session) as (source, found):
         # `orders` may turn out to be `sales.orders`, with a section of its own.
         source.settings = load_settings(name, str(found), remembered=remembered, **options)
+        if similar := near_miss(settings.project, [name, str(found)]):
+            remark(
+                f"sodagen.yml has no section for {found}, but one for {similar}, which does not apply to it."
+            )
         yield source, found

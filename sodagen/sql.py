@@ -136,6 +136,7 @@ class Dialect:
         "float": "CAST({0} AS DOUBLE PRECISION)",
         "date": "CAST({0} AS DATE)",
         "integer": "CAST({0} AS BIGINT)",
+        "head": "SUBSTRING({0}, 1, {1})",
         "digits": "CAST({0} AS INTEGER)",
         "date_literal": "DATE {0}",
         "character": "CHR({0})",  # its number, or its UTF-8 in hexadecimal

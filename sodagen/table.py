@@ -20,6 +20,7 @@ class Type(StrEnum):
     UNPARSED = "unparsed"  # nested, binary and the like
 
 
+MOST_COLUMNS = 2000
 NUMBERS = (Type.INTEGER, Type.DECIMAL, Type.FLOAT)
 TEXTS = (Type.TEXT, Type.LABEL)
 TIMES = (Type.DATE, Type.TIMESTAMP, Type.ZONED)
@@ -35,6 +36,13 @@ def dataset_name(stem: str) -> str:
     """A file's stem as an identifier."""
     name = re.sub(r"\W+", "_", stem).strip("_") or "data"
     return f"t_{name}" if name[0].isdigit() else name
+
+
+def refuse_too_wide(name: str, columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Check parts of it."
+        )
 
 
 def vocabulary(words: str) -> frozenset[str]:
@@ -73,6 +81,8 @@ class Table:
     keys: tuple[tuple[str, ...], ...] = ()
     partition: tuple[str, ...] = ()
     catalog: str | None = None  # one that queries must name
+    hidden: bool = False  # from information_schema, and so from a schema check in Soda 3
+    partly_readable: bool = False  # it has more columns, which this user may not read
     foreign_keys: tuple[ForeignKey, ...] = ()
 
     def __str__(self) -> str:

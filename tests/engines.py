@@ -32,6 +32,8 @@ POSTGRES_TYPES = {
 
 
 def type_name(dtype, names):
+    if dtype == pl.Decimal(38, 0):
+        return "decimal(38, 0)"
     return names[dtype.base_type()] + " with time zone" * bool(getattr(dtype, "time_zone", None))
 
 

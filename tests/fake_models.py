@@ -15,7 +15,7 @@ def question_of(schema):
         "format": "format",
         "label": "name",
     }
-    return next((keys[key] for key in schema.get("properties", ()) if key in keys), "other")
+    return next((keys[key] for key in schema["properties"] if key in keys), "other")
 
 
 def ollama(reply, tags=TAGS):

@@ -160,6 +160,28 @@ def test_a_dbt_manifest(source, tmp_path):
         sodagen.suite("sales.orders", **source, dbt_manifest=manifest)
 
 
+def test_a_dbt_source_has_its_own_meta_and_unattached_tests(source, tmp_path):
+    def tested(column, **config):
+        return {
+            "depends_on": {"nodes": ["source.p.orders"]},
+            "column_name": column,
+            "test_metadata": {"name": "unique"},
+            "config": config,
+        }
+
+    orders = {"resource_type": "source", "identifier": "orders", "source_meta": {"contains_pii": True}}
+    manifest = {
+        "nodes": {"a": tested("line"), "b": tested("amt", where="line = 1")},
+        "sources": {"source.p.orders": orders},
+    }
+    (path := tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    generated = sodagen.suite("sales.orders", **source, dbt_manifest=path, no_llm=True)
+    assert "gold" not in generated.yaml
+    assert [c.columns for c in generated.checks if c.topic == "unique" and c.origin is Origin.CATALOG] == [
+        ("line",)
+    ]
+
+
 def test_markup():
     assert plain_text("## Net_amount\n**In** [euros](http://x), `a < b`") == "Net_amount. In euros, a < b"
     assert plain_text("<p></p>") == ""

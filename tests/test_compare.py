@@ -86,9 +86,8 @@ def test_outputs_keep_formulas_as_text_and_hide_personal_values(cli):
         "t.parquet"
     )
     code, text, _ = cli("compare", "t.parquet", "--date", LAST)
-    assert code == 0 and text.startswith(
-        f"t, {LAST} against {ago(1)}: 1 flagged\n\nsalary\n  ! The distribution"
-    )
+    assert code == 0 and text.startswith(f"t, {LAST} against {ago(1)}: 1 flagged\n")
+    assert "change\n\nsalary\n  ! The distribution" in text
     assert (
         cli("compare", "t.parquet", "-o", "out.CSV")[0]
         == cli("compare", "t.parquet", "-o", "out.xlsx")[0]

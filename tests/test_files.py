@@ -44,6 +44,8 @@ VARIANTS = {
     "month in words": as_csv(date_format="%d %b %Y"),
     "totals": as_csv() + "Total,,,180000.5,170\n,,,,\n",
     "a line of spaces": as_csv().replace("\n", "\n  \n", 2),
+    "units": as_csv().replace("\n", "\n,,,(EUR),pcs\n", 1),
+    "Excel's day numbers": CLEAN.with_columns(pl.col("day").cast(pl.Int32) + 25569).write_csv(),
     "money": CLEAN.with_columns(pl.col("amount").map_elements("${:,.2f}".format, pl.String)).write_csv(),
     "thousands": CLEAN.with_columns(pl.col("amount").map_elements("{:,.2f}".format, pl.String)).write_csv(),
 }
@@ -53,6 +55,7 @@ VARIANTS = {
 def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, variant):
     (path := tmp_path / "Отчёт [1] it's.CSV").write_bytes(VARIANTS[variant].encode())
     assert read(path).equals(CLEAN) and read(path).schema == CLEAN.schema
+    assert sodagen.suite(path, no_llm=True).checks == sodagen.suite(CLEAN, no_llm=True).checks
 
 
 @pytest.mark.parametrize("position", ["A1", "B4"])
@@ -101,9 +104,23 @@ def test_percents_parentheses_months_and_spaces_after_separators(tmp_path):
     }
 
 
-def test_a_type_that_changes_late_loses_no_row(tmp_path):
+def test_a_type_that_changes_late_loses_no_row(tmp_path, capfd):
     (path := tmp_path / "a.csv").write_text("x,y\n" + "1,1\n" * 110_000 + "one,1.5\n")
     assert read(path).row(-1) == ("one", 1.5)
+    assert (
+        "Read x as text: 1 of its values are not numbers, the first in data row 110,001"
+        in capfd.readouterr().err
+    )
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_another_days_file_is_read_like_the_first(tmp_path, make):
+    CLEAN.write_csv(tmp_path / "a.csv", separator=";", decimal_comma=True, date_format="%d/%m/%Y")
+    make("a.csv", no_llm=True, include_families="schema,completeness").save("a.yml")
+    # By itself it has an open date, a code that is a number, no city, and an amount without decimals.
+    (tmp_path / "b.csv").write_text("day;code;city;amount;items\n01/07/2025;120;;1500;1\n")
+    (report,) = sodagen.run("a.yml", "2025-07-01", table="b.csv").reports
+    assert (report.rows, report.results[0].outcome) == (1, "pass")
 
 
 @pytest.mark.parametrize("good_rows", [1, 50_000])

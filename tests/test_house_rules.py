@@ -44,9 +44,10 @@ def model(http, monkeypatch):
     def reply(question, prompt, schema):
         if "english" in schema.get("properties", ()):
             return {"english": {"возраст": "age"}.get(json.loads(prompt), "salary")}
-        if "anyOf" not in schema:
+        if "rule" not in schema["properties"]:
             return {}
-        return {name: field["enum"][0] for name, field in schema["anyOf"][0]["properties"].items()}
+        first = schema["properties"]["rule"]["anyOf"][0]
+        return {"rule": {name: field["enum"][0] for name, field in first["properties"].items()}}
 
     monkeypatch.setenv("OLLAMA_HOST", (server := http(ollama(reply))).url)
     return server
@@ -82,6 +83,9 @@ def test_a_rule_in_sql_needs_no_model_and_runs_in_soda(engine, capfd):
         ("activation < registration", r"\(100%\) break it"),
         ("agee > 0", "Did you mean age"),
         ("age > activation", "refused a query"),
+        ("card != NULL", "IS NOT NULL"),
+        ("fee", "not a condition"),
+        ("fee > 'abc'", "refused a query"),
         ("1 = 1", "names no column"),
         ("activation is never before registration", "needs the model, which is switched off"),
     ],
@@ -148,7 +152,7 @@ def test_a_sentence_is_refused_rather_than_guessed(model, sentence, message):
 
 def test_a_model_that_flips_the_operator_is_not_believed(http, monkeypatch):
     flipped = {"column": "fee", "must_be": "greater_than", "other_column": None, "values": ["0"]}
-    monkeypatch.setenv("OLLAMA_HOST", http(ollama(lambda *_: flipped)).url)
+    monkeypatch.setenv("OLLAMA_HOST", http(ollama(lambda *_: {"rule": flipped})).url)
     with pytest.raises(sodagen.InputError, match="does not agree with its words"):
         sodagen.suite(USERS, rule="the fee is never negative")
 
@@ -210,6 +214,18 @@ tables:
         "Latest": "warn",
     }
     assert expected.items() <= engine.alarms(suite, LAST).items()
+
+
+def test_a_threshold_holds_on_an_excluded_column_and_a_section_may_be_a_files_name(capfd):
+    USERS.write_parquet("users.parquet")
+    configure(
+        "tables:\n  users.parquet:\n    exclude_columns: [fee]\n    thresholds: [{metric: max, "
+        "column: fee, fail: {max: 99}}]"
+    )
+    assert "Highest fee is at most 99" in sodagen.suite("users.parquet", no_llm=True).yaml
+    configure("tables:\n  usres:\n  userss: {personal_columns: [plan]}")
+    sodagen.plan("users.parquet")
+    assert "no section for users, but one for userss" in capfd.readouterr().err
 
 
 def test_cutoffs_and_layers():

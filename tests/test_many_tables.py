@@ -52,6 +52,12 @@ def test_a_folder_gets_a_file_a_table_and_a_bad_one_stops_nothing(folder, cli):
     assert "Give -o a folder" in cli("suite", "shop")[2]
 
 
+def test_a_folder_with_one_parquet_file_is_not_taken_for_that_alone(folder, cli):
+    Path("shop/ports.parquet").unlink()
+    assert "Give -o a folder" in cli("suite", "shop", "-o", "one.yml")[2]
+    assert "without customers.csv" in cli("plan", "shop")[2]
+
+
 def test_a_folder_of_parts_is_one_table(cli):
     Path("sales").mkdir()
     for n, part in enumerate(SALES.iter_slices(1000)):

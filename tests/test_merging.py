@@ -157,6 +157,15 @@ def test_a_file_from_before_files_had_state(kind, name):
     assert "order_id is unique" not in names()
 
 
+@pytest.mark.parametrize(("kind", "name"), [("suite", "format-1.yml"), ("contract", "format-1.contract.yml")])
+def test_a_file_of_format_1_is_still_told_from_edits(kind, name):
+    FILE.write_bytes((Path(__file__).parent / "released" / name).read_bytes())
+    edit("name: order_id is unique", "name: Mine")
+    found = regenerate(kind, LATER)
+    assert found.changes.yours == 1 and "Average amount is as usual" in found.changes.refitted
+    assert {"Mine", "amount > 0"} <= set(names()) and "order_id is unique" not in names()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -202,6 +211,26 @@ def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", (moody := http(ollama(picking(1)))).url)
     assert regenerate("suite", orders, no_llm=False, cache_dir="empty").yaml == text and not chats(moody)
     assert regenerate("suite", orders).yaml == text
+
+
+@KINDS
+def test_a_rule_ends_with_its_check_and_can_be_given_again(kind):
+    regenerate(kind, SHOP, rule="amount > 1")
+    edit(block_of("amount > 1"), "")
+    assert "amount > 1" not in regenerate(kind, SHOP).yaml.partition("#:")[2] and "amount > 1" not in names()
+    assert regenerate(kind, SHOP, rule="amount > 1").changes.added == ["amount > 1"]
+
+
+def test_what_a_person_wrote_is_pointed_out_when_settings_go_against_it():
+    regenerate("suite", SHOP)
+    edit("valid values: [", "valid values: &statuses [")
+    edit("${SODAGEN_PERIOD})", "${SODAGEN_PERIOD} AND amount > 0)")
+    found = regenerate("suite", SHOP, personal_columns="status", where="amount > 5", grain="week")
+    assert "&statuses" in found.yaml and len(found.changes.warnings) == 3
+    assert all(
+        words in " ".join(found.changes.warnings)
+        for words in ("edited the filter", "periods have changed", "personal column")
+    )
 
 
 def test_a_renamed_section_stays_ours():

@@ -1,7 +1,9 @@
 """Installed outside the checkout, sodagen does the main job, prompts included."""
 
+import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -39,7 +41,7 @@ def from_git(folder):
 
 @pytest.mark.parametrize(
     ("package", "python", "extra"),
-    [(from_wheel, "3.11", []), (from_git, "3.13", []), (from_wheel, "3.11", ["duckdb<1.1"])],
+    [(from_git, "3.13", ""), (from_wheel, "3.11", "[soda3]"), (from_wheel, "3.11", "[soda4]")],
 )
 def test_the_main_job(tmp_path, http, package, python, extra):
     found = subprocess.run(
@@ -48,7 +50,7 @@ def test_the_main_job(tmp_path, http, package, python, extra):
     if found.returncode:
         pytest.skip(f"Python {python} is not on the path")
     run(find_uv_bin(), "venv", "--python", found.stdout.strip(), "env")
-    run(find_uv_bin(), "pip", "install", "--python", "env", package(tmp_path / "built"), *extra)
+    run(find_uv_bin(), "pip", "install", "--python", "env", f"{package(tmp_path / 'built')}{extra}")
     server = http(ollama(picking(0)))
     (tmp_path / ".env").write_text("SODAGEN_REQUIRE_LLM=true\n")
     text = run(
@@ -59,3 +61,40 @@ def test_the_main_job(tmp_path, http, package, python, extra):
     )
     assert 'duplicate_count("order_id") = 0' in text
     assert chats(server)
+    if extra:
+        beside_soda(int(extra[-2]), tmp_path)
+
+
+def beside_soda(version, home):
+    """The other commands, with the Soda beside it; then Soda's own, as the manual has it."""
+    shutil.copytree(ROOT / "examples", "examples")
+    Path(".env").write_text(f"SODAGEN_SODA{version}_PYTHON=env/bin/python\n")
+    (home / ".soda").mkdir()
+    (home / ".soda" / "config.yml").write_text("send_anonymous_usage_stats: false\n")
+    environment = {
+        "HOME": str(home),
+        "PATH": str(home / "env" / "bin"),
+        "SODA_CORE_TELEMETRY_ENABLED": "false",
+        "OTEL_SDK_DISABLED": "true",
+    }
+    kind, file = ("suite", "orders.yml") if version == 3 else ("contract", "orders.contract.yml")
+    for words in (
+        [kind, "examples/orders.csv", "--no-llm", "-o", file],
+        ["run", file, "--date", "2025-06-29"],
+        ["compare", "examples/orders.csv", "-o", "moved.xlsx"],
+        ["report", "-o", "store.html"],
+    ):
+        run("env/bin/sodagen", *words, env=environment)
+    page = (ROOT / "docs" / "soda.md").read_text()
+    for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        Path(name).write_text(text)
+    command = re.findall(r"(?m)^soda .*", page)[version - 3]
+    run("/bin/sh", "-c", command, env=environment)
+
+
+def test_the_packages_pass_twine(tmp_path):
+    from_wheel(tmp_path)
+    assert (
+        run(sys.executable, "-m", "twine", "check", "--strict", *tmp_path.glob("sodagen*")).count("PASSED")
+        == 2
+    )

@@ -1,10 +1,15 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
-from tables import find
+from tables import LAST, around, daily, find
 
 import sodagen
 from sodagen.checks.check import Origin
+from sodagen.sources.base import Source
+
+SHOP = daily(30, 20, amount=around(50, 5))
+
 
 SALES = """
 CREATE TYPE mood AS ENUM ('calm', 'cross');
@@ -58,3 +63,57 @@ def test_the_filter_prunes_partitions(postgres, sales):
     condition = sales("sales", sodagen.plan).to_dict()["sql"]["period"]
     plan = str(postgres.execute(f"EXPLAIN SELECT COUNT(*) FROM sales WHERE {condition}"))
     assert "sales_june" in plan and "sales_may" not in plan
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_a_materialized_view_in_a_schema_with_capitals(postgres, make):
+    postgres.load(SHOP)
+    schema = postgres.schema.upper()
+    postgres.execute(f'CREATE SCHEMA "{schema}"; CREATE MATERIALIZED VIEW "{schema}".m AS SELECT * FROM t')
+    make(f"{schema}.m", no_llm=True, **postgres.options).save("m.yml")
+    assert sodagen.run("m.yml", LAST, **postgres.options).outcome == "pass"
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_soda_only_reads_within_a_time_limit_in_utc(postgres, make):
+    postgres.load(SHOP)
+    wanted = {"transaction_read_only": "on", "TimeZone": "UTC", "statement_timeout": "1h"}
+    templates = {
+        key: {"query": f"SELECT COUNT(*) WHERE current_setting('{key}') <> '{value}'"}
+        for key, value in wanted.items()
+    }
+    make(
+        postgres.table, no_llm=True, templates=templates, apply=dict.fromkeys(wanted, ()), **postgres.options
+    ).save("t.yml")
+    assert sodagen.run("t.yml", LAST, **postgres.options).reports[0].problems == []
+
+
+def test_a_user_who_may_read_only_some_columns(postgres, capfd):
+    postgres.load(SHOP.with_columns(secret=1))
+    user = f"reader_{postgres.schema}"
+    postgres.execute(
+        f"CREATE USER {user} PASSWORD 'a@b #c$d'; GRANT USAGE ON SCHEMA {postgres.schema} TO {user};"
+        f"GRANT SELECT (day, amount) ON t TO {user}"
+    )
+    source = postgres.options["source"].replace("tester", user)
+    Path(".env").write_bytes(f"\ufeffSODAGEN_SOURCE={source}\r\nSODAGEN_PASSWORD='a@b #c$d'\r\n".encode())
+    Path("sodagen.yml").write_bytes("\ufefftables:\r\n  t:\r\n    language: ru\r\n".encode())
+    sodagen.contract(postgres.table, no_llm=True)
+    assert "Soda 4 selects every column" in capfd.readouterr().err
+    found = sodagen.suite(postgres.table, no_llm=True)
+    assert "amount: всегда заполнено" in found.yaml and "secret" not in found.yaml
+    assert sodagen.run(found.save("t.yml"), LAST).reports[0].problems == []
+
+
+def test_a_table_that_changes_while_it_is_read_is_seen_as_it_was(postgres, monkeypatch):
+    before, run = postgres.generate(SHOP).checks, Source.run
+
+    def meddling(self, *arguments):
+        found = run(self, *arguments)
+        postgres.execute(
+            "UPDATE t SET amount = amount * 2; DELETE FROM t WHERE day = (SELECT MAX(day) FROM t)"
+        )
+        return found
+
+    monkeypatch.setattr(Source, "run", meddling)
+    assert sodagen.suite(postgres.table, no_llm=True, **postgres.options).checks == before

@@ -73,6 +73,7 @@ def test_a_dropped_column_fails_the_schema_and_the_rest_still_runs(kind):
         and "amount is varchar, not double"
         in results["Columns and their types are as expected"].detail.lower()
     )
+    assert results["order_id is unique"].outcome == "pass"
     assert "secret" not in repr(results) and run(SHOP.drop("day"))[0] == 1
 
 
@@ -83,7 +84,8 @@ def test_an_error_or_a_check_that_was_not_evaluated_exits_3(kind):
     assert (code, results["Average amount is as usual"].outcome) == (3, "error")
     edit('COUNT("status")', 'COUNT("nothing")')
     code, results = run(SHOP)
-    assert code == 3 and "nothing" in results["The checks can run"].detail
+    (broken,) = (result for result in results.values() if result.outcome != "pass")
+    assert (code, broken.outcome, broken.column) == (3, "error", "status") and "nothing" in broken.detail
     assert not any(result.outcome == "pass" and result.value is None for result in results.values())
 
 
@@ -208,9 +210,38 @@ def test_a_table_that_cannot_be_reached_is_an_incident_and_stops_no_other(cli):
     assert cli("run", "other.yml", "--date", LAST)[0] == 0 and not sodagen.incidents()
 
 
+def test_one_file_does_not_solve_anothers_incident():
+    generate("suite")
+    sodagen.suite("shop.parquet", no_llm=True, where="status = 'paid'").save("paid.yml")
+    changed(SHOP, "amount", None, TODAY & (pl.col("status") == "new")).write_parquet("shop.parquet")
+    assert [report.outcome for report in sodagen.run(["shop.yml", "paid.yml"], LAST).reports] == [
+        "fail",
+        "pass",
+    ]
+    assert [incident.check for incident in sodagen.incidents()] == ["amount is always filled in"]
+
+
+def test_two_schemas_with_one_table_name(cli):
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.register("frame", SHOP.to_arrow())
+        for schema in ("sales", "stg"):
+            connection.execute(f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.orders AS FROM frame")
+    Path("sodagen.yml").write_text("tables:\n  sales.orders:\n    totals: [{table: stg.orders}]\n")
+    source = ("--source", "duckdb:///shop.duckdb")
+    cli("suite", "sales.*", "-o", "checks", "--no-llm", *source)
+    cli("suite", "sales.orders", "stg.orders", "-o", "checks", "--no-llm", *source)
+    assert sorted(path.name for path in Path("checks").iterdir()) == ["orders.yml", "stg_orders.yml"]
+    assert cli("run", "checks", "--date", LAST, *source)[0] == 0
+
+
 def test_bad_usage(cli):
     generate("suite")
+    Path("none.yml").write_text("checks for shop:\n  # - row_count > 0\n")
+    Path("day.yml").write_text("checks for shop:\n  - row_count > 0:\n      filter: day = '${day}'\n")
     for words, message in [
+        (["none.yml"], "has no checks"),
+        (["day.yml"], "variable day, which is not set"),
+        (["shop.yml", "--junit", "shop.yml"], "not a JUnit file"),
         (["nope.yml"], "Cannot read nope.yml"),
         (["shop.yml", "--date", "29/06/2025"], "Write it as 2025-06-29"),
         (["shop.yml", "--from", "2025-06-01"], "both --from and --to"),

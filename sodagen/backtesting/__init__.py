@@ -116,7 +116,8 @@ def _file_judges(
         judge = in_soda(soda, file, table.schema or "main", source.dialect, Path(folder))
 
         def replay(_: object, period: date) -> dict[str, str]:
-            return alarms_in(soda.scan(file, data, period), empty=copy.within(period).is_empty())
+            with source.lent_to_soda():
+                return alarms_in(soda.scan(file, data, period), empty=copy.within(period).is_empty())
 
         newest = copy.plan.periods[-1]
         if error := next(

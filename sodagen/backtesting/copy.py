@@ -5,12 +5,18 @@ from datetime import date
 
 import polars as pl
 
+from sodagen.calibration import LONGEST_LAG
 from sodagen.planning.plan import Plan
+from sodagen.rules.text import VALUE_LOOKBACK
 from sodagen.sources.base import Source
 from sodagen.sql import sql
 
 MOST_CELLS = 20_000_000
-LOOKBACK = {"day": 56, "week": 16, "month": 8}  # as far as any generated check looks, with its lag
+# As far as any generated check looks back, with its lag and some to spare.
+LOOKBACK = {
+    grain: VALUE_LOOKBACK[grain] + LONGEST_LAG[grain] + spare
+    for grain, spare in (("day", 7), ("week", 2), ("month", 2))
+}
 STEP = {"day": "1d", "week": "1w", "month": "1mo"}
 
 

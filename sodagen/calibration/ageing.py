@@ -8,6 +8,7 @@ from sodagen.calibration.points import Point, middle, scatter
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Usual
 from sodagen.planning.dates import LOAD_WORDS
+from sodagen.planning.timeline import like_periods
 from sodagen.profiling.profile import Profile, Role
 
 SETTLING = 1 / 3  # of the history, at most
@@ -57,7 +58,7 @@ def _values_lag(trials: Sequence[Trial], profile: Profile) -> int:
 def _row_shortfalls(past: Past) -> list[float]:
     rows = past.history.rows
     step = 7 if past.plan.calendar and past.plan.calendar.grain == "day" and len(rows) > 35 else 1
-    earlier = (rows[:index][::-1][step - 1 :: step][:4] for index in range(len(rows)))
+    earlier = (like_periods(rows, index, step) for index in range(len(rows)))
     return [
         1 - count / middle(before)
         for count, before in zip(rows, earlier, strict=True)

@@ -27,7 +27,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Spread:
+class Margins:
     """A centre and the margins around it, on the metric's scale."""
 
     centre: float
@@ -76,7 +76,7 @@ def deviation(distances: Sequence[float], floor: float) -> float:
     return max(quantile(distances, 0.75) / 0.674, quantile(distances, 0.9) / 1.28, floor)
 
 
-def spread_of(points: Sequence[Point], expect: Usual) -> Spread:
+def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     values = sorted(on_scale(points, expect))
     centre, floor = quantile(values, 0.5), max(noise_floor(points, expect), 0.7 * scatter(values))
     # Few periods have not shown the tails yet; a whole table, as one period, has shown nothing.
@@ -87,12 +87,12 @@ def spread_of(points: Sequence[Point], expect: Usual) -> Spread:
             doubt
             * max(DEVIATIONS * deviation(distances, floor), BEYOND_EXTREME * distances[-1], expect.least)
         )
-    return Spread(centre, *margins)
+    return Margins(centre, *margins)
 
 
 def usual_limits(points: Sequence[Point], expect: Usual, stretch: float) -> Limits | None:
     """None if no threshold would say anything."""
-    spread = spread_of(points, expect)
+    spread = margins_of(points, expect)
     one_row = 100 / max(1, middle(point.size for point in points))
     warn, fail = [], []
     for margin, sign in ((spread.below * stretch, -1), (spread.above * stretch, 1)):

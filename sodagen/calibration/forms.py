@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import inf
 
-from sodagen.calibration.bands import level_change, spread_of
+from sodagen.calibration.bands import level_change, margins_of
 from sodagen.calibration.incidents import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
@@ -183,7 +183,7 @@ def _width(trial: Trial) -> float:
     """In factors for sizes, else in the metric's own units, so that forms can be compared."""
     expect = trial.check.expect
     assert isinstance(expect, Usual)
-    spread = spread_of(trial.kept, expect)
+    spread = margins_of(trial.kept, expect)
     below = spread.below if expect.low is not None else 0
     if expect.scale is Scale.SIZE:
         return below + spread.above

@@ -14,7 +14,7 @@ from sodagen.checks.comparisons import Exemption
 from sodagen.checks.outside import Opaque
 from sodagen.errors import InputError
 from sodagen.rounding import readable
-from sodagen.sources.base import Source
+from sodagen.sources.base import RefusedQuery, Source
 
 TRIED_PERIODS = 7  # for a query that has to run once for each
 RARELY = 0.05  # of the periods; a rule that is broken more often would only be muted
@@ -52,12 +52,8 @@ def _tried(check: Check, past: Past, source: Source, periods: range) -> list[Poi
         assert query
         try:
             points.append(Point(index, float(source.rows(query)[0][0]), past.history.rows[index]))
-        except (InputError, TypeError, ValueError) as error:
-            cause = (
-                str(error).partition(" Check `where`")[0]
-                if isinstance(error, InputError)
-                else "It gives no number."
-            )
+        except (RefusedQuery, TypeError, ValueError) as error:
+            cause = error.cause if isinstance(error, RefusedQuery) else "It gives no number."
             raise InputError(f"The check {check.id} cannot run. {cause} Correct it in sodagen.yml.") from None
     return points
 

@@ -8,12 +8,17 @@ from sodagen.errors import InputError
 from sodagen.settings import Settings
 from sodagen.table import Table, words_of
 
+MOST_MEGABYTES = 500
 RELATIONS = ("model", "seed", "snapshot", "source")
 
 
 def read(table: Table, settings: Settings) -> Entry | None:
     assert settings.dbt_manifest
     try:
+        if settings.dbt_manifest.stat().st_size > MOST_MEGABYTES * 1_000_000:
+            raise InputError(
+                f"{settings.dbt_manifest} is larger than the limit of {MOST_MEGABYTES} MB. Give --no-catalog."
+            )
         manifest = json.loads(settings.dbt_manifest.read_bytes())
         nodes = manifest["nodes"] | manifest.get("sources", {})
         found = [key for key, node in nodes.items() if _describes(node, table)]
@@ -24,7 +29,7 @@ def read(table: Table, settings: Settings) -> Entry | None:
             raise InputError(
                 f"The manifest has several such tables: {', '.join(found)}. Name one with --catalog-table."
             )
-        tests = [node for node in nodes.values() if found and node.get("attached_node") == found[0]]
+        tests = [node for node in nodes.values() if found and _tests_all_of(node, found[0])]
         return _entry(nodes[found[0]], tests) if found else None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not a dbt manifest"
@@ -36,6 +41,14 @@ def read(table: Table, settings: Settings) -> Entry | None:
 def _describes(node: dict[str, Any], table: Table) -> bool:
     name = node.get("alias") or node.get("identifier") or node.get("name", "")
     return node.get("resource_type") in RELATIONS and name.casefold() == table.name.casefold()
+
+
+def _tests_all_of(node: dict[str, Any], key: str) -> bool:
+    """A source's tests are attached to nothing, and a test with `where` speaks of some rows only."""
+    tested = (
+        [node["attached_node"]] if node.get("attached_node") else (node.get("depends_on") or {}).get("nodes")
+    )
+    return tested == [key] and not (node.get("config") or {}).get("where")
 
 
 def _entry(node: dict[str, Any], tests: list[dict[str, Any]]) -> Entry:
@@ -65,7 +78,7 @@ def _is_personal(tagged: dict[str, Any]) -> bool:
     marks: list[str] = []
     for holder in (tagged, tagged.get("config") or {}):
         marks += holder.get("tags") or []
-        meta = holder.get("meta") or {}
+        meta = (holder.get("source_meta") or {}) | (holder.get("meta") or {})
         marks += [key for key, value in meta.items() if str(value).lower() not in ("false", "no", "none", "")]
     words = [set(words_of(mark)) for mark in marks]
     return any(mark & {"pii", "personal", "sensitive"} and not mark & {"no", "non", "not"} for mark in words)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,12 @@ from sodagen.yaml_text import compose, read_text, value_of
 
 MOST_MEGABYTES = 20
 SECTION = re.compile(r"checks for (.+?)(?: \[(.*)\])?")
+
+
+def part_paths(first: Path) -> Iterator[Path]:
+    """Where a long contract's parts lie."""
+    yield first
+    yield from (first.with_suffix(f".{number}{first.suffix}") for number in count(2))
 
 
 def table_in(dataset: str) -> str:
@@ -44,6 +51,10 @@ class SodaFile:
         for key in top if isinstance(top, dict) else ():
             if header := SECTION.fullmatch(key):
                 return cls(text, 3, header[1], name, top)  # type: ignore[arg-type]
+        if isinstance(top, dict) and any(key.startswith("for each") for key in top):
+            raise InputError(
+                f"{name} has only `for each` sections. Add one `checks for TABLE`, to say where they run."
+            )
         raise InputError(f"{name} is neither SodaCL (`checks for ...`) nor a contract (`dataset: ...`).")
 
     @property
@@ -64,6 +75,17 @@ class SodaFile:
         for column in _listed(self.content.get("columns")):
             for item in _listed(column.get("checks") if isinstance(column, dict) else None):
                 yield Written.in_contract(item, self.dataset, column)
+
+    def column_types(self) -> dict[str, str]:
+        """Those that its schema check expects."""
+        if self.version == 4:
+            columns = (c for c in _listed(self.content.get("columns")) if isinstance(c, dict))
+            return {
+                str(column.get("name")): str(column["data_type"])
+                for column in columns
+                if "data_type" in column
+            }
+        return {name: str(type_) for check in self.checks() for name, type_ in check.types.items()}
 
     def for_duckdb(self, schema: str) -> Self:
         """A contract's path has one level more on engines that have several databases."""

@@ -43,6 +43,7 @@ class Written:
     section: str | None = None  # the name of SodaCL's dataset filter
     limits: Mapping[str, str] = field(default_factory=dict)  # for warn and fail, what is in order
     others: tuple[str, ...] = ()  # tables that one of Soda's own checks compares with
+    types: Mapping[str, Any] = field(default_factory=dict)  # that SodaCL's schema check expects
 
     @classmethod
     def in_sodacl(cls, item: Any, dataset: str, section: str | None) -> Self:
@@ -60,8 +61,9 @@ class Written:
         rules = {key: keys[key] for key in keys if key.startswith(("valid ", "missing values"))}
         for key in rules.keys() & {"valid values", "missing values"}:
             rules[key] = [str(value).replace("''", "'") for value in rules[key]]
+        levels = [keys[level] for level in ("warn", "fail") if isinstance(keys.get(level), dict)]
+        types = [level.get("when wrong column type") for level in levels]
         if metric == "schema":
-            levels = (keys[level] for level in ("warn", "fail") if isinstance(keys.get(level), dict))
             columns = tuple(
                 str(name) for level in levels for name in level.get("when required column missing", ())
             )
@@ -80,6 +82,7 @@ class Written:
             section,
             limits,
             tuple(name.strip('"`') for name in re.findall(r"(?:must (?:not )?exist in|same as) (\S+)", line)),
+            next((found for found in types if isinstance(found, dict)), {}),
         )
 
     @classmethod

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
 from sodagen.sql import Term
 
+RULE_TOPIC = "rule_"  # and a digest of its text
 Level: TypeAlias = Literal["warn", "fail"]
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 

@@ -12,7 +12,8 @@ from sodagen.storage import save
 TABLE_HELP = "A table or view in the source, a Parquet, CSV or xlsx file, or a partitioned folder."
 TableName = Annotated[str, typer.Argument(metavar="TABLE", help=TABLE_HELP)]
 Output = Annotated[
-    Path | None, typer.Option("-o", "--output", help="Write to this file, not to standard output.")
+    Path | None,
+    typer.Option("-o", "--output", metavar="FILE", help="Write to this file, not to standard output."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace that file even if it differs.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]

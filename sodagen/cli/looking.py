@@ -39,10 +39,12 @@ def profile(
 def backtest(
     table: TableName,
     checks: Annotated[
-        Path | None, typer.Option(help="Score this SodaCL file or contract, in real Soda.")
+        Path | None, typer.Option(metavar="FILE", help="Score this SodaCL file or contract, in real Soda.")
     ] = None,
-    periods: Annotated[int | None, typer.Option(help="How many of the latest periods to replay.")] = None,
-    seed: Annotated[int, typer.Option(help="For drawing the faults.")] = 0,
+    periods: Annotated[
+        int | None, typer.Option(metavar="N", help="How many of the latest periods to replay.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For drawing the faults.")] = 0,
     as_json: AsJson = False,
     output: Output = None,
     force: Force = False,

@@ -13,6 +13,8 @@ from sodagen.progress import remark
 from sodagen.storage import save
 
 incidents = typer.Typer(help="List the open incidents; resolve or mute one.")
+# Neither command asks a model, but scripts give every command the same options.
+NoModel = Annotated[bool | None, typer.Option("--no-llm", hidden=True)]
 IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
 
 
@@ -41,13 +43,16 @@ def run(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
     ] = None,
+    no_llm: NoModel = None,
     **options: Any,
 ) -> None:
     """Run checks in real Soda, record the results, and send alerts. A failure exits 1, an error 3."""
+    if junit and junit.is_file() and junit.stat().st_size and b"<testsuite" not in junit.read_bytes()[:200]:
+        raise sodagen.InputError(f"{junit} is not a JUnit file, and is left as it is. Give --junit another.")
     found = sodagen.run(files, date, first, last, table, **options)
     deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
     if junit:
-        save({junit: found.to_junit()}, force=junit.is_file() and b"<testsuites" in junit.read_bytes()[:200])
+        save({junit: found.to_junit()}, force=True)
     raise typer.Exit(found.exit_code)
 
 
@@ -66,9 +71,11 @@ def compare(
         str | None, typer.Option(metavar="DATE", help="By default, the period before.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write it all to FILE.csv or FILE.xlsx.")
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write it all to FILE.csv or FILE.xlsx."),
     ] = None,
     force: Force = False,
+    no_llm: NoModel = None,
     **options: Any,
 ) -> None:
     """Show what moved between two periods, column by column, the unusual first."""
@@ -115,4 +122,4 @@ def mute(
 ) -> None:
     """Send no alerts about an incident for a while. It still blocks."""
     sodagen.mute(incident, until, **options | context.obj)
-    remark(f"Incident {incident} is muted until {until}.")
+    remark(f"Incident {incident} sends no alerts up to {until}, and does after that.")

@@ -12,15 +12,16 @@ from sodagen.checks.periods import Calendar
 from sodagen.comparing.comparison import SCHEMA, Comparison
 from sodagen.comparing.flags import Flag, flag, least_change, tolerance_for, unheard_of_rows
 from sodagen.comparing.metrics import Sample, psi
-from sodagen.errors import InputError
+from sodagen.errors import InputError, did_you_mean
 from sodagen.output.profile_table import WHOLE_TABLE
 from sodagen.planning import SAMPLE_CELLS, make_plan
 from sodagen.planning.budget import share
 from sodagen.planning.plan import Plan
 from sodagen.profiling.columns import looks_personal
-from sodagen.progress import steps, working
+from sodagen.progress import remark, steps, working
 from sodagen.settings import columns_meant
-from sodagen.sources.base import DTYPES, Source, readable, selecting
+from sodagen.settings.config import matches
+from sodagen.sources.base import DTYPES, Source, for_profile, selecting
 from sodagen.sql import sql
 from sodagen.table import Table
 
@@ -59,7 +60,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
             )
     judge = _Judge(pairs, {period: len(frame) for period, frame in frames.items()}, settings.tolerances)
     judge.add(WHOLE_TABLE, {p: _table_metrics(frames[p], counts[p]) for p in periods})
-    personal = columns_meant(table, settings.personal_columns, settings)
+    personal = columns_meant(plan.scope.table, settings.personal_columns, settings)
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
         hidden = (
@@ -72,7 +73,17 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
         }
         shift = None if settings.no_psi else lambda now, then, own=parts: psi(own[now], own[then])
         judge.add(column.name, {period: sample.metrics for period, sample in samples.items()}, shift)
-    return Comparison(str(table), pl.DataFrame(list(judge.rows()), SCHEMA, orient="row"), rate)
+    frame = pl.DataFrame(list(judge.rows()), SCHEMA, orient="row")
+    _point_out_unused(settings.tolerances, frame)
+    return Comparison(str(table), frame, rate)
+
+
+def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> None:
+    pairs = frame.select("column", "metric").unique().rows() if tolerances else []
+    names = {name for column, metric in pairs for name in (column, metric, f"{column}.{metric}")}
+    for key in tolerances:
+        if not any(matches(name, key) for name in names):
+            remark(f"The tolerance {key} fits no column or metric here.{did_you_mean(key, names)}")
 
 
 def _pair(calendar: Calendar, period: date, against: date | None) -> Pair:
@@ -102,7 +113,7 @@ def _read(
         )
         budget = min(3 * settings.sample_rows, 2 * SAMPLE_CELLS // len(plan.columns))
         rate = settings.sample_rate or share(budget, sum(counts.values()))
-        values = [start, *(readable(column, plan.zone) for column in plan.columns)]
+        values = [start, *(for_profile(column, plan.zone) for column in plan.columns)]
         schema = {
             "period": pl.Date(),
             **{f"c{n}": DTYPES[column.type] for n, column in enumerate(plan.columns)},

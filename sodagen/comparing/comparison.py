@@ -59,6 +59,7 @@ class Comparison:
             moved = sum(column["flagged"].any() for column in columns)
             sampled = f", from a sample of {readable(100 * self.sample_rate)}%" * (self.sample_rate < 1)
             yield f"{as_plain_text(self.table)}, {day} against {against}{sampled}: {moved:,} flagged"
+            yield f"{'':32}{day!s:>16}{against!s:>16}{'change':>12}"
             for column in columns[:MOST_SHOWN]:
                 yield f"\n{as_plain_text(column['column'][0])}"
                 yield from (f"  ! {as_plain_text(note)}" for note in column["note"].drop_nulls()[:MOST_NOTES])

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from sodagen import pipeline
-from sodagen.checkfile import SodaFile
+from sodagen.checkfile import SodaFile, part_paths
 from sodagen.checkfile.state import State
 from sodagen.errors import InputError
-from sodagen.generating.generated import Generated, part_paths
-from sodagen.generating.memory import state_of, with_period
+from sodagen.generating.generated import Generated
+from sodagen.generating.memory import remembered, state_of, with_period
 from sodagen.generating.references import Key, find_references
 from sodagen.merging import merge, stamped
 from sodagen.merging.changes import Changes
@@ -37,14 +37,16 @@ def generate(
 ) -> Generated:
     """`keys` are those of other tables, to which this one may refer."""
     olds = _existing(into, soda) if into else []
-    kept = (olds[0].state if olds else None) or State()
-    kept = kept.model_copy(
-        update={"wrote": {k: v for old in olds if old.state for k, v in old.state.wrote.items()}}
-    )
     given = given_options(options)
+    kept = remembered(olds, given)
     with opened(table, given, kept.options) as (source, found):
         if soda not in source.dialect.soda_packages:
             raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
+        if soda == 4 and found.partly_readable:
+            remark(
+                f"Soda 4 selects every column, and this user may read only some of {found}. "
+                "Run the contract as another user, or use a view or `sodagen suite`."
+            )
         if olds:
             _refuse_another_tables(olds[0], found)
         source.settings = with_period(source.settings, found, kept)
@@ -113,7 +115,7 @@ def _parts(
             text = print_sodacl(share, "sodagen" if apart else None)
         else:
             text = print_contract(
-                share, index, apart, built_ins=not (apart and old and "filter" in old.content)
+                share, index, len(shares), apart, built_ins=not (apart and old and "filter" in old.content)
             )
         if old:
             yield merge(old, text, share, own, partial(still_fitting, source, suite), changes)

@@ -1,11 +1,11 @@
 """A suite or a contract, as the library hands it over."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from difflib import unified_diff
-from itertools import count
 from pathlib import Path
 
+from sodagen.checkfile import part_paths
 from sodagen.checks.check import Check
 from sodagen.errors import InputError, did_you_mean
 from sodagen.merging import without_checks
@@ -13,11 +13,6 @@ from sodagen.merging.changes import Changes
 from sodagen.output.report import report_page, suite_fragment
 from sodagen.output.suite import Suite
 from sodagen.storage import replace_unchanged, save
-
-
-def part_paths(first: Path) -> Iterator[Path]:
-    yield first
-    yield from (first.with_suffix(f".{number}{first.suffix}") for number in count(2))
 
 
 @dataclass(frozen=True, repr=False)

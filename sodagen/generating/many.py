@@ -11,6 +11,7 @@ from typing import Any
 
 import polars as pl
 
+from sodagen.checkfile import SodaFile
 from sodagen.errors import InputError, SodagenError
 from sodagen.generating import generate
 from sodagen.generating.generated import Generated
@@ -22,6 +23,7 @@ from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, matches
 from sodagen.sources import connect, is_path, name_of
 from sodagen.sources.files import SUFFIXES
+from sodagen.sources.sheets import READERS
 from sodagen.table import dataset_name
 
 
@@ -54,11 +56,11 @@ def is_one_table(name: str) -> bool:
     folder = Path(name).expanduser()
     if not folder.is_dir() or len(inside := _tables_in(folder)) < 2:
         return True
+    if any(path.suffix.lower() in READERS for path in inside):
+        return False
     with suppress(pl.exceptions.PolarsError, OSError):  # reading it will name the damaged file
         columns = [set(pl.read_parquet_schema(path)) for path in inside if path.suffix == ".parquet"]
-        return all(len(own & columns[0]) > len(own | columns[0]) / 2 for own in columns) and bool(
-            columns or any(p.is_dir() for p in inside)
-        )
+        return all(len(own & columns[0]) > len(own | columns[0]) / 2 for own in columns)
     return True
 
 
@@ -99,12 +101,27 @@ def generate_many(
         raise InputError(f"{folder} is a file. For several tables, give -o a folder.")
     keys = list(_keys(tables, options)) if len(tables) > 1 else []
     for table, stem in zip(tables, _stems(tables, options), strict=True):
-        path = folder / f"{stem}{'.contract' * (soda == 4)}.yml"
+        ending = f"{'.contract' * (soda == 4)}.yml"
+        path = _earlier_file(folder, table, ending) or folder / f"{stem}{ending}"
         remark(f"{table}:")
         try:
             yield Outcome(table, path, generate(table, soda, options, None if force else path, keys))
         except SodagenError as error:
             yield Outcome(table, path, error)
+
+
+def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
+    """A table keeps its file, whichever other tables it comes with."""
+    for name in (table.rpartition(".")[2], table):
+        path = folder / f"{dataset_name(name)}{ending}"
+        with suppress(SodagenError):
+            if (
+                path.is_file()
+                and (state := SodaFile.read(path).state)
+                and state.table.casefold() == table.casefold()
+            ):
+                return path
+    return None
 
 
 def _keys(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:

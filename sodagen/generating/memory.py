@@ -1,11 +1,13 @@
 """What a checks file remembers of how it was made, so that regenerating it needs no options."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sodagen.checkfile import SodaFile
 from sodagen.checkfile.state import State
+from sodagen.house.rules import topic_of
 from sodagen.merging.editing import digest
 from sodagen.output.suite import Suite
 from sodagen.settings import Settings
@@ -24,6 +26,26 @@ REMEMBERED = (
     *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
     *("references", "windows", "sample_rate", "max_scan_rows"),
 )
+
+
+def remembered(files: Sequence[SodaFile], given: Mapping[str, Any]) -> State:
+    """A rule that was an option ends with its check, and starts afresh when it is given again."""
+    kept = (files[0].state if files else None) or State()
+    labels = " ".join(check.label for file in files for check in file.checks())
+    rules = [*kept.options.get("rules", ()), *given.get("rules", ())]
+    ended = {topic for rule in rules if (topic := _topic(rule)) not in labels}
+    wrote = {id_: stamp for file in files if file.state for id_, stamp in file.state.wrote.items()}
+    return kept.model_copy(
+        update={
+            "wrote": {id_: stamp for id_, stamp in wrote.items() if not any(topic in id_ for topic in ended)},
+            "options": kept.options
+            | {"rules": [r for r in kept.options.get("rules", ()) if _topic(r) not in ended]},
+        }
+    )
+
+
+def _topic(rule: Any) -> str:
+    return topic_of(str(rule.get("rule") if isinstance(rule, dict) else rule).strip())
 
 
 def with_period(settings: Settings, table: Table, kept: State) -> Settings:
@@ -56,21 +78,25 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
         table=str(plan.scope.table),
         file=shown_path(file) if file else None,
         period=period,
-        options=_options(settings, given, kept.options),
+        options=_options(settings, given, kept.options, source.learned),
         others=source.others,
         personal=sorted(suite.personal),
         fit=digest(shaping),
         rules=dict(suite.statements),
         answers=dict(suite.answers),
+        wrote=kept.wrote,
     )
 
 
-def _options(settings: Settings, given: Mapping[str, Any], before: Mapping[str, Any]) -> dict[str, Any]:
+def _options(
+    settings: Settings, given: Mapping[str, Any], before: Mapping[str, Any], learned: Mapping[str, str]
+) -> dict[str, Any]:
     """Those from `sodagen.yml` stay out, so that they end when they are deleted there."""
     asked = Settings.model_validate({name: value for name, value in given.items() if name in REMEMBERED})
     options = dict(before) | asked.model_dump(mode="json", exclude_unset=True)
     for name in options.keys() & before.keys() & {"personal_columns", "rules", "references"}:
         options[name] = [*before[name], *(item for item in options[name] if item not in before[name])]
+    options |= learned
     # A file must be read in the same way wherever its checks run.
     options |= settings.model_dump(mode="json", include={*READING, "dataset"}, exclude_defaults=True)
     return {name: options[name] for name in sorted(options) if options[name] not in ("", [], {})}

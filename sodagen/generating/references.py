@@ -13,7 +13,7 @@ from sodagen.checks.outside import Orphans
 from sodagen.errors import SodagenError
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.settings.house import Reference
-from sodagen.sources.base import DTYPES, Source, readable, selecting
+from sodagen.sources.base import DTYPES, Source, for_profile, selecting
 from sodagen.sql import sql
 from sodagen.table import ID_WORDS, TEXTS, Column, Table, Type, words_of
 
@@ -40,7 +40,7 @@ def keys_of(source: Source, table: Table, source_name: str) -> Iterator[Key]:
     likely = [column for column in fit if column is table.columns[0] or column.words & ID_WORDS]
     if not (tried := list(dict.fromkeys((*declared, *likely)))[:TRIED_COLUMNS]):
         return
-    query = sql("{0} LIMIT {1}", selecting([readable(c, "UTC") for c in tried], table), MOST_VALUES + 1)
+    query = sql("{0} LIMIT {1}", selecting([for_profile(c, "UTC") for c in tried], table), MOST_VALUES + 1)
     with suppress(SodagenError):  # a table that cannot be read says so when its own turn comes
         rows = source.frame(query, {f"c{n}": DTYPES[column.type] for n, column in enumerate(tried)})
         for column, values in zip(tried, rows, strict=True):

@@ -9,7 +9,7 @@ from sodagen.checks.metrics import Matching
 from sodagen.errors import InputError
 from sodagen.house.reading import ORDER_TOPICS, Reading
 from sodagen.sql import Dialect, Raw, sql
-from sodagen.table import Table
+from sodagen.table import Table, Type
 
 # Those that give the same answer on every run, and read nothing but the row.
 FUNCTIONS = (
@@ -64,6 +64,13 @@ def read_condition(text: str, table: Table, dialect: Dialect) -> Reading:
             raise InputError(
                 f"{name.upper()} is not among the functions that read one row alone; use a template"
             )
+    if any(
+        isinstance(null.parent, exp.Predicate) and not isinstance(null.parent, exp.Is)
+        for null in tree.find_all(exp.Null)
+    ):
+        raise InputError("no row can break a comparison with NULL; write IS NULL or IS NOT NULL")
+    if isinstance(tree, exp.Column) and table.column(tree.name).type is not Type.BOOLEAN:
+        raise InputError("a column's name is not a condition")
     if not names:
         raise InputError("it names no column")
     holds = Raw(dialect.vetted(tree))

@@ -6,9 +6,9 @@ from hashlib import sha256
 from typing import TypeAlias
 
 from sodagen.calibration.history import read_history
-from sodagen.checks.check import Band, Check, Fixed, Never, Origin, Title
+from sodagen.checks.check import RULE_TOPIC, Band, Check, Fixed, Never, Origin, Title
 from sodagen.checks.claims import Statement
-from sodagen.errors import InputError, SodagenError
+from sodagen.errors import InputError
 from sodagen.house.conditions import NotSql, read_condition
 from sodagen.house.reading import Reading
 from sodagen.house.statements import read_statement
@@ -17,7 +17,7 @@ from sodagen.profiling.profile import Profile
 from sodagen.progress import remark
 from sodagen.rounding import readable
 from sodagen.settings.house import Rule
-from sodagen.sources.base import Source
+from sodagen.sources.base import RefusedQuery, Source
 
 # Gives a sentence's typed rule and whether every word bears it out, or raises InputError with the reason.
 Interpreter: TypeAlias = Callable[[str], tuple[Statement, bool]]
@@ -25,8 +25,8 @@ MOST_BROKEN = 0.5
 MOST_BROKEN_IF_UNSURE = 0.01
 
 
-def _topic(rule: Rule) -> str:
-    return f"rule_{sha256(rule.rule.encode()).hexdigest()[:6]}"
+def topic_of(text: str) -> str:
+    return f"{RULE_TOPIC}{sha256(text.encode()).hexdigest()[:6]}"
 
 
 def rule_checks(
@@ -35,7 +35,7 @@ def rule_checks(
     """`written` has the ids of the checks that the file has had."""
     refusals = []
     for rule in {rule.rule: rule for rule in source.settings.rules}.values():
-        known = any(_topic(rule) in id_ for id_ in written)
+        known = any(topic_of(rule.rule) in id_ for id_ in written)
         try:
             reading = try_rule(rule.rule, source, profile, interpret, known)
         except InputError as error:
@@ -67,8 +67,8 @@ def try_rule(
         history = read_history(
             source, profile.plan, [*reading.broken.measures(), *reading.concerned.measures()]
         )
-    except SodagenError as error:
-        raise type(error)(str(error).partition(" Check `where`")[0]) from None
+    except RefusedQuery as error:
+        raise InputError(error.cause) from None
     broken, concerned = (
         round(sum(filter(None, metric.series(history)[history.first :])))
         for metric in (reading.broken, reading.concerned)
@@ -85,7 +85,7 @@ def try_rule(
 
 def _check(rule: Rule, reading: Reading) -> Check:
     return Check(
-        _topic(rule),
+        topic_of(rule.rule),
         reading.columns,
         reading.family,
         Title.literal(rule.name or reading.en, rule.name or reading.ru),

@@ -92,6 +92,7 @@ class Ollama:
 
     def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
         options = client_options(seconds, LONGEST_REPLY)
+        thinks = "gpt-oss" in self._model  # which cannot be told not to
         # The client would send OLLAMA_API_KEY to whichever host this is.
         options["event_hooks"]["request"] = [lambda request: request.headers.pop("authorization", None)]
         try:
@@ -102,8 +103,13 @@ class Ollama:
                     self._model,
                     messages,
                     format=schema,
-                    think=False,
-                    options={"temperature": 0, "seed": 0, "num_ctx": CONTEXT, "num_predict": MOST_TOKENS},
+                    think="low" if thinks else False,
+                    options={
+                        "temperature": 0,
+                        "seed": 0,
+                        "num_ctx": CONTEXT,
+                        "num_predict": MOST_TOKENS * (8 if thinks else 1),
+                    },
                 )
         except Exception as error:  # the client raises errors of six unrelated families
             raise _failure(error) from None
@@ -114,7 +120,7 @@ class Ollama:
 
 class OpenAICompatible:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._no_thinking = settings, {"reasoning_effort": "none"}
         address = re.sub(r"(/chat/completions)?/*$", "", settings.model_url or "", count=1)
         self._address = address if urlsplit(address).path else f"{address}/v1"
         try:
@@ -137,7 +143,11 @@ class OpenAICompatible:
         }
         try:
             with self._client(seconds) as client:
-                choice = client.post("chat/completions", json=request).raise_for_status().json()["choices"][0]
+                # Thinking would use up the reply's tokens, but not every server knows this key.
+                response = client.post("chat/completions", json=request | self._no_thinking)
+                if response.status_code in (400, 422) and self._no_thinking:
+                    self._no_thinking, response = {}, client.post("chat/completions", json=request)
+                choice = response.raise_for_status().json()["choices"][0]
             finish, text = choice.get("finish_reason", "stop"), str(choice["message"]["content"])
         except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise _failure(error) from None

@@ -54,7 +54,7 @@ class Session:
         try:
             answer = reply.model_validate_json(self._call(messages, schema))
         except ValidationError:
-            self._fail(ModelError("its reply did not have the form asked for"))
+            self._fail(ModelError("its reply did not have the form asked for; a newer server may mend that"))
         except ModelError as error:
             self._fail(error)
         else:

@@ -14,7 +14,7 @@ from sodagen.checkfile import SECTION, SodaFile, table_in
 from sodagen.checkfile.metrics import columns_read
 from sodagen.checkfile.state import State, is_state
 from sodagen.checkfile.written import Written
-from sodagen.checks.check import Origin
+from sodagen.checks.check import Check, Origin
 from sodagen.merging.blocks import CHECK, LINE, Block, is_comment, split_blocks
 from sodagen.merging.changes import Changes
 from sodagen.merging.editing import Editor, comment_digest, digest, swap_comment
@@ -33,7 +33,10 @@ def stamped(text: str, suite: Suite, state: State) -> str:
 
 
 def merge(old: SodaFile, text: str, suite: Suite, state: State, fitting: FitTest, changes: Changes) -> str:
-    """`text` and `state` are what a new file would hold. What is done is added to `changes`."""
+    """`text` and `state` are what a new file would hold, and the stamps that still count.
+
+    What is done is added to `changes`.
+    """
     return _Merge(old, text, suite, state, changes).run(fitting)
 
 
@@ -62,7 +65,11 @@ class _Merge:
         self.editor = Editor(self.root, self.newline)
         self.fresh_root = split_blocks(text, "The checks")
         self.fresh = _pieces(self.fresh_root, suite)
-        self.wrote = dict(old.state.wrote) if old.state else self._adopted()
+        self.wrote = (
+            {id_: stamp for id_, stamp in old.state.wrote.items() if id_ in state.wrote}
+            if old.state
+            else self._adopted()
+        )
         self.same_settings = not old.state or old.state.fit == state.fit
         self.home = self._home()
         self.ours = self._ours()
@@ -116,7 +123,7 @@ class _Merge:
         return ours
 
     def _differs(self, id_: str) -> bool:
-        return id_ not in self.fresh or _digest(self.fresh[id_]) != self.wrote[id_][:8] or self._moves(id_)
+        return self._differs_from_fresh(id_) or self._moves(id_)
 
     def _moves(self, id_: str) -> bool:
         """To another column's list or, when the table gains or loses its periods, to another section."""
@@ -170,8 +177,8 @@ class _Merge:
         for id_, fresh in self.fresh.items():
             check = checks.get(id_)
             if id_ in self.wrote:
-                asked = check and check.origin is Origin.PERSON and id_ not in self.ours
-                self.changes.withheld += [check.name] if check and asked else []
+                if id_ not in self.ours:
+                    self._leave(id_, check)
             elif fresh.key != CHECK:
                 if not any(block.path == fresh.path for block in self._beside(fresh)):
                     self._insert(
@@ -189,6 +196,22 @@ class _Merge:
             if id_ in self.ours:
                 previous[fresh.path[:-1]] = self.ours[id_]
 
+    def _leave(self, id_: str, check: Check | None) -> None:
+        """What a person edited or deleted stays so, even where that goes against what is asked now."""
+        if check and check.origin is Origin.PERSON:
+            self.changes.warnings.append(
+                f"You edited or deleted the check “{check.name}”, so it is left as it is. "
+                "To get it back, delete its entry in the `#: wrote` lines."
+            )
+        elif id_ == "file/filter" and self._differs_from_fresh(id_):
+            self.changes.warnings.append(
+                "You edited the filter, so it is left as it is, but the checks are now fitted on other rows. "
+                f"Make it agree with: {self.fresh[id_].value}"
+            )
+
+    def _differs_from_fresh(self, id_: str) -> bool:
+        return id_ not in self.fresh or _digest(self.fresh[id_]) != self.wrote[id_][:8]
+
     def _beside(self, fresh: Block) -> list[Block]:
         found: Block | None = self.root
         for key in fresh.path[:-1]:
@@ -205,13 +228,21 @@ class _Merge:
     def _point_out(self) -> None:
         plan, theirs = self.suite.plan, self._theirs()
         self.changes.yours += len(theirs)
+        if theirs and self.old.state and self.old.state.period != self.state.period:
+            self.changes.warnings.append(
+                "The periods have changed. Look over your own checks, which were written for the old ones."
+            )
         for written in theirs:
+            if self.suite.personal.intersection(written.columns) and written.rules.keys() & {
+                "valid values",
+                "valid min",
+                "valid max",
+            }:
+                self.changes.warnings.append(f"Your check “{written.title}” has values of a personal column.")
             if gone := [
                 n for n in columns_read(written, plan.scope.table, plan.dialect.name) if not self._has(n)
             ]:
-                self.changes.broken.append(
-                    f"“{written.name or written.kind}” reads {', '.join(gone)}, which is gone"
-                )
+                self.changes.broken.append(f"“{written.title}” reads {', '.join(gone)}, which is gone")
         columns = self.root.child("columns")
         for column in list(columns.children or ()) if columns else ():
             if column.key in self.changes.vanished and [child.key for child in column.children or ()] == [
@@ -253,9 +284,9 @@ def _written(block: Block) -> Written:
 
 
 def _digest(block: Block) -> str:
-    """Of what a piece says, whatever its layout. A comment inside it is an edit too."""
+    """Of what a piece says, whatever its layout. A comment or an anchor inside it is an edit too."""
     content = json.dumps(block.value, ensure_ascii=False)
-    comments = "".join(block.lines).count("#") - content.count("#") - block.key.count("#")
+    comments = sum("".join(block.lines).count(mark) - (content + block.key).count(mark) for mark in "#&")
     place = block.path[1] if block.path[0] == "columns" and len(block.path) > 1 else ""
     return digest(json.dumps([place, block.key, content, comments]))
 

@@ -16,7 +16,7 @@ class Changes:
     broken: list[str] = field(default_factory=list)  # a person's, on a column that is gone
     yours: int = 0
     vanished: list[str] = field(default_factory=list)  # columns
-    withheld: list[str] = field(default_factory=list)  # rules whose checks a person edited or deleted
+    warnings: list[str] = field(default_factory=list)  # about what a person wrote
 
     def __bool__(self) -> bool:
         return bool(self.added or self.refitted or self.removed or self.broken)
@@ -34,6 +34,4 @@ class Changes:
         if self.vanished:
             yield f"The table no longer has: {', '.join(dict.fromkeys(self.vanished))}."
         yield from (f"Your check {what}. Soda will stop at it, so edit or delete it." for what in self.broken)
-        yield from (
-            f"You edited or deleted the check “{name}”, so it is left as it is." for name in self.withheld
-        )
+        yield from self.warnings

@@ -18,6 +18,7 @@ from sodagen.settings.model import ALERT_PREFIX, DEFAULT_ROUTE
 TITLES = {"fail": "checks failed", "warn": "warnings", "solved": "incidents solved"}
 TYPES = {"fail": "failure", "warn": "warning", "solved": "success"}
 LONGEST_MESSAGE = 3500  # Telegram takes 4,096 characters
+MAIL = "(?i)mail|smtp|send(grid|pulse)|office 365|postmark|sparkpost|brevo|resend"
 # What chat services would turn into a mention or a link.
 MARKUP = re.compile(r"<(?=[!@#]|\w+:)|@(?=channel|here|everyone|all\b)|\](?=\()")
 
@@ -58,9 +59,11 @@ def _send(route: str, waiting: Sequence[Any], store: Store, settings: Settings) 
     level = next(level for level in TITLES if any(row.level == level for row in waiting))
     # The worst first, in case the message has to be cut.
     body = "\n\n".join(row.text for row in sorted(waiting, key=lambda row: list(TITLES).index(row.level)))
-    is_mail = "mail" in str(service.service_name).lower() and service.attachment_support
-    if len(body) > LONGEST_MESSAGE and not is_mail:
-        body = f"{body[:LONGEST_MESSAGE].rpartition(chr(10))[0]}\nand more: see `sodagen incidents`"
+    is_mail = bool(re.search(MAIL, str(service.service_name))) and service.attachment_support
+    # Apprise passes a message on as it is, and some services drop one that is too long.
+    room = max(60, min(LONGEST_MESSAGE, service.body_maxlen - 100))
+    if len(body) > room and not is_mail:
+        body = f"{body[:room]}…\nand more: see `sodagen incidents`"
     with TemporaryDirectory(prefix="sodagen-") as folder:
         report, flagged = (
             Path(folder, "report.xlsx"),

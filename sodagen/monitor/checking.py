@@ -1,9 +1,11 @@
 """One file in real Soda: the schema first, then all that can still run."""
 
 import re
+from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -13,8 +15,8 @@ from sodagen.checkfile.metrics import columns_read
 from sodagen.checkfile.written import Written
 from sodagen.monitor.explaining import rows_query, safe_error, shows_values
 from sodagen.monitor.periods import Periods, Probe, exemption_of
-from sodagen.monitor.results import RUNNING, Result
-from sodagen.monitor.selection import MARK, only
+from sodagen.monitor.results import RUNNING, Outcome, Result
+from sodagen.monitor.selection import MARK, mark_for, only
 from sodagen.monitor.soda import Scan, Scanned, Soda
 from sodagen.monitor.target import dataset_for
 from sodagen.profiling.personal import WITHIN_TEXT, is_personal
@@ -22,6 +24,7 @@ from sodagen.settings import columns_meant
 
 # The checks that still judge when a period is empty: Soda's kinds, and our ids.
 VOLUME = re.compile(r"row_count.*|freshness|(recently_)?loaded|(set_)?rows|trend")
+MOST_SCANS = 24  # of one period, when some meet errors
 
 
 class Checker:
@@ -47,10 +50,29 @@ class Checker:
         changed = any(found.outcome == "fail" for found in first.results)
         # One dropped column would void every check that shares a query with it.
         doomed = {place for place in range(len(self.checks)) if changed and self._reads_missing(place)}
-        second = self._scan(set(range(len(self.checks))) - schema - doomed, period, with_others=True)
-        scanned = (*first.results, *second.results)
+        rest = [place for place in range(len(self.checks)) if place not in schema | doomed]
+        # So would one that has changed its type, if a check then meets an error.
+        suspect = [place for place in rest if changed and self._reads_retyped(place)]
+        scanned, errors = list(first.results), list(first.errors)
+        at_fault: dict[int, str] = {}
+        groups, tries = (
+            deque([[place for place in rest if place not in suspect], *[suspect] * bool(suspect)]),
+            0,
+        )
+        while groups:
+            group, tries = groups.popleft(), tries + 1
+            scan = self._scan(group, period, with_others=tries == 1)
+            scanned += scan.results
+            done = {found.name for found in scan.results if found.outcome != "skipped"}
+            left = [place for place in group if mark_for(place) not in done]
+            if scan.errors and len(group) == 1 and left:
+                at_fault[left[0]] = scan.errors[0]
+            # Halving finds the check at fault, unless the fault is in the connection or the filter.
+            elif scan.errors and left and probe.rows is not None and tries + len(groups) < MOST_SCANS:
+                groups += filter(None, (left[: len(left) // 2], left[len(left) // 2 :]))
+            else:
+                errors += scan.errors
         by_place = {int(mark[1]): found for found in scanned if (mark := MARK.fullmatch(found.name))}
-        errors = [*first.errors, *second.errors]
         results = [
             self._result(check, by_place.get(place), period, probe) for place, check in enumerate(self.checks)
         ]
@@ -60,20 +82,34 @@ class Checker:
             if not MARK.fullmatch(s.name)
         ]
         results = list(_with_causes(results, explained=changed or bool(errors)))
-        if errors:
-            cause = MARK.sub(lambda mark: self.checks[int(mark[1])].title, errors[0])
-            results.append(
-                Result(
-                    RUNNING, "skipped" if changed else "error", detail=safe_error(cause, self.source.settings)
-                )
+        outcome: Outcome = "skipped" if changed else "error"
+        for place, error in at_fault.items():
+            results[place] = replace(
+                results[place], outcome=outcome, detail=f"{self._cause(error)}. Correct the check."
             )
-        return tuple(results)
+        return (*results, *(Result(RUNNING, outcome, detail=self._cause(error)) for error in errors[:1]))
+
+    def _cause(self, error: str) -> str:
+        return safe_error(
+            MARK.sub(lambda mark: self.checks[int(mark[1])].title, error), self.source.settings
+        ).rstrip(".")
 
     def _scan(self, places: Collection[int], period: date | None, with_others: bool) -> Scan:
         if not places and not (with_others and any(key.startswith("for each") for key in self.file.content)):
             return Scan((), ())
         dataset = dataset_for(self.file, self.source, self.table)
-        return self.soda.scan(only(self.file, places, dataset, with_others), self.data, period)
+        with self.source.lent_to_soda():
+            return self.soda.scan(only(self.file, set(places), dataset, with_others), self.data, period)
+
+    @cached_property
+    def _retyped(self) -> set[str]:
+        expected = self.file.column_types()
+        return {c.name for c in self.table.columns if not c.declared.startswith(expected.get(c.name, ""))}
+
+    def _reads_retyped(self, place: int) -> bool:
+        return not self._retyped.isdisjoint(
+            columns_read(self.checks[place], self.table, self.source.dialect.name)
+        )
 
     def _reads_missing(self, place: int) -> bool:
         check, present = self.checks[place], {column.name.casefold() for column in self.table.columns}

@@ -1,5 +1,6 @@
 """A file's periods and their rows, worked out from its own SQL, so that edits to that count."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,8 +10,9 @@ from hashlib import sha256
 
 from sodagen.checkfile import SodaFile, table_in
 from sodagen.checkfile.written import Written
-from sodagen.errors import SodagenError
+from sodagen.errors import InputError, SodagenError
 from sodagen.output.soda_text import PERIOD_VARIABLE
+from sodagen.progress import remark
 from sodagen.sources.base import Source, selecting
 from sodagen.sql import Raw, call, sql
 from sodagen.table import Table, Type
@@ -38,13 +40,24 @@ class Periods:
             name: str(value.get("default", "") if isinstance(value, dict) else value)
             for name, value in (declared.items() if isinstance(declared, dict) else ())
         }
+        used = set(re.findall(r"\$\{\s*(\w+)\s*\}", str(file.content)))
+        if unset := sorted(used - {"CHECK_DATE", "NOW", *self.variables, *os.environ}):
+            raise InputError(
+                f"{file.name} uses the variable {unset[0]}, which is not set. For the period, use CHECK_DATE."
+            )
 
     def covering(self, days: Sequence[date], now: datetime) -> list[date | None]:
         """The periods that these days fall in; with no days, the one that the file would check at `now`."""
         if PERIOD_VARIABLE not in self.variables:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
-            return [*(days or [default])] if "CHECK_DATE" in self.file.text else [None]
+            if "CHECK_DATE" in self.file.text:
+                return [*(days or [default])]
+            if days:
+                remark(
+                    f"{self.file.name} does not use CHECK_DATE, so it checks the same rows whatever the date."
+                )
+            return [None]
         instant, found = now.astimezone(UTC).isoformat(), list[str]()
         starts = [
             self._filled(self.variables[PERIOD_VARIABLE], CHECK_DATE=day, NOW=instant)

@@ -8,9 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sodagen.checkfile import SodaFile
+from sodagen.checkfile import SodaFile, part_paths
 from sodagen.errors import InputError, ServiceError
-from sodagen.generating.generated import part_paths
 from sodagen.monitor.alerts import deliver, routes_of
 from sodagen.monitor.checking import Checker
 from sodagen.monitor.explaining import safe_error
@@ -37,6 +36,8 @@ def run_files(paths: Sequence[Path], request: Request, options: Mapping[str, Any
     options = given_options(options)
     settings = load_settings(**options)
     files = {path: SodaFile.read(path) for path in _files(paths)}
+    if empty := next((file for file in files.values() if not any(file.checks())), None):
+        raise InputError(f"{empty.name} has no checks. Add some, or leave it out.")
     if request.table is not None and len({file.table for file in files.values()}) > 1:
         raise InputError("--table stands for one table, but these files check several. Run them one by one.")
     with ExitStack() as stack:

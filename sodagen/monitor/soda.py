@@ -44,10 +44,11 @@ class Soda:
 
     def __init__(self, version: int, settings: Settings, packages: Sequence[str] = ()) -> None:
         self._version, self._seconds = version, settings.scan_seconds
-        self._folder = TemporaryDirectory(prefix="sodagen-")  # Soda reads any .env that it finds
+        self._folder = TemporaryDirectory(prefix="sodagen-")
         self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
         # In Soda 3 an environment variable beats a variable that is passed.
         environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
+        environment["TZ"] = "UTC"  # some drivers give the session the local zone
         command = [
             *python_for(version, settings, packages),
             "-I",

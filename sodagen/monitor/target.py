@@ -37,7 +37,12 @@ def target_of(
         table = _name_in_source(file)
     elif not isinstance(table, str) or is_path(table, settings):
         # As `suite` read it, whatever the environment says here.
-        options = {**{key: kept[key] for key in READING if key in kept}, **options, "dataset": file.table}
+        options = {
+            **{key: kept[key] for key in READING if key in kept},
+            "column_types": file.column_types(),
+            **options,
+            "dataset": file.table,
+        }
     with opened(table, options, kept) as (source, found):
         if not isinstance(source, FileSource) and found.name.casefold() != file.table.casefold():
             raise InputError(f"{file.name} checks {file.table}, not {found.name}. Name that table.")
@@ -74,23 +79,31 @@ def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: P
     """Soda gets DuckDB's tables one by one, so those that its checks name are looked up here."""
     data = source.for_soda(table, file.version, folder)
     if "connection" in data and file.version == 3 and table_in(file.dataset) != file.dataset.strip('"`'):
-        data["connection"].pop("schema", None)  # Soda would put it before the name a second time
+        data["prefix"] = ""  # Soda would put it before the name a second time
+    handed = {str(table)}
     places = file.state.others if file.state else {}
-    for name in sorted(_tables_named(file, source) - {table.name}) if "parquet" in data else ():
+    for name in sorted(_tables_named(file, source)) if "parquet" in data else ():
+        if name == table.name:
+            continue
         place = places.get(name, name)
         found = next((str(p) for parent in path.absolute().parents if (p := parent / place).is_file()), place)
         with suppress(InputError):  # Soda will say that it is missing
             other = source.table(place if Path(place).exists() else found)
-            data["parquet"] += (
-                source.for_soda(other, file.version, folder)["parquet"] if other.name != table.name else []
-            )
+            if str(other) not in handed:
+                handed.add(str(other))
+                data["parquet"] += source.for_soda(other, file.version, folder)["parquet"]
     return data
 
 
 def _tables_named(file: SodaFile, source: Source) -> set[str]:
     names = set(file.state.others if file.state else ())
     for check in file.checks():
-        names.update([table_in(check.dataset)] if file.version == 3 else [], check.others)
+        names.update(
+            [check.dataset.replace('"', "")] if file.version == 3 and check.dataset != file.dataset else [],
+            check.others,
+        )
         if "from" in check.sql.lower() and (tree := parsed(check.sql, source.dialect.name)):
-            names.update(other.name for other in tree.find_all(exp.Table) if other.name)
+            names.update(
+                f"{other.db}.{other.name}".lstrip(".") for other in tree.find_all(exp.Table) if other.name
+            )
     return names

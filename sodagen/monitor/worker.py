@@ -10,6 +10,7 @@ import math
 import os
 import sys
 import tempfile
+from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -87,13 +88,13 @@ def as_result(name: str, outcome: str, value: Any, detail: str) -> tuple[str, st
     return name, outcome, number, detail
 
 
-def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
+def scan_with_soda3(request: dict[str, Any], closing: ExitStack) -> dict[str, Any]:
     from soda.scan import Scan
 
     scan = Scan()
     scan.set_data_source_name(SOURCE)
     if "parquet" in request:
-        connection = duckdb_over(request)
+        connection = closing.enter_context(duckdb_over(request))
         connection.execute("SET schema = '{}'".format(request["parquet"][0][0].replace("'", "''")))
         scan.add_duckdb_connection(connection, data_source_name=SOURCE)
     elif "spark" in request:
@@ -101,12 +102,15 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
     else:
         # Set directly, as Soda would take a password with `${` in YAML for a template.
         scan._configuration.data_source_properties_by_name[SOURCE] = request["connection"]
+        if source := scan._data_source_manager.get_data_source(SOURCE):
+            closing.callback(source.connection.close)  # Soda leaves it open, with a transaction and its locks
+            source.table_prefix = request.get("prefix", source.table_prefix)  # Soda leaves a schema unquoted
+            if "setup" in request:
+                source.connection.readonly = True
+                source.connection.cursor().execute(request["setup"])
     scan.add_variables(request["variables"])
     scan.add_sodacl_yaml_str(request["text"])
     scan.execute()
-    for source in scan._data_source_manager.data_sources.values():
-        if source.connection:
-            source.connection.close()  # Soda leaves it open, and with it a transaction and its locks
     # The public results leave out checks that were not evaluated.
     checks = [
         (
@@ -122,7 +126,8 @@ def scan_with_soda3(request: dict[str, Any]) -> dict[str, Any]:
     return {"checks": checks, "errors": errors}
 
 
-def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
+def scan_with_soda4(request: dict[str, Any], closing: ExitStack) -> dict[str, Any]:
+    from soda_core.common.data_source_impl import DataSourceImpl
     from soda_core.common.yaml import ContractYamlSource, DataSourceYamlSource
     from soda_core.contracts.contract_verification import ContractVerificationSession
 
@@ -147,7 +152,14 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
             os.environ["SODAGEN_SCAN_PASSWORD"] = connection["password"] or ""
             connection["password"] = "${env.SODAGEN_SCAN_PASSWORD}"
         config = {"type": connection.pop("type"), "name": name, "connection": connection}
-        source = {"data_source_yaml_sources": [DataSourceYamlSource.from_str(json.dumps(config))]}
+        own = DataSourceImpl.from_yaml_source(DataSourceYamlSource.from_str(json.dumps(config)))
+        own.open_connection()
+        closing.callback(own.close_connection)
+        if "setup" in request:
+            own.data_source_connection.connection.rollback()
+            own.data_source_connection.connection.read_only = True
+            own.data_source_connection.connection.execute(request["setup"])
+        source = {"data_source_impls": [own]}
     session = ContractVerificationSession.execute([contract], variables=request["variables"], **source)
     words = {"PASSED": "pass", "WARN": "warn", "FAILED": "fail"}
     checks = [
@@ -166,6 +178,8 @@ def scan_with_soda4(request: dict[str, Any]) -> dict[str, Any]:
 def serve(version: int, own_data_sources: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
     logging.getLogger().addHandler(logging.NullHandler())
+    # Soda would load any .env above its own files, and let a CHECK_DATE there beat ours.
+    importlib.import_module("dotenv").load_dotenv = lambda *_, **__: False  # type: ignore[attr-defined]
     switch_telemetry_off(version)
     if version == 3:
         import soda.data_sources
@@ -175,11 +189,12 @@ def serve(version: int, own_data_sources: str) -> None:
     for line in sys.stdin:
         try:
             request = json.loads(line)
-            reply: dict[str, Any] = (
-                scan(request)
-                if request
-                else {"checks": [], "release": importlib.metadata.version("soda-core")}
-            )
+            reply: dict[str, Any] = {"checks": [], "release": importlib.metadata.version("soda-core")}
+            with ExitStack() as closing:
+                closing.callback(os.environ.update, dict(os.environ))
+                closing.callback(os.environ.clear)
+                os.environ.update(request.get("environment", {}))
+                reply = scan(request, closing) if request else reply
             reply["checks"] = [as_result(*check) for check in reply["checks"]]
         except Exception as error:  # Soda raises anything for a file that it cannot parse
             reply = {"checks": [], "errors": [f"{type(error).__name__}: {error}"]}

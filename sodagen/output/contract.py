@@ -43,12 +43,14 @@ def dealt_out(suite: Suite, known: Sequence[Collection[str]] = ()) -> list[Suite
     return [replace(suite, checks=tuple(part)) for part in parts]
 
 
-def print_contract(suite: Suite, part: int = 0, apart: bool = False, built_ins: bool = True) -> str:
+def print_contract(
+    suite: Suite, part: int = 0, parts: int = 1, apart: bool = False, built_ins: bool = True
+) -> str:
     """If `apart`, the contract gets no filter and each check names its own rows.
 
     Under somebody else's filter even a built-in check would not see them all, so `built_ins` is then off.
     """
-    heading = [f"# Part {part + 1} of a contract. Run them all."] * bool(part)
+    heading = [f"# Part {part + 1} of {parts}. Run them all."] * (parts > 1)
     return "\n".join((*heading, *_lines(suite, not part, apart, built_ins))) + "\n"
 
 

@@ -1,6 +1,7 @@
 """Tables for a spreadsheet, in which a name that starts like a formula stays text."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from io import BytesIO
 
 import polars as pl
@@ -25,6 +26,7 @@ def as_xlsx(sheets: Mapping[str, pl.DataFrame]) -> bytes:
     with Workbook(
         content, {"strings_to_formulas": False, "strings_to_urls": False, "in_memory": True}
     ) as book:
+        book.set_properties({"created": datetime(2000, 1, 1)})  # so that the same rows give the same bytes
         styles = {
             "head": book.add_format({"bold": True}),
             "date": book.add_format({"num_format": "yyyy-mm-dd"}),

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from textwrap import wrap
 from typing import TypeAlias
 
-from sodagen.checks.check import Band, Check
+from sodagen.checks.check import RULE_TOPIC, Band, Check
 from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, Percent, Rows, Value
 from sodagen.checks.periods import Scope
 from sodagen.naming import as_plain_text
@@ -127,6 +127,8 @@ class Builtin:
 
 def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     """The built-in check that computes the very same number in both versions of Soda, if there is one."""
+    if check.topic.startswith(RULE_TOPIC):
+        return None  # its id must stand in the file, to tell whether it was deleted
     metric: Metric = check.metric
     bands = [band for band in (check.warn, check.fail) if band]
     percent = isinstance(metric, Percent)

@@ -64,7 +64,7 @@ def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
         # Soda does not put a filter in parentheses everywhere.
         yield from sql_block("where", f"({dialect.print(condition)})", "  ")
     yield f"\n{_key(f'checks for {dataset}')}:"
-    if suite.settings.wants("schema"):
+    if suite.settings.wants("schema") and not scope.table.hidden:
         yield from _schema(suite)
     column: tuple[str, ...] = ()
     for check in suite.checks:

@@ -20,21 +20,21 @@ from sodagen.settings import Settings, columns_meant
 from sodagen.sources.base import Source
 from sodagen.spellings import Spelling
 from sodagen.sql import TEMPLATE_MARK, Raw
-from sodagen.table import TIMES, Column, Table, Type
+from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
 
 GIVEN = "as you set it"
 SAMPLE_CELLS = 15_000_000
-MOST_COLUMNS = 2000
+SAMPLE_BYTES = 400_000_000
 
 
 def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) -> Plan:
-    if len(table.columns) > MOST_COLUMNS:
-        raise InputError(
-            f"{table} has {len(table.columns):,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "Check views of parts of it."
-        )
+    refuse_too_wide(str(table), len(table.columns))
     with working("Planning"):
         return _Planner(source, table, entry, settings).plan()
+
+
+def _is_long(numbers: pl.Series) -> bool:
+    return numbers.abs().is_between(2**53, 1e40).sum() > numbers.count() / 2
 
 
 class _Planner:
@@ -49,6 +49,12 @@ class _Planner:
     def plan(self) -> Plan:
         columns, left_out = self._columns()
         pilot = self.survey.pilot(columns)
+        # A float would blur the last digits of such numbers, which name things rather than measure them.
+        if long := {c for c in columns if c.type is Type.DECIMAL and _is_long(pilot[c.name])}:
+            as_text = tuple(replace(c, type=Type.LABEL) if c in long else c for c in self.table.columns)
+            self.table = replace(self.table, columns=as_text)
+            self.survey.whole = replace(self.survey.whole, table=self.table)
+            return self.plan()
         spellings = self.survey.spellings(pilot)
         calendar, days = self._calendar(pilot, spellings)
         scope = replace(self.survey.whole, calendar=calendar)
@@ -65,7 +71,7 @@ class _Planner:
             self.choices["history"] = Choice(span, "it ends with the latest complete period")
         counts = (*rows.values(), *unfinished.values()) or (self.survey.all_rows(),)
         windows, expected = self._windows(calendar, rows)
-        rate = self._sample_rate(expected or sum(counts), len(columns))
+        rate = self._sample_rate(expected or sum(counts), pilot)
         scan, self.choices["scan"] = choose_scan(counts, calendar.grain if calendar else None, self.cap)
         if left_out:
             reason = (
@@ -229,8 +235,14 @@ class _Planner:
         self.choices["windows"] = Choice(spans, GIVEN if asked else reason)
         return windows, expected
 
-    def _sample_rate(self, expected: int, columns: int) -> float:
-        budget = min(self.settings.sample_rows, SAMPLE_CELLS // columns, self.cap)
+    def _sample_rate(self, expected: int, pilot: Mapping[str, pl.Series]) -> float:
+        row_bytes = sum(values.estimated_size() / len(values) for values in pilot.values())
+        budget = min(
+            self.settings.sample_rows,
+            SAMPLE_CELLS // len(pilot),
+            int(SAMPLE_BYTES / max(1, row_bytes)),
+            self.cap,
+        )
         rate = self.settings.sample_rate or share(budget, expected)
         reason = f"about {expected:,} rows to sample from, and a budget of {budget:,}"
         self.choices["sample_rate"] = Choice(f"{rate:g}", GIVEN if self.settings.sample_rate else reason)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.pages import render
-from sodagen.sources.base import readable, selecting
+from sodagen.sources.base import for_profile, selecting
 from sodagen.sql import Dialect, Part, Term, call, sql
 from sodagen.table import ID_WORDS, Column, Type
 
@@ -81,7 +81,7 @@ class Plan:
         rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
         values = [
             period if self.calendar else date(2000, 1, 1),
-            *(readable(column, self.zone) for column in self.columns),
+            *(for_profile(column, self.zone) for column in self.columns),
         ]
         return selecting(values, sql("{0}{1}", rows, self.sampling(self.sample_rate)))
 

@@ -11,7 +11,7 @@ from sodagen.checks.periods import BusinessDate, Scope
 from sodagen.errors import InputError
 from sodagen.planning import dates, timeline
 from sodagen.settings import Settings
-from sodagen.sources.base import DTYPES, Source, readable, selecting
+from sodagen.sources.base import DTYPES, Source, for_profile, selecting
 from sodagen.spellings import Spelling
 from sodagen.sql import Term, call, sql
 from sodagen.table import Column
@@ -69,7 +69,7 @@ class Survey:
 
     def pilot(self, columns: Sequence[Column]) -> dict[str, pl.Series]:
         """The first rows. They show how columns are spelt, and are no sample."""
-        values = [readable(column, self.settings.timezone.key) for column in columns]
+        values = [for_profile(column, self.settings.timezone.key) for column in columns]
         for days in (0, SPAN["day"], 100 * 365) if self.partition_days else (0,):
             query = sql("{0} LIMIT {1}", selecting(values, self._recent_rows(days)), PILOT_ROWS)
             if len(

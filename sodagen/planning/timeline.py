@@ -1,7 +1,7 @@
 """From rows per day to a grain and a run of complete periods."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
@@ -77,13 +77,18 @@ def by_period(days: Mapping[date, int], calendar: Calendar) -> dict[date, int]:
     return {period: rows[period] for period in periods if period >= min(rows)}
 
 
+def like_periods(counts: Sequence[int], index: int, step: int) -> Sequence[int]:
+    """The rows of the four periods before this one, each `step` apart."""
+    return counts[:index][::-1][step - 1 :: step][:4]
+
+
 def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calendar: Calendar) -> int:
     """How many of the newest periods are still filling."""
     counts = list(rows.values())
     step = 7 if calendar.grain == "day" and len(counts) > 21 else 1
 
     def is_short(index: int) -> bool:
-        earlier = [count for count in counts[:index][::-1][step - 1 :: step][:4] if count]
+        earlier = [count for count in like_periods(counts, index, step) if count]
         return bool(earlier) and counts[index] < min(0.75 * median(earlier), 0.9 * min(earlier))
 
     newest = max(rows)

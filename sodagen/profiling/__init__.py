@@ -12,7 +12,8 @@ from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.progress import remark, steps, working
 from sodagen.settings import Settings, columns_meant
-from sodagen.sources.base import DTYPES, Source
+from sodagen.sources.base import DTYPES, LONGEST_TEXT, Source
+from sodagen.table import Type
 
 FEWEST_ROWS = 60
 
@@ -33,6 +34,16 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
     if frame.is_empty():
         raise ServiceError(
             f"The rows of {plan.scope.table} vanished while it was read. Try again after its load."
+        )
+    cut = [
+        c.name
+        for c, values in zip(plan.columns, frame[:, 1:], strict=True)
+        if c.type is Type.TEXT and (values.str.len_chars() == LONGEST_TEXT).any()
+    ]
+    if cut:
+        remark(
+            f"The profile sees only the first {LONGEST_TEXT:,} characters of {', '.join(cut)}. "
+            "Checks see all."
         )
     frame = frame.with_columns(hash=frame.drop("period").hash_rows())
     window_of = {period: index for index, window in enumerate(plan.windows) for period in window}

@@ -16,7 +16,7 @@ from sodagen.table import TEXTS, Type
 
 COMPLETENESS = Family.COMPLETENESS
 # What loaders write for NULL. The column's own such words are added.
-NULL_WORDS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
+LOADERS_NULLS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
 
 
 def missing_values(profile: Profile) -> Iterator[Check]:
@@ -55,7 +55,7 @@ def _missing(profile: ColumnProfile) -> Missing:
     # A list of values, or a format, already turns such words away.
     open_ended = profile.role is not Role.CATEGORY and not profile.meaning.format
     real = {tally.value for tally in profile.usual_values}
-    words = [word for word in NULL_WORDS if word not in real] if open_ended or profile.personal else []
+    words = [word for word in LOADERS_NULLS if word not in real] if open_ended or profile.personal else []
     return Missing(as_text(column), tuple(dict.fromkeys((*words, *profile.stand_ins))))
 
 

@@ -18,7 +18,7 @@ from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
-LOOKBACK = {"day": 28, "week": 8, "month": 3}
+VALUE_LOOKBACK = {"day": 28, "week": 8, "month": 3}
 # Each is a query of its own at run time, over the periods that it looks back on.
 MOST_LOOKBACKS = 12
 LONGEST_LISTED = 200
@@ -101,7 +101,7 @@ def familiar_values(profile: Profile) -> Iterator[Check]:
     calendar = profile.plan.calendar
     if not calendar or not profile.plan.windows:
         return
-    lookback = LOOKBACK[calendar.grain]
+    lookback = VALUE_LOOKBACK[calendar.grain]
     recurring = (
         column
         for column in profile.having(Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)

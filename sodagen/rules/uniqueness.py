@@ -16,7 +16,7 @@ from sodagen.table import Type
 
 UNIQUENESS = Family.UNIQUENESS
 REPEATS = "repeated rows"
-LOOKBACK = {"day": 7, "week": 4, "month": 3}
+KEY_LOOKBACK = {"day": 7, "week": 4, "month": 3}
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
@@ -38,9 +38,9 @@ def keys(profile: Profile) -> Iterator[Check]:
             title = Title(
                 "{0} does not repeat one from the last {detail} {period}s",
                 "{0}: нет повторов из предыдущих периодов ({detail})",
-                str(LOOKBACK[calendar.grain]),
+                str(KEY_LOOKBACK[calendar.grain]),
             )
-            metric = Seen(Recurring(column.column, LOOKBACK[calendar.grain]))
+            metric = Seen(Recurring(column.column, KEY_LOOKBACK[calendar.grain]))
             yield about(
                 column,
                 "new_keys",

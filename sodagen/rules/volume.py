@@ -49,7 +49,9 @@ def row_count(profile: Profile) -> Iterator[Check]:
         )
         # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
-        yield Check("trend", (), VOLUME, title, Trend(7), expect, what=" percent of the rows of the 7 before")
+        yield Check(
+            "trend", (), VOLUME, title, Trend(7), expect, what=" rows for each 100 in the 7 days before"
+        )
 
 
 def not_a_copy(profile: Profile) -> Iterator[Check]:
@@ -70,7 +72,10 @@ def not_a_copy(profile: Profile) -> Iterator[Check]:
             "Доля строк, повторяющих предыдущий период, как обычно",
         )
         carried = SeenShare(Recurring(call("hash", telling), 1))
-        expect, what = Usual(Scale.SHARE, 0.15, most=0.6, low=None), " of rows do, dates and keys aside"
+        expect, what = (
+            Usual(Scale.SHARE, 0.15, most=0.6, low=None),
+            " of rows are the same as before, but for dates and keys",
+        )
         yield Check("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
     yield Check("copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import yaml
 
 from sodagen.errors import InputError
 from sodagen.settings.model import SECRETS, Settings, variable_for
+from sodagen.table import dataset_name
 from sodagen.yaml_text import compose, read_text, value_of
 
 CONFIG_FILE = "sodagen.yml"
@@ -85,8 +87,26 @@ def applying(folder: Path, names: Sequence[str]) -> Iterator[Origin]:
     yield top
     spellings = {spelling for name in names for spelling in (name, name.rpartition(".")[2])}
     for name in sorted(tables, key=lambda name: (not is_pattern(name), "." in name and not is_pattern(name))):
-        if any(matches(spelling, name) for spelling in spellings):
+        if any(matches(spelling, _as_table(name)) for spelling in spellings):
             yield tables[name]
+
+
+def _as_table(key: str) -> str:
+    """People also write a file's name."""
+    return (
+        dataset_name(Path(key).stem)
+        if re.search(r"(?i)[.](csv|tsv|xlsx|parquet)$", key) and not is_pattern(key)
+        else key
+    )
+
+
+def near_miss(folder: Path, names: Sequence[str]) -> str | None:
+    """A section that was perhaps meant for this table, which has none of its own."""
+    if any(not origin.shared for origin in applying(folder, names)):
+        return None
+    keys = {key.rpartition(".")[2].casefold(): key for key in sections(folder)[1] if not is_pattern(key)}
+    own = names[-1].rpartition(".")[2].casefold()
+    return next((keys[key] for key in get_close_matches(own, keys.keys() - {own}, n=1, cutoff=0.82)), None)
 
 
 def json_schema() -> dict[str, Any]:

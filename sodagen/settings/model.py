@@ -17,7 +17,7 @@ DEFAULT_ROUTE = "url"
 # Those that no variable of the environment can hold.
 STRUCTURED = (
     *("rules", "thresholds", "severities", "cutoffs", "templates", "apply", "totals", "references"),
-    *("optional_columns", "alerts", "alert_urls", "tolerances"),
+    *("optional_columns", "alerts", "alert_urls", "tolerances", "column_types"),
 )
 
 
@@ -35,6 +35,7 @@ class Settings(Section):
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+    column_types: dict[str, str] = Field(default_factory=dict)
 
     date_column: str | None = None
     kind: Annotated[Literal["events", "snapshots", "state"], AnyCase] | None = None

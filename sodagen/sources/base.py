@@ -7,7 +7,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -24,6 +24,7 @@ Result = TypeVar("Result")
 TAG = "/* sodagen */"
 RETRY_PAUSES = (0.5, 2, 5)  # seconds
 CANCEL_SECONDS = 10
+LONGEST_TEXT = 2000  # characters
 LOG = logging.getLogger("sodagen.sql")
 DTYPES: Mapping[Type, pl.DataType] = {
     Type.INTEGER: pl.Int64(),
@@ -38,7 +39,12 @@ DTYPES: Mapping[Type, pl.DataType] = {
 }
 
 
-def readable(column: Column, zone: str) -> Term:
+def for_profile(column: Column, zone: str) -> Term:
+    """Long text is cut, so that a few huge cells cannot fill our memory."""
+    return call("head", column, LONGEST_TEXT) if column.type is Type.TEXT else fetchable(column, zone)
+
+
+def fetchable(column: Column, zone: str) -> Term:
     """The column in a type that every driver hands over intact."""
     if column.type is Type.LABEL:
         return call("text", column)
@@ -69,6 +75,14 @@ def type_of(declared: str, patterns: Mapping[str, Type]) -> Type:
     )
 
 
+def partition_columns(table: Table) -> list[Column]:
+    return [column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED]
+
+
+def by_column(columns: Sequence[Column], rows: Sequence[Sequence[Any]]) -> dict[str, pl.Series]:
+    return {column.name: pl.Series(column.name, [row[n] for row in rows]) for n, column in enumerate(columns)}
+
+
 def without_values(message: str) -> str:
     """An error's first line. That of a failed conversion quotes the value, which may be personal."""
     line = message.strip().partition("\n")[0][:400]
@@ -77,6 +91,14 @@ def without_values(message: str) -> str:
         if re.search("(?i)cast|conver|pars|invalid (format|value)", line)
         else line
     )
+
+
+class RefusedQuery(InputError):
+    """Our own SQL runs, so it is the user's that is at fault. Callers that know which say so."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} Check `where` and `period_filter`.")
+        self.cause = cause
 
 
 class Source(ABC):
@@ -89,6 +111,7 @@ class Source(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.others: dict[str, str] = {}  # the further tables that checks read, and how to find each again
+        self.learned: dict[str, str] = {}  # settings that the data itself settled
 
     @abstractmethod
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
@@ -107,7 +130,10 @@ class Source(ABC):
 
     @abstractmethod
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
-        """How Soda's worker reaches the table: by `connection`, `spark`, or `parquet` in the folder."""
+        """How Soda's worker reaches the table: by `connection`, `spark`, or `parquet` in the folder.
+
+        It sets any `environment` variables for the scan.
+        """
 
     @abstractmethod
     def close(self) -> None: ...
@@ -130,6 +156,10 @@ class Source(ABC):
     def reconnect(self) -> None:  # noqa: B027
         """For the drivers that do not do so by themselves."""
 
+    def lent_to_soda(self) -> AbstractContextManager[None]:
+        """For an engine that only one process can have open."""
+        return nullcontext()
+
     def default_schema(self) -> str | None:
         return self.dialect.default_schema
 
@@ -145,7 +175,7 @@ class Source(ABC):
     def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
         """Each row's period, then its columns, in types as near to the table's as the driver can give."""
         columns = [column for column in table.columns if column.type is not Type.UNPARSED]
-        query = selecting([period, *(readable(column, "UTC") for column in columns)], rows)
+        query = selecting([period, *(fetchable(column, "UTC") for column in columns)], rows)
         frame = self.frame(query, {"sodagen_period": pl.Date(), **{c.name: DTYPES[c.type] for c in columns}})
         return frame.with_columns(
             frame[c.name].dt.replace_time_zone("UTC") for c in columns if c.type is Type.ZONED
@@ -195,9 +225,7 @@ class Source(ABC):
             raise self.failure(error) from None
 
     def refusal(self, cause: str) -> InputError:
-        return InputError(
-            f"{self.title} refused a query: {cause.rstrip('.')}. Check `where` and `period_filter`."
-        )
+        return RefusedQuery(f"{self.title} refused a query: {cause.rstrip('.')}.")
 
     def table(self, name: str) -> Table:
         """The table that a user means by `name` or `schema.name`. The exact letter case comes first."""
@@ -219,7 +247,7 @@ class Source(ABC):
     def other(self, name: str) -> Table:
         """A further table for checks to read."""
         table = self.table(name)
-        self.others[table.name] = str(table) if table.schema else name
+        self.others[str(table)] = str(table) if table.schema else name
         return table
 
     def __enter__(self) -> Self:

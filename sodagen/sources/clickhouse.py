@@ -1,7 +1,8 @@
 """ClickHouse, through clickhouse-connect: a server, or a chDB folder."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 from uuid import uuid4
@@ -12,7 +13,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalErr
 
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
-from sodagen.sources.base import Source, from_text, type_of, without_values
+from sodagen.sources.base import Source, by_column, from_text, partition_columns, type_of, without_values
 from sodagen.sources.urls import parse_url
 from sodagen.spellings import Spelling
 from sodagen.sql import Dialect, Part, Sql, sql
@@ -49,6 +50,7 @@ class ClickHouseDialect(Dialect):
         "text": "toString({0})",
         "float": "toFloat64({0})",
         "integer": "toInt64({0})",
+        "head": "substringUTF8({0}, 1, {1})",
         "digits": "toUInt16OrZero({0})",
         # Through Arrow, a DateTime would arrive as a number, and a zone's offset would be lost.
         "readable_time": "toString({1})",
@@ -142,19 +144,13 @@ class ClickHouseSource(Source):
         return Table(name, columns, schema, partition=tuple(row[0] for row in found if row[3]))
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
-        columns = [
-            column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED
-        ]
-        if not columns:
+        if not (columns := partition_columns(table)):
             return {}
         # ClickHouse answers this from each part's own minimum and maximum.
         latest = tuple(
             sql("toDate32(max({0}))" if column.type in TIMES else "max({0})", column) for column in columns
         )
-        rows = self.rows(sql("SELECT {0} FROM {1} GROUP BY _partition_id", latest, table))
-        return {
-            column.name: pl.Series(column.name, [row[n] for row in rows]) for n, column in enumerate(columns)
-        }
+        return by_column(columns, self.rows(sql("SELECT {0} FROM {1} GROUP BY _partition_id", latest, table)))
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         rows: Sequence[Sequence[Any]] = self._client.query(statement, settings=self._settings()).result_rows
@@ -182,7 +178,24 @@ class ClickHouseSource(Source):
         return ServiceError(f"ClickHouse could not run a query: {cause}")
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
-        return {"connection": {"type": "clickhouse", **self._parameters, "database": table.schema}}
+        limits = {"max_execution_time": self.settings.scan_seconds, "readonly": 2}
+        return {
+            "connection": {
+                "type": "clickhouse",
+                **self._parameters,
+                "database": table.schema,
+                "session": limits,
+            }
+        }
+
+    @contextmanager
+    def lent_to_soda(self) -> Iterator[None]:
+        """chDB locks its folder."""
+        self._client.close()
+        try:
+            yield
+        finally:
+            self._client = self._connect()
 
     def close(self) -> None:
         self._client.close()
@@ -199,7 +212,7 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
     if scheme.lower() == "chdb":
         if not Path(rest).is_dir():
             raise InputError(f"There is no chDB folder {rest}. Write chdb:///path/to/folder.")
-        return {"interface": "chdb", "path": rest}
+        return {"interface": "chdb", "path": str(Path(rest).absolute())}
     address = parse_url(url, settings, "clickhouse://user@host:8123/database")
     secure = scheme.lower() == "clickhouses" or address.port in (443, 8443)
     return {
@@ -212,5 +225,5 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
         "send_receive_timeout": settings.query_seconds + 10,
         "query_retries": 0,
         **({"database": address.path[0]} if address.path else {}),
-        **({"ca_cert": address.options["verify"]} if "verify" in address.options else {}),
+        "ca_cert" if isinstance(address.verify, str) else "verify": address.verify,
     }

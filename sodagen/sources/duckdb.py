@@ -139,7 +139,7 @@ class DuckDBSource(Source):
         self.connection.interrupt()
 
     def failure(self, error: Exception) -> Exception:
-        if isinstance(error, duckdb.BinderException | duckdb.ParserException):
+        if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.ConversionException):
             return self.refusal(without_values(str(error)))
         return (
             self.unreadable(without_values(str(error)))

@@ -1,6 +1,9 @@
 """Files, Hive-partitioned folders and data frames, each as a view in DuckDB."""
 
 import glob
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,21 +11,17 @@ from typing import Any
 
 import polars as pl
 
-from sodagen.errors import InputError, did_you_mean
-from sodagen.progress import quiet
+from sodagen.errors import InputError, ServiceError, did_you_mean
+from sodagen.progress import quiet, remark
 from sodagen.settings import Settings, load_settings
-from sodagen.sources import sheets
+from sodagen.sources.base import Result
 from sodagen.sources.duckdb import DuckDBSource
-from sodagen.sql import sql
+from sodagen.sources.sheets import READERS, Sheet
+from sodagen.sources.sheets.layout import point_out_renamed
+from sodagen.sql import Part, sql
 from sodagen.table import Table, dataset_name
 
-SHEET_READERS = {
-    ".csv": sheets.read_csv,
-    ".tsv": sheets.read_csv,
-    ".txt": sheets.read_csv,
-    ".xlsx": sheets.read_xlsx,
-}
-SUFFIXES = (".parquet", ".pq", *SHEET_READERS)
+SUFFIXES = (".parquet", ".pq", *READERS)
 READING = ("encoding", "sheet", "decimal", "date_format")  # the settings that say how to read a file
 
 
@@ -35,6 +34,7 @@ class FileSource(DuckDBSource):
         self._name, self._origin = name, self.path or "the frame"
         self._folder = TemporaryDirectory(prefix="sodagen-")
         self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
         try:
             self.rows(sql("SET temp_directory = {0}", self._folder.name))
             self._attach(name, data, settings)
@@ -43,7 +43,14 @@ class FileSource(DuckDBSource):
             raise
 
     def only_table(self) -> Table:
-        return self._described(self._name)
+        table = self._described(self._name)
+        if _has_renamed(table):
+            with suppress(pl.exceptions.PolarsError):
+                point_out_renamed(
+                    list(pl.scan_parquet(self._files[self._name][0][0], glob=False).collect_schema()),
+                    [c.name for c in table.columns],
+                )
+        return table
 
     def table(self, name: str) -> Table:
         """Another file: by its path, or by its stem if it lies beside the first."""
@@ -77,7 +84,20 @@ class FileSource(DuckDBSource):
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """The very files that sodagen reads."""
         files, partition = self._files[table.name]
+        # Each version of DuckDB has its own names for columns that differ only in case.
+        if _has_renamed(table):
+            return super().for_soda(table, version, folder)
         return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
+
+    def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
+        """Each query opens the files anew, and must find them as the first one did."""
+        try:
+            return super().run(query, fetch)
+        finally:
+            if changed := next((path for path, stamp in self._stamps.items() if _stamp(path) != stamp), None):
+                raise ServiceError(
+                    f"{changed} changed while it was read. Try again after its load."
+                ) from None
 
     def unreadable(self, cause: str) -> Exception:
         return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
@@ -92,8 +112,10 @@ class FileSource(DuckDBSource):
             _as_polars(data).write_parquet(copy)
         elif data.is_dir():
             return self._partition_files(data)
-        elif reader := SHEET_READERS.get(data.suffix.lower()):
-            sheets.tidy(reader(data, settings), settings).write_parquet(copy)
+        elif data.suffix.lower() in READERS:
+            sheet = Sheet(data, settings)
+            sheet.rows.write_parquet(copy)
+            self.learned |= sheet.learned if data == self.path else {}
         elif data.suffix.lower() in SUFFIXES:
             return [data]
         else:
@@ -108,6 +130,8 @@ class FileSource(DuckDBSource):
         ]
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")
+        if others := [path.name for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]:
+            remark(f"Reading the Parquet files in {folder} as one table, without {', '.join(others[:5])}.")
         return files
 
     def _attach(self, name: str, data: Path | Any, settings: Settings) -> None:
@@ -115,9 +139,22 @@ class FileSource(DuckDBSource):
         levels = files[0].relative_to(data).parent.parts if isinstance(data, Path) and data.is_dir() else ()
         partition = tuple(level.partition("=")[0] for level in levels if "=" in level)
         self._files[name] = files, partition
+        self._stamps |= {path: _stamp(path) for path in files}
         paths = _escaped(files)
         view = "CREATE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
         self.rows(sql(view, Table(name, ()), paths, bool(partition), len(files) > 1))
+
+
+def _has_renamed(table: Table) -> bool:
+    names = {column.name.casefold() for column in table.columns}
+    return any(re.sub(r"_\d+$", "", name) in names for name in names if re.search(r"_\d+$", name))
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
 
 
 def _escaped(files: list[Path]) -> tuple[str, ...]:

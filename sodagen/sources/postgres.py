@@ -1,5 +1,6 @@
 """PostgreSQL: tables, partitioned tables and views."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from io import BytesIO
@@ -156,6 +157,11 @@ class PostgresSource(Source):
             oid,
             sql(NAMES_OF, oid, sql("partattrs")),
         )
+        facts = (
+            "SELECT relkind = 'm', (SELECT COUNT(*) FROM pg_attribute WHERE attrelid = {0} AND attnum > 0 "
+            "AND NOT attisdropped) FROM pg_class WHERE oid = {0}"
+        )
+        ((is_materialized, all_columns),) = self.rows(sql(facts, oid))
         foreign = sql(
             "SELECT {1}, nspname || '.' || relname, "
             "{2} FROM pg_constraint JOIN pg_class c ON c.oid = confrelid "
@@ -172,6 +178,8 @@ class PostgresSource(Source):
             self._connection.info.dbname,
             keys=tuple(tuple(names) for (names,) in self.rows(keys)),
             partition=tuple(column for (names,) in self.rows(partition) for column in names),
+            hidden=is_materialized,
+            partly_readable=all_columns > len(columns),
             foreign_keys=tuple(
                 ForeignKey(tuple(own), to, tuple(keys)) for own, to, keys in self.rows(foreign)
             ),
@@ -211,7 +219,12 @@ class PostgresSource(Source):
             return error
         if self._connection.closed:
             return ConnectionError(without_values(str(error)))
-        if isinstance(error, psycopg.errors.UndefinedColumn | psycopg.errors.UndefinedFunction):
+        if isinstance(
+            error,
+            psycopg.errors.UndefinedColumn
+            | psycopg.errors.UndefinedFunction
+            | psycopg.errors.DatatypeMismatch,
+        ):
             return self.refusal(error.diag.message_primary or "")
         cause = type(error).__name__ if isinstance(error, psycopg.DataError) else without_values(str(error))
         return ServiceError(f"PostgreSQL could not run a query: {cause}")
@@ -227,7 +240,22 @@ class PostgresSource(Source):
         }
         shared |= {key: value for key, value in self._parameters.items() if key == "sslmode"}
         own = {"username": info.user, "schema": table.schema} if version == 3 else {"user": info.user}
-        return {"connection": shared | own}
+        # Neither Soda takes every one of these, but libpq reads them from the environment.
+        files = {
+            key: self._parameters.get(key) or os.environ.get(f"PG{key.upper()}")
+            for key in ("sslrootcert", "sslcert", "sslkey")
+        }
+        return {
+            "connection": shared | own,
+            "environment": {
+                f"PG{key.upper()}": path if path == "system" else str(Path(path).absolute())
+                for key, path in files.items()
+                if path
+            },
+            "prefix": self.dialect.quote(table.schema or ""),
+            "setup": f"SET LOCAL TimeZone = 'UTC'; SET LOCAL "
+            f"statement_timeout = {round(self.settings.scan_seconds * 1000)}",
+        }
 
     def close(self) -> None:
         self._connection.close()

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 from uuid import uuid4
 
 import polars as pl
@@ -178,7 +178,9 @@ class SparkSource(Source):
             raise InputError(
                 "Soda runs in a process of its own, which cannot reach a live session. Use sc://host:port."
             )
-        return {"spark": self._url}
+        token = self.settings.token.get_secret_value().strip() if self.settings.token else ""
+        url = self._url if ";" in self._url else f"{self._url.rstrip('/')}/"
+        return {"spark": f"{url};token={quote(token, safe='')}" if token else self._url}
 
     def close(self) -> None:
         if self._view:

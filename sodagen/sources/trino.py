@@ -1,6 +1,5 @@
 """Trino, with Hive and Iceberg tables."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
-from sodagen.sources.base import Source, type_of, without_values
+from sodagen.sources.base import Source, by_column, partition_columns, type_of, without_values
 from sodagen.sources.urls import bad_url, parse_url
 from sodagen.sql import AS_FLOATS, Dialect, Part, Sql, day_of, joined, sql
 from sodagen.table import TIMES, Column, Table, Type
@@ -96,9 +95,7 @@ class TrinoSource(Source):
         address, session = self._address, requests.Session()
         # Or the environment's proxy would be used, and its certificates would beat those in the URL.
         session.trust_env = False
-        verify = address.options.get("verify") or os.environ.get("REQUESTS_CA_BUNDLE", "true")
-        switches: dict[str, bool | str] = {"true": True, "false": False}
-        session.verify = switches.get(verify.lower(), verify)
+        session.verify = address.verify
         password = (
             trino.auth.BasicAuthentication(address.user, address.password) if address.password else None
         )
@@ -112,7 +109,7 @@ class TrinoSource(Source):
             http_session=session,
             source="sodagen",
             timezone="UTC",
-            max_attempts=1,
+            max_attempts=3,
         )
         self._cursor = self._connection.cursor()
 
@@ -171,10 +168,7 @@ class TrinoSource(Source):
         }
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
-        columns = [
-            column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED
-        ]
-        if not columns:
+        if not (columns := partition_columns(table)):
             return {}
         values = tuple(
             day_of(self._listed[c.name]) if c.type in TIMES else self._listed[c.name] for c in columns
@@ -182,10 +176,7 @@ class TrinoSource(Source):
         listing = sql(
             "SELECT DISTINCT {0} FROM {1}", values, Table(f"{table.name}$partitions", (), table.schema)
         )
-        rows = self.rows(listing)
-        return {
-            column.name: pl.Series(column.name, [row[n] for row in rows]) for n, column in enumerate(columns)
-        }
+        return by_column(columns, self.rows(listing))
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         self._cursor = self._connection.cursor()
@@ -241,10 +232,15 @@ class TrinoSource(Source):
         connection |= (
             {"username": address.user, "schema": table.schema} if version == 3 else {"user": address.user}
         )
+        connection |= {"verify": False} if version == 4 and address.verify is False else {}
+        bundle = {"REQUESTS_CA_BUNDLE": address.verify} if isinstance(address.verify, str) else {}
+        reach: dict[str, Any] = {
+            "environment": {"NO_PROXY": address.host, "no_proxy": address.host, **bundle}
+        }
         if address.password and not self._token:
-            return {"connection": connection | {"password": address.password}}
+            return reach | {"connection": connection | {"password": address.password}}
         headers = {"http_headers": {"Authorization": f"Bearer {self._token}"}} if self._token else {}
-        return {"connection": connection | {"auth_type": "NoAuthentication"} | headers}
+        return reach | {"connection": connection | {"auth_type": "NoAuthentication"} | headers}
 
     def close(self) -> None:
         self._connection.close()

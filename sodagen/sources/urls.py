@@ -1,7 +1,9 @@
 """A server's address, as the setting `source` gives it."""
 
+import os
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sodagen.errors import InputError
@@ -16,6 +18,12 @@ class Address:
     password: str = field(repr=False)
     path: tuple[str, ...]
     options: dict[str, str]
+
+    @property
+    def verify(self) -> bool | str:
+        """Whether to verify the server's certificate, or the file to verify it by."""
+        given = self.options.get("verify") or os.environ.get("REQUESTS_CA_BUNDLE", "true")
+        return given.lower() == "true" if given.lower() in ("true", "false") else str(Path(given).absolute())
 
 
 def source_label(settings: Settings | None) -> str:

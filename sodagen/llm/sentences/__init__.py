@@ -23,6 +23,10 @@ class Translation(Answer):
     english: str
 
 
+class Choice(Answer):
+    rule: Claim
+
+
 def interpret(sentence: str, profile: Profile, session: Session) -> tuple[Statement, bool]:
     """The rule, and whether it accounts for every word and guesses no column."""
     if session.switched_off:
@@ -76,7 +80,7 @@ def _read(text: str, profile: Profile, session: Session, may_imply: bool) -> Opt
         "columns": [column.name[:100] for column in columns],
         "sentence": text.strip(" ,"),
     }
-    if (claim := _ask(session, "rule", facts, Claim, _schema(list(options)))) not in options:
+    if (claim := _ask(session, "rule", facts, Choice, _schema(list(options))).rule) not in options:
         raise InputError("the model's reading does not agree with its words")
     return options[claim]
 
@@ -112,17 +116,21 @@ def _ask(
 
 
 def _schema(options: list[Claim]) -> dict[str, Any]:
-    """Exactly these readings."""
-    return {
-        "anyOf": [
-            {
-                "type": "object",
-                "properties": {
-                    name: {"enum": [value]} for name, value in option.model_dump(mode="json").items()
-                },
-                "required": list(Claim.model_fields),
-                "additionalProperties": False,
+    """Exactly these readings. They are one level down, as some servers want an object at the top."""
+
+    def exactly(fields: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "properties": fields,
+            "required": list(fields),
+            "additionalProperties": False,
+        }
+
+    readings = (option.model_dump(mode="json") for option in options)
+    return exactly(
+        {
+            "rule": {
+                "anyOf": [exactly({key: {"enum": [value]} for key, value in one.items()}) for one in readings]
             }
-            for option in options
-        ]
-    }
+        }
+    )

@@ -1,4 +1,4 @@
-"""An incident is one check of one table that failed or met an error, in one period or several."""
+"""An incident is one check of one file that failed or met an error, in one period or several."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ def _is_muted(until: date | None) -> bool:
 
 def follow_up(connection: sa.Connection, report: Report) -> list[News]:
     """Opens, joins and solves incidents. Gives what has changed, for the alerts."""
-    mine = {"source": report.source, "table_name": report.table}
+    mine = {"source": report.source, "table_name": report.table, "file": report.file}
     unsolved = {
         row.check_name: row
         for row in connection.execute(sa.select(incidents).filter_by(**mine, solved=False))
@@ -66,7 +66,7 @@ def follow_up(connection: sa.Connection, report: Report) -> list[News]:
     outcomes = {result.name: result.outcome for result in report.results}
     for name, incident in unsolved.items():
         # A check that was deleted or renamed no longer fails either.
-        gone = name not in outcomes and incident.file == report.file and RUNNING not in outcomes
+        gone = name not in outcomes and RUNNING not in outcomes
         if gone or outcomes.get(name) in ("pass", "warn"):
             news += _recover(connection, incident, report.period)
     return news

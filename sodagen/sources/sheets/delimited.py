@@ -1,0 +1,102 @@
+"""CSV, with any of the usual separators."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TextIO
+
+import duckdb
+import polars as pl
+
+from sodagen.errors import InputError
+from sodagen.settings import Settings
+from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total, point_out_renamed
+from sodagen.table import refuse_too_wide
+
+LONGEST_LINE = 16_000_000  # bytes
+csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
+
+
+def read_csv(path: Path, settings: Settings) -> pl.DataFrame:
+    with TemporaryDirectory(prefix="sodagen-") as folder, duckdb.connect() as connection:
+        copy = Path(folder, "rows.csv")
+        try:
+            with path.open(encoding=settings.encoding) as text, copy.open("w", encoding="utf-8") as utf8:
+                utf8.writelines(_without_total(_lines(text, path)))
+            return _parse_csv(connection, copy, path.name)
+        except (UnicodeError, LookupError):
+            raise InputError(
+                f"{path} is not {settings.encoding} text. Give its encoding, such as --encoding cp1251."
+            ) from None
+        except (OSError, csv.Error, duckdb.Error) as error:
+            line = re.search(r"Line: (\d+)", str(error))
+            place = f"line {line[1]} does not" if line else "its rows do not all"
+            cause = error.strerror if isinstance(error, OSError) else f"{place} fit the header"
+            raise InputError(f"Cannot read {path}: {cause}. Check its separators and quotes.") from None
+
+
+def _lines(text: TextIO, path: Path) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: text.readline(LONGEST_LINE + 1), ""), 1):
+        if len(line) > LONGEST_LINE / 4 and len(line.encode()) > LONGEST_LINE:
+            raise InputError(
+                f"In {path}, line {number:,} is longer than the limit of 16 MB. Shorten it, or use Parquet."
+            )
+        yield line if line.strip(" ") != "\n" else "\n"
+
+
+def _without_total(lines: Iterable[str]) -> Iterator[str]:
+    held: list[str] = []  # the last line that has cells, and the empty ones after it
+    for line in lines:
+        if line.strip('\n\t,;|"'):
+            yield from held
+            held.clear()
+        held.append(line)
+    if not (held and is_total(re.split('[\t,;|"]', held[0]))):
+        yield from held
+
+
+def _parse_csv(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> pl.DataFrame:
+    with path.open(encoding="utf-8-sig") as text:
+        head = list(islice(text, HEAD_ROWS))
+    # Left to itself, DuckDB passes over rows that do not fit, and takes a padded title for the header.
+    splits = {mark: [next(csv.reader([line], delimiter=mark), []) for line in head] for mark in ";\t|,"}
+    separator = max(splits, key=lambda mark: _agreement(splits[mark]))
+    if (skip := header_row(splits[separator])) is None:
+        return pl.DataFrame()
+    refuse_too_wide(name, len(splits[separator][skip]))
+    options = "$path, delim = $separator, skip = $skip, header = true, quote = '\"', escape = '\"'"
+    options += f", max_line_size = {LONGEST_LINE}"
+    values = {"path": str(path), "separator": separator, "skip": skip}
+    connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(splits[separator][skip])))
+    text_only = connection.sql(
+        f"FROM read_csv({options}, auto_detect = false, columns = {{{columns}}})", params=values
+    ).pl()
+    typed: pl.DataFrame = connection.sql(f"FROM read_csv({options}, sample_size = -1)", params=values).pl()
+    if typed.shape != text_only.shape:
+        raise csv.Error
+    point_out_renamed(splits[separator][skip], typed.columns)
+    pairs = zip(text_only, typed, strict=True)
+    return pl.DataFrame(
+        [text.alias(own.name) if _must_stay_text(text, own, separator) else own for text, own in pairs]
+    )
+
+
+def _agreement(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
+    """How many rows are as wide as the header, and how wide that is."""
+    header = header_row(rows)
+    width = 0 if header is None else len(rows[header])
+    return (sum(len(row) == width for row in rows) if width > 1 else 0), width
+
+
+def _must_stay_text(text: pl.Series, typed: pl.Series, separator: str) -> bool:
+    if typed.dtype.is_numeric():
+        # Codes with leading zeros, digits that a float would lose, and 1.234 where it may be a thousand.
+        grouped = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
+        unclear = separator == ";" and grouped.any() and (grouped | text.str.contains(r"^-?\d{1,3}$")).all()
+        return unclear or text.str.contains(r"^0\d|^\+\d{8,}$|^\d{19,}$").any()
+    # DuckDB settles day or month first without a word.
+    return typed.dtype in (pl.Date, pl.Datetime) and not text.str.contains(r"^\s*\d{4}-").all()

@@ -1,0 +1,46 @@
+"""One sheet of an xlsx file."""
+
+from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+import polars as pl
+
+from sodagen.errors import InputError, did_you_mean
+from sodagen.progress import remark
+from sodagen.settings import Settings
+from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total
+from sodagen.table import refuse_too_wide
+
+MOST_MEGABYTES = 1000  # unpacked
+
+
+def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
+    import fastexcel  # slow to load
+
+    try:
+        with ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MOST_MEGABYTES * 1_000_000:
+                raise InputError(
+                    f"{path} unpacks to more than the limit of {MOST_MEGABYTES:,} MB. Save it as CSV."
+                )
+        book = fastexcel.read_excel(path)
+        name = settings.sheet or book.sheet_names[0]
+        if name not in book.sheet_names:
+            raise InputError(f"{path} has no sheet {name}.{did_you_mean(name, book.sheet_names)}")
+        if not settings.sheet and len(book.sheet_names) > 1:
+            remark(f"Reading the first sheet, {name}. Choose another with --sheet.")
+        cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+        if (header := header_row(cells.head(HEAD_ROWS).rows())) is None:
+            return pl.DataFrame()
+        refuse_too_wide(path.name, cells.width)
+        rows = len(cells) - header - 1 - is_total(cells.row(-1))
+        return pl.read_excel(
+            path,
+            sheet_name=name,
+            read_options={"header_row": header, "n_rows": rows},
+            infer_schema_length=None,
+            drop_empty_rows=False,
+            raise_if_empty=False,
+        )
+    except (fastexcel.FastExcelError, BadZipFile, OSError):
+        raise InputError(f"Cannot read {path} as an Excel workbook. Save it again as xlsx.") from None

@@ -1,0 +1,50 @@
+"""Writes the two references that come from the code: `python -m tests.references`."""
+
+import json
+from pathlib import Path
+
+from typer.main import get_command
+
+from sodagen.cli import app
+from sodagen.cli.options import PANELS, PROJECT
+from sodagen.settings.config import json_schema
+
+ROOT = Path(__file__).parents[1]
+SHARED = {"Project": PROJECT, **PANELS}
+
+
+def commands(group=None, words=()):
+    for name, command in (group or get_command(app)).commands.items():
+        yield (*words, name), command
+        if hasattr(command, "commands"):
+            yield from commands(command, (*words, name))
+
+
+def row(parameter):
+    is_option = parameter.param_type_name == "option"
+    value = "" if getattr(parameter, "is_flag", False) else parameter.metavar or ""
+    return (
+        f"| `{', '.join(parameter.opts) * is_option} {value}".replace("` ", "`").rstrip()
+        + f"` | {parameter.help} |"
+    )
+
+
+def command_reference():
+    lines, panels = ["# Commands", "", "Each command also takes the options of the groups that it names."], {}
+    for words, command in commands():
+        own, groups = [], {}
+        for parameter in (one for one in command.params if not getattr(one, "hidden", False)):
+            panel = getattr(parameter, "rich_help_panel", None)
+            (groups.setdefault(panel, []) if panel in SHARED else own).append(row(parameter))
+        panels |= groups
+        links = ", ".join(f"[{name}](#{name.lower()})" for name in groups)
+        lines += ["", f"## sodagen {' '.join(words)}", "", command.help, "", f"Groups: {links}."]
+        lines += ["", "| Argument or option | Meaning |", "|---|---|", *own] if own else []
+    for name, rows in panels.items():
+        lines += ["", f"## {name}", "", "| Option | Meaning |", "|---|---|", *rows]
+    return "\n".join(lines) + "\n"
+
+
+if __name__ == "__main__":
+    (ROOT / "docs" / "commands.md").write_text(command_reference())
+    (ROOT / "sodagen.schema.json").write_text(json.dumps(json_schema(), indent=1) + "\n")
