@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from sodagen.errors import InputError, did_you_mean
 
@@ -87,6 +88,13 @@ class Table:
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name
+
+    @cached_property
+    def _folded(self) -> frozenset[str]:
+        return frozenset(column.name.casefold() for column in self.columns)
+
+    def has(self, name: str) -> bool:
+        return name.casefold() in self._folded
 
     def column(self, name: str) -> Column:
         """The column that a user means, whatever the letter case."""

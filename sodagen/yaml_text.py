@@ -29,7 +29,10 @@ def compose(text: str, name: str) -> yaml.Node | None:
         node: yaml.Node | None = yaml.compose(text, yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{name}, line {line}, is not valid YAML: {error.problem}. Correct it.") from None
+        way_out = (
+            "Put text with \\ in single quotes" if "quoted scalar" in str(error.context) else "Correct it"
+        )
+        raise InputError(f"{name}, line {line}, is not valid YAML: {error.problem}. {way_out}.") from None
     except yaml.YAMLError:
         raise InputError(f"{name} is not valid YAML: it holds control characters. Remove them.") from None
     return node

@@ -152,3 +152,58 @@ def test_what_is_no_table():
         sodagen.plan([1, 2])
     with pytest.raises(sodagen.InputError, match="mixes types"):
         sodagen.plan(pd.DataFrame({"a": [1, "x"]}))
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "columns"),
+    [
+        ("id,name,,,\n1,a,b,c,d\n2,e,f,g,h\n3,i,j,k,l\n", {}, {"id": [1, 2, 3]}),
+        ('id,"Total\namount",x\n1,5,a\n2,6,b\n', {}, {"Total amount": [5, 6]}),
+        ("city,2019,2020\nRome,5,7\nOslo,6,8\n", {}, {"2019": [5, 6]}),
+        ("amount\n1241,11\n5\n", {}, {"amount": [1241.11, 5]}),
+        ("a;b\n1241.11;1\n2,5;1\n", {}, {"a": [1241.11, 2.5]}),
+        ("a,b\n" + "1,1\n" * 300 + "#N/A,1\n", {}, {"a": ["1"] * 300 + ["#N/A"]}),
+        (
+            "a,b\n" + "2025-03-01,1\n" * 400 + "13.03.2025,1\n" * 9,
+            {},
+            {"a": [date(2025, 3, 1)] * 400 + [date(2025, 3, 13)] * 9},
+        ),
+        ("city,note,,,\na,b,c,d,e\nf,g,h,i,j\n", {"header_row": 1}, {"city": ["a", "f"]}),
+        ("a,b\n0x1F,12E3\n0x20,14E1\n", {}, {"a": ["0x1F", "0x20"], "b": ["12E3", "14E1"]}),
+        ('a,b\n"12,345,678,901,234,567,890",1\n', {}, {"a": ["12,345,678,901,234,567,890"]}),
+        ("day_revenue,b\n41000,1\n52000,1\n", {}, {"day_revenue": [41000, 52000]}),
+        (
+            "a,b\n1.10,F\n3,F\n",
+            {"column_types": {"a": "varchar", "b": "varchar"}},
+            {"a": ["1.10", "3"], "b": ["F", "F"]},
+        ),
+    ],
+)
+def test_no_row_is_taken_for_a_header_and_no_code_for_a_number(tmp_path, content, options, columns):
+    (path := tmp_path / "a.csv").write_text(content)
+    assert columns.items() <= read(path, **options).to_dict(as_series=False).items()
+
+
+def test_xlsx_with_real_and_typed_dates_and_odd_headers(tmp_path, capfd):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx", {"default_date_format": "dd.mm.yyyy"}) as book:
+        sheet = book.add_worksheet()
+        for row, cells in enumerate(
+            [["Sales"], ["day", "n", "n", None], [date(2025, 3, 12), 1, 2, 3], ["13.03.2025", 1, 2, 3]]
+        ):
+            sheet.write_row(row, 0, cells)
+    assert read(tmp_path / "a.xlsx").to_dict(as_series=False) == {
+        "day": [date(2025, 3, 12), date(2025, 3, 13)],
+        "n": [1, 1],
+        "n_1": [2, 2],
+        "column3": [3, 3],
+    }
+    said = capfd.readouterr().err
+    assert "Took row 2 for the header" in said and "n is called n_1" in said and "two spellings" in said
+
+
+def test_a_file_without_a_header_is_refused_and_padded_names_are_told_apart(tmp_path):
+    (path := tmp_path / "a.csv").write_text(as_csv(include_header=False))
+    with pytest.raises(sodagen.InputError, match="has no header"):
+        read(path)
+    pl.DataFrame({"a": [1], "a ": [2]}).write_excel(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").row(0, named=True) == {"a": 1, "a_1": 2}

@@ -139,6 +139,7 @@ def test_sentences_are_said_back_and_run_in_soda(model, duck, capfd):
         ),
         ("the average fee is over 40", "is not one rule on a row"),
         ("rich users have a card", "was read as “card is filled in”, and"),
+        ("last_name_2 is required", "names no column"),
         ("the salary is positive", "names no column"),
         ("зарплата больше нуля", "names no column"),
         ("age is required and unique and below 5", "is not one rule"),

@@ -233,6 +233,16 @@ def test_what_a_person_wrote_is_pointed_out_when_settings_go_against_it():
     )
 
 
+def test_a_rule_outlives_bad_data_but_not_its_column(capfd):
+    coded = SHOP.with_columns(code=pl.lit("1"))
+    regenerate("suite", coded, rule="CAST(code AS INT) > 0")
+    with pytest.raises(sodagen.InputError, match="is refused"):
+        regenerate("suite", changed(coded, "code", pl.lit("x"), pl.col("day") == LAST))
+    assert "CAST(code AS INT) > 0" in names()
+    assert "CAST(code AS INT) > 0" in regenerate("suite", SHOP).changes.removed
+    assert "Its check is taken out" in capfd.readouterr().err
+
+
 def test_a_renamed_section_stays_ours():
     regenerate("suite", SHOP)
     edit("checks for data [period]", "checks for main.data [period]")

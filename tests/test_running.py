@@ -234,6 +234,33 @@ def test_two_schemas_with_one_table_name(cli):
     assert cli("run", "checks", "--date", LAST, *source)[0] == 0
 
 
+def test_an_empty_table_excuses_no_other_and_a_comment_hides_no_personal_value():
+    with duckdb.connect("shop.duckdb") as connection:
+        connection.execute(
+            "CREATE TABLE a (x integer); CREATE TABLE b AS SELECT NULL::INTEGER AS y, 987654 AS salary"
+        )
+    Path("shop.yml").write_text(
+        "checks for a:\n  - missing_count(x) = 0\nchecks for b:\n  - missing_count(y) = 0\n"
+        "  - top < 5:\n      top query: |\n        SELECT -- the highest\n        MAX(salary) FROM b\n"
+    )
+    code, results = run(source="duckdb:///shop.duckdb")
+    assert code == 1 and [result.outcome for result in results.values()] == ["not applicable", "fail", "fail"]
+    assert "987654" not in repr(results)
+
+
+def test_all_parts_run_and_a_damaged_file_stops_no_other(monkeypatch):
+    monkeypatch.setattr("sodagen.sources.duckdb.DuckDBDialect.most_checks", 8)
+    generate("contract")
+    Path("shop.2.yml").write_text("# A licence.\n" * 30 + Path("shop.2.yml").read_text())
+    assert [report.file for report in sodagen.run("shop.yml", LAST).reports][:2] == ["shop.yml", "shop.2.yml"]
+    sodagen.suite("shop.parquet", no_llm=True).save("a.yml")
+    Path("a.yml").write_text((whole := Path("a.yml").read_text()) + "#: period {oops\n")
+    outcomes = [report.outcome for report in sodagen.run(".", LAST).reports]
+    assert outcomes == ["error", *["pass"] * len(list(Path().glob("shop*.yml")))]
+    Path("a.yml").write_text(whole)
+    assert sodagen.incidents() and sodagen.run("a.yml", LAST).outcome == "pass" and not sodagen.incidents()
+
+
 def test_bad_usage(cli):
     generate("suite")
     Path("none.yml").write_text("checks for shop:\n  # - row_count > 0\n")

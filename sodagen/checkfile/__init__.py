@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -65,6 +65,11 @@ class SodaFile:
     def state(self) -> State | None:
         return State.read(self.text, self.name)
 
+    @property
+    def was_generated(self) -> bool:
+        """By its header, for a file without state."""
+        return bool(re.search(r"(?m)^# .*\. Fitted on ", self.text))
+
     def checks(self) -> Iterator[Written]:
         if self.version == 3:
             for key, items in self.content.items():
@@ -94,6 +99,16 @@ class SodaFile:
         dataset = f"{self.dataset.split('/')[0]}/{schema}/{self.table}"
         line = f"dataset: {json.dumps(dataset, ensure_ascii=False)}"
         return replace(self, text=re.sub(r"(?m)^dataset:.*$", lambda _: line, self.text), dataset=dataset)
+
+
+def parts_of(first: Path) -> Iterator[tuple[Path, SodaFile]]:
+    """The file and, if it is a contract, the further parts that lie beside it."""
+    file = SodaFile.read(first)
+    yield first, file
+    for path in takewhile(Path.is_file, islice(part_paths(first), 1, None)) if file.version == 4 else ():
+        if (part := SodaFile.read(path)).dataset != file.dataset:
+            return
+        yield path, part
 
 
 def _listed(value: Any) -> list[Any]:

@@ -28,7 +28,7 @@ VARIABLE = re.compile(r"\$\{[^}]*\}")
 def metric_of(written: Written, table: Table) -> Metric | None:
     """None unless it is an aggregate of the period's rows alone, in a form that sodagen writes."""
     if written.expression and not VARIABLE.search(written.expression):
-        return Aggregate(Raw(written.expression))
+        return Aggregate(Raw(written.sql))
     if written.sql or written.filter or written.rules.keys() - set(RULES):
         return None
     try:

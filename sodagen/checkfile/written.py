@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 from sodagen.checks.check import Band
@@ -23,6 +24,12 @@ CONTRACT_SIGNS = {
     "must_be_greater_than": ">",
     "must_be_greater_than_or_equal": ">=",
 }
+
+
+def on_one_line(sql: str) -> str:
+    """Without comments, which would swallow what follows them. What is in quotes stays as it is."""
+    quoted_or_gap = r"""('[^']*'|"[^"]*")|(?:\s|--[^\n]*|/\*.*?\*/)+"""
+    return re.sub(quoted_or_gap, lambda found: found[1] or " ", sql, flags=re.DOTALL).strip()
 
 
 @dataclass(frozen=True)
@@ -123,9 +130,9 @@ class Written:
     def title(self) -> str:
         return self.name or f"{self.kind} {', '.join(self.columns)} {self.label}".strip().replace("  ", " ")
 
-    @property
+    @cached_property
     def sql(self) -> str:
-        return " ".join((self.expression or self.query or self.offence).split())
+        return on_one_line(self.expression or self.query or self.offence)
 
     def band(self, level: str) -> Band | None:
         """For the forms that sodagen writes, in which both ends are in order."""

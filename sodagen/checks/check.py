@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
 from sodagen.sql import Term
 
+ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
 RULE_TOPIC = "rule_"  # and a digest of its text
 Level: TypeAlias = Literal["warn", "fail"]
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
@@ -111,6 +112,11 @@ class Title:
         return cls(*(text.replace("{", "{{").replace("}", "}}") for text in (en, ru or en)))
 
 
+def column_prefix(name: str) -> str:
+    """What the ids of a column's checks start with."""
+    return re.sub(r"[^a-z0-9]+", "_", name.lower())[:30].lstrip("_0123456789") or "column"
+
+
 @dataclass(frozen=True)
 class Check:
     topic: str
@@ -139,8 +145,8 @@ class Check:
         if len(self.columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
             return plain
         digest = sha256(repr((self.columns, self.topic)).encode()).hexdigest()[:6]
-        slug = re.sub(r"[^a-z0-9]+", "_", "".join(self.columns[:1]).lower())[:30].lstrip("_0123456789")
-        return f"{slug or 'column'}__{re.sub('[^a-z0-9_]+', '', self.topic.lower())[:30]}_{digest}"
+        topic = re.sub("[^a-z0-9_]+", "", self.topic.lower())[:30]
+        return f"{column_prefix(''.join(self.columns[:1]))}__{topic}_{digest}"
 
     @property
     def counts(self) -> bool:

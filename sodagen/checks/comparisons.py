@@ -1,5 +1,6 @@
 """Metrics that look at other periods, or at the calendar."""
 
+import re
 from abc import abstractmethod
 from calendar import monthrange
 from dataclasses import dataclass, replace
@@ -264,6 +265,13 @@ class Excused(Metric):
     def expression(self, scope: Scope) -> Term:
         template = "CASE WHEN {0} THEN {1}\nELSE {2} END"
         return sql(template, self.exemption.condition(scope), self.usual, self.metric.expression(scope))
+
+    @staticmethod
+    def condition_in(printed: str) -> str | None:
+        """The exemption, read back from what `expression` or `query` gave, on one line."""
+        found = re.match(r"(?:SELECT )?CASE WHEN ((?:(?! THEN ).)*) THEN -?[\d.]+ ELSE ", printed)
+        of_sparse = re.match(r"(?:SELECT )?CASE WHEN (COUNT\(.*?\) < \d+.*?) THEN -?[\d.]+ ELSE ", printed)
+        return found[1] if found and "${" in found[1] else of_sparse[1] if of_sparse else None
 
     def query(self, scope: Scope) -> Term | None:
         if not self.metric.query(scope):

@@ -24,6 +24,13 @@ class Orphans(Query):
         value = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(v0), 0), 0)", strays) if self.percent else strays
         return sql("SELECT {0}\nFROM {1}", value, self.orphaned.beside_keys(scope.rows()))
 
+    @staticmethod
+    def finder_for(printed: str) -> str | None:
+        """A query for the orphans themselves, from what `query` gave, on one line."""
+        join = re.fullmatch(r"SELECT .*? (FROM \(SELECT .* there ON .*?)(?: WHERE (v1 .*))?", printed)
+        conditions = ("v0 IS NOT NULL", join[2], "COALESCE(known, 0) = 0") if join else ()
+        return f"SELECT here.* {join[1]} WHERE {' AND '.join(filter(None, conditions))}" if join else None
+
     def measures(self) -> tuple[Measure, ...]:
         return (self.orphaned, count(self.orphaned.columns[0]))
 

@@ -79,6 +79,9 @@ def compare(
     **options: Any,
 ) -> None:
     """Show what moved between two periods, column by column, the unusual first."""
+    from sodagen.comparing.comparison import sheet_path
+
+    output = sheet_path(output) if output else None
     found = sodagen.compare(table, date, against, **options)
     if output:
         found.save(output, force)

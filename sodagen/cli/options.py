@@ -18,8 +18,9 @@ FILES: Options = {
     "dataset": ("NAME", "What Soda calls the file's table, if not its stem."),
     "encoding": ("NAME", "Of a CSV file, if not UTF-8."),
     "sheet": ("NAME", "Of an xlsx file, if not the first."),
+    "header_row": ("N", "The row with the column names, counted from 1, if it is not found by itself."),
     "decimal": ("MARK", ". or , where a file's numbers leave it open."),
-    "date_format": ("FORMAT", "Such as %d/%m/%Y, where dates leave day or month first open."),
+    "date_format": ("FORMAT", "Such as %d/%m/%Y, for an unknown spelling or to settle day and month."),
 }
 PLAN: Options = {
     "date_column": ("NAME", "The business date: a column, year,month,day or none."),

@@ -14,6 +14,7 @@ from sodagen.progress import remark
 if TYPE_CHECKING:
     from sodagen.generating.generated import Generated
 
+NEEDS_FOLDER = "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
 Tables = Annotated[
     list[str],
     typer.Argument(
@@ -87,9 +88,7 @@ class _Writing:
             if tables != names or several or self.folder:
                 return self._many(tables, options, output)
         if several or not is_one_table(names[0]):
-            raise InputError(
-                "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
-            )
+            raise InputError(NEEDS_FOLDER)
         found = generate(names[0], self.soda, options, None if self.force else output)
         if output:
             said = self._finish(found, output)
@@ -116,9 +115,7 @@ class _Writing:
         from sodagen.generating.many import generate_many
 
         if folder.suffix.lower() in (".yml", ".yaml") and not folder.is_dir():
-            raise InputError(
-                "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
-            )
+            raise InputError(NEEDS_FOLDER)
         lines, codes = [], []
         for outcome in generate_many(tables, self.soda, options, folder, self.force):
             try:

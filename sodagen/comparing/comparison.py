@@ -29,6 +29,12 @@ MOST_SHOWN = 30  # columns
 MOST_NOTES = 3
 
 
+def sheet_path(path: str | Path) -> Path:
+    if Path(path).suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .xlsx.")
+    return Path(path)
+
+
 @dataclass(frozen=True, repr=False)
 class Comparison:
     table: str
@@ -47,9 +53,7 @@ class Comparison:
 
     def save(self, path: str | Path, force: bool = False) -> None:
         """As CSV or Excel, by the file's extension."""
-        path = Path(path)
-        if path.suffix.lower() not in (".csv", ".xlsx"):
-            raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .xlsx.")
+        path = sheet_path(path)
         sheets = {"Flagged": self.frame.filter("flagged"), "All": self.frame}
         save({path: self.to_csv() if path.suffix.lower() == ".csv" else as_xlsx(sheets)}, force)
 
@@ -57,7 +61,9 @@ class Comparison:
         for (day, against), rows in self.frame.group_by("date", "against", maintain_order=True):
             columns = rows.partition_by("column", maintain_order=True)
             moved = sum(column["flagged"].any() for column in columns)
-            sampled = f", from a sample of {readable(100 * self.sample_rate)}%" * (self.sample_rate < 1)
+            sampled = (
+                f", from a sample of {readable(100 * self.sample_rate)}%" if self.sample_rate < 1 else ""
+            )
             yield f"{as_plain_text(self.table)}, {day} against {against}{sampled}: {moved:,} flagged"
             yield f"{'':32}{day!s:>16}{against!s:>16}{'change':>12}"
             for column in columns[:MOST_SHOWN]:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from math import inf, sqrt
 from statistics import median
 
+from sodagen.comparing.metrics import is_category
 from sodagen.rounding import readable
 from sodagen.settings.config import matches
 
 # A wide table has tens of thousands of metrics, so a change must be far out to be news.
 TIMES_USUAL = 4
 FEWEST_CHANGES = 3
+LEAST_PSI = 0.1
 # The least change that matters, in standard deviations of the column.
 IN_DEVIATIONS = {"mean": 0.2, "median": 0.3, "p25": 0.3, "p75": 0.3, "p05": 0.8, "p95": 1.5}
 WORDS = {
@@ -33,7 +35,7 @@ class Flag:
 
 
 def is_share(metric: str) -> bool:
-    return metric.endswith("_share") or metric.startswith("share of")
+    return metric.endswith("_share") or is_category(metric)
 
 
 def tolerance_for(column: str, metric: str, tolerances: Mapping[str, float]) -> float | None:
@@ -49,7 +51,7 @@ def tolerance_for(column: str, metric: str, tolerances: Mapping[str, float]) -> 
 def least_change(metric: str, now: Mapping[str, float], before: Mapping[str, float], rows: int) -> float:
     """Below this a change is chance or of no interest, however steady the metric has been."""
     prefix, _, name = metric.rpartition("_") if metric.startswith(("length_", "days_")) else ("", "", metric)
-    base, scoped = before.get(metric, 0), f"{prefix}_" * bool(prefix)
+    base, scoped = before.get(metric, 0), f"{prefix}_" if prefix else ""
     if is_share(metric):
         share = (base + now.get(metric, 0)) / 2
         # Where there were none at all, a few are no chance.
@@ -77,6 +79,11 @@ def least_change(metric: str, now: Mapping[str, float], before: Mapping[str, flo
     factors = {"rows": 0.1, "distinct_count": 0.3, "stddev": 1.0, "sum": 0.3}
     extra = {"distinct_count": 3, "rows": 3, "sum": 7 * deviation * sqrt(rows), "stddev": step}.get(name, 0)
     return max(factors[name] * abs(base), extra) if name in factors else inf
+
+
+def least_psi(bins: int, rows: int, other_rows: int) -> float:
+    """Twice what two samples of one distribution reach at the very most."""
+    return max(LEAST_PSI, 2 * (bins + 6 * sqrt(bins)) * (1 / rows + 1 / other_rows))
 
 
 def flag(
@@ -123,7 +130,7 @@ def _movement(metric: str, now: float, before: float) -> str:
         return f"The distribution shifted, with a PSI of {readable(now)}"
     name = WORDS.get(
         metric,
-        metric[0].upper() + (metric[1:] if metric.startswith("share of") else metric[1:].replace("_", " ")),
+        metric[0].upper() + (metric[1:] if is_category(metric) else metric[1:].replace("_", " ")),
     )
     start, end = (
         f"{readable(100 * value)}%" if is_share(metric) else readable(value) for value in (before, now)

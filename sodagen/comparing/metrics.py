@@ -1,6 +1,5 @@
 """One column's metrics in each period, and how far its distribution moved."""
 
-from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise
 from math import isfinite, log
@@ -10,33 +9,32 @@ import polars as pl
 from sodagen.profiling.stats import Spread, as_numbers, column_stats, number
 
 PERCENTILES = ("p05", "p25", "median", "p75", "p95")
+CATEGORY = "share of "
 BINS = 10
 MOST_CATEGORIES = 20
 LEAST_SHARE = 0.0001  # for an empty bin, whose logarithm would be infinite
 EPOCH = date(1970, 1, 1)
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A column's sampled values in one period."""
+def is_category(metric: str) -> bool:
+    return metric.startswith(CATEGORY)
 
-    values: pl.Series
-    metrics: dict[str, float]
 
-    @classmethod
-    def of(cls, values: pl.Series, period: date, rate: float, personal: bool, percentiles: bool) -> "Sample":
-        stats = column_stats(values, values)
-        metrics = {name: value for name, value in vars(stats).items() if isinstance(value, int | float)}
-        del metrics["rows"]
-        if stats.spread and (values.dtype == pl.String or not personal):
-            metrics |= _spread(stats.spread, values, period, percentiles)
-        if not personal and not values.dtype.is_temporal() and not values.dtype.is_float():
-            metrics |= {f"share of {value[:80]!r}": share for value, share in stats.categories.items()}
-        for name in metrics.keys() & {"null_count", "sum"}:
-            metrics[name] /= rate
-        return cls(
-            values, {name: value for name, value in metrics.items() if isfinite(value)} if len(values) else {}
-        )
+def metrics_of(
+    values: pl.Series, period: date, rate: float, personal: bool, percentiles: bool
+) -> dict[str, float]:
+    if not len(values):
+        return {}
+    stats = column_stats(values, values)
+    metrics = {name: value for name, value in vars(stats).items() if isinstance(value, int | float)}
+    del metrics["rows"]
+    if stats.spread and (values.dtype == pl.String or not personal):
+        metrics |= _spread(stats.spread, values, period, percentiles)
+    if not personal and not values.dtype.is_temporal() and not values.dtype.is_float():
+        metrics |= {f"{CATEGORY}{value[:80]!r}": share for value, share in stats.categories.items()}
+    for name in metrics.keys() & {"null_count", "sum"}:
+        metrics[name] /= rate
+    return {name: value for name, value in metrics.items() if isfinite(value)}
 
 
 def _spread(spread: Spread, values: pl.Series, period: date, percentiles: bool) -> dict[str, float]:

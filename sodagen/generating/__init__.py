@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from sodagen import pipeline
-from sodagen.checkfile import SodaFile, part_paths
+from sodagen.checkfile import SodaFile, parts_of
 from sodagen.checkfile.state import State
 from sodagen.errors import InputError
 from sodagen.generating.generated import Generated
@@ -70,18 +69,14 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
     if first.is_dir():
         raise InputError(f"{first} is a folder. Give the name of a file.")
     # A shell's `>` leaves an empty file.
-    paths = takewhile(lambda path: path.is_file() and path.stat().st_size, part_paths(first))
-    olds: list[SodaFile] = []
-    for path in paths:
-        try:
-            old = SodaFile.read(path)
-        except InputError as error:
-            raise InputError(f"{error} It is left as it is; --force would replace it.") from None
-        if olds and (soda == 3 or old.dataset != olds[0].dataset):
-            break
-        if old.version != soda:
-            raise InputError(f"{path} is {KINDS[old.version]}, not {KINDS[soda]}. {WAY_OUT}")
-        olds.append(old)
+    if not (first.is_file() and first.stat().st_size):
+        return []
+    try:
+        olds = [file for _, file in parts_of(first)]
+    except InputError as error:
+        raise InputError(f"{error} It is left as it is; --force would replace it.") from None
+    if olds[0].version != soda:
+        raise InputError(f"{first} is {KINDS[olds[0].version]}, not {KINDS[soda]}. {WAY_OUT}")
     return olds
 
 
@@ -131,6 +126,6 @@ def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
         for key, value in old.content.items()
         if key == "filter" or re.fullmatch(r"filter .* \[(period|rows)\]", key)
     ]
-    if any(PERIOD_VARIABLE in text for text in filters) or re.search(r"(?m)^# .*\. Fitted on ", old.text):
+    if any(PERIOD_VARIABLE in text for text in filters) or old.was_generated:
         return False
     return bool(filters) or (old.version == 4 and bool(suite.plan.scope.condition()) and any(old.checks()))

@@ -80,9 +80,10 @@ def total_checks(source: Source, plan: Plan) -> Iterator[Check]:
             title = Title(
                 "Number of rows agrees with {detail}", "Число строк сходится с {detail}", other.name
             )
-        variant = total.other_where or total.other_column
+        # All that tells two totals apart, but for how strict they are.
+        variant = repr((str(other), total.other_column, total.other_date_column, total.other_where))
         yield Check(
-            f"agrees_{other.name}" + (f"_{sha256(variant.encode()).hexdigest()[:4]}" if variant else ""),
+            f"agrees_{other.name[:18]}_{sha256(variant.encode()).hexdigest()[:4]}",
             (plan.scope.table.column(total.column).name,) if total.column else (),
             Family.CONSISTENCY,
             title,

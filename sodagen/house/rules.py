@@ -40,7 +40,7 @@ def rule_checks(
             reading = try_rule(rule.rule, source, profile, interpret, known)
         except InputError as error:
             refusals.append(f"The rule “{as_plain_text(rule.rule)}” is refused: {str(error).rstrip('.')}.")
-            if known:
+            if known and "has no column" in str(error):
                 remark(f"{refusals.pop()} Its check is taken out.")
         else:
             yield _check(rule, reading)

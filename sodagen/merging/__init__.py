@@ -1,129 +1,108 @@
 """Regenerating without loss.
 
-A file keeps a digest of each piece as sodagen wrote it. A piece that still has its digest is sodagen's, to
-refit or remove. Any other is a person's, and stays. A digest without its piece was edited or deleted, and is
+A file keeps a stamp of each piece as sodagen wrote it. A piece that still has its stamp is sodagen's, to
+refit or remove. Any other is a person's, and stays. A stamp without its piece was edited or deleted, and is
 never written again.
 """
 
-import json
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 
-from sodagen.checkfile import SECTION, SodaFile, table_in
-from sodagen.checkfile.metrics import columns_read
-from sodagen.checkfile.state import State, is_state
+from sodagen.checkfile import SodaFile, table_in
+from sodagen.checkfile.state import State
 from sodagen.checkfile.written import Written
-from sodagen.checks.check import Check, Origin
-from sodagen.merging.blocks import CHECK, LINE, Block, is_comment, split_blocks
+from sodagen.checks.check import ANY_KEY, Check, Origin
+from sodagen.merging import cautions
+from sodagen.merging.blocks import CHECK, Block, is_comment, split_blocks
 from sodagen.merging.changes import Changes
-from sodagen.merging.editing import Editor, comment_digest, digest, swap_comment
+from sodagen.merging.editing import Editor, comment_digest, swap_comment
+from sodagen.merging.pieces import (
+    FILTER,
+    HEADER,
+    Stamp,
+    content_digest,
+    fresh_pieces,
+    home_section,
+    untouched,
+    written,
+)
 from sodagen.merging.repeats import subjects
 from sodagen.output.suite import Suite
 
-HEADER, SCHEMA = "file/header", "file/schema"
 FitTest = Callable[[Mapping[str, tuple[Written, Written | None]]], set[str]]
 
 
 def stamped(text: str, suite: Suite, state: State) -> str:
     """Fresh YAML, with the state that will tell edits from it."""
     root = split_blocks(text, "The checks")
-    wrote = {id_: _stamp(block) for id_, block in _pieces(root, suite).items()}
-    return _with_state(text, state, wrote | {HEADER: comment_digest(next(root.walk()).lead)}, "\n")
+    stamps = {id_: Stamp.of(block) for id_, block in fresh_pieces(root, suite).items()}
+    return _with_state(text, state, stamps | {HEADER: Stamp(comment_digest(_header(root)))}, "\n")
 
 
 def merge(old: SodaFile, text: str, suite: Suite, state: State, fitting: FitTest, changes: Changes) -> str:
-    """`text` and `state` are what a new file would hold, and the stamps that still count.
+    """`text` and `state` are what a new file would hold; `state.wrote` has the ids whose stamps still count.
 
     What is done is added to `changes`.
     """
-    return _Merge(old, text, suite, state, changes).run(fitting)
+    merging = _Merge(old, text, suite, state, changes)
+    merging.renew_stale(fitting)
+    merging.add_new()
+    merging.drop_vanished_columns()
+    merging.warn()
+    merged = merging.finished()
+    SodaFile.parse(merged, f"What merging would make of {old.name}")
+    return merged
 
 
 def without_checks(text: str, ids: Collection[str]) -> str:
     """As if a person had deleted these checks, unless they have edited them."""
-    state, root = State.read(text, "The checks"), split_blocks(text.removeprefix("\ufeff"), "The checks")
-    stamps = {stamp[:8]: stamp[9:] for id_, stamp in (state.wrote if state else {}).items() if id_ in ids}
-    editor = Editor(root, "\n")
-    for block in [block for block in root.walk() if block.key == CHECK and _digest(block) in stamps]:
-        editor.remove(block, stamps[_digest(block)])
-    return "\ufeff" * text.startswith("\ufeff") + root.text()
+    state, editor = State.read(text, "The checks") or State(), Editor(text, "The checks")
+    stamps = {id_: Stamp.read(stamp) for id_, stamp in state.wrote.items()}
+    for id_, block in untouched(editor.root, stamps).items():
+        if id_ in ids:
+            editor.remove(block, stamps[id_].comment)
+    return _with_state(editor.text(), state, stamps, editor.newline)
 
 
 class _Merge:
     def __init__(self, old: SodaFile, text: str, suite: Suite, state: State, changes: Changes) -> None:
         self.old, self.suite, self.state, self.changes = old, suite, state, changes
-        self.newline = "\r\n" if "\r\n" in old.text else "\n"
-        own = old.text.removeprefix("\ufeff")
-        lines = LINE.findall(own if own.endswith("\n") else own + self.newline)
-        # Blanked, not dropped, so that messages count lines as the person's editor does.
-        self.root = split_blocks("".join("#:\n" if is_state(line) else line for line in lines), old.name)
-        for block in self.root.walk():
-            block.lead, block.lines = (
-                [line for line in part if line != "#:\n"] for part in (block.lead, block.lines)
-            )
-        self.editor = Editor(self.root, self.newline)
+        self.table, self.editor = suite.plan.scope.table, Editor(old.text, old.name)
         self.fresh_root = split_blocks(text, "The checks")
-        self.fresh = _pieces(self.fresh_root, suite)
-        self.wrote = (
-            {id_: stamp for id_, stamp in old.state.wrote.items() if id_ in state.wrote}
-            if old.state
-            else self._adopted()
-        )
+        self.fresh = fresh_pieces(self.fresh_root, suite)
+        self.fresh_stamps = {id_: Stamp.of(block) for id_, block in self.fresh.items()}
+        if old.state:
+            self.stamps = {id_: Stamp.read(one) for id_, one in old.state.wrote.items() if id_ in state.wrote}
+        else:
+            self.stamps = self._adopted()
         self.same_settings = not old.state or old.state.fit == state.fit
-        self.home = self._home()
-        self.ours = self._ours()
+        self.home = home_section(self.editor.root, self.fresh_root, self.stamps)
+        self.ours = untouched(self.editor.root, self.stamps, self.home)
 
-    def run(self, fitting: FitTest) -> str:
-        stale = {
-            id_: (_written(block), _written(self.fresh[id_]) if id_ in self.fresh else None)
-            for id_, block in self.ours.items()
-            if block.key == CHECK and self._differs(id_)
-        }
-        fit = fitting(stale) if self.same_settings else set()
-        for id_ in [id_ for id_ in self.ours if self._differs(id_) and id_ not in fit]:
-            self._renew(id_)
-        self._add()
-        self._point_out()
-        if self.changes.added or self.changes.refitted or self.changes.removed or not self.same_settings:
-            self._renew_header()
-        text = "\ufeff" * self.old.text.startswith("\ufeff") + self.root.text()
-        merged = _with_state(text, self.state, self.wrote, self.newline)
-        SodaFile.parse(merged, f"What merging would make of {self.old.name}")
-        return merged
-
-    def _adopted(self) -> dict[str, str]:
+    def _adopted(self) -> dict[str, Stamp]:
         """In a file without state, what is just as sodagen would write it counts as sodagen's."""
-        found = {_digest(block) for block in self.root.walk() if block.children is None}
-        wrote = {id_: _stamp(block) for id_, block in self.fresh.items() if _digest(block) in found}
-        if re.search(r"(?m)^# .*\. Fitted on ", self.old.text):
-            # It was generated whole before files had state, so what it lacks for its columns was deleted.
-            columns = {name for written in self.old.checks() for name in written.columns}
-            checks = (
-                c
-                for c in self.suite.checks
-                if c.origin is not Origin.PERSON and columns.issuperset(c.columns)
-            )
-            wrote = {check.id: "deleted" for check in checks} | wrote
-        return wrote
+        found = {content_digest(block) for block in self.editor.root.walk() if block.children is None}
+        stamps = {id_: stamp for id_, stamp in self.fresh_stamps.items() if stamp.content in found}
+        if not self.old.was_generated:
+            return stamps
+        # It once had all of its columns' checks, so those that it lacks were deleted.
+        columns = {name for check in self.old.checks() for name in check.columns}
+        fitted = (check for check in self.suite.checks if check.origin is not Origin.PERSON)
+        return {check.id: Stamp("deleted") for check in fitted if columns.issuperset(check.columns)} | stamps
 
-    def _home(self) -> str | None:
-        """SodaCL's section for our checks, which a person may have renamed."""
-        usual = next((block.key for block in self.fresh_root.walk() if SECTION.fullmatch(block.key)), None)
-        known = {stamp[:8] for stamp in self.wrote.values()}
-        homes = Counter(b.path[0] for b in self.root.walk() if b.key == CHECK and _digest(b) in known)
-        return homes.most_common(1)[0][0] if usual and homes and not self.root.child(usual) else usual
-
-    def _ours(self) -> dict[str, Block]:
-        ids, ours = {stamp[:8]: id_ for id_, stamp in self.wrote.items()}, dict[str, Block]()
-        for block in self.root.walk():
-            at_home = block.key != CHECK or not self.home or block.path[0] == self.home
-            if block.children is None and at_home and (id_ := ids.get(_digest(block))):
-                ours.setdefault(id_, block)
-        return ours
+    def renew_stale(self, fitting: FitTest) -> None:
+        stale = [id_ for id_ in self.ours if self._differs(id_) or self._moves(id_)]
+        pairs = {
+            id_: (written(self.ours[id_]), written(self.fresh[id_]) if id_ in self.fresh else None)
+            for id_ in stale
+            if self.ours[id_].key == CHECK
+        }
+        fit = fitting(pairs) if self.same_settings else set()
+        for id_ in stale:
+            if id_ not in fit:
+                self._renew(id_)
 
     def _differs(self, id_: str) -> bool:
-        return self._differs_from_fresh(id_) or self._moves(id_)
+        return id_ not in self.fresh or self.fresh_stamps[id_].content != self.stamps[id_].content
 
     def _moves(self, id_: str) -> bool:
         """To another column's list or, when the table gains or loses its periods, to another section."""
@@ -131,172 +110,105 @@ class _Merge:
         return here != there and not (here[-1] == CHECK and self.home and self.same_settings)
 
     def _renew(self, id_: str) -> None:
-        block, fresh, comment = self.ours[id_], self.fresh.get(id_), self.wrote[id_][9:]
-        name = _written(fresh or block).name if block.key == CHECK else " ".join(block.path)
-        if not fresh and block.path[0] != "columns" and block.key != CHECK:
-            return  # a person's checks may need this filter or variable
-        if fresh and not self._moves(id_):
-            self.editor.replace(block, fresh, comment)
-        else:
-            column = block.parent
-            self.editor.remove(block, comment)
-            if not fresh and block.key == "data_type" and column:
-                self.changes.vanished += [column.key] * (not self._has(column.key))
-            del self.ours[id_], self.wrote[id_]
+        block, fresh, comment = self.ours[id_], self.fresh.get(id_), self.stamps[id_].comment
+        name = written(fresh or block).name if block.key == CHECK else " ".join(block.path)
         if fresh:
-            self.ours[id_] = self.ours.get(id_) or self.editor.insert(fresh, None)
-            self.wrote[id_] = _stamp(fresh)
-        if id_ == SCHEMA:
-            self.changes.vanished += [c for c in self._schema_columns() if not self._has(c)]
-        (self.changes.refitted if fresh else self.changes.removed).append(name)
+            if self._moves(id_):
+                self.editor.remove(block, comment)
+                self.ours[id_] = self.editor.insert(fresh, None)
+            else:
+                self.editor.replace(block, fresh, comment)
+            self.stamps[id_] = self.fresh_stamps[id_]
+            self.changes.refitted.append(name)
+        # A filter or a variable stays, as a person's checks may need it.
+        elif block.key == CHECK or block.path[0] == "columns":
+            self.editor.remove(block, comment)
+            del self.ours[id_], self.stamps[id_]
+            self.changes.removed.append(name)
 
-    def _schema_columns(self) -> Iterator[str]:
-        return (name for written in self.old.checks() if written.kind == "schema" for name in written.columns)
-
-    def _has(self, name: str) -> bool:
-        return any(
-            column.name.casefold() == name.casefold() for column in self.suite.plan.scope.table.columns
-        )
-
-    def _theirs(self) -> list[Written]:
-        ours, table = set(self.ours.values()), self.suite.plan.scope.table.name.casefold()
-        found = (_written(block) for block in self.root.walk() if block.key == CHECK and block not in ours)
-        return [one for one in found if not one.dataset or table_in(one.dataset).casefold() == table]
-
-    def _add(self) -> None:
-        periodic, trials = bool(self.suite.plan.calendar), self.suite.calibration.trials
-        taken = {subject for written in self._theirs() for subject in subjects(written, periodic)}
-        # Another check against the same thing stands already, or was deleted.
-        guarded = {trials[id_].check.guards for id_ in self.wrote.keys() - self.fresh if id_ in trials} - {
-            "",
-            "a key",
-        }
-        settled = {id_.partition("__")[0] for id_ in self.wrote} if self.same_settings else set()
-        checks = {check.id: check for check in self.suite.checks}
-        previous: dict[tuple[str, ...], Block] = {}
+    def add_new(self) -> None:
+        wanted, previous = self._wanted(), dict[tuple[str, ...], Block]()
         for id_, fresh in self.fresh.items():
-            check = checks.get(id_)
-            if id_ in self.wrote:
-                if id_ not in self.ours:
-                    self._leave(id_, check)
-            elif fresh.key != CHECK:
-                if not any(block.path == fresh.path for block in self._beside(fresh)):
-                    self._insert(
-                        id_,
-                        previous.get(fresh.path[:-1]),
-                        f"the type of {fresh.path[1]}" if fresh.key == "data_type" else "",
+            if id_ not in self.stamps and wanted(id_, fresh):
+                renamed = self.home if fresh.key == CHECK and self.same_settings else None
+                self.ours[id_] = self.editor.insert(fresh, previous.get(fresh.path[:-1]), renamed)
+                self.stamps[id_] = self.fresh_stamps[id_]
+                if fresh.key in (CHECK, "data_type"):
+                    self.changes.added.append(
+                        written(fresh).name if fresh.key == CHECK else f"the type of {fresh.path[1]}"
                     )
-            elif check and check.origin is Origin.PERSON:
-                self._insert(id_, previous.get(fresh.path[:-1]), check.name)
-            # Extras come and go with the room that others leave, which is no reason to change a file.
-            elif not (
-                check and (check.guards in guarded or (check.extra and id_.partition("__")[0] in settled))
-            ) and taken.isdisjoint(subjects(_written(fresh), periodic)):
-                self._insert(id_, previous.get(fresh.path[:-1]), _written(fresh).name)
             if id_ in self.ours:
                 previous[fresh.path[:-1]] = self.ours[id_]
 
-    def _leave(self, id_: str, check: Check | None) -> None:
-        """What a person edited or deleted stays so, even where that goes against what is asked now."""
-        if check and check.origin is Origin.PERSON:
-            self.changes.warnings.append(
-                f"You edited or deleted the check “{check.name}”, so it is left as it is. "
-                "To get it back, delete its entry in the `#: wrote` lines."
-            )
-        elif id_ == "file/filter" and self._differs_from_fresh(id_):
-            self.changes.warnings.append(
-                "You edited the filter, so it is left as it is, but the checks are now fitted on other rows. "
-                f"Make it agree with: {self.fresh[id_].value}"
-            )
+    def _wanted(self) -> Callable[[str, Block], bool]:
+        """Tells whether the file lacks a fresh piece, and anything that does its job."""
+        periodic, trials = bool(self.suite.plan.calendar), self.suite.calibration.trials
+        checks = {check.id: check for check in self.suite.checks}
+        taken = {subject for check in self._theirs() for subject in subjects(check, periodic)}
+        leaves = {block.path for block in self.editor.root.walk() if block.children is None}
+        guarded = {trials[id_].check.guards for id_ in self.stamps.keys() - self.fresh if id_ in trials}
+        settled = {id_.partition("__")[0] for id_ in self.stamps} if self.same_settings else set()
 
-    def _differs_from_fresh(self, id_: str) -> bool:
-        return id_ not in self.fresh or _digest(self.fresh[id_]) != self.wrote[id_][:8]
+        def is_needless(check: Check) -> bool:
+            # Extras come and go with the room that others leave, which is no reason to change a file.
+            late_extra = check.extra and check.id.partition("__")[0] in settled
+            return late_extra or (check.guards in guarded and check.guards not in ("", ANY_KEY))
 
-    def _beside(self, fresh: Block) -> list[Block]:
-        found: Block | None = self.root
-        for key in fresh.path[:-1]:
-            found = found and found.child(key)
-        # A column that stands on one line cannot take a type.
-        return [fresh] if found and found.children is None else (found.children or []) if found else []
+        def wanted(id_: str, fresh: Block) -> bool:
+            if fresh.key != CHECK:
+                # A column that stands on one line is a leaf itself, and cannot take a type.
+                return leaves.isdisjoint((fresh.path, fresh.path[:-1]))
+            if (check := checks.get(id_)) and check.origin is Origin.PERSON:
+                return True
+            return not (check and is_needless(check)) and taken.isdisjoint(subjects(written(fresh), periodic))
 
-    def _insert(self, id_: str, after: Block | None, name: str) -> None:
-        fresh = self.fresh[id_]
-        renamed = self.home if fresh.key == CHECK and self.same_settings else None
-        self.ours[id_], self.wrote[id_] = self.editor.insert(fresh, after, renamed), _stamp(fresh)
-        self.changes.added += [name] * bool(name)
+        return wanted
 
-    def _point_out(self) -> None:
-        plan, theirs = self.suite.plan, self._theirs()
-        self.changes.yours += len(theirs)
-        if theirs and self.old.state and self.old.state.period != self.state.period:
-            self.changes.warnings.append(
-                "The periods have changed. Look over your own checks, which were written for the old ones."
-            )
-        for written in theirs:
-            if self.suite.personal.intersection(written.columns) and written.rules.keys() & {
-                "valid values",
-                "valid min",
-                "valid max",
-            }:
-                self.changes.warnings.append(f"Your check “{written.title}” has values of a personal column.")
-            if gone := [
-                n for n in columns_read(written, plan.scope.table, plan.dialect.name) if not self._has(n)
-            ]:
-                self.changes.broken.append(f"“{written.title}” reads {', '.join(gone)}, which is gone")
-        columns = self.root.child("columns")
+    def _theirs(self) -> list[Written]:
+        ours, table = set(self.ours.values()), self.table.name.casefold()
+        found = (written(b) for b in self.editor.root.walk() if b.key == CHECK and b not in ours)
+        return [check for check in found if not check.dataset or table_in(check.dataset).casefold() == table]
+
+    def drop_vanished_columns(self) -> None:
+        """A contract's entry for one goes once nothing is left in it."""
+        listed = (name for check in self.old.checks() if check.kind == "schema" for name in check.columns)
+        vanished = [
+            name for name in dict.fromkeys((*listed, *self.old.column_types())) if not self.table.has(name)
+        ]
+        self.changes.vanished += vanished
+        columns = self.editor.root.child("columns")
         for column in list(columns.children or ()) if columns else ():
-            if column.key in self.changes.vanished and [child.key for child in column.children or ()] == [
-                "name"
-            ]:
+            if column.key in vanished and len(column.children or ()) == 1:
                 self.editor.remove(column)
 
-    def _renew_header(self) -> None:
-        header = [line for line in next(self.fresh_root.walk()).lead if is_comment(line)]
-        known = self.wrote.get(HEADER) or comment_digest(header)
-        if any(
-            swap_comment(block, known, self.editor.moved(header, 0)) for block in self.root.children or ()
-        ):
-            self.wrote[HEADER] = comment_digest(header)
+    def warn(self) -> None:
+        theirs, taken_over = self._theirs(), self.stamps.keys() - self.ours
+        new_periods = bool(self.old.state and self.old.state.period != self.state.period)
+        self.changes.yours += len(theirs)
+        self.changes.broken += cautions.broken(theirs, self.suite)
+        self.changes.warnings += cautions.warnings(theirs, self.suite, taken_over, new_periods)
+        if FILTER in taken_over and FILTER in self.fresh and self._differs(FILTER):
+            self.changes.warnings.append(
+                "You edited the filter, so it is left as it is, but the checks are now fitted on other rows. "
+                f"Make it agree with: {self.fresh[FILTER].value}"
+            )
+
+    def finished(self) -> str:
+        """The header changes only along with something else, so that newer data alone makes no diff."""
+        if self.changes.added or self.changes.refitted or self.changes.removed or not self.same_settings:
+            header = _header(self.fresh_root)
+            fresh = Stamp(comment_digest(header))
+            known, lines = self.stamps.get(HEADER, fresh).content, self.editor.moved(header, 0)
+            if any(swap_comment(block, known, lines) for block in self.editor.root.children or ()):
+                self.stamps[HEADER] = fresh
+        return _with_state(self.editor.text(), self.state, self.stamps, self.editor.newline)
 
 
-def _pieces(root: Block, suite: Suite) -> dict[str, Block]:
-    """A fresh file's leaves by id."""
-    ids, pieces = {check.name: check.id for check in suite.checks}, {}
-    for block in root.walk():
-        if block.key == CHECK:
-            written = _written(block)
-            pieces[SCHEMA if written.kind == "schema" and not written.sql else ids[written.name]] = block
-        elif block.key == "data_type":
-            name = block.path[1]
-            pieces[f"{name if re.fullmatch('[a-z][a-z0-9_]*', name) else digest(name)}__type"] = block
-        elif block.children is None and block.key not in ("", "name"):
-            pieces[f"file/{block.key.split()[0].lower()}"] = block
-    return pieces
+def _header(root: Block) -> list[str]:
+    return [line for line in next(root.walk()).lead if is_comment(line)]
 
 
-def _written(block: Block) -> Written:
-    if section := SECTION.fullmatch(block.path[0]):
-        return Written.in_sodacl(block.value, section[1], section[2])
-    # A column's checks inherit its keys.
-    column = block.parent.parent if block.parent and block.path[0] == "columns" else None
-    keys = {key.key: key.value for key in column.children or ()} if column else None
-    return Written.in_contract(block.value, "", keys)
-
-
-def _digest(block: Block) -> str:
-    """Of what a piece says, whatever its layout. A comment or an anchor inside it is an edit too."""
-    content = json.dumps(block.value, ensure_ascii=False)
-    comments = sum("".join(block.lines).count(mark) - (content + block.key).count(mark) for mark in "#&")
-    place = block.path[1] if block.path[0] == "columns" and len(block.path) > 1 else ""
-    return digest(json.dumps([place, block.key, content, comments]))
-
-
-def _stamp(block: Block) -> str:
-    evidence = comment_digest(block.lead) if block.key == CHECK else ""
-    return f"{_digest(block)}-{evidence}".rstrip("-")
-
-
-def _with_state(text: str, state: State, wrote: dict[str, str], newline: str) -> str:
-    lines = state.model_copy(update={"wrote": {id_: stamp for id_, stamp in wrote.items() if stamp}}).lines()
+def _with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: str) -> str:
+    wrote = {id_: str(stamp) for id_, stamp in stamps.items() if stamp.content}
     gap = "" if text.endswith(newline * 2) else newline
-    return text + gap + "".join(line + newline for line in lines)
+    return text + gap + "".join(line + newline for line in state.model_copy(update={"wrote": wrote}).lines())

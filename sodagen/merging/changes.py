@@ -24,7 +24,7 @@ class Changes:
     def __str__(self) -> str:
         counts = {"added": self.added, "refitted": self.refitted, "removed": self.removed}
         done = ", ".join(f"{len(names):,} {verb}" for verb, names in counts.items() if names) or "up to date"
-        return done + f"; {self.yours:,} of yours kept" * bool(self.yours)
+        return f"{done}; {self.yours:,} of yours kept" if self.yours else done
 
     def remarks(self) -> Iterator[str]:
         for verb, names in (("Added", self.added), ("Refitted", self.refitted), ("Removed", self.removed)):

@@ -4,7 +4,10 @@ import re
 from base64 import b32encode
 from hashlib import sha256
 
-from sodagen.merging.blocks import CHECK, Block, is_comment, shifted
+from sodagen.checkfile.state import is_state
+from sodagen.merging.blocks import CHECK, LINE, Block, is_comment, shifted, split_blocks
+
+BLANKED = "#: format\n"
 
 
 def digest(text: str, length: int = 8) -> str:
@@ -28,9 +31,23 @@ def swap_comment(block: Block, known: str, comment: list[str]) -> bool:
 
 
 class Editor:
-    def __init__(self, root: Block, newline: str) -> None:
-        self.root, self.newline = root, newline
+    """A file less its state. Its byte-order mark and its kind of line end are kept."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        own = text.removeprefix("\ufeff")
+        self._mark = text.removesuffix(own)
+        lines = LINE.findall(own if own.endswith("\n") else own + self.newline)
+        # Blanked before they are dropped, so that messages count lines as the person's editor does.
+        self.root = root = split_blocks("".join(BLANKED if is_state(line) else line for line in lines), name)
+        for block in root.walk():
+            block.lead, block.lines = (
+                [line for line in part if line != BLANKED] for part in (block.lead, block.lines)
+            )
         self._branches = {block.path: block for block in (root, *root.walk()) if block.children is not None}
+
+    def text(self) -> str:
+        return self._mark + self.root.text()
 
     def moved(self, lines: list[str], by: int) -> list[str]:
         return [line.rstrip("\n") + self.newline for line in shifted(lines, by)]

@@ -1,7 +1,7 @@
 """What may be told of a problem: a query for its rows, and nothing personal."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
 
@@ -10,6 +10,7 @@ from sqlglot import exp
 from sodagen.checkfile.metrics import metric_of, parsed
 from sodagen.checkfile.written import Written
 from sodagen.checks.metrics import Duplicates, Invalid, Missing, Percent
+from sodagen.checks.outside import Orphans
 from sodagen.monitor.periods import Periods
 from sodagen.profiling.personal import WITHIN_TEXT
 from sodagen.settings import Settings
@@ -26,10 +27,7 @@ def rows_query(check: Written, periods: Periods, period: date | None) -> str | N
         return None
     if check.query:
         text = periods.on(check.query, period)
-        orphans = re.fullmatch(r"SELECT .*? (FROM \(SELECT .* there ON .*?)(?: WHERE (v1 .*))?", text)
-        if not orphans:
-            return text
-        return f"SELECT here.* {orphans[1]} WHERE v0 IS NOT NULL AND COALESCE(known, 0) = 0"
+        return Orphans.finder_for(text) or text
     where = [Raw(periods.on(text, period)) for text in (periods.filter_of(check), check.filter) if text]
     metric = metric_of(replace(check, filter=""), table) if periods.is_main(check) else None
     counted = metric.counted if isinstance(metric, Percent) else metric
@@ -63,19 +61,20 @@ def _counted_condition(expression: str, dialect: str) -> str:
     return cases.pop() if len(cases) == 1 else ""
 
 
-def shows_values(check: Written, personal: Collection[str], dialect: str) -> bool:
+def shows_values(check: Written, is_personal: Callable[[str], bool], dialect: str) -> bool:
     """Whether its number may be a personal value, as the highest salary is."""
     if not check.sql:
         return (
-            check.kind not in COUNTS
-            and "length" not in check.kind
-            and any(c.casefold() in personal for c in check.columns)
+            check.kind not in COUNTS and "length" not in check.kind and any(map(is_personal, check.columns))
         )
+    names = ("".join(found) for found in re.findall(r'"([^"]*)"|`([^`]*)`|(\w+)', check.sql))
+    if check.offence or not any(map(is_personal, names)):
+        return False
     if not (tree := parsed(check.sql, dialect)):
-        return bool(personal)
+        return True
     harmless = (exp.Count, exp.Length, exp.Predicate, exp.Where, exp.Group)
-    return not check.offence and any(
-        column.name.casefold() in personal and not column.find_ancestor(*harmless)
+    return any(
+        is_personal(column.name) and not column.find_ancestor(*harmless)
         for column in tree.find_all(exp.Column)
     )
 

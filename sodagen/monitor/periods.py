@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from hashlib import sha256
 
-from sodagen.checkfile import SodaFile, table_in
-from sodagen.checkfile.written import Written
+from sodagen.checkfile import SodaFile
+from sodagen.checkfile.written import Written, on_one_line
+from sodagen.checks.comparisons import Excused
 from sodagen.errors import InputError, SodagenError
 from sodagen.output.soda_text import PERIOD_VARIABLE
 from sodagen.progress import remark
@@ -18,10 +20,6 @@ from sodagen.sql import Raw, call, sql
 from sodagen.table import Table, Type
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
-# How `Excused` starts: on such a period the check gives its usual value.
-EXEMPTION = re.compile(
-    r"(?:SELECT )?CASE WHEN ((?:COUNT\(|EXTRACT\(|\$\{|toDayOf|\(?DAY|\(?WEEK).*?) THEN -?[\d.]+ ELSE "
-)
 HASHED_COLUMNS = 60
 
 
@@ -35,6 +33,7 @@ class Probe:
 class Periods:
     def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
         self.file, self.source, self.table = file, source, table
+        self.checks = list(file.checks())
         declared = file.content.get("variables")
         self.variables = {
             name: str(value.get("default", "") if isinstance(value, dict) else value)
@@ -80,7 +79,7 @@ class Periods:
         given = (
             {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
         )
-        return re.sub(r"\s*\n\s*", " ", self._filled(self._filled(text, **given), **given)).strip()
+        return on_one_line(self._filled(self._filled(text, **given), **given))
 
     def filter_of(self, check: Written) -> str:
         if self.file.version == 4:
@@ -91,23 +90,30 @@ class Periods:
         return shared if isinstance(shared, str) else ""
 
     def is_main(self, check: Written) -> bool:
-        return self.file.version == 4 or table_in(check.dataset) == self.file.table
+        return self.file.version == 4 or check.dataset == self.file.dataset
 
-    def scope_of(self, checks: Sequence[Written]) -> str:
+    @cached_property
+    def scope(self) -> str:
         """The filter that makes a period."""
-        filters = [text for c in checks if self.is_main(c) for text in (self.filter_of(c), c.filter)]
+        filters = [text for c in self.checks if self.is_main(c) for text in (self.filter_of(c), c.filter)]
         return next((text for text in filters if "${" in text), next(iter(filters), ""))
 
-    def probe(self, checks: Sequence[Written], period: date | None, with_checksum: bool) -> Probe:
+    def looks_at_period(self, check: Written) -> bool:
+        return self.is_main(check) and (
+            self.scope in (self.filter_of(check), check.filter) or "${" in check.sql
+        )
+
+    def probe(self, period: date | None, with_checksum: bool) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
-        conditions = list(dict.fromkeys(filter(None, map(exemption_of, checks))))
+        conditions = list(dict.fromkeys(filter(None, map(exemption_of, self.checks))))
         columns = tuple(column for column in self.table.columns if column.type is not Type.UNPARSED)
         hashes = [
             sql("SUM({0})", call("hash", columns[n : n + HASHED_COLUMNS]))
-            for n in range(0, len(columns) * with_checksum, HASHED_COLUMNS)
+            for n in range(0, len(columns), HASHED_COLUMNS)
+            if with_checksum
         ]
         tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", Raw(self.on(text, period))) for text in conditions]
-        rows = sql("{0} WHERE {1}", self.table, Raw(self.on(self.scope_of(checks), period) or "1 = 1"))
+        rows = sql("{0} WHERE {1}", self.table, Raw(self.on(self.scope, period) or "1 = 1"))
         try:
             ((count, *found),) = self.source.rows(selecting([sql("COUNT(*)"), *tests, *hashes], rows))
         except SodagenError:  # Soda will meet the same error, and that is the one to tell
@@ -116,9 +122,10 @@ class Periods:
             return Probe()
         exempt: Mapping[str, int] = dict(zip(conditions, found, strict=False))
         checksum = sha256(repr((count, found[len(tests) :], self.file.content)).encode()).hexdigest()
-        return Probe(int(count), frozenset(text for text in exempt if exempt[text]), checksum * with_checksum)
+        return Probe(
+            int(count), frozenset(text for text in exempt if exempt[text]), checksum if with_checksum else ""
+        )
 
 
 def exemption_of(check: Written) -> str | None:
-    found = EXEMPTION.match(check.sql) if check.sql.count("CASE WHEN") else None
-    return found[1] if found and re.search(r"\) < \d|\$\{", found[1]) else None
+    return Excused.condition_in(check.sql)

@@ -15,6 +15,7 @@ Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not ap
 PROBLEMS = ("error", "fail", "warn")  # worst first
 EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
+UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
 MOST_SHOWN = 50
 
 
@@ -48,7 +49,7 @@ class Report:
     source: str
     table: str
     period: date | None  # None for a table that is checked whole
-    results: tuple[Result, ...]
+    results: tuple[Result, ...] = ()
     rows: int | None = None
     fingerprint: str | None = None  # of the rows and the file, to tell whether either has changed
 

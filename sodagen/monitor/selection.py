@@ -14,10 +14,6 @@ MARK = re.compile(r"sodagen check (\d+)")
 TEXT, MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
 
 
-def mark_for(place: int) -> str:
-    return f"sodagen check {place}"
-
-
 def only(file: SodaFile, places: Collection[int], dataset: str, with_others: bool) -> SodaFile:
     """Places count as `SodaFile.checks` does. The others are SodaCL's `for each` sections."""
     top, numbers = compose(file.text, file.name), count()
@@ -51,13 +47,14 @@ def _value(mapping: yaml.MappingNode, key: str) -> yaml.Node:
 
 def _set(mapping: yaml.MappingNode, key: str, value: yaml.Node | None) -> None:
     pairs = [(name, value if name.value == key else old) for name, old in mapping.value]
-    absent = all(name.value != key for name, _ in pairs)
-    mapping.value = [pair for pair in (*pairs, *[(yaml.ScalarNode(TEXT, key), value)] * absent) if pair[1]]
+    if all(name.value != key for name, _ in pairs):
+        pairs.append((yaml.ScalarNode(TEXT, key), value))
+    mapping.value = [pair for pair in pairs if pair[1]]
 
 
 def _named(item: yaml.Node, place: int) -> yaml.Node:
     line, keys = item.value[0] if isinstance(item, yaml.MappingNode) and item.value else (item, None)
     own = yaml.MappingNode(MAPPING, list(keys.value) if isinstance(keys, yaml.MappingNode) else [])
-    _set(own, "name", yaml.ScalarNode(TEXT, mark_for(place)))
+    _set(own, "name", yaml.ScalarNode(TEXT, f"sodagen check {place}"))
     rest = item.value[1:] if isinstance(item, yaml.MappingNode) else []
     return yaml.MappingNode(MAPPING, [(line, own), *rest])

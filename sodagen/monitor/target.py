@@ -14,39 +14,43 @@ from sodagen.opening import opened
 from sodagen.settings import load_settings
 from sodagen.sources import is_path
 from sodagen.sources.base import Source
-from sodagen.sources.files import READING, SUFFIXES, FileSource
+from sodagen.sources.files import READING, SUFFIXES
+from sodagen.sources.urls import source_label
 from sodagen.table import Table, dataset_name
 
 
-@contextmanager
-def target_of(
-    file: SodaFile, path: Path, table: Any, options: Mapping[str, Any]
-) -> Iterator[tuple[Source, Table]]:
-    """`table` is data to check in place of that which the file was made from."""
-    kept = file.state.options if file.state else {}
-    settings = load_settings(file.table, remembered=kept, **options)
-    if table is None:
-        table = (
-            not options.get("source") and _made_from(file, path, settings.project, bool(settings.source))
-        ) or None
-    if table is None and not settings.source:
-        raise InputError(
-            f"Cannot find the data for {file.name}. Give its file as --table, or its database as --source."
-        )
-    if table is None:
-        table = _name_in_source(file)
-    elif not isinstance(table, str) or is_path(table, settings):
-        # As `suite` read it, whatever the environment says here.
-        options = {
-            **{key: kept[key] for key in READING if key in kept},
-            "column_types": file.column_types(),
-            **options,
-            "dataset": file.table,
-        }
-    with opened(table, options, kept) as (source, found):
-        if not isinstance(source, FileSource) and found.name.casefold() != file.table.casefold():
-            raise InputError(f"{file.name} checks {file.table}, not {found.name}. Name that table.")
-        yield source, found
+class Target:
+    """Where a file's data is: `given`, else the file that it was made from, else the configured source."""
+
+    def __init__(self, file: SodaFile, path: Path, given: Any, options: Mapping[str, Any]) -> None:
+        self.file, self._options, self._kept = file, options, file.state.options if file.state else {}
+        self.name = file.state.table if file.state else file.table
+        self.settings = settings = load_settings(self.name, file.table, remembered=self._kept, **options)
+        self._data = given
+        if given is None and not options.get("source"):
+            self._data = _made_from(file, path, settings.project, bool(settings.source))
+        if self._data is None and settings.source:
+            self._data = _name_in_source(file)
+            self._in_source = True
+        else:
+            self._in_source = isinstance(self._data, str) and not is_path(self._data, settings)
+        self.source_label = source_label(settings if self._in_source else None)
+        # If not, it is the command that is wrong when the data cannot be found.
+        self.is_settled = given is None and bool(settings.source or (file.state and file.state.file))
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Source, Table]]:
+        file, options = self.file, dict(self._options)
+        if self._data is None:
+            raise InputError(f"Cannot find the data for {file.name}. Give --table FILE, or --source.")
+        if not self._in_source:
+            # As `suite` read it, whatever the environment says here.
+            reading = {key: self._kept[key] for key in READING if key in self._kept}
+            options = {**reading, "column_types": file.column_types(), **options, "dataset": file.table}
+        with opened(self._data, options, self._kept) as (source, found):
+            if found.name.casefold() != file.table.casefold():
+                raise InputError(f"{file.name} checks {file.table}, not {found.name}. Name that table.")
+            yield source, found
 
 
 def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> Path | None:

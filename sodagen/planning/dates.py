@@ -86,7 +86,7 @@ def given(names: str, table: Table, spellings: Mapping[str, Spelling], zone: str
         return BusinessDate(columns, spellings.get(columns[0].name), zone)
     raise InputError(
         f"{names} does not hold dates. Give --date-column a date, a timestamp, text or an integer such as "
-        "20240131, the columns year,month,day, or none."
+        "20240131, the columns year,month,day, or none. For another spelling in a file, give --date-format."
     )
 
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usual
+from sodagen.checks.check import ANY_KEY, Check, Family, Never, Origin, Scale, Title, Usual
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.metrics import Duplicates, Recurring
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -53,7 +53,7 @@ def keys(profile: Profile) -> Iterator[Check]:
     if not declared and not single:
         for columns in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            yield replace(_key(columns, Never("warn", dirt=0, strays=True)), guards="a key", covers=())
+            yield replace(_key(columns, Never("warn", dirt=0, strays=True)), guards=ANY_KEY, covers=())
 
 
 def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:

@@ -33,6 +33,7 @@ class Settings(Section):
     dataset: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    header_row: int | None = Field(None, ge=1, le=1000)
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
     column_types: dict[str, str] = Field(default_factory=dict)

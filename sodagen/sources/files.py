@@ -22,7 +22,13 @@ from sodagen.sql import Part, sql
 from sodagen.table import Table, dataset_name
 
 SUFFIXES = (".parquet", ".pq", *READERS)
-READING = ("encoding", "sheet", "decimal", "date_format")  # the settings that say how to read a file
+READING = (
+    "encoding",
+    "sheet",
+    "header_row",
+    "decimal",
+    "date_format",
+)  # the settings that say how to read a file
 
 
 class FileSource(DuckDBSource):
@@ -70,7 +76,8 @@ class FileSource(DuckDBSource):
         view = own.dataset or dataset_name(path.stem)
         if view not in self._files:
             shared = {
-                key: getattr(self.settings, key) for key in set(READING) - {"sheet"} - own.model_fields_set
+                key: getattr(self.settings, key)
+                for key in set(READING) - {"sheet", "header_row"} - own.model_fields_set
             }
             with quiet():
                 self._attach(view, path, own.model_copy(update=shared))

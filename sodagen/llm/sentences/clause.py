@@ -12,7 +12,8 @@ from sodagen.table import ID_WORDS, words_of
 
 NUMBER = r"\d{4}-\d\d-\d\d|(?<![\w-])-?\d+(?:[, ]\d{3}(?!\d))*(?:[.,]\d+)?(?!\w)|(?<=\d-)\d+"
 QUOTED = r"[\"“«]([^\"”»]+)[\"”»]|(?<!\w)'([^']+)'"
-CUE = "§"
+# Marks in a clause that is being read. The sentence itself is rid of them first.
+CUE, NAME = "§", "ǂ"
 ENDING = r"(ations?|ments?|ered|ied|ing|ed|es|al|[sey]|[аяуюеиыоь]|[оеыиа][йвмх]|ами|ия|ии|ы[хй])$"
 
 
@@ -55,7 +56,7 @@ class Clause:
     @classmethod
     def read(cls, text: str, columns: Sequence[ColumnProfile]) -> "Clause":
         clause = cls(text, quoted=["".join(found) for found in re.findall(QUOTED, text)])
-        rest = _with_iso_dates(plain(re.sub(QUOTED, " ", text)))
+        rest = _with_iso_dates(plain(re.sub(f"{QUOTED}|[{CUE}{NAME}]", " ", text)))
         clause.of_time = bool(re.search(whole(known.TIME), rest))
         clause.of_columns = {word for column in columns for word in words_of(plain(column.name))}
         # A name such as `max_speed` or `not_before` is no cue, and the 2 of `line_2` no number.
@@ -64,7 +65,7 @@ class Clause:
             name for name in sorted(names, key=len, reverse=True) if re.search(whole(re.escape(name)), rest)
         ]
         for index, name in enumerate(named):
-            rest = re.sub(whole(re.escape(name)), f" name_{index} ", rest)
+            rest = re.sub(whole(re.escape(name)), f" {NAME}{index}_ ", rest)
         for word, digits in known.NUMBER_WORDS.items():
             rest = re.sub(f"(?<!no ){whole(word)}", digits, rest)
         clause.numbers = [_as_number(found) for found in re.findall(NUMBER, rest)]
@@ -72,7 +73,7 @@ class Clause:
         rest = clause._take_cues(
             re.sub(r"#\s*(?:up to|to|до|[-–])\s*#", " between ", re.sub(NUMBER, "#", rest))
         )
-        rest = re.sub(r"name_(\d+)", lambda found: named[int(found[1])], rest)
+        rest = re.sub(rf"{NAME}(\d+)_", lambda found: named[int(found[1])], rest)
         clause.words, clause.cue_place = _telling(rest), len(_telling(rest.partition(CUE)[0]))
         return clause
 

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from sodagen.errors import InputError
-from sodagen.monitor.results import RUNNING, Report, Result
+from sodagen.monitor.results import RUNNING, UNKNOWN_SOURCE, Report, Result
 from sodagen.monitor.store import Store
 from sodagen.monitor.store.outbox import News, now
 from sodagen.monitor.store.tables import incident_periods, incidents
@@ -53,11 +53,10 @@ def _is_muted(until: date | None) -> bool:
 
 def follow_up(connection: sa.Connection, report: Report) -> list[News]:
     """Opens, joins and solves incidents. Gives what has changed, for the alerts."""
-    mine = {"source": report.source, "table_name": report.table, "file": report.file}
-    unsolved = {
-        row.check_name: row
-        for row in connection.execute(sa.select(incidents).filter_by(**mine, solved=False))
-    }
+    own = incidents.c
+    mine = ((own.source == report.source) & (own.table_name == report.table)) | (own.source == UNKNOWN_SOURCE)
+    found = connection.execute(sa.select(incidents).where(mine, own.file == report.file, ~own.solved))
+    unsolved = {row.check_name: row for row in found}
     news: list[News] = []
     for result in report.problems:
         if result.outcome != "warn":

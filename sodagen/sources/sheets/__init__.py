@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date
+from itertools import chain, count
 from pathlib import Path
 
 import polars as pl
@@ -10,8 +11,9 @@ import polars as pl
 from sodagen.errors import InputError
 from sodagen.progress import remark
 from sodagen.settings import Settings
-from sodagen.sources.sheets.cells import NUMBERS, as_numbers, as_times
+from sodagen.sources.sheets.cells import NUMBERS, as_numbers, as_times, in_two_spellings
 from sodagen.sources.sheets.delimited import read_csv
+from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.workbook import read_xlsx
 from sodagen.table import words_of
 
@@ -48,11 +50,15 @@ class Sheet:
             remark("Passed over the row under the header, which holds units.")
             filled = filled[1:]
         named = [c for c in filled if not (re.fullmatch(r"column\d+", c.name) and c.null_count() == len(c))]
-        self.rows = pl.DataFrame([self._as_declared(column, self._typed(column)) for column in named])
+        names = _distinct([re.sub(r"\s*\n\s*", " ", column.name.strip()) for column in named])
+        point_out_renamed([column.name for column in named], names)
+        self.rows = pl.DataFrame(
+            [self._column(column.alias(name)) for column, name in zip(named, names, strict=True)]
+        )
 
     def _typed(self, column: pl.Series) -> pl.Series:
-        column = column.alias(column.name.strip())
-        if column.dtype.is_integer() and _holds_day_numbers(column):
+        may_be_dates = self.settings.column_types.get(column.name, "date") == "date"
+        if column.dtype.is_integer() and may_be_dates and _holds_day_numbers(column):
             remark(f"Read {column.name} as Excel's numbers for dates.")
             return (column + (EXCEL_EPOCH - date(1970, 1, 1)).days).cast(pl.Date)
         if column.dtype != pl.String or column.null_count() == len(column):
@@ -66,19 +72,38 @@ class Sheet:
         if times := as_times(text, self.settings.date_format):
             self.learned |= {"date_format": times[1]} if re.match("%[dm][/-]%[dm]", times[1]) else {}
             return times[0]
+        if (mixed := in_two_spellings(text, self.settings.date_format)) is not None:
+            remark(f"Read {column.name} in the two spellings that it has.")
+            return mixed
         if text.str.to_lowercase().is_in(["true", "false"]).all():
             return text.str.to_lowercase() == "true"
         _point_out_strays(text)
-        # A space after each separator.
-        return column.str.strip_prefix(" ").replace("", None) if column.str.starts_with(" ").all() else column
+        return _unpadded(column)
 
-    def _as_declared(self, read: pl.Series, typed: pl.Series) -> pl.Series:
-        """One day's file may have no decimals, no leading zeros or no values at all. Nothing is ever lost."""
-        wanted = TYPES.get(self.settings.column_types.get(typed.name, ""))
+    def _column(self, read: pl.Series) -> pl.Series:
+        """In its declared type where that loses nothing: a day's file may lack decimals, or values."""
+        wanted = TYPES.get(self.settings.column_types.get(read.name, ""))
         if wanted == pl.String:
-            return read.cast(pl.String).alias(typed.name) if typed.dtype != pl.String else typed
+            return _unpadded(read.cast(pl.String))
+        typed = self._typed(read)
         widens = (typed.dtype, wanted) in ((pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us")))
         return typed.cast(wanted) if wanted and (widens or not typed.count()) else typed
+
+
+def _unpadded(column: pl.Series) -> pl.Series:
+    """Without the space that some files have after each separator."""
+    return column.str.strip_prefix(" ").replace("", None) if column.str.starts_with(" ").all() else column
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """DuckDB tells names apart by more than their letter case."""
+    found: dict[str, str] = {}
+    for name in names:
+        free = next(
+            one for one in chain([name], (f"{name}_{n}" for n in count(1))) if one.casefold() not in found
+        )
+        found[free.casefold()] = free
+    return list(found.values())
 
 
 def _starts_with_units(frame: pl.DataFrame) -> bool:
@@ -101,7 +126,10 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
 
 def _holds_day_numbers(column: pl.Series) -> bool:
     """A column named for a date whose numbers all lie between 1982 and 2064."""
-    named = {"date", "day", "дата"}.intersection(words_of(column.name)[:1] + words_of(column.name)[-1:])
+    named = {"date", "day", "дата"}.intersection(words_of(column.name)[-1:]) or words_of(column.name)[:1] in (
+        ["date"],
+        ["дата"],
+    )
     counts = {"id", "key", "sk", "per", "count"}.intersection(words_of(column.name))
     return bool(named and not counts and column.count()) and column.is_between(30_000, 60_000).all()
 
@@ -110,8 +138,13 @@ def _point_out_strays(text: pl.Series) -> None:
     """The value itself may be personal, so only its place is told."""
     for kind, pattern in (("numbers", NUMBER), ("dates", r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}")):
         strays = (~text.str.contains(pattern)).arg_true()
-        if 0 < len(strays) <= 0.1 * text.count() and not text.str.contains(r"^0\d+$").any():
+        if 0 < len(strays) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():
             remark(
                 f"Read {text.name} as text: {len(strays):,} of its values are not {kind}, "
                 f"the first in data row {strays[0] + 1:,}."
+                + (
+                    " If that row belongs to the header, give --header-row."
+                    if strays.to_list() == [0]
+                    else ""
+                )
             )

@@ -39,7 +39,9 @@ def as_numbers(written: pl.Series, decimal: str | None) -> tuple[pl.Series, str]
     mark = decimal if decimal in marks else marks[0]
     plain = text.str.replace_all(rf"[^-\d{mark}]", "").str.replace(",", ".")
     fractions = plain.str.contains(".", literal=True).any()
-    return plain.cast(pl.Float64 if fractions else pl.Int64), mark * fractions
+    if fractions:
+        return plain.cast(pl.Float64), mark
+    return None if plain.str.contains(r"\d{19}").any() else (plain.cast(pl.Int64), "")
 
 
 def as_times(text: pl.Series, preferred: str | None) -> tuple[pl.Series, str] | None:
@@ -64,3 +66,15 @@ def as_times(text: pl.Series, preferred: str | None) -> tuple[pl.Series, str] | 
     if len(readings) > 1 and preferred not in readings:
         raise day_or_month_first(text.name, list(readings))
     return next(((parsed, date) for date, parsed in readings.items()), None)
+
+
+def in_two_spellings(text: pl.Series, preferred: str | None) -> pl.Series | None:
+    """As when a spreadsheet has converted some cells: ISO dates among others, or both decimal marks."""
+    if text.str.contains(r"^-?(0|[1-9]\d*)([.,](\d{1,2}|\d{4,}))?$").all() and text.str.contains(",").any():
+        return text.str.replace(",", ".").cast(pl.Float64)
+    is_iso = text.str.contains(r"^\d{4}-\d\d-\d\d").fill_null(False)
+    parts = [text.set(is_iso, None), text.set(~is_iso, None).str.strip_suffix(" 00:00:00")]
+    if not all(part.count() for part in parts):
+        return None
+    other, iso = (as_times(part, preferred) for part in parts)
+    return other[0].fill_null(iso[0]) if other and iso else None

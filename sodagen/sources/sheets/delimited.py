@@ -13,7 +13,7 @@ import polars as pl
 
 from sodagen.errors import InputError
 from sodagen.settings import Settings
-from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total, point_out_renamed
+from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total, point_out_renamed, settled_header
 from sodagen.table import refuse_too_wide
 
 LONGEST_LINE = 16_000_000  # bytes
@@ -26,10 +26,11 @@ def read_csv(path: Path, settings: Settings) -> pl.DataFrame:
         try:
             with path.open(encoding=settings.encoding) as text, copy.open("w", encoding="utf-8") as utf8:
                 utf8.writelines(_without_total(_lines(text, path)))
-            return _parse_csv(connection, copy, path.name)
+            return _parse_csv(connection, copy, path.name, settings)
         except (UnicodeError, LookupError):
             raise InputError(
-                f"{path} is not {settings.encoding} text. Give its encoding, such as --encoding cp1251."
+                f"{path} is not {settings.encoding} text. Give its encoding, "
+                "such as --encoding cp1251 or utf-16."
             ) from None
         except (OSError, csv.Error, duckdb.Error) as error:
             line = re.search(r"Line: (\d+)", str(error))
@@ -58,13 +59,22 @@ def _without_total(lines: Iterable[str]) -> Iterator[str]:
         yield from held
 
 
-def _parse_csv(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> pl.DataFrame:
+def _parse_csv(
+    connection: duckdb.DuckDBPyConnection, path: Path, name: str, settings: Settings
+) -> pl.DataFrame:
     with path.open(encoding="utf-8-sig") as text:
-        head = list(islice(text, HEAD_ROWS))
+        head = list(islice(text, HEAD_ROWS + (settings.header_row or 0)))
     # Left to itself, DuckDB passes over rows that do not fit, and takes a padded title for the header.
-    splits = {mark: [next(csv.reader([line], delimiter=mark), []) for line in head] for mark in ";\t|,"}
+    splits = {mark: list(csv.reader(head, delimiter=mark)) for mark in ";\t|,"}
     separator = max(splits, key=lambda mark: _agreement(splits[mark]))
-    if (skip := header_row(splits[separator])) is None:
+    # One column of numbers with decimal commas.
+    if (
+        len(head) > 1
+        and "," not in head[0]
+        and all(re.fullmatch(r"\s*(-?\d+(,\d+)?)?\s*", line) for line in head[1:])
+    ):
+        separator = ";"
+    if (skip := settled_header(splits[separator], name, settings.header_row)) is None:
         return pl.DataFrame()
     refuse_too_wide(name, len(splits[separator][skip]))
     options = "$path, delim = $separator, skip = $skip, header = true, quote = '\"', escape = '\"'"
@@ -75,13 +85,24 @@ def _parse_csv(connection: duckdb.DuckDBPyConnection, path: Path, name: str) -> 
     text_only = connection.sql(
         f"FROM read_csv({options}, auto_detect = false, columns = {{{columns}}})", params=values
     ).pl()
+    # Left to guess, it takes #N/A for a comment, and gives up on two spellings of dates. 1.0 knows no
+    # comments.
+    options += ", dateformat = '%Y-%m-%d'" + (
+        "" if duckdb.__version__.startswith("1.0.") else ", comment = ''"
+    )
     typed: pl.DataFrame = connection.sql(f"FROM read_csv({options}, sample_size = -1)", params=values).pl()
     if typed.shape != text_only.shape:
         raise csv.Error
     point_out_renamed(splits[separator][skip], typed.columns)
     pairs = zip(text_only, typed, strict=True)
     return pl.DataFrame(
-        [text.alias(own.name) if _must_stay_text(text, own, separator) else own for text, own in pairs]
+        [
+            text.alias(own.name)
+            if settings.column_types.get(own.name.strip()) == "varchar"
+            or _must_stay_text(text, own, separator)
+            else own
+            for text, own in pairs
+        ]
     )
 
 
@@ -94,9 +115,9 @@ def _agreement(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
 
 def _must_stay_text(text: pl.Series, typed: pl.Series, separator: str) -> bool:
     if typed.dtype.is_numeric():
-        # Codes with leading zeros, digits that a float would lose, and 1.234 where it may be a thousand.
+        # Codes such as 007 and 12E3, digits that a float would lose, and 1.234 where it may be a thousand.
         grouped = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
         unclear = separator == ";" and grouped.any() and (grouped | text.str.contains(r"^-?\d{1,3}$")).all()
-        return unclear or text.str.contains(r"^0\d|^\+\d{8,}$|^\d{19,}$").any()
+        return unclear or text.str.contains(r"^0[\dxXbB]|^\+\d{8,}$|^\d{19,}$|^\d+[eE]\d+$|_").any()
     # DuckDB settles day or month first without a word.
     return typed.dtype in (pl.Date, pl.Datetime) and not text.str.contains(r"^\s*\d{4}-").all()

@@ -8,9 +8,10 @@ import polars as pl
 from sodagen.errors import InputError, did_you_mean
 from sodagen.progress import remark
 from sodagen.settings import Settings
-from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total
+from sodagen.sources.sheets.layout import HEAD_ROWS, is_total, point_out_renamed, settled_header
 from sodagen.table import refuse_too_wide
 
+UNNAMED = "__UNNAMED__"  # and its place, as fastexcel calls a column with an empty header
 MOST_MEGABYTES = 1000  # unpacked
 
 
@@ -30,11 +31,15 @@ def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
         if not settings.sheet and len(book.sheet_names) > 1:
             remark(f"Reading the first sheet, {name}. Choose another with --sheet.")
         cells = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        if (header := header_row(cells.head(HEAD_ROWS).rows())) is None:
+        if (
+            header := settled_header(
+                cells.head(HEAD_ROWS + (settings.header_row or 0)).rows(), path.name, settings.header_row
+            )
+        ) is None:
             return pl.DataFrame()
         refuse_too_wide(path.name, cells.width)
         rows = len(cells) - header - 1 - is_total(cells.row(-1))
-        return pl.read_excel(
+        frame = pl.read_excel(
             path,
             sheet_name=name,
             read_options={"header_row": header, "n_rows": rows},
@@ -42,5 +47,10 @@ def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
             drop_empty_rows=False,
             raise_if_empty=False,
         )
+        point_out_renamed(
+            [cell for cell in cells.row(header) if cell],
+            [n for n in frame.columns if not n.startswith(UNNAMED)],
+        )
+        return frame.rename(lambda own: own.replace(UNNAMED, "column"))
     except (fastexcel.FastExcelError, BadZipFile, OSError):
         raise InputError(f"Cannot read {path} as an Excel workbook. Save it again as xlsx.") from None
