@@ -127,3 +127,13 @@ def test_a_comparison_is_mailed_only_when_something_is_flagged(mail, monkeypatch
     (message,) = mail[1]
     (attachment,) = (part for part in message.walk() if part.get_filename() == "report.xlsx")
     assert pl.read_excel(attachment.get_content()).row(0, named=True)["column_name"] == FORMULA
+
+
+def test_a_message_is_cut_to_what_the_service_takes(hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 250)
+    monkeypatch.setenv("SODAGEN_ALERT_URL", hook.apprise)
+    generate()
+    BROKEN.write_parquet("people.parquet")
+    sodagen.run("people.yml", start=ago(3), end=LAST)
+    (request,) = hook.requests
+    assert len(request.body["message"]) <= 250 and request.body["message"].endswith("see `sodagen incidents`")

@@ -8,8 +8,9 @@ from tables import LAST, ago, around, build, daily, find, one_of
 
 import sodagen
 from sodagen.checks.check import Band, Origin
-from sodagen.llm.backends import ollama_address
+from sodagen.llm.backends import connect, ollama_address
 from sodagen.llm.questions.name import is_faithful
+from sodagen.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -192,3 +193,15 @@ def test_a_real_model_answers_through_both_back_ends(real_model, http, duck, tab
     for server in ({"model_url": real_model}, {"ollama_host": http(through_llama_cpp).url}):
         suite = sodagen.suite(small, dataset="t", require_llm=True, **server).suite
         assert duck.alarms(suite, LAST) == {}
+
+
+def test_a_server_that_does_not_know_reasoning_effort_is_asked_without_it(http):
+    def answer(request):
+        if request.body and "reasoning_effort" in request.body:
+            return 400, {"error": "unknown key"}
+        return {"choices": [{"message": {"content": "{}"}}]}
+
+    server = http(answer)
+    backend = connect(Settings(model_url=server.url))
+    assert [backend.ask([], {}, 5) for _ in range(2)] == ["{}", "{}"]
+    assert ["reasoning_effort" in body for body in chats(server)] == [True, False, False]

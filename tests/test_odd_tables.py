@@ -106,13 +106,15 @@ def test_a_file_that_is_replaced_while_it_is_read(after, monkeypatch):
         sodagen.suite("t.parquet", no_llm=True)
 
 
+# Not ru_maxrss, which starts at the size of the process that forked it.
 CAPPED = """
-import resource, sys
+import pathlib, sys
 from sodagen.cli import main
 try:
     main()
 finally:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024, file=sys.stderr)
+    kilobytes = pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    print(int(kilobytes) // 1024, file=sys.stderr)
 """
 
 

@@ -17,6 +17,9 @@ def test_trino_takes_a_password_or_a_token_over_https(trino, closed_port):
     url = f"{plain}?verify={trino.server.certificate}"
     for secret in ({"password": PASSWORD}, {"token": jwt("ann")}):
         assert sodagen.plan("t", source=url, **secret).periods[-1] == LAST
+        for make in (sodagen.suite, sodagen.contract):
+            files = make("t", source=url, no_llm=True, **secret).save("t.yml", force=True)
+            assert sodagen.run(files, LAST, source=url, **secret).reports[0].problems == []
     for secret in ({"password": "hunter2"}, {"token": jwt("ann", b"x" * 64)}):
         with pytest.raises(sodagen.ServiceError, match="refused the login"):
             sodagen.plan("t", source=url, **secret)

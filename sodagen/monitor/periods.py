@@ -52,7 +52,7 @@ class Periods:
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
             if "CHECK_DATE" in self.file.text:
                 return [*(days or [default])]
-            if days:
+            if days and not self.file.state:
                 remark(
                     f"{self.file.name} does not use CHECK_DATE, so it checks the same rows whatever the date."
                 )

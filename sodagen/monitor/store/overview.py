@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
-from datetime import date, timedelta
+from datetime import date
 
 import polars as pl
 import sqlalchemy as sa
@@ -39,9 +39,8 @@ def overview_page(store: Store) -> str:
         worst: dict[tuple[date, str, str], set[str]] = {}
         for source, table, period, recorded, outcome in connection.execute(past):
             worst.setdefault((period or recorded.date(), source, table), set()).add(outcome)
-    last = max((day for day, *_ in worst), default=date.today())
-    first = max(min((day for day, *_ in worst), default=last), last - timedelta(TREND_DAYS - 1))
-    days = [first + timedelta(n) for n in range((last - first).days + 1)]
+    # Only days that have runs, so that monthly tables and backfills show too.
+    days = sorted({day for day, *_ in worst})[-TREND_DAYS:] or [date.today()]
     counts = Counter(
         (day, "fail" if outcomes & {"fail", "error"} else "warn" if "warn" in outcomes else "pass")
         for (day, *_), outcomes in worst.items()
