@@ -233,6 +233,13 @@ def test_what_a_person_wrote_is_pointed_out_when_settings_go_against_it():
     )
 
 
+def test_a_rule_is_not_loosened_when_the_data_begins_to_break_it(capfd):
+    regenerate("suite", SHOP, rule="amount < 700")
+    strict = block_of("amount < 700")
+    regenerate("suite", changed(SHOP, "amount", 800, pl.col("order_id") % 9 == 0))
+    assert block_of("amount < 700") == strict and "(11.1%) break it" in capfd.readouterr().err
+
+
 def test_a_rule_outlives_bad_data_but_not_its_column(capfd):
     coded = SHOP.with_columns(code=pl.lit("1"))
     regenerate("suite", coded, rule="CAST(code AS INT) > 0")

@@ -8,7 +8,7 @@ from sodagen.calibration.history import read_history
 from sodagen.calibration.points import Point, middle
 from sodagen.checkfile.metrics import metric_of
 from sodagen.checkfile.written import Written
-from sodagen.checks.check import Band, Check, Fixed
+from sodagen.checks.check import Band, Check, Fixed, Origin
 from sodagen.checks.metrics import Metric
 from sodagen.errors import SodagenError
 from sodagen.naming import EXCEPTIONS
@@ -48,9 +48,11 @@ def still_fitting(
         values = [point.value for point in own if point.period not in excused]
         before = replace(trial.check, warn=old.band("warn"), fail=old.band("fail"))
         comparable = check and (id_ not in unmeasured or unmeasured[id_] == check.metric)
+        # That the data has begun to break a person's rule is no reason to loosen the rule.
+        is_rule = trial.check.origin is Origin.PERSON
         if (
             values
-            and all(before.judge(value) == "pass" for value in values)
+            and (is_rule or all(before.judge(value) == "pass" for value in values))
             and not (check and comparable and _is_loose(before, check, middle(values)))
         ):
             fitting.add(id_)
