@@ -27,7 +27,7 @@ def with_tdda(frame, end, replayed):
     """With its defaults, but without the time column, whose learned range would alarm every day."""
     settings = load_settings(as_of=end, no_catalog=True)
     with open_table(frame, settings) as (source, table):
-        plan = plan_table(source, table, settings)
+        plan = plan_table(source, table)
         copy = Copy.take(source, plan, len(replayed) + len(plan.periods))
     with TemporaryDirectory() as folder, redirect_stdout(None):  # tdda prints what it finds
         constraints = Path(folder, "rules.tdda")
