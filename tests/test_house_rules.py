@@ -151,6 +151,11 @@ def test_a_sentence_is_refused_rather_than_guessed(model, sentence, message):
         sodagen.suite(USERS, rule=sentence)
 
 
+def test_a_listed_value_that_the_data_lacks_is_not_dropped(model):
+    (check,) = stated(sodagen.suite(USERS, rule="plan is free, trial, paid or Gold").suite)
+    assert check.name.endswith("“free”, “Gold”") and "“trial”" in check.name
+
+
 def test_a_model_that_flips_the_operator_is_not_believed(http, monkeypatch):
     flipped = {"column": "fee", "must_be": "greater_than", "other_column": None, "values": ["0"]}
     monkeypatch.setenv("OLLAMA_HOST", http(ollama(lambda *_: {"rule": flipped})).url)

@@ -66,13 +66,8 @@ def contract(
 class _Writing:
     def __init__(self, soda: int, output: str | None, force: bool, diff: bool, check: bool) -> None:
         self.folder = bool(output and (output.endswith(("/", os.sep)) or Path(output).is_dir()))
-        self.soda, self.output, self.force, self.diff, self.check = (
-            soda,
-            Path(output) if output else None,
-            force,
-            diff,
-            check,
-        )
+        self.output = Path(output) if output else None
+        self.soda, self.force, self.diff, self.check = soda, force, diff, check
         if (diff or check) and (force or not output):
             raise InputError("--diff and --check compare with a file. Give -o, and no --force.")
 

@@ -12,6 +12,7 @@ from sodagen.table import ID_WORDS, words_of
 
 NUMBER = r"\d{4}-\d\d-\d\d|(?<![\w-])-?\d+(?:[, ]\d{3}(?!\d))*(?:[.,]\d+)?(?!\w)|(?<=\d-)\d+"
 QUOTED = r"[\"“«]([^\"”»]+)[\"”»]|(?<!\w)'([^']+)'"
+LIST_SEPARATOR = r",? (?:or|and|nor|или|и|либо) |, ?"
 # Marks in a clause that is being read. The sentence itself is rid of them first.
 CUE, NAME = "§", "ǂ"
 ENDING = r"(ations?|ments?|ered|ied|ing|ed|es|al|[sey]|[аяуюеиыоь]|[оеыиа][йвмх]|ами|ия|ии|ы[хй])$"
@@ -147,6 +148,19 @@ class Clause:
         """The column's values that this clause spells out."""
         values = (tally.value for tally in column.tallies if column.is_text and not column.personal)
         return [str(value) for value in values if value in self.quoted or self._spells(str(value))]
+
+    def listed_beside(self, values: Sequence[str]) -> list[str]:
+        """The other single words in a list such as “a, b or c” that has some of these values."""
+        lists = re.findall(rf"[\w-]+(?:(?:{LIST_SEPARATOR})[\w-]+)+(?=\W*$|,)", self.text)
+        for items in (re.split(LIST_SEPARATOR, one) for one in lists):
+            new = [
+                item
+                for item in items
+                if (words := _telling(plain(item))) and set(words) <= set(self.unexplained(values))
+            ]
+            if values and len(new) < len(items):
+                return new
+        return []
 
     def _spells(self, value: str) -> bool:
         own, words = _telling(plain(value)), self.words

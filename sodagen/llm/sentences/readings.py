@@ -59,14 +59,15 @@ class Readings:
             if listing in ("one_of", "none_of") and (values := self._values(column)):
                 yield Claim(column=name, must_be=listing, values=values)
             if self.clause.numbers:
-                wanted = (
-                    1
+                count = len(self.clause.numbers)
+                fits = (
+                    count == 1
                     if test in SIGNS
-                    else 2
+                    else count == 2
                     if test == "between"
-                    else len(self.clause.numbers) * (test in LISTS.values())
+                    else test in LISTS.values()
                 )
-                if len(self.clause.numbers) == wanted and self._suits_numbers(column, named):
+                if fits and self._suits_numbers(column, named):
                     yield Claim(column=name, must_be=test, values=tuple(self.clause.numbers))
             elif test in SIGNS:
                 yield from (
@@ -91,10 +92,10 @@ class Readings:
                         yield Claim(column=name, must_be="format", values=(format_,))
 
     def _values(self, column: ColumnProfile) -> tuple[str, ...]:
-        """Those of the column that are spelt out, and any in quotes, which the data need not have yet."""
+        """Those of the column that are spelt out, and any in quotes or in their list, which may be new."""
         found = self.listed.get(column.name, [])
         quoted = self.clause.quoted if column.is_text and (found or column.name in self.named) else []
-        values = tuple(dict.fromkeys((*found, *quoted)))
+        values = tuple(dict.fromkeys((*found, *quoted, *self.clause.listed_beside(found))))
         # “Three plans: a, b and c” counts its own list.
         return values if self.clause.numbers in ([], [str(len(values))]) else ()
 
@@ -131,6 +132,8 @@ class Readings:
     def _partners(self, column: ColumnProfile) -> Iterator[str]:
         """What it may be compared with. Only dates are few and alike enough to be guessed."""
         temporal = column.values.dtype.is_temporal()
+        if not temporal and column.name not in self.named:
+            return
         for other in self.columns.values():
             if other is column or (other.is_number, other.values.dtype.is_temporal()) != (
                 column.is_number,
