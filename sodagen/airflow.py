@@ -58,7 +58,7 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         if not days and self.use_interval and start and end and start < end:
             first, after = (moment.astimezone(self.dag.timezone).date() for moment in (start, end))
             days = days_asked(None, first, max(first, after - timedelta(1)))
-        project = Path(options.get("project", ""))
+        project = load_settings(**options).project
         paths = [project / path for path in ([self.checks] if isinstance(self.checks, str) else self.checks)]
         run = run_files(
             paths, Request(days, end or context["dag_run"].run_after, self.table, self.only_new), options

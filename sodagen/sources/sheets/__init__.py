@@ -32,6 +32,7 @@ TYPES = {
     "timestamp": pl.Datetime("us"),
 }
 NUMBER = "|".join(NUMBERS.values())
+UNIT = r"(?i)(?!#?n/?a$|null$|nan$|none$|[-?]+$)\D{1,15}\d?\W?"  # and no word for a missing value
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -116,7 +117,7 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
         and frame.width > 1
         and all(
             column.dtype == pl.String
-            and re.fullmatch(r"\D{1,15}\d?\W?", column[0])
+            and re.fullmatch(UNIT, column[0])
             and column.count() > 2
             and column[1:].str.strip_chars().str.contains(rf"{NUMBER}|^\d+[-./]\d+[-./]\d+").all()
             for column in stated
