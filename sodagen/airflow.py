@@ -13,7 +13,7 @@ from urllib.parse import quote, urlencode
 from sodagen.errors import InputError, missing_extra
 from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, sections
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 with missing_extra("airflow"):
     from airflow.sdk import DAG, BaseHook, BaseOperator
@@ -149,6 +149,6 @@ def make_dag(
 def _usual_file(project: Path, table: str) -> str:
     """Where `-o checks/` puts it."""
     suite, contract = (
-        f"checks/{dataset_name(table.rpartition('.')[2])}{kind}.yml" for kind in ("", ".contract")
+        f"checks/{dataset_name(table.rpartition('.')[2])}{checks_ending(soda)}" for soda in (3, 4)
     )
     return contract if (project / contract).exists() and not (project / suite).exists() else suite

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal
 
 from sodagen.catalog import dbt, openmetadata
-from sodagen.errors import SodagenError
+from sodagen.errors import ModelError, SodagenError
 from sodagen.llm import backends
 from sodagen.monitor.soda import Soda
 from sodagen.monitor.store import store_to_record_in
@@ -38,7 +38,7 @@ def examine(settings: Settings, install_soda: bool = False) -> Iterator[Finding]
             yield Finding(part, "ok" if used else "off", detail)
         except SodagenError as error:
             yield Finding(part, "broken", str(error), error.exit_code)
-        except backends.ModelError as error:
+        except ModelError as error:
             # Having no model is no fault, unless one was asked for.
             wanted = settings.model_fields_set & {"require_llm", "model", "model_url", "ollama_host"}
             yield Finding(

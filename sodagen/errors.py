@@ -19,6 +19,14 @@ class ServiceError(SodagenError):
     exit_code = 3
 
 
+class ModelError(Exception):
+    """The model could not give this answer."""
+
+
+class ModelUnavailable(ModelError):
+    """It will give no other either."""
+
+
 @contextmanager
 def missing_extra(extra: str) -> Iterator[None]:
     """Around an import that needs this extra."""

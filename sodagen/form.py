@@ -14,7 +14,7 @@ from sodagen.generating.generated import Generated
 from sodagen.generating.many import expand
 from sodagen.settings import load_settings
 from sodagen.sources import name_of
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 PAGE = 50  # checks; a browser crawls under thousands of widgets
 
@@ -60,7 +60,7 @@ class Form(widgets.VBox):  # type: ignore[misc]
             if not (table := self.table.value.strip()):
                 raise InputError("Pick a table, or type the path of a file.")
             rules = [line for line in self.rules.value.splitlines() if line.strip()]
-            default = f"{dataset_name(name_of(table))}{'.contract' * (self.kind.value == 4)}.yml"
+            default = dataset_name(name_of(table)) + checks_ending(self.kind.value)
             path = Path(self.path.value.strip() or default)
             self.generated = generate(table, self.kind.value, {**self._options, "rule": rules}, path)
             self.status.value = escape(

@@ -175,10 +175,10 @@ def _passing(alarm: str) -> str:
         "<": ">=",
         "=": "!=",
     }
+    if words == "> 0":
+        return "= 0"
     sign = next((sign for sign in opposite if words.startswith(sign)), "")
-    return f"{opposite.get(sign, 'not')} {words.removeprefix(sign).strip()}".replace(
-        "<= 0", "= 0" if words == "> 0" else "<= 0"
-    )
+    return f"{opposite.get(sign, 'not')} {words.removeprefix(sign).strip()}"
 
 
 def _contract_limit(threshold: Mapping[str, Any]) -> str:

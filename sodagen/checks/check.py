@@ -8,7 +8,7 @@ from math import inf
 from typing import Literal, TypeAlias
 
 from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
-from sodagen.sql import Term
+from sodagen.sql import Term, plain_number
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
 RULE_TOPIC = "rule_"  # and a digest of its text
@@ -85,6 +85,10 @@ class Band:
 
     def __contains__(self, value: float) -> bool:
         return (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
+
+    @property
+    def printed_ends(self) -> tuple[str | None, ...]:
+        return tuple(None if end is None else plain_number(end) for end in (self.low, self.high))
 
 
 @dataclass(frozen=True)

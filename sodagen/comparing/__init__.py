@@ -9,6 +9,7 @@ import polars as pl
 from sodagen.catalog import look_up
 from sodagen.checks.periods import Calendar
 from sodagen.comparing.comparison import SCHEMA, Comparison
+from sodagen.comparing.flags import tolerance_names
 from sodagen.comparing.judge import Judge, Pair
 from sodagen.comparing.metrics import metrics_of
 from sodagen.errors import InputError, did_you_mean
@@ -20,7 +21,7 @@ from sodagen.profiling.columns import looks_personal
 from sodagen.progress import remark, steps, working
 from sodagen.settings import columns_meant
 from sodagen.settings.config import matches
-from sodagen.sources.base import DTYPES, Source, for_profile, selecting
+from sodagen.sources.base import Source
 from sodagen.sql import sql
 from sodagen.table import Table
 
@@ -74,7 +75,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
 
 def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> None:
     pairs = frame.select("column", "metric").unique().rows() if tolerances else []
-    names = {name for column, metric in pairs for name in (column, metric, f"{column}.{metric}")}
+    names = {name for column, metric in pairs for name in tolerance_names(column, metric)}
     for key in tolerances:
         if not any(matches(name, key) for name in names):
             remark(f"The tolerance {key} fits no column or metric here.{did_you_mean(key, names)}")
@@ -107,14 +108,7 @@ def _read(
         )
         budget = min(3 * settings.sample_rows, 2 * SAMPLE_CELLS // len(plan.columns))
         rate = settings.sample_rate or share(budget, sum(counts.values()))
-        values = [start, *(for_profile(column, plan.zone) for column in plan.columns)]
-        schema = {
-            "period": pl.Date(),
-            **{f"c{n}": DTYPES[column.type] for n, column in enumerate(plan.columns)},
-        }
-        frame = source.frame(selecting(values, sql("{0}{1}", rows, plan.sampling(rate))), schema).sort(
-            "period"
-        )
+        frame = source.frame(plan.sample_of(rows, start, rate), plan.sample_schema).sort("period")
     sizes = [int((frame["period"] == period).sum()) for period in periods]
     return (
         counts,

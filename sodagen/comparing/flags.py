@@ -38,12 +38,16 @@ def is_share(metric: str) -> bool:
     return metric.endswith("_share") or is_category(metric)
 
 
+def tolerance_names(column: str, metric: str) -> tuple[str, ...]:
+    return metric, column, f"{column}.{metric}"
+
+
 def tolerance_for(column: str, metric: str, tolerances: Mapping[str, float]) -> float | None:
     """The last that names the metric, the column, or both as `column.metric`."""
     fitting = (
         value
         for key, value in reversed(list(tolerances.items()))
-        if any(matches(name, key) for name in (metric, column, f"{column}.{metric}"))
+        if any(matches(name, key) for name in tolerance_names(column, metric))
     )
     return next(fitting, None)
 

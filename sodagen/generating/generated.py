@@ -33,7 +33,7 @@ class Generated:
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """As they are fitted today: all but the schema check, and none of a person's own."""
+        """As they are fitted today: all but the schema check, and none that a person added to the file."""
         return tuple(check for check in self.suite.checks if check.id not in self.left_out)
 
     @property

@@ -24,7 +24,7 @@ from sodagen.settings.config import is_pattern, matches
 from sodagen.sources import connect, is_path, name_of
 from sodagen.sources.files import SUFFIXES
 from sodagen.sources.sheets import READERS
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ def generate_many(
     if folder.is_file():
         raise InputError(f"{folder} is a file. For several tables, give -o a folder.")
     keys = list(_keys(tables, options)) if len(tables) > 1 else []
+    ending = checks_ending(soda)
     for table, stem in zip(tables, _stems(tables, options), strict=True):
-        ending = f"{'.contract' * (soda == 4)}.yml"
         path = _earlier_file(folder, table, ending) or folder / f"{stem}{ending}"
         remark(f"{table}:")
         try:

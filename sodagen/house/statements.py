@@ -71,11 +71,10 @@ def read_statement(statement: Statement, profile: Profile) -> Reading:
             (sql("CASE WHEN {0} THEN {1} END", conditions[0], key[0]),) if conditions else key
         )
     else:
-        broken = Matching(joined(" AND ", (*conditions, sql("NOT ({0})", _holds(statement, columns)))))
+        holds = _holds(statement, columns)
+        broken = Matching(joined(" AND ", (*conditions, sql("NOT ({0})", holds))))
         if statement.must_be not in ("filled_in", "empty"):
-            concerned = Matching(
-                joined(" AND ", (*conditions, sql("({0}) IS NOT NULL", _holds(statement, columns))))
-            )
+            concerned = Matching(joined(" AND ", (*conditions, sql("({0}) IS NOT NULL", holds))))
     return Reading(statement.all_columns, broken, en, ru, concerned, family, replaces)
 
 

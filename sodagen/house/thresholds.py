@@ -13,7 +13,7 @@ from sodagen.checks.periods import Scope
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings import Settings, columns_meant
 from sodagen.settings.house import Bounds, Template, Threshold
-from sodagen.sql import Dialect, plain_number, sql
+from sodagen.sql import Dialect, sql
 from sodagen.table import NUMBERS, Column, Table
 
 # Each metric's family, its name in both languages, and the topics of the fitted checks that it replaces.
@@ -64,7 +64,7 @@ def _fixed(*bounds: Bounds | None) -> Fixed:
 
 
 def _in_words(band: Band) -> tuple[str, str]:
-    low, high = (None if end is None else plain_number(end) for end in (band.low, band.high))
+    low, high = band.printed_ends
     if low is None:
         return f"at most {high}", f"не больше {high}"
     return (

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from sodagen.errors import InputError
+from sodagen.errors import InputError, ModelError, ModelUnavailable
 from sodagen.settings import Settings
 from sodagen.web import client_for, client_options
 
@@ -16,14 +16,6 @@ LONGEST_REPLY = 1_000_000
 MOST_TOKENS = 160
 CONTEXT = 4096  # one value, as Ollama reloads the model when it changes
 PROBE_SECONDS = 3
-
-
-class ModelError(Exception):
-    """The model could not give this answer."""
-
-
-class ModelUnavailable(ModelError):
-    """It will give no other either."""
 
 
 class Backend(Protocol):

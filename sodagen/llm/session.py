@@ -6,15 +6,16 @@ from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from math import inf
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from sodagen.errors import ServiceError
-from sodagen.llm.backends import Backend, Message, ModelError, ModelUnavailable, connect
-from sodagen.llm.prompts import Prompts
+from sodagen.errors import ModelError, ModelUnavailable, ServiceError
 from sodagen.settings import Settings
 from sodagen.storage import write_whole
+
+if TYPE_CHECKING:
+    from sodagen.llm.backends import Backend, Message
 
 Reply = TypeVar("Reply", bound=BaseModel)
 LONGEST_CALL = 120  # seconds; the first one may have to load the model
@@ -22,7 +23,7 @@ LONGEST_CALL = 120  # seconds; the first one may have to load the model
 
 class Session:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._prompts = settings, Prompts(None if settings.no_llm else settings.prompts)
+        self._settings = settings
         self._backend: Backend | None = None
         self._gone: ModelError | None = None
         # Who insists on the model has chosen to wait for it.
@@ -31,9 +32,14 @@ class Session:
         self.switched_off = settings.no_llm
         self.asked = 0
         self.failures: list[str] = []
-        if settings.require_llm and not settings.no_llm:
+        if self.switched_off:
+            return
+        from sodagen.llm.prompts import Prompts  # slow to load
+
+        self._prompts = Prompts(settings.prompts)
+        if settings.require_llm:
             try:
-                self._backend = connect(settings)
+                self._connected()
             except ModelError as error:
                 self._fail(error)
 
@@ -64,7 +70,13 @@ class Session:
             return answer
         return None
 
-    def _call(self, messages: list[Message], schema: dict[str, Any]) -> str:
+    def _connected(self) -> "Backend":
+        from sodagen.llm.backends import connect  # slow to load
+
+        self._backend = self._backend or connect(self._settings)
+        return self._backend
+
+    def _call(self, messages: "list[Message]", schema: dict[str, Any]) -> str:
         if self._gone:
             raise self._gone
         if self._seconds_left <= 0:
@@ -73,8 +85,7 @@ class Session:
             )
         started = time.monotonic()
         try:
-            self._backend = self._backend or connect(self._settings)
-            return self._backend.ask(messages, schema, min(LONGEST_CALL, self._seconds_left / 2 + 0.5))
+            return self._connected().ask(messages, schema, min(LONGEST_CALL, self._seconds_left / 2 + 0.5))
         except ModelUnavailable as error:
             self._gone = error
             raise

@@ -38,13 +38,12 @@ def still_fitting(
         ):
             unmeasured[id_] = metric
     points |= _measured(source, suite, unmeasured)
+    incidents = {n for n, period in enumerate(suite.plan.periods) if period in suite.calibration.incidents}
     fitting = set()
     for id_, own in points.items():
         old, trial, check = pairs[id_][0], trials[id_], checks.get(id_)
         excused = trial.aside | {p.period for p in trial.points if check and check.judge(p.value) != "pass"}
-        excused |= {
-            index for index, period in enumerate(suite.plan.periods) if period in suite.calibration.incidents
-        }
+        excused |= incidents
         values = [point.value for point in own if point.period not in excused]
         before = replace(trial.check, warn=old.band("warn"), fail=old.band("fail"))
         comparable = check and (id_ not in unmeasured or unmeasured[id_] == check.metric)

@@ -121,10 +121,9 @@ class Periods:
                 self.source.reconnect()
             return Probe()
         exempt: Mapping[str, int] = dict(zip(conditions, found, strict=False))
-        checksum = sha256(repr((count, found[len(tests) :], self.file.content)).encode()).hexdigest()
-        return Probe(
-            int(count), frozenset(text for text in exempt if exempt[text]), checksum if with_checksum else ""
-        )
+        state = count, found[len(tests) :], self.file.content
+        checksum = sha256(repr(state).encode()).hexdigest() if with_checksum else ""
+        return Probe(int(count), frozenset(text for text in exempt if exempt[text]), checksum)
 
 
 def exemption_of(check: Written) -> str | None:

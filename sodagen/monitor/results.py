@@ -1,8 +1,8 @@
 """What running checks found, as text, JSON and JUnit."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
@@ -17,6 +17,10 @@ EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
 UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
 MOST_SHOWN = 50
+
+
+def _worst(outcomes: Collection[str]) -> str:
+    return next((level for level in PROBLEMS if level in outcomes), "pass")
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ class Report:
 
     @property
     def outcome(self) -> str:
-        return next((level for level in PROBLEMS if any(r.outcome == level for r in self.results)), "pass")
+        return _worst({result.outcome for result in self.results})
 
     @property
     def problems(self) -> list[Result]:
@@ -72,16 +76,11 @@ class Report:
             f"{', '.join(f'{n:,} {outcome}' for outcome, n in sorted(counts.items()))}"
         )
         for problem in self.problems[:MOST_SHOWN]:
-            other = (
-                f" It warns unless {problem.warn_limit}."
-                if problem.outcome == "fail" and problem.warn_limit
-                else ""
-            )
-            other = (
-                f" It fails unless {problem.fail_limit}."
-                if problem.outcome == "warn" and problem.fail_limit
-                else other
-            )
+            other = ""
+            if problem.outcome == "fail" and problem.warn_limit:
+                other = f" It warns unless {problem.warn_limit}."
+            elif problem.outcome == "warn" and problem.fail_limit:
+                other = f" It fails unless {problem.fail_limit}."
             yield f"  {problem.outcome.upper():5} {problem}{other}"
             if problem.query:
                 yield f"        {problem.query}"
@@ -92,11 +91,11 @@ class Report:
 @dataclass(frozen=True, repr=False)
 class Run:
     reports: tuple[Report, ...]
-    undelivered: tuple[str, ...] = field(default=())  # alerts, and why
+    undelivered: tuple[str, ...] = ()  # alerts, and why
 
     @property
     def outcome(self) -> str:
-        return next((level for level in PROBLEMS if any(r.outcome == level for r in self.reports)), "pass")
+        return _worst({report.outcome for report in self.reports})
 
     @property
     def exit_code(self) -> int:

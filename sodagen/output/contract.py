@@ -22,7 +22,7 @@ from sodagen.output.soda_text import (
     sql_block,
 )
 from sodagen.output.suite import Suite
-from sodagen.sql import Raw, plain_number
+from sodagen.sql import Raw
 
 
 def dealt_out(suite: Suite, known: Sequence[Collection[str]] = ()) -> list[Suite]:
@@ -141,7 +141,7 @@ def _threshold(check: Check, percent: bool, indent: str) -> Iterator[str]:
 
 
 def _passes(band: Band, counts: bool) -> str:
-    low, high = (None if bound is None else plain_number(bound) for bound in (band.low, band.high))
+    low, high = band.printed_ends
     if low is None:
         return "must_be: 0" if band.high == 0 and counts else f"must_be_less_than_or_equal: {high}"
     if low == high:

@@ -9,7 +9,6 @@ from sodagen.output.suite import Suite
 from sodagen.pages import render
 from sodagen.pages.charts import Chart, history_chart
 from sodagen.profiling.profile import Role
-from sodagen.sql import plain_number
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def _groups(suite: Suite) -> list[Group]:
 
 
 def _outside(band: Band) -> str:
-    low, high = (None if end is None else plain_number(end) for end in (band.low, band.high))
+    low, high = band.printed_ends
     return f"above {high}" if low is None else f"below {low}" if high is None else f"outside {low} to {high}"
 
 

@@ -7,9 +7,11 @@ from functools import cached_property
 from statistics import median
 from typing import Any, Literal, TypeAlias
 
+import polars as pl
+
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.pages import render
-from sodagen.sources.base import for_profile, selecting
+from sodagen.sources.base import DTYPES, for_profile, selecting
 from sodagen.sql import Dialect, Part, Term, call, sql
 from sodagen.table import ID_WORDS, Column, Type
 
@@ -79,11 +81,19 @@ class Plan:
 
     def sample_query(self) -> Term:
         rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
-        values = [
-            period if self.calendar else date(2000, 1, 1),
-            *(for_profile(column, self.zone) for column in self.columns),
-        ]
-        return selecting(values, sql("{0}{1}", rows, self.sampling(self.sample_rate)))
+        return self.sample_of(rows, period if self.calendar else date(2000, 1, 1), self.sample_rate)
+
+    def sample_of(self, rows: Part, period: Part, rate: float) -> Term:
+        values = [period, *(for_profile(column, self.zone) for column in self.columns)]
+        return selecting(values, sql("{0}{1}", rows, self.sampling(rate)))
+
+    @property
+    def sample_schema(self) -> dict[str, pl.DataType]:
+        """Columns go by position, as Polars would take a name such as `^a$` for a pattern."""
+        return {
+            "period": pl.Date(),
+            **{f"c{n}": DTYPES[column.type] for n, column in enumerate(self.columns)},
+        }
 
     def sampling(self, rate: float) -> Term:
         """What to append to a query. By hash: the same rows each time, and a row with its copies."""

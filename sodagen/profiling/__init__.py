@@ -12,17 +12,15 @@ from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.progress import remark, steps, working
 from sodagen.settings import Settings, columns_meant
-from sodagen.sources.base import DTYPES, LONGEST_TEXT, Source
+from sodagen.sources.base import LONGEST_TEXT, Source
 from sodagen.table import Type
 
 FEWEST_ROWS = 60
 
 
 def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
-    # Columns go by position, as Polars would take a name such as `^a$` for a pattern.
-    schema = {"period": pl.Date(), **{f"c{n}": DTYPES[column.type] for n, column in enumerate(plan.columns)}}
     with working("Sampling"):
-        frame = source.frame(plan.sample_query(), schema)
+        frame = source.frame(plan.sample_query(), plan.sample_schema)
         # Also where rows are so much alike that the hash takes all of them or none.
         while len(frame) < FEWEST_ROWS and plan.sample_rate < 1:
             rate = min(1, 10 * plan.sample_rate)
@@ -30,7 +28,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
                 f"A sample rate of {plan.sample_rate:g} gives {len(frame)} rows, so it is raised to {rate:g}."
             )
             plan = replace(plan, sample_rate=rate)
-            frame = source.frame(plan.sample_query(), schema)
+            frame = source.frame(plan.sample_query(), plan.sample_schema)
     if frame.is_empty():
         raise ServiceError(
             f"The rows of {plan.scope.table} vanished while it was read. Try again after its load."
