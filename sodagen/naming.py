@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sodagen.checks.check import Check
-from sodagen.profiling.personal import WITHIN_TEXT
+from sodagen.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile
 from sodagen.sql import TEMPLATE_MARK
 

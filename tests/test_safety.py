@@ -16,11 +16,11 @@ from tables import LAST, around, daily, one_of
 import sodagen
 from sodagen.checkfile import SodaFile
 from sodagen.monitor.soda import Soda
-from sodagen.profiling.formats import passes_luhn
 from sodagen.settings import Settings, load_settings
 from sodagen.sources import connect
 from sodagen.sql import sql
 from sodagen.storage import save
+from sodagen.text_formats import passes_luhn
 
 RNG = random.Random(0)
 NUMBERS = pl.Series([f"4{RNG.randrange(10**15):015}" for _ in range(100)])

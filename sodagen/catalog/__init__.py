@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib import import_module
 
-from sodagen.catalog.entry import ColumnEntry, Entry
+from sodagen.catalog.entry import ColumnEntry, Entry, marks_personal
 from sodagen.catalog.markup import plain_text
 from sodagen.progress import remark
 from sodagen.settings import Settings
@@ -23,7 +23,7 @@ def look_up(table: Table, settings: Settings) -> Entry:
                 entries.append(entry)
             else:
                 remark(f"{table} is not in the catalog ({setting}), so no names or PII tags come from there.")
-    own = {c.name: ColumnEntry(description=c.comment, required=c.required) for c in table.columns}
+    own = {c.name: ColumnEntry("", c.comment, marks_personal(c.comment), c.required) for c in table.columns}
     return _merged(table, [*entries, Entry(own, table.keys, table.partition)])
 
 

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from sodagen.catalog.entry import ColumnEntry, Entry
+from sodagen.catalog.entry import ColumnEntry, Entry, marks_personal
 from sodagen.errors import InputError
 from sodagen.settings import Settings
-from sodagen.table import Table, words_of
+from sodagen.table import Table
 
 MOST_MEGABYTES = 500
 RELATIONS = ("model", "seed", "snapshot", "source")
@@ -77,8 +77,8 @@ def _is_personal(tagged: dict[str, Any]) -> bool:
     """dbt has no tag of its own for this; teams write `pii` or `contains_pii: true` in tags or meta."""
     marks: list[str] = []
     for holder in (tagged, tagged.get("config") or {}):
-        marks += holder.get("tags") or []
+        marks += [*(holder.get("tags") or []), *(holder.get("policy_tags") or [])]
         meta = (holder.get("source_meta") or {}) | (holder.get("meta") or {})
-        marks += [key for key, value in meta.items() if str(value).lower() not in ("false", "no", "none", "")]
-    words = [set(words_of(mark)) for mark in marks]
-    return any(mark & {"pii", "personal", "sensitive"} and not mark & {"no", "non", "not"} for mark in words)
+        stated = ((key, str(value)) for key, value in meta.items())
+        marks += [f"{k} {v}" for k, v in stated if v.lower() not in ("false", "no", "none", "")]
+    return any(map(marks_personal, marks))

@@ -1,7 +1,20 @@
 """What a catalog says about one table."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+from sodagen.table import words_of
+
+PERSONAL_MARK = re.compile(
+    r"(?<!\bno )(?<!\bnon )(?<!\bnot )\b(pii|phi\b|gdpr|personal(?!i[sz])|sensitive|confidential|secret|"
+    r"персональн|пдн)"
+)
+
+
+def marks_personal(tag: str) -> bool:
+    """By the start of any of its words, so that `PersonalData.Contact` and `pii_email` count."""
+    return bool(PERSONAL_MARK.search(" ".join(words_of(tag))))
 
 
 @dataclass(frozen=True)

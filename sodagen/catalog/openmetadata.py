@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import httpx
 
-from sodagen.catalog.entry import ColumnEntry, Entry
+from sodagen.catalog.entry import ColumnEntry, Entry, marks_personal
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
 from sodagen.table import Table
@@ -14,7 +14,6 @@ from sodagen.web import client_for
 
 # Column tags arrive only when both `columns` and `tags` are asked for.
 FIELDS = "columns,tags,tableConstraints,tablePartition"
-PERSONAL_TAGS = {"PII.Sensitive", "PII.NonSensitive", "PersonalData.Personal", "PersonalData.SpecialCategory"}
 KEYS = ("PRIMARY_KEY", "UNIQUE")
 RESERVED = {"colon": "::", "arrow": ">", "quote": '"', "newline": "\n", "carriage_return": "\r", "tab": "\t"}
 PAGE = 200
@@ -114,7 +113,10 @@ def _column(column: dict[str, Any]) -> ColumnEntry:
 
 
 def _is_personal(tagged: dict[str, Any]) -> bool:
-    return any(tag.get("tagFQN") in PERSONAL_TAGS for tag in tagged.get("tags") or [])
+    """Any tag of the classifications PII and PersonalData. `PII.NonSensitive` is still about a person."""
+    tags = (str(tag.get("tagFQN")) for tag in tagged.get("tags") or [])
+    own = any(tag != "PII.None" and marks_personal(tag) for tag in tags)
+    return own or any(map(_is_personal, tagged.get("children") or []))
 
 
 def _reserved(name: str) -> str:

@@ -35,6 +35,7 @@ PLAN: Options = {
     "include_columns": ("A,B", "The only columns that get checks; * stands for any letters."),
     "exclude_columns": ("A,B", "Columns that get no checks."),
     "personal_columns": ("A,B", "Columns whose values must not be shown, besides those detected."),
+    "public_columns": ("A,B", "Columns whose values may be shown, though they look personal."),
     "timezone": ("ZONE", "In which days begin; UTC by default."),
 }
 CHECKS: Options = {

@@ -17,9 +17,8 @@ from sodagen.output.profile_table import WHOLE_TABLE
 from sodagen.planning import SAMPLE_CELLS, make_plan
 from sodagen.planning.budget import share
 from sodagen.planning.plan import Plan
-from sodagen.profiling.columns import looks_personal
+from sodagen.privacy.detection import declared_privacy, looks_personal
 from sodagen.progress import remark, steps, working
-from sodagen.settings import columns_meant
 from sodagen.settings.config import matches
 from sodagen.sources.base import Source
 from sodagen.sql import sql
@@ -55,14 +54,13 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     whole = {period: _table_metrics(frames[period], counts[period]) for period in periods}
     for judge in judges:
         judge.add(WHOLE_TABLE, whole)
-    personal = columns_meant(plan.scope.table, settings.personal_columns, settings)
+    declared = declared_privacy(plan.scope.table, settings)
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
-        hidden = (
-            column in personal
-            or entry.columns[column.name].personal
-            or looks_personal(column, pl.concat(parts.values()))
-        )
+        hidden = declared.get(column.name)
+        if hidden is None:
+            values = pl.concat(parts.values())
+            hidden = entry.columns[column.name].personal or looks_personal(column.name, values, periods[-1])
         metrics = {
             p: metrics_of(part, p, rate, hidden, not settings.no_percentiles) for p, part in parts.items()
         }

@@ -24,7 +24,7 @@ SHAPING = (
 REMEMBERED = (
     *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
     *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
-    *("references", "windows", "sample_rate", "max_scan_rows"),
+    *("public_columns", "references", "windows", "sample_rate", "max_scan_rows"),
 )
 
 
@@ -94,7 +94,9 @@ def _options(
     """Those from `sodagen.yml` stay out, so that they end when they are deleted there."""
     asked = Settings.model_validate({name: value for name, value in given.items() if name in REMEMBERED})
     options = dict(before) | asked.model_dump(mode="json", exclude_unset=True)
-    for name in options.keys() & before.keys() & {"personal_columns", "rules", "references"}:
+    for name in (
+        options.keys() & before.keys() & {"personal_columns", "public_columns", "rules", "references"}
+    ):
         options[name] = [*before[name], *(item for item in options[name] if item not in before[name])]
     options |= learned
     # A file must be read in the same way wherever its checks run.

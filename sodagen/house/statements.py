@@ -11,10 +11,10 @@ from sodagen.checks.metrics import Direct, Duplicates, Matching, Rows
 from sodagen.checks.periods import as_text
 from sodagen.errors import InputError
 from sodagen.house.reading import ORDER_TOPICS, Reading
-from sodagen.profiling.formats import formats_in_order
 from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.sql import Part, Term, call, day_of, joined, sql
 from sodagen.table import NUMBERS
+from sodagen.text_formats import formats_in_order
 
 FORMATS = {format_.name: format_ for format_ in formats_in_order(None)}
 WORDS: dict[Test, tuple[str, str]] = {

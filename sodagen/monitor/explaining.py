@@ -12,7 +12,7 @@ from sodagen.checkfile.written import Written
 from sodagen.checks.metrics import Duplicates, Invalid, Missing, Percent
 from sodagen.checks.outside import Orphans
 from sodagen.monitor.periods import Periods
-from sodagen.profiling.personal import WITHIN_TEXT
+from sodagen.privacy.detection import WITHIN_TEXT
 from sodagen.settings import Settings
 from sodagen.sources.base import without_values
 from sodagen.sql import Raw, Sql, joined, sql

@@ -5,9 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
-
-import polars as pl
 
 from sodagen.checkfile.metrics import columns_read
 from sodagen.checkfile.written import Written
@@ -18,9 +15,8 @@ from sodagen.monitor.results import RUNNING, Outcome, Result
 from sodagen.monitor.scanning import Findings
 from sodagen.monitor.selection import MARK
 from sodagen.monitor.soda import Scanned
-from sodagen.profiling.personal import WITHIN_TEXT, is_personal
-from sodagen.settings import columns_meant
-from sodagen.table import Column, Type
+from sodagen.privacy.column_names import says_personal
+from sodagen.privacy.detection import WITHIN_TEXT, declared_privacy
 
 # The checks that still judge when a period is empty: Soda's kinds, and our ids.
 ON_EMPTY_PERIODS = re.compile(r"schema|row_count.*|freshness|(recently_)?loaded|(set_)?rows|trend")
@@ -30,12 +26,9 @@ class Judge:
     def __init__(self, periods: Periods) -> None:
         self.periods, self.settings = periods, periods.source.settings
         table, state = periods.table, periods.file.state
-        personal = (
-            *(state.personal if state else ()),
-            *(column.name for column in columns_meant(table, self.settings.personal_columns, self.settings)),
-            *self.settings.personal_columns,
-        )
-        self.personal = {name.casefold() for name in personal}
+        listed = (*(state.personal if state else ()), *self.settings.personal_columns)
+        known = dict.fromkeys(listed, True) | declared_privacy(table, self.settings)
+        self.personal = {name.casefold(): personal for name, personal in known.items()}
         names = (*periods.file.column_types(), *(column.name for column in table.columns))
         prefixes = Counter(map(column_prefix, set(names)))
         # Names that have no Latin letters share one prefix, which then tells nothing.
@@ -60,7 +53,7 @@ class Judge:
 
     def _is_personal(self, name: str) -> bool:
         """A check may read another table, of whose columns only the names are known."""
-        return name.casefold() in self.personal or _named_personal(name)
+        return self.personal.get(name.casefold(), says_personal(name))
 
     def _cause(self, error: str) -> str:
         named = MARK.sub(lambda mark: self.periods.checks[int(mark[1])].title, error)
@@ -106,11 +99,6 @@ class Judge:
         # A query may look at other periods or tables, so its alarm stands.
         alarms = check.query and scanned.outcome in ("warn", "fail")
         return "There are no rows." if scanned.outcome == "skipped" or not (judges or alarms) else None
-
-
-@lru_cache(10_000)
-def _named_personal(name: str) -> bool:
-    return is_personal(Column(name, Type.TEXT, ""), pl.Series([], dtype=pl.String))
 
 
 def _with_causes(results: list[Result], explained: bool) -> Iterator[Result]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from sodagen.checks.periods import BusinessDate
 from sodagen.errors import InputError
+from sodagen.privacy.column_names import names_a_birth
 from sodagen.settings import Settings
 from sodagen.spellings import Spelling, day_or_month_first, fitting_spellings
 from sodagen.table import TEXTS, TIMES, Column, Table, Type, vocabulary, words_of
@@ -25,7 +26,6 @@ END_WORDS = vocabulary(
     "delivered delivery shipped ship cancelled canceled returned status next окончания закрытия"
 )
 JOINING_WORDS = vocabulary("since signup registered registration joined hire hired регистрации")
-BIRTH_WORDS = vocabulary("birth birthday birthdate born dob рождения")
 SCORES = (
     (SNAPSHOT_WORDS, 4),
     (EVENT_WORDS, 2),
@@ -34,7 +34,6 @@ SCORES = (
     (LOAD_WORDS, -4),
     (END_WORDS, -4),
     (CHANGE_WORDS, -5),
-    (BIRTH_WORDS, -9),
 )
 PARTS = (("year", "yr", "yyyy", "y", "год"), ("month", "mm", "m", "месяц"), ("day", "dd", "d", "день"))
 
@@ -67,7 +66,7 @@ def date_spellings(
 ) -> list[Spelling]:
     """The ways in which the column may hold dates as text or integers."""
     fitting = fitting_spellings(values, preferred) if column.type in (*TEXTS, Type.INTEGER) else []
-    named = asked or column.words & (DATE_WORDS | BIRTH_WORDS)
+    named = asked or column.words & DATE_WORDS or names_a_birth(column.name)
     return [spelling for spelling in fitting if named or not _could_be_a_number(spelling, values)]
 
 
@@ -118,7 +117,7 @@ def candidates(
 
     dates = [BusinessDate((column,), spellings.get(column.name), zone) for column in dated]
     dates += _calendar_parts(table)
-    usable = [date for date in dates if not date.columns[0].words & BIRTH_WORDS]
+    usable = [date for date in dates if not names_a_birth(date.columns[0].name)]
     reasons = {
         True: "the table is partitioned by it",
         False: "by name and data, the likeliest time of the event",

@@ -7,11 +7,12 @@ import polars as pl
 from sodagen.catalog.entry import Entry
 from sodagen.errors import ServiceError
 from sodagen.planning.plan import Plan
+from sodagen.privacy.detection import declared_privacy
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.progress import remark, steps, working
-from sodagen.settings import Settings, columns_meant
+from sodagen.settings import Settings
 from sodagen.sources.base import LONGEST_TEXT, Source
 from sodagen.table import Type
 
@@ -50,15 +51,19 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         frame.with_columns(window=window.cast(pl.Int8)).drop_nulls("window").sort("window", "period", "hash")
     )
     layout = Layout(frame["window"], frame["period"])
-    personal = columns_meant(plan.scope.table, settings.personal_columns, settings)
-    columns = []
-    for index, column in steps(list(enumerate(plan.columns)), "Profiling"):
-        said = (
-            replace(entry.columns[column.name], personal=True)
-            if column in personal
-            else entry.columns[column.name]
+    declared = declared_privacy(plan.scope.table, settings)
+    columns = [
+        profile_column(
+            column,
+            frame[f"c{index}"].rechunk(),
+            entry.columns[column.name],
+            declared.get(column.name),
+            layout,
+            plan,
+            settings,
         )
-        columns.append(profile_column(column, frame[f"c{index}"].rechunk(), said, layout, plan, settings))
+        for index, column in steps(list(enumerate(plan.columns)), "Profiling")
+    ]
     clock = _clock(columns, plan, layout)
     times = layout.split(clock.values) if clock else [None] * 3
     windows = (

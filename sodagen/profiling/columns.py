@@ -1,6 +1,7 @@
 """From a sampled column to its profile."""
 
 from dataclasses import replace
+from datetime import date
 
 import polars as pl
 
@@ -9,26 +10,33 @@ from sodagen.checks.metrics import Value
 from sodagen.checks.periods import as_text, local_time
 from sodagen.planning.dates import date_spellings
 from sodagen.planning.plan import Plan
-from sodagen.profiling.formats import FLOAT, INTEGER, Format, recognise
+from sodagen.privacy.detection import looks_personal
 from sodagen.profiling.meaning import by_rules, sentinels_in
-from sodagen.profiling.personal import is_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import column_stats
 from sodagen.settings import Settings
 from sodagen.spellings import Spelling
 from sodagen.sql import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
+from sodagen.text_formats import FLOAT, INTEGER, Format, recognise
 
 MOST_TALLIED = 300
-LOOKED_AT = 3000  # values, for formats and personal data
+LOOKED_AT = 3000  # values, for formats
 NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s*$"
 # North America, no discount and a minus sign are real values where they are common.
 MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
 
 
 def profile_column(
-    column: Column, stored: pl.Series, entry: ColumnEntry, layout: Layout, plan: Plan, settings: Settings
+    column: Column,
+    stored: pl.Series,
+    entry: ColumnEntry,
+    personal: bool | None,
+    layout: Layout,
+    plan: Plan,
+    settings: Settings,
 ) -> ColumnProfile:
+    """`personal` is None unless somebody has declared it."""
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
     distinct = stored.drop_nulls().unique(maintain_order=True)
@@ -40,10 +48,17 @@ def profile_column(
         formats = recognise(_thinned(values.drop_nulls()), spelling)
     elif column.type in NUMBERS and not spelling:
         values, term, stand_ins = _usable_numbers(column, stored, layout)
-    personal = entry.personal or looks_personal(column, distinct)
     if spelling:
         values, term = spelling.parse(stored.cast(pl.String)), spelling.date_of(as_text(column))
-    elif next(iter(formats), None) in (INTEGER, FLOAT) and not personal and not _is_code(column, values):
+    if personal is None:
+        today = None if column in plan.date_columns else plan.periods[-1] if plan.periods else date.today()
+        personal = entry.personal or looks_personal(column.name, values if spelling else distinct, today)
+    if (
+        not spelling
+        and next(iter(formats), None) in (INTEGER, FLOAT)
+        and not personal
+        and not _is_code(column, values)
+    ):
         values, term = values.cast(pl.Float64, strict=False).fill_nan(None), call("to_number", term)
     count = values.drop_nulls().n_unique()
     profile = ColumnProfile(
@@ -71,12 +86,6 @@ def profile_column(
     return replace(profile, meaning=by_rules(profile))
 
 
-def looks_personal(column: Column, values: pl.Series) -> bool:
-    return is_personal(
-        column, _telling_text(column, _thinned(values.drop_nulls().unique(maintain_order=True)))
-    )
-
-
 def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | None) -> Spelling | None:
     if plan.calendar and plan.calendar.business_date and plan.date_columns == (column,):
         return plan.calendar.business_date.spelling
@@ -86,14 +95,6 @@ def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | No
 
 def _thinned(values: pl.Series) -> pl.Series:
     return values.gather_every(1 + len(values) // LOOKED_AT)
-
-
-def _telling_text(column: Column, distinct: pl.Series) -> pl.Series:
-    """The values as text, where that could show them to be personal."""
-    if column.type in TEXTS:
-        return distinct.str.head(1000)
-    whole = column.type in NUMBERS and distinct.abs().ge(1e9).any() and distinct.eq(distinct.round()).all()
-    return (distinct if whole else distinct.clear()).cast(pl.Int64, strict=False).drop_nulls().cast(pl.String)
 
 
 def _without(stand_ins: tuple[Value, ...], values: pl.Series) -> pl.Series:

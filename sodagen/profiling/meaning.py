@@ -7,11 +7,10 @@ import polars as pl
 
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
-from sodagen.profiling.formats import FLOAT, INTEGER, PHONE, UUID, Format
-from sodagen.profiling.personal import ABOUT_WORDS, PEOPLE_WORDS, THING_WORDS
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import number
 from sodagen.table import ID_WORDS, vocabulary, words_of
+from sodagen.text_formats import FLOAT, INTEGER, PHONE, UUID, Format
 
 CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
 CATEGORY_WORDS = vocabulary(
@@ -22,6 +21,14 @@ MEASURE_WORDS = vocabulary(
     "distance weight salary wage age score rate ratio percent pct time days seconds minutes hours "
     "delay size length "
     "сумма цена количество стоимость возраст"
+)
+NUMBERED_THINGS = vocabulary(
+    "user customer client person employee contact patient student manager owner author assignee agent driver "
+    "passenger guest member buyer seller recipient sender holder doctor teacher operator rep salesperson "
+    "courier cashier reviewer approver beneficiary payee payer by supervisor country region state city town "
+    "district area zone station site store shop hotel branch company team product item model category class "
+    "segment channel method reason plan department title клиент сотрудник менеджер автор водитель покупатель "
+    "получатель отправитель врач владелец страна регион город магазин товар категория"
 )
 MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
 # What is measured, its limits, and the words in a name that tell it.
@@ -122,7 +129,7 @@ def _role(column: ColumnProfile) -> Role:
         return Role.MEASURE
     if only_rises(column):
         return Role.IDENTIFIER if could_be_key(column) else Role.TURNING
-    names_a_thing = last in (PEOPLE_WORDS | THING_WORDS) - ABOUT_WORDS
+    names_a_thing = last in NUMBERED_THINGS
     return Role.IDENTIFIER if names_a_thing or _looks_like_numbering(column) else Role.MEASURE
 
 

@@ -12,11 +12,11 @@ from sodagen.catalog.entry import ColumnEntry
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.metrics import Value
 from sodagen.planning.plan import Plan
-from sodagen.profiling.formats import Format
 from sodagen.profiling.stats import Stats, TableStats, number
 from sodagen.settings.house import Cutoffs
 from sodagen.sql import Term
 from sodagen.table import Column
+from sodagen.text_formats import Format
 
 
 class Role(StrEnum):

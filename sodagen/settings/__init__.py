@@ -19,7 +19,7 @@ from sodagen.yaml_text import read_text
 __all__ = ["Settings", "columns_meant", "given_options", "load_settings", "variable_for"]
 
 # From several places, these add up: to lose one would drop a rule or show personal data.
-ADDED_UP = ("personal_columns", "rules", "thresholds", "totals", "references")
+ADDED_UP = ("personal_columns", "public_columns", "rules", "thresholds", "totals", "references")
 
 
 def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **options: Any) -> Settings:
@@ -69,7 +69,7 @@ def columns_meant(table: Table, names: Iterable[str], settings: Settings) -> lis
 
 def _columns_named(settings: Settings) -> Iterator[str]:
     yield from (*settings.include_columns, *settings.exclude_columns, *settings.personal_columns)
-    yield from settings.severities
+    yield from (*settings.public_columns, *settings.severities)
     yield from (threshold.column for threshold in settings.thresholds if threshold.column)
     yield from (name for names in settings.apply.values() for name in names)
     yield from (name for reference in settings.references for name in reference.columns)

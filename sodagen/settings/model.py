@@ -51,6 +51,7 @@ class Settings(Section):
     include_columns: Names = ()
     exclude_columns: Names = ()
     personal_columns: Names = ()
+    public_columns: Names = ()
 
     sensitivity: Annotated[Literal["low", "normal", "high"], AnyCase] = "normal"
     exclude_dates: Dates = ()
