@@ -5,13 +5,17 @@ clickhouse-connect and nothing of sodagen. The keys of its configuration are tho
 and `session` for settings that are applied if the user may change them.
 """
 
+import re
 from typing import Any
 
 import clickhouse_connect
 from clickhouse_connect.dbapi.cursor import Cursor
+from clickhouse_connect.driver.binding import quote_identifier
 from soda.execution.data_source import DataSource
 
 SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
+MERGING = r"\w*(Replacing|Collapsing|Summing|Aggregating|Coalescing)MergeTree"
+DISTRIBUTED = r"Distributed\('[^']*', '([^']*)', '([^']*)'"
 SODAS_KEYS = ("type", "connection_type", "schema", "table_prefix", "sampler", "session")
 
 
@@ -19,10 +23,10 @@ class Connection:
     """What Soda asks of a connection. ClickHouse has no transactions."""
 
     def __init__(self, client: Any) -> None:
-        self._client = client
+        self.client = client
 
     def cursor(self) -> Cursor:
-        return Cursor(self._client)
+        return Cursor(self.client)
 
     def commit(self) -> None:
         pass
@@ -31,7 +35,7 @@ class Connection:
         pass
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
 
 class ClickhouseDataSource(DataSource):  # type: ignore[misc]
@@ -49,6 +53,26 @@ class ClickhouseDataSource(DataSource):  # type: ignore[misc]
 
     def safe_connection_data(self) -> list[Any]:
         return [self.type, self.host, self.database]
+
+    def qualified_table_name(self, table_name: str) -> str:
+        """Without FINAL, rows that were replaced would count until ClickHouse merges them."""
+        name = table_name[1:-1] if self.is_quoted(table_name) else table_name
+        (database,) = self._listed("SELECT currentDatabase()")
+        if not self._merges(database, name):
+            return table_name
+        listing = "SELECT name FROM system.columns WHERE database = %s AND table = %s"
+        columns = self._listed(f"{listing} AND default_kind <> 'EPHEMERAL'", database, name)
+        # A subquery, since Soda may put an alias after it.
+        return f"(SELECT {', '.join(map(quote_identifier, columns))} FROM {table_name} FINAL)"
+
+    def _merges(self, database: str, name: str) -> bool:
+        listing = "SELECT engine_full FROM system.tables WHERE database = %s AND name = %s"
+        engine = "".join(self._listed(listing, database, name))
+        local = re.match(DISTRIBUTED, engine)
+        return self._merges(*local.groups()) if local else bool(re.match(MERGING, engine))
+
+    def _listed(self, query: str, *values: str) -> list[str]:
+        return [row[0] for row in self.connection.client.query(query, values).result_rows]
 
     def sql_get_table_columns(self, table_name: str, *_: Any, **__: Any) -> str:
         name = table_name[1:-1] if self.is_quoted(table_name) else table_name

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
-    from sodagen.api import backtest, contract, plan, profile, suite, ui
+    from sodagen.api import accept, backtest, contract, plan, profile, suite, ui
     from sodagen.monitor.api import compare, incidents, mute, overview, resolve, run
 
 __all__ = [
-    "InputError", "ServiceError", "SodagenError", "backtest", "compare", "contract", "incidents", "mute",
-    "overview", "plan", "profile", "resolve", "run", "suite", "ui",
+    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "incidents",
+    "mute", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
 ]  # fmt: skip
 
 

@@ -4,6 +4,7 @@ Neither connects when parsed.
 """
 
 import re
+import signal
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,6 +14,7 @@ from urllib.parse import quote, urlencode
 from sodagen.errors import InputError, missing_extra
 from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, sections
+from sodagen.settings.project import config_path
 from sodagen.table import checks_ending, dataset_name
 
 with missing_extra("airflow"):
@@ -31,6 +33,7 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
 
     template_fields: Sequence[str] = ("checks", "date", "table", "conn_id")
     ui_color = "#d9e6fa"
+    _is_running = False
 
     def __init__(
         self,
@@ -60,9 +63,12 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
             days = days_asked(None, first, max(first, after - timedelta(1)))
         project = load_settings(**options).project
         paths = [project / path for path in ([self.checks] if isinstance(self.checks, str) else self.checks)]
-        run = run_files(
-            paths, Request(days, end or context["dag_run"].run_after, self.table, self.only_new), options
-        )
+        request = Request(days, end or context["dag_run"].run_after, self.table, self.only_new)
+        try:
+            self._is_running = True
+            run = run_files(paths, request, options)
+        finally:
+            self._is_running = False
         self.log.info("%s", run)
         if not run.reports:
             raise AirflowSkipException("There is no new data since the last check.")
@@ -73,6 +79,11 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
                 "\n".join(problems[:20])
             )
         return {"outcome": run.outcome, "warnings": problems[:20]}
+
+    def on_kill(self) -> None:
+        """Airflow calls this at SIGTERM. Raising stops Soda and removes the copies of rows."""
+        if self._is_running:
+            raise SystemExit(128 + signal.SIGTERM)
 
 
 def source_of(connection: Any) -> dict[str, Any]:
@@ -130,7 +141,7 @@ def make_dag(
     """A task for each table that the project's `sodagen.yml` names. It reads that file and nothing else."""
     project = Path(project).absolute()
     if not (tables := [name for name in sections(project)[1] if not is_pattern(name)]):
-        raise InputError(f"{project / 'sodagen.yml'} names no table under `tables`.")
+        raise InputError(f"{config_path(project)} names no table under `tables`.")
     defaults = {"schedule": "@daily", "start_date": datetime(2025, 1, 1, tzinfo=UTC), "catchup": False}
     with DAG(dag_id, **defaults | dag_options) as dag:
         for table in tables:

@@ -1,6 +1,6 @@
 """The library. Options are the settings, by name: `sodagen.suite("orders", grain="week")`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,13 @@ from sodagen.checkfile import SodaFile
 from sodagen.errors import missing_extra
 from sodagen.generating import generate
 from sodagen.generating.generated import Generated
+from sodagen.monitor.days import Day, days_asked
 from sodagen.opening import opened
 from sodagen.output.profile_table import ProfileTable
 from sodagen.planning.plan import Plan
 
 if TYPE_CHECKING:
+    from sodagen.accepting import Accepted
     from sodagen.form import Form
 
 
@@ -51,6 +53,24 @@ def backtest(
     file = SodaFile.read(Path(checks)) if checks else None
     with opened(table, options) as (source, found):
         return run_backtest(source, found, source.settings, file, periods, seed)
+
+
+def accept(
+    what: int | str | Path,
+    date: Day | Iterable[Day] | None = None,
+    start: Day | None = None,
+    end: Day | None = None,
+    checks: str | Iterable[str] = (),
+    table: Any = None,
+    write: bool = True,
+    **options: Any,
+) -> "Accepted":
+    """Says that an incident, or a file's periods, were fine. The file changes as little as lets them pass."""
+    from sodagen import accepting  # it loads the store's libraries
+
+    wanted = [checks] if isinstance(checks, str) else list(checks)
+    request = accepting.Request(days_asked(date, start, end), wanted, table, write)
+    return accepting.accept(what if isinstance(what, int) else Path(what), request, options)
 
 
 def ui(tables: Sequence[str] = (), **options: Any) -> "Form":

@@ -7,6 +7,7 @@ from typing import Any
 from sodagen.progress import remark
 from sodagen.settings import load_settings
 from sodagen.settings.config import near_miss
+from sodagen.signals import exiting_cleanly
 from sodagen.sources import is_spark, name_of, open_table
 from sodagen.sources.base import Source, logging_queries
 from sodagen.table import Table
@@ -21,7 +22,11 @@ def opened(
     session = options.pop("source") if is_spark(options.get("source")) else None
     name = options.get("dataset") or remembered.get("dataset") or name_of(table)
     settings = load_settings(name, remembered=remembered, **options)
-    with logging_queries(settings.log_queries), open_table(table, settings, session) as (source, found):
+    with (
+        exiting_cleanly(),
+        logging_queries(settings.log_queries),
+        open_table(table, settings, session) as (source, found),
+    ):
         # `orders` may turn out to be `sales.orders`, with a section of its own.
         source.settings = load_settings(name, str(found), remembered=remembered, **options)
         if similar := near_miss(settings.project, [name, str(found)]):

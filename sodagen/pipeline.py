@@ -1,9 +1,16 @@
 """The one way through: plan, profile, advise, propose, calibrate, name."""
 
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
 from sodagen.calibration import calibrate
+from sodagen.calibration.bands import LASTING
 from sodagen.catalog import look_up
+from sodagen.catalog.entry import Entry
 from sodagen.checkfile.state import State
 from sodagen.checks.claims import Statement
+from sodagen.checks.metrics import Invalid
 from sodagen.house import under_house_rules, with_severities
 from sodagen.llm import advise, changes_made
 from sodagen.llm.sentences import interpret
@@ -11,30 +18,71 @@ from sodagen.llm.session import Session
 from sodagen.naming import name_checks
 from sodagen.output.profile_table import ProfileTable
 from sodagen.output.suite import Suite
-from sodagen.planning import make_plan
+from sodagen.planning import avoiding, make_plan
 from sodagen.planning.plan import Plan
 from sodagen.profiling import make_profile
 from sodagen.profiling.dirt import find_dirt
 from sodagen.profiling.profile import Profile
+from sodagen.progress import quiet
 from sodagen.rules import propose
 from sodagen.sources.base import Source
 from sodagen.table import Table
+
+MOST_REFITS = 2
 
 
 def plan_table(source: Source, table: Table) -> Plan:
     return make_plan(source, table, look_up(table, source.settings), source.settings)
 
 
-def profile_table(source: Source, table: Table) -> Profile:
+def profile_table(source: Source, table: Table, tagged: Collection[str] = ()) -> Profile:
+    """`tagged` has the columns that a catalog has called personal before."""
     settings = source.settings
     entry = look_up(table, settings)
+    columns = {
+        name: replace(said, personal=said.personal or name in tagged) for name, said in entry.columns.items()
+    }
+    entry = replace(entry, columns=columns)
     return make_profile(source, make_plan(source, table, entry, settings), entry, settings)
 
 
 def build_suite(source: Source, measured: Profile, kept: State | None = None) -> Suite:
     """What a checks file has `kept` of the model's answers is not asked again."""
-    settings, plan, kept = source.settings, measured.plan, kept or State()
-    session, statements = Session(settings), dict[str, Statement]()
+    kept, session = kept or State(), Session(source.settings)
+    suite, avoided = _fitted(source, measured, kept, session), set(source.settings.exclude_dates)
+    for _ in range(MOST_REFITS):
+        avoided |= suite.calibration.past.excluded | suite.calibration.incidents.keys()
+        if not _learned_from_incidents(measured, suite) or not (plan := avoiding(measured.plan, avoided)):
+            break
+        entry = Entry({column.name: column.entry for column in measured.columns}, measured.keys)
+        # What only the broken periods show to be personal is so all the same.
+        settings = source.settings.model_copy(update={"personal_columns": tuple(sorted(suite.personal))})
+        kept = kept.model_copy(update={"answers": suite.answers, "rules": suite.statements})
+        with quiet():
+            measured = make_profile(source, plan, entry, settings)
+            suite = _fitted(source, measured, kept, session)
+    return suite
+
+
+def _learned_from_incidents(profile: Profile, suite: Suite) -> bool:
+    """Whether a list has a value that only broken periods hold, or a long incident has shaped the profile."""
+    incidents, sampled = suite.calibration.incidents, profile.layout.period
+    broken = sampled.is_in(list(incidents))
+    by_column = Counter(name for period in sampled.filter(broken).unique() for name in incidents[period])
+    lists = (
+        (column, trial.check.metric.allowed)
+        for trial in suite.calibration.trials.values()
+        if isinstance(trial.check.metric, Invalid) and trial.check.metric.allowed and broken.any()
+        for column in profile.named(trial.check.columns)
+    )
+    lasting = min(LASTING, max(2, profile.layout.periods // 3))
+    return max(by_column.values(), default=0) >= lasting or any(
+        not set(column.values.filter(~broken).unique()).issuperset(allowed) for column, allowed in lists
+    )
+
+
+def _fitted(source: Source, measured: Profile, kept: State, session: Session) -> Suite:
+    settings, plan, statements = source.settings, measured.plan, dict[str, Statement]()
     profile, answers = advise(measured, session, kept.answers)
 
     def understood(sentence: str) -> tuple[Statement, bool]:
@@ -42,7 +90,8 @@ def build_suite(source: Source, measured: Profile, kept: State | None = None) ->
         statements[sentence], sure = (known, True) if known else interpret(sentence, measured, session)
         return statements[sentence], sure
 
-    candidates = under_house_rules(propose(profile), source, profile, understood, kept.wrote)
+    proposed = propose(profile)
+    candidates = under_house_rules(proposed, source, profile, understood, kept.wrote)
     calibration = calibrate(source, profile, candidates, settings)
     names = [*(column.name for column in plan.scope.table.columns), *(check.id for check in candidates)]
     checks = with_severities(calibration.checks, names, settings)
@@ -57,4 +106,7 @@ def build_suite(source: Source, measured: Profile, kept: State | None = None) ->
         answers=answers,
         statements=statements,
         settings=settings,
+        ruled_out=frozenset(check.id for check in proposed) - {check.id for check in candidates},
+        tagged=frozenset(column.name for column in profile.columns if column.entry.personal),
+        accepted=frozenset(day for days in kept.accepted.values() for day in days),
     )

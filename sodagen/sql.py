@@ -150,6 +150,7 @@ class Dialect:
         "weekday": "EXTRACT(ISODOW FROM {0})",
         "local_time": "({0} AT TIME ZONE {1})",
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
+        "local_midnight": "{0}",  # a date, and the zone of the local time that it is compared with
         "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
         "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {0})",
         # Not with FILTER, on which DuckDB 1.0 crashes.
@@ -171,7 +172,8 @@ class Dialect:
                 return self.quote(part.name)
             case Table():
                 schema = part.schema if part.catalog or part.schema != self.default_schema else None
-                return ".".join(self.quote(name) for name in (part.catalog, schema, part.name) if name)
+                name = ".".join(self.quote(name) for name in (part.catalog, schema, part.name) if name)
+                return f"{name} FINAL" if part.merged_on_read else name
             case tuple():
                 return ", ".join(self.print(inner) for inner in part)
             case str():
@@ -191,6 +193,13 @@ class Dialect:
     def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
         return Sql(self.functions[function], parts)
 
+    def soda_type(self, column: Column, table: Table, version: int) -> str:
+        """The column's type as that Soda sees it; empty if that is not known."""
+        return column.declared
+
+    def same_type(self, one: str, other: str) -> bool:
+        return one == other
+
     def quote(self, name: str) -> str:
         return _quoted(name, self.name)
 
@@ -204,7 +213,9 @@ class Dialect:
 
     def _text(self, value: str) -> str:
         """Soda's template marks and unprintable characters are split off, so the value stays text."""
-        pieces = re.split(r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff])", value)
+        pieces = re.split(
+            r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff])", value
+        )
         printed = [
             self.print(call("character", ord(piece), piece.encode().hex()))
             if index % 2

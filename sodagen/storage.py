@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
+from difflib import unified_diff
 from pathlib import Path
 from uuid import uuid4
 
@@ -54,3 +55,8 @@ def save(texts: Mapping[Path, str | bytes], force: bool) -> None:
                 write_whole(path, text)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def diff_of(old: str, new: str, path: Path) -> str:
+    lines = unified_diff(old.splitlines(True), new.splitlines(True), str(path), str(path))
+    return "".join(line if line.endswith("\n") else f"{line}\n" for line in lines)

@@ -89,6 +89,7 @@ class Table:
     catalog: str | None = None  # one that queries must name
     hidden: bool = False  # from information_schema, and so from a schema check in Soda 3
     partly_readable: bool = False  # it has more columns, which this user may not read
+    merged_on_read: bool = False  # ClickHouse keeps replaced rows until it merges them
     foreign_keys: tuple[ForeignKey, ...] = ()
 
     def __str__(self) -> str:

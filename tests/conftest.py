@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from uuid import uuid4
 
+import hypothesis
 import psycopg
 import pytest
 import warehouses
@@ -14,6 +15,10 @@ from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
 from sodagen.cli import main
+
+# Each example generates a suite, so shrinking a failure would take many minutes.
+hypothesis.settings.register_profile("quick", phases=["explicit", "generate"])
+hypothesis.settings.load_profile("quick")
 
 
 @pytest.hookimpl(wrapper=True)

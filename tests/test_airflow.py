@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -106,7 +107,7 @@ def test_a_warning_lets_the_downstream_task_run_and_a_failure_does_not(airflow, 
     ]
 
 
-def test_the_factory_skips_tables_with_no_new_data_and_parses_offline(airflow, postgres):
+def test_the_factory_skips_only_what_has_passed_and_parses_offline(airflow, postgres):
     parse = (
         "import runpy, socket, sqlite3, sys; import airflow.sdk; "
         "sqlite3.connect = socket.socket.connect = None;"
@@ -116,3 +117,6 @@ def test_the_factory_skips_tables_with_no_new_data_and_parses_offline(airflow, p
     assert airflow("data_quality", f"{NEXT}T06:00:00+00:00") == {"orders": "success", "other": "success"}
     postgres.load(changed(SHOP, "amount", None, NEWEST), "other")
     assert airflow("data_quality", f"{NEXT}T07:00:00+00:00") == {"orders": "skipped", "other": "failed"}
+    assert airflow("data_quality", f"{NEXT}T08:00:00+00:00") == {"orders": "skipped", "other": "failed"}
+    never_loaded = airflow("data_quality", f"{NEXT + timedelta(1)}T06:00:00+00:00")
+    assert never_loaded == {"orders": "failed", "other": "failed"}

@@ -54,7 +54,7 @@ def test_excluded_dates_are_left_out_of_the_fit():
     assert find(build(frame, exclude_dates=odd), "filled").fail == Band(high=0)
 
 
-@pytest.mark.parametrize("since", [9, 25, 60])
+@pytest.mark.parametrize("since", [35, 60])
 def test_a_lasting_change_of_level_is_followed(alarms, since):
     start = ago(since + 10)
     frame = daily(

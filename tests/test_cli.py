@@ -28,11 +28,8 @@ def run(cli):
 def test_results_go_to_standard_output_or_a_file(run):
     code, text, _ = run("suite", "sales.parquet", "--no-llm")
     assert code == 0 and text.startswith("# sales, by day of day.")
-    assert run("suite", "sales.parquet", "--no-llm", "-o", "checks/sales.yml") == (
-        0,
-        "",
-        "Wrote checks/sales.yml.\n",
-    )
+    code, output, said = run("suite", "sales.parquet", "--no-llm", "-o", "checks/sales.yml")
+    assert (code, output) == (0, "") and said.endswith("Wrote checks/sales.yml.\n")
     assert Path("checks/sales.yml").read_text() == text
     assert "dataset: duckdb/main/sales" in run("contract", "sales.parquet")[1]
 
@@ -56,10 +53,11 @@ def test_diff_and_check_write_nothing(run):
     words = ("suite", "sales.parquet", "--no-llm", "-o", "a.yml")
     run(*words)
     Path("a.yml").write_text(before := Path("a.yml").read_text().replace("# Usually", "# Mostly"))
-    assert run(*words, "--check", "--diff") == (0, "", "a.yml: up to date.\n")
-    daily(20, 20, amount=around(900, 5)).write_parquet("sales.parquet")
+    code, diff, said = run(*words, "--check", "--diff")
+    assert (code, diff) == (0, "") and said.endswith("a.yml: up to date.\n")
+    daily(20, 20, amount=around(5, 1), tax=around(900, 5)).write_parquet("sales.parquet")
     code, diff, said = run(*words, "--diff")
-    assert code == 0 and "\n+      name: amount is between" in diff and "Refitted: Average amount" in said
+    assert code == 0 and "\n+      name: tax is between" in diff and "Added: Average tax" in said
     assert run(*words, "--check")[:2] == (1, "") and Path("a.yml").read_text() == before
     assert run("suite", "sales.parquet", "--check")[0] == 2
 

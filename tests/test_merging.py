@@ -21,8 +21,8 @@ def shop(days=40, level=500):
 
 
 SHOP = shop()
-# Dearer, with a new status and a new column.
-LATER = changed(shop(level=900), "status", pl.lit("sent"), pl.col("order_id") % 3 == 0).with_columns(
+# Steadier, and with a new column.
+LATER = changed(SHOP, "amount", (500 + (pl.col("amount") - 500) / 9).round(2), True).with_columns(
     tax=(pl.col("order_id") % 7).cast(pl.Float64) + 0.5
 )
 
@@ -66,7 +66,7 @@ def test_what_still_fits_is_left_alone(kind):
 
 
 @KINDS
-def test_untouched_checks_follow_the_data_and_a_persons_stay(kind, duck):
+def test_untouched_checks_are_tightened_and_a_persons_stay(kind, duck):
     regenerate(kind, SHOP)
     edit(block_of("order_id is unique"), "")
     own = block_of("order_id is always filled in").replace(
@@ -76,9 +76,9 @@ def test_untouched_checks_follow_the_data_and_a_persons_stay(kind, duck):
     average = block_of("Average amount is as usual")
     edit(average, f"{average[: average.index('-')]}# Watch this one.\n{average}")
     found = regenerate(kind, LATER)
-    assert {"Average amount is as usual", "status is one of the known values"} <= set(found.changes.refitted)
+    assert "far wider than the data needs" in found.changes.reasons["Average amount is as usual"]
     assert "tax is always filled in" in found.changes.added and "order_id is unique" not in names()
-    assert own in found.yaml and "# Watch this one." in found.yaml and "'sent'" in found.yaml
+    assert own in found.yaml and "# Watch this one." in found.yaml
     assert set(outcomes(duck, LATER).values()) == {"pass"}
 
 
@@ -89,8 +89,7 @@ def test_a_vanished_column_is_pointed_out(kind, capfd):
     found = regenerate(kind, SHOP.drop("amount", "status"))
     assert found.changes.broken == ["“Mine” reads amount, which is gone"] and "Mine" in names()
     assert "no longer has: amount, status" in capfd.readouterr().err
-    assert "status" not in found.yaml.partition("#:")[0] and "Average amount" not in found.yaml
-    assert regenerate(kind, SHOP.drop("amount", "status")).changes
+    assert "Average amount is as usual" in {held.name for held in found.changes.held}
 
 
 BY_HAND = {
@@ -147,14 +146,13 @@ def test_a_file_by_hand_is_extended_without_repeats(kind, newline, duck):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("suite", "0.1.0.yml"), ("contract", "0.1.0.contract.yml")])
-def test_a_file_from_before_files_had_state(kind, name):
+def test_a_file_without_state_counts_as_written_by_hand(kind, name):
     FILE.write_bytes((Path(__file__).parent / "released" / name).read_bytes())
     edit(block_of("order_id is unique"), "")
-    before = FILE.read_text()
-    found = regenerate(kind, SHOP)
-    assert found.yaml.startswith(before) and not found.changes
-    assert "Average amount is as usual" in regenerate(kind, LATER).changes.refitted
-    assert "order_id is unique" not in names()
+    before, found = FILE.read_text(), regenerate(kind, LATER)
+    lines = iter(found.yaml.splitlines())
+    assert all(line in lines for line in before.splitlines())
+    assert not found.changes.refitted and {"order_id is unique", "tax is always filled in"} <= set(names())
 
 
 @pytest.mark.parametrize(("kind", "name"), [("suite", "format-1.yml"), ("contract", "format-1.contract.yml")])
@@ -240,14 +238,15 @@ def test_a_rule_is_not_loosened_when_the_data_begins_to_break_it(capfd):
     assert block_of("amount < 700") == strict and "(11.1%) break it" in capfd.readouterr().err
 
 
-def test_a_rule_outlives_bad_data_but_not_its_column(capfd):
+def test_a_rule_outlives_bad_data_and_goes_when_its_columns_end_is_accepted():
     coded = SHOP.with_columns(code=pl.lit("1"))
     regenerate("suite", coded, rule="CAST(code AS INT) > 0")
     with pytest.raises(sodagen.InputError, match="is refused"):
         regenerate("suite", changed(coded, "code", pl.lit("x"), pl.col("day") == LAST))
     assert "CAST(code AS INT) > 0" in names()
-    assert "CAST(code AS INT) > 0" in regenerate("suite", SHOP).changes.removed
-    assert "Its check is taken out" in capfd.readouterr().err
+    assert "CAST(code AS INT) > 0" in {held.name for held in regenerate("suite", SHOP).changes.held}
+    sodagen.accept(FILE, LAST, table=SHOP)
+    assert "CAST(code AS INT) > 0" not in names() and not regenerate("suite", SHOP).changes.held
 
 
 def test_a_renamed_section_stays_ours():

@@ -26,7 +26,9 @@ def alarms(engine, suite, period=LAST):
 def test_one_row(engine):
     suite = engine.generate(BASE.head(1))
     assert alarms(engine, suite, BASE["day"][0]) == {}
-    assert [check.id for check in suite.checks if check.fail] == ["loaded"] and not find(suite, "range")
+    assert [check.id for check in suite.checks if check.fail] == ["loaded", "dated"] and not find(
+        suite, "range"
+    )
 
 
 @pytest.mark.parametrize(("column", "check"), [("amount", "amount__filled"), ("day", "rows")])

@@ -59,7 +59,7 @@ def test_one_row_on_each_weekday_is_no_current_state():
 def test_rows_without_a_date_are_pointed_out(capsys):
     frame = daily(amount=around(9, 1)).with_columns(pl.when(pl.int_range(pl.len()) % 10 > 0).then("day"))
     sodagen.suite(frame, no_llm=True)
-    assert "10.0% of the rows have no usable date" in capsys.readouterr().err
+    assert "599 rows have no usable date" in capsys.readouterr().err
 
 
 def test_numbers_that_merely_look_like_months_are_no_date():
@@ -120,6 +120,7 @@ def test_a_new_table_gets_only_invariants(capsys):
     assert "The evidence is thin" in capsys.readouterr().err
     assert {check.topic for check in suite.checks} <= {
         "loaded",
+        "dated",
         "copy",
         "filled",
         "unique",
@@ -153,3 +154,10 @@ def test_a_huge_table_is_sampled_on_three_days_sized_by_the_largest_probe():
 def test_bad_choices(options, message):
     with pytest.raises(sodagen.InputError, match=message):
         sodagen.plan(daily(20, 10, amount=around(9, 1)), **options)
+
+
+def test_a_link_table_with_only_a_time_of_its_last_change_is_state():
+    links = daily(60, 9, film_id=one_of(*range(30)), actor_id=one_of(*range(30))).rename(
+        {"day": "last_update"}
+    )
+    assert chosen(links)["kind"] == "state"

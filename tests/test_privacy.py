@@ -131,3 +131,10 @@ def test_a_column_can_be_declared_public_and_personal_wins():
     assert "High" not in sodagen.suite(frame, no_llm=True).yaml
     assert "High" in sodagen.suite(frame, no_llm=True, public_columns="shop_*").yaml
     assert "High" not in sodagen.suite(frame, no_llm=True, public_columns="*", personal_columns="shop_*").yaml
+
+
+def test_each_generation_says_whose_values_are_in_the_checks(orders, capfd):
+    sodagen.contract(orders, no_llm=True)
+    said = capfd.readouterr().err
+    assert "Values listed in the checks: sku, product, coupon, status. Ranges" in said
+    assert "shapes: quantity, unit_price, amount, paid_at.\nHidden as personal: email." in said

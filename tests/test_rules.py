@@ -54,9 +54,11 @@ def test_a_bug_in_one_window_neither_becomes_the_norm_nor_hides_a_check(window):
     assert find(suite, "range", "amount").metric.low > 0
 
 
-def test_a_value_that_arrived_lately_and_stayed_is_known():
-    frame = changed(daily(state=one_of("a", "b")), "state", pl.lit("c"), (ago(10) < DAY) & EVERY_THIRD)
-    assert find(build(frame), "values").metric.allowed == ("a", "b", "c")
+@pytest.mark.parametrize(("days", "every", "known"), [(10, 30, True), (20, 3, True), (10, 3, False)])
+def test_a_value_that_arrived_lately_is_known_unless_it_has_only_just_taken_many_rows(days, every, known):
+    arrived = (ago(days) < DAY) & (pl.int_range(pl.len()) % every == 0)
+    frame = changed(daily(state=one_of("a", "b")), "state", pl.lit("c"), arrived)
+    assert ("c" in find(build(frame), "values").metric.allowed) == known
 
 
 def test_counters_ids_and_calendar_parts_get_no_frozen_range_or_list():

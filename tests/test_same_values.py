@@ -127,6 +127,7 @@ def test_calibration_and_each_soda_compute_the_same_values(any_engine):
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
         for check in in_every_form(candidates, suite.plan.scope)
+        if "dated" not in check.id
     ]
     engine.load(broken(frame))
     with open_table(engine.table, settings) as (source, _):

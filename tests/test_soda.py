@@ -90,6 +90,11 @@ VALUES = {
 }
 
 
+def test_a_joined_emoji_stays_whole(engine):
+    suite = engine.generate(daily(20, 30, team=one_of("dev \U0001f469\u200d\U0001f4bb", "ops")))
+    assert len(find(suite, "values").metric.allowed) == 2 and engine.alarms(suite, LAST) == {}
+
+
 def test_awkward_values_stay_text(any_engine):
     frame = daily(30, 60, **{name: one_of(*values) for name, values in VALUES.items()})
     suite = any_engine.generate(frame)

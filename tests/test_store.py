@@ -67,6 +67,7 @@ def test_the_life_of_an_incident(store_url, cli):
     told = len(rows("SELECT * FROM sodagen_alerts"))
     record(NEXT, a="fail")
     record(NEXT, a="warn")
+    assert sodagen.incidents()[0].periods == (LAST, NEXT)
     record(LAST, renamed="pass")
     assert (
         cli("incidents")[1] == "No open incidents.\n"
@@ -74,7 +75,7 @@ def test_the_life_of_an_incident(store_url, cli):
         and len(rows("SELECT * FROM sodagen_alerts")) == 3
     )
     assert sorted(rows("SELECT check_name, solved_by FROM sodagen_incidents")) == [
-        ("a", "recheck"),
+        ("a", "check removed"),
         ("c", "hand"),
     ]
     versions = rows(

@@ -1,8 +1,9 @@
 """What is particular to one warehouse."""
 
+import polars as pl
 import pytest
 from servers import PASSWORD
-from tables import LAST, around, build, counter, daily, find, one_of
+from tables import LAST, around, build, changed, counter, daily, find, one_of
 from warehouses import SPARK_ON_LOOPBACK, jwt, spark_settings
 
 import sodagen
@@ -92,3 +93,35 @@ def test_clickhouses_own_types_and_no_contract(clickhouse):
     assert clickhouse.alarms(suite, LAST) == {}
     with pytest.raises(sodagen.InputError, match="Soda 4 cannot read ClickHouse"):
         sodagen.contract("shop.t", **clickhouse.options)
+
+
+def test_clickhouses_replaced_rows_do_not_count(clickhouse):
+    clickhouse.load(SALES, "loaded")
+    clickhouse.execute(
+        "CREATE TABLE shop.t (day Date, id Int64, shop String, amount Float64, n MATERIALIZED id * 2) "
+        "ENGINE = ReplacingMergeTree PARTITION BY day ORDER BY id "
+        "SETTINGS max_bytes_to_merge_at_max_space_in_pool = 0",
+        "INSERT INTO shop.t SELECT * FROM shop.loaded",
+    )
+    sodagen.suite("shop.t", no_llm=True, **clickhouse.options).save("t.yml")
+    clickhouse.execute(f"INSERT INTO shop.t SELECT * FROM shop.loaded WHERE day = '{LAST}'")
+    (report,) = sodagen.run("t.yml", LAST, **clickhouse.options).reports
+    assert report.problems == [] and report.rows == len(SALES.filter(pl.col("day") == LAST))
+    assert not sodagen.suite("shop.t", into="t.yml", no_llm=True, **clickhouse.options).changes
+
+
+@pytest.mark.parametrize("zone", ["UTC", "America/Lima"])
+def test_clickhouses_limits_do_not_depend_on_the_sessions_zone(clickhouse, monkeypatch, orders, zone):
+    """A user with readonly=1 gets the server's zone, as they cannot set another."""
+
+    def limits(suite):
+        return {c.id: (c.warn, c.fail) for c in suite.checks if c.topic in ("last_row", "midnight", "rows")}
+
+    frame = orders.with_columns(pl.col(pl.Datetime).dt.replace_time_zone(zone))
+    frame = changed(frame, "paid_at", pl.col("paid_at").dt.truncate("1d"), pl.col("order_id") % 9 == 0)
+    monkeypatch.setattr(
+        "sodagen.sources.clickhouse.SESSION",
+        {"prefer_column_name_to_alias": 1, "session_timezone": "Asia/Tokyo"},
+    )
+    expected = limits(build(frame, timezone=zone))
+    assert len(expected) == 3 and limits(clickhouse.generate(frame, timezone=zone)) == expected

@@ -7,13 +7,13 @@ from math import log
 
 from sodagen.calibration.ageing import settle
 from sodagen.calibration.evidence import evidence
-from sodagen.calibration.forms import FEWEST_WHOLE, Past, best_form, first_form
+from sodagen.calibration.forms import FEWEST_WHOLE, Past, best_form, column_starts, first_form
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import SENSITIVITIES, Replay, hold_budget
 from sodagen.calibration.selection import select
 from sodagen.calibration.stated import measure
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Check, Never, Origin, Usual
+from sodagen.checks.check import Check, Fixed, Never, Origin, Usual
 from sodagen.checks.metrics import Measure, count, extrapolates
 from sodagen.planning.plan import Plan
 from sodagen.profiling.profile import Profile
@@ -32,6 +32,8 @@ class Calibration:
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
     unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
     replay: Replay
+    live: Mapping[str, tuple[date, ...]]  # by id, the newest periods that a check finds broken
+    past: Past
     trials: Mapping[str, Trial]  # by id, the past of every candidate, kept or not
 
 
@@ -44,10 +46,11 @@ def calibrate(
     history = read_history(source, plan, _measures(candidates))
     starts = plan.calendar.start_of if plan.calendar else lambda day: day
     quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
-    past = Past(plan, history, frozenset(map(starts, settings.exclude_dates)), quiet)
+    excluded = frozenset(map(starts, settings.exclude_dates))
+    past = Past(plan, history, excluded, quiet, column_starts(candidates, history))
 
-    stated = [measure(check, past, source) for check in candidates if check.origin is Origin.PERSON]
-    forms = [first_form(check, past) for check in candidates if check.origin is not Origin.PERSON]
+    stated = [measure(check, past, source) for check in candidates if _is_stated(check)]
+    forms = [first_form(check, past) for check in candidates if not _is_stated(check)]
     trials = settle(forms, past, profile)
     longest_lag = LONGEST_LAG[grain] if grain else 0
     unsettled = [trial.check for trial in trials if trial.lag > longest_lag]
@@ -66,6 +69,7 @@ def calibrate(
     checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
     checks += [check for check, _ in stated]
     checks.sort(key=lambda check: order.get(check.columns[0], len(order)) if check.columns else -1)
+    rules = (trial for _, trial in stated)
     guarded = {check.guards for check in (*checks, *unsettled)}
     return Calibration(
         checks=tuple(checks),
@@ -75,8 +79,18 @@ def calibrate(
             c for c in candidates if c.topic == "missing_share" and c.guards not in guarded
         ),
         replay=replay,
+        live={
+            t.check.id: tuple(history.periods[n] for n in t.live)
+            for t in (*trials, *rules)
+            if grain and t.live
+        },
+        past=past,
         trials=tried,
     )
+
+
+def _is_stated(check: Check) -> bool:
+    return check.origin is Origin.PERSON or isinstance(check.expect, Fixed)
 
 
 def _columns_of(checks: Iterable[Check]) -> tuple[str, ...]:

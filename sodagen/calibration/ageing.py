@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from sodagen.calibration.forms import Past
 from sodagen.calibration.points import Point, middle, scatter
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Usual
 from sodagen.planning.dates import LOAD_WORDS
 from sodagen.planning.timeline import like_periods
-from sodagen.profiling.profile import Profile, Role
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
 
 SETTLING = 1 / 3  # of the history, at most
 FEWEST_PERIODS = 12
@@ -45,14 +47,24 @@ def _rows_lag(trials: Sequence[Trial], past: Past, profile: Profile) -> int:
 
 
 def _values_lag(trials: Sequence[Trial], profile: Profile) -> int:
-    dates = {column.name for column in profile.having(Role.TIME)}
+    dates = {column.name: column for column in profile.having(Role.TIME)}
     lags = [0]
     for trial in trials:
         if trial.check.topic == "missing_share":
             run = _run([point.value / 100 for point in trial.points])
-            if run and run[0] > 0.15 and (_fades(run) or trial.check.columns[0] in dates):
+            column = dates.get(trial.check.columns[0])
+            if run and run[0] > 0.15 and (_fades(run) or (column and _happens_later(column, profile, run))):
                 lags.append(len(run) + 1)
     return max(lags)
+
+
+def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]) -> bool:
+    """Whether enough of the column's dates lie so long after their period that they cannot be there yet."""
+    calendar, period = profile.plan.calendar, profile.layout.period
+    assert calendar
+    age = len(run) // 2
+    ends = period.replace_strict({start: calendar.shift(start, age + 1) for start in period.unique()})
+    return column.layout.share(column.values.cast(pl.Date) >= ends) >= run[age] / 2
 
 
 def _row_shortfalls(past: Past) -> list[float]:

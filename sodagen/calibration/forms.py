@@ -1,6 +1,6 @@
 """The form that suits a candidate: which periods it speaks of, and whether it follows recent ones."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import inf
@@ -12,8 +12,8 @@ from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scat
 from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Check, Family, Fixed, Loaded, Never, NoEvent, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative, Trend
-from sodagen.checks.metrics import ALL, Direct, History, Percent, Rows
-from sodagen.planning.plan import Plan
+from sodagen.checks.metrics import ALL, Direct, History, Missing, Percent, Rows
+from sodagen.planning.plan import ESTABLISHED, Plan
 from sodagen.rounding import outward
 
 SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
@@ -28,6 +28,18 @@ class Past:
     history: History
     excluded: frozenset[date]
     quiet: tuple[date, ...]
+    starts: Mapping[str, int]  # for each column that was added, the period in which its values begin
+
+    def start_of(self, check: Check) -> int:
+        return max((self.starts.get(name, 0) for name in check.columns), default=0)
+
+    def seen_by(self, check: Check) -> "Past":
+        """The periods before a column was added say nothing about it."""
+        start, history = self.start_of(check), self.history
+        narrowed = replace(
+            history, first=max(start, history.first), whole_from=max(start, history.whole_from)
+        )
+        return replace(self, history=narrowed) if start else self
 
     def points(self, check: Check, exemption: Exemption) -> list[Point]:
         history = self.history
@@ -50,11 +62,26 @@ class Past:
             )
         ]
         # The few periods that the scan budget left whole confirm a key, but set no band.
-        return [] if first and isinstance(check.expect, Usual) and len(points) < FEWEST_WHOLE else points
+        calendar = self.plan.calendar
+        fewest = ESTABLISHED[calendar.grain] if calendar and self.start_of(check) else FEWEST_WHOLE
+        return [] if first and isinstance(check.expect, Usual) and len(points) < fewest else points
+
+
+def column_starts(candidates: Sequence[Check], history: History) -> dict[str, int]:
+    """A column that was empty at first, and has not been so for nearly as long since, was added then."""
+    starts = {}
+    for check in candidates:
+        if isinstance(check.metric, Percent) and isinstance(check.metric.counted, Missing):
+            shares = [(n, share) for n, share in enumerate(check.metric.series(history)) if share is not None]
+            empty = [share > 99.999 for _, share in shares]
+            if False in empty and sum(empty) - (lead := empty.index(False)) < lead / 10:
+                starts[check.columns[0]] = shares[lead][0]
+    return starts
 
 
 def first_form(check: Check, past: Past) -> Trial:
     """The candidate as it was proposed, or as a share if its invariant has exceptions as a rule."""
+    past = past.seen_by(check)
     quiet = (
         past.quiet
         if check.family in (Family.VOLUME, Family.DISTRIBUTION) or isinstance(check.expect, Usual)
@@ -124,6 +151,7 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
 def best_form(trial: Trial, past: Past) -> Trial:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
     expect, calendar = trial.check.expect, past.plan.calendar
+    past = past.seen_by(trial.check)
     trial = _with_incidents(trial, past)
     if (
         not isinstance(expect, Usual)
@@ -141,7 +169,7 @@ def best_form(trial: Trial, past: Past) -> Trial:
         if (
             len(relative.kept) >= 0.6 * len(trial.kept)
             and _width(relative) < narrowest
-            and _settled(relative)
+            and _settled(relative, trial)
         ):
             best, narrowest = relative, _width(relative)
     return best
@@ -172,11 +200,19 @@ def _relative(trial: Trial, expect: Usual, lags: tuple[int, ...], past: Past) ->
         for p in past.points(check, trial.exemption)
         if p.period <= newest and (p.period not in moved or newest in moved)
     ]
-    return _with_incidents(replace(trial, check=check, points=points), past)
+    relative = _with_incidents(replace(trial, check=check, points=points), past)
+    return replace(relative, aside=relative.aside | set(trial.live))
 
 
-def _settled(trial: Trial) -> bool:
-    return trailing(trial.aside, trial.points) < 2 and trial.limits() is not None
+def _settled(relative: Trial, fixed: Trial) -> bool:
+    """Recent periods are no yardstick just after a change, nor when they hide a fault that goes on."""
+    if relative.limits() is None:
+        return False
+    return (
+        bool(relative.live)
+        if fixed.live
+        else trailing(relative.aside, relative.points) < 2 or bool(relative.live)
+    )
 
 
 def _width(trial: Trial) -> float:

@@ -2,8 +2,16 @@
 
 from collections.abc import Sequence
 
-from sodagen.calibration.bands import DEVIATIONS, LASTING, deviation, noise_floor, on_scale, tolerance
-from sodagen.calibration.points import Point, episodes, middle, scatter
+from sodagen.calibration.bands import (
+    DEVIATIONS,
+    LASTING,
+    deviation,
+    noise_floor,
+    on_scale,
+    tolerance,
+    usual_limits,
+)
+from sodagen.calibration.points import TRANSFORMS, Point, episodes, middle, scatter
 from sodagen.checks.check import Usual
 
 # What happens more often than this is the table's nature.
@@ -12,6 +20,8 @@ MOST_EPISODES = 3
 MOST_PLAIN_EPISODES, PLAIN = 0.07, 0.2
 # One window of three may be broken throughout.
 MOST_PERIODS = 0.4
+# A change that has lasted for more periods than these is no longer news to anybody.
+LONGEST_LIVE = 31
 
 
 def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
@@ -49,13 +59,45 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
     return found
 
 
-def outbreaks(points: Sequence[Point]) -> set[int]:
+def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
+    """The newest periods, if they have jumped out of the band of the earlier ones and stayed out."""
+    earlier = points[: len(points) - min(LONGEST_LIVE, len(points) // 3)]
+    if len(earlier) < LASTING:
+        return set()
+    apart = outliers(earlier, expect)
+    limits = usual_limits([point for point in earlier if point.period not in apart], expect, 1)
+    if not limits:
+        return set()
+    count = trailing({point.period for point in points if limits.alarm(point.value)}, points)
+    if not 0 < count <= len(points) - len(earlier):
+        return set()
+    to_scale, run = TRANSFORMS[expect.scale][0], points[-count:]
+    usual, before, first, now = (
+        middle(to_scale(point.value) for point in part)
+        for part in (earlier, points[:-count][-3:], run[:2], run)
+    )
+    # A trend or a season gets there step by step.
+    sudden = abs(first - before) > 0.7 * abs(now - usual) and abs(first - now) < 0.3 * abs(now - usual)
+    is_gross = limits.fail is not None and middle(point.value for point in run) not in limits.fail
+    return {point.period for point in run} if sudden and (is_gross or count <= 2 * LASTING) else set()
+
+
+def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
+    """A learned range or list is outgrown step by step."""
+    first, share = (middle(point.value / point.size for point in part) for part in (run[:2], run))
+    return len(run) <= LONGEST_LIVE and first >= share / 2 and (by_nature or share >= PLAIN / 4)
+
+
+def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
     """Periods with far more offending rows than the rest. A stray row or two is dirt, not an incident."""
     by_period = {point.period: point for point in points}
     for calm in sorted({point.value for point in points})[:-1]:
         periods = [point.period for point in points if point.value > calm]
         plain = all(by_period[period].value >= PLAIN * by_period[period].size for period in periods)
-        if not _is_rare(periods, points, 3, plain) or trailing(periods, points) >= LASTING:
+        ongoing = trailing(periods, points)
+        if not _is_rare(periods, points, 3, plain) or (
+            ongoing >= LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
+        ):
             continue
         if calm:
             gross = all(by_period[period].value > 2 * tolerance(calm) for period in periods)
@@ -75,8 +117,4 @@ def _is_gross(run: Sequence[Point]) -> bool:
 
 def events(points: Sequence[Point]) -> set[int]:
     periods = [point.period for point in points if point.value]
-    return (
-        set(periods)
-        if len(episodes(periods)) <= 2 and _is_rare(periods, points) and trailing(periods, points) < 3
-        else set()
-    )
+    return set(periods) if len(episodes(periods)) <= 2 and _is_rare(periods, points) else set()

@@ -9,7 +9,7 @@ from sodagen.calibration.forms import Past
 from sodagen.calibration.incidents import outbreaks
 from sodagen.calibration.points import Point
 from sodagen.calibration.trial import Trial
-from sodagen.checks.check import Band, Check, Fixed, Never
+from sodagen.checks.check import Band, Check, Fixed, Never, Origin
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.outside import Opaque
 from sodagen.errors import InputError
@@ -22,7 +22,7 @@ RARELY = 0.05  # of the periods; a rule that is broken more often would only be 
 
 def measure(check: Check, past: Past, source: Source) -> tuple[Check, Trial]:
     complete = len(past.plan.periods) or 1
-    if isinstance(check.metric, Opaque):
+    if isinstance(check.metric, Opaque) and check.origin is Origin.PERSON:
         points = _tried(check, past, source, range(max(0, complete - TRIED_PERIODS), complete))
     else:
         points = [point for point in past.points(check, Exemption()) if point.period < complete]

@@ -30,6 +30,18 @@ class Trial:
         return [point for point in self.points if point.period not in self.aside]
 
     @property
+    def live(self) -> list[int]:
+        """The newest periods, for as long as they are set aside and alarm."""
+        limits = self.limits() if self.points and self.points[-1].period in self.aside else None
+        broken = {
+            p.period for p in self.points if limits and p.period in self.aside and limits.alarm(p.value)
+        }
+        return [
+            point.period
+            for point in self.points[len(self.points) - incidents.trailing(broken, self.points) :]
+        ]
+
+    @property
     def has_exceptions(self) -> bool:
         return self.as_share or (
             isinstance(self.check.expect, Never) and any(point.value for point in self.kept)
@@ -39,12 +51,14 @@ class Trial:
         points = self.points
         match self.check.expect:
             case Usual() as expect if len(points) > 3:
+                if live := incidents.live_shift(points, expect):
+                    return live | incidents.outliers(points[: -len(live)], expect)
                 found = incidents.outliers(points, expect)
-                # What has gone on for days may be the new level, so the band takes in both.
+                # What came step by step may be the new level, so the band takes in both.
                 ongoing = incidents.trailing(found, points)
                 return found - {point.period for point in points[-ongoing:]} if ongoing > 2 else found
-            case Never():
-                return incidents.outbreaks(points)
+            case Never(level):
+                return incidents.outbreaks(points, by_nature=level == "fail")
             case NoEvent():
                 return incidents.events(points)
             case Loaded():
@@ -81,14 +95,12 @@ class Trial:
         return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
 
     def _is_unsure(self) -> bool:
-        """A failure stops a pipeline, which the model's word, a few rows or a known bug must not do."""
+        """A failure stops a pipeline, which the model's word or a few rows must not do."""
         few_rows = (
             sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
             and self.check.origin is not Origin.CATALOG
         )
-        return (
-            few_rows or self.check.origin is Origin.MODEL or incidents.trailing(self.aside, self.points) > 1
-        )
+        return few_rows or self.check.origin is Origin.MODEL
 
     @property
     def usual(self) -> float:

@@ -9,13 +9,14 @@ from itertools import count, islice, takewhile
 from pathlib import Path
 from typing import Any, Self
 
+from sodagen.checkfile.identity import with_ids
 from sodagen.checkfile.state import State
 from sodagen.checkfile.written import Written
 from sodagen.errors import InputError
 from sodagen.yaml_text import compose, read_text, value_of
 
 MOST_MEGABYTES = 20
-SECTION = re.compile(r"checks for (.+?)(?: \[(.*)\])?")
+SECTION = re.compile(r"(?s)checks for (.+?)(?: \[(.*)\])?")
 
 
 def part_paths(first: Path) -> Iterator[Path]:
@@ -65,12 +66,14 @@ class SodaFile:
     def state(self) -> State | None:
         return State.read(self.text, self.name)
 
-    @property
-    def was_generated(self) -> bool:
-        """By its header, for a file without state."""
-        return bool(re.search(r"(?m)^# .*\. Fitted on ", self.text))
-
     def checks(self) -> Iterator[Written]:
+        return iter(self._checks)
+
+    @cached_property
+    def _checks(self) -> list[Written]:
+        return list(with_ids(self._without_ids(), self.state.wrote if self.state else ()))
+
+    def _without_ids(self) -> Iterator[Written]:
         if self.version == 3:
             for key, items in self.content.items():
                 if header := SECTION.fullmatch(key):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from datetime import date
 from itertools import groupby
 from typing import Any, Self
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from sodagen.checks.claims import Statement
 from sodagen.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 LINE = re.compile(r"[ \t]*#: (\w+) ?(.*?)\s*")
 NOTICE = "The lines below let sodagen tell your edits from its own. Soda ignores them."
 PREFIX = re.compile(r"(?:.*(?:__|/))?")
@@ -22,14 +23,17 @@ class State(BaseModel):
 
     table: str = ""
     file: str | None = None  # that the table was read from
+    engine: str = ""  # whose SQL the checks are in; format 1 does not say
     period: dict[str, str] = {}  # the settings that say what one is
     options: dict[str, Any] = {}  # given once, and in force until given anew
     others: dict[str, str] = {}  # each further table that checks read, and its file or full name
     personal: list[str] = []  # columns
+    tagged: list[str] = []  # those that a catalog calls personal, for when it is not at hand
     fit: str = ""  # a digest of the settings that shape thresholds
     apart: bool = False  # the file has a filter of its own, which our checks must not depend on
     rules: dict[str, Statement] = {}  # sentences, as they were understood
     answers: dict[str, Any] = {}  # the model's
+    accepted: dict[str, list[str]] = {}  # for each check that `accept` has changed, the periods
     wrote: dict[str, str] = {}  # for each piece, digests of it and of its comment as sodagen wrote them
 
     @classmethod
@@ -62,7 +66,9 @@ class State(BaseModel):
         for key, value in self.model_dump(mode="json", exclude_defaults=True, exclude={"wrote"}).items():
             # An entry a line, so that a change to one makes a small diff.
             parts = (
-                [{name: value[name]} for name in sorted(value)] if key in ("rules", "answers") else [value]
+                [{name: value[name]} for name in sorted(value)]
+                if key in ("rules", "answers", "accepted")
+                else [value]
             )
             yield from (f"#: {key} {_one_line(part)}" for part in parts)
         ordered = sorted((PREFIX.match(id_)[0], id_) for id_ in self.wrote)  # type: ignore[index]
@@ -70,6 +76,10 @@ class State(BaseModel):
             entries = [f"{id_.removeprefix(prefix)}={self.wrote[id_]}" for _, id_ in ids]
             for start in range(0, len(entries), 8):
                 yield f"#: wrote {prefix}* {' '.join(entries[start : start + 8])}"
+
+
+def period_label(period: date | None) -> str:
+    return str(period or "table")
 
 
 def is_state(line: str) -> bool:

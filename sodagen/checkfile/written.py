@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf, nextafter
 from typing import Any, Self
 
 from sodagen.checks.check import Band
@@ -51,6 +52,7 @@ class Written:
     limits: Mapping[str, str] = field(default_factory=dict)  # for warn and fail, what is in order
     others: tuple[str, ...] = ()  # tables that one of Soda's own checks compares with
     types: Mapping[str, Any] = field(default_factory=dict)  # that SodaCL's schema check expects
+    id: str = ""  # as the check states it; `SodaFile.checks` gives the others one
 
     @classmethod
     def in_sodacl(cls, item: Any, dataset: str, section: str | None) -> Self:
@@ -90,6 +92,7 @@ class Written:
             limits,
             tuple(name.strip('"`') for name in re.findall(r"(?:must (?:not )?exist in|same as) (\S+)", line)),
             next((found for found in types if isinstance(found, dict)), {}),
+            _text(keys, "identity"),
         )
 
     @classmethod
@@ -134,19 +137,29 @@ class Written:
     def sql(self) -> str:
         return on_one_line(self.expression or self.query or self.offence)
 
+    @property
+    def definition(self) -> object:
+        """All that decides its value."""
+        return self.kind, self.columns, self.percent, self.rules, self.sql
+
     def band(self, level: str) -> Band | None:
-        """For the forms that sodagen writes, in which both ends are in order."""
-        words = self.limits.get(level, "")
+        """None where the limit is no plain range. An end that is itself out of order is moved a little."""
+        words = self.limits.get(level, "").replace("%", "").strip()
         with suppress(ValueError):
             if both := re.fullmatch(f"between {NUMBER} and {NUMBER}", words):
                 return Band(float(both[1]), float(both[2]))
-            if one := re.fullmatch(f"(=|<=|>=|>) {NUMBER}", words):
+            if one := re.fullmatch(f"(=|<=|>=|>|<) ?{NUMBER}", words):
                 value = float(one[2])
                 return {
                     "=": Band(value or None, value),
                     "<=": Band(high=value),
                     ">=": Band(value),
-                    ">": Band(value + 1),
+                    ">": Band(
+                        value + 1
+                        if self.kind == "row_count" or self.label.endswith("loaded")
+                        else nextafter(value, inf)
+                    ),
+                    "<": Band(high=nextafter(value, -inf)),
                 }[one[1]]
         return None
 

@@ -8,6 +8,7 @@ from math import inf
 from typing import Literal, TypeAlias
 
 from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
+from sodagen.checks.outside import Undated
 from sodagen.sql import Term, plain_number
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
@@ -121,6 +122,19 @@ def column_prefix(name: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", name.lower())[:30].lstrip("_0123456789") or "column"
 
 
+def check_id(columns: tuple[str, ...], topic: str) -> str:
+    plain = "__".join((*columns, topic))
+    if len(columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
+        return plain
+    digest = sha256(repr((columns, topic)).encode()).hexdigest()[:6]
+    short = re.sub("[^a-z0-9_]+", "", topic.lower())[:30]
+    return f"{column_prefix(''.join(columns[:1]))}__{short}_{digest}"
+
+
+def topic_in(id_: str) -> str:
+    return re.sub(r"^.*__|_[0-9a-f]{6}$", "", id_)
+
+
 @dataclass(frozen=True)
 class Check:
     topic: str
@@ -145,18 +159,13 @@ class Check:
     @property
     def id(self) -> str:
         """Stable across runs, and fit to be a Soda metric name."""
-        plain = "__".join((*self.columns, self.topic))
-        if len(self.columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
-            return plain
-        digest = sha256(repr((self.columns, self.topic)).encode()).hexdigest()[:6]
-        topic = re.sub("[^a-z0-9_]+", "", self.topic.lower())[:30]
-        return f"{column_prefix(''.join(self.columns[:1]))}__{topic}_{digest}"
+        return check_id(self.columns, self.topic)
 
     @property
     def counts(self) -> bool:
         """Whether the metric is a whole number from zero up, so that `<= 0` can be written as `= 0`."""
         return isinstance(self.expect, Never | NoEvent | Loaded) or isinstance(
-            self.metric, Matching | Missing | Duplicates
+            self.metric, Matching | Missing | Duplicates | Undated
         )
 
     def judge(self, value: float) -> Outcome:

@@ -44,6 +44,10 @@ class Repeating:
     columns: tuple[Term, ...]
 
 
+def unless_blank(column: Column, value: Term) -> Term:
+    return sql("CASE WHEN TRIM({0}) <> '' THEN {0} END", value) if column.type is Type.TEXT else value
+
+
 @dataclass(frozen=True)
 class Orphaned:
     """Rows whose values are filled in, but do not stand in the columns of `keys`."""
@@ -53,13 +57,18 @@ class Orphaned:
     # ClickHouse fills an unmatched row with zeros, not NULLs.
     COUNT = "COUNT(CASE WHEN COALESCE(known, 0) = 0 THEN v0 END)"
 
+    @property
+    def filled(self) -> Term:
+        """What is counted, to give the orphans' share."""
+        return unless_blank(self.columns[0], self.columns[0])
+
     def beside_keys(self, rows: Part, *more: Part) -> Term:
         """What follows FROM. A join, as not every engine takes a subquery inside an aggregate."""
         own, keys = [], []
         for index, pair in enumerate(zip(self.columns, self.keys.columns, strict=True)):
             alike = pair[0].type is pair[1].type is not Type.LABEL or all(c.type in NUMBERS for c in pair)
             value, key = pair if alike else map(as_text, pair)
-            own.append(sql(f"{{0}} AS v{index}", value))
+            own.append(sql(f"{{0}} AS v{index}", unless_blank(pair[0], value)))
             keys.append(sql(f"{{0}} AS k{index}", key))
         filled = "".join(
             f"\nWHERE v{n} IS NOT NULL" if n == 1 else f" AND v{n} IS NOT NULL" for n in range(1, len(own))
@@ -186,6 +195,9 @@ class Invalid(Direct):
     stand_ins: tuple[Value, ...] = ()
 
     def aggregate(self) -> Term:
+        return count_where(self.offence())
+
+    def offence(self) -> Term:
         offences = [sql("{0} NOT IN ({1})", self.value, self.allowed)] if self.allowed else []
         if self.pattern:
             offences.append(sql("NOT {0}", call("matches", self.value, self.pattern)))
@@ -198,7 +210,7 @@ class Invalid(Direct):
         offence = joined(" OR ", offences)
         if self.stand_ins:
             offence = sql("({0}) AND {1} NOT IN ({2})", offence, self.value, self.stand_ins)
-        return count_where(offence)
+        return offence
 
 
 @dataclass(frozen=True)

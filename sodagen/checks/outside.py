@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from sodagen.checks.comparisons import Query
 from sodagen.checks.metrics import History, Measure, Orphaned, Series, count
 from sodagen.checks.periods import Scope
-from sodagen.sql import Part, Raw, Term, call, joined, sql
+from sodagen.sql import Part, Raw, Term, call, count_where, joined, sql
 from sodagen.table import Column
 
 PLACEHOLDER = re.compile(r"\bsodagen_(table|column|period|start|end)\b")
@@ -32,10 +32,10 @@ class Orphans(Query):
         return f"SELECT here.* {join[1]} WHERE {' AND '.join(filter(None, conditions))}" if join else None
 
     def measures(self) -> tuple[Measure, ...]:
-        return (self.orphaned, count(self.orphaned.columns[0]))
+        return (self.orphaned, count(self.orphaned.filled))
 
     def series(self, history: History) -> Series:
-        pairs = zip(history.measured[self.orphaned], history.counts(self.orphaned.columns[0]), strict=True)
+        pairs = zip(history.measured[self.orphaned], history.counts(self.orphaned.filled), strict=True)
         return [(strays or 0) * (100 / filled if self.percent and filled else 1) for strays, filled in pairs]
 
 
@@ -47,6 +47,25 @@ class Opaque(Query):
 
     def series(self, history: History) -> Series:
         return [None] * len(history.periods)
+
+
+@dataclass(frozen=True)
+class Undated(Opaque):
+    """The table's rows that are in no period, and that no other check would therefore see."""
+
+    lost: Term
+    percent: bool = False
+
+    def query(self, scope: Scope) -> Term:
+        if self.percent:
+            share = "SELECT COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)\nFROM {1}"
+            return sql(share, count_where(self.lost), replace(scope, calendar=None).rows())
+        template = (
+            "SELECT COUNT(*) FROM {0}\nWHERE ({1}) AND ({2})"
+            if scope.where
+            else "SELECT COUNT(*) FROM {0}\nWHERE {1}"
+        )
+        return sql(template, scope.table, self.lost, scope.where or "")
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,15 @@ class BusinessDate:
             return sql("{0} >= {1} AND {0} < {2}", self.day, first, end)
         return sql("{0} >= {1} AND {0} < {2}", self._stored, self._as_stored(first), self._as_stored(end))
 
+    def lost(self, prunes: bool, has_old_rows: bool) -> Term:
+        """The rows that are in no period: with no date, an unreadable one, or a placeholder for it."""
+        first, end = date(1901, 1, 1) if has_old_rows else date(1970, 1, 2), date(2100, 1, 1)
+        if self.type is Type.LABEL or (self.spelling and not (self.spelling.sorts and prunes)):
+            return sql("{0} IS NULL OR {0} < {1} OR {0} >= {2}", self.day, first, end)
+        return sql(
+            "{0} IS NULL OR {0} < {1} OR {0} >= {2}", self._stored, *map(self._as_stored, (first, end))
+        )
+
     @property
     def _stored(self) -> Term:
         if len(self.columns) == 1:

@@ -47,6 +47,7 @@ for command in (
 ):
     app.command()(command)
 app.command()(monitoring.run)
+app.command()(monitoring.accept)
 app.command()(monitoring.compare)
 app.add_typer(monitoring.incidents, name="incidents")
 

@@ -1,4 +1,4 @@
-"""`run`, `compare` and `incidents`."""
+"""`run`, `accept`, `compare` and `incidents`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -17,28 +17,29 @@ incidents = typer.Typer(help="List the open incidents; resolve or mute one.")
 NoModel = Annotated[bool | None, typer.Option("--no-llm", hidden=True)]
 IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
 
+Dates = Annotated[
+    list[str] | None,
+    typer.Option("--date", metavar="DATE", help="A day of the period. By default, the last whole one."),
+]
+First = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first of several days.")]
+Last = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last of them.")]
+OtherData = Annotated[
+    str | None,
+    typer.Option(
+        "--table", metavar="TABLE", help="The data to check, if not that which the file was made from."
+    ),
+]
+
 
 @with_settings("Source", "Files", "Store", "Recording")
 def run(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Suites, contracts, or folders of them.")
     ],
-    date: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--date", metavar="DATE", help="A day of the period to check. By default, the last whole one."
-        ),
-    ] = None,
-    first: Annotated[
-        str | None, typer.Option("--from", metavar="DATE", help="The first day of a backfill.")
-    ] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="DATE", help="Its last day.")] = None,
-    table: Annotated[
-        str | None,
-        typer.Option(
-            "--table", metavar="TABLE", help="The data to check, if not that which the file was made from."
-        ),
-    ] = None,
+    date: Dates = None,
+    first: First = None,
+    last: Last = None,
+    table: OtherData = None,
     as_json: AsJson = False,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
@@ -54,6 +55,37 @@ def run(
     if junit:
         save({junit: found.to_junit()}, force=True)
     raise typer.Exit(found.exit_code)
+
+
+@with_settings("Source", "Files", "Store", "Recording")
+def accept(
+    what: Annotated[
+        str, typer.Argument(metavar="INCIDENT|FILE", help="An incident's id, or a suite or contract.")
+    ],
+    date: Dates = None,
+    first: First = None,
+    last: Last = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--check", metavar="CHECK", help="Only the check with this id or name. May be given many times."
+        ),
+    ] = None,
+    table: OtherData = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Show the change, and write nothing.")] = False,
+    no_llm: NoModel = None,
+    **options: Any,
+) -> None:
+    """Say that an alarm was fine: change the checks as little as lets the period pass, and show the diff."""
+    is_id = what.isascii() and what.isdigit() and not Path(what).exists()
+    found = sodagen.accept(
+        int(what) if is_id else what, date, first, last, check or (), table, not diff, **options
+    )
+    deliver(found.diff)
+    for line in found.changes or ["Nothing alarms, so the file stays as it is."]:
+        remark(line)
+    for incident in found.solved:
+        remark(f"Incident {incident} is solved.")
 
 
 @with_settings("Source", "Files", "Plan", "Comparing", "Catalog", "Store", "Recording")

@@ -9,7 +9,9 @@ import typer
 # Setting: what its value looks like (None for a switch), and its help.
 Options: TypeAlias = dict[str, tuple[str | None, str]]
 
-PROJECT: Options = {"project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder.")}
+PROJECT: Options = {
+    "project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder or above it.")
+}
 SOURCE: Options = {
     "source": ("URL", "duckdb://, postgresql://, trino://, sc:// (Spark) or clickhouse://."),
     "log_queries": ("FILE", "Append each query to this file."),

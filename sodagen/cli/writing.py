@@ -33,7 +33,8 @@ Into = Annotated[
 Afresh = Annotated[bool, typer.Option("--force", help="Start afresh: replace the file, edits and all.")]
 Diff = Annotated[bool, typer.Option("--diff", help="Show what would change in the file, and write nothing.")]
 Stale = Annotated[
-    bool, typer.Option("--check", help="Write nothing, and exit 1 if the file's checks are out of date.")
+    bool,
+    typer.Option("--check", help="Write nothing, and exit 1 if the file is out of date or has a held check."),
 ]
 
 

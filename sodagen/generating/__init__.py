@@ -1,7 +1,7 @@
 """From a table to the text of its checks, merged with the file that is there."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,15 @@ from sodagen import pipeline
 from sodagen.checkfile import SodaFile, parts_of
 from sodagen.checkfile.state import State
 from sodagen.errors import InputError
+from sodagen.file_periods import Periods
 from sodagen.generating.generated import Generated
 from sodagen.generating.memory import remembered, state_of, with_period
 from sodagen.generating.references import Key, find_references
 from sodagen.merging import merge, stamped
 from sodagen.merging.changes import Changes
-from sodagen.merging.fit import still_fitting
 from sodagen.opening import opened
 from sodagen.output.contract import dealt_out, print_contract
+from sodagen.output.shown import values_shown
 from sodagen.output.soda_text import PERIOD_VARIABLE
 from sodagen.output.sodacl import print_sodacl
 from sodagen.output.suite import Suite
@@ -38,7 +39,7 @@ def generate(
     olds = _existing(into, soda) if into else []
     given = given_options(options)
     kept = remembered(olds, given)
-    with opened(table, given, kept.options) as (source, found):
+    with opened(table, given, kept.options | _types_to_read(olds)) as (source, found):
         if soda not in source.dialect.soda_packages:
             raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
         if soda == 4 and found.partly_readable:
@@ -49,7 +50,7 @@ def generate(
         if olds:
             _refuse_another_tables(olds[0], found)
         source.settings = with_period(source.settings, found, kept)
-        profile = pipeline.profile_table(source, found)
+        profile = pipeline.profile_table(source, found, kept.tagged)
         if references := find_references(source, profile, keys):
             given["references"] = [*given.get("references", ()), *references]
             source.settings = source.settings.model_copy(
@@ -59,7 +60,14 @@ def generate(
         state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
         changes = Changes()
         parts = tuple(_parts(source, suite, soda, state, olds, changes))
-    for line in (*suite.remarks(), *(changes.remarks() if olds else ())):
+    shown = values_shown((check for part in parts for check in SodaFile.parse(part).checks()), suite)
+    # What needs a person comes last, where it stays in sight.
+    for line in (
+        *suite.remarks(),
+        *shown,
+        *(changes.remarks() if olds else ()),
+        *(() if changes.held else suite.alerts()),
+    ):
         remark(line)
     before = tuple(old.text for old in olds)
     return Generated(parts, suite, into, before, changes, merged_into=partial(generate, table, soda, options))
@@ -78,6 +86,12 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
     if olds[0].version != soda:
         raise InputError(f"{first} is {KINDS[olds[0].version]}, not {KINDS[soda]}. {WAY_OUT}")
     return olds
+
+
+def _types_to_read(olds: Sequence[SodaFile]) -> dict[str, Any]:
+    """As `run` reads a CSV file, but that a column of text may turn out to be something better."""
+    types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
+    return {"column_types": {name: type_ for name, type_ in types.items() if type_ != "varchar"}}
 
 
 def _refuse_another_tables(old: SodaFile, table: Table) -> None:
@@ -106,17 +120,17 @@ def _parts(
         old = olds[index] if index < len(olds) else None
         apart = bool(old and (old.state.apart if old.state else _has_own_scope(old, suite)))
         own = state.model_copy(update={"apart": apart} | ({"rules": {}, "answers": {}} if index else {}))
-        if soda == 3:
-            text = print_sodacl(share, "sodagen" if apart else None)
-        else:
-            text = print_contract(
-                share, index, len(shares), apart, built_ins=not (apart and old and "filter" in old.content)
-            )
+        built_ins = not (apart and old and "filter" in old.content)
+        print_: Callable[[Suite], str] = (
+            partial(print_sodacl, filter_name="sodagen" if apart else None)
+            if soda == 3
+            else partial(print_contract, part=index, parts=len(shares), apart=apart, built_ins=built_ins)
+        )
         if old:
-            yield merge(old, text, share, own, partial(still_fitting, source, suite), changes)
+            yield merge(Periods(old, source, suite.plan.scope.table), share, print_, own, changes)
         else:
             changes.added += [check.name for check in share.checks]
-            yield stamped(text, share, own)
+            yield stamped(print_(share), own)
 
 
 def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
@@ -126,6 +140,6 @@ def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
         for key, value in old.content.items()
         if key == "filter" or re.fullmatch(r"filter .* \[(period|rows)\]", key)
     ]
-    if any(PERIOD_VARIABLE in text for text in filters) or old.was_generated:
+    if any(PERIOD_VARIABLE in text for text in filters):
         return False
     return bool(filters) or (old.version == 4 and bool(suite.plan.scope.condition()) and any(old.checks()))

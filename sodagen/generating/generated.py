@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from difflib import unified_diff
 from pathlib import Path
 
 from sodagen.checkfile import part_paths
@@ -12,7 +11,7 @@ from sodagen.merging import without_checks
 from sodagen.merging.changes import Changes
 from sodagen.output.report import report_page, suite_fragment
 from sodagen.output.suite import Suite
-from sodagen.storage import replace_unchanged, save
+from sodagen.storage import diff_of, replace_unchanged, save
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,13 +39,8 @@ class Generated:
     def diff(self) -> str:
         """Against the file that it was merged into."""
         paths = part_paths(self.into or Path("checks.yml"))
-        return "".join(
-            line if line.endswith("\n") else f"{line}\n"
-            for path, old, new in zip(
-                paths, (*self.before, *[""] * len(self.parts)), self.parts, strict=False
-            )
-            for line in unified_diff(old.splitlines(True), new.splitlines(True), str(path), str(path))
-        )
+        olds = (*self.before, *[""] * len(self.parts))
+        return "".join(map(diff_of, olds, self.parts, paths))
 
     def without(self, checks: Collection[str]) -> "Generated":
         """Less the checks with these ids or names. They count as deleted, so they do not come back."""

@@ -15,12 +15,12 @@ from sodagen.checkfile import SodaFile
 from sodagen.errors import InputError, SodagenError
 from sodagen.generating import generate
 from sodagen.generating.generated import Generated
-from sodagen.generating.memory import shown_path
 from sodagen.generating.references import Key, keys_of
 from sodagen.opening import opened
 from sodagen.progress import quiet, remark, steps
 from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, matches
+from sodagen.settings.project import from_project
 from sodagen.sources import connect, is_path, name_of
 from sodagen.sources.files import SUFFIXES
 from sodagen.sources.sheets import READERS
@@ -127,7 +127,11 @@ def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
 def _keys(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
     for name in steps(tables, "Looking for keys"):
         with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
-            yield from keys_of(source, table, str(table) if table.schema else shown_path(Path(name)))
+            yield from keys_of(
+                source,
+                table,
+                str(table) if table.schema else from_project(Path(name), source.settings.project),
+            )
 
 
 def _stems(tables: Sequence[str], options: Mapping[str, Any]) -> list[str]:

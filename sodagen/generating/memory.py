@@ -11,6 +11,7 @@ from sodagen.house.rules import topic_of
 from sodagen.merging.editing import digest
 from sodagen.output.suite import Suite
 from sodagen.settings import Settings
+from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
 from sodagen.sources.files import READING
 from sodagen.table import Table
@@ -38,6 +39,7 @@ def remembered(files: Sequence[SodaFile], given: Mapping[str, Any]) -> State:
     return kept.model_copy(
         update={
             "wrote": {id_: stamp for id_, stamp in wrote.items() if not any(topic in id_ for topic in ended)},
+            "accepted": {id_: days for f in files if f.state for id_, days in f.state.accepted.items()},
             "options": kept.options
             | {"rules": [r for r in kept.options.get("rules", ()) if _topic(r) not in ended]},
         }
@@ -76,11 +78,13 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
     )
     return State(
         table=str(plan.scope.table),
-        file=shown_path(file) if file else None,
+        file=from_project(file, settings.project) if file else None,
+        engine=plan.dialect.name,
         period=period,
         options=_options(settings, given, kept.options, source.learned),
         others=source.others,
         personal=sorted(suite.personal),
+        tagged=sorted(suite.tagged),
         fit=digest(shaping),
         rules=dict(suite.statements),
         answers=dict(suite.answers),
@@ -102,9 +106,3 @@ def _options(
     # A file must be read in the same way wherever its checks run.
     options |= settings.model_dump(mode="json", include={*READING, "dataset"}, exclude_defaults=True)
     return {name: options[name] for name in sorted(options) if options[name] not in ("", [], {})}
-
-
-def shown_path(path: Path) -> str:
-    """From the current folder where possible, as the file goes into git."""
-    inside = path.is_absolute() and path.is_relative_to(Path.cwd())
-    return (path.relative_to(Path.cwd()) if inside else path).as_posix()

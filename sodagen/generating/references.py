@@ -74,7 +74,8 @@ def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> 
     is_text, named = column.column.type in TEXTS, _naming(column.column, key)
     if is_text != (key.column.type in TEXTS) or not (is_text or column.is_whole):
         return None
-    values = column.stored.drop_nulls()
+    stored = column.values if column.is_text else column.stored
+    values = stored.drop_nulls()
     # Two tables with the same key need not refer to each other.
     if named < 2 and column.distinct > 0.99 * len(values):
         return None
@@ -86,9 +87,7 @@ def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> 
     if key.values is None:
         share = _share_in_engine(column.column, key, source, profile)
     else:
-        share = column.layout.share(
-            column.stored.cast(key.values.dtype, strict=False).is_in(key.values.implode())
-        )
+        share = column.layout.share(stored.cast(key.values.dtype, strict=False).is_in(key.values.implode()))
     return (named, share) if share >= (FOUND_IF_NAMED if named else FOUND_OTHERWISE) else None
 
 

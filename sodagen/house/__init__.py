@@ -1,12 +1,12 @@
 """House rules: the checks that people ask for, those that they rule out, and how severe each is."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import Check, Family, Origin
+from sodagen.checks.check import RULE_TOPIC, Check, Family, Origin, column_prefix
 from sodagen.errors import InputError, did_you_mean
 from sodagen.house.across import reference_checks, total_checks
-from sodagen.house.rules import Interpreter, rule_checks
+from sodagen.house.rules import Interpreter, rule_checks, topic_of
 from sodagen.house.thresholds import template_checks, threshold_checks
 from sodagen.profiling.profile import Profile
 from sodagen.settings import Settings, columns_meant
@@ -50,19 +50,32 @@ def with_severities(checks: Sequence[Check], names: Iterable[str], settings: Set
             raise InputError(
                 f"`severities` names {key}, which is no family, column or check of this table.{hint}"
             )
+    return [_with_severity(check, asked_severity(check, settings)) for check in checks]
+
+
+def asked_severity(check: Check, settings: Settings) -> str | None:
     asked = {key.casefold(): level for key, level in settings.severities.items()}
-    return [_with_severity(check, asked) for check in checks]
-
-
-def _with_severity(check: Check, asked: Mapping[str, str]) -> Check:
     # What a person stated has its own severity, and the model's word alone never stops a pipeline.
     general = (
         (*check.columns[:1], check.family, "all") if check.origin in (Origin.RULES, Origin.CATALOG) else ()
     )
-    level = next((asked[key.casefold()] for key in (check.id, *general) if key.casefold() in asked), None)
+    return next((asked[key.casefold()] for key in (check.id, *general) if key.casefold() in asked), None)
+
+
+def _with_severity(check: Check, level: str | None) -> Check:
     band = check.warn or check.fail
     return (
         replace(check, warn=band if level == "warn" else None, fail=band if level == "fail" else None)
         if level
         else check
     )
+
+
+def is_withdrawn(id_: str, settings: Settings) -> bool:
+    """For a check that a fresh fit lacks: whether it came from a setting that is there no more."""
+    topic = id_.rpartition("__")[2]
+    if topic.startswith(RULE_TOPIC):
+        return not any(topic_of(rule.rule) in id_ for rule in settings.rules)
+    if topic.startswith(("in_", "orphans_")):
+        return not any(id_.startswith(column_prefix(one.columns[0])) for one in settings.references)
+    return topic.startswith(("set_", "template_", "agrees_"))

@@ -41,7 +41,7 @@ def rule_checks(
         except InputError as error:
             refusals.append(f"The rule “{as_plain_text(rule.rule)}” is refused: {str(error).rstrip('.')}.")
             if known and "has no column" in str(error):
-                remark(f"{refusals.pop()} Its check is taken out.")
+                remark(refusals.pop())
         else:
             yield _check(rule, reading)
     if refusals:

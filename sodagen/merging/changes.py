@@ -1,37 +1,72 @@
 """What regenerating does to a file."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence, Sized
 from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
 
 MOST_LISTED = 20
 
 
+def accept_command(
+    file: str | Path, period: date | None, ids: Sequence[str] = (), table: str | None = None
+) -> str:
+    options = [("--date", period), *(("--check", id_) for id_ in ids), ("--table", table)]
+    words = (str(word) for option in options if option[1] for word in option)
+    return shlex.join(["sodagen", "accept", str(file), *words])
+
+
+@dataclass(frozen=True)
+class Held:
+    """A check that is alarming, which only a person may loosen."""
+
+    id: str
+    name: str
+    cause: str
+    refit: str  # what a refit would do to it
+    command: str
+
+    def __str__(self) -> str:
+        said = f"Held: {self.name}. {self.cause}. A refit would {self.refit}."
+        return f"{said}\n  If that was fine: {self.command}"
+
+
 @dataclass
 class Changes:
-    """Checks by name. It is true if the file is out of date."""
+    """Checks by name. It is true if the file is out of date, or has a check that is held."""
 
     added: list[str] = field(default_factory=list)
     refitted: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)  # for each that is refitted or removed
+    held: list[Held] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)  # a person's, on a column that is gone
     yours: int = 0
     vanished: list[str] = field(default_factory=list)  # columns
     warnings: list[str] = field(default_factory=list)  # about what a person wrote
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.refitted or self.removed or self.broken)
+        return bool(self.added or self.refitted or self.removed or self.held or self.broken)
 
     def __str__(self) -> str:
-        counts = {"added": self.added, "refitted": self.refitted, "removed": self.removed}
+        counts: dict[str, Sized] = {
+            "added": self.added,
+            "refitted": self.refitted,
+            "removed": self.removed,
+            "held": self.held,
+        }
         done = ", ".join(f"{len(names):,} {verb}" for verb, names in counts.items() if names) or "up to date"
         return f"{done}; {self.yours:,} of yours kept" if self.yours else done
 
     def remarks(self) -> Iterator[str]:
         for verb, names in (("Added", self.added), ("Refitted", self.refitted), ("Removed", self.removed)):
-            yield from (f"{verb}: {name}" for name in names[:MOST_LISTED])
-            if len(names) > MOST_LISTED:
-                yield f"{verb}: {len(names) - MOST_LISTED:,} more"
+            listed = names if verb == "Removed" else names[:MOST_LISTED]
+            yield from (f"{verb}: {name}. {self.reasons.get(name, '')}".rstrip(". ") + "." for name in listed)
+            if len(names) > len(listed):
+                yield f"{verb}: {len(names) - len(listed):,} more."
         if self.vanished:
             yield f"The table no longer has: {', '.join(dict.fromkeys(self.vanished))}."
         yield from (f"Your check {what}. Soda will stop at it, so edit or delete it." for what in self.broken)
         yield from self.warnings
+        yield from map(str, self.held)

@@ -2,10 +2,12 @@
 
 import re
 from base64 import b32encode
+from collections.abc import Collection
 from hashlib import sha256
 
 from sodagen.checkfile.state import is_state
 from sodagen.merging.blocks import CHECK, LINE, Block, is_comment, shifted, split_blocks
+from sodagen.output import soda_text
 
 BLANKED = "#: format\n"
 
@@ -20,14 +22,17 @@ def comment_digest(lines: list[str]) -> str:
     return f"{digest(' '.join(comments), 5)}{len(comments)}" if comments else ""
 
 
-def swap_comment(block: Block, known: str, comment: list[str]) -> bool:
-    """Replaces the comment with that digest, if it still stands above the block."""
+def _find_comment(block: Block, known: str) -> slice | None:
+    """The comment with that digest, if it still stands above the block."""
     count = int(known[5:]) if known[5:].isdigit() else 0
-    for start in reversed(range(len(block.lead) - count + 1 if count else 0)):
-        if comment_digest(block.lead[start : start + count]) == known:
-            block.lead[start : start + count] = comment
-            return True
-    return False
+    places = (slice(n, n + count) for n in reversed(range(len(block.lead) - count + 1 if count else 0)))
+    return next((place for place in places if comment_digest(block.lead[place]) == known), None)
+
+
+def swap_comment(block: Block, known: str, comment: list[str]) -> bool:
+    if place := _find_comment(block, known):
+        block.lead[place] = comment
+    return bool(place)
 
 
 class Editor:
@@ -66,6 +71,16 @@ class Editor:
             fresh.value,
         )
 
+    def add_comment(self, block: Block, text: str, known: str) -> str:
+        """After the comment with that digest. Gives the digest of both."""
+        place = _find_comment(block, known) or slice(len(block.lead), None)
+        lines = [
+            *block.lead[place],
+            *(line + self.newline for line in soda_text.comment(text, " " * block.indent)),
+        ]
+        block.lead[place] = lines
+        return comment_digest(lines)
+
     def remove(self, block: Block, comment: str = "") -> None:
         """A person's comments above it stay, and a list that this leaves empty goes too."""
         parent = block.parent
@@ -82,6 +97,12 @@ class Editor:
             self._keep(block.lead, parent, place)
         if not parent.children and parent.path != ("columns",):
             self.remove(parent)
+
+    def drop_empty_columns(self, names: Collection[str]) -> None:
+        """A contract's entry for one of these goes once nothing but its name is left."""
+        for name in names:
+            if (column := self._branches.get(("columns", name))) and len(column.children or ()) == 1:
+                self.remove(column)
 
     def _keep(self, lead: list[str], parent: Block, place: int) -> None:
         while not (parent.children or [])[place:]:

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 from sodagen.checkfile import SECTION
+from sodagen.checkfile.state import State
 from sodagen.checkfile.written import Written
 from sodagen.merging.blocks import CHECK, Block
 from sodagen.merging.editing import comment_digest, digest
-from sodagen.output.suite import Suite
 
 HEADER, SCHEMA, FILTER = "file/header", "file/schema", "file/filter"
 
@@ -50,16 +50,24 @@ def written(block: Block) -> Written:
     return Written.in_contract(block.value, "", keys)
 
 
-def fresh_pieces(root: Block, suite: Suite) -> dict[str, Block]:
+def type_id(column: str) -> str:
+    """Of a column's `data_type` in a contract."""
+    return f"{column if re.fullmatch('[a-z][a-z0-9_]*', column) else digest(column)}__type"
+
+
+def fresh_pieces(root: Block) -> dict[str, Block]:
     """The leaves of a file that was just printed, by id."""
-    ids, pieces = {check.name: check.id for check in suite.checks}, {}
+    pieces = {}
     for block in root.walk():
         if block.key == CHECK:
             check = written(block)
-            pieces[SCHEMA if check.kind == "schema" and not check.sql else ids[check.name]] = block
+            pieces[
+                SCHEMA
+                if check.kind == "schema" and not check.sql
+                else check.id.partition(".")[2] or check.label
+            ] = block
         elif block.key == "data_type":
-            name = block.path[1]
-            pieces[f"{name if re.fullmatch('[a-z][a-z0-9_]*', name) else digest(name)}__type"] = block
+            pieces[type_id(block.path[1])] = block
         elif block.children is None and block.key not in ("", "name"):
             pieces[f"file/{block.key.split()[0].lower()}"] = block
     return pieces
@@ -83,3 +91,9 @@ def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None)
         if block.children is None and at_home and (id_ := ids.get(content_digest(block))):
             found.setdefault(id_, block)
     return found
+
+
+def with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: str) -> str:
+    wrote = {id_: str(stamp) for id_, stamp in stamps.items() if stamp.content}
+    gap = "" if text.endswith(newline * 2) else newline
+    return text + gap + "".join(line + newline for line in state.model_copy(update={"wrote": wrote}).lines())

@@ -11,7 +11,7 @@ from sodagen.checkfile.metrics import metric_of, parsed
 from sodagen.checkfile.written import Written
 from sodagen.checks.metrics import Duplicates, Invalid, Missing, Percent
 from sodagen.checks.outside import Orphans
-from sodagen.monitor.periods import Periods
+from sodagen.file_periods import Periods
 from sodagen.privacy.detection import WITHIN_TEXT
 from sodagen.settings import Settings
 from sodagen.sources.base import without_values

@@ -9,9 +9,9 @@ from datetime import date
 from sodagen.checkfile.metrics import columns_read
 from sodagen.checkfile.written import Written
 from sodagen.checks.check import column_prefix
+from sodagen.file_periods import Periods, Probe, exemption_of
 from sodagen.monitor.explaining import rows_query, safe_error, shows_values
-from sodagen.monitor.periods import Periods, Probe, exemption_of
-from sodagen.monitor.results import RUNNING, Outcome, Result
+from sodagen.monitor.results import NOT_EVALUATED, RUNNING, Outcome, Result
 from sodagen.monitor.scanning import Findings
 from sodagen.monitor.selection import MARK
 from sodagen.monitor.soda import Scanned
@@ -51,7 +51,7 @@ class Judge:
             *(Result(RUNNING, outcome, detail=self._cause(error)) for error in found.errors[:1]),
         )
 
-    def _is_personal(self, name: str) -> bool:
+    def is_personal(self, name: str) -> bool:
         """A check may read another table, of whose columns only the names are known."""
         return self.personal.get(name.casefold(), says_personal(name))
 
@@ -66,6 +66,7 @@ class Judge:
             self._column_of(check),
             warn_limit=check.limits.get("warn"),
             fail_limit=check.limits.get("fail"),
+            id=check.id,
         )
         if not scanned:
             return result
@@ -73,7 +74,7 @@ class Judge:
             return replace(result, outcome="not applicable", detail=reason)
         if check.kind == "schema":
             return replace(result, detail=scanned.detail or None)
-        if not shows_values(check, self._is_personal, self.periods.source.dialect.name):
+        if not shows_values(check, self.is_personal, self.periods.source.dialect.name):
             result = replace(result, value=scanned.value)
         problem = result.outcome in ("warn", "fail") and check.dataset
         return replace(result, query=rows_query(check, self.periods, period)) if problem else result
@@ -108,7 +109,8 @@ def _with_causes(results: list[Result], explained: bool) -> Iterator[Result]:
     for result in results:
         seen[result.name] += 1
         if seen[result.name] > 1:
-            result = replace(result, name=f"{result.name} ({seen[result.name]})")
+            name = f"{result.name} ({seen[result.name]})"
+            result = replace(result, name=name, id=name if result.id == result.name else result.id)
         if result.outcome != "skipped":
             yield result
         elif explained or result.column in failed:
@@ -119,5 +121,5 @@ def _with_causes(results: list[Result], explained: bool) -> Iterator[Result]:
             yield replace(
                 result,
                 outcome="error",
-                detail="It was not evaluated: its metric has no value. Is its column empty?",
+                detail=NOT_EVALUATED,
             )

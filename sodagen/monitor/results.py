@@ -15,6 +15,7 @@ Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not ap
 PROBLEMS = ("error", "fail", "warn")  # worst first
 EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
+NOT_EVALUATED = "It was not evaluated: its metric has no value. Is its column empty?"
 UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
 MOST_SHOWN = 50
 
@@ -33,6 +34,11 @@ class Result:
     fail_limit: str | None = None
     detail: str | None = None
     query: str | None = None  # that finds the rows
+    id: str = ""  # the check's, by which its incidents go
+
+    def __post_init__(self) -> None:
+        # What Soda makes of a `for each` section has nothing but a name.
+        object.__setattr__(self, "id", self.id or self.name)
 
     def __str__(self) -> str:
         limit = (self.fail_limit if self.outcome == "fail" else self.warn_limit) or self.fail_limit
@@ -56,6 +62,8 @@ class Report:
     results: tuple[Result, ...] = ()
     rows: int | None = None
     fingerprint: str | None = None  # of the rows and the file, to tell whether either has changed
+    data: str = ""  # the file or table that was checked in place of the checks' own
+    accept_command: str = ""
 
     @property
     def outcome(self) -> str:
@@ -86,6 +94,8 @@ class Report:
                 yield f"        {problem.query}"
         if len(self.problems) > MOST_SHOWN:
             yield f"  and {len(self.problems) - MOST_SHOWN:,} more, which --json lists"
+        if self.accept_command and {problem.outcome for problem in self.problems} & {"warn", "fail"}:
+            yield f"  If this was fine: {self.accept_command}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,10 +8,11 @@ from typing import Any
 
 from sodagen.checkfile.metrics import columns_read
 from sodagen.checkfile.written import Written
-from sodagen.monitor.periods import Periods
+from sodagen.file_periods import Periods
 from sodagen.monitor.selection import MARK, only
 from sodagen.monitor.soda import Scan, Scanned, Soda
 from sodagen.monitor.target import dataset_for
+from sodagen.output.soda_text import has_type
 
 MOST_SCANS = 24  # of one period, when some meet errors
 
@@ -69,7 +70,11 @@ class Scanner:
         So those on a column that is gone are not run, and those on one with a new type run apart.
         """
         expected = self.file.column_types()
-        retyped = {c.name for c in self.table.columns if not c.declared.startswith(expected.get(c.name, ""))}
+        retyped = {
+            c.name
+            for c in self.table.columns
+            if c.name in expected and not has_type(c, expected[c.name], self.table, self.source.dialect)
+        }
         sound, suspect = list[int](), list[int]()
         for place in places:
             read = self._columns_of(self.periods.checks[place])

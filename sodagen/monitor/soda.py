@@ -46,16 +46,19 @@ class Soda:
         self._version, self._seconds = version, settings.scan_seconds
         self._folder = TemporaryDirectory(prefix="sodagen-")
         self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
+        *program, python = python_for(version, settings, packages)
+        # uv asks the package index even when it has Soda, so its cache is tried first.
+        self._commands = [[*program, "--offline", python]] * bool(program) + [[*program, python]]
+        self._start()
+
+    def _start(self) -> None:
         # In Soda 3 an environment variable beats a variable that is passed.
         environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
         environment["TZ"] = "UTC"  # some drivers give the session the local zone
-        command = [
-            *python_for(version, settings, packages),
-            "-I",
-            str(Path(__file__).with_name("worker.py")),
-            str(version),
-            str(CLICKHOUSE_SOURCE),
-        ]
+        environment["TMPDIR"] = self._folder.name  # so that what a killed Soda leaves is removed too
+        worker = Path(__file__).with_name("worker.py")
+        command = [*self._commands.pop(0), "-I", str(worker), str(self._version), str(CLICKHOUSE_SOURCE)]
+        self._is_ready = False
         try:
             self._process = subprocess.Popen(
                 command,
@@ -84,17 +87,28 @@ class Soda:
 
     @property
     def is_running(self) -> bool:
-        return self._process.poll() is None
+        return self._process.poll() is None or (not self._is_ready and bool(self._commands))
 
     def _ask(self, request: Mapping[str, Any]) -> Any:
-        assert self._process.stdin and self._process.stdout
-        timer = threading.Timer(self._seconds, self._process.terminate)
+        late = threading.Event()
+
+        def stop() -> None:
+            late.set()
+            self._process.terminate()
+
+        timer = threading.Timer(self._seconds, stop)
         timer.start()
         try:
+            while not self._is_ready:
+                self._is_ready = bool(self._reply())
+                if self._is_ready or late.is_set() or not self._commands:
+                    break
+                self._process.communicate()
+                self._start()
             print(json.dumps(request), file=self._process.stdin, flush=True)
-            return json.loads(self._process.stdout.readline())
+            return json.loads(self._reply())
         except (OSError, ValueError):
-            if timer.finished.wait(0.1):
+            if late.is_set():
                 raise ServiceError(
                     f"Soda ran for more than {self._seconds:g} s. Raise SODAGEN_SCAN_SECONDS."
                 ) from None
@@ -103,6 +117,10 @@ class Soda:
             raise ServiceError(f"Soda {self._version} did not run: {last} {self._way_out}") from None
         finally:
             timer.cancel()
+
+    def _reply(self) -> str:
+        assert self._process.stdout
+        return str(self._process.stdout.readline())
 
     def __enter__(self) -> Self:
         return self

@@ -11,12 +11,16 @@ from sodagen.checkfile import SodaFile, table_in
 from sodagen.checkfile.metrics import parsed
 from sodagen.errors import InputError
 from sodagen.opening import opened
+from sodagen.output.soda_text import stated_type
 from sodagen.settings import load_settings
+from sodagen.settings.project import from_project
 from sodagen.sources import is_path
 from sodagen.sources.base import Source
 from sodagen.sources.files import READING, SUFFIXES
 from sodagen.sources.urls import source_label
 from sodagen.table import Table, dataset_name
+
+FRAME = "(frame)"
 
 
 class Target:
@@ -24,19 +28,36 @@ class Target:
 
     def __init__(self, file: SodaFile, path: Path, given: Any, options: Mapping[str, Any]) -> None:
         self.file, self._options, self._kept = file, options, file.state.options if file.state else {}
+        self.path, self.table_given = path, str(given) if isinstance(given, str | Path) else None
         self.name = file.state.table if file.state else file.table
         self.settings = settings = load_settings(self.name, file.table, remembered=self._kept, **options)
-        self._data = given
-        if given is None and not options.get("source"):
-            self._data = _made_from(file, path, settings.project, bool(settings.source))
+        own = (
+            None if options.get("source") else _made_from(file, path, settings.project, bool(settings.source))
+        )
+        self._data = own if given is None else given
         if self._data is None and settings.source:
             self._data = _name_in_source(file)
             self._in_source = True
         else:
             self._in_source = isinstance(self._data, str) and not is_path(self._data, settings)
         self.source_label = source_label(settings if self._in_source else None)
+        self.copy = self._name_of_copy(given, own) if given is not None else ""
         # If not, it is the command that is wrong when the data cannot be found.
         self.is_settled = given is None and bool(settings.source or (file.state and file.state.file))
+
+    def _name_of_copy(self, given: Any, own: Path | None) -> str:
+        """Empty if `given` is the checks' own data after all. What a copy does solves no incident of that."""
+        state, project = self.file.state, self.settings.project
+        if self._in_source:
+            return (
+                ""
+                if given.replace('"', "").casefold() == _name_in_source(self.file).casefold()
+                else str(given)
+            )
+        if not isinstance(given, str | Path):
+            return FRAME if own or (state and (state.file or "." in state.table)) else ""
+        path = Path(given).expanduser()
+        return "" if own and path.exists() and path.samefile(own) else from_project(path, project)
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Source, Table]]:
@@ -84,6 +105,8 @@ def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: P
     data = source.for_soda(table, file.version, folder)
     if "connection" in data and file.version == 3 and table_in(file.dataset) != file.dataset.strip('"`'):
         data["prefix"] = ""  # Soda would put it before the name a second time
+    if "parquet" in data:
+        data["types"] = _types_for_soda(file, source, table)
     handed = {str(table)}
     places = file.state.others if file.state else {}
     for name in sorted(_tables_named(file, source)) if "parquet" in data else ():
@@ -97,6 +120,18 @@ def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: P
                 handed.add(str(other))
                 data["parquet"] += source.for_soda(other, file.version, folder)["parquet"]
     return data
+
+
+def _types_for_soda(file: SodaFile, source: Source, table: Table) -> dict[str, str]:
+    """Parquet keeps only some of DuckDB's types, so Soda's view of it casts the others back."""
+    stated, dialect, types = file.column_types(), source.dialect, {}
+    for column in table.columns:
+        if stated_type(column, table, dialect, file.version):
+            same = dialect.same_type(stated.get(column.name, ""), column.declared)
+            types[column.name] = (
+                stated[column.name] if same else dialect.soda_type(column, table, file.version)
+            )
+    return types
 
 
 def _tables_named(file: SodaFile, source: Source) -> set[str]:

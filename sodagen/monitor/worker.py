@@ -10,7 +10,7 @@ import math
 import os
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -36,18 +36,29 @@ def duckdb_over(request: dict[str, Any]) -> Any:
     def quoted(text: str, mark: str) -> str:
         return mark + text.replace(mark, mark * 2) + mark
 
+    def is_known(type_: str) -> bool:
+        with suppress(duckdb.Error):
+            return bool(connection.execute(f"SELECT CAST(NULL AS {type_})"))
+        return False
+
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     connection.execute("SET TimeZone = 'UTC'")
     # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
     connection.execute("SET disabled_optimizers = 'statistics_propagation'")
     for macro in request.get("macros", ()):
         connection.execute(f"CREATE TEMP MACRO {macro}")
+    types = request.get("types", {})  # of the first table
     for schema, name, path, *partitioned in request["parquet"]:
         paths = ", ".join(quoted(one, "'") for one in ([path] if isinstance(path, str) else path))
         schema, name = quoted(schema, '"'), quoted(name, '"')
         options = f"hive_partitioning = {any(partitioned)}, union_by_name = true"
         connection.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}")
-        connection.execute(f"CREATE VIEW {schema}.{name} AS FROM read_parquet([{paths}], {options})")
+        rows, values = f"read_parquet([{paths}], {options})", []
+        for column, found, *_ in connection.execute(f"DESCRIBE FROM {rows}").fetchall() if types else ():
+            if (wanted := types.get(column, found).lower()) != found.lower() and is_known(wanted):
+                values.append("CAST({0} AS {1}) AS {0}".format(quoted(column, '"'), wanted))
+        casts, types = f"REPLACE ({', '.join(values)})" if values else "", {}
+        connection.execute(f"CREATE VIEW {schema}.{name} AS SELECT * {casts} FROM {rows}")
     return connection
 
 
@@ -186,6 +197,7 @@ def serve(version: int, own_data_sources: str) -> None:
 
         soda.data_sources.__path__ = [*soda.data_sources.__path__, own_data_sources]
     scan = scan_with_soda3 if version == 3 else scan_with_soda4
+    print("ready", file=replies, flush=True)
     for line in sys.stdin:
         try:
             request = json.loads(line)

@@ -1,6 +1,5 @@
 """A data contract, for Soda Core 4."""
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from math import inf
@@ -20,6 +19,7 @@ from sodagen.output.soda_text import (
     schema_columns,
     setting,
     sql_block,
+    stated_type,
 )
 from sodagen.output.suite import Suite
 from sodagen.sql import Raw
@@ -92,9 +92,8 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
     yield "\ncolumns:" if columns else "\ncolumns: []"
     for column in columns:
         yield f"  - name: {scalar(column.name)}"
-        # Soda 4 takes a type's name alone, and spells nested and user-defined ones its own way.
-        if plain := re.fullmatch(r"([a-z0-9_ ]+)(\([0-9, ]+\))?([a-z ]*)", column.declared):
-            yield f"    data_type: {plain[1]}{plain[3]}"
+        if type_ := stated_type(column, table, dialect, 4):
+            yield f"    data_type: {type_}"
         if column.name in by_column:
             yield "    checks:"
         for lines in by_column.get(column.name, ()):
@@ -129,9 +128,9 @@ def _check(
 def _threshold(check: Check, percent: bool, indent: str) -> Iterator[str]:
     keys = ["metric: percent"] * percent
     if check.fail:
-        keys.append(_passes(check.fail, check.counts))
+        keys.append(passing(check.fail, check.counts))
     if check.warn:
-        warning = ["level: warn", _passes(check.warn, check.counts)]
+        warning = ["level: warn", passing(check.warn, check.counts)]
         keys += [f"additional: {{{', '.join(warning)}}}"] if check.fail else warning
     if len(keys) == 1:
         yield f"{indent}threshold: {{{keys[0]}}}"
@@ -140,7 +139,7 @@ def _threshold(check: Check, percent: bool, indent: str) -> Iterator[str]:
         yield from (f"{indent}  {key}" for key in keys)
 
 
-def _passes(band: Band, counts: bool) -> str:
+def passing(band: Band, counts: bool) -> str:
     low, high = band.printed_ends
     if low is None:
         return "must_be: 0" if band.high == 0 and counts else f"must_be_less_than_or_equal: {high}"

@@ -1,11 +1,14 @@
 """What SodaCL and contracts have in common."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from textwrap import wrap
 from typing import TypeAlias
+
+import yaml
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
 
 from sodagen.checks.check import RULE_TOPIC, Band, Check
 from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, Percent, Rows, Value
@@ -13,7 +16,7 @@ from sodagen.checks.periods import Scope
 from sodagen.naming import as_plain_text
 from sodagen.output.suite import Suite
 from sodagen.sql import TEMPLATE_MARK, Dialect, Part, Raw, call, day_of, plain_number, sql
-from sodagen.table import Column
+from sodagen.table import Column, Table
 
 WIDTH = 116
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
@@ -41,7 +44,8 @@ def quoted(value: Value) -> str:
         return plain_number(value)
     if value.isprintable() and ("'" not in value or '"' in value):
         return "'" + value.replace("'", "''") + "'"
-    return json.dumps(value, ensure_ascii=not value.isprintable())
+    # Not JSON's escapes, which split an emoji into two halves that YAML refuses.
+    return yaml.dump(value, default_style='"', allow_unicode=value.isprintable(), width=2**30).strip()
 
 
 def comment(text: str, indent: str = "") -> Iterator[str]:
@@ -54,11 +58,13 @@ def comment(text: str, indent: str = "") -> Iterator[str]:
     )
 
 
-def listing(key: str, values: Iterable[str], indent: str, brackets: str = "[]") -> Iterator[str]:
-    """A flow list or mapping, over as many lines as it needs."""
+def listing(
+    key: str, values: Iterable[str], indent: str, brackets: str = "[]", margin: int = 0
+) -> Iterator[str]:
+    """A flow list or mapping, over as many lines as it needs. They will be indented by `margin` more."""
     line, empty = f"{indent}{key}: {brackets[0]}", True
     for value in values:
-        if not empty and len(line) + len(value) > WIDTH - 3:
+        if not empty and len(line) + len(value) > WIDTH - 3 - margin:
             yield f"{line},"
             line = f"{indent}    {value}"
         else:
@@ -115,6 +121,32 @@ def schema_columns(suite: Suite) -> list[Column]:
     return [column for column in suite.plan.scope.table.columns if not TEMPLATE_MARK.search(column.name)]
 
 
+def stated_type(column: Column, table: Table, dialect: Dialect, version: int) -> str:
+    """What a schema check says of the column's type, if anything.
+
+    An enum's declaration lists its values, and nested types are spelt differently by each version.
+    """
+    declared = dialect.soda_type(column, table, version)
+    if version == 4:
+        # It takes a type's name alone.
+        plain = re.fullmatch(r"([a-z0-9_ ]+)(\([0-9, ]+\))?([a-z ]*)", declared)
+        return plain[1] + plain[3] if plain else ""
+    nested = re.match(r"(struct|row|map|array|union)\(", declared)
+    return declared if re.fullmatch(r"[a-z0-9_ ,()\[\]-]+", declared) and not nested else ""
+
+
+def has_type(column: Column, stated: str, table: Table, dialect: Dialect) -> bool:
+    """Whether the column is of the type that a schema check of either kind states."""
+    own = (column.declared, *(stated_type(column, table, dialect, version) for version in (3, 4)))
+    if any(dialect.same_type(stated.lower(), name) for name in own):
+        return True
+    try:  # people write synonyms, such as int for integer
+        one, other = (exp.DataType.build(name, dialect.name) for name in (stated, column.declared))
+    except (SqlglotError, ValueError):
+        return False
+    return one == other if one.expressions and "(" in stated else one.this == other.this
+
+
 @dataclass(frozen=True)
 class Builtin:
     """One of Soda's own checks, which people read at a glance."""
@@ -141,7 +173,7 @@ def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     if (
         found
         and all(_is_plain_name(column) for column in found.columns)
-        and all(_is_plain(rule, dialect) for _, rule in found.rules)
+        and all(is_plain(rule, dialect) for _, rule in found.rules)
     ):
         return found
     return None
@@ -181,10 +213,10 @@ def _is_plain_name(column: Column) -> bool:
     return not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
 
 
-def _is_plain(rule: Rule, dialect: Dialect) -> bool:
+def is_plain(rule: Rule, dialect: Dialect) -> bool:
     """Soda 3 doubles a backslash, both evaluate templates, and both take bounds as floats."""
     if isinstance(rule, tuple):
-        return all(_is_plain(value, dialect) for value in rule)
+        return all(is_plain(value, dialect) for value in rule)
     if isinstance(rule, str):
         return "\\" not in rule and dialect.print(rule) == "'{}'".format(rule.replace("'", "''"))
     return abs(rule) < 2**53

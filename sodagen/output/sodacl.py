@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sodagen.checkfile.identity import soda_identity
 from sodagen.checks.check import Band, Check
 from sodagen.checks.periods import Scope
 from sodagen.output.soda_text import (
@@ -20,6 +21,7 @@ from sodagen.output.soda_text import (
     schema_columns,
     setting,
     sql_block,
+    stated_type,
 )
 from sodagen.output.suite import Suite
 from sodagen.sql import Dialect, Raw, plain_number
@@ -60,10 +62,10 @@ def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
         yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), "  ")
     if condition := scope.condition():
         dataset += f" [{filter_name or ('period' if scope.calendar else 'rows')}]"
-        yield f"\n{_key(f'filter {dataset}')}:"
+        yield f"\n{as_key(f'filter {dataset}')}:"
         # Soda does not put a filter in parentheses everywhere.
         yield from sql_block("where", f"({dialect.print(condition)})", "  ")
-    yield f"\n{_key(f'checks for {dataset}')}:"
+    yield f"\n{as_key(f'checks for {dataset}')}:"
     if suite.settings.wants("schema") and not scope.table.hidden:
         yield from _schema(suite)
     column: tuple[str, ...] = ()
@@ -91,32 +93,26 @@ def _is_bare(name: str, dialect: Dialect) -> bool:
     )
 
 
-def _key(text: str) -> str:
+def as_key(text: str) -> str:
     return text if re.fullmatch(r"""[\w `"()\[\],.<>=-]+""", text) else scalar(text)
 
 
 def _schema(suite: Suite) -> Iterator[str]:
-    columns = schema_columns(suite)
+    columns, plan = schema_columns(suite), suite.plan
+    types = {c.name: stated_type(c, plan.scope.table, plan.dialect, 3) for c in columns}
     yield "  - schema:"
     yield f"{INDENT}name: {SCHEMA_NAME[suite.settings.language]}"
     yield f"{INDENT}fail:"
-    yield from listing("when required column missing", (_flow(c.name) for c in columns), f"{INDENT}  ")
+    yield from listing("when required column missing", (in_flow(c.name) for c in columns), f"{INDENT}  ")
     yield from listing(
         "when wrong column type",
-        (f"{_flow(c.name)}: {_flow(c.declared)}" for c in columns if _has_plain_type(c.declared)),
+        (f"{in_flow(name)}: {in_flow(type_)}" for name, type_ in types.items() if type_),
         f"{INDENT}  ",
         "{}",
     )
 
 
-def _has_plain_type(declared: str) -> bool:
-    """An enum's declaration lists its values, and a struct's is spelt differently by each version."""
-    return bool(re.fullmatch(r"[a-z0-9_ ,()\[\]-]+", declared)) and not re.match(
-        r"(struct|row|map|array|union)\(", declared
-    )
-
-
-def _flow(text: str) -> str:
+def in_flow(text: str) -> str:
     return scalar(text) if re.fullmatch(r"[\w ]+", text) else scalar((text,))[1:-1]
 
 
@@ -124,11 +120,12 @@ def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
     own = builtin(check, suite.plan.dialect)
     metric = _builtin_metric(own, suite) if own else check.id
     inline = check.fail if not check.warn else None
-    yield f"  - {_key(f'{metric} {_passes(inline, check.counts)}' if inline else metric)}:"
+    yield f"  - {as_key(f'{metric} {passing(inline, check.counts)}' if inline else metric)}:"
     yield f"{INDENT}name: {scalar(check.name)}"
     if own:
+        yield f"{INDENT}identity: {soda_identity(scope.table.name, check.id)}"
         for key, rule in own.rules:
-            yield from setting(key, _escaped(rule), INDENT)
+            yield from setting(key, escaped(rule), INDENT)
         if own.kind in ("missing", "invalid", "duplicate"):
             yield f"{INDENT}samples limit: 0"
     else:
@@ -136,7 +133,7 @@ def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
         yield from sql_block(f"{check.id} {kind}", text, INDENT)
     for level, band in (("warn", check.warn), ("fail", check.fail)):
         if band and not inline:
-            yield f"{INDENT}{level}: when {_alarms(band)}"
+            yield f"{INDENT}{level}: when {alarming(band)}"
 
 
 def _builtin_metric(own: Builtin, suite: Suite) -> str:
@@ -146,14 +143,14 @@ def _builtin_metric(own: Builtin, suite: Suite) -> str:
     return f"{name}({suite.plan.dialect.print(own.columns)})"
 
 
-def _escaped(rule: Rule) -> Rule:
+def escaped(rule: Rule) -> Rule:
     """Soda 3 pastes values into SQL as they are."""
     if isinstance(rule, tuple):
         return tuple(value.replace("'", "''") if isinstance(value, str) else value for value in rule)
     return rule
 
 
-def _passes(band: Band, counts: bool = False) -> str:
+def passing(band: Band, counts: bool = False) -> str:
     if band.low is None:
         return "= 0" if band.high == 0 and counts else f"<= {plain_number(band.high or 0)}"
     if band.high is None:
@@ -161,7 +158,7 @@ def _passes(band: Band, counts: bool = False) -> str:
     return f"between {plain_number(band.low)} and {plain_number(band.high)}"
 
 
-def _alarms(band: Band) -> str:
+def alarming(band: Band) -> str:
     if band.low is None:
         return f"> {plain_number(band.high or 0)}"
-    return f"< {plain_number(band.low)}" if band.high is None else f"not {_passes(band)}"
+    return f"< {plain_number(band.low)}" if band.high is None else f"not {passing(band)}"

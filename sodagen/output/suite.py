@@ -17,6 +17,7 @@ from sodagen.planning.plan import Plan
 from sodagen.settings import Settings
 
 MOST_FINDINGS = 25
+BROKEN_NOW = "WARNING: the table looks broken"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,9 @@ class Suite:
     answers: Mapping[str, Any]  # the model's, for the file to keep
     statements: Mapping[str, Statement]  # people's sentences, as they were understood
     settings: Settings
+    ruled_out: frozenset[str]  # the ids of the candidates that the settings leave out or replace
+    tagged: frozenset[str]  # the columns that a catalog calls personal
+    accepted: frozenset[str]  # the periods that a person has called fine
 
     @cached_property
     def personal(self) -> frozenset[str]:
@@ -51,6 +55,7 @@ class Suite:
                 f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, "
                 f"{delay} before now in {plan.zone}."
             )
+        yield from self.alerts()
         yield from self.remarks()
         if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
             yield f"The model shortened the names for: {', '.join(relabelled)}."
@@ -59,6 +64,22 @@ class Suite:
                 f"Refitted on earlier {calendar.grain}s alone, "
                 f"the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
             )
+
+    def alerts(self) -> Iterator[str]:
+        """If the table is broken right now."""
+        live = {
+            check.name: periods
+            for check in self.checks
+            if (periods := self.calibration.live.get(check.id))
+            and self.accepted.isdisjoint(map(str, periods))
+        }
+        if live:
+            since = min(min(periods) for periods in live.values())
+            yield (
+                f"{BROKEN_NOW} since {since}. The checks are fitted on the periods before. "
+                "These alarm until the data is mended, or you run `sodagen accept`:"
+            )
+            yield from (f"  {name}" for name in list(live)[:MOST_FINDINGS])
 
     def remarks(self) -> Iterator[str]:
         """What the user should hear about even without opening the file."""
@@ -88,6 +109,8 @@ class Suite:
             )
         if undated := plan.choices.get("undated"):
             yield f"{undated.value} have no usable date: {undated.reason}."
+        if short := plan.unfinished:
+            yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
         if calibration.unguarded:
             yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
         if calibration.incidents:

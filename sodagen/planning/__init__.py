@@ -1,13 +1,14 @@
 """Reads metadata and a few cheap counts, and decides how to read the table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
 from sodagen.catalog.entry import Entry
+from sodagen.checks.outside import Undated
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.errors import InputError
 from sodagen.planning import dates, timeline
@@ -31,6 +32,23 @@ def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) ->
     refuse_too_wide(str(table), len(table.columns))
     with working("Planning"):
         return _Planner(source, table, entry, settings).plan()
+
+
+def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:
+    """The plan with windows that leave these periods out, if enough others remain."""
+    rows = {
+        period: 0 if period in periods else n for period, n in zip(plan.periods, plan.counts, strict=False)
+    }
+    if not plan.calendar or not plan.windows or sum(map(bool, rows.values())) < 3:
+        return None
+    single = all(len(window) == 1 for window in plan.windows)
+    windows, _, reason = choose_windows(rows, plan.calendar.grain, single, 0)
+    choice = Choice(_spans(windows), f"{reason}, less the incidents")
+    return replace(plan, windows=windows, choices={**plan.choices, "windows": choice})
+
+
+def _spans(windows: Sequence[Sequence[date]]) -> str:
+    return ", ".join(" to ".join(dict.fromkeys(map(str, (window[0], window[-1])))) for window in windows)
 
 
 def _is_long(numbers: pl.Series) -> bool:
@@ -92,7 +110,23 @@ class _Planner:
             sample_rate=rate,
             scan=scan,
             choices=self.choices,
+            undated=self._undated(scope, min(days)) if calendar and not calendar.own_filter else None,
         )
+
+    def _undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:
+        """Where they come as a rule, their number grows with the table, so their share is measured."""
+        assert scope.calendar and scope.calendar.business_date
+        dated_by = scope.calendar.business_date
+        prunes = dated_by.columns[0].name in self.partition
+        metric = Undated(dated_by.lost(prunes, oldest.year < 1971))
+        ((count,),) = self.source.rows(metric.query(scope))
+        if count:
+            self.choices["undated"] = Choice(
+                f"{count:,} rows", "they belong to no period, so they are only counted"
+            )
+        if count and not prunes and (share := 100 * count / self.survey.all_rows()) >= 0.1:
+            return replace(metric, percent=True), share
+        return metric, count
 
     def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
         excluded = set(columns_meant(self.table, self.settings.exclude_columns, self.settings))
@@ -155,7 +189,7 @@ class _Planner:
         for option, reason in options[:4]:
             days, dated = self.survey.rows_per_day(option)
             if days and (reason == GIVEN or dated >= 0.8):
-                usable.append((option, reason, days, dated))
+                usable.append((option, reason, days))
                 if len(days) > 1 or option.columns[0].name in self.partition:
                     usable = usable[-1:]
                     break
@@ -165,11 +199,7 @@ class _Planner:
                     f"{options[0][0]} holds no date up to {self.settings.as_of or 'today'}. Give another."
                 )
             return None, {}
-        option, reason, days, dated = usable[0]
-        if dated < 0.999:
-            self.choices["undated"] = Choice(
-                f"{1 - dated:.1%} of the rows", "they belong to no period, so no check sees them"
-            )
+        option, reason, days = usable[0]
         self.choices["date_column"] = Choice(str(option), reason)
         return option, days
 
@@ -231,8 +261,7 @@ class _Planner:
         windows, expected, reason = choose_windows(
             rows, calendar.grain, asked == "days" if asked else None, self.cap
         )
-        spans = ", ".join(" to ".join(dict.fromkeys(map(str, (window[0], window[-1])))) for window in windows)
-        self.choices["windows"] = Choice(spans, GIVEN if asked else reason)
+        self.choices["windows"] = Choice(_spans(windows), GIVEN if asked else reason)
         return windows, expected
 
     def _sample_rate(self, expected: int, pilot: Mapping[str, pl.Series]) -> float:

@@ -62,6 +62,8 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
         and counts.count(0) > len(counts) / 4
     ):
         return "it has only a few rows a month"
+    if dated_by.words & CHANGE_WORDS:
+        return f"it has no date of an event, only {dated_by.name}"
     unique = [
         c
         for c in scope.table.columns[:3]
@@ -69,7 +71,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     ]
     if not unique:
         return None
-    if dated_by.words & (CHANGE_WORDS | END_WORDS):
+    if dated_by.words & END_WORDS:
         return f"it has no date of an event, only {dated_by.name}"
     table_words = words_of(scope.table.name) or [""]
     own_words = {word.rstrip("s") for word in table_words}

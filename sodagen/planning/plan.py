@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
+from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.pages import render
 from sodagen.sources.base import DTYPES, for_profile, selecting
@@ -56,6 +57,7 @@ class Plan:
     sample_rate: float
     scan: Scan
     choices: Mapping[str, Choice]
+    undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
 
     @property
     def calendar(self) -> Calendar | None:

@@ -56,7 +56,8 @@ def looks_personal(name: str, values: pl.Series, today: date | None = None) -> b
     distinct = values.drop_nulls().unique().sort()
     distinct = distinct.gather_every(1 + len(distinct) // LOOKED_AT)
     # A yes or a no tells nothing about anybody.
-    if 0 < len(distinct) <= 2 and FLAGS.issuperset(distinct.cast(pl.String).str.to_lowercase()):
+    few = 0 < len(distinct) <= 2 and not distinct.dtype.is_temporal()
+    if few and FLAGS.issuperset(distinct.cast(pl.String).str.to_lowercase()):
         return False
     if says_personal(name):
         return True

@@ -44,6 +44,10 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
             f"The profile sees only the first {LONGEST_TEXT:,} characters of {', '.join(cut)}. "
             "Checks see all."
         )
+    if plan.calendar:
+        frame = frame.filter(
+            ~pl.col("period").is_in(list(map(plan.calendar.start_of, settings.exclude_dates)))
+        )
     frame = frame.with_columns(hash=frame.drop("period").hash_rows())
     window_of = {period: index for index, window in enumerate(plan.windows) for period in window}
     window = pl.col("period").replace_strict(window_of, default=None) if window_of else pl.col("hash") % 3

@@ -1,5 +1,6 @@
 """From a sampled column to its profile."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 
@@ -21,6 +22,8 @@ from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 from sodagen.text_formats import FLOAT, INTEGER, Format, recognise
 
 MOST_TALLIED = 300
+BURST = 0.1  # of the rows
+NEWEST_BURST = 14  # periods, after which a new value has come to stay
 LOOKED_AT = 3000  # values, for formats
 NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s*$"
 # North America, no discount and a minus sign are real values where they are common.
@@ -159,16 +162,26 @@ def _tallies(values: pl.Series, layout: Layout) -> tuple[Tally, ...]:
     counted = rows.group_by("value").agg(
         pl.len(),
         pl.col("period").n_unique(),
+        pl.col("period").min().alias("earliest"),
         pl.col("period").max().alias("latest"),
         *((pl.col("window") == window).sum().alias(str(window)) for window in filled),
     )
-    newest = layout.period.unique().sort().tail(3)
+    sizes = dict(layout.period.value_counts().sort(layout.period.name).rows())
     tallies = []
-    for value, total, periods, latest, *counts in counted.sort(
+    for value, total, periods, earliest, latest, *counts in counted.sort(
         ["len", "value"], descending=[True, False]
     ).rows():
-        present = sum(map(bool, counts))
-        arrived = periods >= 3 and latest in newest
         shares = tuple(count / size for count, size in zip(counts, filled.values(), strict=True))
-        tallies.append(Tally(value, total, shares, periods, arrived or present >= min(2, len(filled))))
+        lasting = periods >= 3 and latest in list(sizes)[-3:]
+        usual = lasting or sum(map(bool, counts)) >= min(2, len(filled))
+        is_burst = _is_burst(total, periods, earliest, latest, sizes)
+        tallies.append(Tally(value, total, shares, periods, usual and not is_burst))
     return tuple(tallies)
+
+
+def _is_burst(rows: int, periods: int, earliest: date, latest: date, sizes: Mapping[date, int]) -> bool:
+    """Whether a value suddenly took a good part of the rows, and has gone again or is still very new."""
+    span = [size for period, size in sizes.items() if earliest <= period <= latest]
+    longest = min(NEWEST_BURST, len(sizes) / 3) if latest == max(sizes) else 0.4 * len(sizes)
+    sudden = earliest > min(sizes) and periods >= 0.8 * len(span) and rows >= max(20, BURST * sum(span))
+    return sudden and len(span) <= longest

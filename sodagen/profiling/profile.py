@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 from functools import cached_property
 from statistics import median
@@ -14,7 +15,7 @@ from sodagen.checks.metrics import Value
 from sodagen.planning.plan import Plan
 from sodagen.profiling.stats import Stats, TableStats, number
 from sodagen.settings.house import Cutoffs
-from sodagen.sql import Term
+from sodagen.sql import Term, sql
 from sodagen.table import Column
 from sodagen.text_formats import Format
 
@@ -134,10 +135,36 @@ class ColumnProfile:
         return self.is_number and self.layout.share(self.values == self.values.round()) == 1
 
     @cached_property
+    def since(self) -> date | None:
+        """For a column that was added lately, the period from which on it has values."""
+        periods = self.layout.period.unique().sort()
+        filled = self.layout.period.filter(self.values.is_not_null()).unique().sort()
+        is_new = len(periods) - len(filled) >= min(3, max(1, len(periods) - 2)) and self.values.count() >= 10
+        return filled[0] if is_new and filled.equals(periods.tail(len(filled))) else None
+
+    @cached_property
     def missing_share(self) -> float:
         missing = self.values.is_null()
+        missing = missing.set(self.layout.period < self.since, None) if self.since else missing
         share = self.layout.share(missing)
         return share if not share or self.layout.calm_share(missing) else 0
+
+    @property
+    def is_missing(self) -> Term:
+        """In SQL. Blank text and the stand-ins for NULL count too."""
+        if not self.is_text:
+            return sql("{0} IS NULL", self.term)
+        return sql("COALESCE(TRIM({0}), '') {1}", self.term, self._among_blanks("= {0}", "IN ({0})"))
+
+    @property
+    def is_filled(self) -> Term:
+        if not self.is_text:
+            return sql("{0} IS NOT NULL", self.term)
+        return sql("TRIM({0}) {1}", self.term, self._among_blanks("<> {0}", "NOT IN ({0})"))
+
+    def _among_blanks(self, one: str, several: str) -> Term:
+        words = tuple(dict.fromkeys(("", *(str(word).strip(" ") for word in self.stand_ins))))
+        return sql(one if len(words) == 1 else several, words)
 
     @property
     def usual_values(self) -> list[Tally]:

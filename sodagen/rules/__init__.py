@@ -19,6 +19,7 @@ from sodagen.rules import (
 # Of two checks that guard against the same thing the earlier is kept, so the clearest rules come first.
 RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
     volume.loaded,
+    volume.dated,
     volume.row_count,
     volume.not_a_copy,
     volume.hours,

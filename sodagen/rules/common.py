@@ -65,5 +65,8 @@ def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFr
 
 
 def holds_as_a_rule(offences: pl.Series, rows: pl.Series, dirt: float = 0) -> bool:
-    """Whether, but for a few broken periods, at most that share of each period's rows offend."""
-    return (offences > dirt * rows).sum() <= 0.13 * len(rows)
+    """Whether, but for a few broken periods, at most that share of each period's rows offend.
+
+    A period in which no rows could be compared is no evidence.
+    """
+    return (offences > dirt * rows).sum() <= 0.13 * int((rows > 0).sum())

@@ -61,7 +61,7 @@ def _missing(profile: ColumnProfile) -> Missing:
 
 def conditional(profile: Profile) -> Iterator[Check]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
-    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.stand_ins][:MINED_COLUMNS]
+    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.since][:MINED_COLUMNS]
     switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
     if not gappy:
         return
@@ -96,12 +96,12 @@ def conditional(profile: Profile) -> Iterator[Check]:
 
 def _together(column: ColumnProfile, other: ColumnProfile) -> Check:
     title = Title("{0} and {1} are filled in together", "{0} и «{1}»: заполнены вместе")
-    return _required(column, other, title, sql("({0} IS NULL) <> ({1} IS NULL)", column.term, other.term))
+    return _required(column, other, title, sql("({0}) <> ({1})", column.is_missing, other.is_missing))
 
 
 def _whenever(column: ColumnProfile, other: ColumnProfile) -> Check:
     title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
-    return _required(column, other, title, sql("{0} IS NULL AND {1} IS NOT NULL", column.term, other.term))
+    return _required(column, other, title, sql("{0} AND {1}", column.is_missing, other.is_filled))
 
 
 def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> Check:
@@ -110,7 +110,7 @@ def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> 
         "{0} is filled in when {1} is {detail}", "{0}: заполнено, если «{1}» равно {detail}", listed
     )
     return _required(
-        column, switch, title, sql("{0} IS NULL AND {1} IN ({2})", column.term, switch.term, tuple(values))
+        column, switch, title, sql("{0} AND {1} IN ({2})", column.is_missing, switch.term, tuple(values))
     )
 
 

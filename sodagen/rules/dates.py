@@ -204,7 +204,8 @@ def times_of_day(profile: Profile) -> Iterator[Check]:
             and column.values.dt.hour().n_unique() > 3
         ):
             title = Title("{0} has not lost its time of day", "{0}: время суток не потеряно")
-            midnight = Percent(Matching(sql("{0} = {1}", column.term, day_of(column.term))), column.term)
+            start = call("local_midnight", day_of(column.term), profile.plan.zone)
+            midnight = Percent(Matching(sql("{0} = {1}", column.term, start)), column.term)
             expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
             yield about(
                 column,

@@ -17,7 +17,9 @@ DIRT = 0.005
 def determined_columns(profile: Profile) -> Iterator[Check]:
     roles = (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.MEASURE, Role.TIME)
     columns = [
-        c for c in profile.having(*roles) if c.distinct > 1 and c.missing_share < 0.5 and not c.meaning.unique
+        c
+        for c in profile.having(*roles)
+        if c.distinct > 1 and c.missing_share < 0.5 and not (c.meaning.unique or c.since)
     ]
     columns = sorted(columns, key=lambda column: roles.index(column.role))[:MINED_COLUMNS]
     if len(columns) < 2:
@@ -70,7 +72,7 @@ def _distinct_counts(key: ColumnProfile, value: ColumnProfile) -> list[Term]:
     counted: tuple[Term, ...] = (call("tuple", (key.term, value.term)), key.term, value.term)
     if not key.values.null_count() and not value.values.null_count():
         return [sql("COUNT(DISTINCT {0})", term) for term in counted]
-    both = sql("{0} IS NOT NULL AND {1} IS NOT NULL", key.term, value.term)
+    both = sql("{0} AND {1}", key.is_filled, value.is_filled)
     return [call("distinct_where", term, both) for term in counted]
 
 
@@ -80,10 +82,11 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[i
     if rows.select("period", str(key)).n_unique() > 0.8 * len(rows):
         return  # it hardly repeats within a period, so there would be nothing to compare
     groups = rows.group_by("period", str(key)).agg(pl.len(), pl.col(others).drop_nulls().n_unique())
-    periods = groups.group_by("period").agg(pl.col("len").sum(), (pl.col(others).clip(1) - 1).sum())
+    periods = groups.group_by("period").agg((pl.col(others).clip(1) - 1).sum()).sort("period")
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
+    compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(periods[other], periods["len"], DIRT) and _holds_across_periods(
+        if holds_as_a_rule(periods[other], compared[other], DIRT) and _holds_across_periods(
             rows, str(key), other
         ):
             # Were the columns unrelated, this many groups would hold a second value.

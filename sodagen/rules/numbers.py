@@ -7,6 +7,7 @@ import polars as pl
 
 from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
+from sodagen.planning.plan import ESTABLISHED
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import OUT_OF_RANGE, about
@@ -22,10 +23,17 @@ def limits(profile: Profile) -> Iterator[Check]:
         if (known := column.meaning.limits) and not column.personal:
             assert known.low is not None and known.high is not None
             yield _between(column, "limits", known.low, known.high, Never())
-        elif column.personal or profile.plan.thin:
+        elif column.personal or profile.plan.thin or _is_young(column, profile):
             yield from _sign(column)
         else:
             yield from _learned_range(column)
+
+
+def _is_young(column: ColumnProfile, profile: Profile) -> bool:
+    plan = profile.plan
+    return bool(
+        column.since and plan.calendar and column.since > plan.periods[-ESTABLISHED[plan.calendar.grain]]
+    )
 
 
 def _learned_range(column: ColumnProfile) -> Iterator[Check]:

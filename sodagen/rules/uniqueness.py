@@ -11,7 +11,7 @@ from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.metrics import Duplicates, Recurring
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
-from sodagen.sql import call
+from sodagen.sql import call, sql
 from sodagen.table import Type
 
 UNIQUENESS = Family.UNIQUENESS
@@ -61,6 +61,8 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
     if len(columns) > 1:
         title = Title("{all} are unique together", "{all}: сочетание без повторов")
     metric = Duplicates(tuple(c.column for c in columns), all(not c.stored.null_count() for c in columns))
+    if len(columns) == 1 and columns[0].stand_ins:
+        metric = Duplicates((sql("CASE WHEN {0} THEN {1} END", columns[0].is_filled, columns[0].term),))
     check = about(columns, "unique", UNIQUENESS, title, metric, expect)
     alone = (threat_to(columns[0], DOMINANT),) if len(columns) == 1 else ()
     return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))

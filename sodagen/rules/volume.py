@@ -5,11 +5,12 @@ from itertools import groupby
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Loaded, NoEvent, Scale, Title, Usual
+from sodagen.checks.check import Band, Check, Family, Fixed, Loaded, NoEvent, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, SameAsBefore, SeenShare, Trend
 from sodagen.checks.metrics import Aggregate, Matching, Percent, Recurring, Rows
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
+from sodagen.rounding import outward, readable
 from sodagen.rules.common import about
 from sodagen.sql import call, day_of, sql
 
@@ -32,6 +33,20 @@ def loaded(profile: Profile) -> Iterator[Check]:
             str(length),
         )
         yield Check("recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load")
+
+
+def dated(profile: Profile) -> Iterator[Check]:
+    if not profile.plan.undated:
+        return
+    metric, now = profile.plan.undated
+    title, expect = Title("Every row has a date", "У каждой строки есть дата"), Fixed(fail=Band(high=0))
+    what = "Rows without one are in no period, so the whole table is searched. None so far."
+    if now:
+        most = 1.25 * now + (0 if metric.percent else 2)
+        title = Title("No more rows than usual lack a date", "Строк без даты не больше обычного")
+        expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
+        what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
+    yield Check("dated", (), VOLUME, title, metric, expect, what=what)
 
 
 def row_count(profile: Profile) -> Iterator[Check]:
@@ -88,7 +103,7 @@ def hours(profile: Profile) -> Iterator[Check]:
     latest = sql("MAX({0})", clock.term)
     end = calendar.shift_sql(calendar.start_sql(day_of(latest)), 1)
     title = Title("Rows run as late into the {period} as usual", "Строки доходят до обычного конца периода")
-    stale = Aggregate(call("hours_between", latest, end))
+    stale = Aggregate(call("hours_between", latest, call("local_midnight", end, profile.plan.zone)))
     expect = Usual(Scale.PLAIN, 1.5, most=14 if calendar.grain == "day" else 120, low=None)
     yield Check(
         "last_row",

@@ -10,9 +10,10 @@ from dotenv import dotenv_values
 from pydantic import BaseModel, ValidationError
 
 from sodagen.errors import InputError, did_you_mean
-from sodagen.settings.config import MOST_MEGABYTES, Origin, applying, is_pattern, matches
+from sodagen.settings.config import Origin, applying, is_pattern, matches
 from sodagen.settings.house import LAYERS
 from sodagen.settings.model import ALERT_PREFIX, STRUCTURED, Settings, variable_for
+from sodagen.settings.project import MOST_MEGABYTES, find_project
 from sodagen.table import Column, Table
 from sodagen.yaml_text import read_text
 
@@ -25,24 +26,41 @@ ADDED_UP = ("personal_columns", "public_columns", "rules", "thresholds", "totals
 def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **options: Any) -> Settings:
     """For the table of these names. What a checks file `remembered` of earlier options comes last of all."""
     options = given_options(options)
-    folder = Path(options.pop("project", None) or os.environ.get(variable_for("project")) or "")
+    given = options.pop("project", None) or os.environ.get(variable_for("project"))
+    folder = Path(given or find_project(Path()) or "")
     if not folder.is_dir():
         raise InputError(f"There is no project folder {folder}. Name the one that holds sodagen.yml.")
     dotenv = folder / ".env"
     written = read_text(dotenv, MOST_MEGABYTES).removeprefix("\ufeff") if dotenv.is_file() else ""
-    origins = [
-        Origin("the checks file's last lines", dict(remembered or {}), shared=True),
+    in_project = [
         *applying(folder, names),
         Origin(str(dotenv), _from_variables(dotenv_values(stream=StringIO(written), interpolate=False))),
+    ]
+    origins = [
+        Origin("the checks file's last lines", dict(remembered or {}), shared=True),
+        *in_project,
         Origin("the environment", _from_variables(os.environ)),
         Origin("the options", options),
     ]
-    layers = [(_validated(origin), origin.shared) for origin in origins]
+    layers = [
+        (
+            _anchored(_validated(origin), folder if origin in in_project and not given else Path()),
+            origin.shared,
+        )
+        for origin in origins
+    ]
     found = _laid_over(layer for layer, _ in layers)
     if found.layer:
         found = _laid_over([Settings(**LAYERS[found.layer]), found])
     optional = frozenset(name for layer, shared in layers if shared for name in _columns_named(layer))
     return found.model_copy(update={"project": folder, "optional_columns": optional})
+
+
+def _anchored(layer: Settings, folder: Path) -> Settings:
+    """The project's paths mean the same from any of its subfolders."""
+    values = ((name, getattr(layer, name)) for name in layer.model_fields_set)
+    paths = {name: folder / value for name, value in values if isinstance(value, Path)}
+    return layer.model_copy(update=paths | ({"source_folder": folder} if layer.source else {}))
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:

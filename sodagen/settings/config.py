@@ -11,12 +11,10 @@ from typing import Any
 import yaml
 
 from sodagen.errors import InputError
-from sodagen.settings.model import SECRETS, Settings, variable_for
+from sodagen.settings.model import DERIVED, SECRETS, Settings, variable_for
+from sodagen.settings.project import CONFIG_FILES, MOST_MEGABYTES, config_path
 from sodagen.table import dataset_name
 from sodagen.yaml_text import compose, read_text, value_of
-
-CONFIG_FILE = "sodagen.yml"
-MOST_MEGABYTES = 1
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ def matches(name: str, pattern: str) -> bool:
 
 def sections(folder: Path) -> tuple[Origin, dict[str, Origin]]:
     """The top of the file, and each table's own section."""
-    path = folder / CONFIG_FILE
+    path = config_path(folder)
     node = compose(read_text(path, MOST_MEGABYTES), str(path)) if path.is_file() else None
     top = _section(node, str(path), shared=True)
     if not isinstance(top.values.pop("tables", {}), dict):
@@ -113,7 +111,7 @@ def json_schema() -> dict[str, Any]:
     """What `sodagen.schema.json` holds."""
     section = Settings.model_json_schema()
     definitions = section.pop("$defs")
-    for name in (*SECRETS, "optional_columns"):
+    for name in (*SECRETS, *DERIVED):
         del section["properties"][name]
     tables = {
         "type": "object",
@@ -122,7 +120,7 @@ def json_schema() -> dict[str, Any]:
     shared = {name: {"$ref": f"#/$defs/Table/properties/{name}"} for name in section["properties"]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": CONFIG_FILE,
+        "title": CONFIG_FILES[0],
         "type": "object",
         "additionalProperties": False,
         "properties": {**shared, "tables": tables},

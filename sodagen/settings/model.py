@@ -14,16 +14,18 @@ from sodagen.settings.values import AnyCase, Dates, Families, Names, Section, Se
 SECRETS = ("source", "password", "token", "model_key", "catalog_token", "store_password", "alert_urls")
 ALERT_PREFIX = "SODAGEN_ALERT_"  # and a route's name, for its URL
 DEFAULT_ROUTE = "url"
+DERIVED = ("optional_columns", "source_folder")  # from the others, and not for users to set
 # Those that no variable of the environment can hold.
 STRUCTURED = (
     *("rules", "thresholds", "severities", "cutoffs", "templates", "apply", "totals", "references"),
-    *("optional_columns", "alerts", "alert_urls", "tolerances", "column_types"),
+    *(*DERIVED, "alerts", "alert_urls", "tolerances", "column_types"),
 )
 
 
 class Settings(Section):
     project: Path = Path()
     source: SecretStr | None = None
+    source_folder: Path = Path()  # where a relative path in the source's URL starts
     password: SecretStr | None = None
     token: SecretStr | None = None
     log_queries: Path | None = None

@@ -107,6 +107,7 @@ class Source(ABC):
     title: ClassVar[str]
     scan_rows: ClassVar[int]  # the default of the setting max_scan_rows
     dialect: Dialect
+    guesses_types = False  # from the values, as in a CSV file
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings

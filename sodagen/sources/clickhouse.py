@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 from uuid import uuid4
@@ -29,6 +30,8 @@ TYPES = {
     r"Date(32)?": Type.DATE,
     r"DateTime(64)?(\(.*\))?": Type.ZONED,
 }
+MERGING = r"\w*(Replacing|Collapsing|Summing|Aggregating|Coalescing)MergeTree"
+DISTRIBUTED = r"Distributed\('[^']*', '([^']*)', '([^']*)'"
 # The data source that sodagen ships for Soda sets the same, so that both compute alike.
 SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
 
@@ -65,6 +68,8 @@ class ClickHouseDialect(Dialect):
         "weekday": "toDayOfWeek({0})",
         "local_time": "toTimeZone({0}, {1})",
         "midnight_in": "toDateTime(toString({0}), {1})",
+        # A date alone would be taken in the session's zone, which a read-only user cannot set.
+        "local_midnight": "toDateTime(toString({0}), {1})",
         "instant": "parseDateTimeBestEffort({0})",
         "median": "quantileExactInclusiveOrNull(0.5)(toFloat64({0}))",
         "distinct_where": "uniqExactIf({0}, {1})",
@@ -141,7 +146,15 @@ class ClickHouseSource(Source):
             Column(own, type_of(_unwrapped(type_), TYPES), type_.lower(), text)
             for own, type_, text, _ in found
         )
-        return Table(name, columns, schema, partition=tuple(row[0] for row in found if row[3]))
+        partition = tuple(row[0] for row in found if row[3])
+        return Table(name, columns, schema, partition=partition, merged_on_read=self._merges(schema, name))
+
+    def _merges(self, schema: str, name: str) -> bool:
+        listing = "SELECT engine_full FROM system.tables WHERE database = {0} AND name = {1}"
+        engine = "".join(row[0] for row in self.rows(sql(listing, schema, name)))
+        if local := re.match(DISTRIBUTED, engine):
+            return self._merges(*local.groups())
+        return bool(re.match(MERGING, engine))
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         if not (columns := partition_columns(table)):
@@ -150,7 +163,14 @@ class ClickHouseSource(Source):
         latest = tuple(
             sql("toDate32(max({0}))" if column.type in TIMES else "max({0})", column) for column in columns
         )
-        return by_column(columns, self.rows(sql("SELECT {0} FROM {1} GROUP BY _partition_id", latest, table)))
+        return by_column(
+            columns,
+            self.rows(
+                sql(
+                    "SELECT {0} FROM {1} GROUP BY _partition_id", latest, replace(table, merged_on_read=False)
+                )
+            ),
+        )
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         rows: Sequence[Sequence[Any]] = self._client.query(statement, settings=self._settings()).result_rows
@@ -210,9 +230,9 @@ def _unwrapped(declared: str) -> str:
 def _parameters(url: str, settings: Settings) -> dict[str, Any]:
     scheme, _, rest = url.partition("://")
     if scheme.lower() == "chdb":
-        if not Path(rest).is_dir():
+        if not (folder := settings.source_folder / rest).is_dir():
             raise InputError(f"There is no chDB folder {rest}. Write chdb:///path/to/folder.")
-        return {"interface": "chdb", "path": str(Path(rest).absolute())}
+        return {"interface": "chdb", "path": str(folder.absolute())}
     address = parse_url(url, settings, "clickhouse://user@host:8123/database")
     secure = scheme.lower() == "clickhouses" or address.port in (443, 8443)
     return {

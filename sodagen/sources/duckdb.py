@@ -1,5 +1,6 @@
 """DuckDB: database files, and the engine behind files and frames."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ import sqlglot
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings import Settings
 from sodagen.sources.base import Source, type_of, without_values
-from sodagen.sql import Dialect, Part, sql
+from sodagen.sql import Dialect, Part, call, sql
 from sodagen.table import Column, ForeignKey, Table, Type
 
 TYPES = {
@@ -26,7 +27,7 @@ TYPES = {
     r"uuid|enum\(.*\)": Type.LABEL,
     r"date": Type.DATE,
     r"timestamp(_[mn]?s)?": Type.TIMESTAMP,
-    r"timestamp with time zone": Type.ZONED,
+    r"timestamp with time zone|timestamptz_ns": Type.ZONED,
 }
 
 
@@ -43,10 +44,28 @@ class DuckDBDialect(Dialect):
         "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
         "format_date": "STRFTIME({0}, {1})",
         "is_finite": "ISFINITE({0})",
-        "readable_time": "CASE WHEN ISFINITE({0}) THEN {1} END",
+        "readable_time": "CASE WHEN YEAR({1}) BETWEEN 1 AND 9999 THEN {1} END",
         "hash": "CAST(HASH({0}) % 1000000007 AS BIGINT)",
         "top_count": "LIST_MAX(MAP_VALUES(HISTOGRAM({0})))",
     }
+
+    def soda_type(self, column: Column, table: Table, version: int) -> str:
+        """Soda 3 pins DuckDB 1.0, which lacks the newer types and reads no nanoseconds from Parquet."""
+        declared, is_file = column.declared, not table.schema
+        if re.match("geometry|variant" if version == 4 else "geometry|variant|bignum|tuple", declared):
+            return ""
+        if version == 4 or (declared.startswith("timestamp_ns") and not is_file):
+            return declared
+        # It sees JSON or text, depending on the program that wrote the file.
+        return "" if declared.startswith("json") and is_file else _in_microseconds(declared)
+
+    def same_type(self, one: str, other: str) -> bool:
+        """Which of the two a file gets depends on the version of pandas."""
+        return _in_microseconds(one) == _in_microseconds(other)
+
+
+def _in_microseconds(declared: str) -> str:
+    return declared.replace("timestamptz_ns", "timestamp with time zone").replace("_ns", "")
 
 
 class DuckDBSource(Source):
@@ -55,7 +74,7 @@ class DuckDBSource(Source):
     def __init__(self, url: str | None, settings: Settings) -> None:
         """With no URL, the database is an empty one in memory."""
         super().__init__(settings)
-        path = _database_file(url) if url else ":memory:"
+        path = _database_file(url, settings.source_folder) if url else ":memory:"
         try:
             # By default DuckDB downloads an extension as soon as a query needs one.
             self.connection = duckdb.connect(
@@ -129,7 +148,12 @@ class DuckDBSource(Source):
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """As Parquet, since the DuckDB that Soda 3 pins cannot open the files of a later one."""
         path = str(folder / f"{uuid4().hex}.parquet")
-        self.rows(sql("COPY (FROM {0}) TO {1}", table, path))
+        # In Parquet, a 128-bit integer would become a float and lose digits.
+        values = tuple(
+            sql("{0} AS {1}", call("text", c) if c.declared.endswith("hugeint") else c, c)
+            for c in table.columns
+        )
+        self.rows(sql("COPY (SELECT {0} FROM {1}) TO {2}", values, table, path))
         return {"parquet": [[table.schema or "main", table.name, path]]}
 
     def close(self) -> None:
@@ -151,12 +175,12 @@ class DuckDBSource(Source):
         return ServiceError(f"DuckDB could not run a query: {cause}")
 
 
-def _database_file(url: str) -> str:
+def _database_file(url: str, folder: Path) -> str:
     """`duckdb:///file` is relative, as in SQLAlchemy, but people write absolute paths that way too."""
     written = unquote(url.partition("://")[2])
     for path in (written.removeprefix("/"), written):
-        if Path(path).is_file():
-            return path
+        if (folder / path).is_file():
+            return str(folder / path)
     raise InputError(
         f"There is no DuckDB file {written.removeprefix('/')}. Write duckdb:///path/to/file.duckdb."
     )

@@ -2,8 +2,8 @@
 
 import glob
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +16,7 @@ from sodagen.progress import quiet, remark
 from sodagen.settings import Settings, load_settings
 from sodagen.sources.base import Result
 from sodagen.sources.duckdb import DuckDBSource
+from sodagen.sources.lakes import refuse_table_formats
 from sodagen.sources.sheets import READERS, Sheet
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sql import Part, sql
@@ -37,10 +38,11 @@ class FileSource(DuckDBSource):
     def __init__(self, data: Path | Any, name: str, settings: Settings) -> None:
         super().__init__(None, settings)
         self.path = data if isinstance(data, Path) else None
+        self.guesses_types = bool(self.path and self.path.suffix.lower() in READERS)
         self._name, self._origin = name, self.path or "the frame"
         self._folder = TemporaryDirectory(prefix="sodagen-")
         self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
-        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._stamps: dict[Path, tuple[int, ...] | None] = {}
         try:
             self.rows(sql("SET temp_directory = {0}", self._folder.name))
             self._attach(name, data, settings)
@@ -69,7 +71,7 @@ class FileSource(DuckDBSource):
         )
         given = self.settings.project / name
         if not (
-            path := next((one for one in (Path(name), given) if one.exists()), None) or next(named, None)
+            path := next((one for one in (given, Path(name)) if one.exists()), None) or next(named, None)
         ):
             raise InputError(f"There is no file {name}.{did_you_mean(name, (one.name for one in beside))}")
         own = load_settings(dataset_name(path.stem), project=self.settings.project)
@@ -86,20 +88,32 @@ class FileSource(DuckDBSource):
         return self._described(view)
 
     def _described(self, name: str) -> Table:
-        return replace(self.describe("main", name), schema=None, partition=self._files[name][1])
+        table = replace(self.describe("main", name), schema=None, partition=self._files[name][1])
+        if not self._files[name][0][0].is_relative_to(self._folder.name):
+            return table
+        # Our copy is written by Polars, whose times of day always have nanoseconds.
+        columns = (replace(c, declared="time") if c.declared == "time_ns" else c for c in table.columns)
+        return replace(table, columns=tuple(columns))
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """The very files that sodagen reads."""
         files, partition = self._files[table.name]
-        # Each version of DuckDB has its own names for columns that differ only in case.
-        if _has_renamed(table):
+        # Each version of DuckDB has its own names for columns that differ only in case, and 1.0 misreads
+        # these.
+        misread = "SELECT name FROM parquet_schema({0}) WHERE logical_type LIKE 'Float16%' OR precision > 38"
+        if _has_renamed(table) or self.rows(sql(misread, _escaped(files[:1]))):
             return super().for_soda(table, version, folder)
         return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
 
     def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
-        """Each query opens the files anew, and must find them as the first one did."""
-        try:
+        with self.lent_to_soda():
             return super().run(query, fetch)
+
+    @contextmanager
+    def lent_to_soda(self) -> Iterator[None]:
+        """Each query, and each of Soda's scans, opens the files anew and must find them as they were."""
+        try:
+            yield
         finally:
             if changed := next((path for path, stamp in self._stamps.items() if _stamp(path) != stamp), None):
                 raise ServiceError(
@@ -124,6 +138,7 @@ class FileSource(DuckDBSource):
             sheet.rows.write_parquet(copy)
             self.learned |= sheet.learned if data == self.path else {}
         elif data.suffix.lower() in SUFFIXES:
+            refuse_table_formats([data])
             return [data]
         else:
             raise InputError(f"Cannot read {data}: save it as Parquet, CSV or xlsx, with that extension.")
@@ -135,6 +150,7 @@ class FileSource(DuckDBSource):
             for path in sorted(folder.rglob("*.parquet"))
             if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
         ]
+        refuse_table_formats(files or [folder / "any"])
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")
         if others := [path.name for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]:
@@ -157,10 +173,10 @@ def _has_renamed(table: Table) -> bool:
     return any(re.sub(r"_\d+$", "", name) in names for name in names if re.search(r"_\d+$", name))
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: Path) -> tuple[int, ...] | None:
     with suppress(OSError):
         status = path.stat()
-        return status.st_mtime_ns, status.st_size
+        return status.st_mtime_ns, status.st_size, status.st_ino
     return None
 
 

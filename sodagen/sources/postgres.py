@@ -36,6 +36,7 @@ TYPES = {
     "timestamp with time zone": Type.ZONED,
 }
 
+TLS_FILES = ("sslrootcert", "sslcert", "sslkey")
 COLUMNS = """
 SELECT a.attname, COALESCE(i.data_type, format_type(a.atttypid, NULL)), t.typtype = 'e',
        col_description(a.attrelid, a.attnum), a.attnotnull
@@ -80,6 +81,11 @@ class PostgresDialect(Dialect):
         "top_count": "CARDINALITY(ARRAY_POSITIONS(ARRAY_AGG({0}) FILTER (WHERE {0} IS NOT NULL), "
         "MODE() WITHIN GROUP (ORDER BY {0})))",
     }
+
+    def soda_type(self, column: Column, table: Table, version: int) -> str:
+        """Soda 4 takes each type that can be subscripted for an array."""
+        subscripted = column.declared in ("name", "point", "line", "lseg", "box")
+        return "array" if version == 4 and subscripted else column.declared
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
         if function == "format_date":
@@ -241,10 +247,7 @@ class PostgresSource(Source):
         shared |= {key: value for key, value in self._parameters.items() if key == "sslmode"}
         own = {"username": info.user, "schema": table.schema} if version == 3 else {"user": info.user}
         # Neither Soda takes every one of these, but libpq reads them from the environment.
-        files = {
-            key: self._parameters.get(key) or os.environ.get(f"PG{key.upper()}")
-            for key in ("sslrootcert", "sslcert", "sslkey")
-        }
+        files = {key: self._parameters.get(key) or os.environ.get(f"PG{key.upper()}") for key in TLS_FILES}
         return {
             "connection": shared | own,
             "environment": {
@@ -269,6 +272,9 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
     # libpq's messages would show the pieces of a password that it took for host or port.
     if not parameters or any("@" in str(parameters.get(key)) for key in ("host", "port", "dbname")):
         raise bad_url("postgresql://user@host:5432/database")
+    for key in parameters.keys() & set(TLS_FILES):
+        if parameters[key] != "system":
+            parameters[key] = str(settings.source_folder / parameters[key])
     if settings.password:
         parameters["password"] = settings.password.get_secret_value()
     return parameters

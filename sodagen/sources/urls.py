@@ -18,12 +18,17 @@ class Address:
     password: str = field(repr=False)
     path: tuple[str, ...]
     options: dict[str, str]
+    folder: Path  # where a relative path among the options starts
 
     @property
     def verify(self) -> bool | str:
         """Whether to verify the server's certificate, or the file to verify it by."""
         given = self.options.get("verify") or os.environ.get("REQUESTS_CA_BUNDLE", "true")
-        return given.lower() == "true" if given.lower() in ("true", "false") else str(Path(given).absolute())
+        return (
+            given.lower() == "true"
+            if given.lower() in ("true", "false")
+            else str((self.folder / given).absolute())
+        )
 
 
 def source_label(settings: Settings | None) -> str:
@@ -51,4 +56,12 @@ def parse_url(url: str, settings: Settings, example: str) -> Address:
         raise bad_url(example)
     password = settings.password.get_secret_value() if settings.password else unquote(parts.password or "")
     path = tuple(unquote(part) for part in parts.path.split("/") if part)
-    return Address(host, port, unquote(parts.username or ""), password, path, dict(parse_qsl(parts.query)))
+    return Address(
+        host,
+        port,
+        unquote(parts.username or ""),
+        password,
+        path,
+        dict(parse_qsl(parts.query)),
+        settings.source_folder,
+    )

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 
 from sodagen.errors import InputError, ServiceError, missing_extra
 from sodagen.settings import Settings
+from sodagen.settings.project import STORE_FILE
 
-REVISION = "1"  # the newest in migrations/versions
+REVISION = "2"  # the newest in migrations/versions
 VERSION_TABLE = "sodagen_version"
-DEFAULT_FILE = "sodagen.db"
 LOCK_SECONDS = 120
 LOCK_KEY = 0x50DA6E2
 
@@ -80,6 +80,12 @@ def store_to_record_in(settings: Settings) -> Store | None:
     return None if settings.no_store else _opened(_url(settings), may_create=True)
 
 
+def store_if_any(settings: Settings) -> Store | None:
+    url = _url(settings)
+    absent = url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file()
+    return None if settings.no_store or absent else _opened(url, may_create=False)
+
+
 def existing_store(settings: Settings) -> Store:
     return _opened(_url(settings), may_create=False)
 
@@ -96,7 +102,7 @@ def _opened(url: sa.URL, may_create: bool) -> Store:
 
 
 def _url(settings: Settings) -> sa.URL:
-    given = settings.store.get_secret_value().strip() if settings.store else DEFAULT_FILE
+    given = settings.store.get_secret_value().strip() if settings.store else STORE_FILE
     scheme, marked, rest = given.partition("://")
     if not marked or (scheme.lower() == "sqlite" and rest.strip("/") not in ("", ":memory:")):
         return sa.URL.create(

@@ -1,6 +1,6 @@
 """An incident is one check of one file that failed or met an error, in one period or several."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -11,8 +11,10 @@ from sodagen.errors import InputError
 from sodagen.monitor.results import RUNNING, UNKNOWN_SOURCE, Report, Result
 from sodagen.monitor.store import Store
 from sodagen.monitor.store.outbox import News, now
-from sodagen.monitor.store.tables import incident_periods, incidents
+from sodagen.monitor.store.tables import incident_periods, incidents, results, runs
 from sodagen.naming import as_plain_text
+
+ACCEPTED, REMOVED = "accepted", "check removed"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Incident:
     opened_at: datetime
     solved: bool
     muted_until: date | None
+    solved_by: str | None  # recheck, hand, accepted or check removed
+    file: str
+    check_id: str | None  # None until its file is run, for one that an earlier sodagen opened
+    data: str  # the copy that was checked, if any
 
     @property
     def when(self) -> str:
@@ -34,16 +40,12 @@ class Incident:
 
     @property
     def state(self) -> str:
-        return (
-            "solved"
-            if self.solved
-            else f"muted until {self.muted_until}"
-            if _is_muted(self.muted_until)
-            else "open"
-        )
+        if self.solved:
+            return self.solved_by if self.solved_by in (ACCEPTED, REMOVED) else "solved"
+        return f"muted until {self.muted_until}" if _is_muted(self.muted_until) else "open"
 
     def __str__(self) -> str:
-        where = f"{self.table}, {self.when}".rstrip(", ")
+        where = ", ".join(filter(None, (self.table, self.data, self.when)))
         return f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}"
 
 
@@ -51,24 +53,60 @@ def _is_muted(until: date | None) -> bool:
     return bool(until and now().date() <= until)
 
 
-def follow_up(connection: sa.Connection, report: Report) -> list[News]:
-    """Opens, joins and solves incidents. Gives what has changed, for the alerts."""
-    own = incidents.c
+def follow_up(connection: sa.Connection, report: Report, accepted: Collection[str] = ()) -> list[News]:
+    """Opens, joins and solves incidents. Gives what has changed, for the alerts.
+
+    `accepted` has the ids of the checks that a person has just changed to let this period pass.
+    """
+    own, by_id = incidents.c, {result.id: result for result in report.results}
     mine = ((own.source == report.source) & (own.table_name == report.table)) | (own.source == UNKNOWN_SOURCE)
-    found = connection.execute(sa.select(incidents).where(mine, own.file == report.file, ~own.solved))
-    unsolved = {row.check_name: row for row in found}
+    found = sa.select(incidents).where(mine, own.file == report.file, own.data == report.data, ~own.solved)
     news: list[News] = []
+    known = set()
+    for incident in connection.execute(found).all():
+        id_ = incident.check_id or _id_among(connection, incident, report)
+        if result := by_id.get(id_):
+            known.add(id_)
+            connection.execute(
+                incidents.update().filter_by(id=incident.id).values(check_id=id_, check_name=result.name)
+            )
+        if result and result.outcome in ("fail", "error"):
+            news += _join(connection, incident, report, result)
+        # A warning shows that a check runs again, but not that its data is good.
+        elif result and (result.outcome == "pass" or (result.outcome, incident.outcome) == ("warn", "error")):
+            news += _recover(connection, incident, report.period, ACCEPTED if id_ in accepted else "recheck")
+        elif id_ in accepted and (not result or result.outcome == "not applicable"):
+            news += _recover(connection, incident, report.period, ACCEPTED)
+        elif not result and RUNNING not in by_id and id_ == RUNNING:
+            news += _recover(connection, incident, report.period, "recheck")
+        elif not result and RUNNING not in by_id:
+            news += _close(connection, incident, REMOVED)
     for result in report.problems:
-        if result.outcome != "warn":
-            known = unsolved.pop(result.name, None)
-            news += _join(connection, known, report, result) if known else _open(connection, report, result)
-    outcomes = {result.name: result.outcome for result in report.results}
-    for name, incident in unsolved.items():
-        # A check that was deleted or renamed no longer fails either.
-        gone = name not in outcomes and RUNNING not in outcomes
-        if gone or outcomes.get(name) in ("pass", "warn"):
-            news += _recover(connection, incident, report.period)
+        if result.outcome != "warn" and result.id not in known:
+            news += _open(connection, report, result)
     return news
+
+
+def _id_among(connection: sa.Connection, incident: Any, report: Report) -> str:
+    """A store of version 1 knew a check by its name, which may have changed since."""
+    if incident.check_name == RUNNING:
+        return RUNNING
+    same_file = (runs.c.file == incident.file) & (runs.c.table_name == incident.table_name)
+    stored = sa.select(results).join(runs).where(same_file, results.c.check_name == incident.check_name)
+    last = connection.execute(stored.order_by(runs.c.id.desc()).limit(1)).first()
+
+    for result in report.results:
+        if result.name == incident.check_name:
+            return result.id
+    if not last:
+        return ""
+    alike = [
+        (result.outcome == last.outcome, -abs(place - last.position), result.id)
+        for place, result in enumerate(report.results)
+        if (result.column, result.warn_limit, result.fail_limit)
+        == (last.column_name, last.warn_limit, last.fail_limit)
+    ]
+    return max(alike)[2] if alike else ""
 
 
 def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator[News]:
@@ -76,6 +114,8 @@ def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator
         source=report.source,
         table_name=report.table,
         file=report.file,
+        data=report.data,
+        check_id=result.id,
         check_name=result.name,
         outcome=result.outcome,
         occurrences=1,
@@ -85,7 +125,7 @@ def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator
     )
     id_ = connection.execute(added.returning(incidents.c.id)).scalar_one()
     connection.execute(incident_periods.insert().values(incident_id=id_, period=report.period, solved=False))
-    yield News("fail", f"{result.outcome.upper()} {result} (incident {id_})")
+    yield News("fail", _line(result, id_, again=False))
 
 
 def _join(connection: sa.Connection, known: Any, report: Report, result: Result) -> Iterator[News]:
@@ -96,10 +136,15 @@ def _join(connection: sa.Connection, known: Any, report: Report, result: Result)
     if spread:
         connection.execute(incident_periods.insert().values(period))
     if (spread or result.outcome != known.outcome) and not _is_muted(known.muted_until):
-        yield News("fail", f"{result.outcome.upper()} {result} (incident {known.id}, again)")
+        yield News("fail", _line(result, known.id, again=True))
 
 
-def _recover(connection: sa.Connection, known: Any, period: date | None) -> Iterator[News]:
+def _line(result: Result, id_: int, again: bool) -> str:
+    way_out = f" If this was fine: sodagen accept {id_}" if result.outcome == "fail" else ""
+    return f"{result.outcome.upper()} {result} (incident {id_}{', again' if again else ''}){way_out}"
+
+
+def _recover(connection: sa.Connection, known: Any, period: date | None, by: str) -> Iterator[News]:
     own = incident_periods.c
     # An error from before any period was known, such as a lost connection, ends with any run that works.
     passed = sa.or_(own.period == period, own.period.is_(None))
@@ -109,9 +154,15 @@ def _recover(connection: sa.Connection, known: Any, period: date | None) -> Iter
     if not connection.execute(
         sa.select(incident_periods).filter_by(incident_id=known.id, solved=False)
     ).first():
-        _solve(connection, known.id, "recheck")
-        if not _is_muted(known.muted_until):
-            yield News("solved", f"SOLVED {as_plain_text(known.check_name)} (incident {known.id})")
+        yield from _close(connection, known, by)
+
+
+def _close(connection: sa.Connection, known: Any, by: str) -> Iterator[News]:
+    _solve(connection, known.id, by)
+    if not _is_muted(known.muted_until):
+        how = "" if by == "recheck" else f", {by}"
+        word = "CLOSED" if by == REMOVED else "SOLVED"
+        yield News("solved", f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})")
 
 
 def _solve(connection: sa.Connection, id_: int, by: str) -> None:
@@ -143,6 +194,10 @@ def listed(store: Store, with_solved: bool = False) -> list[Incident]:
             r.opened_at,
             r.solved,
             r.muted_until,
+            r.solved_by,
+            r.file,
+            r.check_id,
+            r.data,
         )
         for r in rows
     ]

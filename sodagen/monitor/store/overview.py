@@ -20,7 +20,7 @@ def overview_page(store: Store) -> str:
     newest = (
         sa.select(sa.func.max(runs.c.id))
         .where(latest)
-        .group_by(runs.c.source, runs.c.table_name, runs.c.file)
+        .group_by(runs.c.source, runs.c.table_name, runs.c.file, runs.c.data)
     )
     covered = (
         sa.select(

@@ -1,6 +1,6 @@
 """A run's results, its incidents and its alerts go into the store in one transaction."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,12 +14,13 @@ from sodagen.monitor.store.outbox import News, Routes, enqueue, now
 runs = tables.runs
 
 
-def record_checks(store: Store, report: Report, routes: Routes) -> None:
+def record_checks(store: Store, report: Report, routes: Routes, accepted: Collection[str] = ()) -> None:
     with store.writing() as connection:
         facts = {"outcome": report.outcome, "row_count": report.rows, "fingerprint": report.fingerprint}
         run, before = _new_version(connection, _identity(report), facts)
         rows = (
             {
+                "check_id": result.id,
                 "check_name": result.name,
                 "column_name": result.column,
                 **{
@@ -31,13 +32,15 @@ def record_checks(store: Store, report: Report, routes: Routes) -> None:
         )
         _insert(connection, tables.results, run, rows)
         own = tables.results.c
+        known_as = sa.func.coalesce(own.check_id, own.check_name)
         warned = set(
-            connection.scalars(sa.select(own.check_name).where(own.run_id == before, own.outcome == "warn"))
+            connection.scalars(sa.select(known_as).where(own.run_id == before, own.outcome == "warn"))
         )
-        news = follow_up(connection, report)
-        news += [
-            News("warn", f"WARN {r}") for r in report.results if r.outcome == "warn" and r.name not in warned
-        ]
+        news = follow_up(connection, report, accepted)
+        warnings = [r for r in report.results if r.outcome == "warn" and warned.isdisjoint((r.id, r.name))]
+        news += [News("warn", f"WARN {result}") for result in warnings]
+        if warnings and report.accept_command:
+            news.append(News("warn", f"If this was fine: {report.accept_command}"))
         enqueue(connection, run, report.title, news, routes)
 
 
@@ -70,22 +73,12 @@ def record_comparison(store: Store, comparison: Comparison, source: str, routes:
             enqueue(connection, run, f"{comparison.table}, {period} against {against}", news, routes)
 
 
-def is_unchanged(store: Store, report: Report) -> bool:
-    """Whether nothing has arrived since the file was last run without an error."""
-    identity = _identity(report)
+def is_old_news(store: Store, report: Report) -> bool:
+    """Whether the very same rows have passed the very same checks before, and still do."""
     with store.reading() as connection:
-        latest = connection.execute(sa.select(runs).filter_by(**identity, is_latest=True)).first()
-        del identity["period"]
-        ever = connection.scalar(
-            sa.select(runs.c.id).filter_by(**identity).where(runs.c.outcome != "error").limit(1)
-        )
-    if latest:
-        return (
-            bool(report.fingerprint)
-            and latest.fingerprint == report.fingerprint
-            and latest.outcome != "error"
-        )
-    return bool(ever) and report.rows == 0
+        latest = connection.execute(sa.select(runs).filter_by(**_identity(report), is_latest=True)).first()
+    same = latest and (latest.fingerprint, latest.outcome) == (report.fingerprint, report.outcome)
+    return bool(same and report.fingerprint and report.outcome in ("pass", "warn"))
 
 
 def _identity(report: Report) -> dict[str, Any]:
@@ -94,6 +87,7 @@ def _identity(report: Report) -> dict[str, Any]:
         "source": report.source,
         "table_name": report.table,
         "file": report.file,
+        "data": report.data,
         "period": report.period,
     }
 

@@ -20,6 +20,7 @@ runs = sa.Table(
     sa.Column("outcome", sa.Text, nullable=False),
     sa.Column("row_count", sa.BigInteger),
     sa.Column("fingerprint", sa.Text),
+    sa.Column("data", sa.Text, nullable=False, server_default=""),
     sa.Index("sodagen_runs_by_period", "table_name", "period"),
 )
 results = sa.Table(
@@ -34,6 +35,7 @@ results = sa.Table(
     sa.Column("warn_limit", sa.Text),
     sa.Column("fail_limit", sa.Text),
     sa.Column("detail", sa.Text),
+    sa.Column("check_id", sa.Text),
 )
 comparisons = sa.Table(
     "sodagen_comparisons",
@@ -64,6 +66,8 @@ incidents = sa.Table(
     sa.Column("solved_at", sa.DateTime),
     sa.Column("solved_by", sa.Text),
     sa.Column("muted_until", sa.Date),
+    sa.Column("check_id", sa.Text),
+    sa.Column("data", sa.Text, nullable=False, server_default=""),
     sa.Index("sodagen_incidents_by_table", "table_name", "solved"),
 )
 incident_periods = sa.Table(

@@ -4,19 +4,22 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
+from math import isfinite
 
 from sodagen.checkfile import SodaFile
+from sodagen.checkfile.metrics import metric_of
 from sodagen.checkfile.written import Written, on_one_line
 from sodagen.checks.comparisons import Excused
+from sodagen.checks.periods import Scope
 from sodagen.errors import InputError, SodagenError
 from sodagen.output.soda_text import PERIOD_VARIABLE
 from sodagen.progress import remark
 from sodagen.sources.base import Source, selecting
-from sodagen.sql import Raw, call, sql
+from sodagen.sql import Raw, Term, call, joined, sql
 from sodagen.table import Table, Type
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
@@ -39,14 +42,15 @@ class Periods:
             name: str(value.get("default", "") if isinstance(value, dict) else value)
             for name, value in (declared.items() if isinstance(declared, dict) else ())
         }
-        used = set(re.findall(r"\$\{\s*(\w+)\s*\}", str(file.content)))
-        if unset := sorted(used - {"CHECK_DATE", "NOW", *self.variables, *os.environ}):
-            raise InputError(
-                f"{file.name} uses the variable {unset[0]}, which is not set. For the period, use CHECK_DATE."
-            )
 
     def covering(self, days: Sequence[date], now: datetime) -> list[date | None]:
         """The periods that these days fall in; with no days, the one that the file would check at `now`."""
+        used = set(re.findall(r"\$\{\s*(\w+)\s*\}", str(self.file.content)))
+        if unset := sorted(used - {"CHECK_DATE", "NOW", *self.variables, *os.environ}):
+            raise InputError(
+                f"{self.file.name} uses the variable {unset[0]}, which is not set. "
+                "For the period, use CHECK_DATE."
+            )
         if PERIOD_VARIABLE not in self.variables:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
@@ -102,6 +106,30 @@ class Periods:
         return self.is_main(check) and (
             self.scope in (self.filter_of(check), check.filter) or "${" in check.sql
         )
+
+    def rows_of(self, check: Written, period: date | None) -> Term:
+        """What follows FROM."""
+        filters = [
+            sql("({0})", Raw(self.on(text, period))) for text in (self.filter_of(check), check.filter) if text
+        ]
+        return sql("{0} WHERE {1}", self.table, joined(" AND ", filters or [sql("1 = 1")]))
+
+    def value(self, check: Written, period: date | None) -> float | None:
+        """As Soda would compute it, for a check that sodagen could have written."""
+        metric = metric_of(replace(check, filter=""), self.table)
+        if check.query:
+            query: Term = Raw(self.on(check.query, period))
+        elif check.expression or metric:
+            value = (
+                metric.expression(Scope(self.table, None))
+                if metric
+                else Raw(self.on(check.expression, period))
+            )
+            query = sql("SELECT {0} FROM {1}", value, self.rows_of(check, period))
+        else:
+            return None
+        found = self.source.rows(query)[0][0]
+        return float(found) if found is not None and isfinite(found) else None
 
     def probe(self, period: date | None, with_checksum: bool) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""

@@ -1,0 +1,16 @@
+"""Checks go by their ids, and a copy of the data is told from the real one.
+
+The ids are in the checks files, so an open incident gets its check's at the next run.
+"""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision, down_revision = "2", "1"
+
+
+def upgrade() -> None:
+    for table in ("sodagen_results", "sodagen_incidents"):
+        op.add_column(table, sa.Column("check_id", sa.Text))
+    for table in ("sodagen_runs", "sodagen_incidents"):
+        op.add_column(table, sa.Column("data", sa.Text, nullable=False, server_default=""))

@@ -1,0 +1,173 @@
+"""`accept`, and what solves an incident."""
+
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import polars as pl
+import pytest
+from tables import LAST, NEXT, ago, changed
+from test_holding import DAY, FILE, HALF, KINDS, SHOP, alarms, checks, generate, since
+
+import sodagen
+
+RELEASED = Path(__file__).parent / "released"
+NO_CUSTOMERS = changed(SHOP, "customer", None, since(1) & HALF)
+
+
+def load(frame):
+    frame.write_parquet("shop.parquet")
+
+
+def states():
+    return [(one.check_id, one.solved_by) for one in sodagen.incidents(solved=True)]
+
+
+@KINDS
+@pytest.mark.parametrize("new", ["it's held", "a\\b ${HOME}"])
+def test_a_new_value(kind, new):
+    known = changed(SHOP, "status", pl.lit("x\\y"), pl.col("status") == "Sent") if "\\" in new else SHOP
+    generate(kind, known)
+    before = checks()
+    load(changed(known, "status", pl.lit(new), pl.col("order_id") == SHOP["order_id"][-1]))
+    assert sodagen.accept(FILE, LAST).changes == (
+        f"status is one of the known values: {new!r} is valid.".replace("${", "$ {"),
+    )
+    assert alarms() == {} and [id_ for id_ in before if checks()[id_] != before[id_]] == ["status__values"]
+    load(changed(known, "status", pl.lit("other"), pl.col("order_id") == SHOP["order_id"][-1]))
+    assert alarms() == {(LAST, "status__values"): "warn"}
+
+
+@KINDS
+def test_an_incident_is_solved_as_accepted(kind, cli):
+    generate(kind, SHOP)
+    load(NO_CUSTOMERS)
+    assert f"If this was fine: sodagen accept shop.yml --date {LAST}" in cli("run", FILE, "--date", LAST)[1]
+    text = FILE.read_text()
+    assert "nearly always" in cli("accept", 1, "--diff")[1] and FILE.read_text() == text
+    code, diff, said = cli("accept", 1)
+    assert code == 0 and f"# Accepted for {LAST}: 20 is in order." in diff and "Incident 1 is solved" in said
+    assert states() == [("customer__filled", "accepted")] and alarms() == {}
+    load(changed(SHOP, "customer", None, since(1) & (pl.col("order_id") % 4 > 0)))
+    assert alarms()[LAST, "customer__filled"] == "fail"
+    assert "no open incident 1" in cli("accept", 1)[2]
+
+
+@KINDS
+@pytest.mark.parametrize("sentinel", [False, True])
+def test_a_wider_side_and_a_new_level(kind, sentinel):
+    def dearer(days):
+        frame = changed(SHOP, "amount", (pl.col("amount") * 3).round(2), since(days))
+        return changed(frame, "amount", -999, (pl.col("order_id") % 10 == 0) & sentinel)
+
+    generate(kind, dearer(0))
+    text, usual = FILE.read_text(), checks()["amount__mean"].band("warn")
+    load(dearer(1))
+    sodagen.accept(FILE, LAST)
+    assert alarms([ago(1), LAST]) == {} and checks()["amount__mean"].band("warn").low == usual.low
+    FILE.write_text(text)
+    load(dearer(6))
+    assert any("its new level is about" in line for line in sodagen.accept(FILE, LAST).changes)
+    assert set(alarms([ago(6), ago(2), ago(1), LAST])) == {(ago(6), "amount__mean")}
+    load(changed(dearer(6), "amount", 9000, pl.col("order_id") > SHOP["order_id"][-9]))
+    assert (LAST, "amount__range") in alarms()
+
+
+@KINDS
+def test_a_check_that_could_not_be_widened_leaves_that_period_out(kind):
+    generate(kind, SHOP)
+    load(changed(SHOP, "amount", None, since(1)))
+    sodagen.accept(FILE, [LAST, NEXT])
+    assert alarms([LAST, NEXT]) == {}
+    load(changed(SHOP, "amount", None, ago(1) == DAY).filter(ago(2) != DAY))
+    found = alarms([ago(2), ago(1)])
+    assert found[ago(2), "loaded"] == found[ago(1), "amount__filled"] == "fail"
+
+
+BY_HAND = {
+    "suite": "checks for shop:\r\n- max(amount) < 60  # ours\r\n- missing_count(customer) = 0\r\n"
+    "- failed rows: {fail condition: amount > 75}\r\n- row_count > 0\r\n",
+    "contract": "dataset: a/main/shop\r\ncolumns:\r\n- name: customer\r\n  checks:\r\n"
+    "  - missing:  # ours\r\n- name: amount\r\n  checks:\r\n"
+    "  - aggregate: {function: max, threshold: {must_be_less_than: 60}}\r\n",
+}
+
+
+@KINDS
+def test_a_file_by_hand(kind):
+    load(NO_CUSTOMERS)
+    FILE.write_bytes(BY_HAND[kind].encode())
+    assert len(alarms(None)) >= 2
+    sodagen.accept(FILE)
+    text = FILE.read_bytes().decode()
+    assert alarms(None) == {} and "# ours\r\n" in text and text.count("\n") == text.count("\r\n")
+
+
+def test_refusals(cli):
+    load(SHOP.with_columns(salary=987654))
+    FILE.write_text(
+        text := "checks for shop:\n  - max(salary) < 5\n  - nope > 0:\n      nope expression: SUM(x)\n"
+    )
+    for words, message in [
+        ([FILE, "--check", "max(salary) < 5"], "would show a personal value"),
+        ([FILE, "--check", "nope"], "cannot run"),
+        ([FILE, "--check", "nop"], "Did you mean nope"),
+        ([7], "There is no store"),
+        (["nothing.yml"], "Cannot read nothing.yml"),
+    ]:
+        code, _, said = cli("accept", *words)
+        assert code == 2 and message in said and "987654" not in said and FILE.read_text() == text
+
+
+@KINDS
+def test_an_incident_follows_its_check_through_a_new_name_until_that_is_removed(kind):
+    generate(kind, SHOP)
+    load(NO_CUSTOMERS)
+    sodagen.run(FILE, LAST)
+    sodagen.mute(1, "2999-01-01")
+    FILE.write_text(FILE.read_text().replace("customer is always filled in", "Who bought it"))
+    sodagen.run(FILE, LAST)
+    assert [(one.id, one.check, one.state) for one in sodagen.incidents()] == [
+        (1, "Who bought it", "muted until 2999-01-01")
+    ]
+    getattr(sodagen, kind)("shop.parquet", no_llm=True, exclude_columns="customer").save(FILE, force=True)
+    sodagen.run(FILE, ago(1))
+    assert states() == [("customer__filled", "check removed")]
+
+
+def test_a_copy_solves_no_incident_of_the_real_data_and_has_its_own():
+    generate("suite", SHOP)
+    shutil.copy("shop.parquet", "copy.parquet")
+    load(NO_CUSTOMERS)
+    sodagen.run(FILE, LAST)
+    for table in ("copy.parquet", SHOP):
+        assert sodagen.run(FILE, LAST, table=table).outcome == "pass" and len(sodagen.incidents()) == 1
+    NO_CUSTOMERS.write_parquet("copy.parquet")
+    sodagen.run(FILE, LAST, table="copy.parquet")
+    load(SHOP)
+    sodagen.run(FILE, LAST, table="./shop.parquet")
+    assert [one.data for one in sodagen.incidents()] == ["copy.parquet"]
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_files_and_a_store_of_the_last_release_carry_over(language, cli):
+    """They were written by 0.2.0, with an edited check, a deleted one, open incidents and a mute."""
+    for name in ("shop.yml", "shop.contract.yml"):
+        shutil.copy(RELEASED / "0.2.0" / name, name)
+    with sqlite3.connect("sodagen.db") as connection:
+        connection.executescript((RELEASED / "0.2.0" / "store.sql").read_text())
+    load(changed(NO_CUSTOMERS, "amount", None, since(1) & HALF))
+    before = [(one.id, one.periods, one.state) for one in sodagen.incidents()]
+    for kind, name in (("suite", "shop.yml"), ("contract", "shop.contract.yml")):
+        assert cli(kind, "shop.parquet", "--no-llm", "-o", name, "--language", language)[0] == 0
+        text = Path(name).read_text()
+        assert "name: Ours  # agreed" in text and "#: format 2" in text
+        assert "order_id__unique" not in text.partition("#:")[0]
+        results = json.loads(cli("run", name, "--date", LAST, "--json")[1])["reports"][0]["results"]
+        assert [r["id"] for r in results if r["outcome"] == "fail"] == ["customer__filled", "amount__filled"]
+    assert len(before) == 4 and [(one.id, one.periods, one.state) for one in sodagen.incidents()] == before
+    assert "identity: shop.status__values" in FILE.read_text()
+    load(SHOP)
+    sodagen.run(["shop.yml", "shop.contract.yml"], LAST)
+    assert {by for _, by in states()} == {"recheck"}
