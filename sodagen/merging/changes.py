@@ -28,8 +28,7 @@ class Held:
     command: str
 
     def __str__(self) -> str:
-        said = f"Held: {self.name}. {self.cause}. A refit would {self.refit}."
-        return f"{said}\n  If that was fine: {self.command}"
+        return f"Held: {self.name}. {self.cause}. A refit would {self.refit}."
 
 
 @dataclass
@@ -69,4 +68,6 @@ class Changes:
             yield f"The table no longer has: {', '.join(dict.fromkeys(self.vanished))}."
         yield from (f"Your check {what}. Soda will stop at it, so edit or delete it." for what in self.broken)
         yield from self.warnings
-        yield from map(str, self.held)
+        for command in dict.fromkeys(held.command for held in self.held):
+            yield from (str(held) for held in self.held if held.command == command)
+            yield f"  If that was fine: {command}"

@@ -120,6 +120,8 @@ def _usable_numbers(
         values = stored.set(~stored.is_finite().fill_null(True), None)
         if layout.share(~stored.is_finite()):
             usable = sql("CASE WHEN {0} THEN {1} END", call("is_finite", column), column)
+    # No limit could be set beyond a number this large.
+    values = values.set((values.abs() > 1e150).fill_null(False), None) if values.dtype.is_float() else values
     sentinels = tuple(sentinel for sentinel in sentinels_in(values) if layout.share(values == sentinel))
     return _without(sentinels, values), _unless_among(sentinels, usable), sentinels
 

@@ -20,6 +20,8 @@ KEY_LOOKBACK = {"day": 7, "week": 4, "month": 3}
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
+# Where chance would repeat this share of the rows and none does repeat, the table has a row for each key.
+SURE_KEY = 0.2
 
 
 def keys(profile: Profile) -> Iterator[Check]:
@@ -51,9 +53,10 @@ def keys(profile: Profile) -> Iterator[Check]:
                 origin=column.meaning.origin("unique"),
             )
     if not declared and not single:
-        for columns in _mined_keys(profile):
+        for columns, by_chance in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            yield replace(_key(columns, Never("warn", dirt=0, strays=True)), guards=ANY_KEY, covers=())
+            expect = Never("warn", dirt=0, strays=by_chance < SURE_KEY)
+            yield replace(_key(columns, expect), guards=ANY_KEY, covers=())
 
 
 def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
@@ -68,8 +71,11 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
     return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))
 
 
-def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
-    """Up to three of the shortest combinations that are unique in a period, and not by luck."""
+def _mined_keys(profile: Profile) -> Iterator[tuple[list[ColumnProfile], float]]:
+    """Up to three of the shortest combinations that are unique in a period, and not by luck.
+
+    Each comes with the share of the rows that chance would repeat.
+    """
     parts = [
         c
         for c in profile.columns
@@ -110,8 +116,8 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
                 and holds_as_a_rule(surplus(key), sizes)
             ):
                 found.append((by_chance, key))
-        for _, key in sorted(found, reverse=True)[:3]:
-            yield [parts[n] for n in key]
+        for by_chance, key in sorted(found, reverse=True)[:3]:
+            yield [parts[n] for n in key], by_chance / len(rows)
         if found:
             return
 
