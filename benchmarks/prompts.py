@@ -10,16 +10,16 @@ from datetime import date, timedelta
 import polars as pl
 
 from benchmarks import questions
-from sodagen.catalog.entry import ColumnEntry
+from sodagen.calibration.naming import first_clause
+from sodagen.catalogs.entry import ColumnEntry
 from sodagen.llm.question import common_facts
 from sodagen.llm.questions import QUESTIONS
 from sodagen.llm.questions.name import is_faithful
 from sodagen.llm.session import Session
-from sodagen.naming import first_clause
 from sodagen.pipeline import profile_table
 from sodagen.profiling.meaning import QUANTITIES
-from sodagen.settings import load_settings
-from sodagen.sources import open_table
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import open_table
 
 # For each question: its cases, the rows a day, and the answer in the model's reply and in the rules' reading.
 SCORED = {

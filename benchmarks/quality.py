@@ -14,11 +14,11 @@ from tdda.constraints import discover_df, verify_df
 
 import sodagen
 from benchmarks.data import nycflights13
-from sodagen.backtesting.copy import Copy
-from sodagen.backtesting.trial import inject_faults
+from sodagen.monitoring.backtesting.copy import Copy
+from sodagen.monitoring.backtesting.trial import inject_faults
 from sodagen.pipeline import plan_table
-from sodagen.settings import load_settings
-from sodagen.sources import open_table
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import open_table
 
 ENDS = [date(2013, 4, 30), date(2013, 6, 30), date(2013, 8, 31), date(2013, 10, 31), date(2013, 12, 30)]
 

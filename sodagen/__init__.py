@@ -7,7 +7,7 @@ from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.api import accept, backtest, contract, plan, profile, suite, ui
-    from sodagen.monitor.api import compare, incidents, mute, overview, resolve, run
+    from sodagen.monitoring.api import compare, incidents, mute, overview, resolve, run
 
 __all__ = [
     "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "incidents",
@@ -20,5 +20,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'sodagen' has no attribute {name!r}")
     return getattr(import_module("sodagen.api"), name, None) or getattr(
-        import_module("sodagen.monitor.api"), name
+        import_module("sodagen.monitoring.api"), name
     )

@@ -1,3 +1,3 @@
-from sodagen.cli import main
+from sodagen.cli.app import main
 
 main()

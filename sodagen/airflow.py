@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sodagen.errors import InputError, missing_extra
-from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, sections
+from sodagen.settings.loading import load_settings
 from sodagen.settings.project import config_path
 from sodagen.table import checks_ending, dataset_name
 
@@ -52,8 +52,8 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         self.use_interval, self.only_new, self.options = use_interval, only_new, dict(options or {})
 
     def execute(self, context: Any) -> dict[str, Any]:
-        from sodagen.monitor.days import days_asked
-        from sodagen.monitor.running import Request, run_files
+        from sodagen.monitoring.days import days_asked
+        from sodagen.monitoring.running import Request, run_files
 
         start, end = context.get("data_interval_start"), context.get("data_interval_end")
         options = self.options | (source_of(BaseHook.get_connection(self.conn_id)) if self.conn_id else {})

@@ -5,20 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sodagen import pipeline
-from sodagen.backtesting import run_backtest
-from sodagen.backtesting.report import Backtest
-from sodagen.checkfile import SodaFile
 from sodagen.errors import missing_extra
-from sodagen.generating import generate
+from sodagen.formats.file import SodaFile
+from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
-from sodagen.monitor.days import Day, days_asked
-from sodagen.opening import opened
-from sodagen.output.profile_table import ProfileTable
-from sodagen.planning.plan import Plan
+from sodagen.monitoring.backtesting.backtest import run_backtest
+from sodagen.monitoring.backtesting.report import Backtest
+from sodagen.monitoring.days import Day, days_asked
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.profile_table import ProfileTable
+from sodagen.sources.opening import opened
 
 if TYPE_CHECKING:
-    from sodagen.accepting import Accepted
-    from sodagen.form import Form
+    from sodagen.monitoring.accepting.accept import Accepted
+    from sodagen.notebook import Form
 
 
 def suite(table: Any, into: str | Path | None = None, **options: Any) -> Generated:
@@ -66,7 +66,7 @@ def accept(
     **options: Any,
 ) -> "Accepted":
     """Says that an incident, or a file's periods, were fine. The file changes as little as lets them pass."""
-    from sodagen import accepting  # it loads the store's libraries
+    from sodagen.monitoring.accepting import accept as accepting  # it loads the store's libraries
 
     wanted = [checks] if isinstance(checks, str) else list(checks)
     request = accepting.Request(days_asked(date, start, end), wanted, table, write)
@@ -76,5 +76,5 @@ def accept(
 def ui(tables: Sequence[str] = (), **options: Any) -> "Form":
     """A form for a notebook: pick a table, generate, untick checks, save."""
     with missing_extra("notebook"):
-        from sodagen.form import Form
+        from sodagen.notebook import Form
     return Form(tables, options)

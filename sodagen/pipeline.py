@@ -4,27 +4,27 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from sodagen.calibration import calibrate
 from sodagen.calibration.bands import LASTING
-from sodagen.catalog import look_up
-from sodagen.catalog.entry import Entry
-from sodagen.checkfile.state import State
+from sodagen.calibration.fitting import calibrate
+from sodagen.calibration.naming import name_checks
+from sodagen.calibration.suite import Suite
+from sodagen.catalogs.entry import Entry
+from sodagen.catalogs.lookup import look_up
 from sodagen.checks.claims import Statement
 from sodagen.checks.metrics import Invalid
-from sodagen.house import under_house_rules, with_severities
-from sodagen.llm import advise, changes_made
-from sodagen.llm.sentences import interpret
+from sodagen.common.progress import quiet
+from sodagen.formats.state import State
+from sodagen.llm.advice import advise, changes_made
+from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
-from sodagen.naming import name_checks
-from sodagen.output.profile_table import ProfileTable
-from sodagen.output.suite import Suite
-from sodagen.planning import avoiding, make_plan
-from sodagen.planning.plan import Plan
-from sodagen.profiling import make_profile
-from sodagen.profiling.dirt import find_dirt
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.planning.planner import avoiding, make_plan
+from sodagen.profiling.problems import find_problems
 from sodagen.profiling.profile import Profile
-from sodagen.progress import quiet
+from sodagen.profiling.profile_table import ProfileTable
+from sodagen.profiling.sampling import make_profile
 from sodagen.rules import propose
+from sodagen.rules.custom.applying import under_house_rules, with_severities
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -101,7 +101,7 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
         checks=name_checks(checks, profile.columns, settings.language, grain),
         calibration=calibration,
         profile=ProfileTable.of(profile),
-        dirt=tuple(find_dirt(profile, checks, calibration.incidents)),
+        problems=tuple(find_problems(profile, checks, calibration.incidents)),
         advice=changes_made(measured, profile),
         answers=answers,
         statements=statements,

@@ -5,22 +5,18 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from decimal import Decimal
 from functools import lru_cache
 from typing import Any, ClassVar, TypeAlias
 
 import sqlglot
 from sqlglot import exp
 
+from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
 from sodagen.table import Column, Table
 
 # Left without a handler, sqlglot prints a warning for each sentence that it cannot parse.
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
-
-# Soda evaluates these as templates wherever they stand, even inside a SQL literal.
-TEMPLATE_MARK = re.compile(r"\$\{|\{%|\{#")
-
 
 # For engines on which 100.0 is a decimal, and a quotient of decimals keeps only their few places.
 AS_FLOATS = {r"\b(\d+)\.0\b": r"\1e0", r"\b(\d+\.\d+)\b": r"\1e0"}
@@ -96,11 +92,6 @@ def distinct_rows(*values: Part) -> Sql:
 
 def day_of(moment: Part) -> Call:
     return call("date", moment)
-
-
-def plain_number(value: float) -> str:
-    """No exponent, which Soda 3 cannot parse, and no trailing zeros."""
-    return format(Decimal(repr(value + 0)).normalize(), "f")
 
 
 # sqlglot makes a generator for each call, and a wide table's queries have names and values by the thousand.

@@ -14,7 +14,7 @@ from engines import DuckDB, Postgres, sodas_for
 from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
-from sodagen.cli import main
+from sodagen.cli.app import main
 
 # Each example generates a suite, so shrinking a failure would take many minutes.
 hypothesis.settings.register_profile("quick", phases=["explicit", "generate"])

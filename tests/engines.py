@@ -9,12 +9,13 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 import sodagen
-from sodagen.checkfile import SodaFile
-from sodagen.monitor.soda import Soda
-from sodagen.output.contract import dealt_out, print_contract
-from sodagen.output.sodacl import print_sodacl
-from sodagen.settings import Settings, load_settings
-from sodagen.sources import open_table
+from sodagen.formats.contract import print_contract, split_contract
+from sodagen.formats.file import SodaFile
+from sodagen.formats.sodacl import print_sodacl
+from sodagen.monitoring.soda import Soda
+from sodagen.settings.loading import load_settings
+from sodagen.settings.model import Settings
+from sodagen.sources.opening import open_table
 
 POSTGRES_TYPES = {
     pl.Int32: "integer",
@@ -53,7 +54,7 @@ def sodas_for(engine):
 
 
 def contract_parts(suite):
-    return [print_contract(part, index) for index, part in enumerate(dealt_out(suite))]
+    return [print_contract(part, index) for index, part in enumerate(split_contract(suite))]
 
 
 class Engine:

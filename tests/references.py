@@ -5,7 +5,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from sodagen.cli import app
+from sodagen.cli.app import app
 from sodagen.cli.options import PANELS, PROJECT
 from sodagen.settings.config import json_schema
 

@@ -3,8 +3,8 @@ import pytest
 from tables import CREATED, LAST, ago, changed
 
 import sodagen
-from sodagen.output.contract import print_contract
-from sodagen.output.sodacl import print_sodacl
+from sodagen.formats.contract import print_contract
+from sodagen.formats.sodacl import print_sodacl
 
 HAND_WRITTEN = """
 filter orders [day]:

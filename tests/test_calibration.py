@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 from tables import CREATED, LAST, ago, around, build, changed, counter, daily, find, one_of
 
-from sodagen.backtesting.judges import in_duckdb
 from sodagen.checks.check import Band
-from sodagen.settings import Settings
+from sodagen.monitoring.backtesting.judges import in_duckdb
+from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
 
 DAY = pl.col("day")

@@ -9,7 +9,7 @@ from fake_models import ollama
 from tables import around, daily, find, one_of
 
 import sodagen
-from sodagen.catalog.markup import plain_text
+from sodagen.catalogs.markup import plain_text
 from sodagen.checks.check import Origin
 
 WORDY = "<p>The <b>total</b> that the customer paid &amp; we booked, in euros. Includes tax.</p>"

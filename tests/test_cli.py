@@ -13,8 +13,8 @@ from fake_models import ollama
 from tables import around, daily
 
 import sodagen
-from sodagen.settings import Settings, load_settings, variable_for
-from sodagen.settings.model import STRUCTURED
+from sodagen.settings.loading import load_settings
+from sodagen.settings.model import STRUCTURED, Settings, variable_for
 
 ROOT = Path(__file__).parents[1]
 

@@ -13,10 +13,11 @@ from fake_models import ollama, picking
 from references import command_reference, commands
 
 import sodagen
-from sodagen import llm, rules, sources
-from sodagen.monitor.alerts import routes_of
-from sodagen.settings import load_settings
+from sodagen import rules, sources
+from sodagen.llm import advice as llm
+from sodagen.monitoring.alerts import routes_of
 from sodagen.settings.config import sections
+from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,8 +7,8 @@ import xlsxwriter
 from tables import CREATED, ago, around, daily, one_of
 
 import sodagen
-from sodagen.settings import load_settings
-from sodagen.sources import open_table
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import open_table
 from sodagen.sql import sql
 
 CLEAN = daily(

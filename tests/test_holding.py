@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from tables import LAST, ago, around, build, changed, counter, daily, find, one_of
 
 import sodagen
-from sodagen.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
-from sodagen.checkfile import SodaFile
 from sodagen.checks.check import Band
+from sodagen.formats.file import SodaFile
+from sodagen.monitoring.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
 FILE, DAY, HALF = Path("shop.yml"), pl.col("day"), pl.col("order_id") % 2 == 0

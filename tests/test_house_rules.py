@@ -9,8 +9,8 @@ from fake_models import chats, ollama
 from tables import LAST, around, build, changed, counter, daily, find, one_of
 
 import sodagen
-from sodagen.settings import load_settings
 from sodagen.settings.config import json_schema
+from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 TODAY = pl.col("day") == LAST

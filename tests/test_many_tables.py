@@ -6,7 +6,7 @@ import pytest
 from tables import LAST, around, changed, counter, daily, one_of
 
 import sodagen
-from sodagen.checkfile import SodaFile
+from sodagen.formats.file import SodaFile
 
 TODAY = pl.col("day") == LAST
 CUSTOMERS = pl.DataFrame({"id": range(1, 301), "stars": [n % 5 + 1 for n in range(300)]})

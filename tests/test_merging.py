@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
-from sodagen.checkfile import SodaFile
+from sodagen.formats.file import SodaFile
 
 FILE = Path("checks.yml")
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])

@@ -10,7 +10,7 @@ import sodagen
 from sodagen.checks.check import Band, Origin
 from sodagen.llm.backends import connect, ollama_address
 from sodagen.llm.questions.name import is_faithful
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 
 
 @pytest.fixture(scope="module")

@@ -111,7 +111,7 @@ def test_a_file_that_is_replaced_while_it_is_read(after, monkeypatch):
 # Not ru_maxrss, which starts at the size of the process that forked it.
 CAPPED = """
 import pathlib, sys
-from sodagen.cli import main
+from sodagen.cli.app import main
 try:
     main()
 finally:

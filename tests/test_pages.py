@@ -7,7 +7,7 @@ import polars as pl
 from tables import ago, around, changed, daily, one_of
 
 import sodagen
-from sodagen.checkfile import SodaFile
+from sodagen.formats.file import SodaFile
 
 ROOT = Path(__file__).parents[1]
 MARKUP = "<img src=x onerror=document.title='hacked'></script><b id=injected>"

@@ -5,8 +5,8 @@ import pytest
 from tables import around, daily, one_of
 
 import sodagen
-from sodagen.catalog.entry import marks_personal
-from sodagen.privacy.detection import looks_personal
+from sodagen.catalogs.entry import marks_personal
+from sodagen.profiling.privacy.detection import looks_personal
 
 UNKNOWN = ["Zorblax", "Quenvira", "Thaddic", "Vorlund"]
 

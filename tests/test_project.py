@@ -13,8 +13,8 @@ import pytest
 from tables import LAST, around, changed, daily
 
 import sodagen
-from sodagen.monitor.soda import Soda
-from sodagen.settings import load_settings
+from sodagen.monitoring.soda import Soda
+from sodagen.settings.loading import load_settings
 
 SHOP = daily(20, 20, amount=around(50, 5))
 BROKEN = changed(SHOP, "amount", None, pl.col("day") == LAST)

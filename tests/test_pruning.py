@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import sodagen
-from sodagen.output.soda_text import period_start
+from sodagen.formats.soda_text import period_start
 from sodagen.sql import Raw, sql
 
 ROWS = 20  # a day

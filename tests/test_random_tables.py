@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from tables import ago
 
-from sodagen.output.contract import print_contract
-from sodagen.output.sodacl import print_sodacl
+from sodagen.formats.contract import print_contract
+from sodagen.formats.sodacl import print_sodacl
 
 TEXT = st.text(st.sampled_from(list("abZ09 '\"\\$%{}#:,-.[]|&*!яЖ\n\té")), max_size=8)
 NAMES = st.text(st.sampled_from(list("abZ09_ '\"\\$%{}#:,-.яЖ")), min_size=1, max_size=8).filter(str.strip)

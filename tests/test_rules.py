@@ -102,16 +102,16 @@ def test_dirt_is_reported_and_not_enshrined():
         email=lambda rng, day: "broken" if rng.random() < 0.003 else f"u{rng.randrange(10**6)}@example.com",
     )
     suite = build(frame)
-    dirt = " ".join(suite.dirt)
+    problems = " ".join(suite.problems)
     for words in (
         "city: misspelt 'Londn' in",
         "city: 'N/A' instead of NULL",
         "height: -999 instead",
         "email: not an email",
     ):
-        assert words in dirt
+        assert words in problems
     sampled = frame.filter(ago(90) < DAY)
-    assert f"-999 instead of NULL in {(sampled['height'] == -999).sum()} of {len(sampled):,}" in dirt
+    assert f"-999 instead of NULL in {(sampled['height'] == -999).sum()} of {len(sampled):,}" in problems
     assert find(suite, "values").metric.allowed == ("London", "Paris")
     assert find(suite, "range", "height").metric.low > 0
     assert find(suite, "format").name == "email is an email address, with few exceptions"
@@ -185,14 +185,14 @@ def test_values_that_are_nearly_unique_by_chance_are_no_key_and_no_dirt():
             {"id": range(3000), "zip": [f"{n * n * 7919 % 99991:05}" for n in [*range(2970), *range(30)]]}
         )
     )
-    assert not find(suite, "unique", "zip") and not suite.dirt
+    assert not find(suite, "unique", "zip") and not suite.problems
 
 
 def test_numbers_in_text_with_both_kinds_of_stand_in():
     frame = daily(
         level=lambda rng, day: rng.choices(["N/A", "-999", f"{rng.uniform(1, 200):.1f}"], [1, 1, 200])[0]
     )
-    assert ["'N/A'" in line for line in build(frame).dirt] == [True, False]
+    assert ["'N/A'" in line for line in build(frame).problems] == [True, False]
 
 
 def test_a_text_date_is_found_wherever_it_is_filled_in():

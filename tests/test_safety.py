@@ -14,13 +14,14 @@ from fake_models import ollama, picking
 from tables import LAST, around, daily, one_of
 
 import sodagen
-from sodagen.checkfile import SodaFile
-from sodagen.monitor.soda import Soda
-from sodagen.settings import Settings, load_settings
-from sodagen.sources import connect
+from sodagen.common.files import save
+from sodagen.formats.file import SodaFile
+from sodagen.monitoring.soda import Soda
+from sodagen.profiling.text_formats import passes_luhn
+from sodagen.settings.loading import load_settings
+from sodagen.settings.model import Settings
+from sodagen.sources.opening import connect
 from sodagen.sql import sql
-from sodagen.storage import save
-from sodagen.text_formats import passes_luhn
 
 RNG = random.Random(0)
 NUMBERS = pl.Series([f"4{RNG.randrange(10**15):015}" for _ in range(100)])
@@ -142,7 +143,7 @@ def test_a_cloud_model_must_be_asked_for_in_so_many_words(http, capsys, model, l
 
 @pytest.mark.parametrize("version", [3, 4])
 def test_sodas_telemetry_is_off(version):
-    from sodagen.monitor import soda, worker
+    from sodagen.monitoring import soda, worker
 
     module = "soda.telemetry.soda_telemetry" if version == 3 else "soda_core.telemetry.soda_telemetry"
     script = (

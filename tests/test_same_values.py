@@ -13,11 +13,11 @@ import sodagen
 from sodagen import pipeline
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
-from sodagen.checks.comparisons import Excused, Exemption, Lagged, Relative
+from sodagen.checks.comparisons import Exemption, Lagged, Relative, SkipWhen
 from sodagen.checks.metrics import Duplicates, Mean, Missing, Percent
 from sodagen.rules import propose
-from sodagen.settings import load_settings
-from sodagen.sources import open_table
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import open_table
 
 DAY = pl.col("day")
 
@@ -101,7 +101,7 @@ def in_every_form(checks, scope):
             Relative(Percent(missing), (1, 2, 3), 1),
         ),
         *(Lagged(weekday, 2, 100), Lagged(mean.metric, 3, 100), Lagged(seen, 1, 0), Percent(missing)),
-        *(Excused(metric, exemption, 42) for metric in (weekday, seen) for exemption in exemptions),
+        *(SkipWhen(metric, exemption, 42) for metric in (weekday, seen) for exemption in exemptions),
         Mean(scope.table.column("extras")),
     ]
     yield from (

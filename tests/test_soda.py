@@ -8,12 +8,12 @@ import polars as pl
 import pytest
 from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_of
 
-from sodagen.checkfile import SodaFile
 from sodagen.checks.check import Family
-from sodagen.monitor.soda import Soda
-from sodagen.output.contract import print_contract
-from sodagen.output.sodacl import print_sodacl
-from sodagen.settings import Settings
+from sodagen.formats.contract import print_contract
+from sodagen.formats.file import SodaFile
+from sodagen.formats.sodacl import print_sodacl
+from sodagen.monitoring.soda import Soda
+from sodagen.settings.model import Settings
 
 ON_LAST = pl.col("day") == LAST
 EVERY_THIRD = pl.int_range(pl.len()) % 3 == 0

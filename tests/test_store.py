@@ -12,10 +12,11 @@ from alembic.migration import MigrationContext
 from tables import LAST, NEXT, ago, around, daily
 
 import sodagen
-from sodagen.monitor.results import Report, Result
-from sodagen.monitor.store import VERSION_TABLE, existing_store, store_to_record_in, tables
-from sodagen.monitor.store.recording import record_checks
-from sodagen.settings import load_settings
+from sodagen.monitoring.results import Report, Result
+from sodagen.monitoring.store import tables
+from sodagen.monitoring.store.database import VERSION_TABLE, existing_store, store_to_record_in
+from sodagen.monitoring.store.recording import record_checks
+from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 
@@ -110,10 +111,10 @@ KILLER = """
 import os, signal, sys
 from datetime import date
 import alembic.command, psycopg, sqlalchemy as sa
-from sodagen.monitor.results import Report, Result
-from sodagen.monitor.store import store_to_record_in
-from sodagen.monitor.store.recording import record_checks
-from sodagen.settings import load_settings
+from sodagen.monitoring.results import Report, Result
+from sodagen.monitoring.store.database import store_to_record_in
+from sodagen.monitoring.store.recording import record_checks
+from sodagen.settings.loading import load_settings
 
 for line in sys.stdin:
     if child := os.fork():

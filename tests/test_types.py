@@ -186,6 +186,6 @@ def test_clickhouse(clickhouse):
         *(f"toUUID('{UUID(int=5)}')", "[1]", "map('a', 1)", "(1, 'a')", "CAST('{}' AS JSON)"),
     ]
     clickhouse.execute(
-        f"CREATE TABLE shop.t ENGINE = MergeTree ORDER BY id AS {with_columns(values)} shop.base AS base"
+        f"CREATE TABLE shop.t ENGINE = MergeTree ORDER BY () AS {with_columns(values)} shop.base AS base"
     )
     assert problems("shop.t", versions=[3], **clickhouse.options) == []

@@ -10,13 +10,13 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.sentences.tables import tables
+from sodagen.common.progress import quiet
 from sodagen.errors import InputError
-from sodagen.house.rules import try_rule
-from sodagen.llm.sentences import interpret
+from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
-from sodagen.opening import opened
 from sodagen.pipeline import profile_table
-from sodagen.progress import quiet
+from sodagen.rules.custom.rules import try_rule
+from sodagen.sources.opening import opened
 
 MIRRORED = {"less_than": "greater_than", "at_most": "at_least"}
 LISTS = {"equal_to": "one_of", "different_from": "none_of"}

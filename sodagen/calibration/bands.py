@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from math import ceil, inf, sqrt
 
-from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
+from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import Band, Never, Scale, Usual
-from sodagen.rounding import outward
+from sodagen.common.rounding import outward
 
 # A suite has scores of checks and real metrics have long tails, so three deviations are far too few.
 DEVIATIONS = 5
@@ -39,7 +39,7 @@ def level_change(values: Sequence[float], least: float) -> int | None:
     """Where the values moved to a level that they have kept since."""
     if len(values) < 2 * LASTING:
         return None
-    centre = middle(values[-LASTING:])
+    centre = median(values[-LASTING:])
     distances = [abs(value - centre) for value in values]
     far = quantile(sorted(distances), 1 - LASTING / 2 / len(values))
     # The split with the most periods far from today's level before it, and the fewest after it.
@@ -48,8 +48,8 @@ def level_change(values: Sequence[float], least: float) -> int | None:
     before, after = values[:split], values[split:]
     if lead[split - 1] < LASTING - 2 or len(before) < LASTING:
         return None
-    jump = abs(middle(after) - middle(before))
-    return split if jump > max(least, DEVIATIONS * max(scatter(before), scatter(after))) else None
+    jump = abs(median(after) - median(before))
+    return split if jump > max(least, DEVIATIONS * max(robust_stddev(before), robust_stddev(after))) else None
 
 
 def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
@@ -57,7 +57,7 @@ def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
     values = [TRANSFORMS[expect.scale][0](point.value) for point in points]
     if (split := level_change(values, expect.least)) is None:
         return values
-    jump = middle(values[split:]) - middle(values[:split])
+    jump = median(values[split:]) - median(values[:split])
     return [value + jump for value in values[:split]] + values[split:]
 
 
@@ -78,32 +78,32 @@ def deviation(distances: Sequence[float], floor: float) -> float:
 
 def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     values = sorted(on_scale(points, expect))
-    centre, floor = quantile(values, 0.5), max(noise_floor(points, expect), 0.7 * scatter(values))
+    centre, floor = quantile(values, 0.5), max(noise_floor(points, expect), 0.7 * robust_stddev(values))
     # Few periods have not shown the tails yet; a whole table, as one period, has shown nothing.
-    doubt = 1 + 6 / len(values) if len(values) > 1 else 2.5
+    small_sample_factor = 1 + 6 / len(values) if len(values) > 1 else 2.5
     margins = []
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
         margins.append(
-            doubt
+            small_sample_factor
             * max(DEVIATIONS * deviation(distances, floor), BEYOND_EXTREME * distances[-1], expect.least)
         )
     return Margins(centre, *margins)
 
 
-def usual_limits(points: Sequence[Point], expect: Usual, stretch: float) -> Limits | None:
+def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -> Limits | None:
     """None if no threshold would say anything."""
     spread = margins_of(points, expect)
-    one_row = 100 / max(1, middle(point.size for point in points))
+    one_row = 100 / max(1, median(point.size for point in points))
     warn, fail = [], []
-    for margin, sign in ((spread.below * stretch, -1), (spread.above * stretch, 1)):
+    for margin, sign in ((spread.below * margin_factor, -1), (spread.above * margin_factor, 1)):
         edge = (
             _edge(spread.centre, sign * margin, expect, one_row)
-            if margin <= expect.most * max(1, stretch)
+            if margin <= expect.most * max(1, margin_factor)
             else None
         )
         gross = max(GROSS * margin, GROSS_AT_LEAST[expect.scale])
         fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect, one_row))
-        warn.append(_short_of_the_end(points, expect, sign, stretch) if edge is None else edge)
+        warn.append(_short_of_the_end(points, expect, sign, margin_factor) if edge is None else edge)
     if warn == [None, None]:
         return None
     return Limits(Band(*warn), Band(*fail) if fail != [None, None] else None)
@@ -127,7 +127,9 @@ def _edge(centre: float, margin: float, expect: Usual, one_row: float) -> float 
     return edge if end is not None and (edge < min(end, most) if up else edge > max(end, least)) else None
 
 
-def _short_of_the_end(points: Sequence[Point], expect: Usual, sign: int, stretch: float) -> float | None:
+def _short_of_the_end(
+    points: Sequence[Point], expect: Usual, sign: int, margin_factor: float
+) -> float | None:
     """A share that swings too widely for a band may still have kept well clear of none and all."""
     if (
         expect.scale is not Scale.SHARE
@@ -138,7 +140,7 @@ def _short_of_the_end(points: Sequence[Point], expect: Usual, sign: int, stretch
     clear = [100 - point.value if sign > 0 else point.value for point in points]
     if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < 5:
         return None
-    margin = outward(min(clear) / 5 / stretch, min(clear) / 10 / stretch, up=False)
+    margin = outward(min(clear) / 5 / margin_factor, min(clear) / 10 / margin_factor, up=False)
     return round(100 - margin if sign > 0 else margin, 6) if margin >= 0.01 else None
 
 
@@ -147,14 +149,14 @@ def tolerance(most: float) -> float:
     return (1.4 * sqrt(most) + 0.8) ** 2 if most else 0
 
 
-def never_limits(points: Sequence[Point], expect: Never, stretch: float) -> Limits | None:
-    size, most = middle(point.size for point in points), max(point.value for point in points)
+def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -> Limits | None:
+    size, most = median(point.size for point in points), max(point.value for point in points)
     # A row or two in the whole history is dirt, but refutes a relation that was only ever a guess.
-    forgiven = 0 if expect.strays else 2
+    forgiven = 0 if expect.allow_outliers else 2
     offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
-    allowed = max(tolerance(most), min(3, size // 10 / 2), size / 300) if most or expect.strays else 0
-    allowed *= stretch
-    if offending > expect.dirt or (allowed > 0.2 * size and allowed > 6):
+    allowed = max(tolerance(most), min(3, size // 10 / 2), size / 300) if most or expect.allow_outliers else 0
+    allowed *= margin_factor
+    if offending > expect.max_violation_percent or (allowed > 0.2 * size and allowed > 6):
         return None
     if not allowed and expect.level == "fail":
         return Limits(fail=Band(high=0))

@@ -1,12 +1,12 @@
 """The line above each check, which says what the data showed."""
 
 from sodagen.calibration.bands import level_change
+from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, quantile
-from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Loaded, Never, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.metrics import ALL, Missing, Rows
-from sodagen.rounding import readable
+from sodagen.common.rounding import readable
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
 ORIGINS = {Origin.MODEL: "Shaped by the model, so it only warns.", Origin.CATALOG: "Declared for the table."}
@@ -16,7 +16,7 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def evidence(trial: Trial, grain: str | None) -> str:
+def evidence(trial: Candidate, grain: str | None) -> str:
     check = trial.check
     found = (
         _usual(trial, check.expect, grain) if isinstance(check.expect, Usual) else _invariant(trial, grain)
@@ -30,7 +30,7 @@ def evidence(trial: Trial, grain: str | None) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _invariant(trial: Trial, grain: str | None) -> str:
+def _invariant(trial: Candidate, grain: str | None) -> str:
     check, points = trial.check, trial.kept
     span = counted(len(points), grain) if grain else counted(points[0].size, "row")
     what = _described(trial)
@@ -42,15 +42,15 @@ def _invariant(trial: Trial, grain: str | None) -> str:
         )
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
         never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
-        strays = isinstance(check.expect, Never) and check.expect.strays
-        return f"{what}{never}{', but a stray row or two would be no news' if strays else ''}."
+        allow_outliers = isinstance(check.expect, Never) and check.expect.allow_outliers
+        return f"{what}{never}{', but a stray row or two would be no news' if allow_outliers else ''}."
     most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
     if not grain:
         return f"{what}{counted(most, 'exception')} in {span}."
     return f"{what}Exceptions on {periods} of {span}, at most {counted(most, 'row')} a {grain}."
 
 
-def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
+def _usual(trial: Candidate, expect: Usual, grain: str | None) -> str:
     metric, points = trial.check.metric, trial.kept
     split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
     values = sorted(point.value for point in points[split:])
@@ -76,7 +76,7 @@ def _usual(trial: Trial, expect: Usual, grain: str | None) -> str:
     return f"{text}{trial.check.what}{', since its level changed' if split else ''}."
 
 
-def _described(trial: Trial) -> str:
+def _described(trial: Candidate) -> str:
     what = trial.check.what
     return f"{what[0].upper()}{what[1:]}. " if what else ""
 

@@ -6,15 +6,15 @@ from datetime import date, timedelta
 from math import inf
 
 from sodagen.calibration.bands import level_change, margins_of
-from sodagen.calibration.incidents import trailing
+from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.monthly import with_monthly_days
-from sodagen.calibration.points import TRANSFORMS, Point, middle, quantile, scatter
-from sodagen.calibration.trial import Trial
+from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import Check, Family, Fixed, Loaded, Never, NoEvent, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative, Trend
 from sodagen.checks.metrics import ALL, Direct, History, Missing, Percent, Rows
-from sodagen.planning.plan import ESTABLISHED, Plan
-from sodagen.rounding import outward
+from sodagen.common.rounding import outward
+from sodagen.profiling.planning.plan import ESTABLISHED, Plan
 
 SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
 LARGE_ENOUGH = 100
@@ -79,7 +79,7 @@ def column_starts(candidates: Sequence[Check], history: History) -> dict[str, in
     return starts
 
 
-def first_form(check: Check, past: Past) -> Trial:
+def first_form(check: Check, past: Past) -> Candidate:
     """The candidate as it was proposed, or as a share if its invariant has exceptions as a rule."""
     past = past.seen_by(check)
     quiet = (
@@ -94,8 +94,12 @@ def first_form(check: Check, past: Past) -> Trial:
     exemption, as_share = Exemption(dates=quiet), False
     if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
         points = past.points(check, exemption)
-        regular = len(points) > 7 and middle(point.value for point in points) >= 2
-        if regular and middle(100 * point.value / point.size for point in points) <= check.expect.dirt:
+        regular = len(points) > 7 and median(point.value for point in points) >= 2
+        if (
+            regular
+            and median(100 * point.value / point.size for point in points)
+            <= check.expect.max_violation_percent
+        ):
             check = replace(
                 check, metric=Percent(check.metric), expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None)
             )
@@ -114,10 +118,10 @@ def first_form(check: Check, past: Past) -> Trial:
             )
             # A small period or two are incidents, which need no clause in the check.
             points = past.points(check, replace(exemption, fewest=fewest, of=of))
-            return Trial(
+            return Candidate(
                 check, points, replace(exemption, fewest=fewest if regular else 0, of=of), as_share=as_share
             )
-    return Trial(check, past.points(check, exemption), exemption, as_share=as_share)
+    return Candidate(check, past.points(check, exemption), exemption, as_share=as_share)
 
 
 def _empty_weekdays(past: Past) -> tuple[int, ...]:
@@ -128,7 +132,7 @@ def _empty_weekdays(past: Past) -> tuple[int, ...]:
     for period, rows in zip(past.plan.periods, past.history.rows, strict=False):
         if period not in past.excluded and period not in past.quiet:
             by_weekday[period.isoweekday()].append(rows)
-    usual = middle(rows for rows in past.history.rows if rows)
+    usual = median(rows for rows in past.history.rows if rows)
     return tuple(
         weekday
         for weekday, rows in by_weekday.items()
@@ -148,7 +152,7 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
 
-def best_form(trial: Trial, past: Past) -> Trial:
+def best_form(trial: Candidate, past: Past) -> Candidate:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
     expect, calendar = trial.check.expect, past.plan.calendar
     past = past.seen_by(trial.check)
@@ -175,9 +179,9 @@ def best_form(trial: Trial, past: Past) -> Trial:
     return best
 
 
-def _relative(trial: Trial, expect: Usual, lags: tuple[int, ...], past: Past) -> Trial:
+def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past) -> Candidate:
     values, to_scale = sorted(point.value for point in trial.kept), TRANSFORMS[expect.scale][0]
-    usual = float(f"{middle(point.value for point in trial.kept[-14:]):.4g}")
+    usual = float(f"{median(point.value for point in trial.kept[-14:]):.4g}")
     if expect.scale is Scale.SIZE:
         small = trial.check.metric == Rows() and (values[len(values) // 10] < SMALL * usual or usual < 50)
         pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
@@ -201,21 +205,21 @@ def _relative(trial: Trial, expect: Usual, lags: tuple[int, ...], past: Past) ->
         if p.period <= newest and (p.period not in moved or newest in moved)
     ]
     relative = _with_incidents(replace(trial, check=check, points=points), past)
-    return replace(relative, aside=relative.aside | set(trial.live))
+    return replace(relative, excluded=relative.excluded | set(trial.live))
 
 
-def _settled(relative: Trial, fixed: Trial) -> bool:
+def _settled(relative: Candidate, fixed: Candidate) -> bool:
     """Recent periods are no yardstick just after a change, nor when they hide a fault that goes on."""
     if relative.limits() is None:
         return False
     return (
         bool(relative.live)
         if fixed.live
-        else trailing(relative.aside, relative.points) < 2 or bool(relative.live)
+        else trailing(relative.excluded, relative.points) < 2 or bool(relative.live)
     )
 
 
-def _width(trial: Trial) -> float:
+def _width(trial: Candidate) -> float:
     """In factors for sizes, else in the metric's own units, so that forms can be compared."""
     expect = trial.check.expect
     assert isinstance(expect, Usual)
@@ -227,15 +231,15 @@ def _width(trial: Trial) -> float:
     return back(spread.centre + spread.above) - back(spread.centre - below)
 
 
-def _drifts(trial: Trial, expect: Usual) -> bool:
+def _drifts(trial: Candidate, expect: Usual) -> bool:
     values = [TRANSFORMS[expect.scale][0](point.value) for point in trial.kept]
     length = max(4, len(values) // 6)
     parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
-    levels = [middle(part) for part in parts]
-    return max(levels) - min(levels) > max(expect.least, 3 * middle(map(scatter, parts)))
+    levels = [median(part) for part in parts]
+    return max(levels) - min(levels) > max(expect.least, 3 * median(map(robust_stddev, parts)))
 
 
-def _with_incidents(trial: Trial, past: Past) -> Trial:
+def _with_incidents(trial: Candidate, past: Past) -> Candidate:
     expect, calendar = trial.check.expect, past.plan.calendar
     if isinstance(expect, Usual) and calendar and calendar.grain == "day" and len(trial.points) >= 50:
         exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
@@ -244,4 +248,4 @@ def _with_incidents(trial: Trial, past: Past) -> Trial:
             trial = replace(
                 trial, exemption=exemption, points=[p for p in trial.points if not exempt[p.period]]
             )
-    return replace(trial, aside=trial.own_incidents())
+    return replace(trial, excluded=trial.own_incidents())

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from sodagen.checks.comparisons import Repeated
 from sodagen.checks.metrics import Grouped, History, Measure, Orphaned, Repeating, Rows, extrapolates
-from sodagen.planning.plan import Plan
-from sodagen.progress import steps
+from sodagen.common.progress import steps
+from sodagen.profiling.planning.plan import Plan
 from sodagen.sources.base import Source, selecting
 from sodagen.sql import Additive, Dialect, Part, Raw, Term, TopCount, call, joined, sql
 

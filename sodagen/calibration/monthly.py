@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 
 from sodagen.calibration.bands import noise_floor, on_scale
-from sodagen.calibration.points import Point, middle, scatter
+from sodagen.calibration.points import Point, median, robust_stddev
 from sodagen.checks.check import Usual
 from sodagen.checks.comparisons import Exemption, days_left
 
@@ -18,8 +18,8 @@ def with_monthly_days(
     exemption: Exemption, points: Sequence[Point], expect: Usual, periods: Sequence[date]
 ) -> Exemption:
     values = on_scale(points, expect)
-    centre = middle(values)
-    reach = max(expect.least, DEVIATIONS * max(scatter(values), noise_floor(points, expect)))
+    centre = median(values)
+    reach = max(expect.least, DEVIATIONS * max(robust_stddev(values), noise_floor(points, expect)))
     days = [periods[point.period] for point in points]
     jumps = [day for day, value in zip(days, values, strict=True) if abs(value - centre) > reach]
     if len(jumps) < 2:

@@ -31,14 +31,14 @@ def quantile(ascending: Sequence[float], share: float) -> float:
     return below + part * (ascending[int(place) + 1] - below) if part else below
 
 
-def middle(values: Iterable[float]) -> float:
+def median(values: Iterable[float]) -> float:
     return quantile(sorted(values), 0.5)
 
 
-def scatter(values: Sequence[float]) -> float:
+def robust_stddev(values: Sequence[float]) -> float:
     """The standard deviation, from the median distance to the median."""
-    centre = middle(values)
-    return 1.48 * middle(abs(value - centre) for value in values)
+    centre = median(values)
+    return 1.48 * median(abs(value - centre) for value in values)
 
 
 def episodes(periods: Iterable[int], gap: int = 1) -> list[list[int]]:

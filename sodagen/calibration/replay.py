@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from sodagen.calibration.trial import Trial
+from sodagen.calibration.candidate import Candidate
 from sodagen.checks.check import Family
 
 # Sensitivity: how wide bands start out, and the share of ordinary periods that may alarm.
@@ -22,8 +22,8 @@ class Replay:
 
 
 def hold_budget(
-    trials: Sequence[Trial], periods: int, incidents: set[int], budget: float
-) -> tuple[list[Trial], Replay]:
+    trials: Sequence[Candidate], periods: int, incidents: set[int], budget: float
+) -> tuple[list[Candidate], Replay]:
     """Widens the checks that alarm most, and drops those that go on alarming."""
     cuts = [*(round(periods * origin) for origin in ORIGINS), periods]
     replayed = len(set(range(cuts[0], periods)) - incidents)
@@ -34,11 +34,11 @@ def hold_budget(
         # A period that alarms for one check alone is silenced by widening that one.
         worst = max(sorted(untried), key=lambda index: sum(1 / checks_on[period] for period in alarms[index]))
         untried.remove(worst)
-        trial, start = trials[worst], trials[worst].stretch
+        trial, start = trials[worst], trials[worst].margin_factor
         for widening in WIDENINGS:
-            wider = replace(trial, stretch=start * widening)
+            wider = replace(trial, margin_factor=start * widening)
             if wider.limits() and len(left := _alarms(wider, cuts) - incidents) < len(alarms[worst]):
-                trial.stretch, alarms[worst] = wider.stretch, left
+                trial.margin_factor, alarms[worst] = wider.margin_factor, left
         # One surprise is part of the final fit by now. A second, after a refit, shows a metric that
         # history cannot foretell. A column's gaps stay checked even so.
         if (
@@ -49,7 +49,7 @@ def hold_budget(
     return [trials[index] for index in alarms], Replay(len(noisy), replayed)
 
 
-def _alarms(trial: Trial, cuts: Sequence[int]) -> set[int]:
+def _alarms(trial: Candidate, cuts: Sequence[int]) -> set[int]:
     points, found = trial.kept, set()
     for origin, end in pairwise(cuts):
         earlier = [point for point in points if point.period < origin]

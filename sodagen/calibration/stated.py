@@ -4,23 +4,23 @@ from dataclasses import replace
 from math import ceil
 
 from sodagen.calibration.bands import Limits, never_limits, tolerance
+from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import counted, evidence
+from sodagen.calibration.exclusions import outbreaks
 from sodagen.calibration.forms import Past
-from sodagen.calibration.incidents import outbreaks
 from sodagen.calibration.points import Point
-from sodagen.calibration.trial import Trial
 from sodagen.checks.check import Band, Check, Fixed, Never, Origin
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.outside import Opaque
+from sodagen.common.rounding import readable
 from sodagen.errors import InputError
-from sodagen.rounding import readable
 from sodagen.sources.base import RefusedQuery, Source
 
 TRIED_PERIODS = 7  # for a query that has to run once for each
 RARELY = 0.05  # of the periods; a rule that is broken more often would only be muted
 
 
-def measure(check: Check, past: Past, source: Source) -> tuple[Check, Trial]:
+def measure(check: Check, past: Past, source: Source) -> tuple[Check, Candidate]:
     complete = len(past.plan.periods) or 1
     if isinstance(check.metric, Opaque) and check.origin is Origin.PERSON:
         points = _tried(check, past, source, range(max(0, complete - TRIED_PERIODS), complete))
@@ -29,11 +29,11 @@ def measure(check: Check, past: Past, source: Source) -> tuple[Check, Trial]:
     grain = past.plan.calendar.grain if past.plan.calendar else None
     if isinstance(check.expect, Fixed):
         check = replace(check, warn=check.expect.warn, fail=check.expect.fail)
-        return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Trial(
+        return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Candidate(
             check, points
         )
     assert isinstance(check.expect, Never)
-    trial = Trial(replace(check, what=check.what.rstrip(".")), points, aside=outbreaks(points))
+    trial = Candidate(replace(check, what=check.what.rstrip(".")), points, excluded=outbreaks(points))
     limits, tolerant = (
         Limits(fail=Band(high=0)),
         sum(bool(p.value) for p in trial.kept) > RARELY * len(trial.kept),
@@ -41,7 +41,7 @@ def measure(check: Check, past: Past, source: Source) -> tuple[Check, Trial]:
     if tolerant:
         most = max(point.value for point in trial.kept)
         limits = never_limits(trial.kept, check.expect, 1) or Limits(Band(high=ceil(tolerance(most))))
-    said = evidence(replace(trial, aside=set()), grain) if points else check.what
+    said = evidence(replace(trial, excluded=set()), grain) if points else check.what
     return replace(check, warn=limits.warn, fail=limits.fail, tolerant=tolerant, evidence=said), trial
 
 

@@ -9,7 +9,8 @@ from typing import Literal, TypeAlias
 
 from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
 from sodagen.checks.outside import Undated
-from sodagen.sql import Term, plain_number
+from sodagen.common.rounding import plain_number
+from sodagen.sql import Term
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
 RULE_TOPIC = "rule_"  # and a digest of its text
@@ -47,8 +48,10 @@ class Never:
     """The metric counts offending rows, and there should be none."""
 
     level: Level = "fail"
-    dirt: float = 2  # percent of rows that may offend as a rule before the invariant is given up
-    strays: bool = False  # a few offenders are to be expected, even if there have been none yet
+    max_violation_percent: float = (
+        2  # percent of rows that may offend as a rule before the invariant is given up
+    )
+    allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
 
 
 @dataclass(frozen=True)

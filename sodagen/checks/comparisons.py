@@ -255,7 +255,7 @@ def days_left(day: date) -> int:
 
 
 @dataclass(frozen=True)
-class Excused(Metric):
+class SkipWhen(Metric):
     """A metric that gives its usual value on exempt periods."""
 
     metric: Metric

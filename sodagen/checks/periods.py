@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
-from sodagen.spellings import Spelling
+from sodagen.checks.date_formats import Spelling
 from sodagen.sql import Part, Raw, Term, call, day_of, joined, sql
 from sodagen.table import Column, Table, Type
 

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from sodagen.progress import remark
-from sodagen.storage import save
+from sodagen.common.files import save
+from sodagen.common.progress import remark
 
 TABLE_HELP = "A table or view in the source, a Parquet, CSV or xlsx file, or a partitioned folder."
 TableName = Annotated[str, typer.Argument(metavar="TABLE", help=TABLE_HELP)]

@@ -65,7 +65,7 @@ def report(
     **options: Any,
 ) -> None:
     """Write a self-contained page: a table's checks with their history, or the stored results."""
-    from sodagen.pages import is_our_page
+    from sodagen.reports.pages import is_our_page
 
     page = sodagen.suite(table, **options).report() if table else sodagen.overview(**options)
     deliver(page, output, force or bool(output and is_our_page(output)))

@@ -9,8 +9,8 @@ import typer
 import sodagen
 from sodagen.cli.common import AsJson, Force, TableName, as_json_text, deliver
 from sodagen.cli.options import with_settings
-from sodagen.progress import remark
-from sodagen.storage import save
+from sodagen.common.files import save
+from sodagen.common.progress import remark
 
 incidents = typer.Typer(help="List the open incidents; resolve or mute one.")
 # Neither command asks a model, but scripts give every command the same options.
@@ -111,7 +111,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Show what moved between two periods, column by column, the unusual first."""
-    from sodagen.comparing.comparison import sheet_path
+    from sodagen.monitoring.comparing.comparison import sheet_path
 
     output = sheet_path(output) if output else None
     found = sodagen.compare(table, date, against, **options)

@@ -8,8 +8,8 @@ import typer
 
 from sodagen.cli.common import TABLE_HELP, deliver
 from sodagen.cli.options import GENERATING, with_settings
+from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
-from sodagen.progress import remark
 
 if TYPE_CHECKING:
     from sodagen.generating.generated import Generated
@@ -73,7 +73,7 @@ class _Writing:
             raise InputError("--diff and --check compare with a file. Give -o, and no --force.")
 
     def run(self, names: list[str], options: dict[str, Any]) -> int:
-        from sodagen.generating import generate
+        from sodagen.generating.generate import generate
         from sodagen.generating.many import expand, is_one_table
         from sodagen.settings.config import is_pattern
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sodagen.checkfile import part_paths
+from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Check
+from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
-from sodagen.merging import without_checks
-from sodagen.merging.changes import Changes
-from sodagen.output.report import report_page, suite_fragment
-from sodagen.output.suite import Suite
-from sodagen.storage import diff_of, replace_unchanged, save
+from sodagen.formats.file import part_paths
+from sodagen.generating.merging.changes import Changes
+from sodagen.generating.merging.merge import without_checks
+from sodagen.generating.report import report_page, suite_fragment
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,19 +11,18 @@ from typing import Any
 
 import polars as pl
 
-from sodagen.checkfile import SodaFile
+from sodagen.common.progress import quiet, remark, steps
 from sodagen.errors import InputError, SodagenError
-from sodagen.generating import generate
+from sodagen.formats.file import SodaFile
+from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.generating.references import Key, keys_of
-from sodagen.opening import opened
-from sodagen.progress import quiet, remark, steps
-from sodagen.settings import load_settings
 from sodagen.settings.config import is_pattern, matches
+from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
-from sodagen.sources import connect, is_path, name_of
 from sodagen.sources.files import SUFFIXES
-from sodagen.sources.sheets import READERS
+from sodagen.sources.opening import connect, is_path, name_of, opened
+from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
 
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sodagen.checkfile import SodaFile
-from sodagen.checkfile.state import State
-from sodagen.house.rules import topic_of
-from sodagen.merging.editing import digest
-from sodagen.output.suite import Suite
-from sodagen.settings import Settings
+from sodagen.calibration.suite import Suite
+from sodagen.formats.file import SodaFile
+from sodagen.formats.state import State
+from sodagen.generating.merging.editing import digest
+from sodagen.rules.custom.rules import topic_of
+from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
 from sodagen.sources.files import READING

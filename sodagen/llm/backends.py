@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 import httpx
 
+from sodagen.common.web import client_for, client_options
 from sodagen.errors import InputError, ModelError, ModelUnavailable
-from sodagen.settings import Settings
-from sodagen.web import client_for, client_options
+from sodagen.settings.model import Settings
 
 Message: TypeAlias = dict[str, str]
 LONGEST_REPLY = 1_000_000

@@ -8,7 +8,7 @@ from typing import Any, Generic
 from pydantic import BaseModel, ConfigDict
 
 from sodagen.llm.session import Reply
-from sodagen.privacy.detection import WITHIN_TEXT
+from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile
 
 LONGEST_TEXT = 400

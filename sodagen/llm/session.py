@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from sodagen.common.files import write_whole
 from sodagen.errors import ModelError, ModelUnavailable, ServiceError
-from sodagen.settings import Settings
-from sodagen.storage import write_whole
+from sodagen.settings.model import Settings
 
 if TYPE_CHECKING:
     from sodagen.llm.backends import Backend, Message

@@ -6,20 +6,20 @@ from datetime import date
 
 import polars as pl
 
-from sodagen.catalog.entry import ColumnEntry
+from sodagen.catalogs.entry import ColumnEntry
+from sodagen.checks.date_formats import Spelling
 from sodagen.checks.metrics import Value
 from sodagen.checks.periods import as_text, local_time
-from sodagen.planning.dates import date_spellings
-from sodagen.planning.plan import Plan
-from sodagen.privacy.detection import looks_personal
 from sodagen.profiling.meaning import by_rules, sentinels_in
+from sodagen.profiling.planning.dates import date_spellings
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import column_stats
-from sodagen.settings import Settings
-from sodagen.spellings import Spelling
+from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
+from sodagen.settings.model import Settings
 from sodagen.sql import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
-from sodagen.text_formats import FLOAT, INTEGER, Format, recognise
 
 MOST_TALLIED = 300
 BURST = 0.1  # of the rows

@@ -9,8 +9,8 @@ from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import number
+from sodagen.profiling.text_formats import FLOAT, INTEGER, PHONE, UUID, Format
 from sodagen.table import ID_WORDS, vocabulary, words_of
-from sodagen.text_formats import FLOAT, INTEGER, PHONE, UUID, Format
 
 CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
 CATEGORY_WORDS = vocabulary(
@@ -104,7 +104,7 @@ def _role(column: ColumnProfile) -> Role:
     if column.values.dtype == pl.Boolean:
         return Role.CATEGORY
     if _is_calendar_part(column) or _rotates(column):
-        return Role.TURNING
+        return Role.CYCLIC
     if column.is_text:
         if is_listable(column):
             return Role.CATEGORY
@@ -128,7 +128,7 @@ def _role(column: ColumnProfile) -> Role:
     if words & MEASURE_WORDS or _limits(column):
         return Role.MEASURE
     if only_rises(column):
-        return Role.IDENTIFIER if could_be_key(column) else Role.TURNING
+        return Role.IDENTIFIER if could_be_key(column) else Role.CYCLIC
     names_a_thing = last in NUMBERED_THINGS
     return Role.IDENTIFIER if names_a_thing or _looks_like_numbering(column) else Role.MEASURE
 

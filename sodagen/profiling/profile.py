@@ -9,15 +9,15 @@ from statistics import median
 
 import polars as pl
 
-from sodagen.catalog.entry import ColumnEntry
+from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.metrics import Value
-from sodagen.planning.plan import Plan
+from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.stats import Stats, TableStats, number
+from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
 from sodagen.sql import Term, sql
 from sodagen.table import Column
-from sodagen.text_formats import Format
 
 
 class Role(StrEnum):
@@ -27,7 +27,7 @@ class Role(StrEnum):
     MEASURE = "measure"
     TEXT = "text"
     TIME = "time"
-    TURNING = "counter or calendar part"
+    CYCLIC = "counter or calendar part"
 
 
 @dataclass(frozen=True)

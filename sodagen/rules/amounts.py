@@ -63,7 +63,9 @@ def arithmetic(profile: Profile) -> Iterator[Check]:
                     metric = Matching(sql(f"ABS({{0}} {sign} {{1}} - {{2}}) > {CENT}", *terms))
                     title = Title(f"{{0}} equals {{1}} {en} {{2}}", f"{{0}}: равно «{{1}}» {ru} «{{2}}»")
                     related = [columns[c], columns[a], columns[b]]
-                    check = about(related, "formula", CONSISTENCY, title, metric, Never(dirt=0.2))
+                    check = about(
+                        related, "formula", CONSISTENCY, title, metric, Never(max_violation_percent=0.2)
+                    )
                     # Whatever happens to one of the three breaks the formula.
                     threats = ("order", DOMINANT, "rounded", "decimals")
                     yield replace(
@@ -108,7 +110,13 @@ def order(profile: Profile) -> Iterator[Check]:
             title = Title("{0} equals {1}", "{0}: равно «{1}»")
             metric = Matching(sql("{0} <> {1}", small.term, large.term))
             yield about(
-                [small, large], "equal", CONSISTENCY, title, metric, Never("warn", dirt=0), guards="order"
+                [small, large],
+                "equal",
+                CONSISTENCY,
+                title,
+                metric,
+                Never("warn", max_violation_percent=0),
+                guards="order",
             )
         elif (b, a) not in found:
             title = Title("{0} is at most {1}", "{0}: не больше, чем «{1}»")
@@ -119,6 +127,6 @@ def order(profile: Profile) -> Iterator[Check]:
                 CONSISTENCY,
                 title,
                 metric,
-                Never("warn", dirt=0, strays=True),
+                Never("warn", max_violation_percent=0, allow_outliers=True),
                 guards="order",
             )

@@ -9,7 +9,7 @@ import polars as pl
 from sodagen.checks.check import Check, Expectation, Family, Origin, Title
 from sodagen.checks.metrics import Metric
 from sodagen.profiling.profile import ColumnProfile, Profile
-from sodagen.rules.ranges import Range
+from sodagen.profiling.ranges import Range
 from sodagen.sql import Part, Term, sql
 
 # What several rules guard against, so that the clearest of their checks is kept.
@@ -64,9 +64,9 @@ def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFr
     return frame.filter(pl.int_range(pl.len()).over("period") < 2 * MINED_ROWS // len(periods))
 
 
-def holds_as_a_rule(offences: pl.Series, rows: pl.Series, dirt: float = 0) -> bool:
+def holds_as_a_rule(offences: pl.Series, rows: pl.Series, max_share: float = 0) -> bool:
     """Whether, but for a few broken periods, at most that share of each period's rows offend.
 
     A period in which no rows could be compared is no evidence.
     """
-    return (offences > dirt * rows).sum() <= 0.13 * int((rows > 0).sum())
+    return (offences > max_share * rows).sum() <= 0.13 * int((rows > 0).sum())

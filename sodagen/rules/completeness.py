@@ -27,7 +27,8 @@ def missing_values(profile: Profile) -> Iterator[Check]:
             title = Title("{0} is always filled in", "{0}: всегда заполнено")
             origin = Origin.CATALOG if declared else meaning.origin("required")
             expect = Never(
-                "fail" if meaning.required or declared else "warn", dirt=max(2, column.cutoffs.required_up_to)
+                "fail" if meaning.required or declared else "warn",
+                max_violation_percent=max(2, column.cutoffs.required_up_to),
             )
             yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:
@@ -116,7 +117,12 @@ def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> 
 
 def _required(column: ColumnProfile, other: ColumnProfile, title: Title, offence: Term) -> Check:
     return about(
-        [column, other], "required_when", COMPLETENESS, title, Matching(offence), Never("warn", dirt=0)
+        [column, other],
+        "required_when",
+        COMPLETENESS,
+        title,
+        Matching(offence),
+        Never("warn", max_violation_percent=0),
     )
 
 

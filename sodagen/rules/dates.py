@@ -10,9 +10,9 @@ import polars as pl
 from sodagen.checks.check import Check, Family, Never, NoEvent, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, capped
-from sodagen.rules.ranges import usual_range
 from sodagen.sql import Term, average, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
@@ -37,16 +37,22 @@ def _anchor(profile: Profile) -> ColumnProfile | None:
 
 def calendar_parts(profile: Profile) -> Iterator[Check]:
     times = [column for column in (_anchor(profile), profile.clock) if column]
-    for column in profile.having(Role.TURNING, Role.MEASURE, Role.IDENTIFIER):
+    for column in profile.having(Role.CYCLIC, Role.MEASURE, Role.IDENTIFIER):
         if column.is_whole and column.distinct <= 60 and (found := _part_of(column, times)):
             part, time = found
             title = Title(f"{{0}} is the {part} of {{1}}", f"{{0}}: это {PARTS[part]} из «{{1}}»")
             metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
             covers = (OUT_OF_RANGE, "determined", "mean", DOMINANT, "one_value", "length", "spread")
             yield about(
-                [column, time], "calendar_part", CONSISTENCY, title, metric, Never(dirt=0), covers=covers
+                [column, time],
+                "calendar_part",
+                CONSISTENCY,
+                title,
+                metric,
+                Never(max_violation_percent=0),
+                covers=covers,
             )
-    for column in profile.having(Role.TURNING, Role.TIME) if profile.plan.calendar else ():
+    for column in profile.having(Role.CYCLIC, Role.TIME) if profile.plan.calendar else ():
         if column.distinct <= profile.layout.periods < profile.rows / 2:
             title = Title("{0} has one value in a {period}", "{0}: одно значение за период")
             metric_ = Aggregate(sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", column.term))
@@ -79,7 +85,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Check]:
             Family.VALIDITY,
             title,
             implausible,
-            Never("warn", dirt=5),
+            Never("warn", max_violation_percent=5),
             guards=OUT_OF_RANGE,
         )
     paired = [*others[:MOST_PAIRED], *filter(None, [anchor])]
@@ -160,7 +166,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     title = _gap_title(low, high, unit, units)
     # At zero, the check on their order has said it.
     metric_ = Invalid(gap, low=low or None, high=high or None)
-    expect = Never("warn", strays=found.open_below or found.open_above)
+    expect = Never("warn", allow_outliers=found.open_below or found.open_above)
     yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards=OUT_OF_RANGE)
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
     if spread:

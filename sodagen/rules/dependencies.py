@@ -11,7 +11,7 @@ from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, MINED_COLUMNS, about, holds_as_a_rule, mining_rows
 from sodagen.sql import Term, call, sql
 
-DIRT = 0.005
+MAX_CONFLICT_SHARE = 0.005
 
 
 def determined_columns(profile: Profile) -> Iterator[Check]:
@@ -48,7 +48,12 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
     title = Title("{0} is determined by {1}", "{0}: определяется по «{1}»")
     metric = Aggregate(sql("{0}\n- {1}", *_distinct_counts(key, value)[:2]))
     return about(
-        [value, key], "determined", Family.CONSISTENCY, title, metric, Never("warn", dirt=100 * DIRT)
+        [value, key],
+        "determined",
+        Family.CONSISTENCY,
+        title,
+        metric,
+        Never("warn", max_violation_percent=100 * MAX_CONFLICT_SHARE),
     )
 
 
@@ -62,7 +67,7 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
         Family.CONSISTENCY,
         title,
         metric,
-        Never("warn", dirt=100 * DIRT),
+        Never("warn", max_violation_percent=100 * MAX_CONFLICT_SHARE),
         covers=covers,
     )
 
@@ -86,7 +91,7 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[i
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(periods[other], compared[other], DIRT) and _holds_across_periods(
+        if holds_as_a_rule(periods[other], compared[other], MAX_CONFLICT_SHARE) and _holds_across_periods(
             rows, str(key), other
         ):
             # Were the columns unrelated, this many groups would hold a second value.

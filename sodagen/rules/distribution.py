@@ -8,8 +8,8 @@ from sodagen.checks.check import Check, Family, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Matching, Mean, Metric, Percent, Value
 from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.ranges import Range, usual_range
 from sodagen.rules.common import DOMINANT, about, capped
-from sodagen.rules.ranges import Range, usual_range
 from sodagen.sql import Additive, Average, Term, average, count_where, joined, sql, top_count
 from sodagen.table import Type
 

@@ -7,12 +7,13 @@ import polars as pl
 
 from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
 from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
-from sodagen.planning.plan import ESTABLISHED
+from sodagen.common.rounding import plain_number
+from sodagen.profiling.planning.plan import ESTABLISHED
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
 from sodagen.rules.common import OUT_OF_RANGE, about
-from sodagen.rules.ranges import usual_range
-from sodagen.sql import average, call, plain_number, sql
+from sodagen.sql import average, call, sql
 from sodagen.table import Type
 
 VALIDITY = Family.VALIDITY
@@ -43,11 +44,11 @@ def _learned_range(column: ColumnProfile) -> Iterator[Check]:
         # The floor is firm and the ceiling is not, so they cannot share a tolerance.
         yield from _sign(column, low)
         title = Title("{0} is at most {detail}", "{0}: не больше {detail}", plain_number(found.high))
-        expect = Never("warn", strays=True)
+        expect = Never("warn", allow_outliers=True)
         yield about(column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect)
         return
     yield _between(
-        column, "range", low, found.high, Never("warn", strays=found.open_below or found.open_above)
+        column, "range", low, found.high, Never("warn", allow_outliers=found.open_below or found.open_above)
     )
     if all(0 < number((part < 0).mean()) < 0.3 for part in column.layout.split(column.values)):
         title = Title("Share of negative {0} is as usual", "{0}: доля отрицательных значений как обычно")
@@ -92,7 +93,7 @@ def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Check]:
 
 def identifiers(profile: Profile) -> Iterator[Check]:
     """They grow by nature, so they get no range."""
-    for column in profile.having(Role.IDENTIFIER, Role.TURNING):
+    for column in profile.having(Role.IDENTIFIER, Role.CYCLIC):
         if not column.is_number:
             continue
         yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))

@@ -31,12 +31,12 @@ def value_sets(profile: Profile) -> Iterator[Check]:
         if column.personal or column.values.dtype == pl.Boolean or too_long or not column.meaning.closed:
             continue
         # Where some values are rare, a rarer one is bound to turn up.
-        strays = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
+        allow_outliers = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values", "{0}: только известные значения")
         covers = ("shape", OUT_OF_RANGE, *SPELLING)
         origin = column.meaning.origin("closed", "junk")
-        expect = Never("warn", dirt=5, strays=strays)
+        expect = Never("warn", max_violation_percent=5, allow_outliers=allow_outliers)
         yield about(
             column,
             "values",
@@ -63,7 +63,7 @@ def formats(profile: Profile) -> Iterator[Check]:
                 VALIDITY,
                 title,
                 metric,
-                Never(dirt=40),
+                Never(max_violation_percent=40),
                 guards="shape",
                 covers=covers,
                 origin=origin,
@@ -76,7 +76,7 @@ def _texts(profile: Profile) -> Iterator[ColumnProfile]:
 
 def shapes(profile: Profile) -> Iterator[Check]:
     for column in _texts(profile):
-        if not column.personal and column.role is not Role.TURNING and (shape := learn_shape(column)):
+        if not column.personal and column.role is not Role.CYCLIC and (shape := learn_shape(column)):
             title = Title("{0} has its usual shape", "{0}: привычный вид")
             metric = Invalid(column.term, pattern=shape.pattern, stand_ins=column.stand_ins)
             covers = [
@@ -90,7 +90,7 @@ def shapes(profile: Profile) -> Iterator[Check]:
                 VALIDITY,
                 title,
                 metric,
-                Never("warn", dirt=5),
+                Never("warn", max_violation_percent=5),
                 covers=covers,
                 what=shape.described,
             )
@@ -141,7 +141,7 @@ def tidiness(profile: Profile) -> Iterator[Check]:
             column, "padding", *padded, Title("{0} has no spaces at its ends", "{0}: нет пробелов по краям")
         )
         yield from _case(column)
-        if column.role is not Role.TURNING:
+        if column.role is not Role.CYCLIC:
             title = Title("Average length of {0} is as usual", "{0}: средняя длина как обычно")
             expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
             yield about(
@@ -158,7 +158,9 @@ def tidiness(profile: Profile) -> Iterator[Check]:
         )
         if not column.layout.share(text.str.contains("[^ -~]")):
             metric = Invalid(value, pattern="^[ -~]*$")
-            yield about(column, "characters", VALIDITY, title, metric, Never("warn", strays=True), extra=True)
+            yield about(
+                column, "characters", VALIDITY, title, metric, Never("warn", allow_outliers=True), extra=True
+            )
 
 
 def _case(column: ColumnProfile) -> Iterator[Check]:
@@ -189,5 +191,5 @@ def _rare(
 ) -> Iterator[Check]:
     if column.layout.share(sampled) < 0.3:
         # People type free text, and sooner or later one of them slips.
-        expect = Never("warn", dirt=30, strays=column.role is Role.TEXT)
+        expect = Never("warn", max_violation_percent=30, allow_outliers=column.role is Role.TEXT)
         yield about(column, topic, VALIDITY, title, Matching(condition), expect)

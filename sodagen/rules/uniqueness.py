@@ -32,7 +32,7 @@ def keys(profile: Profile) -> Iterator[Check]:
     for column in single:
         # Only a first column or an id by name is surely meant to be a key.
         meant = column is profile.columns[0] or "id" in column.column.words
-        expect = Never("fail" if meant else "warn", dirt=1 if meant else 0)
+        expect = Never("fail" if meant else "warn", max_violation_percent=1 if meant else 0)
         yield replace(_key([column], expect), origin=column.meaning.origin("unique", "role"))
     calendar = profile.plan.calendar
     for column in [c for c in profile.checked if c.meaning.unique][:1]:
@@ -49,13 +49,13 @@ def keys(profile: Profile) -> Iterator[Check]:
                 UNIQUENESS,
                 title,
                 metric,
-                Never("warn", dirt=0),
+                Never("warn", max_violation_percent=0),
                 origin=column.meaning.origin("unique"),
             )
     if not declared and not single:
         for columns, by_chance in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            expect = Never("warn", dirt=0, strays=by_chance < SURE_KEY)
+            expect = Never("warn", max_violation_percent=0, allow_outliers=by_chance < SURE_KEY)
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=())
 
 
@@ -136,7 +136,7 @@ def whole_rows(profile: Profile) -> Iterator[Check]:
     if min(stats.duplicate_share for stats in profile.windows) < 0.002:
         title = Title("No row stands twice", "Нет полностью одинаковых строк")
         # Without a key, two rows can rightly be equal.
-        expect = Never("warn", dirt=0.2)
+        expect = Never("warn", max_violation_percent=0.2)
         yield Check("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual", "Доля повторяющихся строк как обычно")
     usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the different rows stand more than once"

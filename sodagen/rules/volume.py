@@ -8,9 +8,9 @@ import polars as pl
 from sodagen.checks.check import Band, Check, Family, Fixed, Loaded, NoEvent, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, SameAsBefore, SeenShare, Trend
 from sodagen.checks.metrics import Aggregate, Matching, Percent, Recurring, Rows
+from sodagen.common.rounding import outward, readable
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
-from sodagen.rounding import outward, readable
 from sodagen.rules.common import about
 from sodagen.sql import call, day_of, sql
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
+from sodagen.common.yaml_text import compose, read_text, value_of
 from sodagen.errors import InputError
 from sodagen.settings.model import DERIVED, SECRETS, Settings, variable_for
 from sodagen.settings.project import CONFIG_FILES, MOST_MEGABYTES, config_path
 from sodagen.table import dataset_name
-from sodagen.yaml_text import compose, read_text, value_of
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from sodagen.common.progress import remark
+from sodagen.common.yaml_text import read_text
 from sodagen.errors import InputError
-from sodagen.progress import remark
-from sodagen.yaml_text import read_text
 
 CONFIG_FILES = ("sodagen.yml", "sodagen.yaml")
 STORE_FILE = "sodagen.db"

@@ -14,9 +14,9 @@ from typing import Any, ClassVar, Self, TypeVar
 import polars as pl
 
 from sodagen.checks.periods import local_time
+from sodagen.common.progress import remark
 from sodagen.errors import InputError, ServiceError, did_you_mean
-from sodagen.progress import remark
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sql import Dialect, Part, Term, call, sql
 from sodagen.table import Column, Table, Type
 

@@ -12,11 +12,11 @@ import clickhouse_connect
 import polars as pl
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
 
+from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, from_text, partition_columns, type_of, without_values
 from sodagen.sources.urls import parse_url
-from sodagen.spellings import Spelling
 from sodagen.sql import Dialect, Part, Sql, sql
 from sodagen.table import TIMES, Column, Table, Type
 

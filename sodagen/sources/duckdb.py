@@ -13,7 +13,7 @@ import polars as pl
 import sqlglot
 
 from sodagen.errors import InputError, ServiceError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sql import Dialect, Part, call, sql
 from sodagen.table import Column, ForeignKey, Table, Type

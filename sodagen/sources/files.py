@@ -11,14 +11,15 @@ from typing import Any
 
 import polars as pl
 
+from sodagen.common.progress import quiet, remark
 from sodagen.errors import InputError, ServiceError, did_you_mean
-from sodagen.progress import quiet, remark
-from sodagen.settings import Settings, load_settings
+from sodagen.settings.loading import load_settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sources.lakes import refuse_table_formats
-from sodagen.sources.sheets import READERS, Sheet
 from sodagen.sources.sheets.layout import point_out_renamed
+from sodagen.sources.sheets.sheet import READERS, Sheet
 from sodagen.sql import Part, sql
 from sodagen.table import Table, dataset_name
 

@@ -11,11 +11,11 @@ import polars as pl
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from sodagen.checks.date_formats import Spelling
 from sodagen.errors import ServiceError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, from_text, without_values
 from sodagen.sources.urls import bad_url
-from sodagen.spellings import Spelling
 from sodagen.sql import Dialect, Part, Sql, sql
 from sodagen.table import TIMES, Column, ForeignKey, Table, Type
 

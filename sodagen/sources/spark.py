@@ -12,10 +12,10 @@ import polars as pl
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import SparkSession
 
+from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
-from sodagen.spellings import Spelling
 from sodagen.sql import AS_FLOATS, Dialect, Part, Raw, Sql, sql
 from sodagen.table import Column, Table, Type
 

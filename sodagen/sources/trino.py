@@ -12,7 +12,7 @@ import trino
 from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
 from sodagen.errors import InputError, ServiceError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, partition_columns, type_of, without_values
 from sodagen.sources.urls import bad_url, parse_url
 from sodagen.sql import AS_FLOATS, Dialect, Part, Sql, day_of, joined, sql

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sodagen.errors import InputError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sodagen.llm.question import Answer, Question, advised, samples, short
 from sodagen.profiling.profile import ColumnProfile, Role
-from sodagen.text_formats import CARD, EMAIL, IP, PHONE, RECOGNISED, URL, UUID, Format
+from sodagen.profiling.text_formats import CARD, EMAIL, IP, PHONE, RECOGNISED, URL, UUID, Format
 
 SETTLED = 0.95
 

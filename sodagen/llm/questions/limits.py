@@ -9,7 +9,7 @@ from sodagen.llm.question import Answer, Question, advised, short
 from sodagen.profiling.columns import with_sentinels
 from sodagen.profiling.meaning import QUANTITIES, suits
 from sodagen.profiling.profile import ColumnProfile, Role
-from sodagen.rules.ranges import usual_range
+from sodagen.profiling.ranges import usual_range
 
 Extreme = Literal["real_limit", "outlier", "sentinel", "ordinary"]
 

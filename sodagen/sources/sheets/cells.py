@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from sodagen.checks.date_formats import day_or_month_first
+from sodagen.common.progress import remark
 from sodagen.errors import InputError
-from sodagen.progress import remark
-from sodagen.spellings import day_or_month_first
 
 DATES = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),

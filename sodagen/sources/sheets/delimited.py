@@ -12,7 +12,7 @@ import duckdb
 import polars as pl
 
 from sodagen.errors import InputError
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total, point_out_renamed, settled_header
 from sodagen.table import refuse_too_wide
 

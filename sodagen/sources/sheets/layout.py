@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from sodagen.common.progress import remark
 from sodagen.errors import InputError
-from sodagen.progress import remark
 
 HEAD_ROWS = 30
 TOTAL = r"(?i)((grand )?totals?|sum|итого|всего):?"

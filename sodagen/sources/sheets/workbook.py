@@ -5,9 +5,9 @@ from zipfile import BadZipFile, ZipFile
 
 import polars as pl
 
+from sodagen.common.progress import remark
 from sodagen.errors import InputError, did_you_mean
-from sodagen.progress import remark
-from sodagen.settings import Settings
+from sodagen.settings.model import Settings
 from sodagen.sources.sheets.layout import HEAD_ROWS, is_total, point_out_renamed, settled_header
 from sodagen.table import refuse_too_wide
 

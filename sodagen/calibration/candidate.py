@@ -1,0 +1,125 @@
+"""A candidate on its way to being a check."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil, floor
+
+from sodagen.calibration import exclusions as incidents
+from sodagen.calibration.bands import Limits, never_limits, usual_limits
+from sodagen.calibration.points import Point, median
+from sodagen.checks.check import Band, Check, Fixed, Loaded, Never, NoEvent, Origin, Usual
+from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
+from sodagen.checks.metrics import Metric, Rows
+
+FEWEST_ROWS_TO_FAIL = 100
+MOST_EMPTY = 0.08  # of the periods that are expected to have rows
+
+
+@dataclass
+class Candidate:
+    check: Check
+    points: list[Point]  # the periods that the check speaks of
+    exemption: Exemption = field(default_factory=Exemption)
+    excluded: set[int] = field(default_factory=set)
+    lag: int = 0
+    margin_factor: float = 1
+    as_share: bool = False  # an invariant whose exceptions are so regular that their share is checked
+
+    @property
+    def kept(self) -> list[Point]:
+        return [point for point in self.points if point.period not in self.excluded]
+
+    @property
+    def live(self) -> list[int]:
+        """The newest periods, for as long as they are set aside and alarm."""
+        limits = self.limits() if self.points and self.points[-1].period in self.excluded else None
+        broken = {
+            p.period for p in self.points if limits and p.period in self.excluded and limits.alarm(p.value)
+        }
+        return [
+            point.period
+            for point in self.points[len(self.points) - incidents.trailing(broken, self.points) :]
+        ]
+
+    @property
+    def has_exceptions(self) -> bool:
+        return self.as_share or (
+            isinstance(self.check.expect, Never) and any(point.value for point in self.kept)
+        )
+
+    def own_incidents(self) -> set[int]:
+        points = self.points
+        match self.check.expect:
+            case Usual() as expect if len(points) > 3:
+                if live := incidents.live_shift(points, expect):
+                    return live | incidents.outliers(points[: -len(live)], expect)
+                found = incidents.outliers(points, expect)
+                # What came step by step may be the new level, so the band takes in both.
+                ongoing = incidents.trailing(found, points)
+                return found - {point.period for point in points[-ongoing:]} if ongoing > 2 else found
+            case Never(level):
+                return incidents.outbreaks(points, by_nature=level == "fail")
+            case NoEvent():
+                return incidents.events(points)
+            case Loaded():
+                return {point.period for point in points if not point.value}
+        return set()
+
+    def limits(self, points: Sequence[Point] | None = None) -> Limits | None:
+        """The thresholds that these periods call for, or None if the check is no good."""
+        points = self.kept if points is None else points
+        if not points:
+            return None
+        match self.check.expect:
+            case Usual() as expect:
+                return usual_limits(points, expect, self.margin_factor)
+            case Never() as expect:
+                return never_limits(points, expect, self.margin_factor)
+            case NoEvent(level):
+                return None if any(point.value for point in points) else Limits(**{level: Band(high=0)})
+            case Loaded():
+                often_empty = sum(not point.value for point in self.points) > max(
+                    1, MOST_EMPTY * len(self.points)
+                )
+                return None if often_empty else Limits(fail=Band(low=1))
+            case Fixed(warn, fail):
+                return Limits(warn, fail)
+
+    def finished(self) -> Check:
+        limits = self.limits()
+        assert limits
+        if not isinstance(self.check.expect, Loaded) and self._is_unsure():
+            limits = Limits(limits.warn or limits.fail)
+        if self.check.metric == Rows() and isinstance(self.check.expect, Usual):
+            limits = Limits(*(band and _in_whole_rows(band) for band in (limits.warn, limits.fail)))
+        return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
+
+    def _is_unsure(self) -> bool:
+        """A failure stops a pipeline, which the model's word or a few rows must not do."""
+        few_rows = (
+            sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
+            and self.check.origin is not Origin.CATALOG
+        )
+        return few_rows or self.check.origin is Origin.MODEL
+
+    @property
+    def usual(self) -> float:
+        """A round value that passes."""
+        if not isinstance(self.check.expect, Usual):
+            return int(isinstance(self.check.expect, Loaded))
+        limits, recent = self.limits(), median(point.value for point in self.kept[-7:])
+        assert limits
+        return next(
+            (rounded for digits in (2, 3, 5) if not limits.alarm(rounded := float(f"{recent:.{digits}g}"))),
+            recent,
+        )
+
+    def _wrapped(self) -> Metric:
+        metric = self.check.metric
+        if self.exemption:
+            metric = SkipWhen(metric, self.exemption, self.usual)
+        return Lagged(metric, self.lag, self.usual) if self.lag else metric
+
+
+def _in_whole_rows(band: Band) -> Band:
+    return Band(band.low and ceil(band.low), band.high and floor(band.high))

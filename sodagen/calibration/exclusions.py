@@ -1,0 +1,120 @@
+"""Past periods on which a metric was plainly broken, and which must not set its thresholds."""
+
+from collections.abc import Sequence
+
+from sodagen.calibration.bands import (
+    DEVIATIONS,
+    LASTING,
+    deviation,
+    noise_floor,
+    on_scale,
+    tolerance,
+    usual_limits,
+)
+from sodagen.calibration.points import TRANSFORMS, Point, episodes, median, robust_stddev
+from sodagen.checks.check import Usual
+
+# What happens more often than this is the table's nature.
+MOST_EPISODES = 3
+# But a fifth of the rows breaking an invariant is a fault, even on this share of the periods.
+MOST_PLAIN_EPISODES, PLAIN = 0.07, 0.2
+# One window of three may be broken throughout.
+MOST_PERIODS = 0.4
+# A change that has lasted for more periods than these is no longer news to anybody.
+LONGEST_LIVE = 31
+
+
+def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
+    allowed = MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
+    if plain:
+        allowed = max(allowed, round(MOST_PLAIN_EPISODES * len(points)))
+    return len(episodes(periods, gap)) <= allowed and len(periods) <= MOST_PERIODS * len(points)
+
+
+def trailing(periods: Sequence[int] | set[int], points: Sequence[Point]) -> int:
+    """How many of the newest points are among these periods."""
+    return next(
+        (age for age, point in enumerate(reversed(points)) if point.period not in periods), len(points)
+    )
+
+
+def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
+    """Periods beyond the band of all the others, with a clear gap in between."""
+    values = on_scale(points, expect)
+    centre, floor = median(values), max(noise_floor(points, expect), 0.7 * robust_stddev(values))
+    found: set[int] = set()
+    for sign in (-1, 1):
+        ranked = sorted(
+            (sign * (value - centre), point.period) for value, point in zip(values, points, strict=True)
+        )
+        distances = [distance for distance, _ in ranked]
+        for cut in range(max(2, round(len(ranked) * (1 - MOST_PERIODS))), len(ranked)):
+            if distances[cut] > max(1.8 * distances[cut - 1], 1.5 * expect.least):
+                periods = [period for _, period in ranked[cut:]]
+                if distances[cut] > 1.5 * DEVIATIONS * deviation(distances[:cut], floor) and _is_rare(
+                    periods, points
+                ):
+                    found.update(periods)
+                    break
+    return found
+
+
+def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
+    """The newest periods, if they have jumped out of the band of the earlier ones and stayed out."""
+    earlier = points[: len(points) - min(LONGEST_LIVE, len(points) // 3)]
+    if len(earlier) < LASTING:
+        return set()
+    apart = outliers(earlier, expect)
+    limits = usual_limits([point for point in earlier if point.period not in apart], expect, 1)
+    if not limits:
+        return set()
+    count = trailing({point.period for point in points if limits.alarm(point.value)}, points)
+    if not 0 < count <= len(points) - len(earlier):
+        return set()
+    to_scale, run = TRANSFORMS[expect.scale][0], points[-count:]
+    usual, before, first, now = (
+        median(to_scale(point.value) for point in part)
+        for part in (earlier, points[:-count][-3:], run[:2], run)
+    )
+    # A trend or a season gets there step by step.
+    sudden = abs(first - before) > 0.7 * abs(now - usual) and abs(first - now) < 0.3 * abs(now - usual)
+    is_gross = limits.fail is not None and median(point.value for point in run) not in limits.fail
+    return {point.period for point in run} if sudden and (is_gross or count <= 2 * LASTING) else set()
+
+
+def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
+    """A learned range or list is outgrown step by step."""
+    first, share = (median(point.value / point.size for point in part) for part in (run[:2], run))
+    return len(run) <= LONGEST_LIVE and first >= share / 2 and (by_nature or share >= PLAIN / 4)
+
+
+def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
+    """Periods with far more offending rows than the rest. A stray row or two is dirt, not an incident."""
+    by_period = {point.period: point for point in points}
+    for calm in sorted({point.value for point in points})[:-1]:
+        periods = [point.period for point in points if point.value > calm]
+        plain = all(by_period[period].value >= PLAIN * by_period[period].size for period in periods)
+        ongoing = trailing(periods, points)
+        if not _is_rare(periods, points, 3, plain) or (
+            ongoing >= LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
+        ):
+            continue
+        if calm:
+            gross = all(by_period[period].value > 2 * tolerance(calm) for period in periods)
+        else:
+            gross = all(_is_gross([by_period[period] for period in run]) for run in episodes(periods, 3))
+        if gross:
+            return set(periods)
+    return set()
+
+
+def _is_gross(run: Sequence[Point]) -> bool:
+    total = sum(point.value for point in run)
+    return total >= 20 or any(
+        point.value >= max(3, point.size / 100) or point.value > point.size / 2 for point in run
+    )
+
+
+def events(points: Sequence[Point]) -> set[int]:
+    periods = [point.period for point in points if point.value]
+    return set(periods) if len(episodes(periods)) <= 2 and _is_rare(periods, points) else set()

@@ -1,0 +1,119 @@
+"""Metrics that depend on a period's age: rows that arrive late, and values that are filled in later."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.forms import Past
+from sodagen.calibration.points import Point, median, robust_stddev
+from sodagen.checks.check import Usual
+from sodagen.profiling.planning.dates import LOAD_WORDS
+from sodagen.profiling.planning.timeline import like_periods
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+
+SETTLING = 1 / 3  # of the history, at most
+FEWEST_PERIODS = 12
+
+
+def settle(trials: Sequence[Candidate], past: Past, profile: Profile) -> list[Candidate]:
+    """The trials on complete periods only, each with the lag at which its metric has settled."""
+    complete = len(past.plan.periods) or 1
+    rows_lag = _rows_lag(trials, past, profile) if complete >= FEWEST_PERIODS else 0
+    lag = max(rows_lag, _values_lag(trials, profile) if complete >= FEWEST_PERIODS else 0)
+    settled = []
+    for trial in trials:
+        counts_rows = trial.check.topic in ("rows", "trend")
+        own_lag = rows_lag if counts_rows else lag
+        old = [
+            point
+            for point in trial.points
+            if point.period < min(complete, len(past.history.periods) - own_lag)
+        ]
+        if own_lag and (counts_rows or _is_moved(trial, old)):
+            settled.append(replace(trial, points=old, lag=own_lag))
+        else:
+            settled.append(
+                replace(trial, points=[point for point in trial.points if point.period < complete])
+            )
+    return settled
+
+
+def _rows_lag(trials: Sequence[Candidate], past: Past, profile: Profile) -> int:
+    """A shortfall in the newest periods is an incident, unless something shows it to be their youth."""
+    run = _run(_row_shortfalls(past))
+    return len(run) + 1 if run and (_fades(run) or _rows_come_late(trials, profile)) else 0
+
+
+def _values_lag(trials: Sequence[Candidate], profile: Profile) -> int:
+    dates = {column.name: column for column in profile.having(Role.TIME)}
+    lags = [0]
+    for trial in trials:
+        if trial.check.topic == "missing_share":
+            run = _run([point.value / 100 for point in trial.points])
+            column = dates.get(trial.check.columns[0])
+            if run and run[0] > 0.15 and (_fades(run) or (column and _happens_later(column, profile, run))):
+                lags.append(len(run) + 1)
+    return max(lags)
+
+
+def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]) -> bool:
+    """Whether enough of the column's dates lie so long after their period that they cannot be there yet."""
+    calendar, period = profile.plan.calendar, profile.layout.period
+    assert calendar
+    age = len(run) // 2
+    ends = period.replace_strict({start: calendar.shift(start, age + 1) for start in period.unique()})
+    return column.layout.share(column.values.cast(pl.Date) >= ends) >= run[age] / 2
+
+
+def _row_shortfalls(past: Past) -> list[float]:
+    rows = past.history.rows
+    step = 7 if past.plan.calendar and past.plan.calendar.grain == "day" and len(rows) > 35 else 1
+    earlier = (like_periods(rows, index, step) for index in range(len(rows)))
+    return [
+        1 - count / median(before)
+        for count, before in zip(rows, earlier, strict=True)
+        if before and median(before) and count
+    ]
+
+
+def _run(values: Sequence[float]) -> list[float]:
+    """By how much the newest values stand above the settled ones, newest first, for as long as they do."""
+    old = values[: round(len(values) * (1 - SETTLING))]
+    if len(old) < 6:
+        return []
+    centre, noise = median(old), max(robust_stddev(old), 0.005)
+    excess = [value - centre for value in reversed(values)]
+    # No settled period comes near what youth does to the newest.
+    if excess[0] < max(4 * noise, 0.1, sorted(old)[-2] - centre):
+        return []
+    return excess[: next(age for age, value in enumerate([*excess, 0]) if value < 1.5 * noise)]
+
+
+def _fades(run: Sequence[float]) -> bool:
+    return len(run) > 1 and run[0] > 1.5 * run[-1] and run[0] >= 0.9 * max(run)
+
+
+def _rows_come_late(trials: Sequence[Candidate], profile: Profile) -> bool:
+    """A load that was cut off ends early in the day. Late rows are missing all through it."""
+    for column in profile.having(Role.TIME):
+        if column.column.words & LOAD_WORDS and profile.day is not None:
+            delays = (column.values.dt.date() - profile.day.dt.date()).dt.total_days()
+            return column.layout.vote(delays, lambda d: d.quantile(0.95)) > column.layout.vote(
+                delays, lambda d: d.quantile(0.05)
+            )
+    for trial in trials:
+        if trial.check.topic == "last_row" and len(trial.points) > 1:
+            return trial.points[-1].value <= sorted(point.value for point in trial.points[:-1])[-2] + 0.5
+    return False
+
+
+def _is_moved(trial: Candidate, old: list[Point]) -> bool:
+    """Whether the youngest periods come anywhere near the thresholds that the settled ones call for."""
+    settled = replace(trial, points=old, margin_factor=0.6 if isinstance(trial.check.expect, Usual) else 1)
+    limits = replace(settled, excluded=settled.own_incidents()).limits()
+    young = trial.points[len(old) :]
+    # A metric with nothing to measure in the youngest period would not be evaluated there.
+    unmeasured = not young and not trial.exemption
+    return limits is not None and (unmeasured or any(limits.alarm(point.value) for point in young[-2:]))

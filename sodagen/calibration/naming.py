@@ -1,0 +1,72 @@
+"""Names for checks, from the catalog's words where it has any."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sodagen.checks.check import Check
+from sodagen.common.text import as_plain_text
+from sodagen.profiling.privacy.detection import WITHIN_TEXT
+from sodagen.profiling.profile import ColumnProfile
+
+LONGEST_LABEL = 90
+EXCEPTIONS = {
+    "en": ("always", "nearly always", ", with few exceptions"),
+    "ru": ("всегда", "почти всегда", ", за редким исключением"),
+}
+CONJUNCTION = {"en": " and ", "ru": " и "}
+
+
+def first_clause(description: str) -> str:
+    clause = re.split(r"[.;:!?](?:\s|$)|,\s|\s[(–—-]\s?", description)[0].strip()
+    return re.sub(r"^(the|an?)\s+", "", clause, flags=re.IGNORECASE)
+
+
+def label_of(column: ColumnProfile) -> str:
+    said = column.entry.title or first_clause(column.entry.description)
+    # A description may quote an example of the personal data.
+    if not said or len(said) > LONGEST_LABEL or re.search(WITHIN_TEXT, said):
+        return column.name
+    return (
+        said[0].lower() + said[1:]
+        if said[1:2].islower() and said[1:] == said[1:].lower() and not _is_cyrillic(said)
+        else said
+    )
+
+
+def _is_cyrillic(text: str) -> bool:
+    return bool(re.search("[А-Яа-я]", text))
+
+
+def name_checks(
+    checks: Sequence[Check], columns: Sequence[ColumnProfile], language: str, grain: str
+) -> tuple[Check, ...]:
+    labels = {column.name: label_of(column) for column in columns}
+    uses = Counter(label.casefold() for label in labels.values())
+    labels = {
+        name: label if uses[label.casefold()] == 1 or label == name else f"{label} ({name})"
+        for name, label in labels.items()
+    }
+    names: Counter[str] = Counter()
+    named = []
+    for check in checks:
+        name = _name(check, labels, language, grain)
+        names[name] += 1
+        # Soda's results are told apart by name.
+        named.append(replace(check, name=name if names[name] == 1 else f"{name} ({names[name]})"))
+    return tuple(named)
+
+
+def _name(check: Check, labels: Mapping[str, str], language: str, grain: str) -> str:
+    template: str = getattr(check.title, language)
+    if check.tolerant:
+        always, nearly, suffix = EXCEPTIONS[language]
+        template = template.replace(always, nearly) if always in template else template + suffix
+    own = [labels.get(name, name) for name in check.columns]
+    together = CONJUNCTION[language].join(filter(None, (", ".join(own[:-1]), *own[-1:])))
+    name = template.format(*own, all=together, period=grain, detail=check.title.detail)
+    # A column's own name keeps its spelling, so that it can be searched for.
+    if not (own and name.startswith(own[0]) and own[0] == check.columns[0]):
+        name = name[0].upper() + name[1:]
+    return as_plain_text(name)

@@ -1,0 +1,136 @@
+"""A table's named checks, with what a reader should know about them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from math import ceil
+from typing import Any
+
+from sodagen.calibration.evidence import counted
+from sodagen.calibration.fitting import Calibration
+from sodagen.calibration.points import episodes
+from sodagen.checks.check import Check
+from sodagen.checks.claims import Statement
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.profile_table import ProfileTable
+from sodagen.settings.model import Settings
+
+MOST_FINDINGS = 25
+BROKEN_NOW = "WARNING: the table looks broken"
+
+
+@dataclass(frozen=True)
+class Suite:
+    plan: Plan
+    checks: tuple[Check, ...]
+    calibration: Calibration
+    profile: ProfileTable
+    problems: tuple[str, ...]
+    advice: Mapping[str, Mapping[str, str]]  # by column, what the model changed and how
+    answers: Mapping[str, Any]  # the model's, for the file to keep
+    statements: Mapping[str, Statement]  # people's sentences, as they were understood
+    settings: Settings
+    ruled_out: frozenset[str]  # the ids of the candidates that the settings leave out or replace
+    tagged: frozenset[str]  # the columns that a catalog calls personal
+    accepted: frozenset[str]  # the periods that a person has called fine
+
+    @cached_property
+    def personal(self) -> frozenset[str]:
+        return frozenset(name for name, column in self.profile.columns.items() if column["personal"])
+
+    def header(self) -> Iterator[str]:
+        plan, calendar = self.plan, self.plan.calendar
+        if not calendar:
+            yield f"{plan.scope.table}, checked whole. Fitted on {counted(plan.rows_per_period, 'row')}."
+        else:
+            by = "your period filter" if calendar.own_filter else calendar.business_date
+            kind = " snapshots" if plan.kind == "snapshots" else ""
+            yield (
+                f"{plan.scope.table}{kind}, by {calendar.grain} of {by}. "
+                f"Fitted on {plan.periods[0]} to {plan.periods[-1]}."
+            )
+            delay = counted(self.settings.delay, calendar.grain)
+            yield (
+                f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, "
+                f"{delay} before now in {plan.zone}."
+            )
+        yield from self.alerts()
+        yield from self.remarks()
+        if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
+            yield f"The model shortened the names for: {', '.join(relabelled)}."
+        if (replay := self.calibration.replay).periods and calendar:
+            yield (
+                f"Refitted on earlier {calendar.grain}s alone, "
+                f"the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
+            )
+
+    def alerts(self) -> Iterator[str]:
+        """If the table is broken right now."""
+        live = {
+            check.name: periods
+            for check in self.checks
+            if (periods := self.calibration.live.get(check.id))
+            and self.accepted.isdisjoint(map(str, periods))
+        }
+        if live:
+            since = min(min(periods) for periods in live.values())
+            yield (
+                f"{BROKEN_NOW} since {since}. The checks are fitted on the periods before. "
+                "These alarm until the data is mended, or you run `sodagen accept`:"
+            )
+            yield from (f"  {name}" for name in list(live)[:MOST_FINDINGS])
+
+    def remarks(self) -> Iterator[str]:
+        """What the user should hear about even without opening the file."""
+        plan, calibration = self.plan, self.calibration
+        if plan.thin and plan.calendar:
+            history = counted(len(plan.periods), plan.calendar.grain)
+            yield (
+                f"The evidence is thin: with {history} of history, there are only invariants. "
+                "Generate again later."
+            )
+        if plan.scan.sampled:
+            yield (
+                "To keep within --max-scan-rows, the fit rests on "
+                f"{plan.scan.described(plan.calendar.grain if plan.calendar else None)}. "
+                + (
+                    "Bands are wider for it, keys and lists are confirmed on less, "
+                    "and some checks that count distinct values are left out."
+                    if plan.scan.whole
+                    else f"Bands are wider for it. Keys, lists and distinct counts are left out: "
+                    f"they need a cap of {ceil(1.2 * plan.counts[-1]):,}."
+                )
+            )
+        if not plan.calendar and not (self.settings.kind or self.settings.date_column):
+            yield (
+                f"The checks have no period: {plan.choices['kind'].reason}. If its rows have dates, "
+                "give --date-column."
+            )
+        if undated := plan.choices.get("undated"):
+            yield f"{undated.value} have no usable date: {undated.reason}."
+        if short := plan.unfinished:
+            yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
+        if calibration.unguarded:
+            yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
+        if calibration.incidents:
+            yield f"Set aside as incidents: {'; '.join(self.incidents())}."
+        if excluded := self.settings.exclude_dates:
+            yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
+        if calibration.unsettled:
+            yield f"Some checks are left out, as these settle too late: {', '.join(calibration.unsettled)}."
+        if left_out := plan.choices.get("left_out"):
+            yield f"Left out, but for the schema check: {left_out.value}."
+        if self.problems:
+            yield "Dirt that is already there. The checks alarm when it grows:"
+            yield from (f"  {finding}" for finding in self.problems[:MOST_FINDINGS])
+            if len(self.problems) > MOST_FINDINGS:
+                yield f"  and {len(self.problems) - MOST_FINDINGS:,} more"
+
+    def incidents(self) -> Iterator[str]:
+        periods, incidents = self.plan.periods, self.calibration.incidents
+        for run in episodes(periods.index(period) for period in incidents):
+            days: list[date] = [periods[index] for index in run]
+            columns = list(dict.fromkeys(column for day in days for column in incidents[day]))
+            broken = ", ".join(columns[:3] + ["…"] * (len(columns) > 3)) or "rows"
+            yield f"{' to '.join(dict.fromkeys(map(str, (days[0], days[-1]))))} ({broken})"

@@ -1,0 +1,81 @@
+"""The commands, and the program's entry point."""
+
+import gc
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import sodagen
+from sodagen.cli import looking, monitoring, writing
+from sodagen.cli.options import with_settings
+from sodagen.common.progress import remark
+
+app = typer.Typer(
+    help="Soda data-quality checks from a table's name.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would show local variables, and with them data and passwords
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"sodagen {version('sodagen')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+for command in (
+    writing.suite,
+    writing.contract,
+    looking.plan,
+    looking.profile,
+    looking.backtest,
+    looking.report,
+):
+    app.command()(command)
+app.command()(monitoring.run)
+app.command()(monitoring.accept)
+app.command()(monitoring.compare)
+app.add_typer(monitoring.incidents, name="incidents")
+
+
+@app.command()
+@with_settings("Source", "Model", "Catalog", "Store")
+def doctor(
+    install_soda: Annotated[
+        bool, typer.Option("--install-soda", help="Fetch both Sodas now, for the configured source.")
+    ] = False,
+    **options: Any,
+) -> None:
+    """Test the settings, the source, the model and the catalog, and say what to fix."""
+    from sodagen.cli.doctor import examine
+    from sodagen.settings.loading import load_settings
+
+    worst = 0
+    for finding in examine(load_settings(**options), install_soda):
+        print(f"{finding.part:8} {finding.state:7} {finding.detail}", flush=True)
+        worst = max(worst, finding.exit_code)
+    raise typer.Exit(worst)
+
+
+def main() -> None:
+    # By default, collecting takes a sixth of the time that the libraries need to load.
+    gc.set_threshold(100_000)
+    try:
+        app(prog_name="sodagen")
+    except sodagen.SodagenError as error:
+        remark(f"Error: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""SodaCL and Soda contracts: printed, and read back."""

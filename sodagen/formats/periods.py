@@ -1,0 +1,158 @@
+"""A file's periods and their rows, worked out from its own SQL, so that edits to that count."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
+from hashlib import sha256
+from math import isfinite
+
+from sodagen.checks.comparisons import SkipWhen
+from sodagen.checks.periods import Scope
+from sodagen.common.progress import remark
+from sodagen.errors import InputError, SodagenError
+from sodagen.formats.file import SodaFile
+from sodagen.formats.metrics import metric_of
+from sodagen.formats.parsed import ParsedCheck, on_one_line
+from sodagen.formats.soda_text import PERIOD_VARIABLE
+from sodagen.sources.base import Source, selecting
+from sodagen.sql import Raw, Term, call, joined, sql
+from sodagen.table import Table, Type
+
+VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
+HASHED_COLUMNS = 60
+
+
+@dataclass(frozen=True)
+class Probe:
+    rows: int | None = None
+    exempt: frozenset[str] = frozenset()  # the conditions that hold
+    checksum: str = ""
+
+
+class Periods:
+    def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
+        self.file, self.source, self.table = file, source, table
+        self.checks = list(file.checks())
+        declared = file.content.get("variables")
+        self.variables = {
+            name: str(value.get("default", "") if isinstance(value, dict) else value)
+            for name, value in (declared.items() if isinstance(declared, dict) else ())
+        }
+
+    def covering(self, days: Sequence[date], now: datetime) -> list[date | None]:
+        """The periods that these days fall in; with no days, the one that the file would check at `now`."""
+        used = set(re.findall(r"\$\{\s*(\w+)\s*\}", str(self.file.content)))
+        if unset := sorted(used - {"CHECK_DATE", "NOW", *self.variables, *os.environ}):
+            raise InputError(
+                f"{self.file.name} uses the variable {unset[0]}, which is not set. "
+                "For the period, use CHECK_DATE."
+            )
+        if PERIOD_VARIABLE not in self.variables:
+            settings = self.source.settings
+            default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
+            if "CHECK_DATE" in self.file.text:
+                return [*(days or [default])]
+            if days and not self.file.state:
+                remark(
+                    f"{self.file.name} does not use CHECK_DATE, so it checks the same rows whatever the date."
+                )
+            return [None]
+        instant, found = now.astimezone(UTC).isoformat(), list[str]()
+        starts = [
+            self._filled(self.variables[PERIOD_VARIABLE], CHECK_DATE=day, NOW=instant)
+            for day in list(map(str, days)) or [""]
+        ]
+        for first in range(0, len(starts), 100):
+            values = tuple(
+                sql(f"{{0}} AS p{n}", call("text", Raw(start)))
+                for n, start in enumerate(starts[first : first + 100])
+            )
+            found += self.source.rows(sql("SELECT {0}", values))[0]
+        return [*dict.fromkeys(date.fromisoformat(start[:10]) for start in found)]
+
+    def _filled(self, text: str, **given: str) -> str:
+        values = {**self.variables, **given}
+        return VARIABLE.sub(lambda found: values.get(found[1], found[0]), text)
+
+    def on(self, text: str, period: date | None) -> str:
+        """A check's SQL on one line, as Soda runs it for that period."""
+        given = (
+            {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
+        )
+        return on_one_line(self._filled(self._filled(text, **given), **given))
+
+    def filter_of(self, check: ParsedCheck) -> str:
+        if self.file.version == 4:
+            shared = self.file.content.get("filter")
+        else:
+            section = self.file.content.get(f"filter {check.dataset} [{check.section}]")
+            shared = section.get("where") if isinstance(section, dict) else None
+        return shared if isinstance(shared, str) else ""
+
+    def is_main(self, check: ParsedCheck) -> bool:
+        return self.file.version == 4 or check.dataset == self.file.dataset
+
+    @cached_property
+    def scope(self) -> str:
+        """The filter that makes a period."""
+        filters = [text for c in self.checks if self.is_main(c) for text in (self.filter_of(c), c.filter)]
+        return next((text for text in filters if "${" in text), next(iter(filters), ""))
+
+    def looks_at_period(self, check: ParsedCheck) -> bool:
+        return self.is_main(check) and (
+            self.scope in (self.filter_of(check), check.filter) or "${" in check.sql
+        )
+
+    def rows_of(self, check: ParsedCheck, period: date | None) -> Term:
+        """What follows FROM."""
+        filters = [
+            sql("({0})", Raw(self.on(text, period))) for text in (self.filter_of(check), check.filter) if text
+        ]
+        return sql("{0} WHERE {1}", self.table, joined(" AND ", filters or [sql("1 = 1")]))
+
+    def value(self, check: ParsedCheck, period: date | None) -> float | None:
+        """As Soda would compute it, for a check that sodagen could have written."""
+        metric = metric_of(replace(check, filter=""), self.table)
+        if check.query:
+            query: Term = Raw(self.on(check.query, period))
+        elif check.expression or metric:
+            value = (
+                metric.expression(Scope(self.table, None))
+                if metric
+                else Raw(self.on(check.expression, period))
+            )
+            query = sql("SELECT {0} FROM {1}", value, self.rows_of(check, period))
+        else:
+            return None
+        found = self.source.rows(query)[0][0]
+        return float(found) if found is not None and isfinite(found) else None
+
+    def probe(self, period: date | None, with_checksum: bool) -> Probe:
+        """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
+        conditions = list(dict.fromkeys(filter(None, map(exemption_of, self.checks))))
+        columns = tuple(column for column in self.table.columns if column.type is not Type.UNPARSED)
+        hashes = [
+            sql("SUM({0})", call("hash", columns[n : n + HASHED_COLUMNS]))
+            for n in range(0, len(columns), HASHED_COLUMNS)
+            if with_checksum
+        ]
+        tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", Raw(self.on(text, period))) for text in conditions]
+        rows = sql("{0} WHERE {1}", self.table, Raw(self.on(self.scope, period) or "1 = 1"))
+        try:
+            ((count, *found),) = self.source.rows(selecting([sql("COUNT(*)"), *tests, *hashes], rows))
+        except SodagenError:  # Soda will meet the same error, and that is the one to tell
+            with suppress(SodagenError):
+                self.source.reconnect()
+            return Probe()
+        exempt: Mapping[str, int] = dict(zip(conditions, found, strict=False))
+        state = count, found[len(tests) :], self.file.content
+        checksum = sha256(repr(state).encode()).hexdigest() if with_checksum else ""
+        return Probe(int(count), frozenset(text for text in exempt if exempt[text]), checksum)
+
+
+def exemption_of(check: ParsedCheck) -> str | None:
+    return SkipWhen.condition_in(check.sql)

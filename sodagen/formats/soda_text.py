@@ -1,0 +1,223 @@
+"""What SodaCL and contracts have in common."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from textwrap import wrap
+from typing import TypeAlias
+
+import yaml
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from sodagen.calibration.suite import Suite
+from sodagen.checks.check import RULE_TOPIC, Band, Check
+from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.periods import Scope
+from sodagen.common.rounding import plain_number
+from sodagen.common.text import TEMPLATE_MARK, as_plain_text
+from sodagen.sql import Dialect, Part, Raw, call, day_of, sql
+from sodagen.table import Column, Table
+
+WIDTH = 116
+PERIOD_VARIABLE = "SODAGEN_PERIOD"
+SCHEMA_NAME = {"en": "Columns and their types are as expected", "ru": "Столбцы и их типы на месте"}
+# Words that YAML 1.1 or 1.2 would not leave as text.
+KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
+
+Rule: TypeAlias = Value | tuple[Value, ...]
+
+
+def scalar(value: Rule) -> str:
+    """A YAML value that reads back as it is."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(quoted, value))}]"
+    plain = isinstance(value, str) and re.fullmatch(
+        r"[^\W\d](?:[\w ,.()“”…%/=<>+*\"'-]|:(?=\S))*(?<![ :])", value
+    )
+    return str(value) if plain and str(value).lower() not in KEYWORDS else quoted(value)
+
+
+def quoted(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return plain_number(value)
+    if value.isprintable() and ("'" not in value or '"' in value):
+        return "'" + value.replace("'", "''") + "'"
+    # Not JSON's escapes, which split an emoji into two halves that YAML refuses.
+    return yaml.dump(value, default_style='"', allow_unicode=value.isprintable(), width=2**30).strip()
+
+
+def comment(text: str, indent: str = "") -> Iterator[str]:
+    lead = f"{indent}# {'  ' * text.startswith(' ')}"
+    return (
+        lead + line
+        for line in wrap(
+            as_plain_text(text), WIDTH - len(lead), break_long_words=False, break_on_hyphens=False
+        )
+    )
+
+
+def listing(
+    key: str, values: Iterable[str], indent: str, brackets: str = "[]", margin: int = 0
+) -> Iterator[str]:
+    """A flow list or mapping, over as many lines as it needs. They will be indented by `margin` more."""
+    line, empty = f"{indent}{key}: {brackets[0]}", True
+    for value in values:
+        if not empty and len(line) + len(value) > WIDTH - 3 - margin:
+            yield f"{line},"
+            line = f"{indent}    {value}"
+        else:
+            line += value if empty else f", {value}"
+        empty = False
+    yield line + brackets[1]
+
+
+def setting(key: str, value: Rule, indent: str) -> Iterator[str]:
+    if isinstance(value, tuple):
+        return listing(key, map(quoted, value), indent)
+    return iter([f"{indent}{key}: {quoted(value)}"])
+
+
+def sql_block(key: str, text: str, indent: str) -> Iterator[str]:
+    """SQL as a literal block, in which nothing needs escaping. Our templates say where it may break."""
+    line = text.replace("(\n", "(").replace("\n", " ")
+    if len(indent + key + line) < WIDTH and scalar(line) == line:
+        yield f"{indent}{key}: {line}"
+        return
+    yield f"{indent}{key}: |-"
+    depth = 0
+    for piece in [line] if len(indent + line) < WIDTH else text.split("\n"):
+        yield f"{indent}  {'  ' * bool(depth)}{piece}"
+        bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", piece)
+        depth = max(0, depth + bare.count("(") - bare.count(")"))
+
+
+def period_start(suite: Suite, check_date: str, now: str) -> str:
+    """SQL for the first day of the period, given Soda's placeholders."""
+    calendar, zone = suite.plan.calendar, suite.plan.zone
+    assert calendar
+    instant = Raw(f"'{now}'")
+    today = (
+        sql("SUBSTRING({0}, 1, 10)", instant)
+        if zone == "UTC"
+        else call("local_time", call("instant", instant), zone)
+    )
+    given = day_of(sql("NULLIF({0}, '')", Raw(f"'{check_date}'")))
+    default = calendar.shift_sql(day_of(today), -suite.settings.delay)
+    return suite.plan.dialect.print(calendar.start_sql(sql("COALESCE({0}, {1})", given, default)))
+
+
+def metric_sql(check: Check, suite: Suite, scope: Scope, as_query: bool = False) -> tuple[str, str]:
+    """`query` or `expression`, and its SQL."""
+    query = check.metric.query(scope)
+    if as_query and not query:
+        query = sql("SELECT {0}\nFROM {1}", check.metric.expression(scope), scope.rows())
+    term: Part = query or check.metric.expression(scope)
+    return "query" if query else "expression", suite.plan.dialect.print(term)
+
+
+def schema_columns(suite: Suite) -> list[Column]:
+    return [column for column in suite.plan.scope.table.columns if not TEMPLATE_MARK.search(column.name)]
+
+
+def stated_type(column: Column, table: Table, dialect: Dialect, version: int) -> str:
+    """What a schema check says of the column's type, if anything.
+
+    An enum's declaration lists its values, and nested types are spelt differently by each version.
+    """
+    declared = dialect.soda_type(column, table, version)
+    if version == 4:
+        # It takes a type's name alone.
+        plain = re.fullmatch(r"([a-z0-9_ ]+)(\([0-9, ]+\))?([a-z ]*)", declared)
+        return plain[1] + plain[3] if plain else ""
+    nested = re.match(r"(struct|row|map|array|union)\(", declared)
+    return declared if re.fullmatch(r"[a-z0-9_ ,()\[\]-]+", declared) and not nested else ""
+
+
+def has_type(column: Column, stated: str, table: Table, dialect: Dialect) -> bool:
+    """Whether the column is of the type that a schema check of either kind states."""
+    own = (column.declared, *(stated_type(column, table, dialect, version) for version in (3, 4)))
+    if any(dialect.same_type(stated.lower(), name) for name in own):
+        return True
+    try:  # people write synonyms, such as int for integer
+        one, other = (exp.DataType.build(name, dialect.name) for name in (stated, column.declared))
+    except (SqlglotError, ValueError):
+        return False
+    return one == other if one.expressions and "(" in stated else one.this == other.this
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """One of Soda's own checks, which people read at a glance."""
+
+    kind: str
+    columns: tuple[Column, ...] = ()
+    percent: bool = False
+    rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
+
+
+def builtin(check: Check, dialect: Dialect) -> Builtin | None:
+    """The built-in check that computes the very same number in both versions of Soda, if there is one."""
+    if check.topic.startswith(RULE_TOPIC):
+        return None  # its id must stand in the file, to tell whether it was deleted
+    metric: Metric = check.metric
+    bands = [band for band in (check.warn, check.fail) if band]
+    percent = isinstance(metric, Percent)
+    if isinstance(metric, Percent):
+        # Soda gives an empty period 0%, which must not fall below a band.
+        if metric.of != Raw("*") or any(band.low is not None for band in bands):
+            return None
+        metric = metric.counted
+    found = _as_builtin(metric, percent, bands)
+    if (
+        found
+        and all(_is_plain_name(column) for column in found.columns)
+        and all(is_plain(rule, dialect) for _, rule in found.rules)
+    ):
+        return found
+    return None
+
+
+def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | None:
+    match metric:
+        case Rows():
+            return Builtin("row_count")
+        case Mean(column):
+            return Builtin("avg", (column,))
+        case Missing(Column() as column, stand_ins):
+            return Builtin(
+                "missing", (column,), percent, (("missing values", stand_ins),) if stand_ins else ()
+            )
+        case Invalid(Column() as column):
+            rules: dict[str, Rule | None] = {
+                "valid values": metric.allowed or None,
+                "valid regex": metric.pattern or None,
+                "valid min": metric.low,
+                "valid max": metric.high,
+                "missing values": metric.stand_ins or None,
+            }
+            return Builtin(
+                "invalid", (column,), percent, tuple((k, v) for k, v in rules.items() if v is not None)
+            )
+        # The two count duplicates differently, and agree only on there being none.
+        case Duplicates(terms, never_null) if (
+            not percent and bands == [Band(high=0)] and (never_null or len(terms) == 1)
+        ):
+            columns = tuple(term for term in terms if isinstance(term, Column))
+            return Builtin("duplicate", columns) if columns == terms else None
+    return None
+
+
+def _is_plain_name(column: Column) -> bool:
+    return not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
+
+
+def is_plain(rule: Rule, dialect: Dialect) -> bool:
+    """Soda 3 doubles a backslash, both evaluate templates, and both take bounds as floats."""
+    if isinstance(rule, tuple):
+        return all(is_plain(value, dialect) for value in rule)
+    if isinstance(rule, str):
+        return "\\" not in rule and dialect.print(rule) == "'{}'".format(rule.replace("'", "''"))
+    return abs(rule) < 2**53

@@ -1,0 +1,145 @@
+"""From a table to the text of its checks, merged with the file that is there."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sodagen import pipeline
+from sodagen.calibration.suite import Suite
+from sodagen.common.progress import remark
+from sodagen.errors import InputError
+from sodagen.formats.contract import print_contract, split_contract
+from sodagen.formats.file import SodaFile, parts_of
+from sodagen.formats.periods import Periods
+from sodagen.formats.soda_text import PERIOD_VARIABLE
+from sodagen.formats.sodacl import print_sodacl
+from sodagen.formats.state import State
+from sodagen.generating.generated import Generated
+from sodagen.generating.memory import remembered, state_of, with_period
+from sodagen.generating.merging.changes import Changes
+from sodagen.generating.merging.merge import merge, stamped
+from sodagen.generating.references import Key, find_references
+from sodagen.generating.shown import values_shown
+from sodagen.settings.loading import given_options
+from sodagen.sources.base import Source
+from sodagen.sources.files import FileSource
+from sodagen.sources.opening import opened
+from sodagen.table import Table
+
+KINDS = {3: "SodaCL", 4: "a contract"}
+WAY_OUT = "Give another -o, or --force to replace it."
+
+
+def generate(
+    table: Any, soda: int, options: Mapping[str, Any], into: Path | None = None, keys: Sequence[Key] = ()
+) -> Generated:
+    """`keys` are those of other tables, to which this one may refer."""
+    olds = _existing(into, soda) if into else []
+    given = given_options(options)
+    kept = remembered(olds, given)
+    with opened(table, given, kept.options | _types_to_read(olds)) as (source, found):
+        if soda not in source.dialect.soda_packages:
+            raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
+        if soda == 4 and found.partly_readable:
+            remark(
+                f"Soda 4 selects every column, and this user may read only some of {found}. "
+                "Run the contract as another user, or use a view or `sodagen suite`."
+            )
+        if olds:
+            _refuse_another_tables(olds[0], found)
+        source.settings = with_period(source.settings, found, kept)
+        profile = pipeline.profile_table(source, found, kept.tagged)
+        if references := find_references(source, profile, keys):
+            given["references"] = [*given.get("references", ()), *references]
+            source.settings = source.settings.model_copy(
+                update={"references": (*source.settings.references, *references)}
+            )
+        suite = pipeline.build_suite(source, profile, kept)
+        state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
+        changes = Changes()
+        parts = tuple(_parts(source, suite, soda, state, olds, changes))
+    shown = values_shown((check for part in parts for check in SodaFile.parse(part).checks()), suite)
+    # What needs a person comes last, where it stays in sight.
+    for line in (
+        *suite.remarks(),
+        *shown,
+        *(changes.remarks() if olds else ()),
+        *(() if changes.held else suite.alerts()),
+    ):
+        remark(line)
+    before = tuple(old.text for old in olds)
+    return Generated(parts, suite, into, before, changes, merged_into=partial(generate, table, soda, options))
+
+
+def _existing(first: Path, soda: int) -> list[SodaFile]:
+    if first.is_dir():
+        raise InputError(f"{first} is a folder. Give the name of a file.")
+    # A shell's `>` leaves an empty file.
+    if not (first.is_file() and first.stat().st_size):
+        return []
+    try:
+        olds = [file for _, file in parts_of(first)]
+    except InputError as error:
+        raise InputError(f"{error} It is left as it is; --force would replace it.") from None
+    if olds[0].version != soda:
+        raise InputError(f"{first} is {KINDS[olds[0].version]}, not {KINDS[soda]}. {WAY_OUT}")
+    return olds
+
+
+def _types_to_read(olds: Sequence[SodaFile]) -> dict[str, Any]:
+    """As `run` reads a CSV file, but that a column of text may turn out to be something better."""
+    types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
+    return {"column_types": {name: type_ for name, type_ in types.items() if type_ != "varchar"}}
+
+
+def _refuse_another_tables(old: SodaFile, table: Table) -> None:
+    """SodaCL by hand may be about several tables. A contract, or a file of ours, is about one."""
+    own = (
+        old.state.table
+        if old.state
+        else old.table
+        if old.version == 4 or PERIOD_VARIABLE in old.text
+        else table.name
+    )
+    # The same table may have been read from a file first, which has no schema.
+    if own.casefold() not in (str(table).casefold(), table.name.casefold()) and (
+        table.schema or not own.casefold().endswith(f".{table.name.casefold()}")
+    ):
+        hint = "" if table.schema else f" If this is new data for it, give --dataset {own}."
+        raise InputError(f"{old.name} has the checks for {own}, not {table}. {WAY_OUT}{hint}")
+
+
+def _parts(
+    source: Source, suite: Suite, soda: int, state: State, olds: Sequence[SodaFile], changes: Changes
+) -> Iterator[str]:
+    known = [old.state.wrote if old.state else {one.label for one in old.checks()} for old in olds]
+    shares = split_contract(suite, known) if soda == 4 else [suite]
+    for index, share in enumerate(shares):
+        old = olds[index] if index < len(olds) else None
+        apart = bool(old and (old.state.apart if old.state else _has_own_scope(old, suite)))
+        own = state.model_copy(update={"apart": apart} | ({"rules": {}, "answers": {}} if index else {}))
+        built_ins = not (apart and old and "filter" in old.content)
+        print_: Callable[[Suite], str] = (
+            partial(print_sodacl, filter_name="sodagen" if apart else None)
+            if soda == 3
+            else partial(print_contract, part=index, parts=len(shares), apart=apart, built_ins=built_ins)
+        )
+        if old:
+            yield merge(Periods(old, source, suite.plan.scope.table), share, print_, own, changes)
+        else:
+            changes.added += [check.name for check in share.checks]
+            yield stamped(print_(share), own)
+
+
+def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
+    """Whether our filter would change what a person's checks see, or theirs what ours see."""
+    filters = [
+        str(value)
+        for key, value in old.content.items()
+        if key == "filter" or re.fullmatch(r"filter .* \[(period|rows)\]", key)
+    ]
+    if any(PERIOD_VARIABLE in text for text in filters):
+        return False
+    return bool(filters) or (old.version == 4 and bool(suite.plan.scope.condition()) and any(old.checks()))

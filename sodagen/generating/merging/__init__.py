@@ -1,0 +1,1 @@
+"""Regenerating without loss."""

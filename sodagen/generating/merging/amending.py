@@ -1,0 +1,91 @@
+"""Small changes inside one check's text, which leave its other bytes as they are."""
+
+from collections.abc import Iterable
+
+import yaml
+
+from sodagen.common.yaml_text import compose, value_of
+from sodagen.generating.merging.blocks import LINE, Block
+
+
+class CheckText:
+    head: yaml.Node  # the line after the dash
+    keys: yaml.Node | None
+
+    def __init__(self, block: Block, newline: str) -> None:
+        self.block, self._newline = block, newline
+        self._take("".join(block.lines))
+
+    def _take(self, text: str) -> None:
+        node = compose(text, "The check")
+        assert node
+        self._text, item = text, node.value[0]
+        self.block.lines, self.block.value = LINE.findall(text), value_of(item, "The check")
+        self.head, self.keys = item.value[0] if isinstance(item, yaml.MappingNode) else (item, None)
+
+    def replace(self, first: yaml.Node, text: str, last: yaml.Node | None = None) -> None:
+        self._splice(first.start_mark.index, self._end(last or first), text)
+
+    def source_of(self, node: yaml.Node) -> str:
+        return self._text[node.start_mark.index : self._end(node)]
+
+    def replace_within(self, key: str, span: tuple[int, int], text: str) -> None:
+        """In SQL, which becomes a block, as not every character may stand on its key's line."""
+        found = self.entry(key)
+        assert found
+        source = self.source_of(found[1])
+        changed = source[: span[0]] + text + source[span[1] :]
+        block = "" if source.startswith("|") else f"|-\n{' ' * (found[0].start_mark.column + 2)}"
+        self.replace(found[1], block + changed.replace("\r\n", "\n"))
+
+    def _end(self, node: yaml.Node) -> int:
+        """A block's node reaches to the start of what follows it."""
+        if isinstance(node, yaml.CollectionNode) and not node.flow_style and node.value:
+            last = node.value[-1]
+            return self._end(last[1] if isinstance(last, tuple) else last)
+        return len(self._text[: node.end_mark.index].rstrip())
+
+    def _splice(self, start: int, end: int, text: str) -> None:
+        self._take(self._text[:start] + text.replace("\n", self._newline) + self._text[end:])
+
+    def entry(self, *path: str) -> tuple[yaml.Node, yaml.Node] | None:
+        """The key and the value at that place among the check's keys."""
+        found = None
+        for key in path:
+            mapping = found[1] if found else self.keys
+            pairs = mapping.value if isinstance(mapping, yaml.MappingNode) else []
+            if not (found := next((pair for pair in pairs if pair[0].value == key), None)):
+                return None
+        return found
+
+    def set(self, key: str, value: str) -> None:
+        """A new key goes after the name."""
+        if found := self.entry(key):
+            self.replace(found[1], value)
+        elif isinstance(self.keys, yaml.MappingNode) and self.keys.value:
+            name, last = self.entry("name") or self.keys.value[-1]
+            gap = ", " if self.keys.flow_style else "\n" + " " * name.start_mark.column
+            rest = self._text[(end := self._end(last)) :]
+            end += 0 if self.keys.flow_style else len(rest.splitlines()[0])
+            self._splice(end, end, f"{gap}{key}: {value}")
+        else:
+            line = self._text[self._end(self.head) :].splitlines()[0].lstrip(": ")
+            comment = f"  {line}" if line.startswith("#") else ""
+            end = len(self._text.rstrip())
+            self._splice(
+                self._end(self.head), end, f":{comment}\n{' ' * (self.block.indent + 4)}{key}: {value}"
+            )
+
+    def delete(self, *path: str) -> None:
+        if found := self.entry(*path):
+            before, after = self._text[: found[0].start_mark.index], self._text[self._end(found[1]) :]
+            if before.rpartition("\n")[2].strip():  # in a flow mapping
+                self._take(before + after.removeprefix(",").lstrip(" "))
+            else:
+                self._take(before.rstrip(" ") + after.partition("\n")[2])
+
+    def set_lines(self, path: Iterable[str], lines: Iterable[str]) -> None:
+        """Replaces an entry with these lines, which are printed with no indent."""
+        found = self.entry(*path)
+        assert found
+        self.replace(found[0], ("\n" + " " * found[0].start_mark.column).join(lines), found[1])

@@ -1,0 +1,99 @@
+"""The pieces of a checks file, and the stamps by which sodagen knows its own."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from sodagen.formats.file import SECTION
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.state import State
+from sodagen.generating.merging.blocks import CHECK, Block
+from sodagen.generating.merging.editing import comment_digest, digest
+
+HEADER, SCHEMA, FILTER = "file/header", "file/schema", "file/filter"
+
+
+class Stamp(NamedTuple):
+    """Digests of a piece and of the evidence above it. The state has them as `content-comment`."""
+
+    content: str
+    comment: str = ""
+
+    @classmethod
+    def of(cls, block: Block) -> Self:
+        return cls(content_digest(block), comment_digest(block.lead) if block.key == CHECK else "")
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        return cls(*text.split("-", 1))
+
+    def __str__(self) -> str:
+        return f"{self.content}-{self.comment}".rstrip("-")
+
+
+def content_digest(block: Block) -> str:
+    """Of what a piece says, whatever its layout. A comment or an anchor inside it is an edit too."""
+    content = json.dumps(block.value, ensure_ascii=False)
+    marks = sum("".join(block.lines).count(mark) - (content + block.key).count(mark) for mark in "#&")
+    column = block.path[1] if block.path[0] == "columns" and len(block.path) > 1 else ""
+    return digest(json.dumps([column, block.key, content, marks]))
+
+
+def written(block: Block) -> ParsedCheck:
+    if section := SECTION.fullmatch(block.path[0]):
+        return ParsedCheck.in_sodacl(block.value, section[1], section[2])
+    # A column's checks inherit its keys.
+    column = block.parent.parent if block.parent and block.path[0] == "columns" else None
+    keys = {key.key: key.value for key in column.children or ()} if column else None
+    return ParsedCheck.in_contract(block.value, "", keys)
+
+
+def type_id(column: str) -> str:
+    """Of a column's `data_type` in a contract."""
+    return f"{column if re.fullmatch('[a-z][a-z0-9_]*', column) else digest(column)}__type"
+
+
+def fresh_pieces(root: Block) -> dict[str, Block]:
+    """The leaves of a file that was just printed, by id."""
+    pieces = {}
+    for block in root.walk():
+        if block.key == CHECK:
+            check = written(block)
+            pieces[
+                SCHEMA
+                if check.kind == "schema" and not check.sql
+                else check.id.partition(".")[2] or check.label
+            ] = block
+        elif block.key == "data_type":
+            pieces[type_id(block.path[1])] = block
+        elif block.children is None and block.key not in ("", "name"):
+            pieces[f"file/{block.key.split()[0].lower()}"] = block
+    return pieces
+
+
+def home_section(root: Block, fresh_root: Block, stamps: Mapping[str, Stamp]) -> str | None:
+    """SodaCL's section for our checks, which a person may have renamed. A contract has none."""
+    usual = next((block.key for block in fresh_root.children or () if SECTION.fullmatch(block.key)), None)
+    if not usual or root.child(usual):
+        return usual
+    known = {stamp.content for stamp in stamps.values()}
+    homes = Counter(b.path[0] for b in root.walk() if b.key == CHECK and content_digest(b) in known)
+    return homes.most_common(1)[0][0] if homes else usual
+
+
+def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None) -> dict[str, Block]:
+    """By id, the pieces that are still as sodagen wrote them. A copy or a moved check is a person's."""
+    ids, found = {stamp.content: id_ for id_, stamp in stamps.items()}, dict[str, Block]()
+    for block in root.walk():
+        at_home = block.key != CHECK or home in (None, block.path[0])
+        if block.children is None and at_home and (id_ := ids.get(content_digest(block))):
+            found.setdefault(id_, block)
+    return found
+
+
+def with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: str) -> str:
+    wrote = {id_: str(stamp) for id_, stamp in stamps.items() if stamp.content}
+    gap = "" if text.endswith(newline * 2) else newline
+    return text + gap + "".join(line + newline for line in state.model_copy(update={"wrote": wrote}).lines())

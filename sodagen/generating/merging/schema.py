@@ -1,0 +1,41 @@
+"""How a table's columns differ from those that a file expects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from sodagen.formats.file import SodaFile
+from sodagen.formats.soda_text import has_type
+from sodagen.sources.base import Source
+from sodagen.table import Table
+
+
+@dataclass(frozen=True)
+class SchemaChange:
+    table: Table
+    gone: tuple[str, ...]
+    retyped: tuple[str, ...]
+    # Text in a CSV or xlsx file that now reads as something better. `run` would take it as text still.
+    harmless: frozenset[str]
+
+    @classmethod
+    def of(cls, file: SodaFile, source: Source, table: Table) -> Self:
+        types, present = file.column_types(), {column.name: column for column in table.columns}
+        listed = [name for check in file.checks() if check.kind == "schema" for name in check.columns]
+        if file.version == 4 and isinstance(columns := file.content.get("columns"), list):
+            listed += [str(column.get("name")) for column in columns if isinstance(column, dict)]
+        changed = [
+            n for n in types if n in present and not has_type(present[n], types[n], table, source.dialect)
+        ]
+        harmless = frozenset(name for name in changed if types[name] == "varchar" and source.guesses_types)
+        gone = tuple(name for name in dict.fromkeys((*listed, *types)) if name not in present)
+        return cls(table, gone, tuple(name for name in changed if name not in harmless), harmless)
+
+    def cause(self, columns: Iterable[str]) -> str | None:
+        """Why a check on these columns cannot be judged as it was."""
+        for name in columns:
+            if name in self.gone or not self.table.has(name):
+                return f"The column {name} is gone"
+            if name in self.retyped:
+                return f"The column {name} has another type now"
+        return None

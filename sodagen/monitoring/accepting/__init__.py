@@ -1,0 +1,1 @@
+"""`accept`: the smallest change that lets a period pass."""

@@ -1,0 +1,159 @@
+"""A checks file on its way to letting some periods pass."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+
+from sodagen import pipeline
+from sodagen.checks.check import RULE_TOPIC
+from sodagen.common.progress import quiet
+from sodagen.errors import InputError
+from sodagen.formats.file import SodaFile
+from sodagen.formats.identity import SCHEMA_ID
+from sodagen.formats.metrics import columns_read
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.periods import Periods
+from sodagen.formats.state import period_label
+from sodagen.generating.memory import with_period
+from sodagen.generating.merging.amending import CheckText
+from sodagen.generating.merging.blocks import CHECK, Block
+from sodagen.generating.merging.editing import Editor
+from sodagen.generating.merging.pieces import Stamp, content_digest, untouched, with_state, written
+from sodagen.generating.merging.schema import SchemaChange
+from sodagen.monitoring.accepting import limits, schema, values
+from sodagen.monitoring.explaining import shows_values
+from sodagen.monitoring.judging import Judge
+from sodagen.monitoring.results import NOT_EVALUATED, PROBLEMS, RUNNING, Report, Result
+from sodagen.sources.base import Source
+from sodagen.table import Table
+
+Alarms = list[tuple[Report, Result]]
+NEWEST = 7  # periods, which show whether a change has lasted
+
+
+class Amendment:
+    def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
+        self.periods = Periods(file, source, table)
+        self.ids: set[str] = set()  # of the checks that were changed
+        self.notes: list[str] = []
+        self._skipped: set[tuple[date | None, str]] = set()
+        self._change = SchemaChange.of(file, source, table)
+
+    @property
+    def file(self) -> SodaFile:
+        return self.periods.file
+
+    def alarms_in(self, reports: Sequence[Report], wanted: Collection[str]) -> dict[str, Alarms]:
+        """By id. A changed schema comes first and alone, as the other checks may depend on it."""
+        found: dict[str, Alarms] = {}
+        for report in reports:
+            for result in report.results:
+                # With a check go those that its failure kept from being evaluated.
+                stranded = result.outcome == "error" and (report.period, result.id) in self._skipped
+                blocked = result.outcome == "skipped" and result.id in wanted
+                asked = not wanted or result.id in wanted or stranded
+                # Soda 4 takes some types for the same that regenerating tells apart.
+                retyped = result.id == SCHEMA_ID not in self.ids and self.file.state and self._change.retyped
+                if asked and (result.outcome in PROBLEMS or blocked or retyped) and result.id != RUNNING:
+                    found.setdefault(result.id, []).append((report, result))
+        self._skipped |= {
+            (r.period, one.id) for r in reports for one in r.results if one.outcome == "skipped"
+        }
+        return {SCHEMA_ID: found[SCHEMA_ID]} if SCHEMA_ID in found else found
+
+    def let_pass(self, alarms: Mapping[str, Alarms]) -> None:
+        state = self.file.state
+        self._editor = editor = Editor(self.file.text, self.file.name)
+        self._stamps = {id_: Stamp.read(stamp) for id_, stamp in (state.wrote if state else {}).items()}
+        self._ours = {block: id_ for id_, block in untouched(editor.root, self._stamps).items()}
+        checks, accepted = (
+            {check.id: check for check in self.periods.checks},
+            dict(state.accepted if state else {}),
+        )
+        for id_, own in alarms.items():
+            if id_ not in checks:
+                raise InputError(f"“{own[0][1].name}” comes from a `for each` section. Edit that by hand.")
+            self._amend(checks[id_], own)
+            self.ids.add(id_)
+            labels = {*accepted.get(id_, ()), *(period_label(report.period) for report, _ in own)}
+            accepted |= {id_: sorted(labels)} if id_ != SCHEMA_ID and self._is_kept(id_) else {}
+        for block, id_ in self._ours.items():
+            self._stamps[id_] = self._stamps[id_]._replace(content=content_digest(block))
+        text = editor.text()
+        if state:
+            text = with_state(
+                text, state.model_copy(update={"accepted": accepted}), self._stamps, editor.newline
+            )
+        self.periods = Periods(SodaFile.parse(text, self.file.name), self.periods.source, self.periods.table)
+
+    def _is_kept(self, id_: str) -> bool:
+        return id_ in self._stamps or not self.file.state or id_ not in self.file.state.wrote
+
+    def _amend(self, check: ParsedCheck, alarms: Alarms) -> None:
+        block, (_, result) = self._block_of(check), alarms[0]
+        if check.kind == "schema":
+            return self._amend_schema(block)
+        if result.outcome == "error" and result.detail != NOT_EVALUATED:
+            return self._remove(check, block, str(result.detail))
+        judge, dialect = Judge(self.periods), self.periods.source.dialect.name
+        if shows_values(check, judge.is_personal, dialect):
+            raise InputError(f"A new limit for “{check.title}” would show a personal value. Edit it by hand.")
+        text, days = CheckText(block, self._editor.newline), [report.period for report, _ in alarms]
+        is_personal = any(map(judge.is_personal, columns_read(check, self.periods.table, dialect)))
+        note = None if is_personal or check.id in self.ids else values.allow(text, check, self.periods, days)
+        note = note or limits.let_pass(text, check, self.periods, alarms, self._newest)
+        when = " to ".join(dict.fromkeys(map(str, filter(None, (days[0], days[-1])))))
+        self.notes.append(f"{check.title}: {note}.")
+        self._comment(block, f"Accepted{f' for {when}' if when else ''}: {note}.")
+        return None
+
+    def _amend_schema(self, block: Block) -> None:
+        table, dialect = self.periods.table, self.periods.source.dialect
+        dates = (self.file.state.period.get("date_column", "") if self.file.state else "").split(",")
+        if lost := [name for name in self._change.gone if name in dates]:
+            raise InputError(
+                f"Every check needs the column {lost[0]}. Generate them again with --date-column."
+            )
+        for check in self.periods.checks:
+            read = columns_read(check, table, dialect.name) if self.periods.is_main(check) else []
+            if check.kind != "schema" and (gone := [name for name in read if name in self._change.gone]):
+                self._remove(check, self._block_of(check), f"The column {gone[0]} is gone.")
+        for removed in schema.amend(self._editor, block, self._change, dialect):
+            self._stamps.pop(self._ours.pop(removed, ""), None)
+        self.notes.append(f"The schema: {schema.in_words(self._change)}.")
+
+    def _remove(self, check: ParsedCheck, block: Block, cause: str) -> None:
+        read = columns_read(check, self.periods.table, self.periods.source.dialect.name)
+        if not (reason := self._change.cause(read)) or not (id_ := self._ours.pop(block, None)):
+            raise InputError(f"“{check.title}” cannot run. {cause} Edit or delete it by hand.")
+        self._editor.remove(block, self._stamps[id_].comment)
+        # A stamp without its check counts as a deletion, so it goes too, unless a setting still asks for the
+        # rule.
+        if RULE_TOPIC not in id_:
+            del self._stamps[id_]
+        self.ids.add(check.id)
+        self.notes.append(f"{check.title}: removed. {reason}.")
+
+    def _block_of(self, check: ParsedCheck) -> Block:
+        wanted = replace(check, id="", dataset="")
+        for block in self._editor.root.walk():
+            if block.key == CHECK and replace(written(block), id="", dataset="") == wanted:
+                return block
+        raise InputError(f"“{check.title}” shares its line with others. Edit it by hand.")
+
+    def _comment(self, block: Block, text: str) -> None:
+        id_ = self._ours.get(block, "")
+        digest = self._editor.add_comment(block, text, self._stamps[id_].comment if id_ else "")
+        if id_:
+            self._stamps[id_] = self._stamps[id_]._replace(comment=digest)
+
+    @cached_property
+    def _newest(self) -> list[date]:
+        source, state = self.periods.source, self.file.state
+        if not state or not state.period:
+            return []
+        source.settings = with_period(source.settings, self.periods.table, state)
+        with quiet():
+            plan = pipeline.plan_table(source, self.periods.table)
+        return [period for period, rows in zip(plan.periods, plan.counts, strict=False) if rows][-NEWEST:]

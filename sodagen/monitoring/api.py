@@ -1,0 +1,71 @@
+"""The half of the library that runs checks and keeps their results."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from sodagen.monitoring.alerts import deliver, routes_of
+from sodagen.monitoring.comparing.compare import compare_periods
+from sodagen.monitoring.comparing.comparison import Comparison
+from sodagen.monitoring.days import Day, as_day, days_asked
+from sodagen.monitoring.results import Run
+from sodagen.monitoring.running import Request, run_files
+from sodagen.monitoring.store import incidents as stored
+from sodagen.monitoring.store.database import Store, existing_store, store_to_record_in
+from sodagen.monitoring.store.overview import overview_page
+from sodagen.monitoring.store.recording import record_comparison
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import opened
+from sodagen.sources.urls import source_label
+
+
+def run(
+    files: str | Path | Iterable[str | Path],
+    date: Day | Iterable[Day] | None = None,
+    start: Day | None = None,
+    end: Day | None = None,
+    table: Any = None,
+    **options: Any,
+) -> Run:
+    """Runs suites and contracts in real Soda. `table` is data in place of that which they were made from."""
+    paths = [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
+    return run_files(paths, Request(days_asked(date, start, end), table=table), options)
+
+
+def compare(
+    table: Any, date: Day | Iterable[Day] | None = None, against: Day | None = None, **options: Any
+) -> Comparison:
+    """What moved between a period and `against`, which by default is the one before."""
+    days, other = days_asked(date), as_day(against) if against else None
+    with opened(table, options) as (source, found):
+        settings = source.settings
+        store = store_to_record_in(settings)
+        comparison = compare_periods(source, found, days, other)
+    if store:
+        record_comparison(
+            store, comparison, source_label(settings if found.schema else None), routes_of(settings)
+        )
+        deliver(store, settings)
+    return comparison
+
+
+def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
+    """The open ones and, if `solved`, the others too."""
+    return stored.listed(_store(options), solved)
+
+
+def resolve(incident: int, **options: Any) -> None:
+    stored.resolve(_store(options), incident)
+
+
+def mute(incident: int, until: Day, **options: Any) -> None:
+    stored.mute(_store(options), incident, as_day(until))
+
+
+def overview(**options: Any) -> str:
+    """The store as a self-contained HTML page."""
+    return overview_page(_store(options))
+
+
+def _store(options: dict[str, Any]) -> Store:
+    return existing_store(load_settings(**options))

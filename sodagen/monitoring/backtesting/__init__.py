@@ -1,0 +1,1 @@
+"""`backtest`: past periods, replayed with and without faults."""

@@ -1,0 +1,129 @@
+"""Fits on earlier periods, replays the later ones, and injects faults into copies of them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sodagen import pipeline
+from sodagen.catalogs.entry import Entry
+from sodagen.catalogs.lookup import look_up
+from sodagen.common.progress import steps
+from sodagen.errors import InputError, ServiceError
+from sodagen.formats.file import SodaFile
+from sodagen.monitoring.backtesting.copy import LOOKBACK, Copy
+from sodagen.monitoring.backtesting.judges import alarms_in, in_duckdb, in_soda
+from sodagen.monitoring.backtesting.report import Backtest
+from sodagen.monitoring.backtesting.trial import Judge, inject_faults
+from sodagen.monitoring.soda import Soda
+from sodagen.profiling.planning.plan import ESTABLISHED, Plan
+from sodagen.profiling.planning.planner import make_plan
+from sodagen.profiling.sampling import make_profile
+from sodagen.settings.model import Settings
+from sodagen.sources.base import Source
+from sodagen.sources.duckdb import DuckDBSource
+from sodagen.sources.files import FileSource
+from sodagen.table import Table
+
+REPLAYED = {"day": 28, "week": 12, "month": 6}
+
+
+def run_backtest(
+    source: Source, table: Table, settings: Settings, file: SodaFile | None, periods: int | None, seed: int
+) -> Backtest:
+    entry = look_up(table, settings)
+    plan = make_plan(source, table, entry, settings)
+    later = later_periods(plan, periods, to_fit=not file)
+    assert plan.calendar
+    excluded = set(map(plan.calendar.start_of, settings.exclude_dates))
+    if not (replayed := [period for period in later if period not in excluded]):
+        raise InputError("All the periods to replay are excluded. Raise --periods.")
+    copy = Copy.take(
+        source, plan, len(later) + (LOOKBACK[plan.calendar.grain] if file else len(plan.periods))
+    )
+    with (
+        _file_judges(source, copy, file, settings)
+        if file
+        else _fitted_judges(copy, entry, later[0], settings) as judges
+    ):
+        origin, replay, judge = judges
+        alarms = {period: replay(copy.up_to(period), period) for period in steps(replayed, "Replaying")}
+        tries = inject_faults(copy, replayed, judge, seed)
+    columns = tuple(column.name for column in table.columns if column not in plan.date_columns)
+    return Backtest(str(table), origin, alarms, tries, columns, copy.sample_rate)
+
+
+def later_periods(plan: Plan, count: int | None, to_fit: bool) -> tuple[date, ...]:
+    if not plan.calendar or plan.calendar.own_filter:
+        raise InputError(
+            f"A backtest needs periods by a date, which {plan.scope.table} does not have. Give --date-column."
+        )
+    grain = plan.calendar.grain
+    spare = len(plan.periods) - ESTABLISHED[grain] * to_fit
+    count = min(REPLAYED[grain], spare, len(plan.periods) // 3) if count is None else count
+    if not 0 < count <= spare:
+        raise InputError(
+            f"There are {len(plan.periods)} {grain}s of history, which leaves {max(0, spare)} to replay. "
+            "Wait for more, or give --periods a number up to that."
+        )
+    return plan.periods[-count:]
+
+
+@contextmanager
+def _fitted_judges(
+    copy: Copy, entry: Entry, first: date, settings: Settings
+) -> Iterator[tuple[str, Judge, Judge]]:
+    """The checks are fitted on the copy, so that they suit it even if it is a sample."""
+    plan = copy.plan
+    assert plan.calendar
+    as_planned = {
+        "date_column": ",".join(c.name for c in plan.date_columns),
+        "grain": plan.calendar.grain,
+        "kind": plan.kind,
+    }
+    settings = settings.model_copy(
+        update={**as_planned, "as_of": first - timedelta(1), "where": None, "totals": (), "references": ()}
+    )
+    with FileSource(copy.rows.filter(copy.period < first), "copy", settings) as earlier:
+        earlier_plan = make_plan(earlier, earlier.only_table(), entry, settings)
+        suite = pipeline.build_suite(earlier, make_profile(earlier, earlier_plan, entry, settings))
+    with DuckDBSource(None, settings) as duckdb:
+        judge = in_duckdb(suite, duckdb)
+        yield (
+            f"{len(suite.checks)} checks fitted on {earlier_plan.periods[0]} to {earlier_plan.periods[-1]}",
+            judge,
+            judge,
+        )
+
+
+@contextmanager
+def _file_judges(
+    source: Source, copy: Copy, file: SodaFile, settings: Settings
+) -> Iterator[tuple[str, Judge, Judge]]:
+    """Intact periods are judged in the source itself, and broken ones in DuckDB."""
+    table = copy.plan.scope.table
+    if file.table.casefold() != table.name.casefold():
+        raise InputError(
+            f"The file checks {file.table}, not {table.name}. Name that table, "
+            f"or give --dataset {file.table}."
+        )
+    with (
+        Soda(file.version, settings, source.dialect.soda_packages.get(file.version, ())) as soda,
+        TemporaryDirectory(prefix="sodagen-") as folder,
+    ):
+        data = source.for_soda(table, file.version, Path(folder))
+        judge = in_soda(soda, file, table.schema or "main", source.dialect, Path(folder))
+
+        def replay(_: object, period: date) -> dict[str, str]:
+            with source.lent_to_soda():
+                return alarms_in(soda.scan(file, data, period), empty=copy.within(period).is_empty())
+
+        newest = copy.plan.periods[-1]
+        if error := next(
+            (name for name, outcome in judge(copy.up_to(newest), newest).items() if outcome == "error"), None
+        ):
+            raise ServiceError(
+                f"{error} Faults go into a copy of this one table in DuckDB, so the file must run there."
+            )
+        yield f"the file's checks in Soda {file.version}", replay, judge

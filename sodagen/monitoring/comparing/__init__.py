@@ -1,0 +1,1 @@
+"""`compare`: what moved between two periods."""

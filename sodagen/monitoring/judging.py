@@ -1,0 +1,127 @@
+"""From what Soda found to results that mean the same for both versions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+
+from sodagen.checks.check import column_prefix
+from sodagen.formats.metrics import columns_read
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.periods import Periods, Probe, exemption_of
+from sodagen.monitoring.explaining import rows_query, safe_error, shows_values
+from sodagen.monitoring.results import NOT_EVALUATED, RUNNING, Outcome, Result
+from sodagen.monitoring.scanning import Findings
+from sodagen.monitoring.selection import MARK
+from sodagen.monitoring.soda import Scanned
+from sodagen.profiling.privacy.column_names import says_personal
+from sodagen.profiling.privacy.detection import WITHIN_TEXT, declared_privacy
+
+# The checks that still judge when a period is empty: Soda's kinds, and our ids.
+ON_EMPTY_PERIODS = re.compile(r"schema|row_count.*|freshness|(recently_)?loaded|(set_)?rows|trend")
+
+
+class Judge:
+    def __init__(self, periods: Periods) -> None:
+        self.periods, self.settings = periods, periods.source.settings
+        table, state = periods.table, periods.file.state
+        listed = (*(state.personal if state else ()), *self.settings.personal_columns)
+        known = dict.fromkeys(listed, True) | declared_privacy(table, self.settings)
+        self.personal = {name.casefold(): personal for name, personal in known.items()}
+        names = (*periods.file.column_types(), *(column.name for column in table.columns))
+        prefixes = Counter(map(column_prefix, set(names)))
+        # Names that have no Latin letters share one prefix, which then tells nothing.
+        self.by_prefix = {
+            column_prefix(name): name for name in names if prefixes[column_prefix(name)] == 1
+        } | dict(zip(names, names, strict=True))
+
+    def results(self, found: Findings, period: date | None, probe: Probe) -> tuple[Result, ...]:
+        pairs = [(check, found.by_place.get(place)) for place, check in enumerate(self.periods.checks)]
+        pairs += [(ParsedCheck("", name=other.name), other) for other in found.others]
+        plain = [self._result(check, scanned, period, probe) for check, scanned in pairs]
+        results = list(_with_causes(plain, explained=found.schema_changed or bool(found.errors)))
+        outcome: Outcome = "skipped" if found.schema_changed else "error"
+        for place, error in found.at_fault.items():
+            results[place] = replace(
+                results[place], outcome=outcome, detail=f"{self._cause(error)}. Correct the check."
+            )
+        return (
+            *results,
+            *(Result(RUNNING, outcome, detail=self._cause(error)) for error in found.errors[:1]),
+        )
+
+    def is_personal(self, name: str) -> bool:
+        """A check may read another table, of whose columns only the names are known."""
+        return self.personal.get(name.casefold(), says_personal(name))
+
+    def _cause(self, error: str) -> str:
+        named = MARK.sub(lambda mark: self.periods.checks[int(mark[1])].title, error)
+        return safe_error(named, self.settings).rstrip(".")
+
+    def _result(
+        self, check: ParsedCheck, scanned: Scanned | None, period: date | None, probe: Probe
+    ) -> Result:
+        result = Result(
+            re.sub(WITHIN_TEXT, "…", check.title),
+            scanned.outcome if scanned else "skipped",
+            self._column_of(check),
+            warn_limit=check.limits.get("warn"),
+            fail_limit=check.limits.get("fail"),
+            id=check.id,
+        )
+        if not scanned:
+            return result
+        if reason := self._inapplicable(check, scanned, probe):
+            return replace(result, outcome="not applicable", detail=reason)
+        if check.kind == "schema":
+            return replace(result, detail=scanned.detail or None)
+        if not shows_values(check, self.is_personal, self.periods.source.dialect.name):
+            result = replace(result, value=scanned.value)
+        problem = result.outcome in ("warn", "fail") and check.dataset
+        return replace(result, query=rows_query(check, self.periods, period)) if problem else result
+
+    def _column_of(self, check: ParsedCheck) -> str | None:
+        if check.kind == "schema":
+            return None
+        if check.columns or "__" not in check.label:
+            return next(iter(check.columns), None)
+        first_read = (
+            columns_read(check, self.periods.table, self.periods.source.dialect.name)
+            if check.label.startswith("column__")
+            else []
+        )
+        return self.by_prefix.get(check.label.rpartition("__")[0]) or next(iter(first_read), None)
+
+    def _inapplicable(self, check: ParsedCheck, scanned: Scanned, probe: Probe) -> str | None:
+        if scanned.outcome == "pass" and exemption_of(check) in probe.exempt:
+            return "The check exempts this period."
+        if probe.rows != 0 or not self.periods.looks_at_period(check):
+            return None
+        judges = ON_EMPTY_PERIODS.fullmatch(check.kind) or ON_EMPTY_PERIODS.fullmatch(check.label)
+        # A query may look at other periods or tables, so its alarm stands.
+        alarms = check.query and scanned.outcome in ("warn", "fail")
+        return "There are no rows." if scanned.outcome == "skipped" or not (judges or alarms) else None
+
+
+def _with_causes(results: list[Result], explained: bool) -> Iterator[Result]:
+    """A check that was not evaluated is an error, unless another result stops the run and says why."""
+    failed = {result.column for result in results if result.outcome == "fail" and result.column}
+    seen: Counter[str] = Counter()
+    for result in results:
+        seen[result.name] += 1
+        if seen[result.name] > 1:
+            name = f"{result.name} ({seen[result.name]})"
+            result = replace(result, name=name, id=name if result.id == result.name else result.id)
+        if result.outcome != "skipped":
+            yield result
+        elif explained or result.column in failed:
+            yield replace(
+                result, detail="It could not be evaluated, for the reason that another check gives."
+            )
+        else:
+            yield replace(
+                result,
+                outcome="error",
+                detail=NOT_EVALUATED,
+            )

@@ -1,0 +1,221 @@
+"""An incident is one check of one file that failed or met an error, in one period or several."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from sodagen.common.text import as_plain_text
+from sodagen.errors import InputError
+from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result
+from sodagen.monitoring.store.database import Store
+from sodagen.monitoring.store.outbox import News, now
+from sodagen.monitoring.store.tables import incident_periods, incidents, results, runs
+
+ACCEPTED, REMOVED = "accepted", "check removed"
+
+
+@dataclass(frozen=True)
+class Incident:
+    id: int
+    table: str
+    check: str
+    outcome: str
+    periods: tuple[date, ...]  # those still broken or, once it is solved, all
+    occurrences: int
+    opened_at: datetime
+    solved: bool
+    muted_until: date | None
+    solved_by: str | None  # recheck, hand, accepted or check removed
+    file: str
+    check_id: str | None  # None until its file is run, for one that an earlier sodagen opened
+    data: str  # the copy that was checked, if any
+
+    @property
+    def when(self) -> str:
+        ends = " to ".join(dict.fromkeys(map(str, self.periods[:1] + self.periods[-1:])))
+        return f"{ends} ({len(self.periods)} periods)" if len(self.periods) > 1 else ends
+
+    @property
+    def state(self) -> str:
+        if self.solved:
+            return self.solved_by if self.solved_by in (ACCEPTED, REMOVED) else "solved"
+        return f"muted until {self.muted_until}" if _is_muted(self.muted_until) else "open"
+
+    def __str__(self) -> str:
+        where = ", ".join(filter(None, (self.table, self.data, self.when)))
+        return f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}"
+
+
+def _is_muted(until: date | None) -> bool:
+    return bool(until and now().date() <= until)
+
+
+def follow_up(connection: sa.Connection, report: Report, accepted: Collection[str] = ()) -> list[News]:
+    """Opens, joins and solves incidents. Gives what has changed, for the alerts.
+
+    `accepted` has the ids of the checks that a person has just changed to let this period pass.
+    """
+    own, by_id = incidents.c, {result.id: result for result in report.results}
+    mine = ((own.source == report.source) & (own.table_name == report.table)) | (own.source == UNKNOWN_SOURCE)
+    found = sa.select(incidents).where(mine, own.file == report.file, own.data == report.data, ~own.solved)
+    news: list[News] = []
+    known = set()
+    for incident in connection.execute(found).all():
+        id_ = incident.check_id or _id_among(connection, incident, report)
+        if result := by_id.get(id_):
+            known.add(id_)
+            connection.execute(
+                incidents.update().filter_by(id=incident.id).values(check_id=id_, check_name=result.name)
+            )
+        if result and result.outcome in ("fail", "error"):
+            news += _join(connection, incident, report, result)
+        # A warning shows that a check runs again, but not that its data is good.
+        elif result and (result.outcome == "pass" or (result.outcome, incident.outcome) == ("warn", "error")):
+            news += _recover(connection, incident, report.period, ACCEPTED if id_ in accepted else "recheck")
+        elif id_ in accepted and (not result or result.outcome == "not applicable"):
+            news += _recover(connection, incident, report.period, ACCEPTED)
+        elif not result and RUNNING not in by_id and id_ == RUNNING:
+            news += _recover(connection, incident, report.period, "recheck")
+        elif not result and RUNNING not in by_id:
+            news += _close(connection, incident, REMOVED)
+    for result in report.problems:
+        if result.outcome != "warn" and result.id not in known:
+            news += _open(connection, report, result)
+    return news
+
+
+def _id_among(connection: sa.Connection, incident: Any, report: Report) -> str:
+    """A store of version 1 knew a check by its name, which may have changed since."""
+    if incident.check_name == RUNNING:
+        return RUNNING
+    same_file = (runs.c.file == incident.file) & (runs.c.table_name == incident.table_name)
+    stored = sa.select(results).join(runs).where(same_file, results.c.check_name == incident.check_name)
+    last = connection.execute(stored.order_by(runs.c.id.desc()).limit(1)).first()
+
+    for result in report.results:
+        if result.name == incident.check_name:
+            return result.id
+    if not last:
+        return ""
+    alike = [
+        (result.outcome == last.outcome, -abs(place - last.position), result.id)
+        for place, result in enumerate(report.results)
+        if (result.column, result.warn_limit, result.fail_limit)
+        == (last.column_name, last.warn_limit, last.fail_limit)
+    ]
+    return max(alike)[2] if alike else ""
+
+
+def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator[News]:
+    added = incidents.insert().values(
+        source=report.source,
+        table_name=report.table,
+        file=report.file,
+        data=report.data,
+        check_id=result.id,
+        check_name=result.name,
+        outcome=result.outcome,
+        occurrences=1,
+        opened_at=now(),
+        last_seen_at=now(),
+        solved=False,
+    )
+    id_ = connection.execute(added.returning(incidents.c.id)).scalar_one()
+    connection.execute(incident_periods.insert().values(incident_id=id_, period=report.period, solved=False))
+    yield News("fail", _line(result, id_, again=False))
+
+
+def _join(connection: sa.Connection, known: Any, report: Report, result: Result) -> Iterator[News]:
+    changes = {"outcome": result.outcome, "occurrences": known.occurrences + 1, "last_seen_at": now()}
+    connection.execute(incidents.update().filter_by(id=known.id).values(changes))
+    period = {"incident_id": known.id, "period": report.period, "solved": False}
+    spread = not connection.execute(sa.select(incident_periods).filter_by(**period)).first()
+    if spread:
+        connection.execute(incident_periods.insert().values(period))
+    if (spread or result.outcome != known.outcome) and not _is_muted(known.muted_until):
+        yield News("fail", _line(result, known.id, again=True))
+
+
+def _line(result: Result, id_: int, again: bool) -> str:
+    way_out = f" If this was fine: sodagen accept {id_}" if result.outcome == "fail" else ""
+    return f"{result.outcome.upper()} {result} (incident {id_}{', again' if again else ''}){way_out}"
+
+
+def _recover(connection: sa.Connection, known: Any, period: date | None, by: str) -> Iterator[News]:
+    own = incident_periods.c
+    # An error from before any period was known, such as a lost connection, ends with any run that works.
+    passed = sa.or_(own.period == period, own.period.is_(None))
+    connection.execute(
+        incident_periods.update().where(own.incident_id == known.id, passed).values(solved=True)
+    )
+    if not connection.execute(
+        sa.select(incident_periods).filter_by(incident_id=known.id, solved=False)
+    ).first():
+        yield from _close(connection, known, by)
+
+
+def _close(connection: sa.Connection, known: Any, by: str) -> Iterator[News]:
+    _solve(connection, known.id, by)
+    if not _is_muted(known.muted_until):
+        how = "" if by == "recheck" else f", {by}"
+        word = "CLOSED" if by == REMOVED else "SOLVED"
+        yield News("solved", f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})")
+
+
+def _solve(connection: sa.Connection, id_: int, by: str) -> None:
+    connection.execute(
+        incidents.update().filter_by(id=id_, solved=False).values(solved=True, solved_at=now(), solved_by=by)
+    )
+    connection.execute(incident_periods.update().filter_by(incident_id=id_).values(solved=True))
+
+
+def listed(store: Store, with_solved: bool = False) -> list[Incident]:
+    wanted = sa.true() if with_solved else ~incidents.c.solved
+    own = incident_periods.c
+    spans = (
+        sa.select(own.incident_id, own.period).join(incidents).where(wanted, own.solved == incidents.c.solved)
+    )
+    periods: dict[int, set[date]] = {}
+    with store.reading() as connection:
+        for id_, period in connection.execute(spans):
+            periods.setdefault(id_, set()).update([period] if period else [])
+        rows = connection.execute(sa.select(incidents).where(wanted).order_by(incidents.c.id)).all()
+    return [
+        Incident(
+            r.id,
+            r.table_name,
+            r.check_name,
+            r.outcome,
+            tuple(sorted(periods.get(r.id, ()))),
+            r.occurrences,
+            r.opened_at,
+            r.solved,
+            r.muted_until,
+            r.solved_by,
+            r.file,
+            r.check_id,
+            r.data,
+        )
+        for r in rows
+    ]
+
+
+def resolve(store: Store, id_: int) -> None:
+    with store.writing() as connection:
+        _solve(connection, _existing(connection, id_), "hand")
+
+
+def mute(store: Store, id_: int, until: date) -> None:
+    with store.writing() as connection:
+        connection.execute(
+            incidents.update().filter_by(id=_existing(connection, id_)).values(muted_until=until)
+        )
+
+
+def _existing(connection: sa.Connection, id_: int) -> int:
+    if not (0 < id_ < 2**31 and connection.scalar(sa.select(incidents.c.id).filter_by(id=id_))):
+        raise InputError(f"There is no incident {id_}. `sodagen incidents --all` lists them.")
+    return id_

@@ -1,0 +1,147 @@
+"""Finds the data that a checks file is about, and hands it to Soda."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from sodagen.errors import InputError
+from sodagen.formats.file import SodaFile, table_in
+from sodagen.formats.metrics import parsed
+from sodagen.formats.soda_text import stated_type
+from sodagen.settings.loading import load_settings
+from sodagen.settings.project import from_project
+from sodagen.sources.base import Source
+from sodagen.sources.files import READING, SUFFIXES
+from sodagen.sources.opening import is_path, opened
+from sodagen.sources.urls import source_label
+from sodagen.table import Table, dataset_name
+
+FRAME = "(frame)"
+
+
+class Target:
+    """Where a file's data is: `given`, else the file that it was made from, else the configured source."""
+
+    def __init__(self, file: SodaFile, path: Path, given: Any, options: Mapping[str, Any]) -> None:
+        self.file, self._options, self._kept = file, options, file.state.options if file.state else {}
+        self.path, self.table_given = path, str(given) if isinstance(given, str | Path) else None
+        self.name = file.state.table if file.state else file.table
+        self.settings = settings = load_settings(self.name, file.table, remembered=self._kept, **options)
+        own = (
+            None if options.get("source") else _made_from(file, path, settings.project, bool(settings.source))
+        )
+        self._data = own if given is None else given
+        if self._data is None and settings.source:
+            self._data = _name_in_source(file)
+            self._in_source = True
+        else:
+            self._in_source = isinstance(self._data, str) and not is_path(self._data, settings)
+        self.source_label = source_label(settings if self._in_source else None)
+        self.copy = self._name_of_copy(given, own) if given is not None else ""
+        # If not, it is the command that is wrong when the data cannot be found.
+        self.is_settled = given is None and bool(settings.source or (file.state and file.state.file))
+
+    def _name_of_copy(self, given: Any, own: Path | None) -> str:
+        """Empty if `given` is the checks' own data after all. What a copy does solves no incident of that."""
+        state, project = self.file.state, self.settings.project
+        if self._in_source:
+            return (
+                ""
+                if given.replace('"', "").casefold() == _name_in_source(self.file).casefold()
+                else str(given)
+            )
+        if not isinstance(given, str | Path):
+            return FRAME if own or (state and (state.file or "." in state.table)) else ""
+        path = Path(given).expanduser()
+        return "" if own and path.exists() and path.samefile(own) else from_project(path, project)
+
+    @contextmanager
+    def opened(self) -> Iterator[tuple[Source, Table]]:
+        file, options = self.file, dict(self._options)
+        if self._data is None:
+            raise InputError(f"Cannot find the data for {file.name}. Give --table FILE, or --source.")
+        if not self._in_source:
+            # As `suite` read it, whatever the environment says here.
+            reading = {key: self._kept[key] for key in READING if key in self._kept}
+            options = {**reading, "column_types": file.column_types(), **options, "dataset": file.table}
+        with opened(self._data, options, self._kept) as (source, found):
+            if found.name.casefold() != file.table.casefold():
+                raise InputError(f"{file.name} checks {file.table}, not {found.name}. Name that table.")
+            yield source, found
+
+
+def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> Path | None:
+    folders = (project, Path(), *path.absolute().parents)
+    if file.state and file.state.file:
+        return next((found for folder in folders if (found := folder / file.state.file).exists()), None)
+    beside = (other for folder in folders[:3] if not has_source for other in sorted(folder.iterdir()))
+    return next(
+        (p for p in beside if p.suffix.lower() in SUFFIXES and dataset_name(p.stem) == file.table), None
+    )
+
+
+def _name_in_source(file: SodaFile) -> str:
+    if file.version == 4:
+        made_from_file = file.state and "." not in file.state.table
+        return file.table if made_from_file else ".".join(file.dataset.split("/")[1:][-2:])
+    known = file.state and file.state.table.endswith(f".{file.table}") and "." not in file.dataset
+    return file.state.table if file.state and known else file.dataset
+
+
+def dataset_for(file: SodaFile, source: Source, table: Table) -> str:
+    """A contract's path, which differs between engines."""
+    if file.version == 3:
+        return file.dataset
+    levels = (table.database or table.catalog, table.schema or source.dialect.default_schema, table.name)
+    return "/".join((file.dataset.split("/")[0], *filter(None, levels)))
+
+
+def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: Path) -> dict[str, Any]:
+    """Soda gets DuckDB's tables one by one, so those that its checks name are looked up here."""
+    data = source.for_soda(table, file.version, folder)
+    if "connection" in data and file.version == 3 and table_in(file.dataset) != file.dataset.strip('"`'):
+        data["prefix"] = ""  # Soda would put it before the name a second time
+    if "parquet" in data:
+        data["types"] = _types_for_soda(file, source, table)
+    handed = {str(table)}
+    places = file.state.others if file.state else {}
+    for name in sorted(_tables_named(file, source)) if "parquet" in data else ():
+        if name == table.name:
+            continue
+        place = places.get(name, name)
+        found = next((str(p) for parent in path.absolute().parents if (p := parent / place).is_file()), place)
+        with suppress(InputError):  # Soda will say that it is missing
+            other = source.table(place if Path(place).exists() else found)
+            if str(other) not in handed:
+                handed.add(str(other))
+                data["parquet"] += source.for_soda(other, file.version, folder)["parquet"]
+    return data
+
+
+def _types_for_soda(file: SodaFile, source: Source, table: Table) -> dict[str, str]:
+    """Parquet keeps only some of DuckDB's types, so Soda's view of it casts the others back."""
+    stated, dialect, types = file.column_types(), source.dialect, {}
+    for column in table.columns:
+        if stated_type(column, table, dialect, file.version):
+            same = dialect.same_type(stated.get(column.name, ""), column.declared)
+            types[column.name] = (
+                stated[column.name] if same else dialect.soda_type(column, table, file.version)
+            )
+    return types
+
+
+def _tables_named(file: SodaFile, source: Source) -> set[str]:
+    names = set(file.state.others if file.state else ())
+    for check in file.checks():
+        names.update(
+            [check.dataset.replace('"', "")] if file.version == 3 and check.dataset != file.dataset else [],
+            check.others,
+        )
+        if "from" in check.sql.lower() and (tree := parsed(check.sql, source.dialect.name)):
+            names.update(
+                f"{other.db}.{other.name}".lstrip(".") for other in tree.find_all(exp.Table) if other.name
+            )
+    return names

@@ -1,0 +1,1 @@
+"""The business date, kind, grain, windows and sample rate."""

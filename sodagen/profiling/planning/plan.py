@@ -1,0 +1,130 @@
+"""How a table will be read."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from statistics import median
+from typing import Any, Literal, TypeAlias
+
+import polars as pl
+
+from sodagen.checks.outside import Undated
+from sodagen.checks.periods import Calendar, Scope
+from sodagen.reports.pages import render
+from sodagen.sources.base import DTYPES, for_profile, selecting
+from sodagen.sql import Dialect, Part, Term, call, sql
+from sodagen.table import ID_WORDS, Column, Type
+
+Kind: TypeAlias = Literal["events", "snapshots", "state"]
+HASHED_COLUMNS = 10
+# Fewer periods than these tell a band from luck no better than a guess.
+ESTABLISHED = {"day": 14, "week": 8, "month": 8}
+
+
+@dataclass(frozen=True)
+class Choice:
+    value: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How the history is read: its newest periods whole, and some before them from a sample."""
+
+    whole: int
+    sampled: int = 0
+    rate: float = 1
+
+    def described(self, grain: str | None) -> str:
+        sample = f"a {100 * self.rate:.2g}% sample"
+        if not grain:
+            return f"{sample} of the table"
+        return f"{self.whole} whole {grain}{'s' * (self.whole != 1)}, and {sample} of {self.sampled} more"
+
+
+@dataclass(frozen=True)
+class Plan:
+    scope: Scope
+    dialect: Dialect
+    kind: Kind
+    zone: str
+    columns: tuple[Column, ...]  # those that get checks
+    periods: tuple[date, ...]  # the history, oldest first, without gaps; empty for a whole table
+    unfinished: tuple[date, ...]  # newer periods that are still filling
+    counts: tuple[int, ...]  # the rows in each of both; or in the whole table
+    windows: tuple[tuple[date, ...], ...]  # empty when the rows are cut into slices instead
+    sample_rate: float
+    scan: Scan
+    choices: Mapping[str, Choice]
+    undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
+
+    @property
+    def calendar(self) -> Calendar | None:
+        return self.scope.calendar
+
+    @property
+    def date_columns(self) -> tuple[Column, ...]:
+        return self.calendar.business_date.columns if self.calendar and self.calendar.business_date else ()
+
+    @cached_property
+    def rows_per_period(self) -> int:
+        return round(median([count for count in self.counts[: len(self.periods) or 1] if count] or [0]))
+
+    @property
+    def thin(self) -> bool:
+        return bool(self.calendar and len(self.periods) < ESTABLISHED[self.calendar.grain])
+
+    def rows_of(self, periods: Sequence[date]) -> tuple[Term, Part]:
+        """What follows FROM for these periods, and each row's period."""
+        known = (*self.periods, *self.unfinished)
+        lags = [len(known) - 1 - known.index(period) for period in periods] if known else []
+        return replace(self.scope, start=known[-1] if known else date.min).periods(lags)
+
+    def sample_query(self) -> Term:
+        rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
+        return self.sample_of(rows, period if self.calendar else date(2000, 1, 1), self.sample_rate)
+
+    def sample_of(self, rows: Part, period: Part, rate: float) -> Term:
+        values = [period, *(for_profile(column, self.zone) for column in self.columns)]
+        return selecting(values, sql("{0}{1}", rows, self.sampling(rate)))
+
+    @property
+    def sample_schema(self) -> dict[str, pl.DataType]:
+        """Columns go by position, as Polars would take a name such as `^a$` for a pattern."""
+        return {
+            "period": pl.Date(),
+            **{f"c{n}": DTYPES[column.type] for n, column in enumerate(self.columns)},
+        }
+
+    def sampling(self, rate: float) -> Term:
+        """What to append to a query. By hash: the same rows each time, and a row with its copies."""
+        # Those likeliest to differ from row to row.
+        varied = sorted(
+            self.columns,
+            key=lambda c: (not c.words & ID_WORDS, c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE)),
+        )
+        hashed = call("hash", tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS]))))
+        word = "AND" if self.scope.condition() else "WHERE"
+        return sql(f" {word} {{0}} % 1000000 < {{1}}" if rate < 1 else "", hashed, max(1, round(rate * 1e6)))
+
+    def to_dict(self) -> dict[str, Any]:
+        choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}
+        return {"table": str(self.scope.table), **choices, "sql": self._statements()}
+
+    def _statements(self) -> dict[str, str]:
+        condition = (
+            replace(self.scope, start=self.periods[-1]).condition() if self.periods else self.scope.where
+        )
+        statements = {"period": condition, "sample": self.sample_query()}
+        return {name: self.dialect.print(statement) for name, statement in statements.items() if statement}
+
+    def _repr_html_(self) -> str:
+        return render("notebook", title=str(self.scope.table), plan=self)
+
+    def __str__(self) -> str:
+        lines = [f"{'table':12} {self.scope.table}"]
+        for name, choice in self.choices.items():
+            lines += [f"{name.replace('_', ' '):12} {choice.value}", f"{'':12}   {choice.reason}"]
+        lines += [f"{name + ' SQL':12} {statement}" for name, statement in self._statements().items()]
+        return "\n".join(lines)

@@ -1,0 +1,280 @@
+"""Reads metadata and a few cheap counts, and decides how to read the table."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+
+from sodagen.catalogs.entry import Entry
+from sodagen.checks.date_formats import Spelling
+from sodagen.checks.outside import Undated
+from sodagen.checks.periods import BusinessDate, Calendar, Scope
+from sodagen.common.progress import working
+from sodagen.common.text import TEMPLATE_MARK
+from sodagen.errors import InputError
+from sodagen.profiling.planning import dates, timeline
+from sodagen.profiling.planning.budget import choose_scan, choose_windows, share
+from sodagen.profiling.planning.kind import infer_kind
+from sodagen.profiling.planning.plan import Choice, Kind, Plan
+from sodagen.profiling.planning.survey import Survey
+from sodagen.settings.loading import columns_meant
+from sodagen.settings.model import Settings
+from sodagen.sources.base import Source
+from sodagen.sql import Raw
+from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
+
+GIVEN = "as you set it"
+SAMPLE_CELLS = 15_000_000
+SAMPLE_BYTES = 400_000_000
+
+
+def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) -> Plan:
+    refuse_too_wide(str(table), len(table.columns))
+    with working("Planning"):
+        return _Planner(source, table, entry, settings).plan()
+
+
+def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:
+    """The plan with windows that leave these periods out, if enough others remain."""
+    rows = {
+        period: 0 if period in periods else n for period, n in zip(plan.periods, plan.counts, strict=False)
+    }
+    if not plan.calendar or not plan.windows or sum(map(bool, rows.values())) < 3:
+        return None
+    single = all(len(window) == 1 for window in plan.windows)
+    windows, _, reason = choose_windows(rows, plan.calendar.grain, single, 0)
+    choice = Choice(_spans(windows), f"{reason}, less the incidents")
+    return replace(plan, windows=windows, choices={**plan.choices, "windows": choice})
+
+
+def _spans(windows: Sequence[Sequence[date]]) -> str:
+    return ", ".join(" to ".join(dict.fromkeys(map(str, (window[0], window[-1])))) for window in windows)
+
+
+def _is_long(numbers: pl.Series) -> bool:
+    return numbers.abs().is_between(2**53, 1e40).sum() > numbers.count() / 2
+
+
+class _Planner:
+    def __init__(self, source: Source, table: Table, entry: Entry, settings: Settings) -> None:
+        self.source, self.table, self.settings = source, table, settings
+        self.partition, self.zone = entry.partition, settings.timezone.key
+        self.cap = settings.max_scan_rows or source.scan_rows
+        self.choices: dict[str, Choice] = {}
+        where = Raw(source.dialect.condition(settings.where, "where")) if settings.where else None
+        self.survey = Survey(source, Scope(table, None, where), settings)
+
+    def plan(self) -> Plan:
+        columns, left_out = self._columns()
+        pilot = self.survey.pilot(columns)
+        # A float would blur the last digits of such numbers, which name things rather than measure them.
+        if long := {c for c in columns if c.type is Type.DECIMAL and _is_long(pilot[c.name])}:
+            as_text = tuple(replace(c, type=Type.LABEL) if c in long else c for c in self.table.columns)
+            self.table = replace(self.table, columns=as_text)
+            self.survey.whole = replace(self.survey.whole, table=self.table)
+            return self.plan()
+        spellings = self.survey.spellings(pilot)
+        calendar, days = self._calendar(pilot, spellings)
+        scope = replace(self.survey.whole, calendar=calendar)
+        rows, unfinished = self._periods(scope, days) if calendar else ({}, {})
+        kind = self._kind(scope, rows, pilot)
+        if kind == "state":
+            scope, calendar, rows, unfinished = self.survey.whole, None, {}, {}
+            self.choices = {
+                "date_column": Choice("none", "the checks have no period"),
+                "kind": self.choices["kind"],
+            }
+        if calendar:
+            span = f"{min(rows)} to {max(rows)}: {len(rows)} {calendar.grain}s, {sum(rows.values()):,} rows"
+            self.choices["history"] = Choice(span, "it ends with the latest complete period")
+        counts = (*rows.values(), *unfinished.values()) or (self.survey.all_rows(),)
+        windows, expected = self._windows(calendar, rows)
+        rate = self._sample_rate(expected or sum(counts), pilot)
+        scan, self.choices["scan"] = choose_scan(counts, calendar.grain if calendar else None, self.cap)
+        if left_out:
+            reason = (
+                "nested, binary, excluded or with a name that Soda cannot take; "
+                "only their presence is checked"
+            )
+            self.choices["left_out"] = Choice(", ".join(left_out), reason)
+        return Plan(
+            scope=scope,
+            dialect=self.source.dialect,
+            kind=kind,
+            zone=self.zone,
+            columns=columns,
+            periods=tuple(rows),
+            unfinished=tuple(unfinished),
+            counts=counts,
+            windows=windows,
+            sample_rate=rate,
+            scan=scan,
+            choices=self.choices,
+            undated=self._undated(scope, min(days)) if calendar and not calendar.own_filter else None,
+        )
+
+    def _undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:
+        """Where they come as a rule, their number grows with the table, so their share is measured."""
+        assert scope.calendar and scope.calendar.business_date
+        dated_by = scope.calendar.business_date
+        prunes = dated_by.columns[0].name in self.partition
+        metric = Undated(dated_by.lost(prunes, oldest.year < 1971))
+        ((count,),) = self.source.rows(metric.query(scope))
+        if count:
+            self.choices["undated"] = Choice(
+                f"{count:,} rows", "they belong to no period, so they are only counted"
+            )
+        if count and not prunes and (share := 100 * count / self.survey.all_rows()) >= 0.1:
+            return replace(metric, percent=True), share
+        return metric, count
+
+    def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
+        excluded = set(columns_meant(self.table, self.settings.exclude_columns, self.settings))
+        left_out = [
+            column.name
+            for column in self.table.columns
+            if column.type is Type.UNPARSED
+            or column in excluded
+            or not column.name.isprintable()
+            or TEMPLATE_MARK.search(column.name)
+        ]
+        included = columns_meant(self.table, self.settings.include_columns, self.settings)
+        # Any date may turn out to be the business date.
+        wanted = (
+            c
+            for c in self.table.columns
+            if not self.settings.include_columns or c in included or self._may_date(c)
+        )
+        if not (columns := tuple(column for column in wanted if column.name not in left_out)):
+            raise InputError(
+                f"{self.table} has no column of a type that can be checked. Flatten it in a view."
+            )
+        return columns, left_out
+
+    def _may_date(self, column: Column) -> bool:
+        named = (*self.partition, *(self.settings.date_column or "").split(","))
+        return (
+            column.type in TIMES
+            or bool(column.words & dates.DATE_WORDS)
+            or column.name.casefold() in map(str.casefold, named)
+        )
+
+    def _calendar(
+        self, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]
+    ) -> tuple[Calendar | None, dict[date, int]]:
+        settings = self.settings
+        if settings.kind == "state" or (settings.date_column or "").lower() == "none":
+            options = []
+        elif settings.date_column:
+            options = [(dates.given(settings.date_column, self.table, spellings, self.zone), GIVEN)]
+        else:
+            options = dates.candidates(self.table, self.partition, spellings, pilot, self.zone)
+        business_date, days = self._first_usable(options)
+        if not business_date and not settings.period_filter:
+            if settings.grain or settings.as_of or settings.kind in ("events", "snapshots"):
+                raise InputError(
+                    f"{self.table} has no date to make periods of, up to that day. Give --date-column."
+                )
+            return None, {}
+        grain, reason = timeline.grain_of(days) if days else ("day", "the default")
+        self.choices["grain"] = Choice(settings.grain or grain, GIVEN if settings.grain else reason)
+        week_start = timeline.week_start(days) if days else 1
+        return Calendar(settings.grain or grain, business_date, week_start, self._own_filter()), days
+
+    def _first_usable(
+        self, options: list[tuple[BusinessDate, str]]
+    ) -> tuple[BusinessDate | None, dict[date, int]]:
+        """The best option that dates most rows. One with a single date is the last resort."""
+        usable = []
+        for option, reason in options[:4]:
+            days, dated = self.survey.rows_per_day(option)
+            if days and (reason == GIVEN or dated >= 0.8):
+                usable.append((option, reason, days))
+                if len(days) > 1 or option.columns[0].name in self.partition:
+                    usable = usable[-1:]
+                    break
+        if not usable:
+            if self.settings.date_column and options:
+                raise InputError(
+                    f"{options[0][0]} holds no date up to {self.settings.as_of or 'today'}. Give another."
+                )
+            return None, {}
+        option, reason, days = usable[0]
+        self.choices["date_column"] = Choice(str(option), reason)
+        return option, days
+
+    def _own_filter(self) -> str | None:
+        if not (text := self.settings.period_filter):
+            return None
+        if not re.search(r"(?<!')\{(start|end)\}", text):
+            raise InputError(
+                "The setting period_filter must use {start} or {end}, which are dates and take no quotes."
+            )
+        condition = self.source.dialect.condition(
+            re.sub(r"\{(start|end)\}", r"sodagen_\1", text), "period_filter"
+        )
+        self.choices["period"] = Choice(text, GIVEN)
+        return re.sub(r"sodagen_(start|end)", r"{\1}", condition)
+
+    def _periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], dict[date, int]]:
+        """Rows in the complete periods, and in those that are still filling."""
+        calendar = scope.calendar
+        assert calendar
+        if calendar.own_filter:
+            newest = calendar.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
+            days = self.survey.rows_per_period(scope, newest)
+        counts = timeline.by_period(days, calendar)
+        periods, complete = (
+            list(counts.items()),
+            len(counts) - timeline.unfinished_count(counts, days, calendar),
+        )
+        return dict(periods[:complete][-timeline.HISTORY[calendar.grain] :]), dict(periods[complete:])
+
+    def _kind(self, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]) -> Kind:
+        kind: Kind
+        if self.settings.kind:
+            kind, reason = self.settings.kind, GIVEN
+        elif not scope.calendar:
+            kind, reason = "state", "it has no business date, so it is checked whole"
+        else:
+            dated_by = scope.calendar.business_date
+            asked = self.settings.date_column or self.settings.grain or scope.calendar.own_filter
+            periodic = bool(asked or (dated_by and dated_by.columns[0].name in self.partition))
+            kind, reason = infer_kind(self.source, scope, rows, pilot, periodic)
+        self.choices["kind"] = Choice(kind, reason)
+        return kind
+
+    def _windows(
+        self, calendar: Calendar | None, rows: Mapping[date, int]
+    ) -> tuple[tuple[tuple[date, ...], ...], int]:
+        if calendar:
+            unfit = set(map(calendar.start_of, self.settings.exclude_dates))
+            rows = {period: 0 if period in unfit else count for period, count in rows.items()}
+            if not any(rows.values()):
+                raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")
+        if not calendar or sum(map(bool, rows.values())) < 3:
+            self.choices["windows"] = Choice(
+                "three slices", "without three periods, rows are dealt out by hash"
+            )
+            return (), 0
+        asked = self.settings.windows
+        windows, expected, reason = choose_windows(
+            rows, calendar.grain, asked == "days" if asked else None, self.cap
+        )
+        self.choices["windows"] = Choice(_spans(windows), GIVEN if asked else reason)
+        return windows, expected
+
+    def _sample_rate(self, expected: int, pilot: Mapping[str, pl.Series]) -> float:
+        row_bytes = sum(values.estimated_size() / len(values) for values in pilot.values())
+        budget = min(
+            self.settings.sample_rows,
+            SAMPLE_CELLS // len(pilot),
+            int(SAMPLE_BYTES / max(1, row_bytes)),
+            self.cap,
+        )
+        rate = self.settings.sample_rate or share(budget, expected)
+        reason = f"about {expected:,} rows to sample from, and a budget of {budget:,}"
+        self.choices["sample_rate"] = Choice(f"{rate:g}", GIVEN if self.settings.sample_rate else reason)
+        return rate

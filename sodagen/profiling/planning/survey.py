@@ -1,0 +1,149 @@
+"""The first look at a table: a few rows, and rows per day, from its newest partitions alone."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from sodagen.checks.date_formats import Spelling
+from sodagen.checks.periods import BusinessDate, Scope
+from sodagen.errors import InputError
+from sodagen.profiling.planning import dates, timeline
+from sodagen.settings.model import Settings
+from sodagen.sources.base import DTYPES, Source, for_profile, selecting
+from sodagen.sql import Term, call, sql
+from sodagen.table import Column
+
+PILOT_ROWS = 1000
+# Days that hold a grain's history, with a few unfinished periods and the rest of a partition.
+SPAN = {"day": 126, "week": 107 * 7, "month": 27 * 31}
+FAR_FUTURE = date(2100, 1, 1)
+ROUNDS = 4
+
+
+class Survey:
+    def __init__(self, source: Source, whole: Scope, settings: Settings) -> None:
+        self.source, self.whole, self.settings = source, whole, settings
+        self.yesterday = datetime.now(settings.timezone).date() - timedelta(1)
+        self.partitions = source.partitions(whole.table)
+        self.partition_date, self.partition_days = self._partition_days()
+
+    def _partition_days(self) -> tuple[BusinessDate | None, list[date]]:
+        table, values = self.whole.table, {name: v for name, v in self.partitions.items() if len(v)}
+        spellings = dates.find_spellings(table, values, self.settings)
+        for found, _ in dates.candidates(
+            table, table.partition, spellings, values, self.settings.timezone.key
+        ):
+            if all(column.name in values for column in found.columns):
+                days = self._complete(dict.fromkeys(found.days_in(values), 1))
+                return (found, list(days)) if days else (None, [])
+        return None, []
+
+    def _complete(self, days: Mapping[date, int]) -> dict[date, int]:
+        """Up to yesterday; but a table that lies wholly in the future is taken as it is."""
+        found = timeline.without_strays(days, self.settings.as_of or self.yesterday)
+        return found if found or self.settings.as_of else timeline.without_strays(days, FAR_FUTURE)
+
+    def _rows_between(self, first: date, end: date) -> Term:
+        assert self.partition_date
+        dated = self.partition_date.between(first, end)
+        return sql(
+            "{0} WHERE {1} AND ({2})" if self.whole.where else "{0} WHERE {1}",
+            self.whole.table,
+            dated,
+            self.whole.where or "",
+        )
+
+    def _recent_rows(self, days: int) -> Term:
+        if not self.partition_days:
+            return self.whole.rows()
+        # A partition may reach a year past the day that stands for it.
+        return self._rows_between(self.partition_days[-1] - timedelta(days), self._end)
+
+    @property
+    def _end(self) -> date:
+        last = self.settings.as_of or self.yesterday
+        return last + timedelta(1) if self.partition_days[-1] <= last else FAR_FUTURE
+
+    def pilot(self, columns: Sequence[Column]) -> dict[str, pl.Series]:
+        """The first rows. They show how columns are spelt, and are no sample."""
+        values = [for_profile(column, self.settings.timezone.key) for column in columns]
+        for days in (0, SPAN["day"], 100 * 365) if self.partition_days else (0,):
+            query = sql("{0} LIMIT {1}", selecting(values, self._recent_rows(days)), PILOT_ROWS)
+            if len(
+                frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
+            ):
+                return {series.name: series for series in frame}
+        cause = (
+            "No row meets the setting `where`. Correct it"
+            if self.whole.where
+            else "It is empty. Load some rows"
+        )
+        raise InputError(f"There is nothing to learn from in {self.whole.table}. {cause} and try again.")
+
+    def spellings(self, pilot: Mapping[str, pl.Series]) -> dict[str, Spelling]:
+        table, values = (
+            self.whole.table,
+            {**pilot, **{n: v for n, v in self.partitions.items() if len(v) and n in pilot}},
+        )
+        # The first rows may all fall on the first days of a month, which leaves day or month first open.
+        if unclear := [table.column(name) for name in dates.unclear_columns(table, values, self.settings)]:
+            heads = [sql("SUBSTRING({0}, 1, 10)", call("text", column)) for column in unclear]
+            query = sql(
+                "SELECT DISTINCT * FROM ({0}) heads LIMIT 20000",
+                selecting(heads, self._recent_rows(SPAN["day"])),
+            )
+            values |= {
+                series.name: series
+                for series in self.source.frame(query, {c.name: pl.String() for c in unclear})
+            }
+        return dates.find_spellings(table, values, self.settings)
+
+    def rows_per_day(self, business_date: BusinessDate) -> tuple[dict[date, int], float]:
+        """The complete days that are no strays, and the share of the counted rows that have a date."""
+        if business_date != self.partition_date:
+            counted, total = self._count(business_date, self.whole.rows())
+            return self._complete(counted), sum(counted.values()) / max(1, total)
+        counted, end = {}, self._end
+        first = self.partition_days[-1] - timedelta(SPAN[self.settings.grain or "day"])
+        for _ in range(ROUNDS):
+            counted |= self._count(business_date, self._rows_between(first, end))[0]
+            days, older = self._complete(counted), [day for day in self.partition_days if day < first]
+            if len(days) < 3 and older:
+                needed = older[-1] - timedelta(SPAN["day"])
+            else:
+                needed = max(days, default=first) - timedelta(
+                    SPAN[self.settings.grain or (timeline.grain_of(days)[0] if days else "day")] - 5
+                )
+            if needed >= first:
+                break
+            first, end = needed, first
+        return days, 1
+
+    def _count(self, business_date: BusinessDate, rows: Term) -> tuple[dict[date, int], int]:
+        counts = sql(
+            "SELECT {0} AS sodagen_day, COUNT(*) AS sodagen_rows FROM {1} GROUP BY 1", business_date.day, rows
+        )
+        # As text, since drivers balk at years such as 10000 and at `infinity`.
+        found = self.source.rows(
+            sql("SELECT {0}, sodagen_rows FROM ({1}) days", call("text", sql("sodagen_day")), counts)
+        )
+        dated = {
+            date.fromisoformat(day): n for day, n in found if re.fullmatch(r"[1-9]\d{3}-\d\d-\d\d", day or "")
+        }
+        return dated, sum(n for _, n in found)
+
+    def rows_per_period(self, scope: Scope, newest: date) -> dict[date, int]:
+        """Under a period filter of the user's own."""
+        assert scope.calendar
+        rows, period = replace(scope, start=newest).periods(range(timeline.HISTORY[scope.calendar.grain]))
+        if not (counted := self.source.rows(sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", period, rows))):
+            raise InputError(
+                f"No row meets period_filter in the periods up to {newest}. Check it, or give --as-of."
+            )
+        return dict(sorted(counted))
+
+    def all_rows(self) -> int:
+        return int(self.source.rows(sql("SELECT COUNT(*) FROM {0}", self.whole.rows()))[0][0])

@@ -1,0 +1,88 @@
+"""A range with room for what three months have not shown yet."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import polars as pl
+
+from sodagen.common.rounding import outward
+from sodagen.profiling.profile import Layout
+from sodagen.profiling.stats import number
+
+FEW = 300  # values in a window, which have not shown the tails
+# Beyond the extreme, as a multiple of its distance from the median.
+ROOM, ROOM_FOR_A_TAIL = 0.7, 1.5
+PILE = 0.1  # of the rows, at the top of a scale
+
+
+@dataclass(frozen=True)
+class Range:
+    low: float
+    high: float
+    open_below: bool  # a new extreme is a matter of time
+    open_above: bool
+    # Within these, neither an outlier nor a NaN can swamp a mean.
+    caps: tuple[float, float]
+
+
+class _Windows:
+    def __init__(self, values: pl.Series, layout: Layout) -> None:
+        self.parts = [
+            filled
+            for part in layout.split(values.cast(pl.Float64))
+            if len(filled := part.drop_nulls().sort())
+        ]
+        self.least, self.median, self.most = self.at(0), self.at(0.5), self.at(1)
+        self.span = (self.at(0.99) - self.at(0.01)) or (self.most - self.least) or abs(self.median) or 1
+
+    def at(self, share: float) -> float:
+        return sorted(number(part.quantile(share)) for part in self.parts)[len(self.parts) // 2]
+
+    def drift(self, share: float) -> float:
+        """A steady move from window to window, such as a season's. A jump in one is that window's bug."""
+        return min(abs(number(self.parts[end].quantile(share)) - self.at(share)) for end in (0, -1))
+
+    def beyond(self, extreme: float, tail: bool, *, up: bool) -> float:
+        margin = max(abs(extreme - self.median), self.span / 4) * (
+            ROOM_FOR_A_TAIL if tail else ROOM
+        ) + 4 * self.drift(0.5)
+        return outward(extreme + (margin if up else -margin), margin / 2, up=up)
+
+
+def usual_range(values: pl.Series, layout: Layout) -> Range:
+    seen = _Windows(values, layout)
+    few, p01, p99 = min(map(len, seen.parts)) < FEW, seen.at(0.01), seen.at(0.99)
+    low_tail, high_tail = p01 - seen.least > seen.span / 2, seen.most - p99 > seen.span / 2
+    low, open_below = _floor(seen, low_tail, few)
+    high, open_above = _ceiling(seen, high_tail, few)
+    if values.dtype.is_integer():
+        low, high = ceil(low), ceil(high)
+    caps = (
+        outward(p01, seen.span / 4, up=False) if low_tail and low < 0 and p99 > p01 else low,
+        outward(p99, seen.span / 2, up=True) if high_tail and p99 > p01 else high,
+    )
+    return Range(low, high, open_below, open_above, caps)
+
+
+def _floor(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
+    low = seen.beyond(seen.at(0.001) if tail else seen.least, tail or few, up=False)
+    # Minima that move with the median, as temperatures do, have no floor at zero.
+    sinking = seen.drift(0.5) > seen.span / 16 and seen.drift(0) > seen.drift(0.5) / 3
+    if seen.least >= 0 >= low and not sinking:
+        # Well clear of zero, a zero is a fault; near it, it is a matter of time.
+        low, tail = (
+            outward(seen.least / 4, seen.least / 8, up=False) if seen.least > seen.median / 30 else 0,
+            False,
+        )
+    return low, tail or low > 1 or (few and low != 0)
+
+
+def _ceiling(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
+    if seen.least < 0 >= seen.most and not seen.drift(0.5):
+        return 0, False
+    # The top of a scale, such as five stars: a round number that many rows have and none passes.
+    piled = all(number((part == seen.most).mean()) >= PILE and part[-1] == seen.most for part in seen.parts)
+    if piled and not few and seen.most in (1, 5, 10, 100) and seen.least < seen.most:
+        return seen.most, False
+    tail = tail or seen.most - seen.median > 8 * (seen.median - seen.least) > 0
+    return seen.beyond(seen.at(0.999) if tail else seen.most, tail or few, up=True), tail or few

@@ -1,0 +1,89 @@
+"""Pulls a bounded sample of three windows into Polars, and measures it."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from sodagen.catalogs.entry import Entry
+from sodagen.common.progress import remark, steps, working
+from sodagen.errors import ServiceError
+from sodagen.profiling.columns import profile_column
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.privacy.detection import declared_privacy
+from sodagen.profiling.profile import ColumnProfile, Layout, Profile
+from sodagen.profiling.stats import table_stats
+from sodagen.settings.model import Settings
+from sodagen.sources.base import LONGEST_TEXT, Source
+from sodagen.table import Type
+
+FEWEST_ROWS = 60
+
+
+def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
+    with working("Sampling"):
+        frame = source.frame(plan.sample_query(), plan.sample_schema)
+        # Also where rows are so much alike that the hash takes all of them or none.
+        while len(frame) < FEWEST_ROWS and plan.sample_rate < 1:
+            rate = min(1, 10 * plan.sample_rate)
+            remark(
+                f"A sample rate of {plan.sample_rate:g} gives {len(frame)} rows, so it is raised to {rate:g}."
+            )
+            plan = replace(plan, sample_rate=rate)
+            frame = source.frame(plan.sample_query(), plan.sample_schema)
+    if frame.is_empty():
+        raise ServiceError(
+            f"The rows of {plan.scope.table} vanished while it was read. Try again after its load."
+        )
+    cut = [
+        c.name
+        for c, values in zip(plan.columns, frame[:, 1:], strict=True)
+        if c.type is Type.TEXT and (values.str.len_chars() == LONGEST_TEXT).any()
+    ]
+    if cut:
+        remark(
+            f"The profile sees only the first {LONGEST_TEXT:,} characters of {', '.join(cut)}. "
+            "Checks see all."
+        )
+    if plan.calendar:
+        frame = frame.filter(
+            ~pl.col("period").is_in(list(map(plan.calendar.start_of, settings.exclude_dates)))
+        )
+    frame = frame.with_columns(hash=frame.drop("period").hash_rows())
+    window_of = {period: index for index, window in enumerate(plan.windows) for period in window}
+    window = pl.col("period").replace_strict(window_of, default=None) if window_of else pl.col("hash") % 3
+    frame = (
+        frame.with_columns(window=window.cast(pl.Int8)).drop_nulls("window").sort("window", "period", "hash")
+    )
+    layout = Layout(frame["window"], frame["period"])
+    declared = declared_privacy(plan.scope.table, settings)
+    columns = [
+        profile_column(
+            column,
+            frame[f"c{index}"].rechunk(),
+            entry.columns[column.name],
+            declared.get(column.name),
+            layout,
+            plan,
+            settings,
+        )
+        for index, column in steps(list(enumerate(plan.columns)), "Profiling")
+    ]
+    clock = _clock(columns, plan, layout)
+    times = layout.split(clock.values) if clock else [None] * 3
+    windows = (
+        table_stats(hashes, part, plan.sample_rate)
+        for hashes, part in zip(layout.split(frame["hash"]), times, strict=True)
+    )
+    return Profile(plan, layout, tuple(windows), tuple(columns), entry.keys, clock)
+
+
+def _clock(columns: list[ColumnProfile], plan: Plan, layout: Layout) -> ColumnProfile | None:
+    """The business date if it has a time of day, else a timestamp that falls on the business date."""
+    timed = [c for c in columns if c.values.dtype == pl.Datetime and c.values.dt.hour().n_unique() > 2]
+    for column in sorted(timed, key=lambda c: c.column not in plan.date_columns):
+        if (
+            column.column in plan.date_columns
+            or layout.share(column.values.dt.date().eq_missing(layout.period)) > 0.99
+        ):
+            return column
+    return None

@@ -1,0 +1,1 @@
+"""Pages, charts, spreadsheets, and the wording in each language."""

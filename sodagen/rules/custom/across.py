@@ -1,0 +1,122 @@
+"""Checks across two tables: references, and totals that must agree."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import sha256
+
+from sodagen.catalogs.entry import Entry
+from sodagen.checks.check import Band, Check, Family, Fixed, Never, Origin, Scale, Title, Usual
+from sodagen.checks.metrics import Orphaned
+from sodagen.checks.outside import Disagreement, Orphans
+from sodagen.checks.periods import Scope
+from sodagen.common.progress import remark
+from sodagen.errors import InputError
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.planning.planner import make_plan
+from sodagen.settings.house import Total
+from sodagen.settings.loading import columns_meant
+from sodagen.settings.model import Settings
+from sodagen.sources.base import Source
+from sodagen.sql import Raw, Term, sql
+from sodagen.table import NUMBERS, Table
+
+# Sums of floats differ in their last digits with the order of the rows.
+ROUNDING = 0.000001  # percent
+
+
+def reference_checks(source: Source, plan: Plan) -> Iterator[Check]:
+    """Fitted like any other: no orphans, or else their usual share."""
+    for reference in source.settings.references:
+        columns = tuple(columns_meant(plan.scope.table, reference.columns, source.settings))
+        if len(columns) != len(reference.columns):
+            continue
+        try:
+            other = source.other(reference.table)
+            keys = tuple(map(other.column, reference.other_columns or reference.columns))
+        except InputError as error:
+            if not source.settings.optional_columns.issuperset(reference.columns):
+                raise
+            remark(f"The reference from {', '.join(reference.columns)} gets no check. {error}")
+            continue
+        if len(keys) != len(columns):
+            raise InputError(f"The reference to {reference.table} needs as many other_columns as columns.")
+        orphaned = Orphaned(columns, replace(other, columns=keys))
+        target, names = f"{other.name}.{'/'.join(key.name for key in keys)}", tuple(c.name for c in columns)
+        title = Title("{all} is always in {detail}", "{all}: всегда есть в {detail}", target)
+        known = Check(
+            f"in_{other.name}",
+            names,
+            Family.CONSISTENCY,
+            title,
+            Orphans(orphaned),
+            Never(max_violation_percent=0.05),
+            guards=f"orphans in {names} of {target}",
+            # The other table is the list of valid values.
+            covers=(f"strangers in {names[0]}",) if len(names) == 1 else (),
+        )
+        yield known
+        yield replace(
+            known,
+            topic=f"orphans_{other.name}",
+            title=Title(
+                "Share of {all} not in {detail} is as usual",
+                "{all}: доля значений не из {detail} как обычно",
+                target,
+            ),
+            metric=Orphans(orphaned, percent=True),
+            expect=Usual(Scale.SHARE, 0.03, low=None, of=columns[0]),
+        )
+
+
+def total_checks(source: Source, plan: Plan) -> Iterator[Check]:
+    for total in source.settings.totals:
+        other = source.other(total.table)
+        metric = Disagreement(
+            _total(plan.scope.table, total.column),
+            _other_scope(source, plan, other, total),
+            _total(other, total.column and (total.other_column or total.column)),
+        )
+        title = Title("Total {0} agrees with {detail}", "{0}: сумма сходится с {detail}", other.name)
+        if not total.column:
+            title = Title(
+                "Number of rows agrees with {detail}", "Число строк сходится с {detail}", other.name
+            )
+        # All that tells two totals apart, but for how strict they are.
+        variant = repr((str(other), total.other_column, total.other_date_column, total.other_where))
+        yield Check(
+            f"agrees_{other.name[:18]}_{sha256(variant.encode()).hexdigest()[:4]}",
+            (plan.scope.table.column(total.column).name,) if total.column else (),
+            Family.CONSISTENCY,
+            title,
+            metric,
+            Fixed(**{total.severity: Band(high=total.tolerance or (ROUNDING if total.column else 0))}),
+            origin=Origin.PERSON,
+            what="The gap between the two, in percent.",
+        )
+
+
+def _total(table: Table, name: str | None) -> Term:
+    if name and table.column(name).type not in NUMBERS:
+        raise InputError(f"{table}.{name} holds no numbers, so it has no total. Name another column.")
+    return sql("SUM({0})", table.column(name)) if name else sql("COUNT(*)")
+
+
+def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scope:
+    where = Raw(source.dialect.condition(total.other_where, "other_where")) if total.other_where else None
+    if not plan.calendar or (total.other_date_column or "").lower() == "none":
+        return Scope(other, None, where)
+    own = [column.name for column in plan.date_columns]
+    shared = ",".join(own) if set(own) <= {column.name for column in other.columns} else None
+    dated_by = total.other_date_column or shared or None
+    settings = Settings(
+        date_column=dated_by,
+        kind="events",
+        timezone=source.settings.timezone,
+        date_format=source.settings.date_format,
+    )
+    try:
+        calendar = make_plan(source, other, Entry(partition=other.partition), settings).calendar
+    except InputError as error:
+        raise InputError(f"{error} For `totals`, that is other_date_column, which may be none.") from None
+    assert calendar
+    return Scope(other, replace(plan.calendar, business_date=calendar.business_date, own_filter=None), where)

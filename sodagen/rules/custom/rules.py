@@ -1,0 +1,97 @@
+"""People's own rules. Each is said back and tried on the data; none is dropped or guessed in silence."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from hashlib import sha256
+from typing import TypeAlias
+
+from sodagen.calibration.history import read_history
+from sodagen.checks.check import RULE_TOPIC, Band, Check, Fixed, Never, Origin, Title
+from sodagen.checks.claims import Statement
+from sodagen.common.progress import remark
+from sodagen.common.rounding import readable
+from sodagen.common.text import as_plain_text
+from sodagen.errors import InputError
+from sodagen.profiling.profile import Profile
+from sodagen.rules.custom.conditions import NotSql, read_condition
+from sodagen.rules.custom.reading import ParsedRule
+from sodagen.rules.custom.statements import read_statement
+from sodagen.settings.house import Rule
+from sodagen.sources.base import RefusedQuery, Source
+
+# Gives a sentence's typed rule and whether every word bears it out, or raises InputError with the reason.
+Interpreter: TypeAlias = Callable[[str], tuple[Statement, bool]]
+MOST_BROKEN = 0.5
+MOST_BROKEN_IF_UNSURE = 0.01
+
+
+def topic_of(text: str) -> str:
+    return f"{RULE_TOPIC}{sha256(text.encode()).hexdigest()[:6]}"
+
+
+def rule_checks(
+    source: Source, profile: Profile, interpret: Interpreter, written: Collection[str]
+) -> Iterator[Check]:
+    """`written` has the ids of the checks that the file has had."""
+    refusals = []
+    for rule in {rule.rule: rule for rule in source.settings.rules}.values():
+        known = any(topic_of(rule.rule) in id_ for id_ in written)
+        try:
+            reading = try_rule(rule.rule, source, profile, interpret, known)
+        except InputError as error:
+            refusals.append(f"The rule “{as_plain_text(rule.rule)}” is refused: {str(error).rstrip('.')}.")
+            if known and "has no column" in str(error):
+                remark(refusals.pop())
+        else:
+            yield _check(rule, reading)
+    if refusals:
+        way_out = "Reword it with the columns' names, or write it in SQL, such as end_date >= start_date."
+        raise InputError("\n".join([*refusals, way_out]))
+
+
+def try_rule(
+    text: str, source: Source, profile: Profile, interpret: Interpreter, known: bool = False
+) -> ParsedRule:
+    sure = True
+    try:
+        reading, typed = read_condition(text, profile.plan.scope.table, source.dialect), False
+    except NotSql as why:
+        try:
+            statement, sure = interpret(text)
+            reading, typed = read_statement(statement, profile), True
+        except InputError as error:
+            looks_like_sql = re.search("[<>=]", text)
+            raise InputError(f"{why}; and as a sentence, {error}") if looks_like_sql else error from None
+    said = as_plain_text(reading.ru if re.search("[а-я]", text) else reading.en)
+    try:
+        history = read_history(
+            source, profile.plan, [*reading.broken.measures(), *reading.concerned.measures()]
+        )
+    except RefusedQuery as error:
+        raise InputError(error.cause) from None
+    broken, concerned = (
+        round(sum(filter(None, metric.series(history)[history.first :])))
+        for metric in (reading.broken, reading.concerned)
+    )
+    about = "about " if profile.plan.scan.sampled else ""
+    count = f"{about}{broken:,} of {concerned:,} rows ({readable(100 * broken / max(1, concerned))}%)"
+    if not known and broken > (MOST_BROKEN if sure else MOST_BROKEN_IF_UNSURE) * concerned:
+        raise InputError(f"{f'it was read as “{said}”, and ' * typed}{count} break it")
+    if not known and typed and not concerned:
+        raise InputError(f"it was read as “{said}”, which applies to no row")
+    remark(f"Rule “{as_plain_text(text)}”{f' is read as “{said}”' * typed}: {count} break it.")
+    return reading
+
+
+def _check(rule: Rule, reading: ParsedRule) -> Check:
+    return Check(
+        topic_of(rule.rule),
+        reading.columns,
+        reading.family,
+        Title.literal(rule.name or reading.en, rule.name or reading.ru),
+        reading.broken,
+        Fixed(**{rule.severity: Band(high=0)}) if rule.severity else Never(max_violation_percent=100),
+        covers=reading.replaces,
+        origin=Origin.PERSON,
+        what=f"Your rule: “{rule.rule}”.",
+    )

@@ -1,0 +1,147 @@
+"""From a typed rule to its SQL, and back to plain words."""
+
+from datetime import date
+from math import isfinite
+
+import polars as pl
+
+from sodagen.checks.check import Family
+from sodagen.checks.claims import SIGNS, Claim, Statement, Test
+from sodagen.checks.metrics import Direct, Duplicates, Matching, Rows
+from sodagen.checks.periods import as_text
+from sodagen.errors import InputError
+from sodagen.profiling.profile import ColumnProfile, Profile
+from sodagen.profiling.text_formats import formats_in_order
+from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
+from sodagen.sql import Part, Term, call, day_of, joined, sql
+from sodagen.table import NUMBERS
+
+FORMATS = {format_.name: format_ for format_ in formats_in_order(None)}
+WORDS: dict[Test, tuple[str, str]] = {
+    "less_than": ("less than {0}", "меньше {0}"),
+    "at_most": ("at most {0}", "не больше {0}"),
+    "greater_than": ("greater than {0}", "больше {0}"),
+    "at_least": ("at least {0}", "не меньше {0}"),
+    "equal_to": ("equal to {0}", "равно {0}"),
+    "different_from": ("different from {0}", "не равно {0}"),
+    "between": ("between {0} and {1}", "от {0} до {1}"),
+    "one_of": ("one of {all}", "одно из: {all}"),
+    "none_of": ("none of {all}", "ни одно из: {all}"),
+    "filled_in": ("filled in", "заполнено"),
+    "empty": ("empty", "пусто"),
+    "unique": ("unique", "без повторов"),
+}
+TIME_WORDS: dict[Test, tuple[str, str]] = {
+    "less_than": ("before {0}", "раньше {0}"),
+    "at_most": ("not after {0}", "не позже {0}"),
+    "greater_than": ("after {0}", "позже {0}"),
+    "at_least": ("not before {0}", "не раньше {0}"),
+}
+# The family of each test, and the topics of the built-in rules that it stands in for.
+KINDS: dict[Test, tuple[Family, tuple[str, ...]]] = {
+    "filled_in": (Family.COMPLETENESS, ("filled", "missing_share")),
+    "unique": (Family.UNIQUENESS, ("unique",)),
+    "one_of": (Family.VALIDITY, ("values",)),
+    "format": (Family.VALIDITY, ("format",)),
+    "between": (Family.VALIDITY, ("range", "limits", "floor", "ceiling")),
+}
+
+
+def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
+    """Raises InputError where the rule does not suit its columns."""
+    columns = {column.name: column for column in profile.named(statement.all_columns)}
+    if missing := [name for name in statement.all_columns if name not in columns]:
+        raise InputError(f"the table has no column {missing[0]} to check")
+    en, ru = _words(statement, columns)
+    family, replaces = KINDS.get(statement.must_be, (Family.VALIDITY, ()))
+    if statement.other_column and statement.must_be != "unique":
+        family, replaces = Family.CONSISTENCY, ORDER_TOPICS
+    conditions: list[Part] = []
+    if statement.when:
+        conditions.append(sql("({0})", _holds(statement.when, columns)))
+        if_en, if_ru = _words(statement.when, columns)
+        en, ru, replaces = f"{en} when {if_en}", f"{ru}, если {if_ru}", ()
+    broken: Direct
+    concerned: Direct = Matching(joined("", conditions)) if conditions else Rows()
+    if statement.must_be == "unique":
+        key: tuple[Term, ...] = tuple(columns[name].column for name in statement.columns)
+        if conditions and len(key) > 1:
+            raise InputError("a key of two columns cannot have a condition; use a template")
+        broken = Duplicates(
+            (sql("CASE WHEN {0} THEN {1} END", conditions[0], key[0]),) if conditions else key
+        )
+    else:
+        holds = _holds(statement, columns)
+        broken = Matching(joined(" AND ", (*conditions, sql("NOT ({0})", holds))))
+        if statement.must_be not in ("filled_in", "empty"):
+            concerned = Matching(joined(" AND ", (*conditions, sql("({0}) IS NOT NULL", holds))))
+    return ParsedRule(statement.all_columns, broken, en, ru, concerned, family, replaces)
+
+
+def _term(column: ColumnProfile) -> Term:
+    """A sentinel such as 999 breaks a person's range, though our own checks would leave it out."""
+    return column.column if column.column.type in NUMBERS and column.is_number else column.term
+
+
+def _holds(claim: Claim, columns: dict[str, ColumnProfile]) -> Term:
+    column, test = columns[claim.column], claim.must_be
+    if test in ("filled_in", "empty"):
+        value = sql("NULLIF(TRIM({0}), '')", column.term) if column.is_text else column.column
+        return sql("{0} IS NULL" if test == "empty" else "{0} IS NOT NULL", value)
+    if test == "format" and len(claim.values) == 1 and claim.values[0] in FORMATS:
+        return call("matches", as_text(column.column), FORMATS[claim.values[0]].pattern)
+    ordered = column.is_number or column.values.dtype.is_temporal()
+    if test not in ("equal_to", "different_from", "one_of", "none_of") and not ordered:
+        raise InputError(f"{column.name} holds neither numbers nor dates")
+    if claim.other_column and test in SIGNS:
+        return sql(f"{{0}} {SIGNS[test]} {{1}}", *_comparable(column, columns[claim.other_column]))
+    values = tuple(_literal(value, column) for value in claim.values)
+    term = day_of(column.term) if column.values.dtype == pl.Datetime else _term(column)
+    if test in SIGNS and len(values) == 1:
+        return sql(f"{{0}} {SIGNS[test]} {{1}}", term, *values)
+    if test == "between" and len(values) == 2:
+        return sql("{0} BETWEEN {1} AND {2}", term, *values)
+    if test in ("one_of", "none_of") and values:
+        return sql("{0} IN ({1})" if test == "one_of" else "{0} NOT IN ({1})", term, values)
+    raise InputError("it is not a whole rule")
+
+
+def _comparable(first: ColumnProfile, second: ColumnProfile) -> tuple[Term, Term]:
+    kinds = {
+        (column.is_number, column.is_text, column.values.dtype.is_temporal()) for column in (first, second)
+    }
+    if first is second or len(kinds) > 1:
+        raise InputError(f"{first.name} cannot be compared with {second.name}")
+    if {first.values.dtype.base_type(), second.values.dtype.base_type()} == {pl.Date, pl.Datetime}:
+        return day_of(first.term), day_of(second.term)
+    return _term(first), _term(second)
+
+
+def _literal(value: str, column: ColumnProfile) -> Part:
+    try:
+        if column.is_number and isfinite(number := float(value)):
+            return int(value) if value.lstrip("-").isdigit() else number
+        if column.values.dtype.is_temporal():
+            return date.fromisoformat(value)
+        return value if column.is_text else {"true": True, "false": False}[value.lower()]
+    except (ValueError, KeyError):
+        raise InputError(f"{column.name} cannot hold {value}") from None
+
+
+def _words(claim: Claim, columns: dict[str, ColumnProfile]) -> tuple[str, str]:
+    column, test = columns[claim.column], claim.must_be
+    if test == "unique" and claim.other_column:
+        pair = claim.column, claim.other_column
+        return "{} and {} are unique together".format(*pair), "{} и {}: сочетание без повторов".format(*pair)
+    if test == "format":
+        format_ = FORMATS.get("".join(claim.values))
+        said = (format_.en, format_.ru) if format_ else ("", "")
+    else:
+        operands = (
+            [claim.other_column]
+            if claim.other_column
+            else [f"“{value}”" if column.is_text else value for value in claim.values]
+        )
+        en, ru = (TIME_WORDS if column.values.dtype.is_temporal() else WORDS).get(test, WORDS[test])
+        said = tuple(words.format(*operands, "", "", all=", ".join(operands)) for words in (en, ru))  # type: ignore[assignment]
+    return f"{claim.column} is {said[0]}", f"{claim.column} {said[1]}"

@@ -1,0 +1,145 @@
+"""Fixed thresholds, and checks from the library of SQL templates."""
+
+import re
+from collections.abc import Iterator
+
+import sqlglot
+from sqlglot import exp
+
+from sodagen.checks.check import Band, Check, Family, Fixed, Origin, Title
+from sodagen.checks.metrics import Aggregate, Duplicates, Mean, Metric, Missing, Percent, Rows
+from sodagen.checks.outside import PLACEHOLDER, Templated
+from sodagen.checks.periods import Scope
+from sodagen.errors import InputError, did_you_mean
+from sodagen.settings.house import Bounds, Template, Threshold
+from sodagen.settings.loading import columns_meant
+from sodagen.settings.model import Settings
+from sodagen.sql import Dialect, sql
+from sodagen.table import NUMBERS, Column, Table
+
+# Each metric's family, its name in both languages, and the topics of the fitted checks that it replaces.
+METRICS = {
+    "rows": (Family.VOLUME, "Number of rows", "Число строк", ("rows",)),
+    "missing_count": (
+        Family.COMPLETENESS,
+        "Number of rows without {0}",
+        "{0}: пропусков",
+        ("filled", "missing_share"),
+    ),
+    "missing_percent": (
+        Family.COMPLETENESS,
+        "Percent of rows without {0}",
+        "{0}: процент пропусков",
+        ("filled", "missing_share"),
+    ),
+    "duplicate_count": (Family.UNIQUENESS, "Number of repeats of {0}", "{0}: повторов", ("unique",)),
+    "distinct_count": (Family.DISTRIBUTION, "Number of different {0}", "{0}: разных значений", ("distinct",)),
+    "avg": (Family.DISTRIBUTION, "Average {0}", "{0}: среднее", ("mean",)),
+    "sum": (Family.DISTRIBUTION, "Total {0}", "{0}: сумма", ("sum",)),
+    "min": (Family.VALIDITY, "Lowest {0}", "{0}: минимум", ("floor",)),
+    "max": (Family.VALIDITY, "Highest {0}", "{0}: максимум", ("ceiling",)),
+}
+
+
+def threshold_checks(table: Table, settings: Settings) -> Iterator[Check]:
+    for threshold in settings.thresholds:
+        family, en, ru, replaces = METRICS[threshold.metric]
+        expect = _fixed(threshold.warn, threshold.fail)
+        within_en, within_ru = _in_words(expect.warn or expect.fail or Band())
+        for column in columns_meant(table, [threshold.column], settings) if threshold.column else [None]:
+            yield Check(
+                f"set_{threshold.metric}",
+                (column.name,) if column else (),
+                family,
+                Title(f"{en} is {within_en}", f"{ru} {within_ru}"),
+                _metric(threshold, column),
+                expect,
+                covers=replaces,
+                origin=Origin.PERSON,
+                what="Set by a house rule.",
+            )
+
+
+def _fixed(*bounds: Bounds | None) -> Fixed:
+    return Fixed(*(Band(one.min, one.max) if one else None for one in bounds))
+
+
+def _in_words(band: Band) -> tuple[str, str]:
+    low, high = band.printed_ends
+    if low is None:
+        return f"at most {high}", f"не больше {high}"
+    return (
+        (f"at least {low}", f"не меньше {low}")
+        if high is None
+        else (f"between {low} and {high}", f"от {low} до {high}")
+    )
+
+
+def _metric(threshold: Threshold, column: Column | None) -> Metric:
+    if not column:
+        return Rows()
+    counts: dict[str, Metric] = {
+        "missing_count": Missing(column),
+        "missing_percent": Percent(Missing(column)),
+        "duplicate_count": Duplicates((column,)),
+        "distinct_count": Aggregate(sql("CASE WHEN COUNT(*) > 0 THEN COUNT(DISTINCT {0}) END", column)),
+    }
+    if threshold.metric in counts:
+        return counts[threshold.metric]
+    if column.type not in NUMBERS:
+        raise InputError(
+            f"A threshold is set on {threshold.metric} of {column.name}, which holds no numbers."
+        )
+    return (
+        Mean(column)
+        if threshold.metric == "avg"
+        else Aggregate(sql(f"{threshold.metric.upper()}({{0}})", column))
+    )
+
+
+def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Iterator[Check]:
+    for name, names in settings.apply.items():
+        if not (template := settings.templates.get(name)):
+            raise InputError(f"`apply` names no template {name}.{did_you_mean(name, settings.templates)}")
+        text = _vetted(name, template, dialect)
+        used = set(PLACEHOLDER.findall(text))
+        if ("column" in used) != bool(names):
+            advice = "give it some under `apply`" if not names else "its query has no {column}"
+            raise InputError(f"The template {name} does not suit its columns: {advice}.")
+        if used & {"start", "end"} and not scope.calendar:
+            raise InputError(f"The template {name} needs periods, which {scope.table} lacks. Use {{period}}.")
+        expect = (
+            _fixed(template.warn, template.fail)
+            if template.warn or template.fail
+            else Fixed(fail=Band(high=0))
+        )
+        title = Title.literal(template.name or ("{column}: " if names else "") + name.replace("_", " "))
+        words = title.en.replace("{{column}}", "{0}" if names else "")
+        for column in columns_meant(scope.table, names, settings) if names else [None]:
+            yield Check(
+                f"template_{name}",
+                (column.name,) if column else (),
+                Family.VALIDITY,
+                Title(words, words),
+                Templated(text, column),
+                expect,
+                origin=Origin.PERSON,
+                what=f"From the template {name}.",
+            )
+
+
+def _vetted(name: str, template: Template, dialect: Dialect) -> str:
+    def placeholder(found: re.Match[str]) -> str:
+        return f"sodagen_{found[1]}" if found[1] else found[0]
+
+    text = re.sub(r"'(?:[^']|'')*'|\{(table|column|period|start|end)\}", placeholder, template.query)
+    try:
+        (tree,) = [tree for tree in sqlglot.parse(text, dialect=dialect.name) if tree]
+    except (sqlglot.errors.SqlglotError, ValueError, RecursionError):
+        tree = None
+    if not isinstance(tree, exp.Query) or tree.find(exp.DML, exp.DDL, exp.Into, exp.Lock, exp.Struct):
+        raise InputError(
+            f"The template {name} must be one SELECT, with no placeholders but "
+            "{table}, {column}, {period}, {start} and {end}."
+        )
+    return dialect.vetted(tree)

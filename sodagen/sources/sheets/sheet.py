@@ -1,0 +1,151 @@
+"""CSV and xlsx files as people save them: with titles, empty rows and local spellings."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from itertools import chain, count
+from pathlib import Path
+
+import polars as pl
+
+from sodagen.common.progress import remark
+from sodagen.errors import InputError
+from sodagen.settings.model import Settings
+from sodagen.sources.sheets.cells import NUMBERS, as_numbers, as_times, in_two_spellings
+from sodagen.sources.sheets.delimited import read_csv
+from sodagen.sources.sheets.layout import point_out_renamed
+from sodagen.sources.sheets.workbook import read_xlsx
+from sodagen.table import words_of
+
+READERS: dict[str, Callable[[Path, Settings], pl.DataFrame]] = {
+    ".csv": read_csv,
+    ".tsv": read_csv,
+    ".txt": read_csv,
+    ".xlsx": read_xlsx,
+}
+TYPES = {
+    "varchar": pl.String(),
+    "bigint": pl.Int64(),
+    "double": pl.Float64(),
+    "boolean": pl.Boolean(),
+    "date": pl.Date(),
+    "timestamp": pl.Datetime("us"),
+}
+NUMBER = "|".join(NUMBERS.values())
+UNIT = r"(?i)(?!#?n/?a$|null$|nan$|none$|[-?]+$)\D{1,15}\d?\W?"  # and no word for a missing value
+EXCEL_EPOCH = date(1899, 12, 30)
+
+
+class Sheet:
+    """A file's rows, and the spellings that its values settled, which another day's file may leave open."""
+
+    def __init__(self, path: Path, settings: Settings) -> None:
+        self.settings, self.learned = settings, dict[str, str]()
+        frame = READERS[path.suffix.lower()](path, settings)
+        if not frame.width:
+            raise InputError("The file is empty: it has no header and no rows.")
+        filled = frame.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))
+        if empty := len(frame) - len(filled):
+            remark(f"Passed over {empty:,} empty rows.")
+        if _starts_with_units(filled):
+            remark("Passed over the row under the header, which holds units.")
+            filled = filled[1:]
+        named = [c for c in filled if not (re.fullmatch(r"column\d+", c.name) and c.null_count() == len(c))]
+        names = _distinct([re.sub(r"\s*\n\s*", " ", column.name.strip()) for column in named])
+        point_out_renamed([column.name for column in named], names)
+        self.rows = pl.DataFrame(
+            [self._column(column.alias(name)) for column, name in zip(named, names, strict=True)]
+        )
+
+    def _typed(self, column: pl.Series) -> pl.Series:
+        may_be_dates = self.settings.column_types.get(column.name, "date") == "date"
+        if column.dtype.is_integer() and may_be_dates and _holds_day_numbers(column):
+            remark(f"Read {column.name} as Excel's numbers for dates.")
+            return (column + (EXCEL_EPOCH - date(1970, 1, 1)).days).cast(pl.Date)
+        if column.dtype != pl.String or column.null_count() == len(column):
+            return column
+        text = column.str.strip_chars().str.normalize("NFKC").replace("", None)
+        if not text.count():
+            return column
+        if numbers := as_numbers(text, self.settings.decimal):
+            self.learned |= {"decimal": numbers[1]} if numbers[1] == "," else {}
+            return numbers[0]
+        if times := as_times(text, self.settings.date_format):
+            self.learned |= {"date_format": times[1]} if re.match("%[dm][/-]%[dm]", times[1]) else {}
+            return times[0]
+        if (mixed := in_two_spellings(text, self.settings.date_format)) is not None:
+            remark(f"Read {column.name} in the two spellings that it has.")
+            return mixed
+        if text.str.to_lowercase().is_in(["true", "false"]).all():
+            return text.str.to_lowercase() == "true"
+        _point_out_strays(text)
+        return _unpadded(column)
+
+    def _column(self, read: pl.Series) -> pl.Series:
+        """In its declared type where that loses nothing: a day's file may lack decimals, or values."""
+        wanted = TYPES.get(self.settings.column_types.get(read.name, ""))
+        if wanted == pl.String:
+            return _unpadded(read.cast(pl.String))
+        typed = self._typed(read)
+        widens = (typed.dtype, wanted) in ((pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us")))
+        return typed.cast(wanted) if wanted and (widens or not typed.count()) else typed
+
+
+def _unpadded(column: pl.Series) -> pl.Series:
+    """Without the space that some files have after each separator."""
+    return column.str.strip_prefix(" ").replace("", None) if column.str.starts_with(" ").all() else column
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """DuckDB tells names apart by more than their letter case."""
+    found: dict[str, str] = {}
+    for name in names:
+        free = next(
+            one for one in chain([name], (f"{name}_{n}" for n in count(1))) if one.casefold() not in found
+        )
+        found[free.casefold()] = free
+    return list(found.values())
+
+
+def _starts_with_units(frame: pl.DataFrame) -> bool:
+    """Such as kg or (EUR), above numbers alone, and with nothing in the other columns."""
+    if len(frame) < 3:
+        return False
+    stated = [column for column in frame if column[0] is not None]
+    return (
+        len(stated) > 0
+        and frame.width > 1
+        and all(
+            column.dtype == pl.String
+            and re.fullmatch(UNIT, column[0])
+            and column.count() > 2
+            and column[1:].str.strip_chars().str.contains(rf"{NUMBER}|^\d+[-./]\d+[-./]\d+").all()
+            for column in stated
+        )
+    )
+
+
+def _holds_day_numbers(column: pl.Series) -> bool:
+    """A column named for a date whose numbers all lie between 1982 and 2064."""
+    named = {"date", "day", "дата"}.intersection(words_of(column.name)[-1:]) or words_of(column.name)[:1] in (
+        ["date"],
+        ["дата"],
+    )
+    counts = {"id", "key", "sk", "per", "count"}.intersection(words_of(column.name))
+    return bool(named and not counts and column.count()) and column.is_between(30_000, 60_000).all()
+
+
+def _point_out_strays(text: pl.Series) -> None:
+    """The value itself may be personal, so only its place is told."""
+    for kind, pattern in (("numbers", NUMBER), ("dates", r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}")):
+        strays = (~text.str.contains(pattern)).arg_true()
+        if 0 < len(strays) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():
+            remark(
+                f"Read {text.name} as text: {len(strays):,} of its values are not {kind}, "
+                f"the first in data row {strays[0] + 1:,}."
+                + (
+                    " If that row belongs to the header, give --header-row."
+                    if strays.to_list() == [0]
+                    else ""
+                )
+            )
