@@ -171,3 +171,41 @@ def test_files_and_a_store_of_the_last_release_carry_over(language, cli):
     load(SHOP)
     sodagen.run(["shop.yml", "shop.contract.yml"], LAST)
     assert {by for _, by in states()} == {"recheck"}
+
+
+@KINDS
+def test_an_average_beyond_its_cap_can_still_alarm(kind):
+    def scaled(factor, days):
+        return changed(tailed, "amount", pl.col("amount") * factor, since(days))
+
+    tailed = changed(SHOP, "amount", pl.col("amount") * 40, pl.col("order_id") % 97 == 0)
+    generate(kind, tailed)
+    assert "CASE" in checks()["amount__mean"].sql
+    load(scaled(1000, 5))
+    sodagen.accept(FILE, [ago(n) for n in range(7)], checks=["amount__mean"])
+    assert (LAST, "amount__mean") not in alarms()
+    for factor in (1, 100, 10_000):
+        load(scaled(factor, 5))
+        assert (LAST, "amount__mean") in alarms()
+
+
+@KINDS
+def test_a_double_load_is_accepted_once(kind):
+    def doubled(day):
+        return pl.concat([SHOP, SHOP.filter(day == DAY)])
+
+    generate(kind, SHOP)
+    load(doubled(LAST))
+    sodagen.accept(FILE, LAST)
+    load(doubled(ago(1)))
+    assert alarms([ago(1)])[ago(1), "order_id__unique"] == "fail"
+
+
+@KINDS
+def test_whole_rows_stay_checked_when_a_column_goes(kind):
+    keyless = SHOP.drop("order_id")
+    generate(kind, keyless)
+    load(keyless.drop("status"))
+    sodagen.accept(FILE, LAST)
+    load(pl.concat([keyless, keyless.filter(DAY == LAST)]).drop("status"))
+    assert (LAST, "unique_rows") in alarms()

@@ -42,6 +42,11 @@ def is_personal(name, values):
         "acct_nbr",
         "taxid",
         "пароль",
+        "router_psk",
+        "gate_code",
+        "card_last4",
+        "primary_dx",
+        "home_lng",
     ],
 )
 def test_a_name_is_enough(name):
@@ -138,3 +143,20 @@ def test_each_generation_says_whose_values_are_in_the_checks(orders, capfd):
     said = capfd.readouterr().err
     assert "Values listed in the checks: sku, product, coupon, status. Ranges" in said
     assert "shapes: quantity, unit_price, amount, paid_at.\nHidden as personal: email." in said
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["ACME\\zorb", "ACME\\quen"],
+        ["@zorb_77", "@quen.v"],
+        ["fine", "late", "ask Mrs Zorblax first"],
+        ["fine", "late", "ring 07700 900456"],
+        ["Basic em9yYjpzM2NyZXQ="],
+        ["zorb at example dot org"],
+        ['{"to": "Mary Smith", "n": 1}', '{"to": "John Miller", "n": 2}'],
+        ["Lindenweg 4, Bonn", "12 Mill Lane", "Old Barn"],
+    ],
+)
+def test_values_inside_other_text(values):
+    assert is_personal("c4", values)

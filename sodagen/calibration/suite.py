@@ -77,7 +77,7 @@ class Suite:
             since = min(min(periods) for periods in live.values())
             yield (
                 f"{BROKEN_NOW} since {since}. The checks are fitted on the periods before. "
-                "These alarm until the data is mended, or you run `sodagen accept`:"
+                "These alarmed then. Mend the data, or run `sodagen accept`:"
             )
             yield from (f"  {name}" for name in list(live)[:MOST_FINDINGS])
 

@@ -33,9 +33,9 @@ class SchemaChange:
 
     def cause(self, columns: Iterable[str]) -> str | None:
         """Why a check on these columns cannot be judged as it was."""
-        for name in columns:
-            if name in self.gone or not self.table.has(name):
-                return f"The column {name} is gone"
-            if name in self.retyped:
-                return f"The column {name} has another type now"
-        return None
+        names = list(columns)
+        if gone := [name for name in names if name in self.gone or not self.table.has(name)]:
+            return f"The column {gone[0]} is gone"
+        return next(
+            (f"The column {name} has another type now" for name in names if name in self.retyped), None
+        )

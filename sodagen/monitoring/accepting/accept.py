@@ -106,9 +106,11 @@ def _accepted(
     """The changed file, and its results in real Soda, which show that the change is enough."""
     with target.opened() as (source, table):
         amendment = Amendment(target.file, source, table)
-        asked = Periods(target.file, source, table).covering(days, datetime.now(UTC))
+        asked = Periods(target.file, source, table).covering(sorted(days), datetime.now(UTC))
         for _ in range(ROUNDS):
-            reports = list(checker.reports(target, amendment.periods, asked))
+            reports = list(
+                map(amendment.without_former_levels, checker.reports(target, amendment.periods, asked))
+            )
             if not (alarms := amendment.alarms_in(reports, ids)):
                 break
             amendment.let_pass(alarms)

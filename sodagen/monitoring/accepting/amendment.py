@@ -9,17 +9,26 @@ from sodagen import pipeline
 from sodagen.checks.check import RULE_TOPIC
 from sodagen.common.progress import quiet
 from sodagen.errors import InputError
+from sodagen.formats.contract import print_contract
 from sodagen.formats.file import SodaFile
 from sodagen.formats.identity import SCHEMA_ID
 from sodagen.formats.metrics import columns_read
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
-from sodagen.formats.state import period_label
+from sodagen.formats.sodacl import print_sodacl
+from sodagen.formats.state import State, period_label
 from sodagen.generating.memory import with_period
 from sodagen.generating.merging.amending import CheckText
-from sodagen.generating.merging.blocks import CHECK, Block
+from sodagen.generating.merging.blocks import CHECK, Block, split_blocks
 from sodagen.generating.merging.editing import Editor
-from sodagen.generating.merging.pieces import Stamp, content_digest, untouched, with_state, written
+from sodagen.generating.merging.pieces import (
+    Stamp,
+    content_digest,
+    fresh_pieces,
+    untouched,
+    with_state,
+    written,
+)
 from sodagen.generating.merging.schema import SchemaChange
 from sodagen.monitoring.accepting import limits, schema, values
 from sodagen.monitoring.explaining import shows_values
@@ -38,11 +47,22 @@ class Amendment:
         self.ids: set[str] = set()  # of the checks that were changed
         self.notes: list[str] = []
         self._skipped: set[tuple[date | None, str]] = set()
+        self._passed: set[tuple[date | None, str]] = set()
         self._change = SchemaChange.of(file, source, table)
 
     @property
     def file(self) -> SodaFile:
         return self.periods.file
+
+    def without_former_levels(self, report: Report) -> Report:
+        """A period that passed before a band moved is at the former level, which stays out."""
+        kept = [
+            r
+            for r in report.results
+            if r.outcome not in PROBLEMS or (report.period, r.id) not in self._passed
+        ]
+        self._passed |= {(report.period, r.id) for r in report.results if r.outcome == "pass"}
+        return replace(report, results=tuple(kept))
 
     def alarms_in(self, reports: Sequence[Report], wanted: Collection[str]) -> dict[str, Alarms]:
         """By id. A changed schema comes first and alone, as the other checks may depend on it."""
@@ -127,12 +147,18 @@ class Amendment:
         read = columns_read(check, self.periods.table, self.periods.source.dialect.name)
         if not (reason := self._change.cause(read)) or not (id_ := self._ours.pop(block, None)):
             raise InputError(f"“{check.title}” cannot run. {cause} Edit or delete it by hand.")
+        self.ids.add(check.id)
+        # A check of whole rows would be missed for the sake of one column.
+        if "__" not in id_ and (fresh := self._refitted.get(id_)):
+            self._editor.replace(block, fresh, self._stamps[id_].comment)
+            self._stamps[id_], self._ours[block] = Stamp.of(fresh), id_
+            self.notes.append(f"{check.title}: fitted again. {reason}.")
+            return
         self._editor.remove(block, self._stamps[id_].comment)
         # A stamp without its check counts as a deletion, so it goes too, unless a setting still asks for the
         # rule.
         if RULE_TOPIC not in id_:
             del self._stamps[id_]
-        self.ids.add(check.id)
         self.notes.append(f"{check.title}: removed. {reason}.")
 
     def _block_of(self, check: ParsedCheck) -> Block:
@@ -147,6 +173,15 @@ class Amendment:
         digest = self._editor.add_comment(block, text, self._stamps[id_].comment if id_ else "")
         if id_:
             self._stamps[id_] = self._stamps[id_]._replace(comment=digest)
+
+    @cached_property
+    def _refitted(self) -> dict[str, Block]:
+        source, table, state = self.periods.source, self.periods.table, self.file.state or State()
+        source.settings = with_period(source.settings, table, state)
+        with quiet():
+            suite = pipeline.build_suite(source, pipeline.profile_table(source, table, state.tagged), state)
+        text = print_sodacl(suite) if self.file.version == 3 else print_contract(suite, apart=state.apart)
+        return fresh_pieces(split_blocks(text, self.file.name))
 
     @cached_property
     def _newest(self) -> list[date]:

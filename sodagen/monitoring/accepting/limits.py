@@ -7,13 +7,15 @@ from datetime import date
 from math import ceil, floor, sqrt
 from statistics import median
 
+from sqlglot import exp
+
 from sodagen.calibration.naming import EXCEPTIONS
 from sodagen.checks.check import Band, topic_in
 from sodagen.checks.periods import Scope
 from sodagen.common.rounding import outward, readable
 from sodagen.errors import InputError
 from sodagen.formats import contract, sodacl
-from sodagen.formats.metrics import metric_of
+from sodagen.formats.metrics import metric_of, parsed
 from sodagen.formats.parsed import CONTRACT_SIGNS, LINE, ParsedCheck
 from sodagen.formats.periods import Periods, exemption_of
 from sodagen.formats.soda_text import PERIOD_VARIABLE, scalar, sql_block
@@ -58,6 +60,11 @@ def let_pass(
         else bands
     )
     widened = _widened(moved, seen, lasting=bool(run))
+    if uncapped := _without_caps_in_the_way(check, periods, bands, widened):
+        if not run:
+            return _exempt(text, check, periods, [report.period for report, _ in alarms], inner)
+        _set_sql(text, check, "expression", uncapped)
+        return "its values have outgrown the cap on outliers, which is lifted"
     for level, band in widened.items():
         if band != bands[level]:
             _set_limit(text, check, level, band)
@@ -88,8 +95,28 @@ def _is_at_the_end(check: ParsedCheck, band: Band, report: Report, value: float)
     if band.low is not None and value < band.low:
         return value == 0
     is_share = check.percent or ("100.0 *" in check.sql and (band.high or 0) < 100)
+    if topic_in(check.id).startswith("unique"):  # a double load makes half of the rows surplus
+        return value >= NEARLY_ALL * (100 if is_share else report.rows or 0) / 2
     most = 1 if topic_in(check.id) == "copy" else 100 if is_share else report.rows or 0
     return NEARLY_ALL * most <= value <= most and (is_share or band.low is None)
+
+
+def _without_caps_in_the_way(
+    check: ParsedCheck, periods: Periods, old: dict[str, Band], new: dict[str, Band]
+) -> str | None:
+    """An average of capped values cannot pass the cap, so a limit that moves beyond it would never alarm."""
+    dialect = periods.source.dialect
+    tree = parsed(check.expression, dialect.name) if check.expression and "${" not in check.sql else None
+    case = (
+        next((a.this for a in tree.find_all(exp.Avg) if isinstance(a.this, exp.Case)), None) if tree else None
+    )
+    if not tree or not case or not isinstance((last := case.args["ifs"][-1]).this, exp.Not | exp.Is):
+        return None
+    caps = [float(one.args["true"].to_py()) for one in case.args["ifs"] if one.args["true"].is_number]
+    if not any(cap in new[level] and cap not in old[level] for cap in caps for level in old):
+        return None
+    case.replace(next(last.this.find_all(exp.Is)).this)
+    return dialect.vetted(tree)
 
 
 def _lasting_run(
@@ -97,10 +124,11 @@ def _lasting_run(
 ) -> dict[date, float]:
     """The newest periods, for as long as they are out on the same side."""
     run = {}
-    above = band.high is not None and value > band.high
+    edge = band.high if band.high is not None and value > band.high else band.low or 0
     for period in reversed(newest if "${" in check.sql or not check.query else ()):
         found = periods.value(check, period)
-        if found is None or found in band or (band.high is not None and found > band.high) != above:
+        # One that is barely out belongs to the former level.
+        if found is None or (found - edge) / ((value - edge) or 1) < 0.1:
             break
         run[period] = found
     return run
@@ -209,10 +237,14 @@ def _exempt(
         _as_expression(text, check)
         if check.filter:  # Soda takes none on an expression
             kind, new = "query", f"SELECT {new}\nFROM {dialect.print(periods.table)} WHERE {check.filter}"
+    _set_sql(text, check, kind, new)
+    return "it does not judge this period. If the change is for good, delete the check"
+
+
+def _set_sql(text: CheckText, check: ParsedCheck, kind: str, new: str) -> None:
     key = kind if check.section == "" else f"{_label(check)} {kind}"
     text.set(key, "''")
     text.set_lines([key], sql_block(key, new, ""))
-    return "it does not judge this period. If the change is for good, delete the check"
 
 
 def _label(check: ParsedCheck) -> str:

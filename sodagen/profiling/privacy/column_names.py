@@ -14,12 +14,15 @@ PERSONAL_STEMS = re.compile(
     "salar|payroll|paycheck|payslip|remunerat|compensat|earning|income|stipend|gehalt|salaire|sueldo|"
     "passw|passcode|passphrase|passhash|kennwort|secret|token|credential|bearer|cookie|diagnos|religio|ethnic|"
     "почт|телефон|паспорт|фамили|отчеств|адрес|снилс|зарплат|заработ|жалован|парол|токен|секрет|логин|диагноз|"
-    "familiya|otchestvo|zarplat"
+    "familiya|otchestvo|zarplat|whatsapp|telegram|skype|instagram|twitter|medicat|prescription|allerg|disabilit|"
+    "sexual|take_?home|credit_?score|mnemonic|memorable|(recovery|seed)_?(phrase|words)|last_?(4|four)|"
+    "(home|house|residen[a-z]*)_?(lat|lon|lng)|(door|gate|entry|alarm|access|recovery|security)_?code"
 )
 # These stand inside harmless words, as `pan` does in `company`, so they count only as words.
 PERSONAL_WORDS = vocabulary(
     "mail tel mob mobile cell fax ip ipv mac imei imsi ssn sin nino nin tin itin ein cpf dni pesel aadhaar "
     "iban pan cvv cvc pin otp jwt pwd pw psw pswd dob yob born pay wage wages bonus sal lohn "
+    "psk auth totp mrn dx rx meds icd faith race fico ctc insta plate vin "
     "fname lname mname uname initials fio inn snils oklad "
     "фио имя инн тел моб оклад зп др доход премия полис пин ключ"
 )
@@ -53,7 +56,7 @@ NAME_WORDS = vocabulary("name names nm nme nom nome nombre")
 NUMBER_WORDS = vocabulary("number no num nbr nr id номер")
 NUMBER_OF = vocabulary(
     "card cc credit account acct acc bank social security tax license licence national insurance policy "
-    "medical record plate карты карта счета счёта"
+    "medical record dl sort карты карта счета счёта"
 )
 KEY_OF = vocabulary("api access private priv auth app client encryption signing session ssh license licence")
 # The other halves of words that are run together.

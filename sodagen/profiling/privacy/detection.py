@@ -42,12 +42,16 @@ PATTERNS = (
     rf"(^|[^\w.])({OCTET}\.){{3}}{OCTET}($|[^\w.])|(?i:^\[?[0-9a-f]{{1,4}}:[0-9a-f:]*:[0-9a-f:]*[a-f]|\w::)",
     r"^([0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}$",
     r"^-?\d{1,2}\.\d{4,}, ?-?\d{1,3}\.\d{4,}$",  # a point on the map
+    r"^@[\w.]{3,}$|^\w+\\[\w.]+$",  # a handle, a login with its domain
+    r"\d{8}\b.*\b\d\d-\d\d-\d\d\b|\b\d\d-\d\d-\d\d \d{8}\b",  # a sort code and an account
 )
 # One such value is enough.
 WITHIN_TEXT = (
     r"[^@\s]+@[^@\s]+\.[^\W\d]{2}|\+\d[\d ()-]{8,}\d|\(\d{3}\) ?\d{3}|\b\d{3}[ .-]\d{2,3}[ .-]\d{4}\b|"
     r"\b([sprk]k[_-](live|test|proj|ant)[_-]|sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{12,}|"
     r"-----BEGIN [A-Z ]*KEY|\$(2[aby]|argon2i?d?|[156])\$\S{10,}|://[^/\s:]+:[^/\s]+@|\bBearer \S{8,}|"
+    r"\bBasic [A-Za-z0-9+/]*[0-9+/][A-Za-z0-9+/]{6,}|\w at \w+ dot \w|\b0\d{2,4} \d{3} ?\d{3,4}\b|"
+    r"\b(Mr|Mrs|Ms|Frau|Herr)\.? [A-ZÄÖÜ][\w'-]+|"
     r"(?i:\b(password|pwd|secret|token|api_?key)=\S+)"
 )
 
@@ -99,7 +103,10 @@ def _has_personal_format(text: pl.Series) -> bool:
         return True
     if any(format_.matches(text).sum() > len(text) / 5 for format_ in (CARD, PHONE, IP)):
         return True
-    return any(found.sum() > len(text) / 2 for found in (_is_random(text), *map(text.str.contains, PATTERNS)))
+    # A column may mix several kinds, as addresses from several countries do.
+    return (_is_random(text) | text.str.contains("|".join(f"(?:{one})" for one in PATTERNS))).sum() > len(
+        text
+    ) / 2
 
 
 def _is_random(text: pl.Series) -> pl.Series:
@@ -114,7 +121,9 @@ def _holds_people(words: list[str], text: pl.Series) -> bool:
         return True
     worded = text.filter(text.str.contains(r"^\p{L}[\p{L}'’.-]+(,?[ _]\p{L}[\p{L}'’.-]*){0,3}\d{0,2}$"))
     if len(worded) <= len(text) / 2:
-        return False
+        # Names may stand inside longer text, such as JSON.
+        some = text.gather_every(1 + len(text) // LOOKED_UP).str.extract_all(f"{NAME} {NAME}").list.join(" ")
+        return words[-1] not in THING_WORDS and people.with_a_full_name(some.to_list()) > len(some) / 2
     values = worded.gather_every(1 + len(worded) // LOOKED_UP).to_list()
     if people.with_a_full_name(values) > len(values) / 2:
         return True
