@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sodagen import pipeline
 from sodagen.errors import missing_extra
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import read_file
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.monitoring.backtesting.backtest import run_backtest
@@ -50,7 +50,7 @@ def backtest(
     table: Any, checks: str | Path | None = None, periods: int | None = None, seed: int = 0, **options: Any
 ) -> Backtest:
     """False alarms and faults caught, for checks fitted on earlier periods or for the file `checks`."""
-    file = SodaFile.read(Path(checks)) if checks else None
+    file = read_file(Path(checks)) if checks else None
     with opened(table, options) as (source, found):
         return run_backtest(source, found, source.settings, file, periods, seed)
 

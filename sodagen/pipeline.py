@@ -95,7 +95,7 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
     calibration = calibrate(source, profile, candidates, settings)
     names = [*(column.name for column in plan.scope.table.columns), *(check.id for check in candidates)]
     checks = with_severities(calibration.checks, names, settings)
-    grain = plan.calendar.grain if plan.calendar else "table"
+    grain = str(plan.grain or "table")
     return Suite(
         plan=plan,
         checks=name_checks(checks, profile.columns, settings.language, grain),

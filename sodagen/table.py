@@ -1,7 +1,7 @@
 """A table and its columns, as a source describes them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
@@ -39,11 +39,6 @@ def dataset_name(stem: str) -> str:
     return f"t_{name}" if name[0].isdigit() else name
 
 
-def checks_ending(soda: int) -> str:
-    """What follows the dataset's name in the name of its checks file."""
-    return ".contract.yml" if soda == 4 else ".yml"
-
-
 def refuse_too_wide(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(
@@ -62,9 +57,9 @@ ID_WORDS = vocabulary("id ids key uuid guid code no nr number ref sku zip zipcod
 class Column:
     name: str
     type: Type
-    declared: str  # the type as the engine's information_schema spells it, in lower case
-    comment: str = ""
-    required: bool = False
+    declared: str = field(default="", compare=False)  # the type as the engine spells it, in lower case
+    comment: str = field(default="", compare=False)
+    required: bool = field(default=False, compare=False)
 
     @property
     def words(self) -> set[str]:
@@ -95,18 +90,22 @@ class Table:
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name
 
+    def reduced_to(self, columns: tuple[Column, ...] = ()) -> "Table":
+        """With no more than a query needs to know of it."""
+        return Table(
+            self.name, columns, self.schema, catalog=self.catalog, merged_on_read=self.merged_on_read
+        )
+
     @cached_property
-    def _folded(self) -> frozenset[str]:
-        return frozenset(column.name.casefold() for column in self.columns)
+    def _by_name(self) -> dict[str, Column]:
+        return {c.name.casefold(): c for c in reversed(self.columns)} | {c.name: c for c in self.columns}
 
     def has(self, name: str) -> bool:
-        return name.casefold() in self._folded
+        return name.casefold() in self._by_name
 
     def column(self, name: str) -> Column:
         """The column that a user means, whatever the letter case."""
-        exact = [column for column in self.columns if column.name == name]
-        for column in exact or self.columns:
-            if column.name.casefold() == name.casefold():
-                return column
+        if found := self._by_name.get(name) or self._by_name.get(name.casefold()):
+            return found
         hint = did_you_mean(name, (column.name for column in self.columns))
         raise InputError(f"{self} has no column {name}.{hint}")

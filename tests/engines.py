@@ -10,7 +10,7 @@ from psycopg.sql import SQL, Identifier
 
 import sodagen
 from sodagen.formats.contract import print_contract, split_contract
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import parse_file
 from sodagen.formats.sodacl import print_sodacl
 from sodagen.monitoring.soda import Soda
 from sodagen.settings.loading import load_settings
@@ -76,7 +76,7 @@ class Engine:
         for version, soda in self.sodas.items():
             results = []
             for text in [print_sodacl(suite)] if version == 3 else contract_parts(suite):
-                scan = soda.scan(SodaFile.parse(text), self.data(version), period)
+                scan = soda.scan(parse_file(text), self.data(version), period)
                 assert not scan.errors, f"Soda {version}: {scan.errors}\n{text[:20_000]}"
                 results += scan.results
             assert len(results) == len(suite.checks) + suite.settings.wants("schema")

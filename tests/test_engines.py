@@ -12,7 +12,7 @@ from tables import CREATED, LAST, ago, around, build, changed, counter, daily, f
 from warehouses import named
 
 import sodagen
-from sodagen.sql import sql
+from sodagen.sql.terms import native
 
 DAY = pl.col("day")
 SLOW = {
@@ -180,7 +180,7 @@ def test_a_query_is_cancelled_at_its_time_limit(any_engine):
     with any_engine.open() as (source, _):
         source.settings = source.settings.model_copy(update={"query_seconds": 1})
         with pytest.raises(sodagen.ServiceError, match="SODAGEN_QUERY_SECONDS"):
-            source.rows(sql(SLOW[source.dialect.name]))
+            source.rows(native(SLOW[source.dialect.name]))
         assert_stopped(any_engine)
 
 
@@ -191,7 +191,7 @@ def test_a_query_is_cancelled_at_ctrl_c(some_engine):
     with some_engine.open(query_seconds=60) as (source, _):
         threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
         with pytest.raises(KeyboardInterrupt):
-            source.rows(sql(SLOW[source.dialect.name]))
+            source.rows(native(SLOW[source.dialect.name]))
         assert_stopped(some_engine)
     signal.signal(signal.SIGINT, previous)
 
@@ -206,12 +206,12 @@ def test_a_lost_connection_is_retried_and_then_reported(postgres, monkeypatch, c
     postgres.load(daily(1, 1))
     with postgres.open() as (source, _):
         cut_the_line()
-        assert source.rows(sql("SHOW transaction_read_only")) == [("on",)]
+        assert source.rows(native("SHOW transaction_read_only")) == [("on",)]
         assert capsys.readouterr().err.count("Trying again") == 1
         source._parameters["port"] = closed_port
         cut_the_line()
         with pytest.raises(sodagen.ServiceError, match="was lost, and stayed so"):
-            source.rows(sql("SELECT 1"))
+            source.rows(native("SELECT 1"))
 
 
 def wide(columns, days=16, rows=12):

@@ -9,7 +9,7 @@ from tables import CREATED, ago, around, daily, one_of
 import sodagen
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
-from sodagen.sql import sql
+from sodagen.sql.terms import RowSet
 
 CLEAN = daily(
     40,
@@ -23,7 +23,7 @@ CLEAN = daily(
 
 def read(path, **options):
     with open_table(path, load_settings(**options)) as (source, table):
-        return source.rows_as_stored(table, 0, sql("{0}", table))[:, 1:]
+        return source.rows_as_stored(table, 0, RowSet(table))[:, 1:]
 
 
 def as_csv(**options):

@@ -13,7 +13,7 @@ from tables import LAST, ago, around, build, changed, counter, daily, find, one_
 
 import sodagen
 from sodagen.checks.check import Band
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import read_file
 from sodagen.monitoring.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
@@ -53,7 +53,7 @@ def alarms(days=LAST):
 
 
 def checks():
-    return {check.id: check for check in SodaFile.read(FILE).checks()}
+    return {check.id: check for check in read_file(FILE).checks()}
 
 
 @KINDS

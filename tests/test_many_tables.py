@@ -6,7 +6,7 @@ import pytest
 from tables import LAST, around, changed, counter, daily, one_of
 
 import sodagen
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import read_file
 
 TODAY = pl.col("day") == LAST
 CUSTOMERS = pl.DataFrame({"id": range(1, 301), "stars": [n % 5 + 1 for n in range(300)]})
@@ -24,7 +24,7 @@ SALES = daily(
 
 
 def references(path):
-    file = SodaFile.read(Path(path))
+    file = read_file(Path(path))
     return {(*one["columns"], *one["other_columns"]) for one in file.state.options.get("references", ())}
 
 

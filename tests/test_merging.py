@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import parse_file, read_file
 
 FILE = Path("checks.yml")
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
@@ -34,7 +34,7 @@ def regenerate(kind, frame, **options):
 
 
 def names():
-    return [check.name for check in SodaFile.read(FILE).checks()]
+    return [check.name for check in read_file(FILE).checks()]
 
 
 def edit(old, new):
@@ -50,7 +50,7 @@ def block_of(name):
 
 def outcomes(duck, frame):
     duck.load(frame, "data")
-    file = SodaFile.read(FILE)
+    file = read_file(FILE)
     scan = duck.sodas[file.version].scan(file, duck.data(file.version), LAST)
     assert not scan.errors
     return {result.name: result.outcome for result in scan.results}
@@ -215,7 +215,10 @@ def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
 def test_a_rule_ends_with_its_check_and_can_be_given_again(kind):
     regenerate(kind, SHOP, rule="amount > 1")
     edit(block_of("amount > 1"), "")
-    assert "amount > 1" not in regenerate(kind, SHOP).yaml.partition("#:")[2] and "amount > 1" not in names()
+    assert (
+        "amount > 1" not in regenerate(kind, SHOP).yaml.partition("#: sodagen")[2]
+        and "amount > 1" not in names()
+    )
     assert regenerate(kind, SHOP, rule="amount > 1").changes.added == ["amount > 1"]
 
 
@@ -260,8 +263,7 @@ def test_each_part_of_a_long_contract_keeps_its_checks(monkeypatch):
     before = regenerate("contract", SHOP).parts
     after = regenerate("contract", LATER).parts
     labels = [
-        [{check.label for check in SodaFile.parse(part).checks()} for part in parts]
-        for parts in (before, after)
+        [{check.label for check in parse_file(part).checks()} for part in parts] for parts in (before, after)
     ]
     assert len(after) > len(before) > 1 and sum(map(len, labels[1])) == len(set().union(*labels[1]))
     assert all(not old & new for n, old in enumerate(labels[0]) for new in labels[1][n + 1 :])

@@ -7,7 +7,7 @@ import polars as pl
 from tables import ago, around, changed, daily, one_of
 
 import sodagen
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import read_file
 
 ROOT = Path(__file__).parents[1]
 MARKUP = "<img src=x onerror=document.title='hacked'></script><b id=injected>"
@@ -67,7 +67,7 @@ def test_the_form():
     form.generate.click()
     next(box for box in form.ticks.children if "Average amount" in box.description).value = False
     form.save.click()
-    saved = [check.name for check in SodaFile.read(Path("odd.yml")).checks()]
+    saved = [check.name for check in read_file(Path("odd.yml")).checks()]
     assert "amount is always filled in" in saved and "Average amount is as usual" not in saved
     assert not sodagen.suite("odd.parquet", into="odd.yml", no_llm=True).changes
 

@@ -11,7 +11,6 @@ import pytest
 
 import sodagen
 from sodagen.formats.soda_text import period_start
-from sodagen.sql import Raw, sql
 
 ROWS = 20  # a day
 RECENT, OLD = 130, 20  # days
@@ -66,16 +65,13 @@ def logged(path):
 
 
 def daily_statements(suite, check_date):
-    start = Raw(period_start(suite, check_date, datetime.now(UTC).isoformat()))
+    start = period_start(suite, check_date, datetime.now(UTC).isoformat())
     scope = replace(suite.plan.scope, start=start)
     queries = [query for check in suite.checks if (query := check.metric.query(scope))]
     expressions = tuple(
         check.metric.expression(scope) for check in suite.checks if not check.metric.query(scope)
     )
-    return [
-        suite.plan.dialect.print(query)
-        for query in (*queries, sql("SELECT {0} FROM {1}", expressions, scope.rows()))
-    ]
+    return [suite.plan.dialect.print(query) for query in (*queries, scope.rows().select(expressions))]
 
 
 @pytest.mark.parametrize(("name", "layout"), CASES)
@@ -109,7 +105,7 @@ def test_a_stray_newest_partition_and_a_monthly_grain_are_seen_through(postgres)
         [months.repeat_by(30).explode(), pl.Series(months.name, [date(2024, 9, 9), date(9999, 12, 31)])]
     )
     plan = postgres.generate(pl.DataFrame({"day": days, "id": range(len(days))}), "t", ("day",)).plan
-    assert (plan.calendar.grain, plan.periods[0], plan.periods[-1]) == (
+    assert (plan.grain.name, plan.periods[0], plan.periods[-1]) == (
         "month",
         date(2021, 7, 1),
         date(2023, 6, 1),

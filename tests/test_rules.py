@@ -86,10 +86,10 @@ def test_limits_that_follow_from_a_name():
 def test_a_shape_is_learned_and_leaves_room_for_running_numbers():
     numbers = counter()
     frame = daily(
-        ref=lambda rng, day: f"INV-{numbers(rng, day)}", plate=lambda rng, day: f"Я{rng.randrange(100, 999)}"
+        ref=lambda rng, day: f"INV-{numbers(rng, day)}", bay=lambda rng, day: f"Я{rng.randrange(100, 999)}"
     )
     suite = build(frame)
-    assert find(suite, "shape", "plate").metric.pattern == "^[А-ЯЁ][0-9]{3}$"
+    assert find(suite, "shape", "bay").metric.pattern == "^[А-ЯЁ][0-9]{3}$"
     pattern = find(suite, "shape", "ref").metric.pattern
     assert re.search(pattern, "INV-1234567") and not re.search(pattern, "inv-12345")
 

@@ -15,13 +15,13 @@ from tables import LAST, around, daily, one_of
 
 import sodagen
 from sodagen.common.files import save
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import parse_file
 from sodagen.monitoring.soda import Soda
 from sodagen.profiling.text_formats import passes_luhn
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.opening import connect
-from sodagen.sql import sql
+from sodagen.sql.terms import native
 
 RNG = random.Random(0)
 NUMBERS = pl.Series([f"4{RNG.randrange(10**15):015}" for _ in range(100)])
@@ -87,13 +87,13 @@ def test_sources_are_only_read(postgres, tmp_path):
             connect(load_settings(**options)) as source,
             pytest.raises(sodagen.SodagenError, match="read-only"),
         ):
-            source.rows(sql("CREATE TABLE written (a INTEGER)"))
+            source.rows(native("CREATE TABLE written (a INTEGER)"))
 
 
 def test_duckdb_downloads_no_extension(tmp_path):
     duckdb.connect(tmp_path / "shop.duckdb").close()
     with connect(load_settings(source="duckdb:///shop.duckdb")) as source:
-        assert source.rows(sql("SELECT current_setting('autoinstall_known_extensions')")) == [(False,)]
+        assert source.rows(native("SELECT current_setting('autoinstall_known_extensions')")) == [(False,)]
 
 
 def test_no_secret_is_in_the_output(postgres):
@@ -160,9 +160,7 @@ def test_sodas_telemetry_is_off(version):
 def test_a_check_that_was_not_evaluated_is_not_reported_as_passed(duck):
     duck.load(daily(9, 9, amount=around(5, 1)))
     with Soda(3, Settings()) as soda:
-        file = SodaFile.parse(
-            "checks for t:\n  - nothing > 0:\n      nothing expression: MAX(amount + NULL)\n"
-        )
+        file = parse_file("checks for t:\n  - nothing > 0:\n      nothing expression: MAX(amount + NULL)\n")
         assert [result.outcome for result in soda.scan(file, duck.data(3), LAST).results] == ["skipped"]
 
 

@@ -14,7 +14,8 @@ from sodagen import pipeline
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
 from sodagen.checks.comparisons import Exemption, Lagged, Relative, SkipWhen
-from sodagen.checks.metrics import Duplicates, Mean, Missing, Percent
+from sodagen.checks.metrics import Duplicates, Missing, Percent
+from sodagen.checks.summaries import Mean
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
@@ -105,7 +106,7 @@ def in_every_form(checks, scope):
         Mean(scope.table.column("extras")),
     ]
     yield from (
-        replace(rows, topic=f"form{n}", columns=("kind" if n == 6 else "extras",), metric=metric)
+        replace(rows, id=f"form{n}", columns=("kind" if n == 6 else "extras",), metric=metric)
         for n, metric in enumerate(metrics)
     )
 

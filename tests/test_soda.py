@@ -10,7 +10,7 @@ from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_o
 
 from sodagen.checks.check import Family
 from sodagen.formats.contract import print_contract
-from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import parse_file
 from sodagen.formats.sodacl import print_sodacl
 from sodagen.monitoring.soda import Soda
 from sodagen.settings.model import Settings
@@ -245,7 +245,7 @@ def test_weeks_and_months(any_engine, grain, step, start):
     periods = pl.DataFrame({"period": pl.date_range(first, LAST, step, eager=True)})
     frame = periods.join(pl.DataFrame({"shop": [f"S{n:02}" for n in range(50)]}), how="cross")
     suite = any_engine.generate(frame.with_columns(sales=1000 + pl.int_range(pl.len()) * 7919 % 300))
-    assert (suite.plan.calendar.grain, suite.plan.kind) == (grain, "snapshots")
+    assert (suite.plan.grain.name, suite.plan.kind) == (grain, "snapshots")
     for scan in any_engine.scans(suite, start) + any_engine.scans(suite, start + timedelta(3)):
         assert scan[f"The {grain} has rows"].value == 50
         assert {result.outcome for result in scan.values()} == {"pass"}
@@ -265,7 +265,7 @@ def test_check_date_in_the_environment_does_not_beat_the_one_given(duck, monkeyp
     suite = duck.generate(daily(20, 20, amount=around(50, 5)))
     monkeypatch.setenv("CHECK_DATE", "1999-01-01")
     with Soda(3, Settings()) as soda:
-        scan = soda.scan(SodaFile.parse(print_sodacl(suite)), duck.data(3), LAST)
+        scan = soda.scan(parse_file(print_sodacl(suite)), duck.data(3), LAST)
     assert {result.outcome for result in scan.results} == {"pass"}
 
 

@@ -7,7 +7,7 @@ from math import ceil, floor
 from sodagen.calibration import exclusions as incidents
 from sodagen.calibration.bands import Limits, never_limits, usual_limits
 from sodagen.calibration.points import Point, median
-from sodagen.checks.check import Band, Check, Fixed, Loaded, Never, NoEvent, Origin, Usual
+from sodagen.checks.check import Band, Fixed, Loaded, Never, NoEvent, Origin, Proposal, Usual
 from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
 from sodagen.checks.metrics import Metric, Rows
 
@@ -17,7 +17,7 @@ MOST_EMPTY = 0.08  # of the periods that are expected to have rows
 
 @dataclass
 class Candidate:
-    check: Check
+    check: Proposal
     points: list[Point]  # the periods that the check speaks of
     exemption: Exemption = field(default_factory=Exemption)
     excluded: set[int] = field(default_factory=set)
@@ -85,7 +85,7 @@ class Candidate:
             case Fixed(warn, fail):
                 return Limits(warn, fail)
 
-    def finished(self) -> Check:
+    def finished(self) -> Proposal:
         limits = self.limits()
         assert limits
         if not isinstance(self.check.expect, Loaded) and self._is_unsure():

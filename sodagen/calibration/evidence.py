@@ -5,18 +5,20 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, quantile
 from sodagen.checks.check import Loaded, Never, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
-from sodagen.checks.metrics import ALL, Missing, Rows
+from sodagen.checks.grains import Grain
+from sodagen.checks.metrics import Missing, Rows
 from sodagen.common.rounding import readable
+from sodagen.sql.terms import ALL
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
 ORIGINS = {Origin.MODEL: "Shaped by the model, so it only warns.", Origin.CATALOG: "Declared for the table."}
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: float, noun: object) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def evidence(trial: Candidate, grain: str | None) -> str:
+def evidence(trial: Candidate, grain: Grain | None) -> str:
     check = trial.check
     found = (
         _usual(trial, check.expect, grain) if isinstance(check.expect, Usual) else _invariant(trial, grain)
@@ -24,13 +26,13 @@ def evidence(trial: Candidate, grain: str | None) -> str:
     sentences = (
         found,
         _exempt(trial.exemption, grain),
-        trial.lag and f"Judged {counted(trial.lag, str(grain))} late, once it has settled.",
+        trial.lag and f"Judged {counted(trial.lag, grain)} late, once it has settled.",
         ORIGINS.get(check.origin),
     )
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _invariant(trial: Candidate, grain: str | None) -> str:
+def _invariant(trial: Candidate, grain: Grain | None) -> str:
     check, points = trial.check, trial.kept
     span = counted(len(points), grain) if grain else counted(points[0].size, "row")
     what = _described(trial)
@@ -50,7 +52,7 @@ def _invariant(trial: Candidate, grain: str | None) -> str:
     return f"{what}Exceptions on {periods} of {span}, at most {counted(most, 'row')} a {grain}."
 
 
-def _usual(trial: Candidate, expect: Usual, grain: str | None) -> str:
+def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
     metric, points = trial.check.metric, trial.kept
     split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
     values = sorted(point.value for point in points[split:])
@@ -85,7 +87,7 @@ def _spelt(value: float, values: list[float]) -> str:
     return readable(0 if abs(value) < 1e-4 * max(abs(values[0]), abs(values[-1])) else value)
 
 
-def _exempt(exemption: Exemption, grain: str | None) -> str:
+def _exempt(exemption: Exemption, grain: Grain | None) -> str:
     things = "rows" if exemption.of == ALL else "values"
     periods = (
         exemption.fewest == 1 and f"{grain}s without {things}",

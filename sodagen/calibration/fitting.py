@@ -13,21 +13,23 @@ from sodagen.calibration.late_data import settle
 from sodagen.calibration.replay import SENSITIVITIES, Replay, hold_budget
 from sodagen.calibration.selection import select
 from sodagen.calibration.stated import measure
-from sodagen.checks.check import Check, Fixed, Never, Origin, Usual
-from sodagen.checks.metrics import Measure, count, extrapolates
+from sodagen.checks.check import Fixed, Never, Origin, Proposal, Usual
+from sodagen.checks.comparisons import Trend
+from sodagen.checks.measures import Measure, extrapolates
+from sodagen.checks.metrics import Invalid, Missing, Rows
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
+from sodagen.sql.terms import count
 
-LONGEST_LAG = {"day": 21, "week": 6, "month": 3}
 SAMPLED_MARGIN_FACTOR = 1.2
 USUAL_SUITE = 100  # checks, for which the margins are set
 
 
 @dataclass(frozen=True)
 class Calibration:
-    checks: tuple[Check, ...]
+    checks: tuple[Proposal, ...]
     incidents: Mapping[date, tuple[str, ...]]  # each with the columns that were broken
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
     unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
@@ -38,13 +40,13 @@ class Calibration:
 
 
 def calibrate(
-    source: Source, profile: Profile, candidates: Sequence[Check], settings: Settings
+    source: Source, profile: Profile, candidates: Sequence[Proposal], settings: Settings
 ) -> Calibration:
     plan = profile.plan
-    grain = plan.calendar.grain if plan.calendar else None
+    grain = plan.grain
     candidates = _measurable(candidates, plan)
     history = read_history(source, plan, _measures(candidates))
-    starts = plan.calendar.start_of if plan.calendar else lambda day: day
+    starts = grain.start_of if grain else lambda day: day
     quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
     excluded = frozenset(map(starts, settings.exclude_dates))
     past = Past(plan, history, excluded, quiet, column_starts(candidates, history))
@@ -52,7 +54,7 @@ def calibrate(
     stated = [measure(check, past, source) for check in candidates if _is_stated(check)]
     forms = [first_form(check, past) for check in candidates if not _is_stated(check)]
     trials = settle(forms, past, profile)
-    longest_lag = LONGEST_LAG[grain] if grain else 0
+    longest_lag = grain.spans.longest_lag if grain else 0
     unsettled = [trial.check for trial in trials if trial.lag > longest_lag]
     trials = [best_form(trial, past) for trial in trials if trial.points and trial.lag <= longest_lag]
     margin_factor, budget = SENSITIVITIES[settings.sensitivity]
@@ -75,9 +77,7 @@ def calibrate(
         checks=tuple(checks),
         incidents={history.periods[period]: columns for period, columns in sorted(incidents.items())},
         unsettled=_columns_of(unsettled),
-        unguarded=_columns_of(
-            c for c in candidates if c.topic == "missing_share" and c.guards not in guarded
-        ),
+        unguarded=_columns_of(c for c in candidates if c.watches(Missing) and c.guards not in guarded),
         replay=replay,
         live={
             t.check.id: tuple(history.periods[n] for n in t.live)
@@ -89,32 +89,33 @@ def calibrate(
     )
 
 
-def _is_stated(check: Check) -> bool:
+def _is_stated(check: Proposal) -> bool:
     return check.origin is Origin.PERSON or isinstance(check.expect, Fixed)
 
 
-def _columns_of(checks: Iterable[Check]) -> tuple[str, ...]:
+def _columns_of(checks: Iterable[Proposal]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column for check in checks for column in check.columns[:1]))
 
 
-def _small_sample_factor(check: Check, plan: Plan, candidates: int) -> float:
+def _small_sample_factor(check: Proposal, plan: Plan, candidates: int) -> float:
     """More checks are more chances of a false alarm, and a sample has shown less of the tails."""
-    sampled = plan.scan.sampled and check.metric.measures() and check.topic != "rows"
+    sampled = plan.scan.sampled and check.metric.measures() and not check.watches(Rows)
     return (SAMPLED_MARGIN_FACTOR if sampled else 1) * (1 + max(0, 0.06 * log(candidates / USUAL_SUITE)))
 
 
-def _measurable(candidates: Sequence[Check], plan: Plan) -> list[Check]:
+def _measurable(candidates: Sequence[Proposal], plan: Plan) -> list[Proposal]:
     """Those that the history, as far as it is read, can support."""
     few_whole = plan.scan.sampled and plan.scan.whole < FEWEST_WHOLE
 
-    def lacks_history(check: Check) -> bool:
+    def lacks_history(check: Proposal) -> bool:
         return bool(plan.thin or (few_whole and not all(map(extrapolates, check.metric.measures()))))
 
     kept = [check for check in candidates if not (isinstance(check.expect, Usual) and lacks_history(check))]
-    return kept if plan.scan.whole else [_unconfirmed(check) for check in kept if check.topic != "values"]
+    unlisted = (check for check in kept if not (isinstance(check.metric, Invalid) and check.metric.allowed))
+    return kept if plan.scan.whole else list(map(_unconfirmed, unlisted))
 
 
-def _unconfirmed(check: Check) -> Check:
+def _unconfirmed(check: Proposal) -> Proposal:
     """A sample cannot show that something never happens."""
     return (
         replace(check, expect=replace(check.expect, allow_outliers=True))
@@ -123,7 +124,7 @@ def _unconfirmed(check: Check) -> Check:
     )
 
 
-def _measures(candidates: Sequence[Check]) -> list[Measure]:
+def _measures(candidates: Sequence[Proposal]) -> list[Measure]:
     sizes = (count(check.expect.of) for check in candidates if isinstance(check.expect, Usual))
     return [*(one for check in candidates for one in check.metric.measures()), *sizes]
 
@@ -133,7 +134,7 @@ def _share_incidents(trials: Sequence[Candidate], most: int) -> dict[int, tuple[
     broken: dict[tuple[str, ...], set[int]] = {}
     for trial in select(trials, most):
         # A trend stays off for days after the day that was at fault.
-        if trial.check.topic != "trend":
+        if not trial.check.watches(Trend):
             broken.setdefault(trial.check.columns[:1], set()).update(trial.excluded)
     for trial in trials:
         for key in ((), *((name,) for name in trial.check.columns)):

@@ -10,15 +10,17 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
-from sodagen.checks.check import Check, Family, Fixed, Loaded, Never, NoEvent, Scale, Usual
+from sodagen.checks.check import Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative, Trend
-from sodagen.checks.metrics import ALL, Direct, History, Missing, Percent, Rows
+from sodagen.checks.grains import Day
+from sodagen.checks.measures import History
+from sodagen.checks.metrics import Direct, Missing, Percent, Rows
 from sodagen.common.rounding import outward
-from sodagen.profiling.planning.plan import ESTABLISHED, Plan
+from sodagen.profiling.planning.plan import Plan
+from sodagen.sql.terms import ALL
 
 SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
 LARGE_ENOUGH = 100
-LAGS = {"day": ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), "week": ((1, 2, 3, 4, 5),), "month": ((1, 2, 3),)}
 FEWEST_WHOLE = 7
 
 
@@ -30,10 +32,10 @@ class Past:
     quiet: tuple[date, ...]
     starts: Mapping[str, int]  # for each column that was added, the period in which its values begin
 
-    def start_of(self, check: Check) -> int:
+    def start_of(self, check: Proposal) -> int:
         return max((self.starts.get(name, 0) for name in check.columns), default=0)
 
-    def seen_by(self, check: Check) -> "Past":
+    def seen_by(self, check: Proposal) -> "Past":
         """The periods before a column was added say nothing about it."""
         start, history = self.start_of(check), self.history
         narrowed = replace(
@@ -41,7 +43,7 @@ class Past:
         )
         return replace(self, history=narrowed) if start else self
 
-    def points(self, check: Check, exemption: Exemption) -> list[Point]:
+    def points(self, check: Proposal, exemption: Exemption) -> list[Point]:
         history = self.history
         sizes = history.counts(check.expect.of if isinstance(check.expect, Usual) else ALL)
         series = zip(
@@ -63,15 +65,15 @@ class Past:
         ]
         # The few periods that the scan budget left whole confirm a key, but set no band.
         calendar = self.plan.calendar
-        fewest = ESTABLISHED[calendar.grain] if calendar and self.start_of(check) else FEWEST_WHOLE
+        fewest = calendar.grain.spans.established if calendar and self.start_of(check) else FEWEST_WHOLE
         return [] if first and isinstance(check.expect, Usual) and len(points) < fewest else points
 
 
-def column_starts(candidates: Sequence[Check], history: History) -> dict[str, int]:
+def column_starts(candidates: Sequence[Proposal], history: History) -> dict[str, int]:
     """A column that was empty at first, and has not been so for nearly as long since, was added then."""
     starts = {}
     for check in candidates:
-        if isinstance(check.metric, Percent) and isinstance(check.metric.counted, Missing):
+        if isinstance(check.metric, Percent) and isinstance(check.metric.metric, Missing):
             shares = [(n, share) for n, share in enumerate(check.metric.series(history)) if share is not None]
             empty = [share > 99.999 for _, share in shares]
             if False in empty and sum(empty) - (lead := empty.index(False)) < lead / 10:
@@ -79,7 +81,7 @@ def column_starts(candidates: Sequence[Check], history: History) -> dict[str, in
     return starts
 
 
-def first_form(check: Check, past: Past) -> Candidate:
+def first_form(check: Proposal, past: Past) -> Candidate:
     """The candidate as it was proposed, or as a share if its invariant has exceptions as a rule."""
     past = past.seen_by(check)
     quiet = (
@@ -126,7 +128,7 @@ def first_form(check: Check, past: Past) -> Candidate:
 
 def _empty_weekdays(past: Past) -> tuple[int, ...]:
     """Those that are often empty, or have so few rows that one day they will be."""
-    if not past.plan.calendar or past.plan.calendar.grain != "day":
+    if past.plan.grain != Day():
         return ()
     by_weekday: dict[int, list[int]] = {weekday: [] for weekday in range(1, 8)}
     for period, rows in zip(past.plan.periods, past.history.rows, strict=False):
@@ -168,7 +170,7 @@ def best_form(trial: Candidate, past: Past) -> Candidate:
     # A fixed band around a level that moves would go stale. Volumes move sooner or later.
     gain = 1.3 if _drifts(trial, expect) else 1.0 if trial.check.metric == Rows() else 0.5
     best, narrowest = trial, gain * _width(trial)
-    for lags in LAGS[calendar.grain]:
+    for lags in calendar.grain.spans.baselines:
         relative = _relative(trial, expect, lags, past)
         if (
             len(relative.kept) >= 0.6 * len(trial.kept)
@@ -240,8 +242,8 @@ def _drifts(trial: Candidate, expect: Usual) -> bool:
 
 
 def _with_incidents(trial: Candidate, past: Past) -> Candidate:
-    expect, calendar = trial.check.expect, past.plan.calendar
-    if isinstance(expect, Usual) and calendar and calendar.grain == "day" and len(trial.points) >= 50:
+    expect = trial.check.expect
+    if isinstance(expect, Usual) and past.plan.grain == Day() and len(trial.points) >= 50:
         exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
         if exemption != trial.exemption:
             exempt = exemption.holds(past.history)

@@ -2,18 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import partial, reduce
 from math import isfinite
 from typing import Any, TypeVar
 
-from sodagen.checks.comparisons import Repeated
-from sodagen.checks.metrics import Grouped, History, Measure, Orphaned, Repeating, Rows, extrapolates
+from sodagen.checks.measures import ROWS, Grouped, History, Measure, Orphaned, Repeating, extrapolates
 from sodagen.common.progress import steps
 from sodagen.profiling.planning.plan import Plan
-from sodagen.sources.base import Source, selecting
-from sodagen.sql import Additive, Dialect, Part, Raw, Term, TopCount, call, joined, sql
+from sodagen.sources.base import Source
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import (
+    Additive,
+    Part,
+    Raw,
+    RowSet,
+    Term,
+    TopCount,
+    aliased,
+    call,
+    native,
+    numbered,
+    sql,
+)
 
 Item = TypeVar("Item")
-ROWS = Rows().aggregate()
 MOST_HELD_COLUMNS = 40
 
 
@@ -62,13 +74,15 @@ def _aggregated(
     source: Source, plan: Plan, periods: Sequence[date], aggregates: Sequence[Term], rate: float
 ) -> Iterator[tuple[Term, date, float | None]]:
     rows, start = plan.rows_of(periods)
-    rows, start = sql("{0}{1}", rows, plan.sampling(rate)), start if plan.calendar else date.min
+    rows, start = rows.where(plan.sampling(rate)), start if plan.calendar else date.min
     for batch in steps(_batches(aggregates, plan.dialect, _held(plan, periods, rate)), "Reading history"):
         if source.dialect.most_held and isinstance(batch[0], TopCount):
             yield from _top_counts(source, batch, start, rows)
             continue
-        grouped = sql("{0} GROUP BY 1", rows) if plan.calendar else rows
-        for period, *values in source.rows(selecting([start if plan.calendar else 0, *batch], grouped)):
+        query = rows.select(
+            numbered([start if plan.calendar else 0, *batch]), group_by=1 if plan.calendar else ()
+        )
+        for period, *values in source.rows(query):
             for measure, value in zip(batch, values, strict=True):
                 yield measure, period if plan.calendar else periods[0], _number(value)
 
@@ -95,25 +109,20 @@ def _held(plan: Plan, periods: Sequence[date], rate: float) -> int:
 
 
 def _top_counts(
-    source: Source, batch: Sequence[Term], start: Part, rows: Term
+    source: Source, batch: Sequence[Term], start: Part, rows: RowSet
 ) -> Iterator[tuple[Term, date, float | None]]:
     """Grouping by value takes a tenth of the time and memory of the histogram that a check has to use."""
     names = [Raw(f"sodagen_{index + 1}") for index in range(len(batch))]
-    values = selecting([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))], rows)
-    which = joined(
-        " ", (sql("WHEN {0} IS NOT NULL THEN {1}", name, index) for index, name in enumerate(names))
-    )
-    sets = tuple(sql("(sodagen_0, {0})", name) for name in names)
-    counted = sql(
-        "SELECT CASE {0} END AS i, sodagen_0, COUNT(*) AS n FROM ({1}) v GROUP BY GROUPING SETS ({2})",
-        which,
+    values = rows.select(numbered([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))]))
+    cases = " ".join(f"WHEN {name.text} IS NOT NULL THEN {index}" for index, name in enumerate(names))
+    query = sql(
+        f"SELECT i, sodagen_0, MAX(n) FROM (SELECT CASE {cases} END AS i, sodagen_0, COUNT(*) AS n "
+        "FROM ({0}) AS v GROUP BY GROUPING SETS ({1})) AS counted WHERE i IS NOT NULL GROUP BY 1, 2",
         values,
-        sets,
+        tuple(sql("(sodagen_0, {0})", name) for name in names),
     )
-    for index, period, count in source.rows(
-        sql("SELECT i, sodagen_0, MAX(n) FROM ({0}) counted WHERE i IS NOT NULL GROUP BY 1, 2", counted)
-    ):
-        yield batch[index], period, count
+    for index, period, most in source.rows(query):
+        yield batch[index], period, most
 
 
 def _grouped(
@@ -122,43 +131,25 @@ def _grouped(
     """For the measures that group rows by value before they count."""
     for batch in steps(_cut(measures, _held(plan, periods, 1)), "Comparing periods"):
         queries = (_grouped_query(plan, periods, index, measure) for index, measure in enumerate(batch))
-        for index, period, value in source.rows(joined(" UNION ALL ", queries)):
+        for index, period, value in source.rows(reduce(partial(native, "{0} UNION ALL {1}"), queries)):
             yield batch[index], period if plan.calendar else periods[0], _number(value)
 
 
 def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Grouped) -> Term:
     rows, start = plan.rows_of(periods)
-    day = sql("sodagen_period")
-    inner: Term
+    day, period = Raw("sodagen_period"), aliased(start if plan.calendar else "all", "sodagen_period")
     if isinstance(measure, Repeating):
-        template = "(SELECT {0} AS sodagen_period, COUNT(*) AS n FROM {1} GROUP BY 1, {2}) different"
-        value, inner = (
-            sql(Repeated.SHARE),
-            sql(template, start if plan.calendar else sql("'all'"), rows, measure.columns),
-        )
+        value, inner = Repeating.SHARE, measure.counted(rows, period)
     elif isinstance(measure, Orphaned):
-        period = sql("{0} AS sodagen_period", start if plan.calendar else sql("'all'"))
-        value, inner = sql(Orphaned.COUNT), measure.beside_keys(rows, period)
+        value, inner = Orphaned.COUNT, measure.beside_keys(rows, period)
     else:
-        assert plan.calendar
-        value = sql(
-            "SUM(CASE WHEN last_seen >= {0} THEN n ELSE 0 END)",
-            plan.calendar.shift_sql(day, -measure.lookback),
-        )
-        inner = sql(
-            "(SELECT sodagen_period, n, "
-            "LAG(sodagen_period) OVER (PARTITION BY v ORDER BY sodagen_period) AS last_seen "
-            "FROM (SELECT {0} AS sodagen_period, {1} AS v, "
-            "COUNT(*) AS n FROM {2} AND {1} IS NOT NULL GROUP BY 1, 2) "
-            "counted) lagged",
-            start,
-            measure.value,
-            rows,
-        )
-    return sql(
-        "SELECT {0} AS sodagen_index, {1}, {2} AS sodagen_value FROM {3} GROUP BY {1}",
-        index,
-        day,
-        call("float", value),
-        inner,
+        assert plan.grain
+        oldest = plan.grain.shift_sql(day, -measure.lookback)
+        value = sql("SUM(CASE WHEN last_seen >= {0} THEN n ELSE 0 END)", oldest)
+        filled = rows.where(sql("{0} IS NOT NULL", measure.value))
+        counted = filled.select(period, aliased(measure.value, "v"), aliased(ROWS, "n"), group_by=(1, 2))
+        last_seen = sql("LAG({0}) OVER (PARTITION BY v ORDER BY {0}) AS last_seen", day)
+        inner = RowSet.of(RowSet.of(counted, "counted").select(day, Raw("n"), last_seen), "lagged")
+    return inner.select(
+        aliased(index, "sodagen_index"), day, aliased(call("float", value), "sodagen_value"), group_by=day
     )

@@ -9,6 +9,9 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import Past
 from sodagen.calibration.points import Point, median, robust_stddev
 from sodagen.checks.check import Usual
+from sodagen.checks.comparisons import Trend
+from sodagen.checks.metrics import Missing, Rows
+from sodagen.checks.summaries import HoursToEnd
 from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -24,7 +27,7 @@ def settle(trials: Sequence[Candidate], past: Past, profile: Profile) -> list[Ca
     lag = max(rows_lag, _values_lag(trials, profile) if complete >= FEWEST_PERIODS else 0)
     settled = []
     for trial in trials:
-        counts_rows = trial.check.topic in ("rows", "trend")
+        counts_rows = trial.check.watches(Rows) or trial.check.watches(Trend)
         own_lag = rows_lag if counts_rows else lag
         old = [
             point
@@ -50,7 +53,7 @@ def _values_lag(trials: Sequence[Candidate], profile: Profile) -> int:
     dates = {column.name: column for column in profile.having(Role.TIME)}
     lags = [0]
     for trial in trials:
-        if trial.check.topic == "missing_share":
+        if trial.check.watches(Missing) and not trial.as_share:
             run = _run([point.value / 100 for point in trial.points])
             column = dates.get(trial.check.columns[0])
             if run and run[0] > 0.15 and (_fades(run) or (column and _happens_later(column, profile, run))):
@@ -63,13 +66,13 @@ def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]
     calendar, period = profile.plan.calendar, profile.layout.period
     assert calendar
     age = len(run) // 2
-    ends = period.replace_strict({start: calendar.shift(start, age + 1) for start in period.unique()})
+    ends = period.replace_strict({start: calendar.grain.shift(start, age + 1) for start in period.unique()})
     return column.layout.share(column.values.cast(pl.Date) >= ends) >= run[age] / 2
 
 
 def _row_shortfalls(past: Past) -> list[float]:
     rows = past.history.rows
-    step = 7 if past.plan.calendar and past.plan.calendar.grain == "day" and len(rows) > 35 else 1
+    step = past.plan.grain.spans.season if past.plan.grain and len(rows) > 35 else 1
     earlier = (like_periods(rows, index, step) for index in range(len(rows)))
     return [
         1 - count / median(before)
@@ -104,7 +107,7 @@ def _rows_come_late(trials: Sequence[Candidate], profile: Profile) -> bool:
                 delays, lambda d: d.quantile(0.05)
             )
     for trial in trials:
-        if trial.check.topic == "last_row" and len(trial.points) > 1:
+        if trial.check.watches(HoursToEnd) and len(trial.points) > 1:
             return trial.points[-1].value <= sorted(point.value for point in trial.points[:-1])[-2] + 0.5
     return False
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import Check
+from sodagen.checks.check import Proposal
 from sodagen.common.text import as_plain_text
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile
@@ -40,8 +40,8 @@ def _is_cyrillic(text: str) -> bool:
 
 
 def name_checks(
-    checks: Sequence[Check], columns: Sequence[ColumnProfile], language: str, grain: str
-) -> tuple[Check, ...]:
+    checks: Sequence[Proposal], columns: Sequence[ColumnProfile], language: str, grain: str
+) -> tuple[Proposal, ...]:
     labels = {column.name: label_of(column) for column in columns}
     uses = Counter(label.casefold() for label in labels.values())
     labels = {
@@ -58,7 +58,7 @@ def name_checks(
     return tuple(named)
 
 
-def _name(check: Check, labels: Mapping[str, str], language: str, grain: str) -> str:
+def _name(check: Proposal, labels: Mapping[str, str], language: str, grain: str) -> str:
     template: str = getattr(check.title, language)
     if check.tolerant:
         always, nearly, suffix = EXCEPTIONS[language]

@@ -9,8 +9,9 @@ from sodagen.calibration.evidence import counted, evidence
 from sodagen.calibration.exclusions import outbreaks
 from sodagen.calibration.forms import Past
 from sodagen.calibration.points import Point
-from sodagen.checks.check import Band, Check, Fixed, Never, Origin
+from sodagen.checks.check import Band, Fixed, Never, Origin, Proposal
 from sodagen.checks.comparisons import Exemption
+from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Opaque
 from sodagen.common.rounding import readable
 from sodagen.errors import InputError
@@ -20,13 +21,13 @@ TRIED_PERIODS = 7  # for a query that has to run once for each
 RARELY = 0.05  # of the periods; a rule that is broken more often would only be muted
 
 
-def measure(check: Check, past: Past, source: Source) -> tuple[Check, Candidate]:
+def measure(check: Proposal, past: Past, source: Source) -> tuple[Proposal, Candidate]:
     complete = len(past.plan.periods) or 1
     if isinstance(check.metric, Opaque) and check.origin is Origin.PERSON:
         points = _tried(check, past, source, range(max(0, complete - TRIED_PERIODS), complete))
     else:
         points = [point for point in past.points(check, Exemption()) if point.period < complete]
-    grain = past.plan.calendar.grain if past.plan.calendar else None
+    grain = past.plan.grain
     if isinstance(check.expect, Fixed):
         check = replace(check, warn=check.expect.warn, fail=check.expect.fail)
         return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Candidate(
@@ -45,7 +46,7 @@ def measure(check: Check, past: Past, source: Source) -> tuple[Check, Candidate]
     return replace(check, warn=limits.warn, fail=limits.fail, tolerant=tolerant, evidence=said), trial
 
 
-def _tried(check: Check, past: Past, source: Source, periods: range) -> list[Point]:
+def _tried(check: Proposal, past: Past, source: Source, periods: range) -> list[Point]:
     points = []
     for index in periods:
         query = check.metric.query(replace(past.plan.scope, start=past.history.periods[index]))
@@ -58,7 +59,7 @@ def _tried(check: Check, past: Past, source: Source, periods: range) -> list[Poi
     return points
 
 
-def _seen(check: Check, points: list[Point], grain: str | None) -> str:
+def _seen(check: Proposal, points: list[Point], grain: Grain | None) -> str:
     if not points:
         return ""
     values = sorted(point.value for point in points)

@@ -10,7 +10,7 @@ from typing import Any
 from sodagen.calibration.evidence import counted
 from sodagen.calibration.fitting import Calibration
 from sodagen.calibration.points import episodes
-from sodagen.checks.check import Check
+from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile_table import ProfileTable
@@ -23,7 +23,7 @@ BROKEN_NOW = "WARNING: the table looks broken"
 @dataclass(frozen=True)
 class Suite:
     plan: Plan
-    checks: tuple[Check, ...]
+    checks: tuple[Proposal, ...]
     calibration: Calibration
     profile: ProfileTable
     problems: tuple[str, ...]
@@ -93,7 +93,7 @@ class Suite:
         if plan.scan.sampled:
             yield (
                 "To keep within --max-scan-rows, the fit rests on "
-                f"{plan.scan.described(plan.calendar.grain if plan.calendar else None)}. "
+                f"{plan.scan.described(plan.grain)}. "
                 + (
                     "Bands are wider for it, keys and lists are confirmed on less, "
                     "and some checks that count distinct values are left out."

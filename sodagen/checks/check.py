@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import sha256
 from math import inf
-from typing import Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
-from sodagen.checks.metrics import ALL, Duplicates, Matching, Metric, Missing
-from sodagen.checks.outside import Undated
+from sodagen.checks.metrics import Metric
 from sodagen.common.rounding import plain_number
-from sodagen.sql import Term
+from sodagen.sql.terms import ALL, Term
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
 RULE_TOPIC = "rule_"  # and a digest of its text
@@ -134,17 +133,30 @@ def check_id(columns: tuple[str, ...], topic: str) -> str:
     return f"{column_prefix(''.join(columns[:1]))}__{short}_{digest}"
 
 
-def topic_in(id_: str) -> str:
-    return re.sub(r"^.*__|_[0-9a-f]{6}$", "", id_)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Check:
+    """What a checks file says, and what is read back from it."""
+
+    id: str  # stable across runs, and fit to be a Soda metric name
+    metric: Metric
+    name: str = ""
+    warn: Band | None = None
+    fail: Band | None = None
+
+    def judge(self, value: float) -> Outcome:
+        if self.fail and value not in self.fail:
+            return "fail"
+        return "warn" if self.warn and value not in self.warn else "pass"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal(Check):
+    """A check with all that fitting, naming and choosing it take."""
+
     topic: str
     columns: tuple[str, ...]
     family: Family
     title: Title
-    metric: Metric
     expect: Expectation
     # Of the checks that guard against one thing, the first to survive calibration is kept.
     guards: str = ""
@@ -152,26 +164,32 @@ class Check:
     extra: bool = False  # kept only while the suite is short
     origin: Origin = Origin.RULES
     what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
-
-    warn: Band | None = None
-    fail: Band | None = None
     tolerant: bool = False  # an invariant that lets a few rows off
     evidence: str = ""
-    name: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        topic: str,
+        columns: tuple[str, ...],
+        family: Family,
+        title: Title,
+        metric: Metric,
+        expect: Expectation,
+        **more: Any,
+    ) -> Self:
+        more |= {"family": family, "title": title, "expect": expect}
+        return cls(id=check_id(columns, topic), topic=topic, columns=columns, metric=metric, **more)
 
     @property
-    def id(self) -> str:
-        """Stable across runs, and fit to be a Soda metric name."""
-        return check_id(self.columns, self.topic)
+    def as_written(self) -> Check:
+        return Check(id=self.id, metric=self.metric, name=self.name, warn=self.warn, fail=self.fail)
 
     @property
     def counts(self) -> bool:
         """Whether the metric is a whole number from zero up, so that `<= 0` can be written as `= 0`."""
-        return isinstance(self.expect, Never | NoEvent | Loaded) or isinstance(
-            self.metric, Matching | Missing | Duplicates | Undated
-        )
+        return isinstance(self.expect, Never | NoEvent | Loaded) or self.metric.unit == "rows"
 
-    def judge(self, value: float) -> Outcome:
-        if self.fail and value not in self.fail:
-            return "fail"
-        return "warn" if self.warn and value not in self.warn else "pass"
+    def watches(self, kind: type[Metric]) -> bool:
+        """Whether it holds a metric of that kind to its usual level."""
+        return isinstance(self.expect, Usual) and isinstance(self.metric.base, kind)

@@ -1,15 +1,17 @@
 """Metrics that look at other periods, or at the calendar."""
 
-import re
 from abc import abstractmethod
 from calendar import monthrange
 from dataclasses import dataclass, replace
 from datetime import date
 from statistics import median
+from typing import ClassVar
 
-from sodagen.checks.metrics import ALL, History, Measure, Metric, Recurring, Repeating, Series, count
-from sodagen.checks.periods import Scope, add_days
-from sodagen.sql import Term, call, count_where, joined, sql
+from sodagen.checks.grains import add_days
+from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
+from sodagen.checks.metrics import Derived, Duplicates, Metric, Unit
+from sodagen.checks.periods import Scope
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, chained, count, count_where, sql
 
 
 class Query(Metric):
@@ -21,31 +23,29 @@ class Query(Metric):
 
 
 @dataclass(frozen=True)
-class Relative(Metric):
+class Relative(Derived):
     """A metric against its median in earlier periods, so that one broken period moves nothing.
 
     With a `pad` it is a percentage, else a difference. The pad is added to both sides and calms
     small values: 3 rows after 9 say less than 3,000 after 9,000.
     """
 
-    metric: Metric
     lags: tuple[int, ...]
     usual: float  # stands in when all those periods are empty
     pad: float | None = None
 
+    @property
+    def unit(self) -> Unit:
+        return "" if self.pad is None else "%"
+
     def expression(self, scope: Scope) -> Term:
         value, (rows, period) = self.metric.expression(scope), scope.periods(self.lags)
-        earlier = sql("SELECT {0} AS v\nFROM {1}\nGROUP BY {2}", value, rows, period)
-        base = sql(
-            "COALESCE((\nSELECT {0} FROM ({1}) earlier), {2})", call("median", sql("v")), earlier, self.usual
-        )
+        earlier = RowSet.of(rows.select(aliased(value, "v"), group_by=period), "earlier")
+        base = sql("COALESCE(({0}), {1})", earlier.select(call("median", Raw("v"))), self.usual)
         if self.pad is None:
             return sql("{0} - {1}", value, base)
         template = "100.0 * ({0} + {2}) / ({1} + {2})" if self.pad else "100.0 * {0} / NULLIF({1}, 0)"
         return sql(template, value, base, self.pad)
-
-    def measures(self) -> tuple[Measure, ...]:
-        return self.metric.measures()
 
     def series(self, history: History) -> Series:
         values = self.metric.series(history)
@@ -76,8 +76,8 @@ class SameAsBefore(Metric):
         return sql("SUM({0})", call("hash", self.columns))
 
     def expression(self, scope: Scope) -> Term:
-        template = "CASE WHEN {0} = (\nSELECT {0}\nFROM {1}) THEN 1 ELSE 0 END"
-        return sql(template, self._checksum, scope.periods([1])[0])
+        before = scope.periods([1])[0].select(self._checksum)
+        return sql("CASE WHEN {0} = ({1}) THEN 1 ELSE 0 END", self._checksum, before)
 
     def measures(self) -> tuple[Measure, ...]:
         return (self._checksum,)
@@ -92,9 +92,10 @@ class SameAsBefore(Metric):
 @dataclass(frozen=True)
 class RecentRows(Query):
     length: int  # periods, this one included
+    is_volume, unit = True, "rows"
 
     def query(self, scope: Scope) -> Term:
-        return sql("SELECT COUNT(*)\nFROM {0}", scope.periods(range(self.length))[0])
+        return scope.periods(range(self.length))[0].select(ROWS)
 
     def measures(self) -> tuple[Measure, ...]:
         return ()
@@ -109,13 +110,13 @@ class Trend(Query):
     """Rows of the last `length` periods, in percent of as many before them."""
 
     length: int
+    is_volume, unit = True, "%"
 
     def query(self, scope: Scope) -> Term:
-        assert scope.calendar
         rows, period = scope.periods(range(2 * self.length))
-        first = scope.calendar.shift_sql(scope.start, 1 - self.length)
+        first = scope.shifted(1 - self.length)
         later, earlier = (count_where(sql(f"{{0}} {sign} {{1}}", period, first)) for sign in (">=", "<"))
-        return sql("SELECT COALESCE(100.0 * {0}\n/ NULLIF({1}, 0), 100)\nFROM {2}", later, earlier, rows)
+        return rows.select(sql("COALESCE(100.0 * {0} / NULLIF({1}, 0), 100)", later, earlier))
 
     def measures(self) -> tuple[Measure, ...]:
         return ()
@@ -135,15 +136,16 @@ class Seen(Query):
     """Rows whose value already stood in one of the periods just before."""
 
     recurring: Recurring
+    unit: ClassVar[Unit] = "rows"
 
     def query(self, scope: Scope) -> Term:
-        return sql("SELECT COALESCE(SUM(CASE WHEN ever > n THEN n END), 0)\nFROM {0}", self._by_value(scope))
+        return self._by_value(scope).select(sql("COALESCE(SUM(CASE WHEN ever > n THEN n END), 0)"))
 
-    def _by_value(self, scope: Scope) -> Term:
+    def _by_value(self, scope: Scope) -> RowSet:
         rows, period = scope.periods(range(self.recurring.lookback + 1))
         now = count_where(sql("{0} = {1}", period, scope.start))
-        template = "(SELECT {0} AS n, COUNT(*) AS ever\nFROM {1}\nAND {2} IS NOT NULL\nGROUP BY {2}) by_value"
-        return sql(template, now, rows, self.recurring.value)
+        rows, value = rows.where(sql("{0} IS NOT NULL", self.recurring.value)), self.recurring.value
+        return RowSet.of(rows.select(aliased(now, "n"), aliased(ROWS, "ever"), group_by=value), "by_value")
 
     def measures(self) -> tuple[Measure, ...]:
         return (self.recurring, count(self.recurring.value))
@@ -157,10 +159,11 @@ class SeenShare(Seen):
     """Those rows in percent of the filled ones or, if `unseen`, the other filled rows."""
 
     unseen: bool = False
+    unit = "%"
 
     def query(self, scope: Scope) -> Term:
         share = f"100.0 * SUM(CASE WHEN ever {'=' if self.unseen else '>'} n THEN n END) / NULLIF(SUM(n), 0)"
-        return sql(f"SELECT COALESCE({share}, 0)\nFROM {{0}}", self._by_value(scope))
+        return self._by_value(scope).select(sql(f"COALESCE({share}, 0)"))
 
     def series(self, history: History) -> Series:
         pairs = zip(super().series(history), history.counts(self.recurring.value), strict=True)
@@ -175,14 +178,13 @@ class Repeated(Query):
     """Unlike the share of surplus rows, this is not swayed by one row that stands a hundred times."""
 
     columns: tuple[Term, ...]
-    SHARE = "100.0 * COUNT(CASE WHEN n > 1 THEN 1 END) / NULLIF(COUNT(*), 0)"
+    unit = "%"
 
     def query(self, scope: Scope) -> Term:
-        template = (
-            f"SELECT COALESCE({self.SHARE}, "
-            f"0)\nFROM (SELECT COUNT(*) AS n FROM {{0}}\nGROUP BY {{1}}) different"
-        )
-        return sql(template, scope.rows(), self.columns)
+        return Repeating(self.columns).counted(scope.rows()).select(sql("COALESCE({0}, 0)", Repeating.SHARE))
+
+    def failing_rows(self, rows: RowSet) -> Term:
+        return Duplicates(self.columns).failing_rows(rows)
 
     def measures(self) -> tuple[Measure, ...]:
         return (Repeating(self.columns),)
@@ -192,22 +194,19 @@ class Repeated(Query):
 
 
 @dataclass(frozen=True)
-class Lagged(Query):
+class Lagged(Query, Derived):
     """A metric of an earlier period, whose rows have settled."""
 
-    metric: Metric
     lag: int
     usual: float
 
     def query(self, scope: Scope) -> Term:
-        assert scope.calendar
-        earlier = replace(scope, start=scope.calendar.shift_sql(scope.start, -self.lag))
-        return self.metric.query(earlier) or sql(
-            "SELECT COALESCE({0}, {1})\nFROM {2}", self.metric.expression(earlier), self.usual, earlier.rows()
-        )
+        earlier = replace(scope, start=scope.shifted(-self.lag))
+        value = sql("COALESCE({0}, {1})", self.metric.expression(earlier), self.usual)
+        return self.metric.query(earlier) or earlier.rows().select(value)
 
-    def measures(self) -> tuple[Measure, ...]:
-        return self.metric.measures()
+    def failing_rows(self, rows: RowSet) -> None:
+        """They are another period's."""
 
     def series(self, history: History) -> Series:
         values = self.metric.series(history)
@@ -237,7 +236,7 @@ class Exemption:
             and sql("EXTRACT(DAY FROM {0}) <= {1}", add_days(scope.start, self.month_end), self.month_end),
             self.dates and sql("{0} IN ({1})", scope.start, self.dates),
         )
-        return joined(" OR ", (reason for reason in reasons if reason))
+        return chained("OR", (reason for reason in reasons if reason))
 
     def holds(self, history: History) -> list[bool]:
         return [
@@ -255,29 +254,21 @@ def days_left(day: date) -> int:
 
 
 @dataclass(frozen=True)
-class SkipWhen(Metric):
+class SkipWhen(Derived):
     """A metric that gives its usual value on exempt periods."""
 
-    metric: Metric
     exemption: Exemption
     usual: float
 
     def expression(self, scope: Scope) -> Term:
-        template = "CASE WHEN {0} THEN {1}\nELSE {2} END"
+        template = "CASE WHEN {0} THEN {1} ELSE {2} END"
         return sql(template, self.exemption.condition(scope), self.usual, self.metric.expression(scope))
-
-    @staticmethod
-    def condition_in(printed: str) -> str | None:
-        """The exemption, read back from what `expression` or `query` gave, on one line."""
-        found = re.match(r"(?:SELECT )?CASE WHEN ((?:(?! THEN ).)*) THEN -?[\d.]+ ELSE ", printed)
-        of_sparse = re.match(r"(?:SELECT )?CASE WHEN (COUNT\(.*?\) < \d+.*?) THEN -?[\d.]+ ELSE ", printed)
-        return found[1] if found and "${" in found[1] else of_sparse[1] if of_sparse else None
 
     def query(self, scope: Scope) -> Term | None:
         if not self.metric.query(scope):
             return None
-        template = "SELECT {0}\nFROM {1}" if self.exemption.fewest else "SELECT {0}"
-        return sql(template, self.expression(scope), scope.rows())
+        value = self.expression(scope)
+        return scope.rows().select(value) if self.exemption.fewest else sql("SELECT {0}", value)
 
     def measures(self) -> tuple[Measure, ...]:
         return (*self.metric.measures(), count(self.exemption.of))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from sodagen.errors import InputError
-from sodagen.sql import Part, Sql, Term, call, sql
+from sodagen.sql.terms import Part, Sql, Term, call, native, sql
 
 FIELDS = {"%Y": "[12][0-9]{3}", "%m": "(0[1-9]|1[0-2])", "%d": "(0[1-9]|[12][0-9]|3[01])"}
 
@@ -41,7 +41,7 @@ class Spelling:
 
     def date_by_fields(self, text: Part, template: str) -> Sql:
         """For engines whose parser raises on 31 February, when one such row would void a whole scan."""
-        made = sql(template, *(self.field(text, field) for field in ("YYYY", "MM", "DD")))
+        made = native(template, *(self.field(text, field) for field in ("YYYY", "MM", "DD")))
         return sql("CASE WHEN {0} THEN {1} END", call("matches", text, self.pattern), made)
 
     def parse(self, text: pl.Series) -> pl.Series:

@@ -1,15 +1,26 @@
 """Metrics that reach outside the table, or are a person's own query."""
 
-import re
 from dataclasses import dataclass, replace
 
 from sodagen.checks.comparisons import Query
-from sodagen.checks.metrics import History, Measure, Orphaned, Series, count
+from sodagen.checks.measures import ROWS, History, Measure, Orphaned, Series
+from sodagen.checks.metrics import Direct, Unit
 from sodagen.checks.periods import Scope
-from sodagen.sql import Part, Raw, Term, call, count_where, joined, sql
+from sodagen.sql.terms import (
+    Raw,
+    RowSet,
+    Term,
+    aliased,
+    call,
+    columns_in,
+    count,
+    count_where,
+    native,
+    sql,
+)
 from sodagen.table import Column
 
-PLACEHOLDER = re.compile(r"\bsodagen_(table|column|period|start|end)\b")
+PLACEHOLDERS = ("table", "column", "period", "start", "end")
 
 
 @dataclass(frozen=True)
@@ -19,17 +30,17 @@ class Orphans(Query):
     orphaned: Orphaned
     percent: bool = False
 
-    def query(self, scope: Scope) -> Term:
-        strays = sql(Orphaned.COUNT)
-        value = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(v0), 0), 0)", strays) if self.percent else strays
-        return sql("SELECT {0}\nFROM {1}", value, self.orphaned.beside_keys(scope.rows()))
+    @property
+    def unit(self) -> Unit:
+        return "%" if self.percent else "rows"
 
-    @staticmethod
-    def finder_for(printed: str) -> str | None:
-        """A query for the orphans themselves, from what `query` gave, on one line."""
-        join = re.fullmatch(r"SELECT .*? (FROM \(SELECT .* there ON .*?)(?: WHERE (v1 .*))?", printed)
-        conditions = ("v0 IS NOT NULL", join[2], "COALESCE(known, 0) = 0") if join else ()
-        return f"SELECT here.* {join[1]} WHERE {' AND '.join(filter(None, conditions))}" if join else None
+    def query(self, scope: Scope) -> Term:
+        share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(v0), 0), 0)", Orphaned.COUNT)
+        return self.orphaned.beside_keys(scope.rows()).select(share if self.percent else Orphaned.COUNT)
+
+    def failing_rows(self, rows: RowSet) -> Term:
+        orphans = self.orphaned.beside_keys(rows).where(sql("v0 IS NOT NULL"), Orphaned.UNKNOWN)
+        return orphans.select(Raw("here.*"))
 
     def measures(self) -> tuple[Measure, ...]:
         return (self.orphaned, count(self.orphaned.filled))
@@ -56,16 +67,14 @@ class Undated(Opaque):
     lost: Term
     percent: bool = False
 
+    @property
+    def unit(self) -> Unit:
+        return "%" if self.percent else "rows"
+
     def query(self, scope: Scope) -> Term:
-        if self.percent:
-            share = "SELECT COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)\nFROM {1}"
-            return sql(share, count_where(self.lost), replace(scope, calendar=None).rows())
-        template = (
-            "SELECT COUNT(*) FROM {0}\nWHERE ({1}) AND ({2})"
-            if scope.where
-            else "SELECT COUNT(*) FROM {0}\nWHERE {1}"
-        )
-        return sql(template, scope.table, self.lost, scope.where or "")
+        rows = replace(scope, calendar=None).rows()
+        share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)", count_where(self.lost))
+        return rows.select(share) if self.percent else rows.where(self.lost).select(ROWS)
 
 
 @dataclass(frozen=True)
@@ -75,32 +84,40 @@ class Disagreement(Opaque):
     total: Term
     other: Scope
     other_total: Term
+    unit = "%"
+
+    @property
+    def columns_read(self) -> tuple[str, ...]:
+        return tuple(column.name for column in columns_in(self.total))
 
     def query(self, scope: Scope) -> Term:
         here, there = (
-            sql("(SELECT {0} AS total\nFROM {1})", call("float", sql("COALESCE({0}, 0)", total)), rows.rows())
-            for total, rows in (
+            own.rows().select(aliased(call("float", sql("COALESCE({0}, 0)", total)), "total"))
+            for total, own in (
                 (self.total, scope),
                 (self.other_total, replace(self.other, start=scope.start)),
             )
         )
         gap = "100 * ABS(here.total - there.total) / NULLIF(GREATEST(ABS(here.total), ABS(there.total)), 0)"
-        return sql(f"SELECT COALESCE({gap}, 0)\nFROM {{0}} here\nCROSS JOIN {{1}} there", here, there)
+        return sql(f"SELECT COALESCE({gap}, 0) FROM ({{0}}) AS here CROSS JOIN ({{1}}) AS there", here, there)
 
 
 @dataclass(frozen=True)
 class Templated(Opaque):
-    text: str  # a query that has been vetted, with placeholders
+    template: str  # a query that has been vetted, with a hole for each of the placeholders
     column: Column | None
 
     def query(self, scope: Scope) -> Term:
-        condition = scope.condition()
-        meant: dict[str, Part] = {
-            "table": scope.table,
-            "column": self.column or "",
-            "period": sql("({0})", condition or sql("1 = 1")),
-            "start": scope.start,
-            "end": scope.calendar.shift_sql(scope.start, 1) if scope.calendar else scope.start,
-        }
-        pieces = (meant[p] if n % 2 else Raw(p) for n, p in enumerate(PLACEHOLDER.split(self.text)))
-        return sql("SELECT COALESCE((\n{0}), 0)", joined("", pieces))
+        period = sql("({0})", scope.condition() or sql("1 = 1"))
+        filled = native(self.template, scope.table, self.column or "", period, scope.start, scope.shifted(1))
+        return sql("SELECT COALESCE(({0}), 0)", filled)
+
+
+@dataclass(frozen=True)
+class CustomSql(Direct):
+    """An aggregate of which nothing is known but its text."""
+
+    text: str
+
+    def aggregate(self) -> Term:
+        return Raw(self.text)

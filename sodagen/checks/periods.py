@@ -1,19 +1,16 @@
 """Which rows belong to which period."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import reduce
-from typing import Literal, TypeAlias
 
 import polars as pl
 
 from sodagen.checks.date_formats import Spelling
-from sodagen.sql import Part, Raw, Term, call, day_of, joined, sql
+from sodagen.checks.grains import Day, Grain
+from sodagen.sql.terms import Part, Raw, RowSet, Term, call, chained, day_of, native, sql
 from sodagen.table import Column, Table, Type
-
-Grain: TypeAlias = Literal["day", "week", "month"]
 
 
 def local_time(column: Column, zone: str) -> Term:
@@ -22,12 +19,6 @@ def local_time(column: Column, zone: str) -> Term:
 
 def as_text(column: Column) -> Term:
     return column if column.type is Type.TEXT else call("text", column)
-
-
-def add_days(day: Part, count: int) -> Part:
-    if isinstance(day, date):
-        return day + timedelta(count)
-    return call("add_days", day, Raw("+" if count > 0 else "-"), abs(count)) if count else day
 
 
 @dataclass(frozen=True)
@@ -101,61 +92,26 @@ class BusinessDate:
 class Calendar:
     grain: Grain
     business_date: BusinessDate | None  # None only beside a filter of the user's own
-    week_start: int = 1  # Monday
-    own_filter: str | None = None  # SQL in which {start} and {end} stand for dates
-
-    def shift(self, start: date, count: int) -> date:
-        if self.grain != "month":
-            return start + timedelta(count * (7 if self.grain == "week" else 1))
-        year, month = divmod(start.year * 12 + start.month - 1 + count, 12)
-        return start.replace(year=year, month=month + 1, day=1)
-
-    def between(self, earlier: date, later: date) -> int:
-        """How many periods lie from one start to the other."""
-        if self.grain == "month":
-            return 12 * (later.year - earlier.year) + later.month - earlier.month
-        return (later - earlier).days // (7 if self.grain == "week" else 1)
-
-    def start_of(self, day: date) -> date:
-        if self.grain == "week":
-            return day - timedelta((day.isoweekday() - self.week_start) % 7)
-        return day.replace(day=1) if self.grain == "month" else day
-
-    def shift_sql(self, start: Part, count: int) -> Part:
-        if isinstance(start, date):
-            return self.shift(start, count)
-        if self.grain == "month" and count:
-            return call("add_months", start, Raw("+" if count > 0 else "-"), abs(count))
-        return add_days(start, count * (7 if self.grain == "week" else 1))
-
-    def start_sql(self, day: Part) -> Part:
-        if self.grain == "week":
-            monday = call("start_of", "week", add_days(day, 1 - self.week_start))
-            return add_days(monday, self.week_start - 1)
-        return call("start_of", "month", day) if self.grain == "month" else day
+    own_filter: str | None = None  # a template in the engine's SQL, for the period's start and its end
 
     def rows_in(self, start: Part, lags: Sequence[int]) -> Term:
         """The condition for the periods that many before `start`."""
-        starts = tuple(self.shift_sql(start, -lag) for lag in lags)
-        if self.own_filter:
-            pieces = re.split(r"\{(start|end)\}", self.own_filter)
-            dates = {"start": starts[0], "end": self.shift_sql(start, 1 - lags[0])}
-            return sql("({0})", joined("", (dates[p] if n % 2 else Raw(p) for n, p in enumerate(pieces))))
-        assert self.business_date
-        in_a_row = max(lags) - min(lags) == len(lags) - 1
-        if self.grain == "day" and self.business_date.type is Type.DATE and (len(lags) == 1 or not in_a_row):
-            return sql("{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", self.business_date.day, starts)
-        if in_a_row:
-            return self.business_date.between(
-                self.shift_sql(start, -max(lags)), self.shift_sql(start, 1 - min(lags))
-            )
-        # Not `CAST(time AS DATE) IN (dates)`, from which DuckDB 1.0 drops the cast.
-        ages = call("days_between", self.business_date.day, start), tuple(lags)
-        among = sql(
-            "{0} IN ({1})",
-            *(ages if self.grain == "day" else (self.start_sql(self.business_date.day), starts)),
+        grain, dated_by = self.grain, self.business_date
+        starts, end = (
+            tuple(grain.shift_sql(start, -lag) for lag in lags),
+            grain.shift_sql(start, 1 - min(lags)),
         )
-        return sql("{0}\nAND {1}", self.rows_in(start, range(min(lags), max(lags) + 1)), among)
+        if self.own_filter:
+            return native(f"({self.own_filter})", starts[0], end)
+        assert dated_by
+        in_a_row, daily = max(lags) - min(lags) == len(lags) - 1, grain == Day()
+        if daily and dated_by.type is Type.DATE and (len(lags) == 1 or not in_a_row):
+            return sql("{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", dated_by.day, starts)
+        span = dated_by.between(grain.shift_sql(start, -max(lags)), end)
+        # Not `CAST(time AS DATE) IN (dates)`, from which DuckDB 1.0 drops the cast.
+        ages = call("days_between", dated_by.day, start), tuple(lags)
+        among = ages if daily else (grain.start_sql(dated_by.day), starts)
+        return span if in_a_row else sql("{0} AND {1} IN ({2})", span, *among)
 
 
 @dataclass(frozen=True)
@@ -164,35 +120,31 @@ class Scope:
 
     table: Table
     calendar: Calendar | None
-    where: Raw | None = None
+    where: Term | None = None
     start: Part = date.min
 
     def condition(self) -> Term | None:
-        return self._with_where(self.calendar.rows_in(self.start, [0]) if self.calendar else None)
+        return chained("AND", conditions) if (conditions := self.rows().conditions) else None
 
-    def rows(self) -> Term:
-        """What follows FROM."""
-        condition = self.condition()
-        return sql("{0} WHERE {1}", self.table, condition) if condition else sql("{0}", self.table)
+    def rows(self) -> RowSet:
+        return RowSet(self.table).where(
+            self.calendar.rows_in(self.start, [0]) if self.calendar else None, self.where
+        )
 
-    def periods(self, lags: Sequence[int]) -> tuple[Term, Part]:
-        """What follows FROM for the periods that many before `start`, and each row's period."""
-        calendar = self.calendar
-        if not calendar:
+    def shifted(self, count: int) -> Part:
+        """The start of the period that many later."""
+        return self.calendar.grain.shift_sql(self.start, count) if self.calendar else self.start
+
+    def periods(self, lags: Sequence[int]) -> tuple[RowSet, Part]:
+        """The rows of the periods that many before `start`, and each row's period."""
+        if not (calendar := self.calendar):
             return self.rows(), self.start
         if calendar.own_filter:
             # Such periods may overlap, as the versions of a slowly changing dimension do.
-            period = Raw("sodagen_start")
-            starts = tuple(calendar.shift_sql(self.start, -lag) for lag in lags)
-            condition = self._with_where(calendar.rows_in(period, [0]))
-            assert condition
+            period, starts = Raw("sodagen_start"), tuple(self.shifted(-lag) for lag in lags)
             dates = call("dates", starts, period, tuple(sql("({0})", start) for start in starts))
-            return sql("{0} CROSS JOIN {1} WHERE {2}", self.table, dates, condition), period
-        condition = self._with_where(calendar.rows_in(self.start, lags))
-        assert calendar.business_date and condition
-        return sql("{0} WHERE {1}", self.table, condition), calendar.start_sql(calendar.business_date.day)
-
-    def _with_where(self, condition: Term | None) -> Term | None:
-        if not self.where:
-            return condition
-        return sql("{0} AND ({1})", condition, self.where) if condition else sql("({0})", self.where)
+            rows = RowSet(native("{0} CROSS JOIN {1}", self.table, dates))
+            return rows.where(calendar.rows_in(period, [0]), self.where), period
+        assert calendar.business_date
+        rows = RowSet(self.table).where(calendar.rows_in(self.start, lags), self.where)
+        return rows, calendar.grain.start_sql(calendar.business_date.day)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Check
+from sodagen.checks.check import Band, Proposal
 from sodagen.checks.periods import Scope
 from sodagen.formats.soda_text import (
     PERIOD_VARIABLE,
@@ -22,7 +22,7 @@ from sodagen.formats.soda_text import (
     sql_block,
     stated_type,
 )
-from sodagen.sql import Raw
+from sodagen.sql.terms import Raw, sql
 
 
 def split_contract(suite: Suite, known: Sequence[Collection[str]] = ()) -> list[Suite]:
@@ -31,7 +31,7 @@ def split_contract(suite: Suite, known: Sequence[Collection[str]] = ()) -> list[
     A check stays in the part whose file has `known` its id.
     """
     size = suite.plan.dialect.most_checks or inf
-    parts: list[list[Check]] = [[] for _ in known] or [[]]
+    parts: list[list[Proposal]] = [[] for _ in known] or [[]]
     room = [size - len(ids) for ids in known] or [size]
     for check in suite.checks:
         if (home := next((n for n, ids in enumerate(known) if check.id in ids), None)) is None:
@@ -68,9 +68,11 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
     yield f"dataset: {scalar('/'.join(filter(None, path)))}"
     if scope.calendar:
         yield f"variables:\n  CHECK_DATE:\n    default: ''\n  {PERIOD_VARIABLE}:"
-        yield from sql_block("default", period_start(suite, "${var.CHECK_DATE}", "${soda.NOW}"), "    ")
+        yield from sql_block(
+            "default", period_start(suite, "${var.CHECK_DATE}", "${soda.NOW}"), dialect, "    "
+        )
     if not apart and (condition := scope.condition()):
-        yield from sql_block("filter", f"({dialect.print(condition)})", "")
+        yield from sql_block("filter", sql("({0})", condition), dialect, "")
 
     by_column: dict[str | None, list[Iterator[str]]] = {}
     for check in suite.checks:
@@ -101,7 +103,7 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
 
 
 def _check(
-    check: Check, own: Builtin | None, suite: Suite, scope: Scope, apart: bool, indent: str
+    check: Proposal, own: Builtin | None, suite: Suite, scope: Scope, apart: bool, indent: str
 ) -> Iterator[str]:
     inner = f"{indent}    "
     yield from comment(check.evidence, indent)
@@ -109,10 +111,10 @@ def _check(
     yield f"{inner}name: {scalar(check.name)}"
     yield f"{inner}qualifier: {check.id}"
     if own and apart and (condition := scope.condition()):
-        yield from sql_block("filter", f"({suite.plan.dialect.print(condition)})", inner)
+        yield from sql_block("filter", sql("({0})", condition), suite.plan.dialect, inner)
     if not own:
         # Soda 4 ignores a check's own filter on an expression.
-        yield from sql_block(*metric_sql(check, suite, scope, as_query=apart), inner)
+        yield from sql_block(*metric_sql(check.metric, scope, as_query=apart), suite.plan.dialect, inner)
     elif own.kind == "avg":
         yield f"{inner}function: avg"
     elif len(own.columns) > 1:
@@ -125,7 +127,7 @@ def _check(
     yield from _threshold(check, bool(own and own.percent), inner)
 
 
-def _threshold(check: Check, percent: bool, indent: str) -> Iterator[str]:
+def _threshold(check: Proposal, percent: bool, indent: str) -> Iterator[str]:
     keys = ["metric: percent"] * percent
     if check.fail:
         keys.append(passing(check.fail, check.counts))
@@ -143,7 +145,7 @@ def passing(band: Band, counts: bool) -> str:
     low, high = band.printed_ends
     if low is None:
         return "must_be: 0" if band.high == 0 and counts else f"must_be_less_than_or_equal: {high}"
-    if low == high:
+    if low == high != "0":
         return f"must_be: {low}"
     if high is None:
         return f"must_be_greater_than_or_equal: {low}"

@@ -1,66 +1,71 @@
-"""A SodaCL file or a contract as it lies on disk, perhaps edited or wholly written by hand."""
+"""A checks file as it lies on disk, perhaps edited or wholly written by hand. Each format is a subclass."""
 
-import json
-import re
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, islice, takewhile
-from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
-from sodagen.common.yaml_text import compose, read_text, value_of
-from sodagen.errors import InputError
+import yaml
+
+from sodagen.calibration.suite import Suite
+from sodagen.checks.check import Band
+from sodagen.checks.metrics import Value
+from sodagen.formats.amending import CheckText
+from sodagen.formats.blocks import Block
+from sodagen.formats.editing import Editor
 from sodagen.formats.identity import with_ids
 from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.soda_text import PERIOD_VARIABLE, quoted, sql_block
 from sodagen.formats.state import State
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Raw, Term
 
-MOST_MEGABYTES = 20
-SECTION = re.compile(r"(?s)checks for (.+?)(?: \[(.*)\])?")
-
-
-def part_paths(first: Path) -> Iterator[Path]:
-    """Where a long contract's parts lie."""
-    yield first
-    yield from (first.with_suffix(f".{number}{first.suffix}") for number in count(2))
-
-
-def table_in(dataset: str) -> str:
-    """The last part of SodaCL's `schema.table`, without its quotes."""
-    name: str = re.findall(r'"(?:[^"]|"")*"|`[^`]*`|[^.]+', dataset)[-1]
-    return name[1:-1].replace('""', '"') if name[0] in '"`' else name
+Printer: TypeAlias = Callable[[Suite], str]
 
 
 @dataclass(frozen=True)
-class SodaFile:
+class SodaFile(ABC):
+    version: ClassVar[int]  # of the Soda that runs it
+    title: ClassVar[str]
+    ending: ClassVar[str]  # of a file's name
+    period_start: ClassVar[Raw]  # as SQL in the file refers to it
+    has_parts: ClassVar[bool] = False
+
     text: str
-    version: int
     dataset: str
     name: str  # for messages
     content: dict[str, Any]
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        return cls.parse(read_text(path, MOST_MEGABYTES), str(path))
+    # Printing
 
     @classmethod
-    def parse(cls, text: str, name: str = "The file") -> Self:
-        node = compose(text, name)
-        top = value_of(node, name) if node else None
-        if isinstance(top, dict) and isinstance(top.get("dataset"), str):
-            return cls(text, 4, top["dataset"], name, top)
-        for key in top if isinstance(top, dict) else ():
-            if header := SECTION.fullmatch(key):
-                return cls(text, 3, header[1], name, top)  # type: ignore[arg-type]
-        if isinstance(top, dict) and any(key.startswith("for each") for key in top):
-            raise InputError(
-                f"{name} has only `for each` sections. Add one `checks for TABLE`, to say where they run."
-            )
-        raise InputError(f"{name} is neither SodaCL (`checks for ...`) nor a contract (`dataset: ...`).")
+    @abstractmethod
+    def printers(cls, suite: Suite, olds: Sequence["SodaFile"]) -> Iterator[tuple[Suite, Printer]]:
+        """For each part its checks, and how to print them so that they fit into the file that is there."""
+
+    def is_apart(self, suite: Suite) -> bool:
+        """Whether our filter would change what a person's checks see, or theirs what ours see."""
+        if self.state:
+            return self.state.apart
+        return not any(PERIOD_VARIABLE in text for text in self._filters()) and self._has_own_scope(suite)
+
+    @abstractmethod
+    def _filters(self) -> list[str]: ...
+
+    def _has_own_scope(self, suite: Suite) -> bool:
+        return bool(self._filters())
+
+    # Reading
+
+    @classmethod
+    @abstractmethod
+    def dataset_in(cls, content: Mapping[str, Any]) -> str | None:
+        """None if the file is in another format."""
 
     @property
-    def table(self) -> str:
-        return self.dataset.split("/")[-1] if self.version == 4 else table_in(self.dataset)
+    @abstractmethod
+    def table(self) -> str: ...
 
     @cached_property
     def state(self) -> State | None:
@@ -71,50 +76,68 @@ class SodaFile:
 
     @cached_property
     def _checks(self) -> list[ParsedCheck]:
-        return list(with_ids(self._without_ids(), self.state.wrote if self.state else ()))
+        state = self.state or State()
+        checks = with_ids(self._without_ids(), state.wrote)
+        return [
+            replace(one, notation=state.notation_of(one.id, one.sql)) if one.sql else one for one in checks
+        ]
 
-    def _without_ids(self) -> Iterator[ParsedCheck]:
-        if self.version == 3:
-            for key, items in self.content.items():
-                if header := SECTION.fullmatch(key):
-                    yield from (ParsedCheck.in_sodacl(item, header[1], header[2]) for item in _listed(items))
-            return
-        yield from (
-            ParsedCheck.in_contract(item, self.dataset) for item in _listed(self.content.get("checks"))
-        )
-        for column in _listed(self.content.get("columns")):
-            for item in _listed(column.get("checks") if isinstance(column, dict) else None):
-                yield ParsedCheck.in_contract(item, self.dataset, column)
+    @abstractmethod
+    def _without_ids(self) -> Iterator[ParsedCheck]: ...
 
+    @abstractmethod
     def column_types(self) -> dict[str, str]:
-        """Those that its schema check expects."""
-        if self.version == 4:
-            columns = (c for c in _listed(self.content.get("columns")) if isinstance(c, dict))
-            return {
-                str(column.get("name")): str(column["data_type"])
-                for column in columns
-                if "data_type" in column
-            }
-        return {name: str(type_) for check in self.checks() for name, type_ in check.types.items()}
+        """For each column that its schema check expects, the type; empty where any will do."""
 
-    def for_duckdb(self, schema: str) -> Self:
-        """A contract's path has one level more on engines that have several databases."""
-        if self.version == 3:
-            return self
-        dataset = f"{self.dataset.split('/')[0]}/{schema}/{self.table}"
-        line = f"dataset: {json.dumps(dataset, ensure_ascii=False)}"
-        return replace(self, text=re.sub(r"(?m)^dataset:.*$", lambda _: line, self.text), dataset=dataset)
+    @abstractmethod
+    def filter_of(self, check: ParsedCheck) -> str:
+        """The one that it shares with other checks."""
+
+    # Running
+
+    @abstractmethod
+    def name_in_source(self) -> str: ...
+
+    def located(self, *path: str) -> Self:
+        """For the table at that place: its database if the engine has several, its schema and its name."""
+        return self
+
+    @abstractmethod
+    def check_lists(self, top: yaml.MappingNode) -> list[tuple[yaml.MappingNode, str]]:
+        """Each mapping that may have a list of checks, with the list's key."""
+
+    # Changing one check, and no other byte
+
+    @abstractmethod
+    def set_limit(self, text: CheckText, check: ParsedCheck, level: str, band: Band) -> None: ...
+
+    @abstractmethod
+    def set_sql(self, text: CheckText, check: ParsedCheck, kind: str, term: Term, dialect: Dialect) -> None:
+        """One of Soda's own checks becomes a check in SQL."""
+
+    def rule_key(self, key: str) -> str:
+        """For SodaCL's, such as `valid values`."""
+        return key
+
+    def rule_value(self, value: Value) -> str:
+        return quoted(value)
+
+    @abstractmethod
+    def set_types(
+        self, editor: Editor, schema: Block, types: Mapping[str, str], gone: Sequence[str]
+    ) -> list[Block]:
+        """Gives the blocks that it has removed."""
 
 
-def parts_of(first: Path) -> Iterator[tuple[Path, SodaFile]]:
-    """The file and, if it is a contract, the further parts that lie beside it."""
-    file = SodaFile.read(first)
-    yield first, file
-    for path in takewhile(Path.is_file, islice(part_paths(first), 1, None)) if file.version == 4 else ():
-        if (part := SodaFile.read(path)).dataset != file.dataset:
-            return
-        yield path, part
-
-
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def set_sql_key(text: CheckText, check: ParsedCheck, key: str, term: Term, dialect: Dialect) -> None:
+    for own in (
+        () if check.sql else ("samples limit", "function", "columns", "filter", "valid format", *check.rules)
+    ):
+        text.delete(own)
+        text.delete(own.replace(" ", "_"))
+    text.set(key, "''")
+    text.set_lines([key], sql_block(key, term, dialect, ""))

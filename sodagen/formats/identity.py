@@ -60,7 +60,7 @@ def _possible_ids(check: ParsedCheck, known: Collection[str]) -> list[str]:
         check.kind,
         check.percent,
         rules,
-        check.sql,
+        check.sql.split(),
         check.others,
         check.filter,
         check.dataset,

@@ -4,19 +4,24 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import inf, nextafter
 from typing import Any, Self
 
 from sodagen.checks.check import Band
+from sodagen.sql.parsing import same_sql
 
 NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
 LINE = re.compile(
     r"(?s)(?P<metric>\w+)(?:\((?P<columns>.*)\))?\s*(?P<threshold>(?:[<>=!]|between|not between).*)?"
 )
 NAMES = re.compile(r'"((?:[^"]|"")*)"|`([^`]*)`|([^,\s]+)')
+SECTION = re.compile(r"(?s)checks for (.+?)(?: \[(.*)\])?")
 RULES = ("valid values", "valid regex", "valid min", "valid max", "missing values")
 COUNTED = ("missing", "invalid", "duplicate")
+# What a check demands if it may go without a threshold.
+DEFAULT_LIMITS = {"row_count": Band(1)} | dict.fromkeys(
+    (*COUNTED, "reference", "failed_rows", "failed rows"), Band(high=0)
+)
 CONTRACT_SIGNS = {
     "must_be": "=",
     "must_not_be": "!=",
@@ -25,12 +30,6 @@ CONTRACT_SIGNS = {
     "must_be_greater_than": ">",
     "must_be_greater_than_or_equal": ">=",
 }
-
-
-def on_one_line(sql: str) -> str:
-    """Without comments, which would swallow what follows them. What is in quotes stays as it is."""
-    quoted_or_gap = r"""('[^']*'|"[^"]*")|(?:\s|--[^\n]*|/\*.*?\*/)+"""
-    return re.sub(quoted_or_gap, lambda found: found[1] or " ", sql, flags=re.DOTALL).strip()
 
 
 @dataclass(frozen=True)
@@ -53,6 +52,7 @@ class ParsedCheck:
     others: tuple[str, ...] = ()  # tables that one of Soda's own checks compares with
     types: Mapping[str, Any] = field(default_factory=dict)  # that SodaCL's schema check expects
     id: str = ""  # as the check states it; `SodaFile.checks` gives the others one
+    notation: str = field(default="", compare=False)  # of its metric, while the SQL is as sodagen wrote it
 
     @classmethod
     def in_sodacl(cls, item: Any, dataset: str, section: str | None) -> Self:
@@ -133,17 +133,19 @@ class ParsedCheck:
     def title(self) -> str:
         return self.name or f"{self.kind} {', '.join(self.columns)} {self.label}".strip().replace("  ", " ")
 
-    @cached_property
-    def sql(self) -> str:
-        return on_one_line(self.expression or self.query or self.offence)
-
     @property
-    def definition(self) -> object:
-        """All that decides its value."""
-        return self.kind, self.columns, self.percent, self.rules, self.sql
+    def sql(self) -> str:
+        return self.expression or self.query or self.offence
+
+    def measures_as(self, other: Self | None, dialect: str) -> bool:
+        if not other or (self.kind, self.columns, self.percent) != (other.kind, other.columns, other.percent):
+            return False
+        return self.rules == other.rules and same_sql(self.sql, other.sql, dialect)
 
     def band(self, level: str) -> Band | None:
         """None where the limit is no plain range. An end that is itself out of order is moved a little."""
+        if level == "fail" and not self.limits:
+            return DEFAULT_LIMITS.get(self.kind) if self.section == "" or self.kind == "failed rows" else None
         words = self.limits.get(level, "").replace("%", "").strip()
         with suppress(ValueError):
             if both := re.fullmatch(f"between {NUMBER} and {NUMBER}", words):
@@ -154,11 +156,7 @@ class ParsedCheck:
                     "=": Band(value or None, value),
                     "<=": Band(high=value),
                     ">=": Band(value),
-                    ">": Band(
-                        value + 1
-                        if self.kind == "row_count" or self.label.endswith("loaded")
-                        else nextafter(value, inf)
-                    ),
+                    ">": Band(value + 1 if self.kind == "row_count" else nextafter(value, inf)),
                     "<": Band(high=nextafter(value, -inf)),
                 }[one[1]]
         return None

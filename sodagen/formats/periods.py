@@ -2,24 +2,28 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
 from math import isfinite
 
+from sqlglot import exp
+
 from sodagen.checks.comparisons import SkipWhen
+from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.file import SodaFile
-from sodagen.formats.metrics import metric_of
-from sodagen.formats.parsed import ParsedCheck, on_one_line
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.reading import metric_of, skip_conditions
 from sodagen.formats.soda_text import PERIOD_VARIABLE
-from sodagen.sources.base import Source, selecting
-from sodagen.sql import Raw, Term, call, joined, sql
+from sodagen.sources.base import Source
+from sodagen.sql.parsing import on_one_line, parsed
+from sodagen.sql.terms import Raw, RowSet, Term, call, enclosed, numbered, sql
 from sodagen.table import Table, Type
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
@@ -29,7 +33,7 @@ HASHED_COLUMNS = 60
 @dataclass(frozen=True)
 class Probe:
     rows: int | None = None
-    exempt: frozenset[str] = frozenset()  # the conditions that hold
+    exempt: frozenset[str] = frozenset()  # ids of checks
     checksum: str = ""
 
 
@@ -83,49 +87,42 @@ class Periods:
         given = (
             {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
         )
-        return on_one_line(self._filled(self._filled(text, **given), **given))
+        return on_one_line(self._filled(self._filled(text, **given), **given), self.source.dialect.name)
 
-    def filter_of(self, check: ParsedCheck) -> str:
-        if self.file.version == 4:
-            shared = self.file.content.get("filter")
-        else:
-            section = self.file.content.get(f"filter {check.dataset} [{check.section}]")
-            shared = section.get("where") if isinstance(section, dict) else None
-        return shared if isinstance(shared, str) else ""
+    def condition(self, text: str, period: date | None) -> Term:
+        tree = parsed(text := self.on(text, period), self.source.dialect.name)
+        return Raw(text) if isinstance(tree, exp.Paren | exp.And | exp.Predicate) else enclosed(text)
 
     def is_main(self, check: ParsedCheck) -> bool:
-        return self.file.version == 4 or check.dataset == self.file.dataset
+        return check.dataset == self.file.dataset
 
     @cached_property
     def scope(self) -> str:
         """The filter that makes a period."""
-        filters = [text for c in self.checks if self.is_main(c) for text in (self.filter_of(c), c.filter)]
+        filters = [
+            text for c in self.checks if self.is_main(c) for text in (self.file.filter_of(c), c.filter)
+        ]
         return next((text for text in filters if "${" in text), next(iter(filters), ""))
 
     def looks_at_period(self, check: ParsedCheck) -> bool:
         return self.is_main(check) and (
-            self.scope in (self.filter_of(check), check.filter) or "${" in check.sql
+            self.scope in (self.file.filter_of(check), check.filter) or "${" in check.sql
         )
 
-    def rows_of(self, check: ParsedCheck, period: date | None) -> Term:
-        """What follows FROM."""
-        filters = [
-            sql("({0})", Raw(self.on(text, period))) for text in (self.filter_of(check), check.filter) if text
-        ]
-        return sql("{0} WHERE {1}", self.table, joined(" AND ", filters or [sql("1 = 1")]))
+    def rows_of(self, check: ParsedCheck, period: date | None) -> RowSet:
+        filters = (
+            self.condition(text, period) for text in (self.file.filter_of(check), check.filter) if text
+        )
+        return RowSet(self.table if self.is_main(check) else Raw(check.dataset)).where(*filters)
 
     def value(self, check: ParsedCheck, period: date | None) -> float | None:
         """As Soda would compute it, for a check that sodagen could have written."""
-        metric = metric_of(replace(check, filter=""), self.table)
         if check.query:
             query: Term = Raw(self.on(check.query, period))
-        elif check.expression or metric:
-            value = (
-                metric.expression(Scope(self.table, None))
-                if metric
-                else Raw(self.on(check.expression, period))
-            )
-            query = sql("SELECT {0} FROM {1}", value, self.rows_of(check, period))
+        elif check.expression:
+            query = self.rows_of(check, period).select(Raw(self.on(check.expression, period)))
+        elif metric := metric_of(check, self.table):
+            query = self.rows_of(check, period).select(metric.expression(Scope(self.table, None)))
         else:
             return None
         found = self.source.rows(query)[0][0]
@@ -133,26 +130,30 @@ class Periods:
 
     def probe(self, period: date | None, with_checksum: bool) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
-        conditions = list(dict.fromkeys(filter(None, map(exemption_of, self.checks))))
+        exemptions = [(check.id, one) for check in self.checks for one in self._exemptions(check, period)]
+        conditions = list(dict.fromkeys(condition for _, condition in exemptions))
         columns = tuple(column for column in self.table.columns if column.type is not Type.UNPARSED)
         hashes = [
             sql("SUM({0})", call("hash", columns[n : n + HASHED_COLUMNS]))
             for n in range(0, len(columns), HASHED_COLUMNS)
             if with_checksum
         ]
-        tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", Raw(self.on(text, period))) for text in conditions]
-        rows = sql("{0} WHERE {1}", self.table, Raw(self.on(self.scope, period) or "1 = 1"))
+        tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", condition) for condition in conditions]
+        rows = RowSet(self.table).where(self.condition(self.scope or "1 = 1", period))
         try:
-            ((count, *found),) = self.source.rows(selecting([sql("COUNT(*)"), *tests, *hashes], rows))
+            ((count, *found),) = self.source.rows(rows.select(numbered([ROWS, *tests, *hashes])))
         except SodagenError:  # Soda will meet the same error, and that is the one to tell
             with suppress(SodagenError):
                 self.source.reconnect()
             return Probe()
-        exempt: Mapping[str, int] = dict(zip(conditions, found, strict=False))
+        holds = dict(zip(conditions, found, strict=False))
         state = count, found[len(tests) :], self.file.content
         checksum = sha256(repr(state).encode()).hexdigest() if with_checksum else ""
-        return Probe(int(count), frozenset(text for text in exempt if exempt[text]), checksum)
+        return Probe(int(count), frozenset(id_ for id_, one in exemptions if holds[one]), checksum)
 
-
-def exemption_of(check: ParsedCheck) -> str | None:
-    return SkipWhen.condition_in(check.sql)
+    def _exemptions(self, check: ParsedCheck, period: date | None) -> Iterator[Term]:
+        if not (metric := metric_of(check, self.table)):
+            yield from skip_conditions(self.on(check.sql, period), self.source.dialect.name)
+        while isinstance(metric, SkipWhen):
+            yield metric.exemption.condition(Scope(self.table, None, start=period or date.min))
+            metric = metric.metric

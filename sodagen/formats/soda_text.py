@@ -11,12 +11,14 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import RULE_TOPIC, Band, Check
-from sodagen.checks.metrics import Duplicates, Invalid, Mean, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.check import RULE_TOPIC, Band, Proposal
+from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Percent, Rows, Value
 from sodagen.checks.periods import Scope
+from sodagen.checks.summaries import Mean
 from sodagen.common.rounding import plain_number
 from sodagen.common.text import TEMPLATE_MARK, as_plain_text
-from sodagen.sql import Dialect, Part, Raw, call, day_of, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import ALL, Part, Raw, Term, call, day_of, sql
 from sodagen.table import Column, Table
 
 WIDTH = 116
@@ -80,21 +82,18 @@ def setting(key: str, value: Rule, indent: str) -> Iterator[str]:
     return iter([f"{indent}{key}: {quoted(value)}"])
 
 
-def sql_block(key: str, text: str, indent: str) -> Iterator[str]:
-    """SQL as a literal block, in which nothing needs escaping. Our templates say where it may break."""
-    line = text.replace("(\n", "(").replace("\n", " ")
+def sql_block(key: str, term: Part, dialect: Dialect, indent: str) -> Iterator[str]:
+    """SQL as a literal block, in which nothing needs escaping."""
+    line = dialect.print(term)
     if len(indent + key + line) < WIDTH and scalar(line) == line:
         yield f"{indent}{key}: {line}"
         return
     yield f"{indent}{key}: |-"
-    depth = 0
-    for piece in [line] if len(indent + line) < WIDTH else text.split("\n"):
-        yield f"{indent}  {'  ' * bool(depth)}{piece}"
-        bare = re.sub(r"'[^']*'|\"[^\"]*\"", "", piece)
-        depth = max(0, depth + bare.count("(") - bare.count(")"))
+    lines = [line] if len(indent + line) < WIDTH else dialect.lines(term, WIDTH - len(indent) - 2)
+    yield from (f"{indent}  {own}" for piece in lines for own in piece.split("\n"))
 
 
-def period_start(suite: Suite, check_date: str, now: str) -> str:
+def period_start(suite: Suite, check_date: str, now: str) -> Part:
     """SQL for the first day of the period, given Soda's placeholders."""
     calendar, zone = suite.plan.calendar, suite.plan.zone
     assert calendar
@@ -105,17 +104,14 @@ def period_start(suite: Suite, check_date: str, now: str) -> str:
         else call("local_time", call("instant", instant), zone)
     )
     given = day_of(sql("NULLIF({0}, '')", Raw(f"'{check_date}'")))
-    default = calendar.shift_sql(day_of(today), -suite.settings.delay)
-    return suite.plan.dialect.print(calendar.start_sql(sql("COALESCE({0}, {1})", given, default)))
+    default = calendar.grain.shift_sql(day_of(today), -suite.settings.delay)
+    return calendar.grain.start_sql(sql("COALESCE({0}, {1})", given, default))
 
 
-def metric_sql(check: Check, suite: Suite, scope: Scope, as_query: bool = False) -> tuple[str, str]:
+def metric_sql(metric: Metric, scope: Scope, as_query: bool = False) -> tuple[str, Term]:
     """`query` or `expression`, and its SQL."""
-    query = check.metric.query(scope)
-    if as_query and not query:
-        query = sql("SELECT {0}\nFROM {1}", check.metric.expression(scope), scope.rows())
-    term: Part = query or check.metric.expression(scope)
-    return "query" if query else "expression", suite.plan.dialect.print(term)
+    query = metric.query(scope) or (scope.rows().select(metric.expression(scope)) if as_query else None)
+    return ("query", query) if query else ("expression", metric.expression(scope))
 
 
 def schema_columns(suite: Suite) -> list[Column]:
@@ -158,7 +154,7 @@ class Builtin:
     rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
 
 
-def builtin(check: Check, dialect: Dialect) -> Builtin | None:
+def builtin(check: Proposal, dialect: Dialect) -> Builtin | None:
     """The built-in check that computes the very same number in both versions of Soda, if there is one."""
     if check.topic.startswith(RULE_TOPIC):
         return None  # its id must stand in the file, to tell whether it was deleted
@@ -167,9 +163,9 @@ def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     percent = isinstance(metric, Percent)
     if isinstance(metric, Percent):
         # Soda gives an empty period 0%, which must not fall below a band.
-        if metric.of != Raw("*") or any(band.low is not None for band in bands):
+        if metric.of != ALL or any(band.low is not None for band in bands):
             return None
-        metric = metric.counted
+        metric = metric.metric
     found = _as_builtin(metric, percent, bands)
     if (
         found
@@ -184,7 +180,7 @@ def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | N
     match metric:
         case Rows():
             return Builtin("row_count")
-        case Mean(column):
+        case Mean(Column() as column, None, None):
             return Builtin("avg", (column,))
         case Missing(Column() as column, stand_ins):
             return Builtin(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Check
+from sodagen.checks.check import Band, Proposal
 from sodagen.checks.periods import Scope
 from sodagen.common.rounding import plain_number
 from sodagen.formats.identity import soda_identity
@@ -25,7 +25,8 @@ from sodagen.formats.soda_text import (
     sql_block,
     stated_type,
 )
-from sodagen.sql import Dialect, Raw
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Raw, sql
 
 INDENT = " " * 6
 SODACL_WORDS = {
@@ -60,12 +61,12 @@ def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
         yield from comment(line)
     if scope.calendar:
         yield "variables:"
-        yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), "  ")
+        yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), dialect, "  ")
     if condition := scope.condition():
         dataset += f" [{filter_name or ('period' if scope.calendar else 'rows')}]"
         yield f"\n{as_key(f'filter {dataset}')}:"
         # Soda does not put a filter in parentheses everywhere.
-        yield from sql_block("where", f"({dialect.print(condition)})", "  ")
+        yield from sql_block("where", sql("({0})", condition), dialect, "  ")
     yield f"\n{as_key(f'checks for {dataset}')}:"
     if suite.settings.wants("schema") and not scope.table.hidden:
         yield from _schema(suite)
@@ -117,11 +118,11 @@ def in_flow(text: str) -> str:
     return scalar(text) if re.fullmatch(r"[\w ]+", text) else scalar((text,))[1:-1]
 
 
-def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
+def _check(check: Proposal, suite: Suite, scope: Scope) -> Iterator[str]:
     own = builtin(check, suite.plan.dialect)
     metric = _builtin_metric(own, suite) if own else check.id
     inline = check.fail if not check.warn else None
-    yield f"  - {as_key(f'{metric} {passing(inline, check.counts)}' if inline else metric)}:"
+    yield f"  - {as_key(f'{metric} {passing(inline, check.counts, bool(own))}' if inline else metric)}:"
     yield f"{INDENT}name: {scalar(check.name)}"
     if own:
         yield f"{INDENT}identity: {soda_identity(scope.table.name, check.id)}"
@@ -130,8 +131,8 @@ def _check(check: Check, suite: Suite, scope: Scope) -> Iterator[str]:
         if own.kind in ("missing", "invalid", "duplicate"):
             yield f"{INDENT}samples limit: 0"
     else:
-        kind, text = metric_sql(check, suite, scope)
-        yield from sql_block(f"{check.id} {kind}", text, INDENT)
+        kind, term = metric_sql(check.metric, scope)
+        yield from sql_block(f"{check.id} {kind}", term, suite.plan.dialect, INDENT)
     for level, band in (("warn", check.warn), ("fail", check.fail)):
         if band and not inline:
             yield f"{INDENT}{level}: when {alarming(band)}"
@@ -151,11 +152,11 @@ def escaped(rule: Rule) -> Rule:
     return rule
 
 
-def passing(band: Band, counts: bool = False) -> str:
+def passing(band: Band, counts: bool = False, is_builtin: bool = False) -> str:
     if band.low is None:
         return "= 0" if band.high == 0 and counts else f"<= {plain_number(band.high or 0)}"
     if band.high is None:
-        return "> 0" if band.low == 1 and counts else f">= {plain_number(band.low)}"
+        return "> 0" if band.low == 1 and counts and is_builtin else f">= {plain_number(band.low)}"
     return f"between {plain_number(band.low)} and {plain_number(band.high)}"
 
 

@@ -1,9 +1,11 @@
-"""What sodagen keeps in a checks file's last comment lines. docs/regenerating.md describes the format."""
+"""What sodagen keeps in a checks file's `#:` comments. docs/regenerating.md describes the format."""
 
 import json
 import re
+from base64 import b32encode
 from collections.abc import Iterator
 from datetime import date
+from hashlib import sha256
 from itertools import groupby
 from typing import Any, Self
 
@@ -14,7 +16,14 @@ from sodagen.errors import InputError
 
 FORMAT = 2
 LINE = re.compile(r"[ \t]*#: (\w+) ?(.*?)\s*")
-NOTICE = "The lines below let sodagen tell your edits from its own. Soda ignores them."
+NOTICE = "The `#:` comments let sodagen tell your edits from its own. Soda ignores them."
+# The line that states a check's id, in either format, with what sodagen notes there.
+ID_LINE = re.compile(
+    r"(?m)^(?P<head> *(?:(?:identity: \w*\.|qualifier: )(?P<id>\w+)|- (?P<label>\w+)(?: [<>=b][^#:\n]*)?:))"
+    r"(?: +#: (?P<stamp>[\w-]+)(?: accepted=(?P<accepted>[\w,-]+))?(?: (?P<metric>\w+=[^#\r\n]*[^#\s]))?)?"
+    r"(?=[ \t]*(?:#|\r?$))"
+)
+UNKNOWN = "?"  # the stamp of a check that is gone, along with its note
 PREFIX = re.compile(r"(?:.*(?:__|/))?")
 
 
@@ -35,6 +44,7 @@ class State(BaseModel):
     answers: dict[str, Any] = {}  # the model's
     accepted: dict[str, list[str]] = {}  # for each check that `accept` has changed, the periods
     wrote: dict[str, str] = {}  # for each piece, digests of it and of its comment as sodagen wrote them
+    metrics: dict[str, str] = {}  # for each check in SQL, `digest=metric`
 
     @classmethod
     def read(cls, text: str, name: str) -> Self | None:
@@ -49,18 +59,47 @@ class State(BaseModel):
             for key, rest in lines:
                 if key == "wrote":
                     prefix, *entries = rest.split()
-                    values[key] |= dict(f"{prefix.strip('*')}{entry}".rsplit("=", 1) for entry in entries)
+                    pairs = (f"{prefix.strip('*')}{entry}".partition("=") for entry in entries)
+                    values[key] |= {id_: stamp or UNKNOWN for id_, _, stamp in pairs}
                 elif key in cls.model_fields:
                     value = json.loads(rest)
                     values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
-            return cls.model_validate(values)
+            return cls.model_validate(values)._with_notes(text)
         except (ValueError, TypeError, RecursionError, ValidationError):
             raise InputError(
                 f"The `#:` lines at the end of {name} are damaged. Restore them from git, "
                 "or delete them all: every check in the file then counts as yours."
             ) from None
 
-    def lines(self) -> Iterator[str]:
+    def _with_notes(self, text: str) -> Self:
+        for note in reversed(list(ID_LINE.finditer(text))):
+            if note["stamp"] and (id_ := note["id"] or note["label"]) in self.wrote:
+                self.wrote[id_] = note["stamp"]
+                self.accepted |= {id_: note["accepted"].split(",")} if note["accepted"] else {}
+                self.metrics |= {id_: note["metric"]} if note["metric"] else {}
+        return self
+
+    def notation_of(self, id_: str, sql: str) -> str:
+        """Empty once a person has changed either it or the SQL."""
+        text = self.metrics.get(id_, "").partition("=")[2]
+        return text if text and self.metrics[id_] == metric_note(text, sql) else ""
+
+    def added_to(self, text: str, newline: str) -> str:
+        """What is about one check stands beside it, so that changes to different checks merge in git."""
+        wrote, accepted = dict(self.wrote), dict(self.accepted)
+
+        def noted(line: re.Match[str]) -> str:
+            if wrote.get(id_ := line["id"] or line["label"], UNKNOWN) == UNKNOWN:
+                return line[0]
+            days = f"accepted={','.join(accepted.pop(id_))}" if id_ in accepted else ""
+            notes, wrote[id_] = (wrote[id_], days, self.metrics.get(id_)), UNKNOWN
+            return f"{line['head']}  #: {' '.join(filter(None, notes))}"
+
+        text = ID_LINE.sub(noted, text) + ("" if text.endswith(newline * 2) else newline)
+        rest = self.model_copy(update={"wrote": wrote, "accepted": accepted, "metrics": {}})
+        return text + "".join(line + newline for line in rest._lines())
+
+    def _lines(self) -> Iterator[str]:
         yield f"#: sodagen {NOTICE}"
         yield f"#: format {FORMAT}"
         for key, value in self.model_dump(mode="json", exclude_defaults=True, exclude={"wrote"}).items():
@@ -73,9 +112,23 @@ class State(BaseModel):
             yield from (f"#: {key} {_one_line(part)}" for part in parts)
         ordered = sorted((PREFIX.match(id_)[0], id_) for id_ in self.wrote)  # type: ignore[index]
         for prefix, ids in groupby(ordered, lambda pair: pair[0]):
-            entries = [f"{id_.removeprefix(prefix)}={self.wrote[id_]}" for _, id_ in ids]
+            entries = [
+                f"{id_.removeprefix(prefix)}={self.wrote[id_]}".removesuffix(f"={UNKNOWN}") for _, id_ in ids
+            ]
             for start in range(0, len(entries), 8):
                 yield f"#: wrote {prefix}* {' '.join(entries[start : start + 8])}"
+
+
+def digest(text: str, length: int = 8) -> str:
+    return b32encode(sha256(text.encode()).digest()).decode().lower()[:length]
+
+
+def metric_note(notation: str, sql: str) -> str:
+    return f"{digest(' '.join((notation, *sql.split())), 4)}={notation}"
+
+
+def without_notes(text: str) -> str:
+    return ID_LINE.sub(r"\g<head>", text)
 
 
 def period_label(period: date | None) -> str:

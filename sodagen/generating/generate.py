@@ -1,7 +1,6 @@
 """From a table to the text of its checks, merged with the file that is there."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,10 @@ from sodagen import pipeline
 from sodagen.calibration.suite import Suite
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
-from sodagen.formats.contract import print_contract, split_contract
-from sodagen.formats.file import SodaFile, parts_of
+from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import FORMATS, parse_file, parts_of
 from sodagen.formats.periods import Periods
 from sodagen.formats.soda_text import PERIOD_VARIABLE
-from sodagen.formats.sodacl import print_sodacl
 from sodagen.formats.state import State
 from sodagen.generating.generated import Generated
 from sodagen.generating.memory import remembered, state_of, with_period
@@ -28,7 +26,6 @@ from sodagen.sources.files import FileSource
 from sodagen.sources.opening import opened
 from sodagen.table import Table
 
-KINDS = {3: "SodaCL", 4: "a contract"}
 WAY_OUT = "Give another -o, or --force to replace it."
 
 
@@ -60,7 +57,7 @@ def generate(
         state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
         changes = Changes()
         parts = tuple(_parts(source, suite, soda, state, olds, changes))
-    shown = values_shown((check for part in parts for check in SodaFile.parse(part).checks()), suite)
+    shown = values_shown([check for part in parts if olds for check in parse_file(part).checks()], suite)
     # What needs a person comes last, where it stays in sight.
     for line in (
         *suite.remarks(),
@@ -84,14 +81,14 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
     except InputError as error:
         raise InputError(f"{error} It is left as it is; --force would replace it.") from None
     if olds[0].version != soda:
-        raise InputError(f"{first} is {KINDS[olds[0].version]}, not {KINDS[soda]}. {WAY_OUT}")
+        raise InputError(f"{first} is {olds[0].title}, not {FORMATS[soda].title}. {WAY_OUT}")
     return olds
 
 
 def _types_to_read(olds: Sequence[SodaFile]) -> dict[str, Any]:
     """As `run` reads a CSV file, but that a column of text may turn out to be something better."""
     types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
-    return {"column_types": {name: type_ for name, type_ in types.items() if type_ != "varchar"}}
+    return {"column_types": {name: type_ for name, type_ in types.items() if type_ not in ("", "varchar")}}
 
 
 def _refuse_another_tables(old: SodaFile, table: Table) -> None:
@@ -100,7 +97,7 @@ def _refuse_another_tables(old: SodaFile, table: Table) -> None:
         old.state.table
         if old.state
         else old.table
-        if old.version == 4 or PERIOD_VARIABLE in old.text
+        if old.has_parts or PERIOD_VARIABLE in old.text
         else table.name
     )
     # The same table may have been read from a file first, which has no schema.
@@ -114,32 +111,12 @@ def _refuse_another_tables(old: SodaFile, table: Table) -> None:
 def _parts(
     source: Source, suite: Suite, soda: int, state: State, olds: Sequence[SodaFile], changes: Changes
 ) -> Iterator[str]:
-    known = [old.state.wrote if old.state else {one.label for one in old.checks()} for old in olds]
-    shares = split_contract(suite, known) if soda == 4 else [suite]
-    for index, share in enumerate(shares):
+    for index, (share, print_) in enumerate(FORMATS[soda].printers(suite, olds)):
         old = olds[index] if index < len(olds) else None
-        apart = bool(old and (old.state.apart if old.state else _has_own_scope(old, suite)))
-        own = state.model_copy(update={"apart": apart} | ({"rules": {}, "answers": {}} if index else {}))
-        built_ins = not (apart and old and "filter" in old.content)
-        print_: Callable[[Suite], str] = (
-            partial(print_sodacl, filter_name="sodagen" if apart else None)
-            if soda == 3
-            else partial(print_contract, part=index, parts=len(shares), apart=apart, built_ins=built_ins)
-        )
+        first_only: dict[str, Any] = {"rules": {}, "answers": {}} if index else {}
+        own = state.model_copy(update={"apart": bool(old and old.is_apart(suite)), **first_only})
         if old:
             yield merge(Periods(old, source, suite.plan.scope.table), share, print_, own, changes)
         else:
             changes.added += [check.name for check in share.checks]
-            yield stamped(print_(share), own)
-
-
-def _has_own_scope(old: SodaFile, suite: Suite) -> bool:
-    """Whether our filter would change what a person's checks see, or theirs what ours see."""
-    filters = [
-        str(value)
-        for key, value in old.content.items()
-        if key == "filter" or re.fullmatch(r"filter .* \[(period|rows)\]", key)
-    ]
-    if any(PERIOD_VARIABLE in text for text in filters):
-        return False
-    return bool(filters) or (old.version == 4 and bool(suite.plan.scope.condition()) and any(old.checks()))
+            yield stamped(print_(share), share, own)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Check
+from sodagen.checks.check import Proposal
 from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
-from sodagen.formats.file import part_paths
+from sodagen.formats.loading import part_paths
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.merge import without_checks
 from sodagen.generating.report import report_page, suite_fragment
@@ -31,7 +31,7 @@ class Generated:
         return "---\n".join(self.parts)
 
     @property
-    def checks(self) -> tuple[Check, ...]:
+    def checks(self) -> tuple[Proposal, ...]:
         """As they are fitted today: all but the schema check, and none that a person added to the file."""
         return tuple(check for check in self.suite.checks if check.id not in self.left_out)
 

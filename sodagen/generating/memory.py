@@ -7,8 +7,7 @@ from typing import Any
 
 from sodagen.calibration.suite import Suite
 from sodagen.formats.file import SodaFile
-from sodagen.formats.state import State
-from sodagen.generating.merging.editing import digest
+from sodagen.formats.state import State, digest
 from sodagen.rules.custom.rules import topic_of
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
@@ -72,7 +71,7 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
     period = {}
     if calendar:
         dated_by = ",".join(column.name for column in plan.date_columns)
-        period = {"date_column": dated_by, "grain": calendar.grain, "kind": plan.kind}
+        period = {"date_column": dated_by, "grain": calendar.grain.name, "kind": plan.kind}
     shaping = json.dumps(
         [period, plan.thin, settings.model_dump(mode="json", include=set(SHAPING))], sort_keys=True
     )

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from sodagen.calibration.history import read_history
-from sodagen.checks.metrics import Orphaned
+from sodagen.checks.measures import Orphaned
 from sodagen.checks.outside import Orphans
 from sodagen.errors import SodagenError
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.settings.house import Reference
-from sodagen.sources.base import DTYPES, Source, for_profile, selecting
-from sodagen.sql import sql
+from sodagen.sources.base import DTYPES, Source, for_profile
+from sodagen.sql.terms import RowSet, numbered
 from sodagen.table import ID_WORDS, TEXTS, Column, Table, Type, words_of
 
 MOST_VALUES = 200_000
@@ -40,7 +40,7 @@ def keys_of(source: Source, table: Table, source_name: str) -> Iterator[Key]:
     likely = [column for column in fit if column is table.columns[0] or column.words & ID_WORDS]
     if not (tried := list(dict.fromkeys((*declared, *likely)))[:TRIED_COLUMNS]):
         return
-    query = sql("{0} LIMIT {1}", selecting([for_profile(c, "UTC") for c in tried], table), MOST_VALUES + 1)
+    query = RowSet(table).select(numbered(for_profile(c, "UTC") for c in tried), limit=MOST_VALUES + 1)
     with suppress(SodagenError):  # a table that cannot be read says so when its own turn comes
         rows = source.frame(query, {f"c{n}": DTYPES[column.type] for n, column in enumerate(tried)})
         for column, values in zip(tried, rows, strict=True):

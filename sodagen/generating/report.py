@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Check, Family
+from sodagen.checks.check import Band, Family, Proposal
 from sodagen.profiling.profile import Role
 from sodagen.reports.charts import Chart, history_chart
 from sodagen.reports.pages import render
@@ -16,7 +16,7 @@ class Group:
     name: str
     column: dict[str, Any] | None
     metrics: dict[str, list[Any]]
-    checks: list[tuple[Check, list[tuple[str, str]], Chart]]
+    checks: list[tuple[Proposal, list[tuple[str, str]], Chart]]
 
 
 def report_page(suite: Suite) -> str:

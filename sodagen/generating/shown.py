@@ -1,33 +1,43 @@
 """Which columns' values a checks file holds, for the person who is about to commit it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import topic_in
+from sodagen.checks.metrics import HasValue, Invalid, Metric
+from sodagen.checks.summaries import LostValues, Psi, Summary
 from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.reading import metric_of
+from sodagen.profiling.text_formats import LATIN, formats_in_order
+from sodagen.sql.terms import columns_in
 
-# By topic, the place among a check's columns of the one whose values it lists, or whose sizes it gives away.
-LISTING = {"values": 0, "share": 0, "mix": 0, "segments": 0, "required_when": 1}
-MEASURING = dict.fromkeys(
-    ("range", "floor", "ceiling", "shape", "mean", "sum", "spread", "gap", "mean_gap"), 0
-)
-SHOWING_VALUES = LISTING | MEASURING
+KNOWN_PATTERNS = {"", LATIN, *(format_.pattern for format_ in formats_in_order(None))}
 MOST_NAMED = 200
 
 
-def values_shown(checks: Iterable[ParsedCheck], suite: Suite) -> Iterator[str]:
-    listed, measured = dict[str, None](), dict[str, None]()
-    for check in checks:
-        topic, trial = topic_in(check.id), suite.calibration.trials.get(check.id)
-        columns = trial.check.columns if trial else check.columns or (check.id.rpartition("__")[0],)
-        if "valid values" in check.rules or (
-            topic in LISTING and (LISTING[topic] == 0 or " IN (" in check.sql)
-        ):
-            listed |= dict.fromkeys(columns[LISTING.get(topic, 0) :][:1])
-        elif (
-            topic in MEASURING and check.rules.get("valid min") not in ("0", "1")
-        ) or "valid max" in check.rules:
-            measured |= dict.fromkeys(columns[:1])
+def listed_by(metric: Metric) -> list[str]:
+    """The columns of which it names values."""
+    base = metric.base
+    lists = isinstance(base, Psi | LostValues) or (isinstance(base, Invalid) and base.allowed)
+    lists = lists or (isinstance(base, HasValue) and base.among != (0,))
+    return [column.name for column in columns_in(getattr(base, "value", ()))][:1] if lists else []
+
+
+def measured_by(metric: Metric) -> tuple[str, ...]:
+    """The columns whose sizes or shapes its limits give away."""
+    base = metric.base
+    bounds = isinstance(base, Invalid) and (base.high is not None or base.low not in (None, 0, 1))
+    shape = isinstance(base, Invalid) and base.pattern not in KNOWN_PATTERNS
+    return base.columns_read if bounds or shape or isinstance(base, Summary) else ()
+
+
+def values_shown(merged: Sequence[ParsedCheck], suite: Suite) -> Iterator[str]:
+    """With no `merged` checks, the file has just those of the suite."""
+    fitted = {id_: trial.check.metric for id_, trial in suite.calibration.trials.items()}
+    found = [metric_of(check, suite.plan.scope.table) or fitted.get(check.id) for check in merged]
+    metrics = list(filter(None, found)) if merged else [check.metric for check in suite.checks]
+    listed, measured = (
+        dict.fromkeys(name for m in metrics for name in by(m)) for by in (listed_by, measured_by)
+    )
     yield f"Values listed in the checks: {_named(listed)}. Ranges, averages or shapes: {_named(measured)}."
     hidden = [column.name for column in suite.plan.columns if column.name in suite.personal]
     yield f"Hidden as personal: {_named(hidden)}. To change that, set personal_columns or public_columns."

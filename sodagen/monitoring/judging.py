@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 
 from sodagen.checks.check import column_prefix
-from sodagen.formats.metrics import columns_read
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.periods import Periods, Probe, exemption_of
+from sodagen.formats.periods import Periods, Probe
+from sodagen.formats.reading import columns_read, metric_of
 from sodagen.monitoring.explaining import rows_query, safe_error, shows_values
 from sodagen.monitoring.results import NOT_EVALUATED, RUNNING, Outcome, Result
 from sodagen.monitoring.scanning import Findings
@@ -18,8 +19,17 @@ from sodagen.monitoring.soda import Scanned
 from sodagen.profiling.privacy.column_names import says_personal
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, declared_privacy
 
-# The checks that still judge when a period is empty: Soda's kinds, and our ids.
-ON_EMPTY_PERIODS = re.compile(r"schema|row_count.*|freshness|(recently_)?loaded|(set_)?rows|trend")
+# Of the checks with no metric of ours, those that judge an empty period: Soda's kinds, and ids in format 1.
+ON_EMPTY_PERIODS = {
+    "schema",
+    "row_count",
+    "freshness",
+    "loaded",
+    "recently_loaded",
+    "rows",
+    "set_rows",
+    "trend",
+}
 
 
 class Judge:
@@ -29,12 +39,6 @@ class Judge:
         listed = (*(state.personal if state else ()), *self.settings.personal_columns)
         known = dict.fromkeys(listed, True) | declared_privacy(table, self.settings)
         self.personal = {name.casefold(): personal for name, personal in known.items()}
-        names = (*periods.file.column_types(), *(column.name for column in table.columns))
-        prefixes = Counter(map(column_prefix, set(names)))
-        # Names that have no Latin letters share one prefix, which then tells nothing.
-        self.by_prefix = {
-            column_prefix(name): name for name in names if prefixes[column_prefix(name)] == 1
-        } | dict(zip(names, names, strict=True))
 
     def results(self, found: Findings, period: date | None, probe: Probe) -> tuple[Result, ...]:
         pairs = [(check, found.by_place.get(place)) for place, check in enumerate(self.periods.checks)]
@@ -76,29 +80,28 @@ class Judge:
             return replace(result, outcome="not applicable", detail=reason)
         if check.kind == "schema":
             return replace(result, detail=scanned.detail or None)
-        if not shows_values(check, self.is_personal, self.periods.source.dialect.name):
+        if not shows_values(check, self.periods, self.is_personal):
             result = replace(result, value=scanned.value)
         problem = result.outcome in ("warn", "fail") and check.dataset
         return replace(result, query=rows_query(check, self.periods, period)) if problem else result
 
     def _column_of(self, check: ParsedCheck) -> str | None:
-        if check.kind == "schema":
+        """Of those that it reads, the one that it is about."""
+        if check.kind == "schema" or not (check.columns or "__" in check.id):
             return None
-        if check.columns or "__" not in check.label:
-            return next(iter(check.columns), None)
-        first_read = (
-            columns_read(check, self.periods.table, self.periods.source.dialect.name)
-            if check.label.startswith("column__")
-            else []
-        )
-        return self.by_prefix.get(check.label.rpartition("__")[0]) or next(iter(first_read), None)
+        read = columns_read(check, self.periods.table, self.periods.source.dialect.name)
+        own = (name for name in read if check.id.startswith((f"{name}__", f"{column_prefix(name)}__")))
+        return next(chain(check.columns, own, read), None)
 
     def _inapplicable(self, check: ParsedCheck, scanned: Scanned, probe: Probe) -> str | None:
-        if scanned.outcome == "pass" and exemption_of(check) in probe.exempt:
+        if scanned.outcome == "pass" and check.id in probe.exempt:
             return "The check exempts this period."
         if probe.rows != 0 or not self.periods.looks_at_period(check):
             return None
-        judges = ON_EMPTY_PERIODS.fullmatch(check.kind) or ON_EMPTY_PERIODS.fullmatch(check.label)
+        metric = metric_of(check, self.periods.table)
+        judges = (
+            metric.base.is_volume if metric else ON_EMPTY_PERIODS & {*check.kind.split()[:1], check.label}
+        )
         # A query may look at other periods or tables, so its alarm stands.
         alarms = check.query and scanned.outcome in ("warn", "fail")
         return "There are no rows." if scanned.outcome == "skipped" or not (judges or alarms) else None

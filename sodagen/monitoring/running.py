@@ -9,7 +9,7 @@ from typing import Any
 from sodagen.common.progress import steps
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError
-from sodagen.formats.file import SodaFile, parts_of
+from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import Periods
 from sodagen.monitoring.alerts import deliver, routes_of
 from sodagen.monitoring.checking import Checker
@@ -33,7 +33,7 @@ class Request:
 
 def run_files(paths: Sequence[Path], request: Request, options: Mapping[str, Any]) -> Run:
     paths = _files(paths)
-    if request.table is not None and len({SodaFile.read(path).table for path in paths}) > 1:
+    if request.table is not None and len({read_file(path).table for path in paths}) > 1:
         raise InputError("--table stands for one table, but these files check several. Run them one by one.")
     with exiting_cleanly(), Checker(given_options(options)) as checker:
         runner = _Runner(request, checker, alone=len(paths) == 1)

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-from sodagen.formats.metrics import columns_read
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
+from sodagen.formats.reading import columns_read
 from sodagen.formats.soda_text import has_type
 from sodagen.monitoring.selection import MARK, only
 from sodagen.monitoring.soda import Scan, Scanned, Soda
-from sodagen.monitoring.target import dataset_for
 
 MOST_SCANS = 24  # of one period, when some meet errors
 
@@ -83,7 +82,7 @@ class Scanner:
         return [sound, suspect]
 
     def _columns_of(self, check: ParsedCheck) -> list[str]:
-        filtered = replace(check, filter=check.filter or self.periods.filter_of(check))
+        filtered = replace(check, filter=check.filter or self.periods.file.filter_of(check))
         return (
             columns_read(filtered, self.table, self.source.dialect.name)
             if self.periods.is_main(check)
@@ -93,6 +92,10 @@ class Scanner:
     def _scan(self, places: Sequence[int], period: date | None, with_others: bool) -> Scan:
         if not places and not (with_others and any(key.startswith("for each") for key in self.file.content)):
             return Scan((), ())
-        dataset = dataset_for(self.file, self.source, self.table)
+        path = (
+            self.table.database or self.table.catalog,
+            self.table.schema or self.source.dialect.default_schema,
+        )
+        file = self.file.located(*filter(None, path), self.table.name)
         with self.source.lent_to_soda():
-            return self.soda.scan(only(self.file, set(places), dataset, with_others), self.data, period)
+            return self.soda.scan(only(file, set(places), with_others), self.data, period)

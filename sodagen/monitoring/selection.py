@@ -1,44 +1,32 @@
 """Some of a file's checks, each named by its place so that its result can be told apart."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
 import yaml
 
 from sodagen.common.yaml_text import compose
-from sodagen.formats.file import SECTION, SodaFile
+from sodagen.formats.file import SodaFile
 
 MARK = re.compile(r"sodagen check (\d+)")
 TEXT, MAPPING = "tag:yaml.org,2002:str", "tag:yaml.org,2002:map"
 
 
-def only(file: SodaFile, places: Collection[int], dataset: str, with_others: bool) -> SodaFile:
+def only(file: SodaFile, places: Collection[int], with_others: bool) -> SodaFile:
     """Places count as `SodaFile.checks` does. The others are SodaCL's `for each` sections."""
     top, numbers = compose(file.text, file.name), count()
     assert isinstance(top, yaml.MappingNode)
-    for holder, key in list(_lists(top, file.version)):
+    # Columns may share one list through an alias, so each list is replaced and never changed.
+    for holder, key in [one for one in file.check_lists(top) if isinstance(_value(*one), yaml.SequenceNode)]:
         checks = [(next(numbers), item) for item in _value(holder, key).value]
         kept = [_named(item, place) for place, item in checks if place in places]
         _set(holder, key, yaml.SequenceNode("tag:yaml.org,2002:seq", kept) if kept else None)
-    if file.version == 4:
-        _set(top, "dataset", yaml.ScalarNode(TEXT, dataset, style='"'))
     if not with_others:
         top.value = [(key, value) for key, value in top.value if not key.value.startswith("for each")]
     text = yaml.serialize(top, Dumper=yaml.CBaseDumper, allow_unicode=True, width=2**30)
-    return replace(file, text=text, dataset=dataset)
-
-
-def _lists(top: yaml.MappingNode, version: int) -> Iterator[tuple[yaml.MappingNode, str]]:
-    if version == 3:
-        holders = [(top, key.value) for key, _ in top.value if SECTION.fullmatch(key.value)]
-    else:
-        columns = _value(top, "columns")
-        listed = columns.value if isinstance(columns, yaml.SequenceNode) else []
-        holders = [(holder, "checks") for holder in (top, *listed) if isinstance(holder, yaml.MappingNode)]
-    # Columns may share one list through an alias, so each list is replaced and never changed.
-    return ((holder, key) for holder, key in holders if isinstance(_value(holder, key), yaml.SequenceNode))
+    return replace(file, text=text)
 
 
 def _value(mapping: yaml.MappingNode, key: str) -> yaml.Node:

@@ -8,9 +8,10 @@ from typing import Any
 from sqlglot import exp
 
 from sodagen.errors import InputError
-from sodagen.formats.file import SodaFile, table_in
-from sodagen.formats.metrics import parsed
+from sodagen.formats.file import SodaFile
+from sodagen.formats.reading import tree_of
 from sodagen.formats.soda_text import stated_type
+from sodagen.formats.sodacl_file import table_in
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
@@ -35,7 +36,7 @@ class Target:
         )
         self._data = own if given is None else given
         if self._data is None and settings.source:
-            self._data = _name_in_source(file)
+            self._data = file.name_in_source()
             self._in_source = True
         else:
             self._in_source = isinstance(self._data, str) and not is_path(self._data, settings)
@@ -50,7 +51,7 @@ class Target:
         if self._in_source:
             return (
                 ""
-                if given.replace('"', "").casefold() == _name_in_source(self.file).casefold()
+                if given.replace('"', "").casefold() == self.file.name_in_source().casefold()
                 else str(given)
             )
         if not isinstance(given, str | Path):
@@ -81,22 +82,6 @@ def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> P
     return next(
         (p for p in beside if p.suffix.lower() in SUFFIXES and dataset_name(p.stem) == file.table), None
     )
-
-
-def _name_in_source(file: SodaFile) -> str:
-    if file.version == 4:
-        made_from_file = file.state and "." not in file.state.table
-        return file.table if made_from_file else ".".join(file.dataset.split("/")[1:][-2:])
-    known = file.state and file.state.table.endswith(f".{file.table}") and "." not in file.dataset
-    return file.state.table if file.state and known else file.dataset
-
-
-def dataset_for(file: SodaFile, source: Source, table: Table) -> str:
-    """A contract's path, which differs between engines."""
-    if file.version == 3:
-        return file.dataset
-    levels = (table.database or table.catalog, table.schema or source.dialect.default_schema, table.name)
-    return "/".join((file.dataset.split("/")[0], *filter(None, levels)))
 
 
 def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: Path) -> dict[str, Any]:
@@ -137,10 +122,10 @@ def _tables_named(file: SodaFile, source: Source) -> set[str]:
     names = set(file.state.others if file.state else ())
     for check in file.checks():
         names.update(
-            [check.dataset.replace('"', "")] if file.version == 3 and check.dataset != file.dataset else [],
+            [check.dataset.replace('"', "")] if check.dataset != file.dataset else [],
             check.others,
         )
-        if "from" in check.sql.lower() and (tree := parsed(check.sql, source.dialect.name)):
+        if "from" in check.sql.lower() and (tree := tree_of(check.sql, source.dialect.name)):
             names.update(
                 f"{other.db}.{other.name}".lstrip(".") for other in tree.find_all(exp.Table) if other.name
             )

@@ -18,7 +18,7 @@ from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tall
 from sodagen.profiling.stats import column_stats
 from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
 from sodagen.settings.model import Settings
-from sodagen.sql import Term, call, sql
+from sodagen.sql.terms import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 
 MOST_TALLIED = 300

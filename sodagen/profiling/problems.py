@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from sodagen.checks.check import Check
+from sodagen.checks.check import Proposal
 from sodagen.checks.metrics import Value
 from sodagen.common.rounding import readable
 from sodagen.profiling.meaning import sentinels_in
@@ -14,7 +14,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile, Role
 MOST_SHOWN = 4
 
 
-def find_problems(profile: Profile, checks: Sequence[Check], incidents: Collection[date]) -> list[str]:
+def find_problems(profile: Profile, checks: Sequence[Proposal], incidents: Collection[date]) -> list[str]:
     ordinary = ~profile.layout.period.is_in(list(incidents))
     total = int(ordinary.sum())
     tolerant = {(check.columns[0], check.topic) for check in checks if check.tolerant and check.columns}

@@ -11,12 +11,14 @@ import polars as pl
 
 from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Band, Origin
+from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
 from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.ranges import Range, usual_range
 from sodagen.profiling.stats import Stats, TableStats, number
 from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
-from sodagen.sql import Term, sql
+from sodagen.sql.terms import Term, sql
 from sodagen.table import Column
 
 
@@ -135,6 +137,10 @@ class ColumnProfile:
         return self.is_number and self.layout.share(self.values == self.values.round()) == 1
 
     @cached_property
+    def usual_range(self) -> Range:
+        return usual_range(self.layout.split(self.values))
+
+    @cached_property
     def since(self) -> date | None:
         """For a column that was added lately, the period from which on it has values."""
         periods = self.layout.period.unique().sort()
@@ -154,17 +160,17 @@ class ColumnProfile:
         """In SQL. Blank text and the stand-ins for NULL count too."""
         if not self.is_text:
             return sql("{0} IS NULL", self.term)
-        return sql("COALESCE(TRIM({0}), '') {1}", self.term, self._among_blanks("= {0}", "IN ({0})"))
+        return self._among_blanks(sql("COALESCE(TRIM({0}), '')", self.term), "{0} = {1}", "{0} IN ({1})")
 
     @property
     def is_filled(self) -> Term:
         if not self.is_text:
             return sql("{0} IS NOT NULL", self.term)
-        return sql("TRIM({0}) {1}", self.term, self._among_blanks("<> {0}", "NOT IN ({0})"))
+        return self._among_blanks(sql("TRIM({0})", self.term), "{0} <> {1}", "{0} NOT IN ({1})")
 
-    def _among_blanks(self, one: str, several: str) -> Term:
+    def _among_blanks(self, text: Term, one: str, several: str) -> Term:
         words = tuple(dict.fromkeys(("", *(str(word).strip(" ") for word in self.stand_ins))))
-        return sql(one if len(words) == 1 else several, words)
+        return sql(one if len(words) == 1 else several, text, words)
 
     @property
     def usual_values(self) -> list[Tally]:
@@ -208,4 +214,4 @@ class Profile:
         dated_by = self.named(column.name for column in self.plan.date_columns)
         if len(dated_by) == 1:
             return dated_by[0].values
-        return self.layout.period if self.plan.calendar and self.plan.calendar.grain == "day" else None
+        return self.layout.period if self.plan.calendar and self.plan.calendar.grain == Day() else None

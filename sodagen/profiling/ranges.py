@@ -1,12 +1,12 @@
 """A range with room for what three months have not shown yet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
 import polars as pl
 
 from sodagen.common.rounding import outward
-from sodagen.profiling.profile import Layout
 from sodagen.profiling.stats import number
 
 FEW = 300  # values in a window, which have not shown the tails
@@ -24,14 +24,14 @@ class Range:
     # Within these, neither an outlier nor a NaN can swamp a mean.
     caps: tuple[float, float]
 
+    @property
+    def needed_caps(self) -> tuple[float | None, float]:
+        return self.caps[0] if self.caps[0] > self.low else None, self.caps[1]
+
 
 class _Windows:
-    def __init__(self, values: pl.Series, layout: Layout) -> None:
-        self.parts = [
-            filled
-            for part in layout.split(values.cast(pl.Float64))
-            if len(filled := part.drop_nulls().sort())
-        ]
+    def __init__(self, windows: Sequence[pl.Series]) -> None:
+        self.parts = [filled for part in windows if len(filled := part.cast(pl.Float64).drop_nulls().sort())]
         self.least, self.median, self.most = self.at(0), self.at(0.5), self.at(1)
         self.span = (self.at(0.99) - self.at(0.01)) or (self.most - self.least) or abs(self.median) or 1
 
@@ -49,13 +49,13 @@ class _Windows:
         return outward(extreme + (margin if up else -margin), margin / 2, up=up)
 
 
-def usual_range(values: pl.Series, layout: Layout) -> Range:
-    seen = _Windows(values, layout)
+def usual_range(windows: Sequence[pl.Series]) -> Range:
+    seen = _Windows(windows)
     few, p01, p99 = min(map(len, seen.parts)) < FEW, seen.at(0.01), seen.at(0.99)
     low_tail, high_tail = p01 - seen.least > seen.span / 2, seen.most - p99 > seen.span / 2
     low, open_below = _floor(seen, low_tail, few)
     high, open_above = _ceiling(seen, high_tail, few)
-    if values.dtype.is_integer():
+    if windows[0].dtype.is_integer():
         low, high = ceil(low), ceil(high)
     caps = (
         outward(p01, seen.span / 4, up=False) if low_tail and low < 0 and p99 > p01 else low,

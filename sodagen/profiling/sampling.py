@@ -46,7 +46,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         )
     if plan.calendar:
         frame = frame.filter(
-            ~pl.col("period").is_in(list(map(plan.calendar.start_of, settings.exclude_dates)))
+            ~pl.col("period").is_in(list(map(plan.calendar.grain.start_of, settings.exclude_dates)))
         )
     frame = frame.with_columns(hash=frame.drop("period").hash_rows())
     window_of = {period: index for index, window in enumerate(plan.windows) for period in window}

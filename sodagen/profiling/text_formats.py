@@ -72,3 +72,6 @@ def recognise(text: pl.Series, spelling: Spelling | None) -> dict[Format, float]
     if INTEGER in found and found[FLOAT] > found[INTEGER] + 0.01:
         del found[INTEGER]
     return found
+
+
+LATIN = "^[ -~]*$"

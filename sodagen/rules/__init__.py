@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from sodagen.checks.check import Check
+from sodagen.checks.check import Proposal
 from sodagen.profiling.profile import Profile
 from sodagen.rules import (
     amounts,
@@ -17,7 +17,7 @@ from sodagen.rules import (
 )
 
 # Of two checks that guard against the same thing the earlier is kept, so the clearest rules come first.
-RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
+RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     volume.loaded,
     volume.dated,
     volume.row_count,
@@ -49,5 +49,5 @@ RULES: tuple[Callable[[Profile], Iterable[Check]], ...] = (
 )
 
 
-def propose(profile: Profile) -> list[Check]:
+def propose(profile: Profile) -> list[Proposal]:
     return list({check.id: check for rule in RULES for check in rule(profile)}.values())

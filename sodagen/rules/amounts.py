@@ -7,7 +7,7 @@ from operator import add, mul
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Title
+from sodagen.checks.check import Family, Never, Proposal, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import (
@@ -18,7 +18,7 @@ from sodagen.rules.common import (
     mining_rows,
     threat_to,
 )
-from sodagen.sql import Term, call, sql
+from sodagen.sql.terms import Term, call, sql
 
 CONSISTENCY = Family.CONSISTENCY
 CENT = 0.011  # a result may have been rounded
@@ -35,7 +35,7 @@ def _holds(rows: pl.DataFrame, offence: pl.Expr) -> bool:
     return counts["compared"].sum() >= 100 and holds_as_a_rule(counts["offences"], counts["compared"], 0.002)
 
 
-def arithmetic(profile: Profile) -> Iterator[Check]:
+def arithmetic(profile: Profile) -> Iterator[Proposal]:
     columns = _amounts(profile)
     if len(columns) < 3:
         return
@@ -89,7 +89,7 @@ def _agree(results: list[float | None], values: list[float | None]) -> bool:
     return hits >= 4
 
 
-def order(profile: Profile) -> Iterator[Check]:
+def order(profile: Profile) -> Iterator[Proposal]:
     columns = _amounts(profile)
     if len(columns) < 2:
         return

@@ -6,11 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from sodagen.checks.check import Check, Expectation, Family, Origin, Title
+from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title
 from sodagen.checks.metrics import Metric
 from sodagen.profiling.profile import ColumnProfile, Profile
-from sodagen.profiling.ranges import Range
-from sodagen.sql import Part, Term, sql
 
 # What several rules guard against, so that the clearest of their checks is kept.
 DOMINANT, OUT_OF_RANGE = "a dominant value", "values out of range"
@@ -29,10 +27,12 @@ def about(
     guards: str = "",
     covers: Sequence[str] = (),
     **fields: Any,
-) -> Check:
+) -> Proposal:
     """A check on these columns. What it guards against concerns the first of them."""
     columns = [columns] if isinstance(columns, ColumnProfile) else columns
-    check = Check(topic, tuple(column.name for column in columns), family, title, metric, expect, **fields)
+    check = Proposal.of(
+        topic, tuple(column.name for column in columns), family, title, metric, expect, **fields
+    )
     if check.origin is Origin.RULES and family in (Family.VALIDITY, Family.DISTRIBUTION):
         check = replace(check, origin=columns[0].meaning.origin("role", "sentinels"))
     scoped = [threat_to(columns[0], threat) for threat in (guards or topic, *covers)]
@@ -41,15 +41,6 @@ def about(
 
 def threat_to(column: ColumnProfile, threat: str) -> str:
     return f"{threat} in {column.name}"
-
-
-def capped(value: Part, found: Range) -> Term:
-    """Safe from outliers, and from NaN, which no engine has below a number."""
-    low, high = found.caps
-    below = "WHEN {0} < {1} THEN {1}\n" if low > found.low else ""
-    return sql(
-        f"CASE {below}WHEN {{0}} <= {{2}} THEN {{0}}\nWHEN {{0}} IS NOT NULL THEN {{2}} END", value, low, high
-    )
 
 
 def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:

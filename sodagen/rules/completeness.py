@@ -6,12 +6,12 @@ from textwrap import shorten
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Origin, Scale, Title, Usual
-from sodagen.checks.metrics import Matching, Missing, Percent, Value
+from sodagen.checks.check import Family, Never, Origin, Proposal, Scale, Title, Usual
+from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent, Value
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
-from sodagen.sql import Term, sql
+from sodagen.sql.terms import sql
 from sodagen.table import TEXTS, Type
 
 COMPLETENESS = Family.COMPLETENESS
@@ -19,7 +19,7 @@ COMPLETENESS = Family.COMPLETENESS
 LOADERS_NULLS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
 
 
-def missing_values(profile: Profile) -> Iterator[Check]:
+def missing_values(profile: Profile) -> Iterator[Proposal]:
     for column in profile.checked:
         metric, meaning = _missing(column), column.meaning
         declared = column.entry.required
@@ -60,7 +60,7 @@ def _missing(profile: ColumnProfile) -> Missing:
     return Missing(as_text(column), tuple(dict.fromkeys((*words, *profile.stand_ins))))
 
 
-def conditional(profile: Profile) -> Iterator[Check]:
+def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
     gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.since][:MINED_COLUMNS]
     switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
@@ -95,33 +95,31 @@ def conditional(profile: Profile) -> Iterator[Check]:
             yield best[1]
 
 
-def _together(column: ColumnProfile, other: ColumnProfile) -> Check:
+def _together(column: ColumnProfile, other: ColumnProfile) -> Proposal:
     title = Title("{0} and {1} are filled in together", "{0} и «{1}»: заполнены вместе")
-    return _required(column, other, title, sql("({0}) <> ({1})", column.is_missing, other.is_missing))
+    return _required(column, other, title, Matching(sql("{0} <> {1}", column.is_missing, other.is_missing)))
 
 
-def _whenever(column: ColumnProfile, other: ColumnProfile) -> Check:
+def _whenever(column: ColumnProfile, other: ColumnProfile) -> Proposal:
     title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
-    return _required(column, other, title, sql("{0} AND {1}", column.is_missing, other.is_filled))
+    return _required(column, other, title, Matching(sql("{0} AND {1}", column.is_missing, other.is_filled)))
 
 
-def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> Check:
+def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> Proposal:
     listed = shorten(", ".join(map(str, values)), 40, placeholder="…")
     title = Title(
         "{0} is filled in when {1} is {detail}", "{0}: заполнено, если «{1}» равно {detail}", listed
     )
-    return _required(
-        column, switch, title, sql("{0} AND {1} IN ({2})", column.is_missing, switch.term, tuple(values))
-    )
+    return _required(column, switch, title, HasValue(switch.term, tuple(values), column.is_missing))
 
 
-def _required(column: ColumnProfile, other: ColumnProfile, title: Title, offence: Term) -> Check:
+def _required(column: ColumnProfile, other: ColumnProfile, title: Title, metric: Metric) -> Proposal:
     return about(
         [column, other],
         "required_when",
         COMPLETENESS,
         title,
-        Matching(offence),
+        metric,
         Never("warn", max_violation_percent=0),
     )
 

@@ -7,13 +7,14 @@ from math import ceil, floor
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, NoEvent, Scale, Title, Usual
-from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
+from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
+from sodagen.checks.metrics import Invalid, Matching, Percent
+from sodagen.checks.summaries import ExtraValues, Mean
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
-from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, capped
-from sodagen.sql import Term, average, call, day_of, sql
+from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about
+from sodagen.sql.terms import Term, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
 MOST_PAIRED = 8
@@ -35,7 +36,7 @@ def _anchor(profile: Profile) -> ColumnProfile | None:
     return dated_by[0] if len(dated_by) == 1 else profile.clock
 
 
-def calendar_parts(profile: Profile) -> Iterator[Check]:
+def calendar_parts(profile: Profile) -> Iterator[Proposal]:
     times = [column for column in (_anchor(profile), profile.clock) if column]
     for column in profile.having(Role.CYCLIC, Role.MEASURE, Role.IDENTIFIER):
         if column.is_whole and column.distinct <= 60 and (found := _part_of(column, times)):
@@ -55,7 +56,7 @@ def calendar_parts(profile: Profile) -> Iterator[Check]:
     for column in profile.having(Role.CYCLIC, Role.TIME) if profile.plan.calendar else ():
         if column.distinct <= profile.layout.periods < profile.rows / 2:
             title = Title("{0} has one value in a {period}", "{0}: одно значение за период")
-            metric_ = Aggregate(sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", column.term))
+            metric_ = ExtraValues(column.term)
             yield about(column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=[DOMINANT])
 
 
@@ -69,7 +70,7 @@ def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, Co
     return None
 
 
-def order_and_gaps(profile: Profile) -> Iterator[Check]:
+def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     anchor = _anchor(profile)
     others = [column for column in profile.having(Role.TIME) if column.distinct > 1 and column is not anchor]
     for column in others:
@@ -115,7 +116,7 @@ def _follows(later: ColumnProfile, earlier: ColumnProfile) -> bool:
     return hours.count() >= 30 and later.layout.share(hours < 0) <= 0.005 < later.layout.share(hours > 0)
 
 
-def _order(later: ColumnProfile, earlier: ColumnProfile) -> Check:
+def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
     _, first, second = _comparable(later, earlier)
     title = Title("{0} is not before {1}", "{0}: не раньше, чем «{1}»")
     metric = Matching(sql("{0} < {1}", first, second))
@@ -130,7 +131,7 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Check:
     )
 
 
-def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfile) -> Iterator[Check]:
+def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfile) -> Iterator[Proposal]:
     hours, own, anchors = _comparable(column, anchor)
     layout, pair = column.layout, [column, anchor]
     if hours.count() < 30:
@@ -161,7 +162,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     gaps = hours if in_hours else (column.values.cast(pl.Date) - anchor.values.cast(pl.Date)).dt.total_days()
     ends = (c.term if in_hours or c.values.dtype == pl.Date else day_of(c.term) for c in (anchor, column))
     gap = call(f"{unit}_between", *ends)
-    found = usual_range(gaps, layout)
+    found = usual_range(layout.split(gaps))
     low, high = floor(found.low), ceil(found.high)
     title = _gap_title(low, high, unit, units)
     # At zero, the check on their order has said it.
@@ -179,7 +180,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             "mean_gap",
             CONSISTENCY,
             title,
-            Aggregate(average(capped(gap, found))),
+            Mean(gap, *found.needed_caps),
             usual,
             what=f" {unit}",
         )
@@ -202,7 +203,7 @@ def _gap_title(low: int, high: int, unit: str, units: str) -> Title:
     )
 
 
-def times_of_day(profile: Profile) -> Iterator[Check]:
+def times_of_day(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.TIME):
         if (
             column.values.dtype == pl.Datetime

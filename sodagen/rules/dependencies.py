@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Title
-from sodagen.checks.metrics import Aggregate
+from sodagen.checks.check import Family, Never, Proposal, Title
+from sodagen.checks.summaries import Conflicts
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, MINED_COLUMNS, about, holds_as_a_rule, mining_rows
-from sodagen.sql import Term, call, sql
+from sodagen.sql.terms import Term, sql
 
 MAX_CONFLICT_SHARE = 0.005
 
 
-def determined_columns(profile: Profile) -> Iterator[Check]:
+def determined_columns(profile: Profile) -> Iterator[Proposal]:
     roles = (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.MEASURE, Role.TIME)
     columns = [
         c
@@ -44,9 +44,9 @@ def determined_columns(profile: Profile) -> Iterator[Check]:
         yield from (_determined(columns[value], columns[key]) for key in keys[:2] if key not in twins)
 
 
-def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
+def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
     title = Title("{0} is determined by {1}", "{0}: определяется по «{1}»")
-    metric = Aggregate(sql("{0}\n- {1}", *_distinct_counts(key, value)[:2]))
+    metric = Conflicts(value.term, key.term, _with_both(key, value))
     return about(
         [value, key],
         "determined",
@@ -57,9 +57,9 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Check:
     )
 
 
-def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
+def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
     title = Title("{0} and {1} go one to one", "{0} и «{1}»: соответствуют один к одному")
-    metric = Aggregate(sql("2 * {0}\n- {1}\n- {2}", *_distinct_counts(key, value)))
+    metric = Conflicts(value.term, key.term, _with_both(key, value), both_ways=True)
     covers = ("determined", DOMINANT, "segments", "distinct")
     return about(
         [value, key],
@@ -72,13 +72,9 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Check:
     )
 
 
-def _distinct_counts(key: ColumnProfile, value: ColumnProfile) -> list[Term]:
-    """Of pairs, of keys and of values, among the rows that have both."""
-    counted: tuple[Term, ...] = (call("tuple", (key.term, value.term)), key.term, value.term)
-    if not key.values.null_count() and not value.values.null_count():
-        return [sql("COUNT(DISTINCT {0})", term) for term in counted]
-    both = sql("{0} AND {1}", key.is_filled, value.is_filled)
-    return [call("distinct_where", term, both) for term in counted]
+def _with_both(key: ColumnProfile, value: ColumnProfile) -> Term | None:
+    has_gaps = key.values.null_count() or value.values.null_count()
+    return sql("{0} AND {1}", key.is_filled, value.is_filled) if has_gaps else None
 
 
 def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[int, float]]:

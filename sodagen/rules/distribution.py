@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Scale, Title, Usual
-from sodagen.checks.metrics import Aggregate, Matching, Mean, Metric, Percent, Value
+from sodagen.checks.check import Family, Proposal, Scale, Title, Usual
+from sodagen.checks.metrics import HasValue, Percent, Value
+from sodagen.checks.summaries import DistinctCount, Mean, MostFrequent, Psi, Spread, Total
 from sodagen.profiling.meaning import MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.profiling.ranges import Range, usual_range
-from sodagen.rules.common import DOMINANT, about, capped
-from sodagen.sql import Additive, Average, Term, average, count_where, joined, sql, top_count
+from sodagen.rules.common import DOMINANT, about
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
@@ -23,19 +22,18 @@ def _measures(profile: Profile) -> Iterator[ColumnProfile]:
     return (column for column in profile.having(Role.MEASURE) if not column.personal and column.distinct > 1)
 
 
-def _tamed(column: ColumnProfile, found: Range | None = None) -> tuple[Term, bool]:
-    """The column, held within limits where an outlier or a NaN would swamp an aggregate."""
-    found = found or usual_range(column.values, column.layout)
+def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str]:
+    """The limits that an aggregate needs against outliers or NaN, and what the evidence says of them."""
+    found = column.usual_range
     tails = found.caps != (found.low, found.high)
-    if column.column.type is Type.INTEGER and not tails:
-        return column.term, False
-    return capped(column.term, found), tails
+    caps = found.needed_caps if tails or column.column.type is not Type.INTEGER else (None, None)
+    return caps, ", with outliers capped" if tails else ""
 
 
-def levels(profile: Profile) -> Iterator[Check]:
+def levels(profile: Profile) -> Iterator[Proposal]:
     for column in _measures(profile):
-        found = usual_range(column.values, column.layout)
-        value, tails = _tamed(column, found)
+        found = column.usual_range
+        caps, what = _caps(column)
         spread = (column.quantile(0.95) - column.quantile(0.05)) or column.vote(pl.Series.std)
         # A level that can cross zero, as a temperature's does, has no ratios.
         if found.low < 0 and (column.quantile(0.25) <= 0 or not found.open_above):
@@ -51,23 +49,14 @@ def levels(profile: Profile) -> Iterator[Check]:
         else:
             continue  # mostly zeros, whose share says more
         title = Title("Average {0} is as usual", "{0}: среднее как обычно")
-        metric: Metric = Mean(column.column) if value == column.column else Aggregate(average(value))
-        yield about(
-            column,
-            "mean",
-            DISTRIBUTION,
-            title,
-            metric,
-            expect,
-            what=", with outliers capped" if tails else "",
-        )
+        yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
 
 def _share_of(column: ColumnProfile, value: Value) -> Percent:
-    return Percent(Matching(sql("{0} = {1}", column.term, value)), column.term)
+    return Percent(HasValue(column.term, (value,)), column.term)
 
 
-def category_shares(profile: Profile) -> Iterator[Check]:
+def category_shares(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.CATEGORY):
         usual = sorted(column.usual_values, key=lambda tally: -tally.share)
         if len(usual) < 2 or column.personal or any(len(str(tally.value)) > 200 for tally in usual):
@@ -104,22 +93,14 @@ def _spelt(value: Value) -> str:
     )
 
 
-def _psi(column: ColumnProfile) -> Aggregate:
+def _psi(column: ColumnProfile) -> Psi:
     large = [t for t in sorted(column.usual_values, key=lambda t: -t.share)[:PSI_BINS] if t.share >= 0.05]
-    bins = [(sql("{0} = {1}", column.term, tally.value), round(tally.share, 2)) for tally in large]
-    rest = round(1 - sum(share for _, share in bins), 2)
-    if rest >= 0.02:
-        bins.append((sql("{0} NOT IN ({1})", column.term, tuple(tally.value for tally in large)), rest))
-    # Half a row keeps the logarithm finite when a value is absent.
-    shares = (
-        (sql("({0} + 0.5) / NULLIF(COUNT({1}), 0)", count_where(bin_), column.term), usual)
-        for bin_, usual in bins
-    )
-    terms = joined("\n+ ", (sql("({0} - {1})\n* LN({0} / {1})", *share) for share in shares))
-    return Aggregate(Average(terms.template, terms.parts))
+    shares = tuple((tally.value, round(tally.share, 2)) for tally in large)
+    rest = round(1 - sum(share for _, share in shares), 2)
+    return Psi(column.term, shares, rest if rest >= 0.02 else 0)
 
 
-def dominant_values(profile: Profile) -> Iterator[Check]:
+def dominant_values(profile: Profile) -> Iterator[Proposal]:
     """A default, a placeholder or a stuck sensor shows as one value that takes over."""
     for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY, Role.TIME):
         if column.distinct < 2 or column is profile.clock:
@@ -131,44 +112,36 @@ def dominant_values(profile: Profile) -> Iterator[Check]:
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
         elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
-            metric = Percent(Aggregate(top_count(column.term)), column.term)
+            metric = Percent(MostFrequent(column.term), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
 
 
-def extras(profile: Profile) -> Iterator[Check]:
+def extras(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.calendar:
         return
     for column in [c for c in _measures(profile) if c.column.words & MONEY_WORDS and c.quantile(0.25) > 0][
         :1
     ]:
         title = Title("Total {0} is as usual", "{0}: сумма как обычно")
-        value, tails = _tamed(column)
+        caps, what = _caps(column)
         expect = Usual(Scale.SIZE, 0.1, most=1.5, low=0, of=column.term, follows=True)
-        what = ", with outliers capped" if tails else ""
         yield about(
-            column,
-            "sum",
-            DISTRIBUTION,
-            title,
-            Aggregate(Additive("SUM({0})", (value,))),
-            expect,
-            extra=True,
-            what=what,
+            column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, extra=True, what=what
         )
     for column in profile.having(Role.IDENTIFIER, Role.TEXT):
         if not column.meaning.unique:
             title = Title(
                 "Number of different values of {0} is as usual", "{0}: число разных значений как обычно"
             )
-            distinct = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", column.term))
+            distinct = DistinctCount(column.term)
             expect = Usual(Scale.SIZE, 0.08, most=0.3, low=1, of=column.term)
             yield about(column, "distinct", DISTRIBUTION, title, distinct, expect, extra=True)
     for column in _measures(profile):
         if column.distinct > 20:
             title = Title("Spread of {0} is as usual", "{0}: разброс как обычно")
-            spread = Aggregate(Average("STDDEV_SAMP({0})", (_tamed(column)[0],)))
+            spread = Spread(column.term, *_caps(column)[0])
             expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
             yield about(
                 column,

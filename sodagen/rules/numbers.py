@@ -5,21 +5,20 @@ from math import ceil
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
-from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent
+from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
+from sodagen.checks.metrics import Invalid, Matching, Percent
+from sodagen.checks.summaries import AverageLength
 from sodagen.common.rounding import plain_number
-from sodagen.profiling.planning.plan import ESTABLISHED
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
 from sodagen.rules.common import OUT_OF_RANGE, about
-from sodagen.sql import average, call, sql
+from sodagen.sql.terms import call, sql
 from sodagen.table import Type
 
 VALIDITY = Family.VALIDITY
 
 
-def limits(profile: Profile) -> Iterator[Check]:
+def limits(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         if (known := column.meaning.limits) and not column.personal:
             assert known.low is not None and known.high is not None
@@ -33,12 +32,12 @@ def limits(profile: Profile) -> Iterator[Check]:
 def _is_young(column: ColumnProfile, profile: Profile) -> bool:
     plan = profile.plan
     return bool(
-        column.since and plan.calendar and column.since > plan.periods[-ESTABLISHED[plan.calendar.grain]]
+        column.since and plan.calendar and column.since > plan.periods[-plan.calendar.grain.spans.established]
     )
 
 
-def _learned_range(column: ColumnProfile) -> Iterator[Check]:
-    found = usual_range(column.values, column.layout)
+def _learned_range(column: ColumnProfile) -> Iterator[Proposal]:
+    found = column.usual_range
     low = ceil(found.low) if column.is_whole else found.low
     if found.open_above and 0 <= low <= 1 and not found.open_below:
         # The floor is firm and the ceiling is not, so they cannot share a tolerance.
@@ -63,7 +62,7 @@ def _learned_range(column: ColumnProfile) -> Iterator[Check]:
         )
 
 
-def _between(column: ColumnProfile, topic: str, low: float, high: float, expect: Never) -> Check:
+def _between(column: ColumnProfile, topic: str, low: float, high: float, expect: Never) -> Proposal:
     title = Title(
         f"{{0}} is between {plain_number(low)} and {plain_number(high)}",
         f"{{0}}: от {plain_number(low)} до {plain_number(high)}",
@@ -81,7 +80,7 @@ def _between(column: ColumnProfile, topic: str, low: float, high: float, expect:
     )
 
 
-def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Check]:
+def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Proposal]:
     if column.layout.share(column.values < 0) > 0.002:
         return
     title = Title("{0} is not negative", "{0}: не меньше нуля")
@@ -91,7 +90,7 @@ def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Check]:
     yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards=OUT_OF_RANGE)
 
 
-def identifiers(profile: Profile) -> Iterator[Check]:
+def identifiers(profile: Profile) -> Iterator[Proposal]:
     """They grow by nature, so they get no range."""
     for column in profile.having(Role.IDENTIFIER, Role.CYCLIC):
         if not column.is_number:
@@ -99,13 +98,13 @@ def identifiers(profile: Profile) -> Iterator[Check]:
         yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))
         if column.column.type is Type.INTEGER:
             title = Title("{0} has as many digits as usual", "{0}: число цифр как обычно")
-            digits = Aggregate(average(sql("LENGTH({0})", call("text", column.term))))
+            digits = AverageLength(call("text", column.term))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
             yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")
 
 
-def decimals(profile: Profile) -> Iterator[Check]:
+def decimals(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         if column.column.type is Type.INTEGER or abs(column.quantile(0.99)) > 1e9 or column.distinct < 10:
             continue

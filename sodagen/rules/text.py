@@ -5,26 +5,28 @@ from itertools import islice
 
 import polars as pl
 
-from sodagen.checks.check import Check, Family, Never, Scale, Title, Usual
+from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import SeenShare
-from sodagen.checks.metrics import Aggregate, Invalid, Matching, Percent, Recurring
+from sodagen.checks.measures import Recurring
+from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.periods import as_text
+from sodagen.checks.summaries import AverageLength
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
+from sodagen.profiling.text_formats import LATIN
 from sodagen.rules.common import OUT_OF_RANGE, about
 from sodagen.rules.shapes import learn_shape
-from sodagen.sql import Term, average, sql
+from sodagen.sql.terms import Term, sql
 from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
-VALUE_LOOKBACK = {"day": 28, "week": 8, "month": 3}
 # Each is a query of its own at run time, over the periods that it looks back on.
 MOST_LOOKBACKS = 12
 LONGEST_LISTED = 200
 
 
-def value_sets(profile: Profile) -> Iterator[Check]:
+def value_sets(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.CATEGORY):
         allowed = tuple(sorted(tally.value for tally in column.usual_values))
         too_long = any(len(str(value)) > LONGEST_LISTED for value in allowed)
@@ -50,7 +52,7 @@ def value_sets(profile: Profile) -> Iterator[Check]:
         )
 
 
-def formats(profile: Profile) -> Iterator[Check]:
+def formats(profile: Profile) -> Iterator[Proposal]:
     for column in profile.checked:
         if format_ := column.meaning.format:
             title = Title(f"{{0}} is {format_.en}", f"{{0}}: {format_.ru}")
@@ -74,7 +76,7 @@ def _texts(profile: Profile) -> Iterator[ColumnProfile]:
     return (column for column in profile.checked if column.is_text and column.role is not Role.EMPTY)
 
 
-def shapes(profile: Profile) -> Iterator[Check]:
+def shapes(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
         if not column.personal and column.role is not Role.CYCLIC and (shape := learn_shape(column)):
             title = Title("{0} has its usual shape", "{0}: привычный вид")
@@ -96,12 +98,12 @@ def shapes(profile: Profile) -> Iterator[Check]:
             )
 
 
-def familiar_values(profile: Profile) -> Iterator[Check]:
+def familiar_values(profile: Profile) -> Iterator[Proposal]:
     """Values too many to list, but that come back: products, stations, customers."""
     calendar = profile.plan.calendar
     if not calendar or not profile.plan.windows:
         return
-    lookback = VALUE_LOOKBACK[calendar.grain]
+    lookback = calendar.grain.spans.value_lookback
     recurring = (
         column
         for column in profile.having(Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
@@ -133,7 +135,7 @@ def _unseen_share(column: ColumnProfile) -> float:
     return 1 - number(third.is_in(pl.concat([first, second]).implode()).mean())
 
 
-def tidiness(profile: Profile) -> Iterator[Check]:
+def tidiness(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
         text, value = column.values, column.term
         padded = sql("{0} <> TRIM({0})", value), text != text.str.strip_chars(" ")
@@ -149,7 +151,7 @@ def tidiness(profile: Profile) -> Iterator[Check]:
                 "length",
                 VALIDITY,
                 title,
-                Aggregate(average(sql("LENGTH({0})", value))),
+                AverageLength(value),
                 expect,
                 what=" characters",
             )
@@ -157,13 +159,13 @@ def tidiness(profile: Profile) -> Iterator[Check]:
             "{0} has only Latin letters, digits and punctuation", "{0}: только латиница, цифры и знаки"
         )
         if not column.layout.share(text.str.contains("[^ -~]")):
-            metric = Invalid(value, pattern="^[ -~]*$")
+            metric = Invalid(value, pattern=LATIN)
             yield about(
                 column, "characters", VALIDITY, title, metric, Never("warn", allow_outliers=True), extra=True
             )
 
 
-def _case(column: ColumnProfile) -> Iterator[Check]:
+def _case(column: ColumnProfile) -> Iterator[Proposal]:
     text, value = column.values, column.term
     if column.column.type not in TEXTS:
         return
@@ -188,7 +190,7 @@ def _case(column: ColumnProfile) -> Iterator[Check]:
 
 def _rare(
     column: ColumnProfile, topic: str, condition: Term, sampled: pl.Series, title: Title
-) -> Iterator[Check]:
+) -> Iterator[Proposal]:
     if column.layout.share(sampled) < 0.3:
         # People type free text, and sooner or later one of them slips.
         expect = Never("warn", max_violation_percent=30, allow_outliers=column.role is Role.TEXT)

@@ -6,17 +6,17 @@ from itertools import combinations
 
 import polars as pl
 
-from sodagen.checks.check import ANY_KEY, Check, Family, Never, Origin, Scale, Title, Usual
+from sodagen.checks.check import ANY_KEY, Family, Never, Origin, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import Repeated, Seen
-from sodagen.checks.metrics import Duplicates, Recurring
+from sodagen.checks.measures import Recurring
+from sodagen.checks.metrics import Duplicates
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
-from sodagen.sql import call, sql
+from sodagen.sql.terms import call, sql
 from sodagen.table import Type
 
 UNIQUENESS = Family.UNIQUENESS
 REPEATS = "repeated rows"
-KEY_LOOKBACK = {"day": 7, "week": 4, "month": 3}
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
@@ -24,7 +24,7 @@ MOST_TRIED = 400
 SURE_KEY = 0.2
 
 
-def keys(profile: Profile) -> Iterator[Check]:
+def keys(profile: Profile) -> Iterator[Proposal]:
     declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
     for columns in declared:
         yield replace(_key(columns, Never()), origin=Origin.CATALOG)
@@ -40,9 +40,9 @@ def keys(profile: Profile) -> Iterator[Check]:
             title = Title(
                 "{0} does not repeat one from the last {detail} {period}s",
                 "{0}: нет повторов из предыдущих периодов ({detail})",
-                str(KEY_LOOKBACK[calendar.grain]),
+                str(calendar.grain.spans.key_lookback),
             )
-            metric = Seen(Recurring(column.column, KEY_LOOKBACK[calendar.grain]))
+            metric = Seen(Recurring(column.column, calendar.grain.spans.key_lookback))
             yield about(
                 column,
                 "new_keys",
@@ -59,7 +59,7 @@ def keys(profile: Profile) -> Iterator[Check]:
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=())
 
 
-def _key(columns: Sequence[ColumnProfile], expect: Never) -> Check:
+def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
     title = Title("{0} is unique", "{0}: без повторов")
     if len(columns) > 1:
         title = Title("{all} are unique together", "{all}: сочетание без повторов")
@@ -127,7 +127,7 @@ def _agreeing(rows: pl.DataFrame, *keys: str) -> float:
     return float((counts * (counts - 1) / 2).sum())
 
 
-def whole_rows(profile: Profile) -> Iterator[Check]:
+def whole_rows(profile: Profile) -> Iterator[Proposal]:
     columns = profile.plan.columns
     # An engine takes only so many arguments, and no one reads a list of hundreds.
     metric = Duplicates(
@@ -137,9 +137,9 @@ def whole_rows(profile: Profile) -> Iterator[Check]:
         title = Title("No row stands twice", "Нет полностью одинаковых строк")
         # Without a key, two rows can rightly be equal.
         expect = Never("warn", max_violation_percent=0.2)
-        yield Check("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
+        yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual", "Доля повторяющихся строк как обычно")
     usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the different rows stand more than once"
-    yield Check(
+    yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

@@ -5,24 +5,27 @@ from itertools import groupby
 
 import polars as pl
 
-from sodagen.checks.check import Band, Check, Family, Fixed, Loaded, NoEvent, Scale, Title, Usual
+from sodagen.checks.check import Band, Family, Fixed, Loaded, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, SameAsBefore, SeenShare, Trend
-from sodagen.checks.metrics import Aggregate, Matching, Percent, Recurring, Rows
+from sodagen.checks.grains import Day
+from sodagen.checks.measures import Recurring
+from sodagen.checks.metrics import Matching, Percent, Rows
+from sodagen.checks.summaries import DistinctCount, HoursToEnd, LostValues
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
 from sodagen.rules.common import about
-from sodagen.sql import call, day_of, sql
+from sodagen.sql.terms import call, sql
 
 VOLUME = Family.VOLUME
 TELLING_COLUMNS = 6
 
 
-def loaded(profile: Profile) -> Iterator[Check]:
+def loaded(profile: Profile) -> Iterator[Proposal]:
     title = Title("The {period} has rows", "За период есть строки")
     if not profile.plan.calendar:
         title = Title("The table has rows", "В таблице есть строки")
-    yield Check("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
+    yield Proposal.of("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
     # For rows that come every other week, or now and then.
     gaps = [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
     if gaps and profile.plan.calendar:
@@ -32,10 +35,12 @@ def loaded(profile: Profile) -> Iterator[Check]:
             "За последние периоды ({detail}) есть строки",
             str(length),
         )
-        yield Check("recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load")
+        yield Proposal.of(
+            "recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load"
+        )
 
 
-def dated(profile: Profile) -> Iterator[Check]:
+def dated(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.undated:
         return
     metric, now = profile.plan.undated
@@ -46,30 +51,30 @@ def dated(profile: Profile) -> Iterator[Check]:
         title = Title("No more rows than usual lack a date", "Строк без даты не больше обычного")
         expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
         what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
-    yield Check("dated", (), VOLUME, title, metric, expect, what=what)
+    yield Proposal.of("dated", (), VOLUME, title, metric, expect, what=what)
 
 
-def row_count(profile: Profile) -> Iterator[Check]:
+def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
         title = Title("The table has not shrunk", "Таблица не уменьшилась")
-        yield Check("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
+        yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
         return
     title = Title("Number of rows is as usual", "Число строк как обычно")
-    yield Check("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True))
-    if calendar.grain == "day":
+    yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True))
+    if calendar.grain == Day():
         title = Title(
             "The last 7 days have not fallen far below the 7 before",
             "Строк за 7 дней не намного меньше, чем за предыдущие 7",
         )
         # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
-        yield Check(
+        yield Proposal.of(
             "trend", (), VOLUME, title, Trend(7), expect, what=" rows for each 100 in the 7 days before"
         )
 
 
-def not_a_copy(profile: Profile) -> Iterator[Check]:
+def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     # A reload may stamp new dates and running numbers on the old rows.
     content = [
         column
@@ -91,21 +96,21 @@ def not_a_copy(profile: Profile) -> Iterator[Check]:
             Usual(Scale.SHARE, 0.15, most=0.6, low=None),
             " of rows are the same as before, but for dates and keys",
         )
-        yield Check("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
+        yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
-    yield Check("copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy")
+    yield Proposal.of(
+        "copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy"
+    )
 
 
-def hours(profile: Profile) -> Iterator[Check]:
+def hours(profile: Profile) -> Iterator[Proposal]:
     calendar, clock = profile.plan.calendar, profile.clock
     if not calendar or not clock:
         return
-    latest = sql("MAX({0})", clock.term)
-    end = calendar.shift_sql(calendar.start_sql(day_of(latest)), 1)
     title = Title("Rows run as late into the {period} as usual", "Строки доходят до обычного конца периода")
-    stale = Aggregate(call("hours_between", latest, call("local_midnight", end, profile.plan.zone)))
-    expect = Usual(Scale.PLAIN, 1.5, most=14 if calendar.grain == "day" else 120, low=None)
-    yield Check(
+    stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)
+    expect = Usual(Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None)
+    yield Proposal.of(
         "last_row",
         (),
         VOLUME,
@@ -118,11 +123,13 @@ def hours(profile: Profile) -> Iterator[Check]:
     hour = sql("EXTRACT(HOUR FROM {0})", clock.term)
     title = Title("Share of rows before 09:00 is as usual", "Доля строк до 09:00 как обычно")
     night = Percent(Matching(sql("{0} < {1}", hour, FIRST_DAY_HOUR)))
-    yield Check("night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, 0.06, most=0.6, follows=True))
+    yield Proposal.of(
+        "night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, 0.06, most=0.6, follows=True)
+    )
 
     title = Title("Rows come in as many hours of the day as usual", "Строки есть в обычном числе часов суток")
-    busy = Aggregate(sql("NULLIF(COUNT(DISTINCT {0}), 0)", hour))
-    yield Check(
+    busy = DistinctCount(hour)
+    yield Proposal.of(
         "busy_hours",
         (),
         VOLUME,
@@ -133,16 +140,11 @@ def hours(profile: Profile) -> Iterator[Check]:
     )
 
 
-def segments(profile: Profile) -> Iterator[Check]:
+def segments(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.CATEGORY):
         steady, fewest = _steady_values(profile, column)
         if len(column.usual_values) > 2 and len(steady) > 1 and not column.personal:
-            present = sql(
-                "COUNT(DISTINCT CASE WHEN {0} IN ({1}) THEN {0} END)",
-                column.term,
-                tuple(sorted(t.value for t in steady)),
-            )
-            metric = Aggregate(sql("CASE WHEN COUNT(*) > 0 THEN {0} - {1} END", len(steady), present))
+            metric = LostValues(column.term, tuple(sorted(tally.value for tally in steady)))
             title = Title("No regular value of {0} has vanished", "{0}: все постоянные значения на месте")
             yield about(column, "segments", VOLUME, title, metric, NoEvent("warn", fewest))
 

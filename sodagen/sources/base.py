@@ -17,7 +17,8 @@ from sodagen.checks.periods import local_time
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.settings.model import Settings
-from sodagen.sql import Dialect, Part, Term, call, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Part, RowSet, Term, call, numbered
 from sodagen.table import Column, Table, Type
 
 Result = TypeVar("Result")
@@ -173,10 +174,10 @@ class Source(ABC):
             [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
         )
 
-    def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
+    def rows_as_stored(self, table: Table, period: Part, rows: RowSet) -> pl.DataFrame:
         """Each row's period, then its columns, in types as near to the table's as the driver can give."""
         columns = [column for column in table.columns if column.type is not Type.UNPARSED]
-        query = selecting([period, *(fetchable(column, "UTC") for column in columns)], rows)
+        query = rows.select(numbered([period, *(fetchable(column, "UTC") for column in columns)]))
         frame = self.frame(query, {"sodagen_period": pl.Date(), **{c.name: DTYPES[c.type] for c in columns}})
         return frame.with_columns(
             frame[c.name].dt.replace_time_zone("UTC") for c in columns if c.type is Type.ZONED
@@ -276,12 +277,6 @@ def logging_queries(path: Path | None) -> Iterator[None]:
         LOG.removeHandler(handler)
         LOG.setLevel(level)
         handler.close()
-
-
-def selecting(values: Sequence[Part], rows: Part) -> Term:
-    """Each value under a name of its own, as drivers that return Arrow need."""
-    named = tuple(sql(f"{{0}} AS sodagen_{index}", value) for index, value in enumerate(values))
-    return sql("SELECT {0} FROM {1}", named, rows)
 
 
 def _listed(tables: Sequence[tuple[str, str]], separator: str) -> str:

@@ -11,13 +11,15 @@ from uuid import uuid4
 import clickhouse_connect
 import polars as pl
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from sqlglot import exp
 
 from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, from_text, partition_columns, type_of, without_values
 from sodagen.sources.urls import parse_url
-from sodagen.sql import Dialect, Part, Sql, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Part, native
 from sodagen.table import TIMES, Column, Table, Type
 
 TYPES = {
@@ -36,18 +38,18 @@ DISTRIBUTED = r"Distributed\('[^']*', '([^']*)', '([^']*)'"
 SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
 
 
+# Its own give 0, NaN or 1970 for no rows, and count and case bytes rather than letters.
+RENAMED: Mapping[type[exp.Expr], str] = {
+    **{exp.Avg: "avgOrNull", exp.Sum: "sumOrNull", exp.Max: "maxOrNull", exp.Lag: "lag"},
+    **{exp.Length: "lengthUTF8", exp.Upper: "upperUTF8", exp.Lower: "lowerUTF8"},
+    exp.StddevSamp: "stddevSampStableOrNull",
+}
+
+
 class ClickHouseDialect(Dialect):
     name = "clickhouse"
     batch = 100  # a query may be 256 kB long
     soda_packages: ClassVar = {3: ("clickhouse-connect[chdb]>=1.14,<2",)}
-    # Its own give 0, NaN or 1970 for no rows, and count and case bytes rather than letters.
-    respelt: ClassVar = {
-        r"\b(AVG|SUM|MAX)\(": lambda found: f"{found[1].lower()}OrNull(",
-        r"\b(LENGTH|UPPER|LOWER)\(": lambda found: f"{found[1].lower()}UTF8(",
-        r"\bSTDDEV_SAMP\(": "stddevSampStableOrNull(",
-        r"\bLAG\(": "lag(",
-        r"\bEXTRACT\(WEEK FROM ": "toISOWeek(",
-    }
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "text": "toString({0})",
@@ -58,10 +60,11 @@ class ClickHouseDialect(Dialect):
         # Through Arrow, a DateTime would arrive as a number, and a zone's offset would be lost.
         "readable_time": "toString({1})",
         "date": "toDate32({0})",
-        "date_literal": "toDate32({0})",
+        "date_literal": "toDate32('{0}')",
         "character": "unhex({1})",
-        "dates": "(SELECT arrayJoin([{0}]) AS {1}) sodagen_periods",
-        "add_months": "addMonths({0}, {1}{2})",
+        "dates": "(SELECT arrayJoin([{0}]) AS {1}) AS sodagen_periods",
+        "add_months": "addMonths({0}, {1})",
+        "subtract_months": "addMonths({0}, -{1})",
         "start_of": "toDate32(dateTrunc({0}, {1}))",
         "days_between": "dateDiff('day', {0}, {1})",
         "hours_between": "dateDiff('second', {0}, {1}) / 3600",
@@ -74,7 +77,6 @@ class ClickHouseDialect(Dialect):
         "median": "quantileExactInclusiveOrNull(0.5)(toFloat64({0}))",
         "distinct_where": "uniqExactIf({0}, {1})",
         "tuple": "tuple({0})",
-        "matches": "match({0}, {1})",
         "to_number": "toFloat64OrNull({0})",
         "format_date": "formatDateTime({0}, {1})",
         "is_finite": "isFinite(toFloat64({0}))",
@@ -82,7 +84,16 @@ class ClickHouseDialect(Dialect):
         "top_count": "arrayMax(sumMap([toString(assumeNotNull({0}))], [toUInt64({0} IS NOT NULL)]).2)",
     }
 
-    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+    def rewrite(self, node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Extract) and node.name == "WEEK":
+            return exp.Anonymous(this="toISOWeek", expressions=[node.expression])
+        return (
+            exp.Anonymous(this=RENAMED[type(node)], expressions=[node.this])
+            if type(node) in RENAMED
+            else node
+        )
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function == "to_date":
             return Spelling(str(parts[1])).date_by_fields(parts[0], "makeDate32({0}, {1}, 1) + ({2} - 1)")
         return super().expand(function, parts)
@@ -126,21 +137,21 @@ class ClickHouseSource(Source):
         return allowed | ({"query_id": self._query_id} if "host" in self._parameters else {})
 
     def default_schema(self) -> str | None:
-        return str(self.rows(sql("SELECT currentDatabase()"))[0][0])
+        return str(self.rows(native("SELECT currentDatabase()"))[0][0])
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = (
             "SELECT database, name FROM system.tables WHERE lower(database) NOT IN ('system', "
             "'information_schema')"
         )
-        return sorted((found, name) for found, name in self.rows(sql(listing)))
+        return sorted((found, name) for found, name in self.rows(native(listing)))
 
     def describe(self, schema: str, name: str) -> Table:
         listing = (
             "SELECT name, type, comment, is_in_partition_key FROM system.columns "
             "WHERE database = {0} AND table = {1} AND default_kind <> 'EPHEMERAL' ORDER BY position"
         )
-        found = self.rows(sql(listing, schema, name))
+        found = self.rows(native(listing, schema, name))
         # A primary key here is an order, and promises no uniqueness.
         columns = tuple(
             Column(own, type_of(_unwrapped(type_), TYPES), type_.lower(), text)
@@ -151,7 +162,7 @@ class ClickHouseSource(Source):
 
     def _merges(self, schema: str, name: str) -> bool:
         listing = "SELECT engine_full FROM system.tables WHERE database = {0} AND name = {1}"
-        engine = "".join(row[0] for row in self.rows(sql(listing, schema, name)))
+        engine = "".join(row[0] for row in self.rows(native(listing, schema, name)))
         if local := re.match(DISTRIBUTED, engine):
             return self._merges(*local.groups())
         return bool(re.match(MERGING, engine))
@@ -161,12 +172,12 @@ class ClickHouseSource(Source):
             return {}
         # ClickHouse answers this from each part's own minimum and maximum.
         latest = tuple(
-            sql("toDate32(max({0}))" if column.type in TIMES else "max({0})", column) for column in columns
+            native("toDate32(max({0}))" if column.type in TIMES else "max({0})", column) for column in columns
         )
         return by_column(
             columns,
             self.rows(
-                sql(
+                native(
                     "SELECT {0} FROM {1} GROUP BY _partition_id", latest, replace(table, merged_on_read=False)
                 )
             ),
@@ -183,7 +194,7 @@ class ClickHouseSource(Source):
     def cancel(self) -> None:
         if "host" in self._parameters:
             with self._connect() as other:
-                other.command(self.dialect.print(sql("KILL QUERY WHERE query_id = {0}", self._query_id)))
+                other.command(self.dialect.print(native("KILL QUERY WHERE query_id = {0}", self._query_id)))
 
     def failure(self, error: Exception) -> Exception:
         if isinstance(error, OperationalError):

@@ -15,7 +15,8 @@ import sqlglot
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
-from sodagen.sql import Dialect, Part, call, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import ALL, Part, RowSet, aliased, call, native
 from sodagen.table import Column, ForeignKey, Table, Type
 
 TYPES = {
@@ -37,10 +38,6 @@ class DuckDBDialect(Dialect):
     most_held = 4_000_000
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
-        "float": "CAST({0} AS DOUBLE)",
-        "median": "MEDIAN({0})",
-        "matches": "REGEXP_MATCHES({0}, {1})",
-        "to_number": "TRY_CAST({0} AS DOUBLE)",
         "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
         "format_date": "STRFTIME({0}, {1})",
         "is_finite": "ISFINITE({0})",
@@ -92,16 +89,16 @@ class DuckDBSource(Source):
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
-        return [(found, name) for found, name in self.rows(sql(listing))]
+        return [(found, name) for found, name in self.rows(native(listing))]
 
     def describe(self, schema: str, name: str) -> Table:
-        of_table = sql("WHERE schema_name = {0} AND table_name = {1}", schema, name)
-        columns = sql(
+        of_table = native("WHERE schema_name = {0} AND table_name = {1}", schema, name)
+        columns = native(
             "SELECT column_name, data_type, comment, is_nullable FROM duckdb_columns() {0} "
             "ORDER BY column_index",
             of_table,
         )
-        keys = sql(
+        keys = native(
             "SELECT constraint_column_names FROM duckdb_constraints() {0} "
             "AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY constraint_index",
             of_table,
@@ -125,7 +122,7 @@ class DuckDBSource(Source):
             "SELECT constraint_text FROM duckdb_constraints() WHERE schema_name = {0} AND table_name = {1} "
             "AND constraint_type = 'FOREIGN KEY' ORDER BY constraint_index"
         )
-        for (text,) in self.rows(sql(listing, schema, name)):
+        for (text,) in self.rows(native(listing, schema, name)):
             with suppress(sqlglot.ParseError):
                 for key in sqlglot.parse_one(f"CREATE TABLE t ({text})", "duckdb").find_all(
                     sqlglot.exp.ForeignKey
@@ -142,18 +139,18 @@ class DuckDBSource(Source):
         # A stream spares loading pyarrow, but DuckDB 1.0 has none.
         return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
 
-    def rows_as_stored(self, table: Table, period: Part, rows: Part) -> pl.DataFrame:
-        return self.run(sql("SELECT {0} AS sodagen_period, * FROM {1}", period, rows), self.fetch_frame)
+    def rows_as_stored(self, table: Table, period: Part, rows: RowSet) -> pl.DataFrame:
+        return self.run(rows.select(aliased(period, "sodagen_period"), ALL), self.fetch_frame)
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """As Parquet, since the DuckDB that Soda 3 pins cannot open the files of a later one."""
         path = str(folder / f"{uuid4().hex}.parquet")
         # In Parquet, a 128-bit integer would become a float and lose digits.
         values = tuple(
-            sql("{0} AS {1}", call("text", c) if c.declared.endswith("hugeint") else c, c)
+            native("{0} AS {1}", call("text", c) if c.declared.endswith("hugeint") else c, c)
             for c in table.columns
         )
-        self.rows(sql("COPY (SELECT {0} FROM {1}) TO {2}", values, table, path))
+        self.rows(native("COPY (SELECT {0} FROM {1}) TO {2}", values, table, path))
         return {"parquet": [[table.schema or "main", table.name, path]]}
 
     def close(self) -> None:

@@ -20,7 +20,7 @@ from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sources.lakes import refuse_table_formats
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
-from sodagen.sql import Part, sql
+from sodagen.sql.terms import Part, native
 from sodagen.table import Table, dataset_name
 
 SUFFIXES = (".parquet", ".pq", *READERS)
@@ -45,7 +45,7 @@ class FileSource(DuckDBSource):
         self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
         self._stamps: dict[Path, tuple[int, ...] | None] = {}
         try:
-            self.rows(sql("SET temp_directory = {0}", self._folder.name))
+            self.rows(native("SET temp_directory = {0}", self._folder.name))
             self._attach(name, data, settings)
         except BaseException:
             self.close()
@@ -102,7 +102,7 @@ class FileSource(DuckDBSource):
         # Each version of DuckDB has its own names for columns that differ only in case, and 1.0 misreads
         # these.
         misread = "SELECT name FROM parquet_schema({0}) WHERE logical_type LIKE 'Float16%' OR precision > 38"
-        if _has_renamed(table) or self.rows(sql(misread, _escaped(files[:1]))):
+        if _has_renamed(table) or self.rows(native(misread, _escaped(files[:1]))):
             return super().for_soda(table, version, folder)
         return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
 
@@ -166,7 +166,7 @@ class FileSource(DuckDBSource):
         self._stamps |= {path: _stamp(path) for path in files}
         paths = _escaped(files)
         view = "CREATE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
-        self.rows(sql(view, Table(name, ()), paths, bool(partition), len(files) > 1))
+        self.rows(native(view, Table(name, ()), paths, bool(partition), len(files) > 1))
 
 
 def _has_renamed(table: Table) -> bool:

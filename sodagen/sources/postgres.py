@@ -16,7 +16,8 @@ from sodagen.errors import ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, from_text, without_values
 from sodagen.sources.urls import bad_url
-from sodagen.sql import Dialect, Part, Sql, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Part, native
 from sodagen.table import TIMES, Column, ForeignKey, Table, Type
 
 TYPES = {
@@ -87,9 +88,9 @@ class PostgresDialect(Dialect):
         subscripted = column.declared in ("name", "point", "line", "lseg", "box")
         return "array" if version == 4 and subscripted else column.declared
 
-    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function == "format_date":
-            return sql("TO_CHAR({0}, {1})", parts[0], Spelling(str(parts[1])).example)
+            return native("TO_CHAR({0}, {1})", parts[0], Spelling(str(parts[1])).example)
         if function == "to_date":
             return Spelling(str(parts[1])).date_by_fields(parts[0], "MAKE_DATE({0}, {1}, 1) + {2} - 1")
         return super().expand(function, parts)
@@ -121,25 +122,25 @@ class PostgresSource(Source):
             raise ServiceError(_why_no_connection(error)) from None
 
     def default_schema(self) -> str | None:
-        return str(self.rows(sql("SELECT current_schema()"))[0][0])
+        return str(self.rows(native("SELECT current_schema()"))[0][0])
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = """
             SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
             WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND nspname !~ '^pg_|^information_schema$'
             ORDER BY relispartition, 1, 2"""
-        return [(found, name) for found, name in self.rows(sql(listing))]
+        return [(found, name) for found, name in self.rows(native(listing))]
 
     def whole_tables(self, schema: str | None) -> list[tuple[str, str]]:
         listing = (
             "SELECT nspname, "
             "relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace WHERE relispartition"
         )
-        partitions = set(self.rows(sql(listing)))
+        partitions = set(self.rows(native(listing)))
         return [pair for pair in self.tables(schema) if pair not in partitions]
 
     def describe(self, schema: str, name: str) -> Table:
-        oid = sql("CAST({0} AS regclass)", self.dialect.print(Table(name, (), schema)))
+        oid = native("CAST({0} AS regclass)", self.dialect.print(Table(name, (), schema)))
         columns = tuple(
             Column(
                 column,
@@ -148,34 +149,34 @@ class PostgresSource(Source):
                 text or "",
                 must,
             )
-            for column, type_, enum, text, must in self.rows(sql(COLUMNS, oid, schema, name))
+            for column, type_, enum, text, must in self.rows(native(COLUMNS, oid, schema, name))
         )
         if not columns:
             raise ServiceError(f"This user may read no column of {schema}.{name}. Ask for SELECT on it.")
-        keys = sql(
+        keys = native(
             "SELECT {1} FROM pg_constraint WHERE conrelid = {0} AND contype IN ('p', 'u') "
             "ORDER BY contype, conname",
             oid,
-            sql(NAMES_OF, oid, sql("conkey")),
+            native(NAMES_OF, oid, native("conkey")),
         )
-        partition = sql(
+        partition = native(
             "SELECT {1} FROM pg_partitioned_table WHERE partrelid = {0}",
             oid,
-            sql(NAMES_OF, oid, sql("partattrs")),
+            native(NAMES_OF, oid, native("partattrs")),
         )
         facts = (
             "SELECT relkind = 'm', (SELECT COUNT(*) FROM pg_attribute WHERE attrelid = {0} AND attnum > 0 "
             "AND NOT attisdropped) FROM pg_class WHERE oid = {0}"
         )
-        ((is_materialized, all_columns),) = self.rows(sql(facts, oid))
-        foreign = sql(
+        ((is_materialized, all_columns),) = self.rows(native(facts, oid))
+        foreign = native(
             "SELECT {1}, nspname || '.' || relname, "
             "{2} FROM pg_constraint JOIN pg_class c ON c.oid = confrelid "
             "JOIN pg_namespace n ON n.oid = relnamespace WHERE conrelid = {0} AND contype = 'f' "
             "ORDER BY conname",
             oid,
-            sql(NAMES_OF, oid, sql("conkey")),
-            sql(NAMES_OF, sql("confrelid"), sql("confkey")),
+            native(NAMES_OF, oid, native("conkey")),
+            native(NAMES_OF, native("confrelid"), native("confkey")),
         )
         return Table(
             name,
@@ -196,7 +197,7 @@ class PostgresSource(Source):
         if len(table.partition) != 1 or table.partition[0] not in {column.name for column in table.columns}:
             return {}
         column = table.column(table.partition[0])
-        bounds = self.rows(sql(BOUNDS, self.dialect.print(table)))
+        bounds = self.rows(native(BOUNDS, self.dialect.print(table)))
         values = [re.search(r"(?:FROM|IN) \('?([^',)]+)", bound) for (bound,) in bounds]
         # A default partition may hold any date.
         if not all(values) or column.type is Type.UNPARSED:

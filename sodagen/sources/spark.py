@@ -16,7 +16,8 @@ from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
-from sodagen.sql import AS_FLOATS, Dialect, Part, Raw, Sql, sql
+from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.terms import Part, Raw, native
 from sodagen.table import Column, Table, Type
 
 TYPES = {
@@ -40,37 +41,35 @@ class SparkDialect(Dialect):
         3: ("soda-core-spark-df==3.5.6", "pyspark[connect]<4", "numpy<2", "pyarrow<20", "pandas<3"),
         4: ("soda-sparkdf==4.28.0",),
     }
-    respelt = AS_FLOATS
+    rewrite = staticmethod(as_float)
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "text": "CAST({0} AS STRING)",
-        "float": "CAST({0} AS DOUBLE)",
-        "dates": "(SELECT EXPLODE(ARRAY({0})) AS {1}) sodagen_periods",
-        "add_months": "ADD_MONTHS({0}, {1}{2})",
+        "dates": "(SELECT EXPLODE(ARRAY({0})) AS {1}) AS sodagen_periods",
+        "add_months": "ADD_MONTHS({0}, {1})",
+        "subtract_months": "ADD_MONTHS({0}, -{1})",
         "start_of": "TRUNC({1}, {0})",
         "days_between": "DATEDIFF({1}, {0})",
-        "hours_between": "TIMESTAMPDIFF(SECOND, {0}, CAST({1} AS TIMESTAMP_NTZ)) / 3600.0",
+        "hours_between": "TIMESTAMPDIFF(SECOND, {0}, CAST({1} AS TIMESTAMP_NTZ)) / 3600e0",
         "weekday": "(WEEKDAY({0}) + 1)",
         "local_time": "CONVERT_TIMEZONE({1}, {0})",
         "midnight_in": "CAST(CONVERT_TIMEZONE({1}, CURRENT_TIMEZONE(), "
         "CAST({0} AS TIMESTAMP_NTZ)) AS TIMESTAMP)",
         "instant": "CAST({0} AS TIMESTAMP)",
-        "median": "MEDIAN({0})",
         "tuple": "STRUCT({0})",
         "matches": "REGEXP_LIKE({0}, {1})",
-        "to_number": "TRY_CAST({0} AS DOUBLE)",
         "is_finite": "(ABS({0}) < CAST('inf' AS DOUBLE))",
         "hash": "PMOD(XXHASH64({0}), 1000000007)",
         "top_count": "(COUNT({0}) - SIZE(ARRAY_REMOVE(COLLECT_LIST({0}), MODE({0}))))",
     }
 
-    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function not in ("format_date", "to_date"):
             return super().expand(function, parts)
         spelling = Spelling(str(parts[1]))
         pattern = spelling.example.replace("Y", "y").replace("D", "d")
         if function == "format_date":
-            return sql("DATE_FORMAT({0}, {1})", parts[0], pattern)
+            return native("DATE_FORMAT({0}, {1})", parts[0], pattern)
         return spelling.date_by_fields(parts[0], "DATE_ADD(MAKE_DATE({0}, {1}, 1), {2} - 1)")
 
 
@@ -92,13 +91,15 @@ class SparkSource(Source):
         return replace(self.describe("", self._view[1]), name=name)
 
     def default_schema(self) -> str | None:
-        return str(self.rows(sql("SELECT CURRENT_DATABASE()"))[0][0])
+        return str(self.rows(native("SELECT CURRENT_DATABASE()"))[0][0])
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         schemas = [
-            name for (name,) in self.rows(sql("SHOW DATABASES")) if name.lower() == (schema or name).lower()
+            name
+            for (name,) in self.rows(native("SHOW DATABASES"))
+            if name.lower() == (schema or name).lower()
         ]
-        listings = (self.rows(sql("SHOW TABLES IN {0}", Table(name, ()))) for name in schemas)
+        listings = (self.rows(native("SHOW TABLES IN {0}", Table(name, ()))) for name in schemas)
         # A temporary view has no schema.
         return sorted({(found, name) for listing in listings for found, name, _ in listing})
 
@@ -109,7 +110,7 @@ class SparkSource(Source):
     def describe(self, schema: str, name: str) -> Table:
         catalog, _, schema = schema.rpartition(".")
         table = Table(name, (), schema or None, catalog=catalog or None)
-        lines = self.rows(sql("DESCRIBE TABLE {0}", table))
+        lines = self.rows(native("DESCRIBE TABLE {0}", table))
         end = next((n for n, line in enumerate(lines) if not line[0] or line[0].startswith("# ")), len(lines))
         columns = tuple(
             Column(own, type_of(type_, TYPES), type_, text or "") for own, type_, text in lines[:end]
@@ -121,7 +122,7 @@ class SparkSource(Source):
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         try:
-            paths = self.rows(sql("SHOW PARTITIONS {0}", table)) if table.partition else []
+            paths = self.rows(native("SHOW PARTITIONS {0}", table)) if table.partition else []
         except InputError:  # not every table format lists them
             return {}
         levels = [[unquote(level.partition("=")[2]) for level in path.split("/")] for (path,) in paths]
@@ -137,7 +138,7 @@ class SparkSource(Source):
 
     def _query(self, statement: str) -> Any:
         if self._view:
-            shadow = sql(
+            shadow = native(
                 "WITH {0} AS (SELECT * FROM {1}) SELECT ", Table(self._view[0], ()), Raw(self._view[1])
             )
             statement = statement.replace("SELECT ", self.dialect.print(shadow), 1)

@@ -15,7 +15,8 @@ from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, partition_columns, type_of, without_values
 from sodagen.sources.urls import bad_url, parse_url
-from sodagen.sql import AS_FLOATS, Dialect, Part, Sql, day_of, joined, sql
+from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.terms import Part, call, day_of, native
 from sodagen.table import TIMES, Column, Table, Type
 
 EXAMPLE = "trino://user@host:443/catalog/schema"
@@ -37,35 +38,34 @@ class TrinoDialect(Dialect):
     name = "trino"
     most_checks = 400  # past some thousand aggregates, the code that Trino generates is too large for Java
     soda_packages: ClassVar = {3: ("soda-core-trino==3.5.6",), 4: ("soda-trino==4.28.0",)}
-    respelt = AS_FLOATS
+    rewrite = staticmethod(as_float)
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
-        "float": "CAST({0} AS DOUBLE)",
-        "add_days": "({0} {1} INTERVAL '{2}' DAY)",
-        "add_months": "({0} {1} INTERVAL '{2}' MONTH)",
+        "add_days": "({0} + INTERVAL '{1}' DAY)",
+        "subtract_days": "({0} - INTERVAL '{1}' DAY)",
+        "add_months": "({0} + INTERVAL '{1}' MONTH)",
+        "subtract_months": "({0} - INTERVAL '{1}' MONTH)",
         "start_of": "DATE_TRUNC({0}, {1})",
         "days_between": "DATE_DIFF('day', {0}, {1})",
-        "hours_between": "DATE_DIFF('second', {0}, {1}) / 3600.0",
+        "hours_between": "DATE_DIFF('second', {0}, {1}) / 3600e0",
         "weekday": "DAY_OF_WEEK({0})",
         "local_time": "CAST({0} AT TIME ZONE {1} AS TIMESTAMP(6))",
         "midnight_in": "WITH_TIMEZONE(CAST({0} AS TIMESTAMP), {1})",
         "instant": "FROM_ISO8601_TIMESTAMP({0})",
-        "median": f"({MIDDLE.format(1)}\n+ {MIDDLE.format(2)}) / 2.0",
+        "median": f"({MIDDLE.format(1)} + {MIDDLE.format(2)}) / 2e0",
         "tuple": "ROW({0})",
-        "matches": "REGEXP_LIKE({0}, {1})",
-        "to_number": "TRY_CAST({0} AS DOUBLE)",
         "to_date": "TRY(CAST(DATE_PARSE({0}, {1}) AS DATE))",
         "format_date": "DATE_FORMAT(CAST({0} AS TIMESTAMP), {1})",
         "is_finite": "IS_FINITE({0})",
         "top_count": "ARRAY_MAX(MAP_VALUES(HISTOGRAM({0})))",
     }
 
-    def expand(self, function: str, parts: tuple[Part, ...]) -> Sql:
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function != "hash":
             return super().expand(function, parts)
         assert isinstance(parts[0], tuple)
-        text = joined(", ", (sql("CAST({0} AS VARCHAR)", value) for value in parts[0]))
-        return sql(
+        text = tuple(call("text", value) for value in parts[0])
+        return native(
             "ABS(FROM_BIG_ENDIAN_64(XXHASH64(TO_UTF8(ARRAY_JOIN(ARRAY[{0}], '|', '')))) % 1000000007)", text
         )
 
@@ -124,19 +124,19 @@ class TrinoSource(Source):
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         # Listing every schema of a large metastore takes minutes.
-        among = sql("= {0}", schema.lower()) if schema else sql("<> 'information_schema'")
+        among = native("= {0}", schema.lower()) if schema else native("<> 'information_schema'")
         listing = (
             "SELECT table_schema, "
             "table_name FROM information_schema.tables WHERE table_schema {0} ORDER BY 1, 2"
         )
-        return [(found, name) for found, name in self.rows(sql(listing, among))]
+        return [(found, name) for found, name in self.rows(native(listing, among))]
 
     def describe(self, schema: str, name: str) -> Table:
         listing = (
             "SELECT column_name, data_type, comment, is_nullable, extra_info FROM information_schema.columns "
             "WHERE table_schema = {0} AND table_name = {1} ORDER BY ordinal_position"
         )
-        found = self.rows(sql(listing, schema, name))
+        found = self.rows(native(listing, schema, name))
         columns = tuple(
             Column(own, type_of(type_, TYPES), type_, text or "", null == "NO")
             for own, type_, text, null, _ in found
@@ -153,7 +153,7 @@ class TrinoSource(Source):
     def _iceberg_partition(self, table: Table) -> dict[str, Part]:
         """Each partition column, and its place in `$partitions`. Buckets and prefixes tell no dates."""
         try:
-            ((definition,),) = self.rows(sql("SHOW CREATE TABLE {0}", table))
+            ((definition,),) = self.rows(native("SHOW CREATE TABLE {0}", table))
         except (InputError, ServiceError):  # a view, or a user who may not see definitions
             return {}
         fields = re.search(r"(?m)^\s*partitioning = ARRAY\[(.*)\]", definition)
@@ -162,7 +162,7 @@ class TrinoSource(Source):
         )
         columns = {column.name: column for column in table.columns}
         return {
-            name: sql("data.{0}.max" if transform else "partition.{0}", columns[name])
+            name: native("data.{0}.max" if transform else "partition.{0}", columns[name])
             for transform, name in found
             if name in columns
         }
@@ -173,7 +173,7 @@ class TrinoSource(Source):
         values = tuple(
             day_of(self._listed[c.name]) if c.type in TIMES else self._listed[c.name] for c in columns
         )
-        listing = sql(
+        listing = native(
             "SELECT DISTINCT {0} FROM {1}", values, Table(f"{table.name}$partitions", (), table.schema)
         )
         return by_column(columns, self.rows(listing))

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Origin
-from sodagen.formats.metrics import columns_read
 from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.reading import columns_read
 
 VALUE_KEYS = {"valid values", "valid min", "valid max"}
 

@@ -9,17 +9,18 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from sodagen.calibration.suite import BROKEN_NOW, Suite
-from sodagen.checks.check import ANY_KEY, Check, Origin
-from sodagen.formats.file import SodaFile, table_in
+from sodagen.checks.check import ANY_KEY, Origin, Proposal
+from sodagen.formats.amending import CheckText
+from sodagen.formats.blocks import CHECK, Block, is_comment, split_blocks
+from sodagen.formats.editing import Editor, comment_digest, swap_comment
 from sodagen.formats.identity import SCHEMA_ID, soda_identity
+from sodagen.formats.loading import parse_file
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
+from sodagen.formats.sodacl_file import table_in
 from sodagen.formats.state import State
 from sodagen.generating.merging import cautions
-from sodagen.generating.merging.amending import CheckText
-from sodagen.generating.merging.blocks import CHECK, Block, is_comment, split_blocks
 from sodagen.generating.merging.changes import Changes, Held, accept_command
-from sodagen.generating.merging.editing import Editor, comment_digest, swap_comment
 from sodagen.generating.merging.pieces import (
     FILTER,
     HEADER,
@@ -28,6 +29,7 @@ from sodagen.generating.merging.pieces import (
     content_digest,
     fresh_pieces,
     home_section,
+    metric_notes,
     type_id,
     untouched,
     with_state,
@@ -36,12 +38,15 @@ from sodagen.generating.merging.pieces import (
 from sodagen.generating.merging.repeats import subjects
 from sodagen.generating.merging.review import Review
 from sodagen.generating.merging.schema import SchemaChange
+from sodagen.sql.parsing import same_sql
 
 
-def stamped(text: str, state: State) -> str:
+def stamped(text: str, suite: Suite, state: State) -> str:
     """Fresh YAML, with the state that will tell edits from it."""
     root = split_blocks(text, "The checks")
-    stamps = {id_: Stamp.of(block) for id_, block in fresh_pieces(root).items()}
+    pieces = fresh_pieces(root)
+    stamps = {id_: Stamp.of(block) for id_, block in pieces.items()}
+    state = state.model_copy(update={"metrics": metric_notes(suite, pieces)})
     return with_state(text, state, stamps | {HEADER: Stamp(comment_digest(_header(root)))}, "\n")
 
 
@@ -57,7 +62,7 @@ def merge(old: Periods, suite: Suite, print_: Callable[[Suite], str], state: Sta
     merging.add_new()
     merging.warn()
     merged = merging.finished()
-    SodaFile.parse(merged, f"What merging would make of {old.file.name}")
+    parse_file(merged, f"What merging would make of {old.file.name}")
     return merged
 
 
@@ -160,6 +165,9 @@ class _Merge:
             }
             for blocks in (self.ours, self.fresh)
         )
+        olds = {
+            id_: replace(old, notation=self.before.notation_of(id_, old.sql)) for id_, old in olds.items()
+        }
         verdicts = self.review.verdicts(olds, printed)
         for id_, hold in verdicts.holds.items():
             by_schema = self.schema.cause(hold.columns) and any(c.id == SCHEMA_ID for c in self.old.checks())
@@ -187,6 +195,11 @@ class _Merge:
         return pieces
 
     def _differs(self, id_: str) -> bool:
+        if id_ in self.fresh and (own := self.ours.get(id_)) and id_.startswith("file/") and id_ != SCHEMA:
+            one, other = (
+                " ".join(v.values()) if isinstance(v, dict) else v for v in (own.value, self.fresh[id_].value)
+            )
+            return not same_sql(one, other, self.suite.plan.dialect.name)
         return id_ not in self.fresh or content_digest(self.fresh[id_]) != self.stamps[id_].content
 
     def _moves(self, id_: str) -> bool:
@@ -218,7 +231,7 @@ class _Merge:
     def _identify(self, id_: str) -> None:
         """In format 1, Soda's own checks in SodaCL did not state their ids."""
         block = self.ours.get(id_)
-        if block and self.old.version == 3 and not (check := written(block)).id and not check.sql:
+        if block and (check := written(block)).section != "" and not check.id and not check.sql:
             CheckText(block, self.editor.newline).set("identity", soda_identity(self.table.name, id_))
             self.stamps[id_] = self.stamps[id_]._replace(content=content_digest(block))
 
@@ -247,7 +260,7 @@ class _Merge:
         guarded = {trials[id_].check.guards for id_ in self.stamps.keys() - self.fresh if id_ in trials}
         settled = {id_.partition("__")[0] for id_ in self.stamps} if self.same_settings else set()
 
-        def is_needless(check: Check) -> bool:
+        def is_needless(check: Proposal) -> bool:
             # Extras come and go with the room that others leave, which is no reason to change a file.
             late_extra = check.extra and check.id.partition("__")[0] in settled
             unfit = not self.broken_columns.isdisjoint(check.columns) or not self.review.may_add(check)
@@ -292,11 +305,15 @@ class _Merge:
         accepted = {
             id_: days for id_, days in self.before.accepted.items() if self.before.period == self.state.period
         }
+        same = {
+            id_: block
+            for id_, block in self.ours.items()
+            if block.key == CHECK and id_ in self.fresh
+            if same_sql(written(block).sql, written(self.fresh[id_]).sql, self.suite.plan.dialect.name)
+        }
+        state = {"accepted": accepted, "metrics": self.before.metrics | metric_notes(self.suite, same)}
         return with_state(
-            self.editor.text(),
-            self.state.model_copy(update={"accepted": accepted}),
-            self.stamps,
-            self.editor.newline,
+            self.editor.text(), self.state.model_copy(update=state), self.stamps, self.editor.newline
         )
 
 

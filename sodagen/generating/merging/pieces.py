@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple, Self
 
-from sodagen.formats.file import SECTION
-from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.state import State
-from sodagen.generating.merging.blocks import CHECK, Block
-from sodagen.generating.merging.editing import comment_digest, digest
+from sodagen.calibration.suite import Suite
+from sodagen.formats import notation
+from sodagen.formats.blocks import CHECK, Block
+from sodagen.formats.editing import comment_digest
+from sodagen.formats.parsed import SECTION, ParsedCheck
+from sodagen.formats.state import State, digest, metric_note
 
 HEADER, SCHEMA, FILTER = "file/header", "file/schema", "file/filter"
 
@@ -95,5 +96,11 @@ def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None)
 
 def with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: str) -> str:
     wrote = {id_: str(stamp) for id_, stamp in stamps.items() if stamp.content}
-    gap = "" if text.endswith(newline * 2) else newline
-    return text + gap + "".join(line + newline for line in state.model_copy(update={"wrote": wrote}).lines())
+    return state.model_copy(update={"wrote": wrote}).added_to(text, newline)
+
+
+def metric_notes(suite: Suite, blocks: Mapping[str, Block]) -> dict[str, str]:
+    """For those of the suite's checks that these blocks state in SQL."""
+    sqls = ((check, written(blocks[check.id]).sql) for check in suite.checks if check.id in blocks)
+    table = suite.plan.scope.table
+    return {check.id: metric_note(notation.write(check.metric, table), text) for check, text in sqls if text}

@@ -13,7 +13,7 @@ def subjects(written: ParsedCheck, periodic: bool) -> Iterator[object]:
     if written.name:
         yield "name", written.name
     if written.sql:
-        yield "sql", written.sql.replace('"', "").casefold()
+        yield "sql", *written.sql.replace('"', "").casefold().split()
     if written.label and (written.sql or written.section == ""):
         yield "label", written.label
     if written.sql or (written.filter and "SODAGEN_" not in written.filter):

@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from sodagen.calibration.history import read_history
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Check
-from sodagen.checks.metrics import History, Metric
-from sodagen.checks.outside import Opaque
+from sodagen.checks.check import Band, Proposal
+from sodagen.checks.measures import History
+from sodagen.checks.metrics import Metric
+from sodagen.checks.outside import CustomSql, Opaque
 from sodagen.errors import SodagenError
-from sodagen.formats.metrics import metric_of
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
+from sodagen.formats.reading import metric_of
+from sodagen.table import Table
 
-NEWEST = {"day": 7, "week": 4, "month": 3}
-# A check that looks at other periods takes a query for each one that it is replayed on.
+# Foreign SQL that looks at other periods takes a query for each one that it is replayed on.
 MOST_QUERIED = 35
 PASS, WARN, FAIL = range(3)
 
@@ -29,10 +30,10 @@ class Limits:
     fail: Band | None
 
     @classmethod
-    def of(cls, check: ParsedCheck | Check) -> "Limits":
+    def of(cls, check: ParsedCheck | Proposal) -> "Limits":
         return (
             cls(check.warn, check.fail)
-            if isinstance(check, Check)
+            if isinstance(check, Proposal)
             else cls(*map(check.band, ("warn", "fail")))
         )
 
@@ -40,6 +41,13 @@ class Limits:
         if value is None or (self.fail and value not in self.fail):
             return FAIL
         return WARN if self.warn and value not in self.warn else PASS
+
+
+def _replayable(check: ParsedCheck, table: Table) -> Metric | None:
+    """One that history can give."""
+    if (metric := metric_of(check, table)) and not isinstance(metric.base, Opaque):
+        return metric
+    return CustomSql(check.expression + "\n") if check.expression and "${" not in check.expression else None
 
 
 class Replay:
@@ -52,10 +60,12 @@ class Replay:
             today = (
                 settings.as_of + timedelta(1) if settings.as_of else datetime.now(settings.timezone).date()
             )
-            last = calendar.shift(calendar.start_of(today), -1 if settings.as_of else -max(1, settings.delay))
+            last = calendar.grain.shift(
+                calendar.grain.start_of(today), -1 if settings.as_of else -max(1, settings.delay)
+            )
             # No run would look at a period that is not over yet.
             self.due = [n for n in self.due if self.history.periods[n] <= last] or self.due
-        self.newest = self.due[-NEWEST[calendar.grain] :] if calendar else self.due
+        self.newest = self.due[-calendar.grain.spans.newest :] if calendar else self.due
         self.latest = min(self.due[-1], max(0, len(plan.periods) - 1))  # of the complete ones
 
     def period(self, place: int) -> date | None:
@@ -72,7 +82,7 @@ class Replay:
             if known and n >= known[0] and (series[n] is not None or self.history.rows[n])
         }
 
-    def of_file(self, olds: Mapping[str, ParsedCheck], same: Mapping[str, Check]) -> dict[str, Values]:
+    def of_file(self, olds: Mapping[str, ParsedCheck], same: Mapping[str, Proposal]) -> dict[str, Values]:
         """`same` has the fresh checks that measure the very same. The others are measured in one pass."""
         found = {
             id_: self.of_metric(c.metric)
@@ -80,9 +90,7 @@ class Replay:
             if id_ in olds and not isinstance(c.metric, Opaque)
         }
         table = self._suite.plan.scope.table
-        metrics = {
-            id_: metric_of(replace(old, filter=""), table) for id_, old in olds.items() if id_ not in found
-        }
+        metrics = {id_: _replayable(old, table) for id_, old in olds.items() if id_ not in found}
         if measures := [one for metric in metrics.values() if metric for one in metric.measures()]:
             try:
                 history = read_history(self._periods.source, self._suite.plan, measures)

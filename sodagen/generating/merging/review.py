@@ -4,31 +4,31 @@ Regenerating may add and tighten. It never makes a period pass that the file ala
 setting asks for that very change.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from statistics import median
 
 import polars as pl
+from sqlglot import exp
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Check, Fixed, Never, Origin, topic_in
-from sodagen.formats.metrics import columns_read
+from sodagen.checks.check import Fixed, Never, Origin, Proposal
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
+from sodagen.formats.reading import columns_read, metric_of, tree_of
 from sodagen.formats.state import period_label
 from sodagen.generating.merging import strength
 from sodagen.generating.merging.replay import PASS, Limits, Replay, Values
 from sodagen.generating.merging.schema import SchemaChange
-from sodagen.generating.shown import SHOWING_VALUES
+from sodagen.generating.shown import listed_by, measured_by
 from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
 from sodagen.rules.custom.applying import asked_severity, is_withdrawn
 
 
 @dataclass(frozen=True)
 class Renewal:
-    check: Check | None  # None to remove it
+    check: Proposal | None  # None to remove it
     reason: str
 
 
@@ -60,11 +60,7 @@ class Review:
     def verdicts(self, olds: Mapping[str, ParsedCheck], printed: Mapping[str, ParsedCheck]) -> Verdicts:
         """`printed` has the fresh checks as the file would have them."""
         found, open_, replay = Verdicts(), {}, self.replay
-        same = {
-            id_: self.fresh[id_]
-            for id_ in olds
-            if id_ in printed and olds[id_].definition == printed[id_].definition
-        }
+        same = {id_: self.fresh[id_] for id_ in olds if self._is_same(olds[id_], printed.get(id_))}
         columns = {
             id_: same[id_].columns if id_ in same else self._columns(id_, old) for id_, old in olds.items()
         }
@@ -72,7 +68,7 @@ class Review:
             if reason := None if old == printed.get(id_) else self._asked_for(id_, columns[id_]):
                 found.renewals[id_] = Renewal(self.fresh.get(id_), reason)
             elif cause := self.schema.cause(columns[id_]):
-                refit = strength.refit_in_words(old, self.fresh.get(id_), printed.get(id_))
+                refit = strength.refit_in_words(old, self.fresh.get(id_), printed.get(id_), id_ in same)
                 found.holds[id_] = Hold(cause, refit, replay.period(replay.latest), columns[id_])
             else:
                 open_[id_] = old
@@ -97,12 +93,15 @@ class Review:
                 found.holds.pop(id_, None)
         return found
 
-    def may_add(self, check: Check) -> bool:
+    def may_add(self, check: Proposal) -> bool:
         """A period that a person has accepted must go on passing."""
         if not self.accepted_places or check.origin is Origin.PERSON:
             return True
         values, limits = self.replay.of_metric(check.metric), Limits.of(check)
         return all(limits.level(values[n]) == PASS for n in self.accepted_places if n in values)
+
+    def _is_same(self, old: ParsedCheck, printed: ParsedCheck | None) -> bool:
+        return old.measures_as(printed, self.suite.plan.dialect.name)
 
     def _columns(self, id_: str, old: ParsedCheck) -> tuple[str, ...]:
         """Those that it is about, and then any others that it reads."""
@@ -140,7 +139,7 @@ class Review:
             and period_label(self.replay.period(n)) not in self.accepted.get(id_, ())
         }
 
-    def _silenced(self, alarms: Mapping[int, int], fresh: Check | None) -> bool:
+    def _silenced(self, alarms: Mapping[int, int], fresh: Proposal | None) -> bool:
         if not fresh:
             return bool(alarms)
         values, limits = self.replay.of_metric(fresh.metric), Limits.of(fresh)
@@ -161,22 +160,25 @@ class Review:
         period = self.replay.period(max(alarms))
         cause = f"It alarms on {period}" if period else "It alarms"
         cause += f", and on {len(alarms) - 1} of the periods just before" if len(alarms) > 1 else ""
-        return Hold(cause, strength.refit_in_words(old, fresh, printed), period, columns)
+        return Hold(
+            cause, strength.refit_in_words(old, fresh, printed, self._is_same(old, printed)), period, columns
+        )
 
     def _for_privacy(
         self, id_: str, old: ParsedCheck, printed: ParsedCheck | None, columns: tuple[str, ...], is_held: bool
     ) -> Renewal | None:
         """A fault can make a column look personal. The file then holds none of what made it so."""
         personal = [name for name in columns if name in self.suite.personal]
-        if (
-            not personal
-            or topic_in(id_) not in SHOWING_VALUES
-            or (printed and old.definition == printed.definition)
-        ):
+        plan = self.suite.plan
+        if not personal or self._is_same(old, printed):
             return None
-        values = pl.Series(
-            [*old.rules.get("valid values", ()), *re.findall(r"'([^']+)'", old.sql)], dtype=pl.String
+        if (metric := metric_of(old, plan.scope.table)) and not (listed_by(metric) or measured_by(metric)):
+            return None
+        tree = tree_of(old.sql, plan.dialect.name)
+        literals = (
+            one.name for one in (tree.find_all(exp.Literal) if tree else ()) if one.is_string and one.name
         )
+        values = pl.Series([*old.rules.get("valid values", ()), *literals], dtype=pl.String)
         declared = declared_privacy(self.suite.plan.scope.table, self.suite.settings)
         if is_held and not any(
             declared.get(n) or n in self.suite.tagged or looks_personal(n, values) for n in personal
@@ -209,7 +211,7 @@ class Review:
             return None
         alarms = self._alarms(id_, old, self.replay.further_back(old, values))
         if self._silenced(alarms, judged):
-            is_same = bool(printed and old.definition == printed.definition)
+            is_same = self._is_same(old, printed)
             # New wording, say, need not wait.
             return (
                 replace(renewal, check=strength.no_wider(fresh, Limits.of(old)))
@@ -218,7 +220,7 @@ class Review:
             )
         return renewal
 
-    def _without(self, id_: str) -> tuple[Renewal | None, Check | None]:
+    def _without(self, id_: str) -> tuple[Renewal | None, Proposal | None]:
         """For a check that a fresh fit lacks: why it should go, and what would then do its job."""
         trials = self.suite.calibration.trials
         for other in self.suite.checks if id_ in trials else ():
@@ -232,7 +234,7 @@ class Review:
         return Renewal(None, "It does not suit the new settings") if self.new_settings else None, None
 
     def _tightened(
-        self, old: ParsedCheck, fresh: Check, printed: ParsedCheck, values: Values
+        self, old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, values: Values
     ) -> Renewal | None:
         if strength.is_delayed(old, printed):
             return Renewal(fresh, "It need not be judged late")

@@ -21,14 +21,13 @@ class SchemaChange:
     @classmethod
     def of(cls, file: SodaFile, source: Source, table: Table) -> Self:
         types, present = file.column_types(), {column.name: column for column in table.columns}
-        listed = [name for check in file.checks() if check.kind == "schema" for name in check.columns]
-        if file.version == 4 and isinstance(columns := file.content.get("columns"), list):
-            listed += [str(column.get("name")) for column in columns if isinstance(column, dict)]
         changed = [
-            n for n in types if n in present and not has_type(present[n], types[n], table, source.dialect)
+            n
+            for n in types
+            if n in present and types[n] and not has_type(present[n], types[n], table, source.dialect)
         ]
         harmless = frozenset(name for name in changed if types[name] == "varchar" and source.guesses_types)
-        gone = tuple(name for name in dict.fromkeys((*listed, *types)) if name not in present)
+        gone = tuple(name for name in types if name not in present)
         return cls(table, gone, tuple(name for name in changed if name not in harmless), harmless)
 
     def cause(self, columns: Iterable[str]) -> str | None:
@@ -39,3 +38,9 @@ class SchemaChange:
         return next(
             (f"The column {name} has another type now" for name in names if name in self.retyped), None
         )
+
+    def __str__(self) -> str:
+        retyped = (
+            f"{name} is {self.table.column(name).declared.partition('(')[0]} now" for name in self.retyped
+        )
+        return "; ".join((*(f"{name} is gone" for name in self.gone), *retyped))

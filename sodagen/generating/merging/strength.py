@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import inf
 
 from sodagen.calibration.naming import EXCEPTIONS
-from sodagen.checks.check import Band, Check
+from sodagen.checks.check import Band, Proposal
 from sodagen.checks.comparisons import Lagged
 from sodagen.common.text import as_plain_text
 from sodagen.formats.parsed import ParsedCheck
@@ -28,14 +28,14 @@ def _overlap(one: Band | None, other: Band | None) -> Band | None:
     )
 
 
-def no_wider(fresh: Check, old: Limits) -> Check:
+def no_wider(fresh: Proposal, old: Limits) -> Proposal:
     """The fresh check, with the file's limit on each side where that is the stricter."""
     fail = _overlap(fresh.fail, old.fail)
     warn = _overlap(_overlap(fresh.warn, old.warn), fail) if fresh.warn or old.warn else None
     return replace(fresh, warn=None if warn == fail else _without_failing_ends(warn, fresh, old), fail=fail)
 
 
-def _without_failing_ends(warn: Band | None, fresh: Check, old: Limits) -> Band | None:
+def _without_failing_ends(warn: Band | None, fresh: Proposal, old: Limits) -> Band | None:
     own = _overlap(fresh.warn, old.warn)
     return (
         warn and own and Band(None if own.low is None else warn.low, None if own.high is None else warn.high)
@@ -47,7 +47,7 @@ def is_delayed(old: ParsedCheck, printed: ParsedCheck) -> bool:
     return bool(old.query) and not printed.query
 
 
-def why_stronger(old: ParsedCheck, fresh: Check, printed: ParsedCheck, centre: float) -> str | None:
+def why_stronger(old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, centre: float) -> str | None:
     """For two that give the same values."""
     before = Limits.of(old)
     if _valid_values(printed) < _valid_values(old):
@@ -90,7 +90,9 @@ def is_reworded(old: ParsedCheck, printed: ParsedCheck) -> bool:
     return wording(old) != wording(printed)
 
 
-def refit_in_words(old: ParsedCheck, fresh: Check | None, printed: ParsedCheck | None) -> str:
+def refit_in_words(
+    old: ParsedCheck, fresh: Proposal | None, printed: ParsedCheck | None, is_same: bool
+) -> str:
     if not fresh or not printed:
         return "remove it"
     if isinstance(fresh.metric, Lagged) and not old.query:
@@ -104,4 +106,4 @@ def refit_in_words(old: ParsedCheck, fresh: Check | None, printed: ParsedCheck |
     if old.limits != printed.limits:
         level = "warn" if old.limits.get("warn") != printed.limits.get("warn") else "fail"
         return f"move its limit from {old.limits.get(level, 'none')} to {printed.limits.get(level, 'none')}"
-    return "leave it as it is" if old.definition == printed.definition else "change what it measures"
+    return "leave it as it is" if is_same else "change what it measures"

@@ -9,7 +9,6 @@ from sodagen.llm.question import Answer, Question, advised, short
 from sodagen.profiling.columns import with_sentinels
 from sodagen.profiling.meaning import QUANTITIES, suits
 from sodagen.profiling.profile import ColumnProfile, Role
-from sodagen.profiling.ranges import usual_range
 
 Extreme = Literal["real_limit", "outlier", "sentinel", "ordinary"]
 
@@ -29,7 +28,7 @@ def _extremes(column: ColumnProfile) -> tuple[float, float]:
 
 
 def _tighter_quantities(column: ColumnProfile) -> dict[str, Band]:
-    learned = usual_range(column.values, column.layout)
+    learned = column.usual_range
     return {
         name: limits
         for name, (limits, _) in QUANTITIES.items()
@@ -84,9 +83,7 @@ def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
     )
     if high is None:
         return column
-    return advised(
-        column, limits=Band(usual_range(column.values, column.layout).low if low is None else low, high)
-    )
+    return advised(column, limits=Band(column.usual_range.low if low is None else low, high))
 
 
 QUESTION = Question("limits", Reply, is_open, facts, apply)

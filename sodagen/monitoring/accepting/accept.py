@@ -9,7 +9,8 @@ from typing import Any
 from sodagen.common.files import diff_of, replace_unchanged
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError, did_you_mean
-from sodagen.formats.file import SodaFile, parts_of
+from sodagen.formats.file import SodaFile
+from sodagen.formats.loading import parts_of
 from sodagen.formats.periods import Periods
 from sodagen.monitoring.accepting.amendment import Amendment
 from sodagen.monitoring.alerts import deliver, routes_of

@@ -6,34 +6,38 @@ from datetime import date
 from functools import cached_property
 
 from sodagen import pipeline
+from sodagen.calibration.suite import Suite
 from sodagen.checks.check import RULE_TOPIC
 from sodagen.common.progress import quiet
 from sodagen.errors import InputError
-from sodagen.formats.contract import print_contract
+from sodagen.formats.amending import CheckText
+from sodagen.formats.blocks import CHECK, Block, split_blocks
+from sodagen.formats.editing import Editor
 from sodagen.formats.file import SodaFile
 from sodagen.formats.identity import SCHEMA_ID
-from sodagen.formats.metrics import columns_read
+from sodagen.formats.loading import parse_file
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
-from sodagen.formats.sodacl import print_sodacl
-from sodagen.formats.state import State, period_label
+from sodagen.formats.reading import columns_read
+from sodagen.formats.soda_text import stated_type
+from sodagen.formats.state import State, metric_note, period_label
 from sodagen.generating.memory import with_period
-from sodagen.generating.merging.amending import CheckText
-from sodagen.generating.merging.blocks import CHECK, Block, split_blocks
-from sodagen.generating.merging.editing import Editor
 from sodagen.generating.merging.pieces import (
     Stamp,
     content_digest,
     fresh_pieces,
+    metric_notes,
     untouched,
     with_state,
     written,
 )
 from sodagen.generating.merging.schema import SchemaChange
-from sodagen.monitoring.accepting import limits, schema, values
+from sodagen.monitoring.accepting import limits, values
+from sodagen.monitoring.accepting.edit import Edit
 from sodagen.monitoring.explaining import shows_values
 from sodagen.monitoring.judging import Judge
 from sodagen.monitoring.results import NOT_EVALUATED, PROBLEMS, RUNNING, Report, Result
+from sodagen.profiling.planning.plan import Plan
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -86,6 +90,7 @@ class Amendment:
         state = self.file.state
         self._editor = editor = Editor(self.file.text, self.file.name)
         self._stamps = {id_: Stamp.read(stamp) for id_, stamp in (state.wrote if state else {}).items()}
+        self._metrics = dict(state.metrics if state else {})
         self._ours = {block: id_ for id_, block in untouched(editor.root, self._stamps).items()}
         checks, accepted = (
             {check.id: check for check in self.periods.checks},
@@ -103,9 +108,12 @@ class Amendment:
         text = editor.text()
         if state:
             text = with_state(
-                text, state.model_copy(update={"accepted": accepted}), self._stamps, editor.newline
+                text,
+                state.model_copy(update={"accepted": accepted, "metrics": self._metrics}),
+                self._stamps,
+                editor.newline,
             )
-        self.periods = Periods(SodaFile.parse(text, self.file.name), self.periods.source, self.periods.table)
+        self.periods = Periods(parse_file(text, self.file.name), self.periods.source, self.periods.table)
 
     def _is_kept(self, id_: str) -> bool:
         return id_ in self._stamps or not self.file.state or id_ not in self.file.state.wrote
@@ -117,12 +125,15 @@ class Amendment:
         if result.outcome == "error" and result.detail != NOT_EVALUATED:
             return self._remove(check, block, str(result.detail))
         judge, dialect = Judge(self.periods), self.periods.source.dialect.name
-        if shows_values(check, judge.is_personal, dialect):
+        if shows_values(check, self.periods, judge.is_personal):
             raise InputError(f"A new limit for “{check.title}” would show a personal value. Edit it by hand.")
-        text, days = CheckText(block, self._editor.newline), [report.period for report, _ in alarms]
+        edit = Edit(CheckText(block, self._editor.newline), check, self.periods, lambda: self._plan)
+        days = [report.period for report, _ in alarms]
         is_personal = any(map(judge.is_personal, columns_read(check, self.periods.table, dialect)))
-        note = None if is_personal or check.id in self.ids else values.allow(text, check, self.periods, days)
-        note = note or limits.let_pass(text, check, self.periods, alarms, self._newest)
+        note = None if is_personal or check.id in self.ids else values.allow(edit, days)
+        note = note or limits.let_pass(edit, alarms, self._newest)
+        if edit.new_notation:
+            self._metrics[check.id] = metric_note(edit.new_notation, written(block).sql)
         when = " to ".join(dict.fromkeys(map(str, filter(None, (days[0], days[-1])))))
         self.notes.append(f"{check.title}: {note}.")
         self._comment(block, f"Accepted{f' for {when}' if when else ''}: {note}.")
@@ -139,9 +150,16 @@ class Amendment:
             read = columns_read(check, table, dialect.name) if self.periods.is_main(check) else []
             if check.kind != "schema" and (gone := [name for name in read if name in self._change.gone]):
                 self._remove(check, self._block_of(check), f"The column {gone[0]} is gone.")
-        for removed in schema.amend(self._editor, block, self._change, dialect):
+        change = self._change
+        types = {
+            name: stated_type(table.column(name), table, dialect, self.file.version)
+            for name in change.retyped
+        }
+        for removed in self.file.set_types(
+            self._editor, block, types | dict.fromkeys(change.gone, ""), change.gone
+        ):
             self._stamps.pop(self._ours.pop(removed, ""), None)
-        self.notes.append(f"The schema: {schema.in_words(self._change)}.")
+        self.notes.append(f"The schema: {change}.")
 
     def _remove(self, check: ParsedCheck, block: Block, cause: str) -> None:
         read = columns_read(check, self.periods.table, self.periods.source.dialect.name)
@@ -149,9 +167,10 @@ class Amendment:
             raise InputError(f"“{check.title}” cannot run. {cause} Edit or delete it by hand.")
         self.ids.add(check.id)
         # A check of whole rows would be missed for the sake of one column.
-        if "__" not in id_ and (fresh := self._refitted.get(id_)):
+        if "__" not in id_ and (fresh := self._refitted[1].get(id_)):
             self._editor.replace(block, fresh, self._stamps[id_].comment)
             self._stamps[id_], self._ours[block] = Stamp.of(fresh), id_
+            self._metrics |= metric_notes(self._refitted[0], {id_: block})
             self.notes.append(f"{check.title}: fitted again. {reason}.")
             return
         self._editor.remove(block, self._stamps[id_].comment)
@@ -175,20 +194,26 @@ class Amendment:
             self._stamps[id_] = self._stamps[id_]._replace(comment=digest)
 
     @cached_property
-    def _refitted(self) -> dict[str, Block]:
-        source, table, state = self.periods.source, self.periods.table, self.file.state or State()
-        source.settings = with_period(source.settings, table, state)
+    def _refitted(self) -> tuple[Suite, dict[str, Block]]:
+        source, state = self.periods.source, self.file.state or State()
         with quiet():
-            suite = pipeline.build_suite(source, pipeline.profile_table(source, table, state.tagged), state)
-        text = print_sodacl(suite) if self.file.version == 3 else print_contract(suite, apart=state.apart)
-        return fresh_pieces(split_blocks(text, self.file.name))
+            suite = pipeline.build_suite(
+                source, pipeline.profile_table(source, self._plan.scope.table, state.tagged), state
+            )
+        _, print_ = next(self.file.printers(suite, [self.file]))
+        return suite, fresh_pieces(split_blocks(print_(suite), self.file.name))
 
     @cached_property
-    def _newest(self) -> list[date]:
-        source, state = self.periods.source, self.file.state
-        if not state or not state.period:
-            return []
-        source.settings = with_period(source.settings, self.periods.table, state)
+    def _plan(self) -> Plan:
+        source = self.periods.source
+        source.settings = with_period(source.settings, self.periods.table, self.file.state or State())
         with quiet():
-            plan = pipeline.plan_table(source, self.periods.table)
-        return [period for period, rows in zip(plan.periods, plan.counts, strict=False) if rows][-NEWEST:]
+            return pipeline.plan_table(source, self.periods.table)
+
+    @property
+    def _newest(self) -> list[date]:
+        if not self.file.state or not self.file.state.period:
+            return []
+        return [period for period, rows in zip(self._plan.periods, self._plan.counts, strict=False) if rows][
+            -NEWEST:
+        ]

@@ -2,121 +2,96 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import date
 from math import ceil, floor, sqrt
 from statistics import median
 
-from sqlglot import exp
-
 from sodagen.calibration.naming import EXCEPTIONS
-from sodagen.checks.check import Band, topic_in
+from sodagen.checks.check import Band
+from sodagen.checks.comparisons import Exemption, Relative, SameAsBefore, SkipWhen
+from sodagen.checks.metrics import Derived, Duplicates, Metric
+from sodagen.checks.outside import CustomSql
 from sodagen.checks.periods import Scope
+from sodagen.checks.summaries import Mean
 from sodagen.common.rounding import outward, readable
 from sodagen.errors import InputError
-from sodagen.formats import contract, sodacl
-from sodagen.formats.metrics import metric_of, parsed
-from sodagen.formats.parsed import CONTRACT_SIGNS, LINE, ParsedCheck
-from sodagen.formats.periods import Periods, exemption_of
-from sodagen.formats.soda_text import PERIOD_VARIABLE, scalar, sql_block
-from sodagen.generating.merging.amending import CheckText
+from sodagen.formats.amending import CheckText
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.periods import Periods
+from sodagen.formats.soda_text import PERIOD_VARIABLE, scalar
+from sodagen.monitoring.accepting.edit import Edit
 from sodagen.monitoring.results import Report, Result
-from sodagen.sql import Raw, sql
+from sodagen.sql.parsing import on_one_line
+from sodagen.sql.terms import RowSet, enclosed, sql
 
 LASTING = 3  # periods in a row, up to the newest
 NEARLY_ALL = 0.95
-# What a contract's check demands if it has no threshold.
-DEFAULTS = {
-    "row_count": Band(1),
-    **dict.fromkeys(("missing", "invalid", "duplicate", "reference", "failed_rows"), Band(high=0)),
-}
 
 
-def let_pass(
-    text: CheckText,
-    check: ParsedCheck,
-    periods: Periods,
-    alarms: Sequence[tuple[Report, Result]],
-    newest: Sequence[date],
-) -> str:
+def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequence[date]) -> str:
     """Says what it has changed."""
-    bands = _bands(check)
+    check, bands, days = edit.check, _bands(edit.check), [report.period for report, _ in alarms]
     inner = bands.get("warn") or bands["fail"]
     values = [result.value for _, result in alarms if result.value is not None]
-    if len(values) < len(alarms) or any(
-        _is_at_the_end(check, inner, report, result.value or 0) for report, result in alarms
-    ):
-        return _exempt(text, check, periods, [report.period for report, _ in alarms], inner)
-    run = _lasting_run(check, periods, inner, values[-1], newest)
-    if len(run) < LASTING or (alarms[-1][0].period not in run and len(run) < len(newest)):
+    if len(values) < len(alarms) or any(_is_at_the_end(edit, inner, *alarm) for alarm in alarms):
+        return _exempt(edit, days, inner)
+    run = _lasting_run(check, edit.periods, inner, values[-1], newest)
+    if len(run) < LASTING or (days[-1] not in run and len(run) < len(newest)):
         run = {}
-    seen, new_level = (
-        [*values, *run.values()],
-        bool(run) and inner.low is not None and inner.high is not None and "${" not in check.sql,
-    )
-    moved = (
-        {level: _moved(band, inner, median(run.values())) for level, band in bands.items()}
-        if new_level
-        else bands
-    )
-    widened = _widened(moved, seen, lasting=bool(run))
-    if uncapped := _without_caps_in_the_way(check, periods, bands, widened):
-        if not run:
-            return _exempt(text, check, periods, [report.period for report, _ in alarms], inner)
-        _set_sql(text, check, "expression", uncapped)
-        return "its values have outgrown the cap on outliers, which is lifted"
+    new_level = run and inner.low is not None and inner.high is not None and "${" not in check.sql
+    moved = {
+        level: _moved(band, inner, median(run.values())) if new_level else band
+        for level, band in bands.items()
+    }
+    widened = _widened(moved, [*values, *run.values()], lasting=bool(run))
+    # An average cannot pass its cap, so a limit beyond that would never alarm.
+    if isinstance(mean := edit.metric and edit.metric.base, Mean) and not _is_relative(edit.metric):
+        caps = [cap for cap in (mean.low_cap, mean.high_cap) if cap is not None]
+        if any(cap in widened[level] and cap not in bands[level] for cap in caps for level in bands):
+            lifted = run and edit.set_base(Mean(mean.value))
+            return (
+                "its values have outgrown the cap on outliers, which is lifted"
+                if lifted
+                else _exempt(edit, days, inner)
+            )
     for level, band in widened.items():
         if band != bands[level]:
-            _set_limit(text, check, level, band)
+            edit.periods.file.set_limit(edit.text, check, level, band)
     if inner == Band(high=0):
-        _admit_exceptions(text)
+        _admit_exceptions(edit.text)
     if new_level:
         return f"its new level is about {readable(median(run.values()))}"
-    return (
-        f"{readable(max(values, key=lambda value: abs(value - (inner.high or inner.low or 0))))} is in order"
-    )
+    farthest = max(values, key=lambda value: abs(value - (inner.high or inner.low or 0)))
+    return f"{readable(farthest)} is in order"
+
+
+def _is_relative(metric: Metric | None) -> bool:
+    return isinstance(metric, Relative) or (isinstance(metric, Derived) and _is_relative(metric.metric))
 
 
 def _bands(check: ParsedCheck) -> dict[str, Band]:
-    bands = {level: check.band(level) for level in check.limits}
-    if not bands and check.section == "":
-        bands = {"fail": DEFAULTS.get(check.kind)}
-    elif not bands and check.kind == "failed rows":
-        bands = {"fail": Band(high=0)}
-    if not bands or not all(bands.values()) or check.kind == "freshness":
+    bands = {level: check.band(level) for level in check.limits or ["fail"]}
+    if not all(bands.values()) or check.kind == "freshness":
         raise InputError(f"“{check.title}” has no limit that is a plain range of numbers. Edit it by hand.")
     return {level: band for level, band in bands.items() if band}
 
 
-def _is_at_the_end(check: ParsedCheck, band: Band, report: Report, value: float) -> bool:
+def _is_at_the_end(edit: Edit, band: Band, report: Report, result: Result) -> bool:
     """Whether a limit that lets the value pass could never alarm again."""
-    if not report.period:
-        return False
-    if band.low is not None and value < band.low:
-        return value == 0
-    is_share = check.percent or ("100.0 *" in check.sql and (band.high or 0) < 100)
-    if topic_in(check.id).startswith("unique"):  # a double load makes half of the rows surplus
-        return value >= NEARLY_ALL * (100 if is_share else report.rows or 0) / 2
-    most = 1 if topic_in(check.id) == "copy" else 100 if is_share else report.rows or 0
-    return NEARLY_ALL * most <= value <= most and (is_share or band.low is None)
-
-
-def _without_caps_in_the_way(
-    check: ParsedCheck, periods: Periods, old: dict[str, Band], new: dict[str, Band]
-) -> str | None:
-    """An average of capped values cannot pass the cap, so a limit that moves beyond it would never alarm."""
-    dialect = periods.source.dialect
-    tree = parsed(check.expression, dialect.name) if check.expression and "${" not in check.sql else None
-    case = (
-        next((a.this for a in tree.find_all(exp.Avg) if isinstance(a.this, exp.Case)), None) if tree else None
+    metric, value = edit.metric, result.value or 0
+    if not report.period or (band.low is not None and value < band.low):
+        return bool(report.period) and value == 0
+    # Foreign SQL has no unit, so it counts as a share wherever it could be one.
+    is_share = metric.unit == "%" and not _is_relative(metric) if metric else (band.high or 0) < 100 >= value
+    most = 100 if is_share else report.rows or 0
+    if metric and isinstance(metric.base, Duplicates):  # a double load makes half of the rows surplus
+        return value >= NEARLY_ALL * most / 2
+    is_flag = (
+        isinstance(metric.base, SameAsBefore)
+        if metric
+        else (band, value) == (Band(high=0), 1) and "${" in edit.check.sql
     )
-    if not tree or not case or not isinstance((last := case.args["ifs"][-1]).this, exp.Not | exp.Is):
-        return None
-    caps = [float(one.args["true"].to_py()) for one in case.args["ifs"] if one.args["true"].is_number]
-    if not any(cap in new[level] and cap not in old[level] for cap in caps for level in old):
-        return None
-    case.replace(next(last.this.find_all(exp.Is)).this)
-    return dialect.vetted(tree)
+    return is_flag or (NEARLY_ALL * most <= value <= most and (is_share or band.low is None))
 
 
 def _lasting_run(
@@ -176,27 +151,6 @@ def _widened(bands: dict[str, Band], values: Sequence[float], lasting: bool) -> 
     }
 
 
-def _set_limit(text: CheckText, check: ParsedCheck, level: str, band: Band) -> None:
-    if check.section == "":
-        return _set_threshold(text, level, contract.passing(band, counts=False))
-    if text.entry(level) or check.kind == "failed rows":
-        return text.set(level, f"when {sodacl.alarming(band)}")
-    line = LINE.fullmatch(text.head.value.strip())
-    assert line
-    return text.replace(
-        text.head, sodacl.as_key(line.string[: line.start("threshold")] + sodacl.passing(band))
-    )
-
-
-def _set_threshold(text: CheckText, level: str, limit: str) -> None:
-    for place in (("threshold",), ("threshold", "additional")):
-        stated = text.entry(*place, "level")
-        for key in (*CONTRACT_SIGNS, "must_be_between"):
-            if (stated[1].value if stated else "fail") == level and text.entry(*place, key):
-                return text.set_lines((*place, key), [limit])
-    return text.set("threshold", f"{{{limit}}}")
-
-
 def _admit_exceptions(text: CheckText) -> None:
     if entry := text.entry("name"):
         name = entry[1].value
@@ -205,62 +159,30 @@ def _admit_exceptions(text: CheckText) -> None:
             text.set("name", scalar(name.replace(always, nearly) if always in name else name + suffix))
 
 
-def _exempt(
-    text: CheckText, check: ParsedCheck, periods: Periods, days: Sequence[date | None], band: Band
-) -> str:
+def _exempt(edit: Edit, days: Sequence[date | None], band: Band) -> str:
     """The check gives a value that passes in these periods, and judges all others as before."""
-    dialect, metric = periods.source.dialect, metric_of(replace(check, filter=""), periods.table)
+    check, periods, metric = edit.check, edit.periods, edit.metric
     if (
         PERIOD_VARIABLE not in periods.variables
         or not all(days)
         or not (metric or check.expression or check.query)
     ):
         raise InputError(f"“{check.title}” could never alarm again if it let this pass. Edit or delete it.")
-    start = Raw(f"${{var.{PERIOD_VARIABLE}}}" if check.section == "" else f"${{{PERIOD_VARIABLE}}}")
-    exempt = dialect.print(sql("{0} IN ({1})", start, tuple(filter(None, days))))
-    old = (
-        check.expression
-        or check.query
-        or dialect.print(metric.expression(Scope(periods.table, None)) if metric else "")
+    exemption, usual = (
+        Exemption(dates=tuple(filter(None, days))),
+        band.low if band.low is not None else band.high or 0,
     )
-    usual = dialect.print(band.low if band.low is not None else band.high or 0)
-    if exemption_of(check):
-        new = old.replace("CASE WHEN ", f"CASE WHEN {exempt} OR ", 1)
-    else:
-        new = (
-            f"SELECT CASE WHEN {exempt} THEN {usual}\nELSE (\n{old}) END"
-            if check.query
-            else f"CASE WHEN {exempt} THEN {usual}\nELSE {old} END"
-        )
-    kind = "query" if check.query else "expression"
-    if not check.sql:
-        _as_expression(text, check)
-        if check.filter:  # Soda takes none on an expression
-            kind, new = "query", f"SELECT {new}\nFROM {dialect.print(periods.table)} WHERE {check.filter}"
-    _set_sql(text, check, kind, new)
+    text = on_one_line(check.sql, periods.source.dialect.name)
+    old = metric if metric and not text else CustomSql(f"({text})" if check.query else text)
+    value = SkipWhen(old, exemption, usual).expression(
+        Scope(periods.table, None, start=periods.file.period_start)
+    )
+    # Soda takes no filter on an expression.
+    filtered = (
+        RowSet(periods.table).where(enclosed(check.filter)).select(value)
+        if check.filter and not text
+        else None
+    )
+    query = sql("SELECT {0}", value) if check.query else filtered
+    edit.set_sql(query or value, bool(query), metric and SkipWhen(metric, exemption, usual))
     return "it does not judge this period. If the change is for good, delete the check"
-
-
-def _set_sql(text: CheckText, check: ParsedCheck, kind: str, new: str) -> None:
-    key = kind if check.section == "" else f"{_label(check)} {kind}"
-    text.set(key, "''")
-    text.set_lines([key], sql_block(key, new, ""))
-
-
-def _label(check: ParsedCheck) -> str:
-    return check.label if check.sql else re.sub(r"\W", "_", check.id)
-
-
-def _as_expression(text: CheckText, check: ParsedCheck) -> None:
-    """Soda's own checks cannot leave a period out."""
-    own = ("samples limit", "function", "columns", "filter", "valid_format")
-    for key in (*own, *check.rules, *(key.replace(" ", "_") for key in check.rules)):
-        text.delete(key)
-    if check.section == "":
-        text.delete("threshold", "metric")
-        text.replace(text.head, "metric")
-        if not check.limits:
-            text.set("threshold", f"{{{contract.passing(DEFAULTS[check.kind], counts=True)}}}")
-    else:
-        line = LINE.fullmatch(text.head.value.strip())
-        text.replace(text.head, f"{_label(check)} {(line and line['threshold']) or ''}".strip())

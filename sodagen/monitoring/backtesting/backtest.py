@@ -12,12 +12,12 @@ from sodagen.catalogs.lookup import look_up
 from sodagen.common.progress import steps
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.file import SodaFile
-from sodagen.monitoring.backtesting.copy import LOOKBACK, Copy
+from sodagen.monitoring.backtesting.copy import Copy, lookback
 from sodagen.monitoring.backtesting.judges import alarms_in, in_duckdb, in_soda
 from sodagen.monitoring.backtesting.report import Backtest
 from sodagen.monitoring.backtesting.trial import Judge, inject_faults
 from sodagen.monitoring.soda import Soda
-from sodagen.profiling.planning.plan import ESTABLISHED, Plan
+from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import make_plan
 from sodagen.profiling.sampling import make_profile
 from sodagen.settings.model import Settings
@@ -25,8 +25,6 @@ from sodagen.sources.base import Source
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sources.files import FileSource
 from sodagen.table import Table
-
-REPLAYED = {"day": 28, "week": 12, "month": 6}
 
 
 def run_backtest(
@@ -36,11 +34,11 @@ def run_backtest(
     plan = make_plan(source, table, entry, settings)
     later = later_periods(plan, periods, to_fit=not file)
     assert plan.calendar
-    excluded = set(map(plan.calendar.start_of, settings.exclude_dates))
+    excluded = set(map(plan.calendar.grain.start_of, settings.exclude_dates))
     if not (replayed := [period for period in later if period not in excluded]):
         raise InputError("All the periods to replay are excluded. Raise --periods.")
     copy = Copy.take(
-        source, plan, len(later) + (LOOKBACK[plan.calendar.grain] if file else len(plan.periods))
+        source, plan, len(later) + (lookback(plan.calendar.grain) if file else len(plan.periods))
     )
     with (
         _file_judges(source, copy, file, settings)
@@ -60,8 +58,8 @@ def later_periods(plan: Plan, count: int | None, to_fit: bool) -> tuple[date, ..
             f"A backtest needs periods by a date, which {plan.scope.table} does not have. Give --date-column."
         )
     grain = plan.calendar.grain
-    spare = len(plan.periods) - ESTABLISHED[grain] * to_fit
-    count = min(REPLAYED[grain], spare, len(plan.periods) // 3) if count is None else count
+    spare = len(plan.periods) - grain.spans.established * to_fit
+    count = min(grain.spans.replayed, spare, len(plan.periods) // 3) if count is None else count
     if not 0 < count <= spare:
         raise InputError(
             f"There are {len(plan.periods)} {grain}s of history, which leaves {max(0, spare)} to replay. "
@@ -79,7 +77,7 @@ def _fitted_judges(
     assert plan.calendar
     as_planned = {
         "date_column": ",".join(c.name for c in plan.date_columns),
-        "grain": plan.calendar.grain,
+        "grain": plan.calendar.grain.name,
         "kind": plan.kind,
     }
     settings = settings.model_copy(

@@ -5,19 +5,16 @@ from datetime import date
 
 import polars as pl
 
-from sodagen.calibration.fitting import LONGEST_LAG
+from sodagen.checks.grains import Grain
 from sodagen.profiling.planning.plan import Plan
-from sodagen.rules.text import VALUE_LOOKBACK
 from sodagen.sources.base import Source
-from sodagen.sql import sql
 
 MOST_CELLS = 20_000_000
-# As far as any generated check looks back, with its lag and some to spare.
-LOOKBACK = {
-    grain: VALUE_LOOKBACK[grain] + LONGEST_LAG[grain] + spare
-    for grain, spare in (("day", 7), ("week", 2), ("month", 2))
-}
-STEP = {"day": "1d", "week": "1w", "month": "1mo"}
+
+
+def lookback(grain: Grain) -> int:
+    """As far as any generated check looks back, with its lag and some to spare."""
+    return grain.spans.value_lookback + grain.spans.longest_lag + max(2, grain.spans.season)
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Copy:
     def take(cls, source: Source, plan: Plan, periods: int) -> "Copy":
         rate = min(1, float(f"{MOST_CELLS / max(1, plan.rows_per_period * periods * len(plan.columns)):.2g}"))
         rows, period = replace(plan.scope, start=plan.periods[-1]).periods(range(periods))
-        frame = source.rows_as_stored(plan.scope.table, period, sql("{0}{1}", rows, plan.sampling(rate)))
+        frame = source.rows_as_stored(plan.scope.table, period, rows.where(plan.sampling(rate)))
         # In an order that does not depend on the engine's, so that a seed draws the same faults.
         frame = frame[frame.hash_rows().arg_sort()]
         return cls(plan, frame[:, 1:], frame.to_series(0), rate)
@@ -44,7 +41,7 @@ class Copy:
         calendar = self.plan.calendar
         assert calendar
         recent = self.period.is_between(
-            calendar.shift(period, -LOOKBACK[calendar.grain]), period, closed="left"
+            calendar.grain.shift(period, -lookback(calendar.grain)), period, closed="left"
         )
         return pl.concat([self.rows.filter(recent), self.within(period) if rows is None else rows])
 
@@ -52,10 +49,10 @@ class Copy:
         """The rows of the period before, under this one's date."""
         calendar, today = self.plan.calendar, self.within(period)
         assert calendar
-        rows = self.within(calendar.shift(period, -1))
+        rows = self.within(calendar.grain.shift(period, -1))
         return (
             rows.with_columns(
-                rows[name].dt.offset_by(STEP[calendar.grain])
+                rows[name].dt.offset_by(calendar.grain.step)
                 if rows[name].dtype.is_temporal()
                 else today[name].head(1).new_from_index(0, len(rows))
                 for name in (column.name for column in self.plan.date_columns)

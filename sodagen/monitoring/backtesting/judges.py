@@ -7,23 +7,25 @@ from pathlib import Path
 import polars as pl
 
 from sodagen.calibration.suite import Suite
+from sodagen.checks.measures import ROWS
 from sodagen.formats.file import SodaFile
 from sodagen.monitoring.backtesting.trial import Judge
 from sodagen.monitoring.soda import Scan, Soda
 from sodagen.sources.duckdb import DuckDBSource
-from sodagen.sql import Dialect, Part, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Part
 
 ERROR = "Soda could not run the checks"
 
 
 def in_duckdb(suite: Suite, duckdb: DuckDBSource) -> Judge:
-    """The very SQL that Soda would run, without Soda's quarter of a second for each scan."""
+    """The checks' metrics, without Soda's quarter of a second for each scan."""
 
     def judge(rows: pl.DataFrame, period: date) -> dict[str, str]:
         scope = replace(suite.plan.scope, start=period)
         duckdb.connection.register(scope.table.name, rows.to_arrow())
         metrics: tuple[Part, ...] = tuple(check.metric.expression(scope) for check in suite.checks)
-        ((count, *values),) = duckdb.rows(sql("SELECT COUNT(*), {0} FROM {1}", metrics, scope.rows()))
+        ((count, *values),) = duckdb.rows(scope.rows().select(ROWS, *metrics))
         undefined = "skipped" if count else "pass"
         outcomes = (
             undefined if value is None else check.judge(value)
@@ -42,7 +44,7 @@ def in_soda(soda: Soda, file: SodaFile, schema: str, dialect: Dialect, folder: P
     def judge(rows: pl.DataFrame, period: date) -> dict[str, str]:
         rows.write_parquet(path := folder / "rows.parquet", compression="uncompressed")
         data = {"parquet": [[schema, file.table, str(path)]], "macros": dialect.duckdb_macros}
-        return alarms_in(soda.scan(file.for_duckdb(schema), data, period), empty=True)
+        return alarms_in(soda.scan(file.located(schema, file.table), data, period), empty=True)
 
     return judge
 

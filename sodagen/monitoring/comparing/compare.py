@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 
 from sodagen.catalogs.lookup import look_up
+from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Calendar
 from sodagen.common.progress import remark, steps, working
 from sodagen.errors import InputError, did_you_mean
@@ -21,7 +22,6 @@ from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
 from sodagen.profiling.profile_table import WHOLE_TABLE
 from sodagen.settings.config import matches
 from sodagen.sources.base import Source
-from sodagen.sql import sql
 from sodagen.table import Table
 
 USUAL_PERIODS = 12
@@ -37,7 +37,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
         raise InputError(f"At most {MOST_DATES} dates can be compared at once. Give fewer.")
     pairs = [
         _pair(plan.calendar, start, against)
-        for start in dict.fromkeys(map(plan.calendar.start_of, days or plan.periods[-1:]))
+        for start in dict.fromkeys(map(plan.calendar.grain.start_of, days or plan.periods[-1:]))
     ]
     periods = sorted(
         {day for pair in pairs for both in ((pair.period, pair.against), *pair.earlier) for day in both}
@@ -80,13 +80,14 @@ def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> N
 
 
 def _pair(calendar: Calendar, period: date, against: date | None) -> Pair:
-    other = calendar.start_of(against) if against else calendar.shift(period, -1)
+    other = calendar.grain.start_of(against) if against else calendar.grain.shift(period, -1)
     if other == period:
         raise InputError(f"{period} and {against} are the same {calendar.grain}. Give another --against.")
     # Periods that lie far apart are judged by the change from one period to the next.
-    lag = apart if 0 < (apart := calendar.between(other, period)) <= 31 else 1
+    lag = apart if 0 < (apart := calendar.grain.between(other, period)) <= 31 else 1
     earlier = (
-        (calendar.shift(period, -n), calendar.shift(period, -n - lag)) for n in range(1, USUAL_PERIODS + 1)
+        (calendar.grain.shift(period, -n), calendar.grain.shift(period, -n - lag))
+        for n in range(1, USUAL_PERIODS + 1)
     )
     return Pair(period, other, tuple(earlier))
 
@@ -98,12 +99,10 @@ def _read(
     calendar, settings = plan.calendar, source.settings
     assert calendar
     rows, start = replace(plan.scope, start=periods[-1]).periods(
-        [calendar.between(p, periods[-1]) for p in periods]
+        [calendar.grain.between(p, periods[-1]) for p in periods]
     )
     with working("Reading"):
-        counts = dict.fromkeys(periods, 0) | dict(
-            source.rows(sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", start, rows))
-        )
+        counts = dict.fromkeys(periods, 0) | dict(source.rows(rows.select(start, ROWS, group_by=1)))
         budget = min(3 * settings.sample_rows, 2 * SAMPLE_CELLS // len(plan.columns))
         rate = settings.sample_rate or share(budget, sum(counts.values()))
         frame = source.frame(plan.sample_of(rows, start, rate), plan.sample_schema).sort("period")

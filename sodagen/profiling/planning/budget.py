@@ -6,14 +6,12 @@ from itertools import accumulate
 from math import ceil
 from statistics import median
 
-from sodagen.checks.periods import Grain
+from sodagen.checks.grains import Grain
 from sodagen.profiling.planning.plan import Choice, Scan
 
-WINDOW = {"day": 30, "week": 4, "month": 1}
 WHOLE_SHARE = 2 / 3  # of the cap, where not all of the history fits
 # To draw a sample an engine reads every row, which is cheap beside aggregating it, but not free.
 MOST_READ = 5  # times the cap
-FEWEST_SAMPLED = {"day": 21, "week": 8, "month": 8, None: 1}
 
 
 def share(part: float, whole: float) -> float:
@@ -25,7 +23,7 @@ def choose_windows(
 ) -> tuple[tuple[tuple[date, ...], ...], int, str]:
     """The three windows, the rows expected in them, and the reason."""
     loaded = [period for period, count in rows.items() if count]
-    recent = [period for period in list(rows)[-3 * WINDOW[grain] :] if rows[period]]
+    recent = [period for period in list(rows)[-3 * grain.spans.window :] if rows[period]]
     recent = recent if len(recent) >= 3 else loaded[-3:]
     cuts = [ceil(len(recent) * third / 3) for third in range(4)]
     windows = tuple(tuple(recent[cuts[third] : cuts[third + 1]]) for third in range(3))
@@ -49,7 +47,11 @@ def choose_scan(rows: Sequence[int], grain: Grain | None, cap: int) -> tuple[Sca
         )
     whole = sum(total <= WHOLE_SHARE * cap for total in newest_first) or int(newest_first[0] <= 0.9 * cap)
     read = min(
-        len(rows), max(whole + FEWEST_SAMPLED[grain], sum(total <= MOST_READ * cap for total in newest_first))
+        len(rows),
+        max(
+            whole + (grain.spans.fewest_sampled if grain else 1),
+            sum(total <= MOST_READ * cap for total in newest_first),
+        ),
     )
     whole_rows = newest_first[whole - 1] if whole else 0
     older_rows = newest_first[read - 1] - whole_rows

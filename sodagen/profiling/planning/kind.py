@@ -6,11 +6,12 @@ from datetime import date
 
 import polars as pl
 
+from sodagen.checks.grains import Month
 from sodagen.checks.periods import Scope
 from sodagen.profiling.planning.dates import CHANGE_WORDS, END_WORDS, JOINING_WORDS
 from sodagen.profiling.planning.plan import Kind
 from sodagen.sources.base import Source
-from sodagen.sql import joined, sql
+from sodagen.sql.terms import sql
 from sodagen.table import ID_WORDS, TEXTS, Column, Type, vocabulary, words_of
 
 ENTITY_WORDS = vocabulary(
@@ -41,9 +42,8 @@ def _repeated_entity(
     if not names:
         return None
     both, period = replace(scope, start=max(rows)).periods([0, 1])
-    template = "COUNT(DISTINCT {0}), COUNT(DISTINCT CASE WHEN {1} = {2} THEN {0} END)"
-    counted = joined(", ", (sql(template, column, period, max(rows)) for column in names))
-    (found,) = source.rows(sql("SELECT {0} FROM {1}", counted, both))
+    templates = ("COUNT(DISTINCT {0})", "COUNT(DISTINCT CASE WHEN {1} = {2} THEN {0} END)")
+    (found,) = source.rows(both.select(*(sql(one, c, period, max(rows)) for c in names for one in templates)))
     for column, in_both, in_last in zip(names, found[::2], found[1::2], strict=True):
         # A period that is far larger than its entities would hold them all by chance.
         if in_last >= max(10, 0.55 * counts[1]) and in_both <= 1.05 * in_last * max(counts) / counts[1]:
@@ -56,7 +56,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     dated_by = scope.calendar.business_date.columns[0]
     counts = list(rows.values())
     if (
-        scope.calendar.grain == "month"
+        scope.calendar.grain == Month()
         and len(counts) > 6
         and sum(counts) < 5 * len(counts)
         and counts.count(0) > len(counts) / 4

@@ -9,17 +9,17 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
+from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.reports.pages import render
-from sodagen.sources.base import DTYPES, for_profile, selecting
-from sodagen.sql import Dialect, Part, Term, call, sql
+from sodagen.sources.base import DTYPES, for_profile
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Part, RowSet, Term, call, numbered, sql
 from sodagen.table import ID_WORDS, Column, Type
 
 Kind: TypeAlias = Literal["events", "snapshots", "state"]
 HASHED_COLUMNS = 10
-# Fewer periods than these tell a band from luck no better than a guess.
-ESTABLISHED = {"day": 14, "week": 8, "month": 8}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Scan:
     sampled: int = 0
     rate: float = 1
 
-    def described(self, grain: str | None) -> str:
+    def described(self, grain: Grain | None) -> str:
         sample = f"a {100 * self.rate:.2g}% sample"
         if not grain:
             return f"{sample} of the table"
@@ -64,6 +64,10 @@ class Plan:
         return self.scope.calendar
 
     @property
+    def grain(self) -> Grain | None:
+        return self.calendar.grain if self.calendar else None
+
+    @property
     def date_columns(self) -> tuple[Column, ...]:
         return self.calendar.business_date.columns if self.calendar and self.calendar.business_date else ()
 
@@ -73,10 +77,10 @@ class Plan:
 
     @property
     def thin(self) -> bool:
-        return bool(self.calendar and len(self.periods) < ESTABLISHED[self.calendar.grain])
+        return bool(self.calendar and len(self.periods) < self.calendar.grain.spans.established)
 
-    def rows_of(self, periods: Sequence[date]) -> tuple[Term, Part]:
-        """What follows FROM for these periods, and each row's period."""
+    def rows_of(self, periods: Sequence[date]) -> tuple[RowSet, Part]:
+        """The rows of these periods, and each row's period."""
         known = (*self.periods, *self.unfinished)
         lags = [len(known) - 1 - known.index(period) for period in periods] if known else []
         return replace(self.scope, start=known[-1] if known else date.min).periods(lags)
@@ -85,9 +89,9 @@ class Plan:
         rows, period = self.rows_of(sum(self.windows, ()) or self.periods)
         return self.sample_of(rows, period if self.calendar else date(2000, 1, 1), self.sample_rate)
 
-    def sample_of(self, rows: Part, period: Part, rate: float) -> Term:
+    def sample_of(self, rows: RowSet, period: Part, rate: float) -> Term:
         values = [period, *(for_profile(column, self.zone) for column in self.columns)]
-        return selecting(values, sql("{0}{1}", rows, self.sampling(rate)))
+        return rows.where(self.sampling(rate)).select(numbered(values))
 
     @property
     def sample_schema(self) -> dict[str, pl.DataType]:
@@ -97,16 +101,15 @@ class Plan:
             **{f"c{n}": DTYPES[column.type] for n, column in enumerate(self.columns)},
         }
 
-    def sampling(self, rate: float) -> Term:
-        """What to append to a query. By hash: the same rows each time, and a row with its copies."""
+    def sampling(self, rate: float) -> Term | None:
+        """The condition for a sample. By hash: the same rows each time, and a row with its copies."""
         # Those likeliest to differ from row to row.
         varied = sorted(
             self.columns,
             key=lambda c: (not c.words & ID_WORDS, c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE)),
         )
         hashed = call("hash", tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS]))))
-        word = "AND" if self.scope.condition() else "WHERE"
-        return sql(f" {word} {{0}} % 1000000 < {{1}}" if rate < 1 else "", hashed, max(1, round(rate * 1e6)))
+        return sql("{0} % 1000000 < {1}", hashed, max(1, round(rate * 1e6))) if rate < 1 else None
 
     def to_dict(self) -> dict[str, Any]:
         choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}

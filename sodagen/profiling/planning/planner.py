@@ -9,6 +9,7 @@ import polars as pl
 
 from sodagen.catalogs.entry import Entry
 from sodagen.checks.date_formats import Spelling
+from sodagen.checks.grains import GRAINS, Week
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.common.progress import working
@@ -22,7 +23,7 @@ from sodagen.profiling.planning.survey import Survey
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
-from sodagen.sql import Raw
+from sodagen.sql.terms import enclosed
 from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
 
 GIVEN = "as you set it"
@@ -63,7 +64,7 @@ class _Planner:
         self.partition, self.zone = entry.partition, settings.timezone.key
         self.cap = settings.max_scan_rows or source.scan_rows
         self.choices: dict[str, Choice] = {}
-        where = Raw(source.dialect.condition(settings.where, "where")) if settings.where else None
+        where = enclosed(source.dialect.condition(settings.where, "where")) if settings.where else None
         self.survey = Survey(source, Scope(table, None, where), settings)
 
     def plan(self) -> Plan:
@@ -180,8 +181,9 @@ class _Planner:
             return None, {}
         grain, reason = timeline.grain_of(days) if days else ("day", "the default")
         self.choices["grain"] = Choice(settings.grain or grain, GIVEN if settings.grain else reason)
-        week_start = timeline.week_start(days) if days else 1
-        return Calendar(settings.grain or grain, business_date, week_start, self._own_filter()), days
+        chosen = GRAINS[settings.grain or grain]
+        chosen = Week(timeline.week_start(days)) if chosen == Week() and days else chosen
+        return Calendar(chosen, business_date, self._own_filter()), days
 
     def _first_usable(
         self, options: list[tuple[BusinessDate, str]]
@@ -216,21 +218,21 @@ class _Planner:
             re.sub(r"\{(start|end)\}", r"sodagen_\1", text), "period_filter"
         )
         self.choices["period"] = Choice(text, GIVEN)
-        return re.sub(r"sodagen_(start|end)", r"{\1}", condition)
+        return self.source.dialect.with_holes(condition, ("start", "end"))
 
     def _periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], dict[date, int]]:
         """Rows in the complete periods, and in those that are still filling."""
         calendar = scope.calendar
         assert calendar
         if calendar.own_filter:
-            newest = calendar.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
+            newest = calendar.grain.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
             days = self.survey.rows_per_period(scope, newest)
         counts = timeline.by_period(days, calendar)
         periods, complete = (
             list(counts.items()),
             len(counts) - timeline.unfinished_count(counts, days, calendar),
         )
-        return dict(periods[:complete][-timeline.HISTORY[calendar.grain] :]), dict(periods[complete:])
+        return dict(periods[:complete][-calendar.grain.spans.history :]), dict(periods[complete:])
 
     def _kind(self, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]) -> Kind:
         kind: Kind
@@ -250,7 +252,7 @@ class _Planner:
         self, calendar: Calendar | None, rows: Mapping[date, int]
     ) -> tuple[tuple[tuple[date, ...], ...], int]:
         if calendar:
-            unfit = set(map(calendar.start_of, self.settings.exclude_dates))
+            unfit = set(map(calendar.grain.start_of, self.settings.exclude_dates))
             rows = {period: 0 if period in unfit else count for period, count in rows.items()}
             if not any(rows.values()):
                 raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")

@@ -7,18 +7,19 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
+from sodagen.checks.grains import GRAINS
+from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import BusinessDate, Scope
 from sodagen.errors import InputError
 from sodagen.profiling.planning import dates, timeline
 from sodagen.settings.model import Settings
-from sodagen.sources.base import DTYPES, Source, for_profile, selecting
-from sodagen.sql import Term, call, sql
+from sodagen.sources.base import DTYPES, Source, for_profile
+from sodagen.sql.terms import Raw, RowSet, call, numbered, sql
 from sodagen.table import Column
 
 PILOT_ROWS = 1000
-# Days that hold a grain's history, with a few unfinished periods and the rest of a partition.
-SPAN = {"day": 126, "week": 107 * 7, "month": 27 * 31}
 FAR_FUTURE = date(2100, 1, 1)
 ROUNDS = 4
 
@@ -46,17 +47,11 @@ class Survey:
         found = timeline.without_strays(days, self.settings.as_of or self.yesterday)
         return found if found or self.settings.as_of else timeline.without_strays(days, FAR_FUTURE)
 
-    def _rows_between(self, first: date, end: date) -> Term:
+    def _rows_between(self, first: date, end: date) -> RowSet:
         assert self.partition_date
-        dated = self.partition_date.between(first, end)
-        return sql(
-            "{0} WHERE {1} AND ({2})" if self.whole.where else "{0} WHERE {1}",
-            self.whole.table,
-            dated,
-            self.whole.where or "",
-        )
+        return self.whole.rows().where(self.partition_date.between(first, end))
 
-    def _recent_rows(self, days: int) -> Term:
+    def _recent_rows(self, days: int) -> RowSet:
         if not self.partition_days:
             return self.whole.rows()
         # A partition may reach a year past the day that stands for it.
@@ -70,8 +65,8 @@ class Survey:
     def pilot(self, columns: Sequence[Column]) -> dict[str, pl.Series]:
         """The first rows. They show how columns are spelt, and are no sample."""
         values = [for_profile(column, self.settings.timezone.key) for column in columns]
-        for days in (0, SPAN["day"], 100 * 365) if self.partition_days else (0,):
-            query = sql("{0} LIMIT {1}", selecting(values, self._recent_rows(days)), PILOT_ROWS)
+        for days in (0, tuning.DAYS.survey_days, 100 * 365) if self.partition_days else (0,):
+            query = self._recent_rows(days).select(numbered(values), limit=PILOT_ROWS)
             if len(
                 frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
             ):
@@ -91,10 +86,8 @@ class Survey:
         # The first rows may all fall on the first days of a month, which leaves day or month first open.
         if unclear := [table.column(name) for name in dates.unclear_columns(table, values, self.settings)]:
             heads = [sql("SUBSTRING({0}, 1, 10)", call("text", column)) for column in unclear]
-            query = sql(
-                "SELECT DISTINCT * FROM ({0}) heads LIMIT 20000",
-                selecting(heads, self._recent_rows(SPAN["day"])),
-            )
+            recent = self._recent_rows(tuning.DAYS.survey_days)
+            query = recent.select(numbered(heads), distinct=True, limit=20_000)
             values |= {
                 series.name: series
                 for series in self.source.frame(query, {c.name: pl.String() for c in unclear})
@@ -107,29 +100,24 @@ class Survey:
             counted, total = self._count(business_date, self.whole.rows())
             return self._complete(counted), sum(counted.values()) / max(1, total)
         counted, end = {}, self._end
-        first = self.partition_days[-1] - timedelta(SPAN[self.settings.grain or "day"])
+        first = self.partition_days[-1] - timedelta(GRAINS[self.settings.grain or "day"].spans.survey_days)
         for _ in range(ROUNDS):
             counted |= self._count(business_date, self._rows_between(first, end))[0]
             days, older = self._complete(counted), [day for day in self.partition_days if day < first]
             if len(days) < 3 and older:
-                needed = older[-1] - timedelta(SPAN["day"])
+                needed = older[-1] - timedelta(tuning.DAYS.survey_days)
             else:
-                needed = max(days, default=first) - timedelta(
-                    SPAN[self.settings.grain or (timeline.grain_of(days)[0] if days else "day")] - 5
-                )
+                grain = GRAINS[self.settings.grain or (timeline.grain_of(days)[0] if days else "day")]
+                needed = max(days, default=first) - timedelta(grain.spans.survey_days - 5)
             if needed >= first:
                 break
             first, end = needed, first
         return days, 1
 
-    def _count(self, business_date: BusinessDate, rows: Term) -> tuple[dict[date, int], int]:
-        counts = sql(
-            "SELECT {0} AS sodagen_day, COUNT(*) AS sodagen_rows FROM {1} GROUP BY 1", business_date.day, rows
-        )
+    def _count(self, business_date: BusinessDate, rows: RowSet) -> tuple[dict[date, int], int]:
+        counts = RowSet.of(rows.select(numbered([business_date.day, ROWS]), group_by=1), "days")
         # As text, since drivers balk at years such as 10000 and at `infinity`.
-        found = self.source.rows(
-            sql("SELECT {0}, sodagen_rows FROM ({1}) days", call("text", sql("sodagen_day")), counts)
-        )
+        found = self.source.rows(counts.select(call("text", Raw("sodagen_0")), Raw("sodagen_1")))
         dated = {
             date.fromisoformat(day): n for day, n in found if re.fullmatch(r"[1-9]\d{3}-\d\d-\d\d", day or "")
         }
@@ -138,12 +126,12 @@ class Survey:
     def rows_per_period(self, scope: Scope, newest: date) -> dict[date, int]:
         """Under a period filter of the user's own."""
         assert scope.calendar
-        rows, period = replace(scope, start=newest).periods(range(timeline.HISTORY[scope.calendar.grain]))
-        if not (counted := self.source.rows(sql("SELECT {0}, COUNT(*) FROM {1} GROUP BY 1", period, rows))):
+        rows, period = replace(scope, start=newest).periods(range(scope.calendar.grain.spans.history))
+        if not (counted := self.source.rows(rows.select(period, ROWS, group_by=1))):
             raise InputError(
                 f"No row meets period_filter in the periods up to {newest}. Check it, or give --as-of."
             )
         return dict(sorted(counted))
 
     def all_rows(self) -> int:
-        return int(self.source.rows(sql("SELECT COUNT(*) FROM {0}", self.whole.rows()))[0][0])
+        return int(self.source.rows(self.whole.rows().select(ROWS))[0][0])

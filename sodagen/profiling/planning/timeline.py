@@ -6,10 +6,8 @@ from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
-from sodagen.checks.periods import Calendar, Grain
+from sodagen.checks.periods import Calendar
 
-# About 90 days to fit on, and four weeks before them for the checks that look back.
-HISTORY = {"day": 119, "week": 104, "month": 24}
 EARLIEST = date(1901, 1, 1)
 EPOCH = date(1970, 1, 1)
 
@@ -46,7 +44,7 @@ def _usual_gap(days: Mapping[date, int]) -> float:
     return median([(after - before).days for before, after in pairwise(full)] or [1])
 
 
-def grain_of(days: Mapping[date, int]) -> tuple[Grain, str]:
+def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
     gap = _usual_gap(days)
     recent = list(days)[-90:]
     span, rows = (recent[-1] - recent[0]).days + 1, sum(days[day] for day in recent)
@@ -72,8 +70,10 @@ def by_period(days: Mapping[date, int], calendar: Calendar) -> dict[date, int]:
     """Rows in each of the latest periods, the empty ones too."""
     rows: Counter[date] = Counter()
     for day, count in days.items():
-        rows[calendar.start_of(day)] += count
-    periods = (calendar.shift(max(rows), -lag) for lag in reversed(range(HISTORY[calendar.grain] + 3)))
+        rows[calendar.grain.start_of(day)] += count
+    periods = (
+        calendar.grain.shift(max(rows), -lag) for lag in reversed(range(calendar.grain.spans.history + 3))
+    )
     return {period: rows[period] for period in periods if period >= min(rows)}
 
 
@@ -85,14 +85,14 @@ def like_periods(counts: Sequence[int], index: int, step: int) -> Sequence[int]:
 def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calendar: Calendar) -> int:
     """How many of the newest periods are still filling."""
     counts = list(rows.values())
-    step = 7 if calendar.grain == "day" and len(counts) > 21 else 1
+    step = calendar.grain.spans.season if len(counts) > 21 else 1
 
     def is_short(index: int) -> bool:
         earlier = [count for count in like_periods(counts, index, step) if count]
         return bool(earlier) and counts[index] < min(0.75 * median(earlier), 0.9 * min(earlier))
 
     newest = max(rows)
-    cut_off = max(days) + timedelta(3 * _usual_gap(days) - 2) < calendar.shift(newest, 1) - timedelta(2)
+    cut_off = max(days) + timedelta(3 * _usual_gap(days) - 2) < calendar.grain.shift(newest, 1) - timedelta(2)
     short = 0
     while short < min(4, len(counts) - 1) and is_short(len(counts) - 1 - short):
         short += 1

@@ -5,8 +5,8 @@ from dataclasses import replace
 from hashlib import sha256
 
 from sodagen.catalogs.entry import Entry
-from sodagen.checks.check import Band, Check, Family, Fixed, Never, Origin, Scale, Title, Usual
-from sodagen.checks.metrics import Orphaned
+from sodagen.checks.check import Band, Family, Fixed, Never, Origin, Proposal, Scale, Title, Usual, check_id
+from sodagen.checks.measures import ROWS, Orphaned
 from sodagen.checks.outside import Disagreement, Orphans
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
@@ -17,14 +17,14 @@ from sodagen.settings.house import Total
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
-from sodagen.sql import Raw, Term, sql
+from sodagen.sql.terms import Term, enclosed, sql
 from sodagen.table import NUMBERS, Table
 
 # Sums of floats differ in their last digits with the order of the rows.
 ROUNDING = 0.000001  # percent
 
 
-def reference_checks(source: Source, plan: Plan) -> Iterator[Check]:
+def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
     """Fitted like any other: no orphans, or else their usual share."""
     for reference in source.settings.references:
         columns = tuple(columns_meant(plan.scope.table, reference.columns, source.settings))
@@ -40,10 +40,10 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Check]:
             continue
         if len(keys) != len(columns):
             raise InputError(f"The reference to {reference.table} needs as many other_columns as columns.")
-        orphaned = Orphaned(columns, replace(other, columns=keys))
+        orphaned = Orphaned(columns, other.reduced_to(keys))
         target, names = f"{other.name}.{'/'.join(key.name for key in keys)}", tuple(c.name for c in columns)
         title = Title("{all} is always in {detail}", "{all}: всегда есть в {detail}", target)
-        known = Check(
+        known = Proposal.of(
             f"in_{other.name}",
             names,
             Family.CONSISTENCY,
@@ -57,6 +57,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Check]:
         yield known
         yield replace(
             known,
+            id=check_id(names, f"orphans_{other.name}"),
             topic=f"orphans_{other.name}",
             title=Title(
                 "Share of {all} not in {detail} is as usual",
@@ -68,7 +69,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Check]:
         )
 
 
-def total_checks(source: Source, plan: Plan) -> Iterator[Check]:
+def total_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
     for total in source.settings.totals:
         other = source.other(total.table)
         metric = Disagreement(
@@ -83,7 +84,7 @@ def total_checks(source: Source, plan: Plan) -> Iterator[Check]:
             )
         # All that tells two totals apart, but for how strict they are.
         variant = repr((str(other), total.other_column, total.other_date_column, total.other_where))
-        yield Check(
+        yield Proposal.of(
             f"agrees_{other.name[:18]}_{sha256(variant.encode()).hexdigest()[:4]}",
             (plan.scope.table.column(total.column).name,) if total.column else (),
             Family.CONSISTENCY,
@@ -98,13 +99,15 @@ def total_checks(source: Source, plan: Plan) -> Iterator[Check]:
 def _total(table: Table, name: str | None) -> Term:
     if name and table.column(name).type not in NUMBERS:
         raise InputError(f"{table}.{name} holds no numbers, so it has no total. Name another column.")
-    return sql("SUM({0})", table.column(name)) if name else sql("COUNT(*)")
+    return sql("SUM({0})", table.column(name)) if name else ROWS
 
 
 def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scope:
-    where = Raw(source.dialect.condition(total.other_where, "other_where")) if total.other_where else None
+    where = (
+        enclosed(source.dialect.condition(total.other_where, "other_where")) if total.other_where else None
+    )
     if not plan.calendar or (total.other_date_column or "").lower() == "none":
-        return Scope(other, None, where)
+        return Scope(other.reduced_to(), None, where)
     own = [column.name for column in plan.date_columns]
     shared = ",".join(own) if set(own) <= {column.name for column in other.columns} else None
     dated_by = total.other_date_column or shared or None
@@ -119,4 +122,8 @@ def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scop
     except InputError as error:
         raise InputError(f"{error} For `totals`, that is other_date_column, which may be none.") from None
     assert calendar
-    return Scope(other, replace(plan.calendar, business_date=calendar.business_date, own_filter=None), where)
+    return Scope(
+        other.reduced_to(),
+        replace(plan.calendar, business_date=calendar.business_date, own_filter=None),
+        where,
+    )

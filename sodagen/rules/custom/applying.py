@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import RULE_TOPIC, Check, Family, Origin, column_prefix
+from sodagen.checks.check import RULE_TOPIC, Family, Origin, Proposal, column_prefix
 from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.profile import Profile
 from sodagen.rules.custom.across import reference_checks, total_checks
@@ -15,12 +15,12 @@ from sodagen.sources.base import Source
 
 
 def under_house_rules(
-    proposed: Sequence[Check],
+    proposed: Sequence[Proposal],
     source: Source,
     profile: Profile,
     interpret: Interpreter,
     written: Collection[str],
-) -> list[Check]:
+) -> list[Proposal]:
     """The built-in rules' candidates, less what is ruled out or replaced, plus what people asked for."""
     plan, settings = profile.plan, source.settings
     stated = [
@@ -42,7 +42,7 @@ def under_house_rules(
     return list({check.id: check for check in (*stated, *fitted)}.values())
 
 
-def with_severities(checks: Sequence[Check], names: Iterable[str], settings: Settings) -> list[Check]:
+def with_severities(checks: Sequence[Proposal], names: Iterable[str], settings: Settings) -> list[Proposal]:
     """`names` are those of the table's columns and of its candidate checks."""
     known = {name.casefold() for name in ("all", *Family, *names)}
     for key in settings.severities.keys() - settings.optional_columns:
@@ -54,7 +54,7 @@ def with_severities(checks: Sequence[Check], names: Iterable[str], settings: Set
     return [_with_severity(check, asked_severity(check, settings)) for check in checks]
 
 
-def asked_severity(check: Check, settings: Settings) -> str | None:
+def asked_severity(check: Proposal, settings: Settings) -> str | None:
     asked = {key.casefold(): level for key, level in settings.severities.items()}
     # What a person stated has its own severity, and the model's word alone never stops a pipeline.
     general = (
@@ -63,7 +63,7 @@ def asked_severity(check: Check, settings: Settings) -> str | None:
     return next((asked[key.casefold()] for key in (check.id, *general) if key.casefold() in asked), None)
 
 
-def _with_severity(check: Check, level: str | None) -> Check:
+def _with_severity(check: Proposal, level: str | None) -> Proposal:
     band = check.warn or check.fail
     return (
         replace(check, warn=band if level == "warn" else None, fail=band if level == "fail" else None)

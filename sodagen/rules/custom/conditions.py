@@ -8,7 +8,8 @@ from sqlglot import exp
 from sodagen.checks.metrics import Matching
 from sodagen.errors import InputError
 from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
-from sodagen.sql import Dialect, Raw, sql
+from sodagen.sql.dialect import Dialect
+from sodagen.sql.terms import Raw, sql
 from sodagen.table import Table, Type
 
 # Those that give the same answer on every run, and read nothing but the row.
@@ -73,7 +74,7 @@ def read_condition(text: str, table: Table, dialect: Dialect) -> ParsedRule:
         raise InputError("a column's name is not a condition")
     if not names:
         raise InputError("it names no column")
-    holds = Raw(dialect.vetted(tree))
+    holds = Raw(dialect.vetted(tree), tuple(map(table.column, dict.fromkeys(names))))
     reading = ParsedRule(tuple(dict.fromkeys(names)), Matching(sql("NOT ({0})", holds)), text, text)
     of_two = isinstance(tree, exp.GTE | exp.LTE) and all(
         isinstance(s, exp.Column) for s in (tree.left, tree.right)

@@ -6,7 +6,7 @@ from hashlib import sha256
 from typing import TypeAlias
 
 from sodagen.calibration.history import read_history
-from sodagen.checks.check import RULE_TOPIC, Band, Check, Fixed, Never, Origin, Title
+from sodagen.checks.check import RULE_TOPIC, Band, Fixed, Never, Origin, Proposal, Title
 from sodagen.checks.claims import Statement
 from sodagen.common.progress import remark
 from sodagen.common.rounding import readable
@@ -31,7 +31,7 @@ def topic_of(text: str) -> str:
 
 def rule_checks(
     source: Source, profile: Profile, interpret: Interpreter, written: Collection[str]
-) -> Iterator[Check]:
+) -> Iterator[Proposal]:
     """`written` has the ids of the checks that the file has had."""
     refusals = []
     for rule in {rule.rule: rule for rule in source.settings.rules}.values():
@@ -83,8 +83,8 @@ def try_rule(
     return reading
 
 
-def _check(rule: Rule, reading: ParsedRule) -> Check:
-    return Check(
+def _check(rule: Rule, reading: ParsedRule) -> Proposal:
+    return Proposal.of(
         topic_of(rule.rule),
         reading.columns,
         reading.family,

@@ -13,7 +13,7 @@ from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.profiling.text_formats import formats_in_order
 from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
-from sodagen.sql import Part, Term, call, day_of, joined, sql
+from sodagen.sql.terms import Part, Term, call, chained, day_of, sql
 from sodagen.table import NUMBERS
 
 FORMATS = {format_.name: format_ for format_ in formats_in_order(None)}
@@ -56,13 +56,13 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
     family, replaces = KINDS.get(statement.must_be, (Family.VALIDITY, ()))
     if statement.other_column and statement.must_be != "unique":
         family, replaces = Family.CONSISTENCY, ORDER_TOPICS
-    conditions: list[Part] = []
+    conditions: list[Term] = []
     if statement.when:
         conditions.append(sql("({0})", _holds(statement.when, columns)))
         if_en, if_ru = _words(statement.when, columns)
         en, ru, replaces = f"{en} when {if_en}", f"{ru}, если {if_ru}", ()
     broken: Direct
-    concerned: Direct = Matching(joined("", conditions)) if conditions else Rows()
+    concerned: Direct = Matching(conditions[0]) if conditions else Rows()
     if statement.must_be == "unique":
         key: tuple[Term, ...] = tuple(columns[name].column for name in statement.columns)
         if conditions and len(key) > 1:
@@ -72,9 +72,9 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
         )
     else:
         holds = _holds(statement, columns)
-        broken = Matching(joined(" AND ", (*conditions, sql("NOT ({0})", holds))))
+        broken = Matching(chained("AND", (*conditions, sql("NOT ({0})", holds))))
         if statement.must_be not in ("filled_in", "empty"):
-            concerned = Matching(joined(" AND ", (*conditions, sql("({0}) IS NOT NULL", holds))))
+            concerned = Matching(chained("AND", (*conditions, sql("({0}) IS NOT NULL", holds))))
     return ParsedRule(statement.all_columns, broken, en, ru, concerned, family, replaces)
 
 

@@ -6,15 +6,16 @@ from collections.abc import Iterator
 import sqlglot
 from sqlglot import exp
 
-from sodagen.checks.check import Band, Check, Family, Fixed, Origin, Title
-from sodagen.checks.metrics import Aggregate, Duplicates, Mean, Metric, Missing, Percent, Rows
-from sodagen.checks.outside import PLACEHOLDER, Templated
+from sodagen.checks.check import Band, Family, Fixed, Origin, Proposal, Title
+from sodagen.checks.metrics import Duplicates, Metric, Missing, Percent, Rows
+from sodagen.checks.outside import PLACEHOLDERS, Templated
 from sodagen.checks.periods import Scope
+from sodagen.checks.summaries import DistinctCount, Highest, Lowest, Mean, Summary, Total
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.house import Bounds, Template, Threshold
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
-from sodagen.sql import Dialect, sql
+from sodagen.sql.dialect import Dialect
 from sodagen.table import NUMBERS, Column, Table
 
 # Each metric's family, its name in both languages, and the topics of the fitted checks that it replaces.
@@ -39,15 +40,16 @@ METRICS = {
     "min": (Family.VALIDITY, "Lowest {0}", "{0}: минимум", ("floor",)),
     "max": (Family.VALIDITY, "Highest {0}", "{0}: максимум", ("ceiling",)),
 }
+SUMMARIES: dict[str, type[Summary]] = {"avg": Mean, "sum": Total, "min": Lowest, "max": Highest}
 
 
-def threshold_checks(table: Table, settings: Settings) -> Iterator[Check]:
+def threshold_checks(table: Table, settings: Settings) -> Iterator[Proposal]:
     for threshold in settings.thresholds:
         family, en, ru, replaces = METRICS[threshold.metric]
         expect = _fixed(threshold.warn, threshold.fail)
         within_en, within_ru = _in_words(expect.warn or expect.fail or Band())
         for column in columns_meant(table, [threshold.column], settings) if threshold.column else [None]:
-            yield Check(
+            yield Proposal.of(
                 f"set_{threshold.metric}",
                 (column.name,) if column else (),
                 family,
@@ -82,7 +84,7 @@ def _metric(threshold: Threshold, column: Column | None) -> Metric:
         "missing_count": Missing(column),
         "missing_percent": Percent(Missing(column)),
         "duplicate_count": Duplicates((column,)),
-        "distinct_count": Aggregate(sql("CASE WHEN COUNT(*) > 0 THEN COUNT(DISTINCT {0}) END", column)),
+        "distinct_count": DistinctCount(column, may_be_zero=True),
     }
     if threshold.metric in counts:
         return counts[threshold.metric]
@@ -90,19 +92,15 @@ def _metric(threshold: Threshold, column: Column | None) -> Metric:
         raise InputError(
             f"A threshold is set on {threshold.metric} of {column.name}, which holds no numbers."
         )
-    return (
-        Mean(column)
-        if threshold.metric == "avg"
-        else Aggregate(sql(f"{threshold.metric.upper()}({{0}})", column))
-    )
+    return SUMMARIES[threshold.metric](column)
 
 
-def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Iterator[Check]:
+def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Iterator[Proposal]:
     for name, names in settings.apply.items():
         if not (template := settings.templates.get(name)):
             raise InputError(f"`apply` names no template {name}.{did_you_mean(name, settings.templates)}")
         text = _vetted(name, template, dialect)
-        used = set(PLACEHOLDER.findall(text))
+        used = {name for name in PLACEHOLDERS if f"sodagen_{name}" in text}
         if ("column" in used) != bool(names):
             advice = "give it some under `apply`" if not names else "its query has no {column}"
             raise InputError(f"The template {name} does not suit its columns: {advice}.")
@@ -116,12 +114,12 @@ def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Itera
         title = Title.literal(template.name or ("{column}: " if names else "") + name.replace("_", " "))
         words = title.en.replace("{{column}}", "{0}" if names else "")
         for column in columns_meant(scope.table, names, settings) if names else [None]:
-            yield Check(
+            yield Proposal.of(
                 f"template_{name}",
                 (column.name,) if column else (),
                 Family.VALIDITY,
                 Title(words, words),
-                Templated(text, column),
+                Templated(dialect.with_holes(text, PLACEHOLDERS), column),
                 expect,
                 origin=Origin.PERSON,
                 what=f"From the template {name}.",

@@ -9,7 +9,7 @@ import yaml
 
 from sodagen.common.yaml_text import compose, value_of
 from sodagen.errors import InputError
-from sodagen.formats.file import SECTION
+from sodagen.formats.parsed import SECTION
 
 CHECK = "-"  # the key of a block that is a check
 # As YAML counts lines.

@@ -1,19 +1,13 @@
 """Putting blocks into a file and taking them out, around whatever a person wrote."""
 
 import re
-from base64 import b32encode
 from collections.abc import Collection
-from hashlib import sha256
 
 from sodagen.formats import soda_text
-from sodagen.formats.state import is_state
-from sodagen.generating.merging.blocks import CHECK, LINE, Block, is_comment, shifted, split_blocks
+from sodagen.formats.blocks import CHECK, LINE, Block, is_comment, shifted, split_blocks
+from sodagen.formats.state import digest, is_state, without_notes
 
 BLANKED = "#: format\n"
-
-
-def digest(text: str, length: int = 8) -> str:
-    return b32encode(sha256(text.encode()).digest()).decode().lower()[:length]
 
 
 def comment_digest(lines: list[str]) -> str:
@@ -42,6 +36,7 @@ class Editor:
         self.newline = "\r\n" if "\r\n" in text else "\n"
         own = text.removeprefix("\ufeff")
         self._mark = text.removesuffix(own)
+        own = without_notes(own)
         lines = LINE.findall(own if own.endswith("\n") else own + self.newline)
         # Blanked before they are dropped, so that messages count lines as the person's editor does.
         self.root = root = split_blocks("".join(BLANKED if is_state(line) else line for line in lines), name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import yaml
 
 from sodagen.common.yaml_text import compose, value_of
-from sodagen.generating.merging.blocks import LINE, Block
+from sodagen.formats.blocks import LINE, Block
 
 
 class CheckText:
@@ -28,15 +28,6 @@ class CheckText:
 
     def source_of(self, node: yaml.Node) -> str:
         return self._text[node.start_mark.index : self._end(node)]
-
-    def replace_within(self, key: str, span: tuple[int, int], text: str) -> None:
-        """In SQL, which becomes a block, as not every character may stand on its key's line."""
-        found = self.entry(key)
-        assert found
-        source = self.source_of(found[1])
-        changed = source[: span[0]] + text + source[span[1] :]
-        block = "" if source.startswith("|") else f"|-\n{' ' * (found[0].start_mark.column + 2)}"
-        self.replace(found[1], block + changed.replace("\r\n", "\n"))
 
     def _end(self, node: yaml.Node) -> int:
         """A block's node reaches to the start of what follows it."""

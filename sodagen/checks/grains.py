@@ -1,0 +1,93 @@
+"""How long a period is. A period is known by its start."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import ClassVar, cast
+
+from sodagen import tuning
+from sodagen.sql.terms import Part, call
+
+
+def add_days(day: Part, count: int) -> Part:
+    if isinstance(day, date):
+        return day + timedelta(count)
+    return call("add_days" if count > 0 else "subtract_days", day, abs(count)) if count else day
+
+
+class Grain(ABC):
+    """Each method takes a date and gives one, or takes SQL and gives SQL."""
+
+    name: ClassVar[str]
+    step: ClassVar[str]  # as Polars writes it
+    spans: ClassVar[tuning.Spans]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @abstractmethod
+    def shift_sql(self, start: Part, count: int) -> Part: ...
+
+    @abstractmethod
+    def start_sql(self, day: Part) -> Part: ...
+
+    @abstractmethod
+    def between(self, earlier: date, later: date) -> int:
+        """How many periods lie from one start to the other."""
+
+    def shift(self, start: date, count: int) -> date:
+        return cast(date, self.shift_sql(start, count))
+
+    def start_of(self, day: date) -> date:
+        return cast(date, self.start_sql(day))
+
+
+@dataclass(frozen=True)
+class Day(Grain):
+    name, step, spans = "day", "1d", tuning.DAYS
+
+    def shift_sql(self, start: Part, count: int) -> Part:
+        return add_days(start, count)
+
+    def start_sql(self, day: Part) -> Part:
+        return day
+
+    def between(self, earlier: date, later: date) -> int:
+        return (later - earlier).days
+
+
+@dataclass(frozen=True)
+class Week(Grain):
+    name, step, spans = "week", "1w", tuning.WEEKS
+    first_day: int = 1  # Monday
+
+    def shift_sql(self, start: Part, count: int) -> Part:
+        return add_days(start, 7 * count)
+
+    def start_sql(self, day: Part) -> Part:
+        if isinstance(day, date):
+            return day - timedelta((day.isoweekday() - self.first_day) % 7)
+        return add_days(call("start_of", "week", add_days(day, 1 - self.first_day)), self.first_day - 1)
+
+    def between(self, earlier: date, later: date) -> int:
+        return (later - earlier).days // 7
+
+
+@dataclass(frozen=True)
+class Month(Grain):
+    name, step, spans = "month", "1mo", tuning.MONTHS
+
+    def shift_sql(self, start: Part, count: int) -> Part:
+        if isinstance(start, date):
+            year, month = divmod(start.year * 12 + start.month - 1 + count, 12)
+            return date(year, month + 1, 1)
+        return call("add_months" if count > 0 else "subtract_months", start, abs(count)) if count else start
+
+    def start_sql(self, day: Part) -> Part:
+        return day.replace(day=1) if isinstance(day, date) else call("start_of", "month", day)
+
+    def between(self, earlier: date, later: date) -> int:
+        return 12 * (later.year - earlier.year) + later.month - earlier.month
+
+
+GRAINS = {grain.name: grain for grain in (Day(), Week(), Month())}

@@ -1,0 +1,157 @@
+"""Metrics of a period's values, taken together."""
+
+from dataclasses import dataclass
+
+from sodagen.checks.grains import Grain
+from sodagen.checks.metrics import Direct, Value
+from sodagen.sql.terms import Additive, Average, Term, TopCount, call, chained, count_where, day_of, sql
+
+
+@dataclass(frozen=True)
+class Summary(Direct):
+    """In the values' own unit. Caps keep out outliers, and NaN, which no engine has below a number."""
+
+    value: Term
+    low_cap: float | None = None
+    high_cap: float | None = None
+
+    @property
+    def capped(self) -> Term:
+        if self.high_cap is None:
+            return self.value
+        below = "" if self.low_cap is None else "WHEN {0} < {2} THEN {2} "
+        template = f"CASE {below}WHEN {{0}} <= {{1}} THEN {{0}} WHEN {{0}} IS NOT NULL THEN {{1}} END"
+        return sql(template, self.value, self.high_cap, self.low_cap or 0)
+
+
+class Mean(Summary):
+    def aggregate(self) -> Term:
+        return Average("AVG({0})", (self.capped,))
+
+
+class Total(Summary):
+    def aggregate(self) -> Term:
+        return Additive("SUM({0})", (self.capped,))
+
+
+class Spread(Summary):
+    def aggregate(self) -> Term:
+        return Average("STDDEV_SAMP({0})", (self.capped,))
+
+
+class Lowest(Summary):
+    def aggregate(self) -> Term:
+        return sql("MIN({0})", self.capped)
+
+
+class Highest(Summary):
+    def aggregate(self) -> Term:
+        return sql("MAX({0})", self.capped)
+
+
+@dataclass(frozen=True)
+class AverageLength(Direct):
+    value: Term
+    unit = "characters"
+
+    def aggregate(self) -> Term:
+        return Average("AVG(LENGTH({0}))", (self.value,))
+
+
+@dataclass(frozen=True)
+class DistinctCount(Direct):
+    value: Term
+    may_be_zero: bool = False  # in a period that has rows, but no values
+    unit = "values"
+
+    def aggregate(self) -> Term:
+        distinct = sql("COUNT(DISTINCT {0})", self.value)
+        return sql("CASE WHEN COUNT(*) > 0 THEN {0} END" if self.may_be_zero else "NULLIF({0}, 0)", distinct)
+
+
+@dataclass(frozen=True)
+class ExtraValues(Direct):
+    """The different values beyond the first."""
+
+    value: Term
+    unit = "values"
+
+    def aggregate(self) -> Term:
+        return sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", self.value)
+
+
+@dataclass(frozen=True)
+class MostFrequent(Direct):
+    """The rows that have the most frequent value."""
+
+    value: Term
+    unit = "rows"
+
+    def aggregate(self) -> Term:
+        return TopCount("{0}", (call("top_count", self.value), self.value))
+
+
+@dataclass(frozen=True)
+class LostValues(Direct):
+    value: Term
+    expected: tuple[Value, ...]
+    unit = "values"
+
+    def aggregate(self) -> Term:
+        present = sql("COUNT(DISTINCT CASE WHEN {0} IN ({1}) THEN {0} END)", self.value, self.expected)
+        return sql("CASE WHEN COUNT(*) > 0 THEN {0} - {1} END", len(self.expected), present)
+
+
+@dataclass(frozen=True)
+class Psi(Direct):
+    """The population stability index against these values' shares, and that of all others."""
+
+    value: Term
+    shares: tuple[tuple[Value, float], ...]
+    rest: float = 0
+
+    def aggregate(self) -> Term:
+        bins = [(sql("{0} = {1}", self.value, value), share) for value, share in self.shares]
+        if self.rest:
+            bins.append(
+                (sql("{0} NOT IN ({1})", self.value, tuple(value for value, _ in self.shares)), self.rest)
+            )
+        # Half a row keeps the logarithm finite when a value is absent.
+        now = (sql("({0} + 0.5) / NULLIF(COUNT({1}), 0)", count_where(bin_), self.value) for bin_, _ in bins)
+        terms = (
+            sql("({0} - {1}) * LN({0} / {1})", one, usual) for one, (_, usual) in zip(now, bins, strict=True)
+        )
+        return Average("{0}", (chained("+", terms),))
+
+
+@dataclass(frozen=True)
+class Conflicts(Direct):
+    """How often a key has a further value and, if `both_ways`, a value a further key."""
+
+    value: Term
+    key: Term
+    among: Term | None = None
+    both_ways: bool = False
+    unit = "values"
+
+    def aggregate(self) -> Term:
+        counts = (
+            call("distinct_where", term, self.among) if self.among else sql("COUNT(DISTINCT {0})", term)
+            for term in (call("tuple", (self.key, self.value)), self.key, self.value)
+        )
+        return sql("2 * {0} - {1} - {2}" if self.both_ways else "{0} - {1}", *counts)
+
+
+@dataclass(frozen=True)
+class HoursToEnd(Direct):
+    """From the last row to the end of its period."""
+
+    clock: Term
+    grain: Grain
+    zone: str = "UTC"
+    unit = "hours"
+
+    def aggregate(self) -> Term:
+        latest = sql("MAX({0})", self.clock)
+        end = self.grain.shift_sql(self.grain.start_sql(day_of(latest)), 1)
+        return call("hours_between", latest, call("local_midnight", end, self.zone))

@@ -1,0 +1,95 @@
+"""From a check's text back to the check. Only where a person wrote the SQL is that itself looked at."""
+
+import re
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from sodagen.checks.check import Check
+from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.outside import Templated
+from sodagen.checks.summaries import Mean
+from sodagen.errors import InputError
+from sodagen.formats import notation
+from sodagen.formats.parsed import RULES, ParsedCheck
+from sodagen.sql.parsing import parsed
+from sodagen.sql.terms import Term, enclosed
+from sodagen.table import NUMBERS, Column, Table, Type
+
+VARIABLE = re.compile(r"\$\{[^}]*\}")
+
+
+def read_check(written: ParsedCheck, table: Table) -> Check | None:
+    """None for a foreign check: one that sodagen could not have written."""
+    metric, (warn, fail) = metric_of(written, table), map(written.band, ("warn", "fail"))
+    return Check(id=written.id, metric=metric, name=written.name, warn=warn, fail=fail) if metric else None
+
+
+def metric_of(written: ParsedCheck, table: Table) -> Metric | None:
+    """Whatever rows the check's own filter gives it."""
+    if written.sql:
+        return notation.read(written.notation, table) if written.notation else None
+    if written.rules.keys() - set(RULES):
+        return None
+    try:
+        counted = _builtin(written, tuple(map(table.column, written.columns)))
+    except (InputError, ValueError, TypeError, IndexError):
+        return None
+    return Percent(counted) if counted and written.percent else counted
+
+
+def _builtin(written: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
+    def values(key: str) -> tuple[Value, ...]:
+        return tuple(_typed(text, columns[0]) for text in written.rules.get(key, ()))
+
+    low, high = (
+        float(written.rules[key]) if key in written.rules else None for key in ("valid min", "valid max")
+    )
+    match written.kind:
+        case "row_count":
+            return Rows()
+        case "avg":
+            return Mean(columns[0])
+        case "duplicate":
+            return Duplicates(columns)
+        case "missing":
+            return Missing(columns[0], values("missing values"))
+        case "invalid" if written.rules.keys() - {"missing values"}:
+            pattern = written.rules.get("valid regex", "")
+            return Invalid(columns[0], values("valid values"), pattern, low, high, values("missing values"))
+    return None
+
+
+def _typed(text: str, column: Column) -> Value:
+    if column.type is Type.BOOLEAN:
+        return text.lower() == "true"
+    return (int(text) if text.lstrip("-").isdigit() else float(text)) if column.type in NUMBERS else text
+
+
+def tree_of(text: str, dialect: str) -> exp.Expr | None:
+    """If sqlglot can read it once Soda's variables are out of the way."""
+    return parsed(VARIABLE.sub("NULL", text), dialect) if text else None
+
+
+def columns_read(written: ParsedCheck, table: Table, dialect: str) -> list[str]:
+    """Those of its own table. A foreign query that reads other tables as well tells nothing."""
+    metric = metric_of(written, table) if written.sql else None
+    known = metric and not isinstance(metric, Templated)
+    names = [*written.columns, *(metric.columns_read if metric else ())]
+    for tree in (tree_of(text, dialect) for text in ("" if known else written.sql, written.filter)):
+        if tree and all(other.name.casefold() == table.name.casefold() for other in tree.find_all(exp.Table)):
+            aliases = {"*", *(alias.alias for alias in tree.find_all(exp.Alias))}
+            names += [column.name for column in tree.find_all(exp.Column) if column.name not in aliases]
+    return list(dict.fromkeys(names))
+
+
+def skip_conditions(text: str, dialect: str) -> Iterator[Term]:
+    """Of foreign SQL that gives a fixed number in small periods or on certain dates."""
+    node = parsed(text, dialect) if text.startswith(("CASE WHEN", "SELECT CASE WHEN")) else None
+    node = node.expressions[0] if isinstance(node, exp.Select) else node
+    while isinstance(node, exp.Case) and (other := node.args.get("default")) and not other.is_number:
+        condition, usual = node.args["ifs"][0].this, node.args["ifs"][0].args["true"]
+        of_size = any(isinstance(less.this, exp.Count) for less in condition.find_all(exp.LT))
+        if usual.is_number and (of_size or not condition.find(exp.Column, exp.AggFunc)):
+            yield enclosed(condition.sql(dialect))
+        node = other

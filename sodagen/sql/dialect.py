@@ -1,0 +1,207 @@
+"""How an engine writes terms."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import date
+from functools import cache, lru_cache
+from typing import ClassVar
+
+import sqlglot
+from sqlglot import exp
+
+from sodagen.common.rounding import plain_number
+from sodagen.errors import InputError
+from sodagen.sql.templates import ATOM, CLAUSE, GAP, Compiled, compiled
+from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call
+from sodagen.table import Column, Table
+
+# What sqlglot makes of these suits most engines.
+STANDARD_FUNCTIONS = {
+    "float": "CAST({0} AS DOUBLE)",
+    "date": "CAST({0} AS DATE)",
+    "integer": "CAST({0} AS BIGINT)",
+    "digits": "CAST({0} AS INTEGER)",
+    "to_number": "TRY_CAST({0} AS DOUBLE)",
+    "head": "SUBSTRING({0}, 1, {1})",
+    "matches": "REGEXP_LIKE({0}, {1})",
+    "median": "MEDIAN({0})",
+    "readable_time": "{1}",  # the column, and its local time
+    "local_midnight": "{0}",  # a date, and the zone of the local time that it is compared with
+    # Not with FILTER, on which DuckDB 1.0 crashes.
+    "distinct_where": "COUNT(DISTINCT CASE WHEN {1} THEN {0} END)",
+    "tuple": "({0})",
+}
+
+
+def as_float(node: exp.Expr) -> exp.Expr:
+    """For engines on which 100.0 is a decimal, and a quotient of decimals keeps only their few places."""
+    is_decimal = isinstance(node, exp.Literal) and node.is_number and "." in node.name
+    return exp.Literal.number(f"{node.name.removesuffix('.0')}e0") if is_decimal else node
+
+
+# sqlglot makes a generator for each call, and a wide table's queries have names and values by the thousand.
+@lru_cache(10_000)
+def _quoted(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@lru_cache(10_000)
+def _literal(text: str, dialect: str) -> str:
+    return exp.Literal.string(text).sql(dialect)
+
+
+class Dialect:
+    """sqlglot writes the engine's SQL. `functions` and `rewrite` state what it must write otherwise."""
+
+    name: ClassVar[str]  # as sqlglot and Soda call the engine
+    default_schema: ClassVar[str | None] = None  # one that queries need not name
+    batch: ClassVar[int] = 200  # aggregates in one of our queries
+    # For an engine that shares our memory: how many values one query may hold, to count them apart.
+    most_held: ClassVar[int | None] = None
+    most_checks: ClassVar[int | None] = None  # in a contract, which Soda 4 runs as one query
+    soda_knows_schema: ClassVar[bool] = True  # from its configuration, in Soda 3
+    soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {
+        3: (),
+        4: (),
+    }  # beyond the extras soda3 and soda4
+    # So that checks in this dialect can run on a copy of the table in DuckDB.
+    duckdb_macros: ClassVar[tuple[str, ...]] = ()
+    # In the engine's own SQL. These defaults are PostgreSQL's.
+    functions: ClassVar[Mapping[str, str]] = {
+        "text": "CAST({0} AS VARCHAR)",
+        "date_literal": "DATE '{0}'",
+        "character": "CHR({0})",  # its number, or its UTF-8 in hexadecimal
+        "dates": "(VALUES {2}) AS sodagen_periods ({1})",  # the dates, a name for them, each in parentheses
+        "add_days": "({0} + {1})",
+        "subtract_days": "({0} - {1})",
+        "add_months": "CAST({0} + INTERVAL '{1}' MONTH AS DATE)",
+        "subtract_months": "CAST({0} - INTERVAL '{1}' MONTH AS DATE)",
+        "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
+        "days_between": "({1} - {0})",
+        "hours_between": "(EXTRACT(EPOCH FROM {1}) - EXTRACT(EPOCH FROM {0})) / 3600.0",
+        "weekday": "EXTRACT(ISODOW FROM {0})",
+        "local_time": "({0} AT TIME ZONE {1})",
+        "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
+        "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
+    }
+
+    def rewrite(self, node: exp.Expr) -> exp.Expr:
+        """For each node of a template's tree, what this engine needs in its place."""
+        return node
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
+        """For the functions that no template can state."""
+        return Call(function, parts)
+
+    def print(self, part: Part, as_operand: bool = False) -> str:
+        return self._within(part, ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
+
+    def lines(self, part: Part, width: int) -> Iterator[str]:
+        """A clause on each. A subquery's are indented, and so is the rest of a long one."""
+        depth = 0
+        for clause in self._within(part, 0).split(CLAUSE):
+            indent, (first, *pieces) = "  " * depth, clause.split(GAP)
+            line, depth = indent + first, max(0, depth + clause.count("(") - clause.count(")"))
+            for piece in pieces:
+                if len(line) + len(piece) >= width:
+                    yield line
+                    line = f"{indent} "
+                line += f" {piece}"
+            yield line
+
+    def _within(self, part: Part, precedence: int) -> str:
+        if isinstance(part, Call):
+            part = self.expand(part.function, part.parts)
+        if not isinstance(part, Sql | Call):
+            return self._leaf(part)
+        if isinstance(part, Sql):
+            found = self._compiled(part.template, isinstance(part, Native), not isinstance(part, Native))
+        else:
+            own = self.functions.get(part.function)
+            found = self._compiled(own or STANDARD_FUNCTIONS[part.function], bool(own), True)
+        if found.text == "{0}":
+            return self._within(part.parts[found.holes[0][0]], precedence)
+        text = found.text.format(*[self._within(part.parts[index], needed) for index, needed in found.holes])
+        return f"({text})" if found.precedence < precedence else text
+
+    @cache  # noqa: B019 (there is one of each dialect)
+    def _compiled(self, template: str, is_native: bool, parse: bool) -> Compiled:
+        return compiled(template, self.name, None if is_native else self.rewrite, parse)
+
+    def _leaf(self, part: "Raw | Column | Table | str | float | date | tuple[Part, ...]") -> str:
+        match part:
+            case Column():
+                return self.quote(part.name)
+            case Raw(text):
+                return text
+            case Table():
+                schema = part.schema if part.catalog or part.schema != self.default_schema else None
+                name = ".".join(self.quote(name) for name in (part.catalog, schema, part.name) if name)
+                return f"{name} FINAL" if part.merged_on_read else name
+            case tuple():
+                return f",{GAP}".join([self._within(inner, 0) for inner in part])
+            case str():
+                return self._text(part)
+            case bool():
+                return str(part).upper()
+            case date():
+                return self.print(call("date_literal", Raw(part.isoformat())))
+        # A decimal literal holds 38 digits.
+        fits = not part or 1e-18 < abs(part) < 1e18 or isinstance(part, int)
+        return plain_number(part) if fits else repr(part)
+
+    def soda_type(self, column: Column, table: Table, version: int) -> str:
+        """The column's type as that Soda sees it; empty if that is not known."""
+        return column.declared
+
+    def same_type(self, one: str, other: str) -> bool:
+        return one == other
+
+    def quote(self, name: str) -> str:
+        return _quoted(name, self.name)
+
+    def is_reserved(self, word: str) -> bool:
+        # sqlglot lists the reserved words of few engines, and DuckDB's are PostgreSQL's with some added.
+        listed = (
+            sqlglot.Dialect.get_or_raise(name).generator_class.RESERVED_KEYWORDS
+            for name in (self.name, "duckdb", "redshift")
+        )
+        return any(word in words for words in listed)
+
+    def _text(self, value: str) -> str:
+        """Soda's template marks and unprintable characters are split off, so the value stays text."""
+        pieces = re.split(
+            r"(?<=\$)(?=\{)|(?<=\{)(?=[%#])|([\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff])", value
+        )
+        printed = [
+            self.print(call("character", ord(piece), piece.encode().hex()))
+            if index % 2
+            else _literal(piece, self.name)
+            for index, piece in enumerate(pieces)
+            if piece
+        ]
+        return f"({' || '.join(printed)})" if len(printed) > 1 else "".join(printed) or "''"
+
+    def condition(self, text: str, setting: str) -> str:
+        """A user's condition on one line, once it has proved to be a condition and nothing more."""
+        try:
+            parsed = sqlglot.parse(text, dialect=self.name)
+        except (sqlglot.errors.SqlglotError, RecursionError):
+            parsed = []
+        if len(parsed) != 1 or not isinstance(parsed[0], exp.Condition) or parsed[0].find(exp.DML, exp.DDL):
+            raise InputError(f"The setting {setting} must be one SQL condition, such as region = 'EU'.")
+        return self.vetted(parsed[0])
+
+    def vetted(self, tree: exp.Expr) -> str:
+        """A user's SQL on one line, with its literals safe from Soda's templates."""
+        for literal in list(tree.find_all(exp.Literal)):
+            if literal.is_string:
+                literal.replace(exp.var(self._text(literal.name)))
+        return tree.sql(self.name, comments=False)
+
+    def with_holes(self, vetted: str, names: tuple[str, ...]) -> str:
+        """A template from a user's SQL, in which `sodagen_start` and the like stand for these parts."""
+        template = vetted.replace("{", "{{").replace("}", "}}")
+        for index, name in enumerate(names):
+            template = template.replace(f"sodagen_{name}", f"{{{index}}}")
+        return template

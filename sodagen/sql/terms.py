@@ -1,0 +1,136 @@
+"""Expressions and queries, before any engine has printed them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, is_dataclass, replace
+from datetime import date
+from functools import cached_property, partial, reduce
+from typing import Self, TypeAlias
+
+from sodagen.table import Column, Table
+
+
+@dataclass(frozen=True)
+class Sql:
+    """Standard SQL, which sqlglot translates, with `{0}` for each part. A `str` part prints as a literal."""
+
+    template: str
+    parts: tuple["Part", ...] = ()
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.template, self.parts))
+
+    def __hash__(self) -> int:
+        """Kept, as history is looked up by term."""
+        return self._hash
+
+
+class Native(Sql):
+    """Written for one engine, and printed as it is."""
+
+
+class Additive(Sql):
+    """An aggregate that grows with the rows, so that a sample's can be scaled up."""
+
+
+class Average(Sql):
+    """An aggregate that a sample estimates as it is."""
+
+
+class TopCount(Additive):
+    """How often the most frequent value occurs. Its last part is the value."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One of the functions that engines spell differently."""
+
+    function: str
+    parts: tuple["Part", ...]
+
+
+@dataclass(frozen=True)
+class Raw:
+    """Text that is SQL already, and needs no parentheses."""
+
+    text: str
+    columns: tuple[Column, ...] = ()  # that it reads
+
+
+Term: TypeAlias = Sql | Call | Raw | Column
+Part: TypeAlias = "Term | Table | str | float | date | tuple[Part, ...]"
+ALL = Raw("*")
+
+
+def sql(template: str, *parts: Part) -> Sql:
+    return Sql(template, parts)
+
+
+def native(template: str, *parts: Part) -> Sql:
+    return Native(template, parts)
+
+
+def call(function: str, *parts: Part) -> Call:
+    return Call(function, parts)
+
+
+def chained(operator: str, terms: Iterable[Term]) -> Term:
+    return reduce(partial(sql, f"{{0}} {operator} {{1}}"), terms)
+
+
+def aliased(value: Part, name: str) -> Sql:
+    return native("{0} AS {1}", value, Raw(name))
+
+
+def enclosed(text: str) -> Sql:
+    """A person's condition, which may have an OR in it."""
+    return sql("({0})", Raw(text))
+
+
+def count(of: Part = ALL) -> Sql:
+    return Additive("COUNT({0})", (of,))
+
+
+def count_where(condition: Part) -> Sql:
+    return Additive("COUNT(CASE WHEN {0} THEN 1 END)", (condition,))
+
+
+def day_of(moment: Part) -> Call:
+    return call("date", moment)
+
+
+@dataclass(frozen=True)
+class RowSet:
+    """The rows of a table, a join or a subquery that meet some conditions."""
+
+    source: Part
+    conditions: tuple[Term, ...] = ()
+
+    @classmethod
+    def of(cls, query: Term, name: str) -> Self:
+        return cls(native("({0}) AS {1}", query, Raw(name)))
+
+    def where(self, *conditions: Term | None) -> Self:
+        return replace(self, conditions=(*self.conditions, *filter(None, conditions)))
+
+    def select(self, *values: Part, group_by: Part = (), distinct: bool = False, limit: int = 0) -> Sql:
+        where = chained("AND", self.conditions) if self.conditions else ()
+        clauses = {"DISTINCT": distinct, "{0} FROM {1}": True, "WHERE {2}": where, "GROUP BY {3}": group_by}
+        template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
+        return sql(f"SELECT {template}", values, self.source, where, group_by, limit)
+
+
+def numbered(values: Iterable[Part]) -> tuple[Part, ...]:
+    """Each under a name of its own, as drivers that return Arrow need."""
+    return tuple(aliased(value, f"sodagen_{index}") for index, value in enumerate(values))
+
+
+def columns_in(value: object) -> Iterator[Column]:
+    """Those that a term, or a value made of terms, reads."""
+    if isinstance(value, Column):
+        yield value
+    elif isinstance(value, tuple):
+        for inner in value:
+            yield from columns_in(inner)
+    elif is_dataclass(value) and not isinstance(value, Table):
+        yield from columns_in(tuple(getattr(value, name) for name in value.__dataclass_fields__))

@@ -1,0 +1,80 @@
+"""A check is read back from a file as the value that it was."""
+
+import subprocess
+from pathlib import Path
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, seed, settings
+from tables import LAST, changed
+from test_holding import FILE, KINDS, SHOP, generate, since
+from test_random_tables import tables
+
+import sodagen
+from sodagen.checks.summaries import Mean
+from sodagen.formats.loading import parse_file, read_file
+from sodagen.formats.reading import metric_of, read_check
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "orders.csv"
+
+
+def assert_reads_back(table, **options):
+    for make in (sodagen.suite, sodagen.contract):
+        made = make(table, no_llm=True, **options)
+        parsed = [check for check in parse_file(made.yaml).checks() if check.kind != "schema"]
+        read = {check.id: read_check(check, made.suite.plan.scope.table) for check in parsed}
+        assert read == {check.id: check.as_written for check in made.checks}
+
+
+@seed(1)
+@settings(max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(frame=tables())
+def test_any_table(frame):
+    assert_reads_back(frame)
+
+
+@pytest.mark.parametrize("grain", ["day", "week"])
+def test_the_example_with_house_rules(grain):
+    pl.read_csv(EXAMPLE).write_parquet("staged.parquet")
+    assert_reads_back(
+        EXAMPLE,
+        grain=grain,
+        quiet_dates=["2025-01-01"],
+        rules=["quantity > 0 AND status <> '#{0}${HOME}'"],
+        thresholds=[
+            {"metric": metric, "column": "quantity", "warn": {"max": 5}} for metric in ("max", "sum")
+        ],
+        templates={"zeros": {"query": "SELECT COUNT(*) FROM {table} WHERE {period} AND {column} = 0"}},
+        apply={"zeros": ["quantity"]},
+        references=[{"columns": ["status"], "table": "staged.parquet"}],
+        totals=[{"table": "staged.parquet", "column": "quantity"}],
+    )
+
+
+@KINDS
+def test_only_a_change_to_its_sql_makes_a_check_foreign(kind):
+    def mean():
+        return metric_of(next(c for c in read_file(FILE).checks() if c.id == "amount__mean"), table)
+
+    generate(kind, SHOP)
+    table = sodagen.plan(SHOP).scope.table
+    FILE.write_text(FILE.read_text().replace("Average amount is as usual", "Mine"))
+    assert isinstance(mean(), Mean)
+    FILE.write_text(FILE.read_text().replace("AVG(", "MAX("))
+    assert mean() is None
+
+
+@KINDS
+def test_accepting_different_checks_merges_in_git(kind):
+    generate(kind, SHOP)
+    base = Path("base.yml")
+    base.write_text(FILE.read_text())
+    changed(SHOP, "amount", pl.col("amount") * 3, since(1)).write_parquet("shop.parquet")
+    for id_ in ("amount__range", "amount__mean"):
+        FILE.write_text(base.read_text())
+        assert sodagen.accept(FILE, LAST, checks=id_).changes
+        FILE.rename(f"{id_}.yml")
+    merge = ["git", "merge-file", "-p", "amount__range.yml", base, "amount__mean.yml"]
+    FILE.write_bytes(subprocess.run(merge, check=True, capture_output=True).stdout)
+    assert sodagen.run(FILE, LAST).outcome == "pass"
+    assert set(read_file(FILE).state.accepted) == {"amount__range", "amount__mean"}
