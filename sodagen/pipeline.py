@@ -21,7 +21,6 @@ from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
 from sodagen.profiling.problems import find_problems
 from sodagen.profiling.profile import Profile
-from sodagen.profiling.profile_table import ProfileTable
 from sodagen.profiling.sampling import make_profile
 from sodagen.rules import propose
 from sodagen.rules.custom.applying import under_house_rules, with_severities
@@ -51,8 +50,10 @@ def build_suite(source: Source, measured: Profile, kept: State | None = None) ->
     kept, session = kept or State(), Session(source.settings)
     suite, avoided = _fitted(source, measured, kept, session), set(source.settings.exclude_dates)
     for _ in range(MOST_REFITS):
-        avoided |= suite.calibration.past.excluded | suite.calibration.incidents.keys()
-        if not _learned_from_incidents(measured, suite) or not (plan := avoiding(measured.plan, avoided)):
+        avoided |= suite.calibration.past.excluded | suite.calibration.excluded_periods.keys()
+        if not _learned_from_broken_periods(measured, suite) or not (
+            plan := avoiding(measured.plan, avoided)
+        ):
             break
         entry = Entry({column.name: column.entry for column in measured.columns}, measured.keys)
         # What only the broken periods show to be personal is so all the same.
@@ -64,9 +65,9 @@ def build_suite(source: Source, measured: Profile, kept: State | None = None) ->
     return suite
 
 
-def _learned_from_incidents(profile: Profile, suite: Suite) -> bool:
+def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
     """Whether a list has a value that only broken periods hold, or a long incident has shaped the profile."""
-    incidents, sampled = suite.calibration.incidents, profile.layout.period
+    incidents, sampled = suite.calibration.excluded_periods, profile.layout.period
     broken = sampled.is_in(list(incidents))
     by_column = Counter(name for period in sampled.filter(broken).unique() for name in incidents[period])
     lists = (
@@ -92,7 +93,7 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
 
     proposed = propose(profile)
     candidates = under_house_rules(proposed, source, profile, understood, kept.wrote)
-    calibration = calibrate(source, profile, candidates, settings)
+    calibration = calibrate(source, profile, candidates, kept.wrote)
     names = [*(column.name for column in plan.scope.table.columns), *(check.id for check in candidates)]
     checks = with_severities(calibration.checks, names, settings)
     grain = str(plan.grain or "table")
@@ -100,8 +101,8 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
         plan=plan,
         checks=name_checks(checks, profile.columns, settings.language, grain),
         calibration=calibration,
-        profile=ProfileTable.of(profile),
-        problems=tuple(find_problems(profile, checks, calibration.incidents)),
+        sample=profile,
+        problems=tuple(find_problems(profile, checks, calibration.excluded_periods)),
         advice=changes_made(measured, profile),
         answers=answers,
         statements=statements,

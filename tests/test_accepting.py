@@ -47,7 +47,7 @@ def test_an_incident_is_solved_as_accepted(kind, cli):
     text = FILE.read_text()
     assert "nearly always" in cli("accept", 1, "--diff")[1] and FILE.read_text() == text
     code, diff, said = cli("accept", 1)
-    assert code == 0 and f"# Accepted for {LAST}: 20 is in order." in diff and "Incident 1 is solved" in said
+    assert code == 0 and f"# Accepted for {LAST}: 20 is allowed." in diff and "Incident 1 is solved" in said
     assert states() == [("customer__filled", "accepted")] and alarms() == {}
     load(changed(SHOP, "customer", None, since(1) & (pl.col("order_id") % 4 > 0)))
     assert alarms()[LAST, "customer__filled"] == "fail"

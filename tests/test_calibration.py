@@ -39,9 +39,10 @@ def test_an_incident_neither_widens_a_band_nor_removes_an_invariant():
         ago(45) == DAY,
     )
     suite = build(dirty.filter(ago(70) != DAY))
-    assert suite.calibration.incidents == {ago(70): (), ago(45): ("amount",), ago(20): ("shop",)}
+    assert suite.calibration.excluded_periods == {ago(70): (), ago(45): ("amount",), ago(20): ("shop",)}
     assert (
-        f"Set aside as incidents: {ago(70)} (rows); {ago(45)} (amount); {ago(20)} (shop)." in suite.header()
+        f"Excluded from the fit, as they look broken: {ago(70)} (rows); {ago(45)} (amount); {ago(20)} (shop)."
+        in suite.header()
     )
     assert find(suite, "filled", "shop").fail == Band(high=0)
     assert find(suite, "mean").warn == find(build(clean), "mean").warn
@@ -97,7 +98,7 @@ def test_a_season_that_crosses_zero_is_no_alarm(noisy):
 def test_month_ends(alarms, noisy):
     frame = daily(160, lambda day: 500 if (day + timedelta(1)).day == 1 else 100, amount=around(50, 5))
     suite, noise = noisy(frame, days=35)
-    assert not noise and not suite.calibration.incidents
+    assert not noise and not suite.calibration.excluded_periods
     assert "Number of rows is as usual" in alarms(suite, frame.filter((DAY < LAST) | HALF), LAST)
 
 
@@ -152,7 +153,7 @@ def as_seen_on(today, late_rows):
 @pytest.mark.parametrize("late_rows", [False, True])
 def test_metrics_that_depend_on_age_are_checked_once_settled(alarms, duck, late_rows):
     suite = build(as_seen_on(ago(14), late_rows))
-    assert not suite.calibration.incidents
+    assert not suite.calibration.excluded_periods
     assert not any(alarms(suite, as_seen_on(ago(age), late_rows), ago(age)) for age in range(15))
     duck.load(as_seen_on(LAST, late_rows), "data")
     assert set(duck.alarms(suite, LAST).values()) <= {"skipped"}

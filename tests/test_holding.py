@@ -162,7 +162,9 @@ def test_a_weakened_check_gets_its_strength_back():
 def test_a_new_column_is_no_incident_and_is_guarded(days):
     frame = SHOP.with_columns(tax=pl.when(since(days)).then((pl.col("amount") * 0.2).round(2)))
     suite = build(frame)
-    assert not suite.calibration.incidents and find(suite, "filled", "tax") and not find(suite, "equal")
+    assert (
+        not suite.calibration.excluded_periods and find(suite, "filled", "tax") and not find(suite, "equal")
+    )
 
 
 def test_blank_text_is_missing_in_a_relation(engine):

@@ -54,4 +54,4 @@ def test_a_suite_parses_and_never_errors_on_its_own_table(engine, frame, languag
     assert yaml.safe_load(print_sodacl(suite)) and yaml.safe_load(print_contract(suite))
     newest = suite.plan.periods[-1] if suite.plan.periods else None
     alarms = engine.alarms(suite, newest)
-    assert not alarms or newest in suite.calibration.incidents
+    assert not alarms or newest in suite.calibration.excluded_periods

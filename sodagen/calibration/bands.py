@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from math import ceil, inf, sqrt
 
@@ -37,13 +38,13 @@ class Margins:
 
 def level_change(values: Sequence[float], least: float) -> int | None:
     """Where the values moved to a level that they have kept since."""
-    if len(values) < 2 * LASTING:
+    if len(values) < 2 * LASTING or max(values) - min(values) <= least:
         return None
     centre = median(values[-LASTING:])
     distances = [abs(value - centre) for value in values]
     far = quantile(sorted(distances), 1 - LASTING / 2 / len(values))
     # The split with the most periods far from today's level before it, and the fewest after it.
-    lead = list(accumulate(1 if distance > far / 2 else -1 for distance in distances))
+    lead = list(accumulate([1 if distance > far / 2 else -1 for distance in distances]))
     split = 1 + max(range(len(values) - LASTING), key=lead.__getitem__)
     before, after = values[:split], values[split:]
     if lead[split - 1] < LASTING - 2 or len(before) < LASTING:
@@ -54,8 +55,13 @@ def level_change(values: Sequence[float], least: float) -> int | None:
 
 def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
     """The values on their scale, with those from before a lasting change moved to the new level."""
-    values = [TRANSFORMS[expect.scale][0](point.value) for point in points]
-    if (split := level_change(values, expect.least)) is None:
+    return _on_scale(tuple([point.value for point in points]), expect.scale, expect.least)
+
+
+@lru_cache(16)  # fitting one check asks for the same again and again
+def _on_scale(raw: tuple[float, ...], scale: Scale, least: float) -> list[float]:
+    values = list(map(TRANSFORMS[scale][0], raw))
+    if (split := level_change(values, least)) is None:
         return values
     jump = median(values[split:]) - median(values[:split])
     return [value + jump for value in values[:split]] + values[split:]
@@ -145,13 +151,14 @@ def _short_of_the_end(
 
 
 def tolerance(most: float) -> float:
-    """How many offending rows are no news, where a period has had up to `most`."""
+    """How many offending rows are allowed, where a period has had up to `most`."""
     return (1.4 * sqrt(most) + 0.8) ** 2 if most else 0
 
 
 def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -> Limits | None:
     size, most = median(point.size for point in points), max(point.value for point in points)
-    # A row or two in the whole history is dirt, but refutes a relation that was only ever a guess.
+    # A row or two in the whole history is an error in the data, but refutes a relation that was only ever a
+    # guess.
     forgiven = 0 if expect.allow_outliers else 2
     offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
     allowed = max(tolerance(most), min(3, size // 10 / 2), size / 300) if most or expect.allow_outliers else 0

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, floor
 
-from sodagen.calibration import exclusions as incidents
+from sodagen.calibration import exclusions
 from sodagen.calibration.bands import Limits, never_limits, usual_limits
 from sodagen.calibration.points import Point, median
 from sodagen.checks.check import Band, Fixed, Loaded, Never, NoEvent, Origin, Proposal, Usual
@@ -24,6 +24,7 @@ class Candidate:
     lag: int = 0
     margin_factor: float = 1
     as_share: bool = False  # an invariant whose exceptions are so regular that their share is checked
+    _limits: dict[object, Limits | None] = field(default_factory=dict, init=False)
 
     @property
     def kept(self) -> list[Point]:
@@ -31,14 +32,14 @@ class Candidate:
 
     @property
     def live(self) -> list[int]:
-        """The newest periods, for as long as they are set aside and alarm."""
+        """The newest periods, for as long as they are excluded and alarm."""
         limits = self.limits() if self.points and self.points[-1].period in self.excluded else None
         broken = {
             p.period for p in self.points if limits and p.period in self.excluded and limits.alarm(p.value)
         }
         return [
             point.period
-            for point in self.points[len(self.points) - incidents.trailing(broken, self.points) :]
+            for point in self.points[len(self.points) - exclusions.trailing(broken, self.points) :]
         ]
 
     @property
@@ -47,27 +48,31 @@ class Candidate:
             isinstance(self.check.expect, Never) and any(point.value for point in self.kept)
         )
 
-    def own_incidents(self) -> set[int]:
+    def broken_periods(self) -> set[int]:
         points = self.points
         match self.check.expect:
             case Usual() as expect if len(points) > 3:
-                if live := incidents.live_shift(points, expect):
-                    return live | incidents.outliers(points[: -len(live)], expect)
-                found = incidents.outliers(points, expect)
+                if live := exclusions.live_shift(points, expect):
+                    return live | exclusions.outliers(points[: -len(live)], expect)
+                found = exclusions.outliers(points, expect)
                 # What came step by step may be the new level, so the band takes in both.
-                ongoing = incidents.trailing(found, points)
+                ongoing = exclusions.trailing(found, points)
                 return found - {point.period for point in points[-ongoing:]} if ongoing > 2 else found
             case Never(level):
-                return incidents.outbreaks(points, by_nature=level == "fail")
+                return exclusions.outbreaks(points, by_nature=level == "fail")
             case NoEvent():
-                return incidents.events(points)
+                return exclusions.events(points)
             case Loaded():
                 return {point.period for point in points if not point.value}
         return set()
 
-    def limits(self, points: Sequence[Point] | None = None) -> Limits | None:
+    def limits(self) -> Limits | None:
+        if (key := (self.margin_factor, frozenset(self.excluded))) not in self._limits:
+            self._limits[key] = self.limits_for(self.kept)
+        return self._limits[key]
+
+    def limits_for(self, points: Sequence[Point]) -> Limits | None:
         """The thresholds that these periods call for, or None if the check is no good."""
-        points = self.kept if points is None else points
         if not points:
             return None
         match self.check.expect:

@@ -3,7 +3,7 @@
 from sodagen.calibration.bands import level_change
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, quantile
-from sodagen.checks.check import Loaded, Never, NoEvent, Origin, Scale, Usual
+from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Missing, Rows
@@ -44,8 +44,13 @@ def _invariant(trial: Candidate, grain: Grain | None) -> str:
         )
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
         never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
-        allow_outliers = isinstance(check.expect, Never) and check.expect.allow_outliers
-        return f"{what}{never}{', but a stray row or two would be no news' if allow_outliers else ''}."
+        limits = trial.limits()
+        allowed = limits.warn.high if limits and limits.warn else 0
+        return f"{what}{never}." + (
+            f" Up to {counted(allowed, 'bad row')} {'is' if allowed == 1 else 'are'} allowed."
+            if allowed
+            else ""
+        )
     most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
     if not grain:
         return f"{what}{counted(most, 'exception')} in {span}."

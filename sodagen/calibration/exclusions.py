@@ -89,7 +89,7 @@ def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
 
 
 def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
-    """Periods with far more offending rows than the rest. A stray row or two is dirt, not an incident."""
+    """Periods with far more offending rows than the rest. One or two bad rows do not exclude a period."""
     by_period = {point.period: point for point in points}
     for calm in sorted({point.value for point in points})[:-1]:
         periods = [point.period for point in points if point.value > calm]

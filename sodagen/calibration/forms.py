@@ -158,7 +158,7 @@ def best_form(trial: Candidate, past: Past) -> Candidate:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
     expect, calendar = trial.check.expect, past.plan.calendar
     past = past.seen_by(trial.check)
-    trial = _with_incidents(trial, past)
+    trial = _with_exclusions(trial, past)
     if (
         not isinstance(expect, Usual)
         or not expect.follows
@@ -206,7 +206,7 @@ def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past
         for p in past.points(check, trial.exemption)
         if p.period <= newest and (p.period not in moved or newest in moved)
     ]
-    relative = _with_incidents(replace(trial, check=check, points=points), past)
+    relative = _with_exclusions(replace(trial, check=check, points=points), past)
     return replace(relative, excluded=relative.excluded | set(trial.live))
 
 
@@ -241,7 +241,7 @@ def _drifts(trial: Candidate, expect: Usual) -> bool:
     return max(levels) - min(levels) > max(expect.least, 3 * median(map(robust_stddev, parts)))
 
 
-def _with_incidents(trial: Candidate, past: Past) -> Candidate:
+def _with_exclusions(trial: Candidate, past: Past) -> Candidate:
     expect = trial.check.expect
     if isinstance(expect, Usual) and past.plan.grain == Day() and len(trial.points) >= 50:
         exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
@@ -250,4 +250,4 @@ def _with_incidents(trial: Candidate, past: Past) -> Candidate:
             trial = replace(
                 trial, exemption=exemption, points=[p for p in trial.points if not exempt[p.period]]
             )
-    return replace(trial, excluded=trial.own_incidents())
+    return replace(trial, excluded=trial.broken_periods())

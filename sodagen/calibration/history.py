@@ -1,13 +1,12 @@
 """Every candidate's metric for every past period, computed in the engine."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial, reduce
 from math import isfinite
 from typing import Any, TypeVar
 
 from sodagen.checks.measures import ROWS, Grouped, History, Measure, Orphaned, Repeating, extrapolates
-from sodagen.common.progress import steps
 from sodagen.profiling.planning.plan import Plan
 from sodagen.sources.base import Source
 from sodagen.sql.dialect import Dialect
@@ -38,24 +37,21 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     aggregates = [measure for measure in wanted if not isinstance(measure, Grouped)]
     found: dict[Measure, dict[date, float | None]] = {measure: {} for measure in wanted}
     if scan.whole:
-        for measure, period, value in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
-            found[measure][period] = value
+        for measure, values in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
+            found[measure] |= values
         for grouped, period, value in _grouped(
             source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Grouped)]
         ):
             found[grouped][period] = value
     counted = dict(zip(periods, plan.counts, strict=True))
     if scan.sampled:
-        factors = {}
         extrapolating = [measure for measure in aggregates if extrapolates(measure)]
-        for measure, period, value in _aggregated(
-            source, plan, periods[first:whole_from], extrapolating, scan.rate
-        ):
-            if measure == ROWS and value:
-                factors[period] = counted[period] / value
-            found[measure][period] = (
-                value * factors[period] if value and isinstance(measure, Additive) else value
-            )
+        sampled = dict(_aggregated(source, plan, periods[first:whole_from], extrapolating, scan.rate))
+        for measure, values in sampled.items():
+            for period, value in values.items():
+                scales = value and isinstance(measure, Additive)
+                factor = counted[period] / (sampled[ROWS][period] or 1) if scales else 1
+                found[measure][period] = value and value * factor
     measured = {measure: [values.get(period) for period in periods] for measure, values in found.items()}
     rows = [*plan.counts[:whole_from], *(int(count or 0) for count in measured[ROWS][whole_from:])]
     return History(periods, rows, measured, first, whole_from)
@@ -72,19 +68,22 @@ def _number(value: Any) -> float | None:
 
 def _aggregated(
     source: Source, plan: Plan, periods: Sequence[date], aggregates: Sequence[Term], rate: float
-) -> Iterator[tuple[Term, date, float | None]]:
+) -> Iterator[tuple[Term, Mapping[date, float | None]]]:
     rows, start = plan.rows_of(periods)
-    rows, start = rows.where(plan.sampling(rate)), start if plan.calendar else date.min
-    for batch in steps(_batches(aggregates, plan.dialect, _held(plan, periods, rate)), "Reading history"):
-        if source.dialect.most_held and isinstance(batch[0], TopCount):
-            yield from _top_counts(source, batch, start, rows)
-            continue
-        query = rows.select(
-            numbered([start if plan.calendar else 0, *batch]), group_by=1 if plan.calendar else ()
+    rows, read = rows.where(plan.sampling(rate)), _rows_in(plan, periods)
+    batches = _batches(aggregates, plan.dialect, _held(plan, rate * read))
+    queries = [
+        _top_counts(batch, start if plan.calendar else date.min, rows)
+        if plan.dialect.most_held and isinstance(batch[0], TopCount)
+        else rows.select(
+            *numbered([start if plan.calendar else 0, *batch]), group_by=1 if plan.calendar else ()
         )
-        for period, *values in source.rows(query):
-            for measure, value in zip(batch, values, strict=True):
-                yield measure, period if plan.calendar else periods[0], _number(value)
+        for batch in batches
+    ]
+    for batch, found in zip(batches, source.rows_of_each(queries, "Reading history", read), strict=True):
+        days = [row[0] if plan.calendar else periods[0] for row in found]
+        for place, measure in enumerate(batch, 1):
+            yield measure, {day: _number(row[place]) for day, row in zip(days, found, strict=True)}
 
 
 def _batches(aggregates: Sequence[Term], dialect: Dialect, held: int) -> list[Sequence[Term]]:
@@ -99,39 +98,47 @@ def _cut(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[offset : offset + size] for offset in range(0, len(items), size)]
 
 
-def _held(plan: Plan, periods: Sequence[date], rate: float) -> int:
+def _rows_in(plan: Plan, periods: Sequence[date]) -> int:
+    return sum(rows for rows, period in zip(plan.counts, _periods(plan), strict=True) if period in periods)
+
+
+def _held(plan: Plan, rows: float) -> int:
     """How many columns' values one query may keep apart."""
-    rows = rate * sum(
-        count for count, period in zip(plan.counts, _periods(plan), strict=True) if period in periods
-    )
     most = plan.dialect.most_held
     return max(1, min(MOST_HELD_COLUMNS, int(most / max(1, rows)))) if most else MOST_HELD_COLUMNS
 
 
-def _top_counts(
-    source: Source, batch: Sequence[Term], start: Part, rows: RowSet
-) -> Iterator[tuple[Term, date, float | None]]:
-    """Grouping by value takes a tenth of the time and memory of the histogram that a check has to use."""
-    names = [Raw(f"sodagen_{index + 1}") for index in range(len(batch))]
-    values = rows.select(numbered([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))]))
-    cases = " ".join(f"WHEN {name.text} IS NOT NULL THEN {index}" for index, name in enumerate(names))
-    query = sql(
-        f"SELECT i, sodagen_0, MAX(n) FROM (SELECT CASE {cases} END AS i, sodagen_0, COUNT(*) AS n "
-        "FROM ({0}) AS v GROUP BY GROUPING SETS ({1})) AS counted WHERE i IS NOT NULL GROUP BY 1, 2",
-        values,
-        tuple(sql("(sodagen_0, {0})", name) for name in names),
+def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet) -> Term:
+    """In DuckDB, grouping by value takes a fifth of the time of the histogram that a check has to use."""
+    values = rows.select(
+        *numbered([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))])
     )
-    for index, period, most in source.rows(query):
-        yield batch[index], period, most
+    places = range(1, len(batch) + 1)
+    tops = ", ".join(f"MAX(CASE WHEN i = {n} THEN n END)" for n in places)
+    counts = " UNION ALL ".join(
+        f"SELECT sodagen_0, {n} AS i, MAX(n) AS n FROM (SELECT sodagen_0, COUNT(sodagen_{n}) AS n "
+        f"FROM sodagen_values GROUP BY sodagen_0, sodagen_{n}) WHERE n > 0 GROUP BY 1"
+        for n in places
+    )
+    return native(
+        f"WITH sodagen_values AS MATERIALIZED ({{0}}) SELECT sodagen_0, {tops} FROM ({counts}) GROUP BY 1",
+        values,
+    )
 
 
 def _grouped(
     source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Grouped]
 ) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
-    for batch in steps(_cut(measures, _held(plan, periods, 1)), "Comparing periods"):
-        queries = (_grouped_query(plan, periods, index, measure) for index, measure in enumerate(batch))
-        for index, period, value in source.rows(reduce(partial(native, "{0} UNION ALL {1}"), queries)):
+    batches, union = (
+        _cut(measures, _held(plan, read := _rows_in(plan, periods))),
+        partial(native, "{0} UNION ALL {1}"),
+    )
+    queries = [
+        reduce(union, (_grouped_query(plan, periods, *one) for one in enumerate(batch))) for batch in batches
+    ]
+    for batch, found in zip(batches, source.rows_of_each(queries, "Comparing periods", read), strict=True):
+        for index, period, value in found:
             yield batch[index], period if plan.calendar else periods[0], _number(value)
 
 

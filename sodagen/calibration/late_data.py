@@ -1,7 +1,8 @@
 """Metrics that depend on a period's age: rows that arrive late, and values that are filled in later."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import polars as pl
 
@@ -20,27 +21,32 @@ SETTLING = 1 / 3  # of the history, at most
 FEWEST_PERIODS = 12
 
 
-def settle(trials: Sequence[Candidate], past: Past, profile: Profile) -> list[Candidate]:
-    """The trials on complete periods only, each with the lag at which its metric has settled."""
-    complete = len(past.plan.periods) or 1
-    rows_lag = _rows_lag(trials, past, profile) if complete >= FEWEST_PERIODS else 0
-    lag = max(rows_lag, _values_lag(trials, profile) if complete >= FEWEST_PERIODS else 0)
-    settled = []
-    for trial in trials:
-        counts_rows = trial.check.watches(Rows) or trial.check.watches(Trend)
-        own_lag = rows_lag if counts_rows else lag
-        old = [
-            point
-            for point in trial.points
-            if point.period < min(complete, len(past.history.periods) - own_lag)
-        ]
-        if own_lag and (counts_rows or _is_moved(trial, old)):
-            settled.append(replace(trial, points=old, lag=own_lag))
-        else:
-            settled.append(
-                replace(trial, points=[point for point in trial.points if point.period < complete])
-            )
-    return settled
+@dataclass(frozen=True)
+class Lags:
+    """The periods after which a period's rows are all there, and its values too."""
+
+    rows: int = 0
+    values: int = 0
+
+    @classmethod
+    def of(cls, trials: Sequence[Candidate], past: Past, profile: Profile) -> Self:
+        if len(past.plan.periods) < FEWEST_PERIODS:
+            return cls()
+        rows = _rows_lag(trials, past, profile)
+        return cls(rows, max(rows, _values_lag(trials, profile)))
+
+    def settled(self, trial: Candidate, past: Past) -> Candidate:
+        """On complete periods only, with the lag at which its metric has settled."""
+        counts_rows, complete = (
+            trial.check.watches(Rows) or trial.check.watches(Trend),
+            len(past.plan.periods) or 1,
+        )
+        lag = self.rows if counts_rows else self.values
+        end = min(complete, len(past.history.periods) - lag)
+        old = [point for point in trial.points if point.period < end]
+        if not lag or counts_rows or _is_moved(trial, old):
+            return replace(trial, points=old, lag=lag)
+        return replace(trial, points=[point for point in trial.points if point.period < complete])
 
 
 def _rows_lag(trials: Sequence[Candidate], past: Past, profile: Profile) -> int:
@@ -115,7 +121,7 @@ def _rows_come_late(trials: Sequence[Candidate], profile: Profile) -> bool:
 def _is_moved(trial: Candidate, old: list[Point]) -> bool:
     """Whether the youngest periods come anywhere near the thresholds that the settled ones call for."""
     settled = replace(trial, points=old, margin_factor=0.6 if isinstance(trial.check.expect, Usual) else 1)
-    limits = replace(settled, excluded=settled.own_incidents()).limits()
+    limits = replace(settled, excluded=settled.broken_periods()).limits()
     young = trial.points[len(old) :]
     # A metric with nothing to measure in the youngest period would not be evaluated there.
     unmeasured = not young and not trial.exemption

@@ -4,18 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
-from sodagen.checks.check import Proposal
+from sodagen.checks.check import Proposal, Title
 from sodagen.common.text import as_plain_text
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile
+from sodagen.reports.wording import translated, with_exceptions
 
 LONGEST_LABEL = 90
-EXCEPTIONS = {
-    "en": ("always", "nearly always", ", with few exceptions"),
-    "ru": ("всегда", "почти всегда", ", за редким исключением"),
-}
-CONJUNCTION = {"en": " and ", "ru": " и "}
 
 
 def first_clause(description: str) -> str:
@@ -59,13 +56,17 @@ def name_checks(
 
 
 def _name(check: Proposal, labels: Mapping[str, str], language: str, grain: str) -> str:
-    template: str = getattr(check.title, language)
-    if check.tolerant:
-        always, nearly, suffix = EXCEPTIONS[language]
-        template = template.replace(always, nearly) if always in template else template + suffix
     own = [labels.get(name, name) for name in check.columns]
-    together = CONJUNCTION[language].join(filter(None, (", ".join(own[:-1]), *own[-1:])))
-    name = template.format(*own, all=together, period=grain, detail=check.title.detail)
+    together = translated(" and ", language).join(filter(None, (", ".join(own[:-1]), *own[-1:])))
+
+    def said(part: str | Title | tuple[str | Title, ...], tolerant: bool = False) -> Any:
+        if not isinstance(part, Title):
+            return part if isinstance(part, str) else tuple(map(said, part))
+        template = part.ru if part.ru and language == "ru" else translated(part.en, language)
+        template = with_exceptions(template, language) if tolerant else template
+        return template.format(*own, all=together, period=grain, detail=said(part.detail))
+
+    name = said(check.title, check.tolerant)
     # A column's own name keeps its spelling, so that it can be searched for.
     if not (own and name.startswith(own[0]) and own[0] == check.columns[0]):
         name = name[0].upper() + name[1:]

@@ -38,7 +38,7 @@ def median(values: Iterable[float]) -> float:
 def robust_stddev(values: Sequence[float]) -> float:
     """The standard deviation, from the median distance to the median."""
     centre = median(values)
-    return 1.48 * median(abs(value - centre) for value in values)
+    return 1.48 * median([abs(value - centre) for value in values])
 
 
 def episodes(periods: Iterable[int], gap: int = 1) -> list[list[int]]:

@@ -9,8 +9,6 @@ from itertools import pairwise
 from sodagen.calibration.candidate import Candidate
 from sodagen.checks.check import Family
 
-# Sensitivity: how wide bands start out, and the share of ordinary periods that may alarm.
-SENSITIVITIES = {"low": (1.4, 0.005), "normal": (1.0, 0.02), "high": (0.7, 0.06)}
 ORIGINS = (0.5, 0.67, 0.83)
 WIDENINGS = (1.25, 1.5, 2)
 
@@ -53,6 +51,6 @@ def _alarms(trial: Candidate, cuts: Sequence[int]) -> set[int]:
     points, found = trial.kept, set()
     for origin, end in pairwise(cuts):
         earlier = [point for point in points if point.period < origin]
-        if len(earlier) >= 4 and (limits := trial.limits(earlier)):
+        if len(earlier) >= 4 and (limits := trial.limits_for(earlier)):
             found |= {p.period for p in points if origin <= p.period < end and limits.alarm(p.value)}
     return found

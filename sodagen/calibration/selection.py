@@ -1,29 +1,104 @@
-"""Of the checks that guard against the same thing, the clearest."""
+"""Of the checks that guard against the same thing, the clearest.
+
+A fallback is fitted only when it is needed.
+"""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from math import log
 
+from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.forms import Past, best_form, first_form
+from sodagen.calibration.history import read_history
+from sodagen.calibration.late_data import Lags
 from sodagen.calibration.points import median
-from sodagen.checks.check import Scale, Usual
+from sodagen.checks.check import Proposal, Scale, Usual
+from sodagen.checks.comparisons import Trend
+from sodagen.checks.measures import Measure
+from sodagen.checks.metrics import Rows
+from sodagen.profiling.profile import Profile
+from sodagen.sources.base import Source
+from sodagen.sql import terms
 
-TABLE_CHECKS = 4
-SHARP = 8  # percent of rows, below which a check notices what it covers
+
+class Selection:
+    def __init__(self, source: Source, past: Past, profile: Profile, proposals: Sequence[Proposal]) -> None:
+        """Those that `past` has no history for are read later, if at all."""
+        self.source, self.past, self.proposals = source, past, proposals
+        forms = [first_form(check, past) for check in proposals if past.history.has(measures_of([check]))]
+        self.lags = Lags.of(forms, past, profile)
+        self.trials = {form.check.id: self.lags.settled(form, past) for form in forms}
+        self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
+        self._fitted: set[str] = set()
+        self._count = len(proposals) - sum(not self._is_usable(trial) for trial in self.trials.values())
+
+    def _is_usable(self, trial: Candidate) -> bool:
+        return bool(trial.points) and not self.is_too_late(trial)
+
+    def is_too_late(self, trial: Candidate) -> bool:
+        return trial.lag > (self.past.plan.grain.spans.longest_lag if self.past.plan.grain else 0)
+
+    def chosen(self) -> list[Candidate]:
+        """What broke one check of a column has disturbed its others; a broken load has disturbed all."""
+        for trial in self._select():
+            # A trend stays off for days after the day that was at fault.
+            if not trial.check.watches(Trend):
+                self.broken.setdefault(trial.check.columns[:1], set()).update(trial.excluded)
+        return self._select(share=True)
+
+    def _select(self, share: bool = False) -> list[Candidate]:
+        for round_ in count():
+            ids, unread = self._try(share, hopeful=round_ < tuning.HOPEFUL_ROUNDS)
+            if not unread:
+                break
+            more = read_history(self.source, self.past.plan, measures_of(unread))
+            history = replace(self.past.history, measured={**more.measured, **self.past.history.measured})
+            self.past = replace(self.past, history=history)
+            self.trials |= {
+                one.id: self.lags.settled(first_form(one, self.past), self.past) for one in unread
+            }
+        return [self.trials[check.id] for check in self.proposals if check.id in ids]
+
+    def _try(self, share: bool, hopeful: bool) -> tuple[set[str], list[Proposal]]:
+        """If `hopeful`, a check that has not been read yet is expected to do its job."""
+        settings, guarded, ids, unread = self.source.settings, set[str](), set[str](), list[Proposal]()
+        most = round(settings.cutoffs.checks_per_column * len(self.past.plan.columns)) - tuning.TABLE_CHECKS
+        for check in sorted(self.proposals, key=lambda check: check.extra):
+            expected = len(ids) + sum(hopeful and not one.extra for one in unread) if check.extra else 0
+            if (check.guards or check.id) in guarded or (check.extra and expected >= most):
+                continue
+            if check.id not in self.trials:
+                unread.append(check)
+                guarded.update((check.guards or check.id, *check.covers) if hopeful else ())
+            elif trial := self._fit(check, share):
+                ids.add(check.id)
+                guarded.update((check.guards or check.id, *(check.covers if _is_sharp(trial) else ())))
+        return ids, unread
+
+    def _fit(self, check: Proposal, share: bool) -> Candidate | None:
+        if not self._is_usable(trial := self.trials[check.id]) and check.id not in self._fitted:
+            return None
+        if check.id not in self._fitted:
+            self._fitted.add(check.id)
+            trial = self.trials[check.id] = best_form(trial, self.past)
+            trial.margin_factor = self._margin_factor(trial.check)
+        for key in ((), *((name,) for name in check.columns)) if share else ():
+            trial.excluded = trial.excluded | self.broken.get(key, set())
+        return trial if trial.limits() else None
+
+    def _margin_factor(self, check: Proposal) -> float:
+        """More checks are more chances of a false alarm, and a sample has shown less of the tails."""
+        sampled = self.past.plan.scan.sampled and check.metric.measures() and not check.watches(Rows)
+        many = 1 + max(0, tuning.MARGIN_GROWTH * log(self._count / tuning.USUAL_CANDIDATES))
+        asked, _ = tuning.SENSITIVITIES[self.source.settings.sensitivity]
+        return asked * ((tuning.SAMPLED_MARGIN_FACTOR if sampled else 1) * many)
 
 
-def select(trials: Sequence[Candidate], most: int) -> list[Candidate]:
-    """Extras are added while the suite has fewer than `most` checks."""
-    guarded: set[str] = set()
-    chosen = []
-    for trial in trials:
-        check = trial.check
-        if (check.guards or check.id) not in guarded and trial.limits():
-            chosen.append(trial)
-            guarded.add(check.guards or check.id)
-            guarded.update(check.covers if _is_sharp(trial) else ())
-    extras = [trial for trial in chosen if trial.check.extra]
-    room = most - TABLE_CHECKS - (len(chosen) - len(extras))
-    surplus = {trial.check.id for trial in extras[max(0, room) :]}
-    return [trial for trial in chosen if trial.check.id not in surplus]
+def measures_of(checks: Sequence[Proposal]) -> list[Measure]:
+    sizes = (terms.count(check.expect.of) for check in checks if isinstance(check.expect, Usual))
+    return [*(one for check in checks for one in check.metric.measures()), *sizes]
 
 
 def _is_sharp(trial: Candidate) -> bool:
@@ -32,4 +107,5 @@ def _is_sharp(trial: Candidate) -> bool:
     band = limits.warn or limits.fail
     high = (band.high if band else 0) or 0
     is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
-    return (high if is_share else 100 * high / max(1, median(point.size for point in trial.kept))) <= SHARP
+    share = high if is_share or not high else 100 * high / max(1, median(point.size for point in trial.kept))
+    return share <= tuning.SHARP_PERCENT

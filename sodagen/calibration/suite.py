@@ -1,7 +1,7 @@
 """A table's named checks, with what a reader should know about them."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from math import ceil
@@ -13,6 +13,7 @@ from sodagen.calibration.points import episodes
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.profile import Profile
 from sodagen.profiling.profile_table import ProfileTable
 from sodagen.settings.model import Settings
 
@@ -25,7 +26,7 @@ class Suite:
     plan: Plan
     checks: tuple[Proposal, ...]
     calibration: Calibration
-    profile: ProfileTable
+    sample: Profile = field(repr=False, compare=False)
     problems: tuple[str, ...]
     advice: Mapping[str, Mapping[str, str]]  # by column, what the model changed and how
     answers: Mapping[str, Any]  # the model's, for the file to keep
@@ -37,7 +38,11 @@ class Suite:
 
     @cached_property
     def personal(self) -> frozenset[str]:
-        return frozenset(name for name, column in self.profile.columns.items() if column["personal"])
+        return frozenset(column.name for column in self.sample.columns if column.personal)
+
+    @cached_property
+    def profile(self) -> ProfileTable:
+        return ProfileTable.of(self.sample)
 
     def header(self) -> Iterator[str]:
         plan, calendar = self.plan, self.plan.calendar
@@ -113,8 +118,8 @@ class Suite:
             yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
         if calibration.unguarded:
             yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
-        if calibration.incidents:
-            yield f"Set aside as incidents: {'; '.join(self.incidents())}."
+        if calibration.excluded_periods:
+            yield f"Excluded from the fit, as they look broken: {'; '.join(self.excluded_periods())}."
         if excluded := self.settings.exclude_dates:
             yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
         if calibration.unsettled:
@@ -122,13 +127,13 @@ class Suite:
         if left_out := plan.choices.get("left_out"):
             yield f"Left out, but for the schema check: {left_out.value}."
         if self.problems:
-            yield "Dirt that is already there. The checks alarm when it grows:"
+            yield "Existing data problems. The checks alarm when they grow:"
             yield from (f"  {finding}" for finding in self.problems[:MOST_FINDINGS])
             if len(self.problems) > MOST_FINDINGS:
                 yield f"  and {len(self.problems) - MOST_FINDINGS:,} more"
 
-    def incidents(self) -> Iterator[str]:
-        periods, incidents = self.plan.periods, self.calibration.incidents
+    def excluded_periods(self) -> Iterator[str]:
+        periods, incidents = self.plan.periods, self.calibration.excluded_periods
         for run in episodes(periods.index(period) for period in incidents):
             days: list[date] = [periods[index] for index in run]
             columns = list(dict.fromkeys(column for day in days for column in incidents[day]))

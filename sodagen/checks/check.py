@@ -107,11 +107,11 @@ Expectation: TypeAlias = Never | NoEvent | Loaded | Usual | Fixed
 
 @dataclass(frozen=True)
 class Title:
-    """In each language: {0}, {1} for the columns' labels, {all} for all of them, {period} for the grain."""
+    """With {0}, {1} for the columns' labels, {all} for all of them and {period} for the grain."""
 
     en: str
-    ru: str
-    detail: str = ""  # text from the data, for {detail}
+    ru: str = ""  # unless reports/russian.yml has it
+    detail: "str | Title | tuple[str | Title, ...]" = ""  # for {detail}. Text from the data stays as it is
 
     @classmethod
     def literal(cls, en: str, ru: str | None = None) -> "Title":

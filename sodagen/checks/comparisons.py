@@ -36,7 +36,7 @@ class Relative(Derived):
 
     @property
     def unit(self) -> Unit:
-        return "" if self.pad is None else "%"
+        return "from usual" if self.pad is None else "% of usual"
 
     def expression(self, scope: Scope) -> Term:
         value, (rows, period) = self.metric.expression(scope), scope.periods(self.lags)
@@ -110,7 +110,7 @@ class Trend(Query):
     """Rows of the last `length` periods, in percent of as many before them."""
 
     length: int
-    is_volume, unit = True, "%"
+    is_volume, unit = True, "% of usual"
 
     def query(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(2 * self.length))
@@ -239,6 +239,8 @@ class Exemption:
         return chained("OR", (reason for reason in reasons if reason))
 
     def holds(self, history: History) -> list[bool]:
+        if not self:
+            return [False] * len(history.periods)
         return [
             size < self.fewest
             or day.isoweekday() in self.weekdays

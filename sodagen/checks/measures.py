@@ -23,7 +23,7 @@ class Recurring:
 
 @dataclass(frozen=True)
 class Repeating:
-    """Of the different rows, the percent that stand more than once."""
+    """Of the distinct rows, the percent that have duplicates."""
 
     columns: tuple[Term, ...]
     SHARE = sql("100.0 * COUNT(CASE WHEN n > 1 THEN 1 END) / NULLIF(COUNT(*), 0)")
@@ -90,6 +90,9 @@ class History:
         return max(
             (self.first if extrapolates(m) else self.whole_from for m in measures if m != ROWS), default=0
         )
+
+    def has(self, measures: Sequence[Measure]) -> bool:
+        return all(measure in self.measured for measure in measures)
 
     def counts(self, of: Term) -> list[int]:
         return list(self.rows) if of == ALL else [int(n or 0) for n in self.measured[count(of)]]

@@ -1,13 +1,16 @@
 """Remarks and progress. Both go to standard error, so that results can be piped."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 Item = TypeVar("Item")
+MOST_THREADS = 4
 
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
@@ -38,3 +41,16 @@ def _is_watched() -> bool:
 def steps(items: Sequence[Item], description: str) -> Iterable[Item]:
     """The items, with a progress bar where a person is watching."""
     return track(items, description, console=_console, transient=True) if _is_watched() else items
+
+
+def side_by_side(
+    work: Callable[..., Item], jobs: Sequence[tuple[Any, ...]], description: str
+) -> Iterator[Item]:
+    """In order. Threads help, as Polars lets others run while it computes."""
+    pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
+    try:
+        yield from (
+            future.result() for future in steps([pool.submit(work, *job) for job in jobs], description)
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -22,6 +22,7 @@ from sodagen.formats.soda_text import (
     sql_block,
     stated_type,
 )
+from sodagen.reports.wording import translated
 from sodagen.sql.terms import Raw, sql
 
 
@@ -86,7 +87,7 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
     if with_schema or None in by_column:
         yield "\nchecks:"
     if with_schema:
-        yield f"  - schema:\n      name: {SCHEMA_NAME[suite.settings.language]}"
+        yield f"  - schema:\n      name: {translated(SCHEMA_NAME, suite.settings.language)}"
         yield "      allow_extra_columns: true\n      allow_other_column_order: true"
     for lines in by_column.get(None, ()):
         yield from lines

@@ -141,7 +141,7 @@ class Periods:
         tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", condition) for condition in conditions]
         rows = RowSet(self.table).where(self.condition(self.scope or "1 = 1", period))
         try:
-            ((count, *found),) = self.source.rows(rows.select(numbered([ROWS, *tests, *hashes])))
+            ((count, *found),) = self.source.rows(rows.select(*numbered([ROWS, *tests, *hashes])))
         except SodagenError:  # Soda will meet the same error, and that is the one to tell
             with suppress(SodagenError):
                 self.source.reconnect()

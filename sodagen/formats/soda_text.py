@@ -23,7 +23,7 @@ from sodagen.table import Column, Table
 
 WIDTH = 116
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
-SCHEMA_NAME = {"en": "Columns and their types are as expected", "ru": "Столбцы и их типы на месте"}
+SCHEMA_NAME = "Columns and their types are as expected"
 # Words that YAML 1.1 or 1.2 would not leave as text.
 KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 

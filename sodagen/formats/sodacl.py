@@ -25,6 +25,7 @@ from sodagen.formats.soda_text import (
     sql_block,
     stated_type,
 )
+from sodagen.reports.wording import translated
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Raw, sql
 
@@ -103,7 +104,7 @@ def _schema(suite: Suite) -> Iterator[str]:
     columns, plan = schema_columns(suite), suite.plan
     types = {c.name: stated_type(c, plan.scope.table, plan.dialect, 3) for c in columns}
     yield "  - schema:"
-    yield f"{INDENT}name: {SCHEMA_NAME[suite.settings.language]}"
+    yield f"{INDENT}name: {translated(SCHEMA_NAME, suite.settings.language)}"
     yield f"{INDENT}fail:"
     yield from listing("when required column missing", (in_flow(c.name) for c in columns), f"{INDENT}  ")
     yield from listing(

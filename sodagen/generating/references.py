@@ -40,7 +40,7 @@ def keys_of(source: Source, table: Table, source_name: str) -> Iterator[Key]:
     likely = [column for column in fit if column is table.columns[0] or column.words & ID_WORDS]
     if not (tried := list(dict.fromkeys((*declared, *likely)))[:TRIED_COLUMNS]):
         return
-    query = RowSet(table).select(numbered(for_profile(c, "UTC") for c in tried), limit=MOST_VALUES + 1)
+    query = RowSet(table).select(*numbered(for_profile(c, "UTC") for c in tried), limit=MOST_VALUES + 1)
     with suppress(SodagenError):  # a table that cannot be read says so when its own turn comes
         rows = source.frame(query, {f"c{n}": DTYPES[column.type] for n, column in enumerate(tried)})
         for column, values in zip(tried, rows, strict=True):

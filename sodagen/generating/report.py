@@ -39,7 +39,7 @@ def _groups(suite: Suite) -> list[Group]:
         trial = suite.calibration.trials[check.id]
         bands = {level: band for level, band in (("warn", check.warn), ("fail", check.fail)) if band}
         points = [(point.period, point.value) for point in trial.points]
-        # Another column's incident is no news here, unless it moved this metric too.
+        # Another column's broken period is not marked here, unless it moved this metric too.
         excluded = {
             period for period, value in points if period in trial.excluded and check.judge(value) != "pass"
         }

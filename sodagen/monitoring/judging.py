@@ -81,7 +81,8 @@ class Judge:
         if check.kind == "schema":
             return replace(result, detail=scanned.detail or None)
         if not shows_values(check, self.periods, self.is_personal):
-            result = replace(result, value=scanned.value)
+            metric = metric_of(check, self.periods.table)
+            result = replace(result, value=scanned.value, unit=metric.unit if metric else "")
         problem = result.outcome in ("warn", "fail") and check.dataset
         return replace(result, query=rows_query(check, self.periods, period)) if problem else result
 

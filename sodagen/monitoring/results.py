@@ -35,20 +35,41 @@ class Result:
     detail: str | None = None
     query: str | None = None  # that finds the rows
     id: str = ""  # the check's, by which its incidents go
+    unit: str = ""  # of the value and the limits, where it is known
 
     def __post_init__(self) -> None:
         # What Soda makes of a `for each` section has nothing but a name.
         object.__setattr__(self, "id", self.id or self.name)
 
     def __str__(self) -> str:
-        limit = (self.fail_limit if self.outcome == "fail" else self.warn_limit) or self.fail_limit
-        value = f"Value {readable(self.value)}" if self.value is not None else ""
-        facts = ", ".join(
-            filter(None, (value, f"should be {limit}" if limit and self.outcome in ("warn", "fail") else ""))
+        return self.in_words()
+
+    def in_words(self, rows: int | None = None) -> str:
+        """`rows` is the number in the period."""
+        unit = self.unit if self.unit.startswith("%") else f" {self.unit}".rstrip()
+        value = (
+            ""
+            if self.value is None
+            else f"{readable(self.value)}{unit}"
+            if unit
+            else f"Value {readable(self.value)}"
         )
-        return as_plain_text(
-            f"{self.name}. {facts[:1].upper()}{facts[1:]}{'. ' * bool(facts)}{self.detail or ''}"
+        if self.unit == "rows" and rows and self.value is not None and self.value < rows:
+            value = f"{readable(self.value)} of {rows:,} rows"
+        limits = (
+            {"fails": self.fail_limit, "warns": self.warn_limit} if self.outcome in ("warn", "fail") else {}
         )
+        when = ", ".join(f"{verb} {_outside(limit)}" for verb, limit in limits.items() if limit)
+        sentences = (self.name, value, when[:1].upper() + when[1:])
+        return as_plain_text("".join(f"{one}. " for one in sentences if one) + (self.detail or ""))
+
+
+def _outside(limit: str) -> str:
+    sign, _, rest = limit.partition(" ")
+    words = {"<=": "above", ">=": "below", "<": "from", ">": "at or below", "between": "outside"}
+    if limit == "= 0":
+        return "above 0"
+    return f"{words[sign]} {rest.replace(' and ', ' to ')}" if sign in words else f"unless {limit}"
 
 
 @dataclass(frozen=True)
@@ -84,12 +105,7 @@ class Report:
             f"{', '.join(f'{n:,} {outcome}' for outcome, n in sorted(counts.items()))}"
         )
         for problem in self.problems[:MOST_SHOWN]:
-            other = ""
-            if problem.outcome == "fail" and problem.warn_limit:
-                other = f" It warns unless {problem.warn_limit}."
-            elif problem.outcome == "warn" and problem.fail_limit:
-                other = f" It fails unless {problem.fail_limit}."
-            yield f"  {problem.outcome.upper():5} {problem}{other}"
+            yield f"  {problem.outcome.upper():5} {problem.in_words(self.rows)}"
             if problem.query:
                 yield f"        {problem.query}"
         if len(self.problems) > MOST_SHOWN:

@@ -15,7 +15,6 @@ from sodagen.profiling.planning.dates import date_spellings
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
-from sodagen.profiling.stats import column_stats
 from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
 from sodagen.settings.model import Settings
 from sodagen.sql.terms import Term, call, sql
@@ -71,13 +70,6 @@ def profile_column(
         stored,
         values,
         term,
-        tuple(
-            map(
-                column_stats,
-                layout.split(stored),
-                layout.split(stored if column.type in NUMBERS and not spelling else values),
-            )
-        ),
         formats,
         stand_ins,
         _tallies(values, layout) if count <= MOST_TALLIED and not values.dtype.is_temporal() else (),

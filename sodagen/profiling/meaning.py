@@ -8,7 +8,7 @@ import polars as pl
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
-from sodagen.profiling.stats import number
+from sodagen.profiling.stats import as_numbers, number
 from sodagen.profiling.text_formats import FLOAT, INTEGER, PHONE, UUID, Format
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
@@ -65,7 +65,7 @@ SENTINELS = (
 def by_rules(column: ColumnProfile) -> Meaning:
     role = _role(column)
     named_key = role is Role.IDENTIFIER and bool(column.column.words & ID_WORDS or UUID in column.formats)
-    # A postcode or a time in seconds is nearly unique by chance; an id that is, has dirt.
+    # A postcode or a time in seconds is nearly unique by chance; an id that is has a few duplicates.
     surely = column.column.words & {"id", "key", "uuid", "guid", "ид"} or UUID in column.formats
     # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
     enough = 10 if named_key else 1000
@@ -179,8 +179,11 @@ def _rotates(column: ColumnProfile) -> bool:
 
 
 def only_rises(column: ColumnProfile) -> bool:
-    spreads = [stats.spread for stats in column.windows if stats.spread]
-    return len(spreads) == 3 and all(before.p95 < after.p25 for before, after in pairwise(spreads))
+    parts = [as_numbers(part) for part in column.layout.split(column.as_measured)]
+    ends = (
+        (before.quantile(0.95, "linear"), after.quantile(0.25, "linear")) for before, after in pairwise(parts)
+    )
+    return all(high is not None and low is not None and high < low for high, low in ends)
 
 
 def _looks_like_numbering(column: ColumnProfile) -> bool:

@@ -32,7 +32,7 @@ def find_problems(profile: Profile, checks: Sequence[Proposal], incidents: Colle
 
 
 def _junk(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
-    """What is dirt, whatever the checks say."""
+    """What is a problem, whatever the checks say."""
     stored, values, junk = column.stored, column.values, column.meaning.junk
     sentinels = sentinels_in(values) if column.role is Role.MEASURE else ()
     for stand_ins, among in ((column.stand_ins, stored), (sentinels, values)):
@@ -48,7 +48,7 @@ def _junk(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
 
 
 def _exceptions(column: ColumnProfile) -> Iterator[tuple[str, str, pl.Series]]:
-    """What is dirt if the check on that topic turned out to be an invariant with exceptions."""
+    """What is a problem if the check on that topic turned out to be an invariant with exceptions."""
     stored, values, format_ = column.stored, column.values, column.meaning.format
     yield "filled", "missing", stored.is_null()
     if format_:

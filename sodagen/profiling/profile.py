@@ -15,7 +15,7 @@ from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.ranges import Range, usual_range
-from sodagen.profiling.stats import Stats, TableStats, number
+from sodagen.profiling.stats import Stats, TableStats, column_stats, number
 from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
 from sodagen.sql.terms import Term, sql
@@ -79,12 +79,21 @@ class Layout:
     def periods(self) -> int:
         return self.period.n_unique()
 
+    @cached_property
+    def first_rows(self) -> int:
+        """How many of the first rows are of the oldest period."""
+        return int((self.period == self.period.min()).cum_min().sum())
+
     def split(self, values: pl.Series) -> list[pl.Series]:
         return [values.slice(sum(self.sizes[:window]), self.sizes[window]) for window in range(3)]
 
     def vote(self, values: pl.Series, metric: Callable[[pl.Series], object]) -> float:
         """The middle of three windows' answers, so that a bug in one of them decides nothing."""
-        answers = (metric(filled) for part in self.split(values) if len(filled := part.drop_nulls()))
+        answers = (
+            metric(p.drop_nulls() if p.null_count() else p)
+            for p in self.split(values)
+            if p.null_count() < len(p)
+        )
         return median([float(answer) for answer in answers if isinstance(answer, int | float)] or [0])
 
     def share(self, holds: pl.Series) -> float:
@@ -107,7 +116,6 @@ class ColumnProfile:
     # What the column means, with stand-ins for NULL as NULL: in the sample, and in SQL.
     values: pl.Series = field(repr=False)
     term: Term
-    windows: tuple[Stats, ...]
     formats: dict[Format, float]
     stand_ins: tuple[Value, ...]  # those for NULL that it holds
     tallies: tuple[Tally, ...] = field(repr=False)  # most frequent first; none if the values are many
@@ -136,6 +144,15 @@ class ColumnProfile:
     def is_whole(self) -> bool:
         return self.is_number and self.layout.share(self.values == self.values.round()) == 1
 
+    @property
+    def as_measured(self) -> pl.Series:
+        """Numbers with their stand-ins for NULL, which a profile should show."""
+        return self.stored if self.is_number and self.stored.dtype.is_numeric() else self.values
+
+    @cached_property
+    def windows(self) -> tuple[Stats, ...]:
+        return tuple(map(column_stats, self.layout.split(self.stored), self.layout.split(self.as_measured)))
+
     @cached_property
     def usual_range(self) -> Range:
         return usual_range(self.layout.split(self.values))
@@ -143,6 +160,8 @@ class ColumnProfile:
     @cached_property
     def since(self) -> date | None:
         """For a column that was added lately, the period from which on it has values."""
+        if self.values.head(self.layout.first_rows).count():
+            return None
         periods = self.layout.period.unique().sort()
         filled = self.layout.period.filter(self.values.is_not_null()).unique().sort()
         is_new = len(periods) - len(filled) >= min(3, max(1, len(periods) - 2)) and self.values.count() >= 10
@@ -150,6 +169,8 @@ class ColumnProfile:
 
     @cached_property
     def missing_share(self) -> float:
+        if not self.values.null_count():
+            return 0
         missing = self.values.is_null()
         missing = missing.set(self.layout.period < self.since, None) if self.since else missing
         share = self.layout.share(missing)

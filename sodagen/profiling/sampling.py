@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from sodagen.catalogs.entry import Entry
-from sodagen.common.progress import remark, steps, working
+from sodagen.common.progress import remark, side_by_side, working
 from sodagen.errors import ServiceError
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.planning.plan import Plan
@@ -14,7 +14,7 @@ from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.settings.model import Settings
 from sodagen.sources.base import LONGEST_TEXT, Source
-from sodagen.table import Type
+from sodagen.table import Column, Type
 
 FEWEST_ROWS = 60
 
@@ -56,18 +56,14 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
     )
     layout = Layout(frame["window"], frame["period"])
     declared = declared_privacy(plan.scope.table, settings)
-    columns = [
-        profile_column(
-            column,
-            frame[f"c{index}"].rechunk(),
-            entry.columns[column.name],
-            declared.get(column.name),
-            layout,
-            plan,
-            settings,
-        )
-        for index, column in steps(list(enumerate(plan.columns)), "Profiling")
-    ]
+
+    def profiled(column: Column, values: pl.Series) -> ColumnProfile:
+        said, personal = entry.columns[column.name], declared.get(column.name)
+        return profile_column(column, values.rechunk(), said, personal, layout, plan, settings)
+
+    columns = list(
+        side_by_side(profiled, list(zip(plan.columns, frame.get_columns()[1:], strict=False)), "Profiling")
+    )
     clock = _clock(columns, plan, layout)
     times = layout.split(clock.values) if clock else [None] * 3
     windows = (

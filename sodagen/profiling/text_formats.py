@@ -9,6 +9,7 @@ from sodagen.checks.date_formats import Spelling
 
 RECOGNISED = 0.6
 OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+LATIN = "^[ -~]*$"
 HEX = "[0-9a-fA-F]"
 
 
@@ -16,7 +17,6 @@ HEX = "[0-9a-fA-F]"
 class Format:
     name: str
     en: str
-    ru: str
     pattern: str
     # What must hold beyond the pattern for the format to be recognised.
     confirm: Callable[[pl.Series], pl.Series] | None = None
@@ -43,19 +43,17 @@ def _is_dialled(text: pl.Series) -> pl.Series:
 
 
 def date_format(spelling: Spelling) -> Format:
-    return Format("date", "a date", "дата", spelling.pattern)
+    return Format("date", "a date", spelling.pattern)
 
 
-EMAIL = Format("email", "an email address", "адрес электронной почты", "^[^@ ]+@[^@ ]+[.][^@ .]{2,}$")
-UUID = Format("uuid", "a UUID", "UUID", f"^{HEX}{{8}}(-{HEX}{{4}}){{3}}-{HEX}{{12}}$")
-CARD = Format("card", "a card number", "номер карты", "^[0-9]([ -]?[0-9]){12,18}$", passes_luhn)
-PHONE = Format("phone", "a phone number", "номер телефона", "^[+]?[0-9(][0-9 ().-]{5,20}[0-9]$", _is_dialled)
-IP = Format(
-    "ip", "an IP address", "IP-адрес", f"^(({OCTET}[.]){{3}}{OCTET}|({HEX}{{0,4}}:){{3,7}}{HEX}{{0,4}})$"
-)
-URL = Format("url", "a URL", "URL", "^(https?|ftp)://[^ ]+$")
-INTEGER = Format("integer", "a whole number", "целое число", "^[-+]?[0-9]+$")
-FLOAT = Format("float", "a number", "число", "^[-+]?[0-9]+([.][0-9]+)?$")
+EMAIL = Format("email", "an email address", "^[^@ ]+@[^@ ]+[.][^@ .]{2,}$")
+UUID = Format("uuid", "a UUID", f"^{HEX}{{8}}(-{HEX}{{4}}){{3}}-{HEX}{{12}}$")
+CARD = Format("card", "a card number", "^[0-9]([ -]?[0-9]){12,18}$", passes_luhn)
+PHONE = Format("phone", "a phone number", "^[+]?[0-9(][0-9 ().-]{5,20}[0-9]$", _is_dialled)
+IP = Format("ip", "an IP address", f"^(({OCTET}[.]){{3}}{OCTET}|({HEX}{{0,4}}:){{3,7}}{HEX}{{0,4}})$")
+URL = Format("url", "a URL", "^(https?|ftp)://[^ ]+$")
+INTEGER = Format("integer", "a whole number", "^[-+]?[0-9]+$")
+FLOAT = Format("float", "a number", "^[-+]?[0-9]+([.][0-9]+)?$")
 
 
 def formats_in_order(spelling: Spelling | None) -> list[Format]:
@@ -68,10 +66,7 @@ def recognise(text: pl.Series, spelling: Spelling | None) -> dict[Format, float]
         format_: format_.matches(text).sum() / max(1, len(text)) for format_ in formats_in_order(spelling)
     }
     found = {format_: float(share) for format_, share in shares.items() if share >= RECOGNISED}
-    # Prices such as 10 and 10.5 are not whole numbers with some dirt.
+    # Prices such as 10 and 10.5 are not whole numbers with some errors.
     if INTEGER in found and found[FLOAT] > found[INTEGER] + 0.01:
         del found[INTEGER]
     return found
-
-
-LATIN = "^[ -~]*$"

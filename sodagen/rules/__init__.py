@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from sodagen.checks.check import Proposal
+from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.rules import (
     amounts,
@@ -50,4 +51,5 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
 
 
 def propose(profile: Profile) -> list[Proposal]:
-    return list({check.id: check for rule in RULES for check in rule(profile)}.values())
+    found = side_by_side(lambda rule: list(rule(profile)), [(rule,) for rule in RULES], "Proposing checks")
+    return list({check.id: check for checks in found for check in checks}.values())

@@ -23,7 +23,7 @@ from sodagen.sql.terms import Term, call, sql
 CONSISTENCY = Family.CONSISTENCY
 CENT = 0.011  # a result may have been rounded
 SCREENED_ROWS = 24
-OPERATIONS = (("+", add, "plus", "плюс"), ("*", mul, "times", "умножить на"))
+OPERATIONS = (("+", add, Title("{0} equals {1} plus {2}")), ("*", mul, Title("{0} equals {1} times {2}")))
 
 
 def _amounts(profile: Profile) -> list[ColumnProfile]:
@@ -45,7 +45,7 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
         series.to_list() for series in rows.drop("period").gather_every(1 + len(rows) // SCREENED_ROWS)
     ]
     explained: set[int] = set()
-    for sign, operation, en, ru in OPERATIONS:
+    for sign, operation, title in OPERATIONS:
         for a, b in combinations(range(len(columns)), 2):
             results = [
                 None if x is None or y is None else operation(x, y)
@@ -61,7 +61,6 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
                     explained.add(c)
                     terms = (_wide(columns[index]) for index in (a, b, c))
                     metric = Matching(sql(f"ABS({{0}} {sign} {{1}} - {{2}}) > {CENT}", *terms))
-                    title = Title(f"{{0}} equals {{1}} {en} {{2}}", f"{{0}}: равно «{{1}}» {ru} «{{2}}»")
                     related = [columns[c], columns[a], columns[b]]
                     check = about(
                         related, "formula", CONSISTENCY, title, metric, Never(max_violation_percent=0.2)
@@ -107,7 +106,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
     for a, b in sorted(found, key=lambda pair: -found[pair]):
         small, large = columns[a], columns[b]
         if (b, a) in found and a < b:
-            title = Title("{0} equals {1}", "{0}: равно «{1}»")
+            title = Title("{0} equals {1}")
             metric = Matching(sql("{0} <> {1}", small.term, large.term))
             yield about(
                 [small, large],
@@ -119,7 +118,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
                 guards="order",
             )
         elif (b, a) not in found:
-            title = Title("{0} is at most {1}", "{0}: не больше, чем «{1}»")
+            title = Title("{0} is at most {1}")
             metric = Matching(sql("{0} > {1}", small.term, large.term))
             yield about(
                 [small, large],

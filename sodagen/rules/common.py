@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title
 from sodagen.checks.metrics import Metric
 from sodagen.profiling.profile import ColumnProfile, Profile
@@ -60,4 +61,4 @@ def holds_as_a_rule(offences: pl.Series, rows: pl.Series, max_share: float = 0) 
 
     A period in which no rows could be compared is no evidence.
     """
-    return (offences > max_share * rows).sum() <= 0.13 * int((rows > 0).sum())
+    return (offences > max_share * rows).sum() <= tuning.BROKEN_PERIODS * int((rows > 0).sum())

@@ -1,16 +1,17 @@
 """Are the values there?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import permutations
 from textwrap import shorten
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, Origin, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent, Value
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.rules.common import MINED_COLUMNS, about, mining_rows
 from sodagen.sql.terms import sql
 from sodagen.table import TEXTS, Type
 
@@ -24,7 +25,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
         metric, meaning = _missing(column), column.meaning
         declared = column.entry.required
         if declared or meaning.required or not column.missing_share:
-            title = Title("{0} is always filled in", "{0}: всегда заполнено")
+            title = Title("{0} is always filled in")
             origin = Origin.CATALOG if declared else meaning.origin("required")
             expect = Never(
                 "fail" if meaning.required or declared else "warn",
@@ -32,7 +33,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             )
             yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:
-            title = Title("Share of rows without {0} is as usual", "{0}: доля пропусков как обычно")
+            title = Title("Share of rows without {0} is as usual")
             usual = Usual(Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 else None, follows=True)
             origin = meaning.origin("required", "sentinels")
             yield about(
@@ -69,7 +70,8 @@ def conditional(profile: Profile) -> Iterator[Proposal]:
     columns = [*gappy, *switches[:10]]
     rows = mining_rows(profile, columns)
     absent = [pl.col(str(index)).is_null() for index in range(len(gappy))]
-    needs = {(a, b): _covered(rows, absent[a], ~absent[b]) for a, b in permutations(range(len(gappy)), 2)}
+    by_other = [_covered(rows, absent, ~gap) for gap in absent]
+    needs = {(a, b): by_other[b][a] for a, b in permutations(range(len(gappy)), 2)}
     for index, column in enumerate(gappy):
         twins = [
             other for (own, other), covered in needs.items() if own == index and covered and needs[other, own]
@@ -87,7 +89,7 @@ def conditional(profile: Profile) -> Iterator[Proposal]:
             ):
                 found.append(
                     (
-                        _covered(rows, absent[index], pl.col(str(place)).is_in(values)),
+                        _covered(rows, [absent[index]], pl.col(str(place)).is_in(values))[0],
                         _when(column, switch, values),
                     )
                 )
@@ -96,20 +98,18 @@ def conditional(profile: Profile) -> Iterator[Proposal]:
 
 
 def _together(column: ColumnProfile, other: ColumnProfile) -> Proposal:
-    title = Title("{0} and {1} are filled in together", "{0} и «{1}»: заполнены вместе")
+    title = Title("{0} and {1} are filled in together")
     return _required(column, other, title, Matching(sql("{0} <> {1}", column.is_missing, other.is_missing)))
 
 
 def _whenever(column: ColumnProfile, other: ColumnProfile) -> Proposal:
-    title = Title("{0} is filled in whenever {1} is", "{0}: заполнено, если заполнено «{1}»")
+    title = Title("{0} is filled in whenever {1} is")
     return _required(column, other, title, Matching(sql("{0} AND {1}", column.is_missing, other.is_filled)))
 
 
 def _when(column: ColumnProfile, switch: ColumnProfile, values: list[Value]) -> Proposal:
     listed = shorten(", ".join(map(str, values)), 40, placeholder="…")
-    title = Title(
-        "{0} is filled in when {1} is {detail}", "{0}: заполнено, если «{1}» равно {detail}", listed
-    )
+    title = Title("{0} is filled in when {1} is {detail}", detail=listed)
     return _required(column, switch, title, HasValue(switch.term, tuple(values), column.is_missing))
 
 
@@ -124,15 +124,17 @@ def _required(column: ColumnProfile, other: ColumnProfile, title: Title, metric:
     )
 
 
-def _covered(rows: pl.DataFrame, absent: pl.Expr, condition: pl.Expr) -> int:
-    """How many rows meet the condition, if those have no gaps though chance would give them many."""
+def _covered(rows: pl.DataFrame, absent: Sequence[pl.Expr], condition: pl.Expr) -> list[int]:
+    """For each column: the rows that meet the condition, if they have no gaps though chance gives many."""
+    met, size = condition.sum(), pl.len()
     counts = rows.group_by("period").agg(
-        pl.len(), met=condition.sum(), gaps=absent.sum(), both=(absent & condition).sum()
+        met.alias("met"),
+        *((met / size * gap.sum()).alias(f"chance {n}") for n, gap in enumerate(absent)),
+        *((gap & condition).any().alias(f"broken {n}") for n, gap in enumerate(absent)),
     )
-    by_chance = (counts["met"] / counts["len"] * counts["gaps"]).sum()
-    return (
-        int(counts["met"].sum()) if by_chance >= 30 and holds_as_a_rule(counts["both"], counts["len"]) else 0
-    )
+    total, most = counts.drop("period").sum().row(0, named=True), tuning.BROKEN_PERIODS * len(counts)
+    holds = (total[f"chance {n}"] >= 30 and total[f"broken {n}"] <= most for n in range(len(absent)))
+    return [total["met"] if one else 0 for one in holds]
 
 
 def _requiring_values(rows: pl.DataFrame, absent: pl.Expr, key: str, switch: ColumnProfile) -> list[Value]:

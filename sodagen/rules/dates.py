@@ -18,16 +18,7 @@ from sodagen.sql.terms import Term, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
 MOST_PAIRED = 8
-# As SQL and Polars both call them, and in Russian.
-PARTS = {
-    "year": "год",
-    "quarter": "квартал",
-    "month": "месяц",
-    "week": "неделя",
-    "day": "день",
-    "hour": "час",
-    "minute": "минута",
-}
+PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute")  # as SQL and Polars both call them
 
 
 def _anchor(profile: Profile) -> ColumnProfile | None:
@@ -41,7 +32,7 @@ def calendar_parts(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.CYCLIC, Role.MEASURE, Role.IDENTIFIER):
         if column.is_whole and column.distinct <= 60 and (found := _part_of(column, times)):
             part, time = found
-            title = Title(f"{{0}} is the {part} of {{1}}", f"{{0}}: это {PARTS[part]} из «{{1}}»")
+            title = Title("{0} is the {detail} of {1}", detail=Title(part))
             metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
             covers = (OUT_OF_RANGE, "determined", "mean", DOMINANT, "one_value", "length", "spread")
             yield about(
@@ -55,14 +46,14 @@ def calendar_parts(profile: Profile) -> Iterator[Proposal]:
             )
     for column in profile.having(Role.CYCLIC, Role.TIME) if profile.plan.calendar else ():
         if column.distinct <= profile.layout.periods < profile.rows / 2:
-            title = Title("{0} has one value in a {period}", "{0}: одно значение за период")
+            title = Title("{0} has one value in a {period}")
             metric_ = ExtraValues(column.term)
             yield about(column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=[DOMINANT])
 
 
 def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, ColumnProfile] | None:
     for time in times:
-        for part in list(PARTS)[: None if time.values.dtype == pl.Datetime else -2]:
+        for part in PARTS[: None if time.values.dtype == pl.Datetime else -2]:
             same = column.values == getattr(time.values.dt, part)()
             # A constant 1 is no January.
             if (part in column.column.words or column.distinct > 3) and column.layout.share(same) > 0.95:
@@ -76,7 +67,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     for column in others:
         if anchor:
             yield from _against_anchor(profile, column, anchor)
-        title = Title("{0} is a date from 1901 to 2100", "{0}: дата от 1901 до 2100 года")
+        title = Title("{0} is a date from 1901 to 2100")
         implausible = Matching(
             sql("{0} < {1} OR {0} >= {2}", column.term, date(1901, 1, 1), date(2101, 1, 1))
         )
@@ -118,7 +109,7 @@ def _follows(later: ColumnProfile, earlier: ColumnProfile) -> bool:
 
 def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
     _, first, second = _comparable(later, earlier)
-    title = Title("{0} is not before {1}", "{0}: не раньше, чем «{1}»")
+    title = Title("{0} is not before {1}")
     metric = Matching(sql("{0} < {1}", first, second))
     return about(
         [later, earlier],
@@ -137,7 +128,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     if hours.count() < 30:
         return
     if layout.share(hours == 0) >= 0.995:
-        title = Title("{0} matches {1}", "{0}: совпадает с «{1}»")
+        title = Title("{0} matches {1}")
         metric = Matching(sql("{0} <> {1}", own, anchors))
         yield about(
             pair,
@@ -158,22 +149,20 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
         and column.values.dtype == pl.Datetime
         and layout.vote(hours.abs(), lambda h: h.quantile(0.9)) < 48
     )
-    unit, units = ("hours", "ч") if in_hours else ("days", "дн.")
+    unit = "hours" if in_hours else "days"
     gaps = hours if in_hours else (column.values.cast(pl.Date) - anchor.values.cast(pl.Date)).dt.total_days()
     ends = (c.term if in_hours or c.values.dtype == pl.Date else day_of(c.term) for c in (anchor, column))
     gap = call(f"{unit}_between", *ends)
     found = usual_range(layout.split(gaps))
     low, high = floor(found.low), ceil(found.high)
-    title = _gap_title(low, high, unit, units)
+    title = _gap_title(low, high, unit)
     # At zero, the check on their order has said it.
     metric_ = Invalid(gap, low=low or None, high=high or None)
     expect = Never("warn", allow_outliers=found.open_below or found.open_above)
     yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards=OUT_OF_RANGE)
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
     if spread:
-        title = Title(
-            "Average gap from {1} to {0} is as usual", "Средний промежуток от «{1}» до «{0}» как обычно"
-        )
+        title = Title("Average gap from {1} to {0} is as usual")
         usual = Usual(Scale.PLAIN, spread / 10, low=found.caps[0], high=found.caps[1], of=column.term)
         yield about(
             pair,
@@ -186,21 +175,14 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
         )
 
 
-def _gap_title(low: int, high: int, unit: str, units: str) -> Title:
-    def side(gap: int) -> tuple[str, str]:
-        english = f"{abs(gap)} {unit.removesuffix('s') if abs(gap) == 1 else unit}"
-        return (
-            f"{english} {'after' if gap > 0 else 'before'}",
-            f"{abs(gap)} {units} {'после' if gap > 0 else 'до'}",
-        )
+def _gap_title(low: int, high: int, unit: str) -> Title:
+    def side(gap: int) -> Title:
+        units = unit.removesuffix("s") if abs(gap) == 1 else unit
+        return Title(f"{{detail}} {units} {'after' if gap > 0 else 'before'}", detail=str(abs(gap)))
 
     if not (low and high):
-        en, ru = side(low or high)
-        return Title(f"{{0}} is at most {en} {{1}}", f"{{0}}: не более {ru} «{{1}}»")
-    (from_en, from_ru), (to_en, to_ru) = side(low), side(high)
-    return Title(
-        f"{{0}} is from {from_en} to {to_en} {{1}}", f"{{0}}: в пределах {from_ru} и {to_ru} «{{1}}»"
-    )
+        return Title("{0} is at most {detail} {1}", detail=side(low or high))
+    return Title("{0} is from {detail[0]} to {detail[1]} {1}", detail=(side(low), side(high)))
 
 
 def times_of_day(profile: Profile) -> Iterator[Proposal]:
@@ -210,7 +192,7 @@ def times_of_day(profile: Profile) -> Iterator[Proposal]:
             and column is not profile.clock
             and column.values.dt.hour().n_unique() > 3
         ):
-            title = Title("{0} has not lost its time of day", "{0}: время суток не потеряно")
+            title = Title("{0} has not lost its time of day")
             start = call("local_midnight", day_of(column.term), profile.plan.zone)
             midnight = Percent(Matching(sql("{0} = {1}", column.term, start)), column.term)
             expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)

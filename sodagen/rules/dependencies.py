@@ -45,7 +45,7 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
 
 
 def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
-    title = Title("{0} is determined by {1}", "{0}: определяется по «{1}»")
+    title = Title("{0} is determined by {1}")
     metric = Conflicts(value.term, key.term, _with_both(key, value))
     return about(
         [value, key],
@@ -58,7 +58,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
 
 
 def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
-    title = Title("{0} and {1} go one to one", "{0} и «{1}»: соответствуют один к одному")
+    title = Title("{0} and {1} go one to one")
     metric = Conflicts(value.term, key.term, _with_both(key, value), both_ways=True)
     covers = ("determined", DOMINANT, "segments", "distinct")
     return about(

@@ -48,7 +48,7 @@ def levels(profile: Profile) -> Iterator[Proposal]:
             expect = Usual(Scale.SIZE, least, most=4, low=0, of=column.term, follows=True)
         else:
             continue  # mostly zeros, whose share says more
-        title = Title("Average {0} is as usual", "{0}: среднее как обычно")
+        title = Title("Average {0} is as usual")
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
 
@@ -67,17 +67,13 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
                 if len(usual) == 2 and not column.is_text
                 else usual[0].value
             )
-            title = Title(
-                "Share of rows where {0} is {detail} is as usual",
-                "{0}: доля значения {detail} как обычно",
-                _spelt(value),
-            )
+            title = Title("Share of rows where {0} is {detail} is as usual", detail=_spelt(value))
             expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
             yield about(
                 column, "share", DISTRIBUTION, title, _share_of(column, value), expect, guards=DOMINANT
             )
         elif usual[0].share >= 0.15 and profile.plan.rows_per_period >= 20:
-            title = Title("Mix of {0} is as usual", "{0}: распределение значений как обычно")
+            title = Title("Mix of {0} is as usual")
             expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
             what = " as a population stability index (PSI) against the shares below"
             yield about(column, "mix", DISTRIBUTION, title, _psi(column), expect, guards=DOMINANT, what=what)
@@ -107,11 +103,11 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
             continue
         zeros = column.layout.share(column.values == 0) if column.role is Role.MEASURE else 0
         if zeros >= 0.2 and (not column.tallies or column.tallies[0].value == 0):
-            title = Title("Share of zeros in {0} is as usual", "{0}: доля нулей как обычно")
+            title = Title("Share of zeros in {0} is as usual")
             expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
         elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
-            title = Title("No single value takes over {0}", "{0}: ни одно значение не вытесняет остальные")
+            title = Title("No single value takes over {0}")
             metric = Percent(MostFrequent(column.term), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
             what = " of rows have the most frequent value"
@@ -124,7 +120,7 @@ def extras(profile: Profile) -> Iterator[Proposal]:
     for column in [c for c in _measures(profile) if c.column.words & MONEY_WORDS and c.quantile(0.25) > 0][
         :1
     ]:
-        title = Title("Total {0} is as usual", "{0}: сумма как обычно")
+        title = Title("Total {0} is as usual")
         caps, what = _caps(column)
         expect = Usual(Scale.SIZE, 0.1, most=1.5, low=0, of=column.term, follows=True)
         yield about(
@@ -132,15 +128,13 @@ def extras(profile: Profile) -> Iterator[Proposal]:
         )
     for column in profile.having(Role.IDENTIFIER, Role.TEXT):
         if not column.meaning.unique:
-            title = Title(
-                "Number of different values of {0} is as usual", "{0}: число разных значений как обычно"
-            )
+            title = Title("Number of different values of {0} is as usual")
             distinct = DistinctCount(column.term)
             expect = Usual(Scale.SIZE, 0.08, most=0.3, low=1, of=column.term)
             yield about(column, "distinct", DISTRIBUTION, title, distinct, expect, extra=True)
     for column in _measures(profile):
         if column.distinct > 20:
-            title = Title("Spread of {0} is as usual", "{0}: разброс как обычно")
+            title = Title("Spread of {0} is as usual")
             spread = Spread(column.term, *_caps(column)[0])
             expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
             yield about(

@@ -42,7 +42,7 @@ def _learned_range(column: ColumnProfile) -> Iterator[Proposal]:
     if found.open_above and 0 <= low <= 1 and not found.open_below:
         # The floor is firm and the ceiling is not, so they cannot share a tolerance.
         yield from _sign(column, low)
-        title = Title("{0} is at most {detail}", "{0}: не больше {detail}", plain_number(found.high))
+        title = Title("{0} is at most {detail}", detail=plain_number(found.high))
         expect = Never("warn", allow_outliers=True)
         yield about(column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect)
         return
@@ -50,7 +50,7 @@ def _learned_range(column: ColumnProfile) -> Iterator[Proposal]:
         column, "range", low, found.high, Never("warn", allow_outliers=found.open_below or found.open_above)
     )
     if all(0 < number((part < 0).mean()) < 0.3 for part in column.layout.split(column.values)):
-        title = Title("Share of negative {0} is as usual", "{0}: доля отрицательных значений как обычно")
+        title = Title("Share of negative {0} is as usual")
         negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
         yield about(
             column,
@@ -64,8 +64,7 @@ def _learned_range(column: ColumnProfile) -> Iterator[Proposal]:
 
 def _between(column: ColumnProfile, topic: str, low: float, high: float, expect: Never) -> Proposal:
     title = Title(
-        f"{{0}} is between {plain_number(low)} and {plain_number(high)}",
-        f"{{0}}: от {plain_number(low)} до {plain_number(high)}",
+        "{0} is between {detail[0]} and {detail[1]}", detail=(plain_number(low), plain_number(high))
     )
     metric = Invalid(column.term, low=low, high=high)
     return about(
@@ -83,9 +82,9 @@ def _between(column: ColumnProfile, topic: str, low: float, high: float, expect:
 def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Proposal]:
     if column.layout.share(column.values < 0) > 0.002:
         return
-    title = Title("{0} is not negative", "{0}: не меньше нуля")
+    title = Title("{0} is not negative")
     if low:
-        title = Title("{0} is at least {detail}", "{0}: не меньше {detail}", plain_number(low))
+        title = Title("{0} is at least {detail}", detail=plain_number(low))
     expect = Never("warn" if low else "fail")
     yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards=OUT_OF_RANGE)
 
@@ -97,7 +96,7 @@ def identifiers(profile: Profile) -> Iterator[Proposal]:
             continue
         yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))
         if column.column.type is Type.INTEGER:
-            title = Title("{0} has as many digits as usual", "{0}: число цифр как обычно")
+            title = Title("{0} has as many digits as usual")
             digits = AverageLength(call("text", column.term))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
@@ -114,18 +113,14 @@ def decimals(profile: Profile) -> Iterator[Proposal]:
             if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= 0.001:
                 # A decimal type enforces its own places.
                 if column.column.type is not Type.DECIMAL:
-                    title = Title(
-                        "{0} has at most {detail} decimal places",
-                        "{0}: знаков после запятой не больше {detail}",
-                        str(places),
-                    )
-                    title = title if places else Title("{0} is a whole number", "{0}: целое число")
+                    title = Title("{0} has at most {detail} decimal places", detail=str(places))
+                    title = title if places else Title("{0} is a whole number")
                     shifted = sql("{0} * {1}", value, 10**places) if places else value
                     metric = Matching(sql("ABS({0} - ROUND({0})) > 0.01", shifted))
                     yield about(column, "decimals", VALIDITY, title, metric, Never("warn"), extra=True)
                 break
         if column.layout.share(column.values == column.values.round()) < 0.6:
-            title = Title("{0} has not been rounded to whole numbers", "{0}: дробная часть не потеряна")
+            title = Title("{0} has not been rounded to whole numbers")
             whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
             expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
             yield about(column, "rounded", VALIDITY, title, whole, expect, what=" of the values are whole")

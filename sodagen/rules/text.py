@@ -35,7 +35,7 @@ def value_sets(profile: Profile) -> Iterator[Proposal]:
         # Where some values are rare, a rarer one is bound to turn up.
         allow_outliers = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
-        title = Title("{0} is one of the known values", "{0}: только известные значения")
+        title = Title("{0} is one of the known values")
         covers = ("shape", OUT_OF_RANGE, *SPELLING)
         origin = column.meaning.origin("closed", "junk")
         expect = Never("warn", max_violation_percent=5, allow_outliers=allow_outliers)
@@ -55,7 +55,7 @@ def value_sets(profile: Profile) -> Iterator[Proposal]:
 def formats(profile: Profile) -> Iterator[Proposal]:
     for column in profile.checked:
         if format_ := column.meaning.format:
-            title = Title(f"{{0}} is {format_.en}", f"{{0}}: {format_.ru}")
+            title = Title("{0} is {detail}", detail=Title(format_.en))
             metric = Invalid(as_text(column.column), pattern=format_.pattern, stand_ins=column.stand_ins)
             covers = ("padding",) if format_.name in ("email", "url") else SPELLING
             origin = column.meaning.origin("format")
@@ -79,7 +79,7 @@ def _texts(profile: Profile) -> Iterator[ColumnProfile]:
 def shapes(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
         if not column.personal and column.role is not Role.CYCLIC and (shape := learn_shape(column)):
-            title = Title("{0} has its usual shape", "{0}: привычный вид")
+            title = Title("{0} has its usual shape")
             metric = Invalid(column.term, pattern=shape.pattern, stand_ins=column.stand_ins)
             covers = [
                 threat
@@ -111,7 +111,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         and _unseen_share(column) < 0.5
     )
     for column in islice(recurring, MOST_LOOKBACKS):
-        title = Title("Share of new values of {0} is as usual", "{0}: доля новых значений как обычно")
+        title = Title("Share of new values of {0} is as usual")
         what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)
         metric = SeenShare(Recurring(column.term, lookback), unseen=True)
@@ -139,12 +139,10 @@ def tidiness(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
         text, value = column.values, column.term
         padded = sql("{0} <> TRIM({0})", value), text != text.str.strip_chars(" ")
-        yield from _rare(
-            column, "padding", *padded, Title("{0} has no spaces at its ends", "{0}: нет пробелов по краям")
-        )
+        yield from _rare(column, "padding", *padded, Title("{0} has no spaces at its ends"))
         yield from _case(column)
         if column.role is not Role.CYCLIC:
-            title = Title("Average length of {0} is as usual", "{0}: средняя длина как обычно")
+            title = Title("Average length of {0} is as usual")
             expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
             yield about(
                 column,
@@ -155,9 +153,7 @@ def tidiness(profile: Profile) -> Iterator[Proposal]:
                 expect,
                 what=" characters",
             )
-        title = Title(
-            "{0} has only Latin letters, digits and punctuation", "{0}: только латиница, цифры и знаки"
-        )
+        title = Title("{0} has only Latin letters, digits and punctuation")
         if not column.layout.share(text.str.contains("[^ -~]")):
             metric = Invalid(value, pattern=LATIN)
             yield about(
@@ -174,16 +170,13 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
     if max(small, capital) < 0.3:
         return
     if small < 0.1:
-        title = Title("{0} is in capitals", "{0}: заглавными буквами")
+        title = Title("{0} is in capitals")
         yield from _rare(column, "case", sql("{0} <> UPPER({0})", value), has_small, title)
     elif capital < 0.1:
-        title = Title("{0} is in small letters", "{0}: строчными буквами")
+        title = Title("{0} is in small letters")
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
     else:
-        title = Title(
-            "{0} mixes capitals and small letters as often as usual",
-            "{0}: доля значений в смешанном регистре как обычно",
-        )
+        title = Title("{0} mixes capitals and small letters as often as usual")
         mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)
         yield about(column, "case", VALIDITY, title, mixed, Usual(Scale.SHARE, 0.06, most=0.7, of=value))
 

@@ -1,4 +1,4 @@
-"""Does anything stand twice that should stand once?"""
+"""Are there duplicate keys or rows?"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -39,8 +39,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
         if calendar and profile.plan.kind == "events":
             title = Title(
                 "{0} does not repeat one from the last {detail} {period}s",
-                "{0}: нет повторов из предыдущих периодов ({detail})",
-                str(calendar.grain.spans.key_lookback),
+                detail=str(calendar.grain.spans.key_lookback),
             )
             metric = Seen(Recurring(column.column, calendar.grain.spans.key_lookback))
             yield about(
@@ -60,9 +59,9 @@ def keys(profile: Profile) -> Iterator[Proposal]:
 
 
 def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
-    title = Title("{0} is unique", "{0}: без повторов")
+    title = Title("{0} is unique")
     if len(columns) > 1:
-        title = Title("{all} are unique together", "{all}: сочетание без повторов")
+        title = Title("{all} are unique together")
     metric = Duplicates(tuple(c.column for c in columns), all(not c.stored.null_count() for c in columns))
     if len(columns) == 1 and columns[0].stand_ins:
         metric = Duplicates((sql("CASE WHEN {0} THEN {1} END", columns[0].is_filled, columns[0].term),))
@@ -134,12 +133,12 @@ def whole_rows(profile: Profile) -> Iterator[Proposal]:
         columns if len(columns) <= 60 else (call("hash", columns[:60]), call("hash", columns[-30:]))
     )
     if min(stats.duplicate_share for stats in profile.windows) < 0.002:
-        title = Title("No row stands twice", "Нет полностью одинаковых строк")
+        title = Title("No duplicate rows")
         # Without a key, two rows can rightly be equal.
         expect = Never("warn", max_violation_percent=0.2)
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
-    title = Title("Share of repeated rows is as usual", "Доля повторяющихся строк как обычно")
-    usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the different rows stand more than once"
+    title = Title("Share of repeated rows is as usual")
+    usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the distinct rows have duplicates"
     yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

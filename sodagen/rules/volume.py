@@ -22,19 +22,15 @@ TELLING_COLUMNS = 6
 
 
 def loaded(profile: Profile) -> Iterator[Proposal]:
-    title = Title("The {period} has rows", "За период есть строки")
+    title = Title("The {period} has rows")
     if not profile.plan.calendar:
-        title = Title("The table has rows", "В таблице есть строки")
+        title = Title("The table has rows")
     yield Proposal.of("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
     # For rows that come every other week, or now and then.
     gaps = [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
     if gaps and profile.plan.calendar:
         length = max(gaps) + 1 if len(set(gaps)) == 1 else 2 * max(gaps)
-        title = Title(
-            "The last {detail} {period}s have rows",
-            "За последние периоды ({detail}) есть строки",
-            str(length),
-        )
+        title = Title("The last {detail} {period}s have rows", detail=str(length))
         yield Proposal.of(
             "recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load"
         )
@@ -44,11 +40,11 @@ def dated(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.undated:
         return
     metric, now = profile.plan.undated
-    title, expect = Title("Every row has a date", "У каждой строки есть дата"), Fixed(fail=Band(high=0))
+    title, expect = Title("Every row has a date"), Fixed(fail=Band(high=0))
     what = "Rows without one are in no period, so the whole table is searched. None so far."
     if now:
         most = 1.25 * now + (0 if metric.percent else 2)
-        title = Title("No more rows than usual lack a date", "Строк без даты не больше обычного")
+        title = Title("No more rows than usual lack a date")
         expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
         what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
     yield Proposal.of("dated", (), VOLUME, title, metric, expect, what=what)
@@ -57,17 +53,14 @@ def dated(profile: Profile) -> Iterator[Proposal]:
 def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
-        title = Title("The table has not shrunk", "Таблица не уменьшилась")
+        title = Title("The table has not shrunk")
         yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
         return
-    title = Title("Number of rows is as usual", "Число строк как обычно")
+    title = Title("Number of rows is as usual")
     yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True))
     if calendar.grain == Day():
-        title = Title(
-            "The last 7 days have not fallen far below the 7 before",
-            "Строк за 7 дней не намного меньше, чем за предыдущие 7",
-        )
-        # Wide enough that one lost day does not set off the week after it. A rise is no news after a holiday.
+        title = Title("The last 7 days have not fallen far below the 7 before")
+        # Wide enough that one lost day does not set off the week after it. A rise is normal after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
         yield Proposal.of(
             "trend", (), VOLUME, title, Trend(7), expect, what=" rows for each 100 in the 7 days before"
@@ -87,17 +80,14 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.calendar or not telling:
         return
     if profile.plan.kind == "events":
-        title = Title(
-            "Share of rows that repeat the {period} before is as usual",
-            "Доля строк, повторяющих предыдущий период, как обычно",
-        )
+        title = Title("Share of rows that repeat the {period} before is as usual")
         carried = SeenShare(Recurring(call("hash", telling), 1))
         expect, what = (
             Usual(Scale.SHARE, 0.15, most=0.6, low=None),
             " of rows are the same as before, but for dates and keys",
         )
         yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
-    title = Title("The {period} is not a copy of the one before", "Период не повторяет предыдущий")
+    title = Title("The {period} is not a copy of the one before")
     yield Proposal.of(
         "copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy"
     )
@@ -107,7 +97,7 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     calendar, clock = profile.plan.calendar, profile.clock
     if not calendar or not clock:
         return
-    title = Title("Rows run as late into the {period} as usual", "Строки доходят до обычного конца периода")
+    title = Title("Rows run as late into the {period} as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)
     expect = Usual(Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None)
     yield Proposal.of(
@@ -121,13 +111,13 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     )
 
     hour = sql("EXTRACT(HOUR FROM {0})", clock.term)
-    title = Title("Share of rows before 09:00 is as usual", "Доля строк до 09:00 как обычно")
+    title = Title("Share of rows before 09:00 is as usual")
     night = Percent(Matching(sql("{0} < {1}", hour, FIRST_DAY_HOUR)))
     yield Proposal.of(
         "night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, 0.06, most=0.6, follows=True)
     )
 
-    title = Title("Rows come in as many hours of the day as usual", "Строки есть в обычном числе часов суток")
+    title = Title("Rows come in as many hours of the day as usual")
     busy = DistinctCount(hour)
     yield Proposal.of(
         "busy_hours",
@@ -145,7 +135,7 @@ def segments(profile: Profile) -> Iterator[Proposal]:
         steady, fewest = _steady_values(profile, column)
         if len(column.usual_values) > 2 and len(steady) > 1 and not column.personal:
             metric = LostValues(column.term, tuple(sorted(tally.value for tally in steady)))
-            title = Title("No regular value of {0} has vanished", "{0}: все постоянные значения на месте")
+            title = Title("No regular value of {0} has vanished")
             yield about(column, "segments", VOLUME, title, metric, NoEvent("warn", fewest))
 
 

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import polars as pl
 
 from sodagen.checks.periods import local_time
-from sodagen.common.progress import remark
+from sodagen.common.progress import remark, steps
 from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
@@ -168,6 +168,12 @@ class Source(ABC):
     def rows(self, query: Part) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.run(query, self.fetch_rows)]
 
+    def rows_of_each(
+        self, queries: Sequence[Term], description: str, rows_read: int
+    ) -> Iterator[Sequence[Sequence[Any]]]:
+        """One query at a time, which is kind to a shared warehouse."""
+        return map(self.rows, steps(queries, description))
+
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         frame = self.run(query, lambda statement: self.fetch_frame(statement, list(schema.values())))
         return pl.DataFrame(
@@ -177,7 +183,7 @@ class Source(ABC):
     def rows_as_stored(self, table: Table, period: Part, rows: RowSet) -> pl.DataFrame:
         """Each row's period, then its columns, in types as near to the table's as the driver can give."""
         columns = [column for column in table.columns if column.type is not Type.UNPARSED]
-        query = rows.select(numbered([period, *(fetchable(column, "UTC") for column in columns)]))
+        query = rows.select(*numbered([period, *(fetchable(column, "UTC") for column in columns)]))
         frame = self.frame(query, {"sodagen_period": pl.Date(), **{c.name: DTYPES[c.type] for c in columns}})
         return frame.with_columns(
             frame[c.name].dt.replace_time_zone("UTC") for c in columns if c.type is Type.ZONED

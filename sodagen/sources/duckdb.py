@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
 from uuid import uuid4
+from weakref import WeakSet
 
 import duckdb
 import polars as pl
 import sqlglot
 
+from sodagen.common.progress import side_by_side
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import ALL, Part, RowSet, aliased, call, native
+from sodagen.sql.terms import ALL, Part, RowSet, Term, aliased, call, native
 from sodagen.table import Column, ForeignKey, Table, Type
 
 TYPES = {
@@ -30,12 +32,14 @@ TYPES = {
     r"timestamp(_[mn]?s)?": Type.TIMESTAMP,
     r"timestamp with time zone|timestamptz_ns": Type.ZONED,
 }
+ROW_GROUP = 122_880  # rows, which one thread reads
+SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 
 class DuckDBDialect(Dialect):
     name = "duckdb"
     default_schema = "main"
-    most_held = 4_000_000
+    most_held = 2_000_000  # several queries may run at once
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
@@ -83,7 +87,8 @@ class DuckDBSource(Source):
             raise InputError(
                 f"Cannot open {path} as a DuckDB database: {without_values(str(error))}"
             ) from None
-        self.connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.connection.execute(SESSION)
+        self._cursors: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
         # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
         self.connection.execute("SET disabled_optimizers = 'statistics_propagation'")
 
@@ -134,6 +139,19 @@ class DuckDBSource(Source):
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         return self.connection.execute(statement).fetchall()
 
+    def rows_of_each(
+        self, queries: Sequence[Term], description: str, rows_read: int
+    ) -> Iterator[Sequence[Sequence[Any]]]:
+        if rows_read > ROW_GROUP:  # then each query keeps several threads busy
+            return super().rows_of_each(queries, description, rows_read)
+
+        def fetch(statement: str) -> Sequence[Sequence[Any]]:
+            with self.connection.cursor() as cursor:
+                self._cursors.add(cursor)
+                return cursor.execute(SESSION).execute(statement).fetchall()
+
+        return side_by_side(self.run, [(query, fetch) for query in queries], description)
+
     def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType] = ()) -> pl.DataFrame:
         result = self.connection.sql(statement)
         # A stream spares loading pyarrow, but DuckDB 1.0 has none.
@@ -157,7 +175,9 @@ class DuckDBSource(Source):
         self.connection.close()
 
     def cancel(self) -> None:
-        self.connection.interrupt()
+        for connection in (self.connection, *self._cursors):
+            with suppress(duckdb.ConnectionException):  # its query has just ended
+                connection.interrupt()
 
     def failure(self, error: Exception) -> Exception:
         if isinstance(error, duckdb.BinderException | duckdb.ParserException | duckdb.ConversionException):

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sources.lakes import refuse_table_formats
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
-from sodagen.sql.terms import Part, native
+from sodagen.sql.terms import Part, Scan, native
 from sodagen.table import Table, dataset_name
 
 SUFFIXES = (".parquet", ".pq", *READERS)
@@ -105,6 +105,20 @@ class FileSource(DuckDBSource):
         if _has_renamed(table) or self.rows(native(misread, _escaped(files[:1]))):
             return super().for_soda(table, version, folder)
         return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
+
+    def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
+        """Some columns at a time, as DuckDB unpacks a whole row group of each.
+
+        Files give rows in one order.
+        """
+        if not isinstance(query, Scan):
+            return super().frame(query, schema)
+        size, columns, fetch = self.dialect.batch, list(schema.items()), super().frame
+        parts = (
+            fetch(batch, dict(columns[n * size : (n + 1) * size]))
+            for n, batch in enumerate(query.in_batches(size))
+        )
+        return pl.DataFrame([values for part in parts for values in part])
 
     def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
         with self.lent_to_soda():

@@ -29,6 +29,15 @@ class Native(Sql):
     """Written for one engine, and printed as it is."""
 
 
+class Scan(Sql):
+    """A query that takes values from a table's rows as they come. Its first part has the values."""
+
+    def in_batches(self, size: int) -> Iterator[Sql]:
+        values, *rest = self.parts
+        assert isinstance(values, tuple)
+        return (sql(self.template, values[n : n + size], *rest) for n in range(0, len(values), size))
+
+
 class Additive(Sql):
     """An aggregate that grows with the rows, so that a sample's can be scaled up."""
 
@@ -117,7 +126,8 @@ class RowSet:
         where = chained("AND", self.conditions) if self.conditions else ()
         clauses = {"DISTINCT": distinct, "{0} FROM {1}": True, "WHERE {2}": where, "GROUP BY {3}": group_by}
         template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
-        return sql(f"SELECT {template}", values, self.source, where, group_by, limit)
+        kind = Scan if isinstance(self.source, Table) and not (distinct or group_by) else Sql
+        return kind(f"SELECT {template}", (values, self.source, where, group_by, limit))
 
 
 def numbered(values: Iterable[Part]) -> tuple[Part, ...]:

@@ -238,7 +238,7 @@ class Review:
     ) -> Renewal | None:
         if strength.is_delayed(old, printed):
             return Renewal(fresh, "It need not be judged late")
-        now, incidents = self.replay.of_metric(fresh.metric), self.suite.calibration.incidents
+        now, incidents = self.replay.of_metric(fresh.metric), self.suite.calibration.excluded_periods
         pairs = [
             (value, other)
             for n, value in values.items()

@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from math import inf
 
-from sodagen.calibration.naming import EXCEPTIONS
 from sodagen.checks.check import Band, Proposal
 from sodagen.checks.comparisons import Lagged
 from sodagen.common.text import as_plain_text
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.generating.merging.replay import Limits
+from sodagen.reports.wording import exception_words
 
 LOOSEST = 2.5  # times the margin that a fresh fit has
 
@@ -83,7 +83,7 @@ def allows_more(old: ParsedCheck, printed: ParsedCheck) -> bool:
 def is_reworded(old: ParsedCheck, printed: ParsedCheck) -> bool:
     def wording(check: ParsedCheck) -> str:
         name = re.sub(r"(?<![\w\"])-?\d[\d.]*|“.*”", "0", check.name)
-        for always, nearly, suffix in EXCEPTIONS.values():
+        for always, nearly, suffix in map(exception_words, ("en", "ru")):
             name = name.replace(nearly, always).removesuffix(suffix)
         return name
 

@@ -1,15 +1,13 @@
 """A side of a limit is widened, a band moves to a new level, or a period is exempted."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from math import ceil, floor, sqrt
 from statistics import median
 
-from sodagen.calibration.naming import EXCEPTIONS
 from sodagen.checks.check import Band
-from sodagen.checks.comparisons import Exemption, Relative, SameAsBefore, SkipWhen
-from sodagen.checks.metrics import Derived, Duplicates, Metric
+from sodagen.checks.comparisons import Exemption, SameAsBefore, SkipWhen
+from sodagen.checks.metrics import Duplicates
 from sodagen.checks.outside import CustomSql
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import Mean
@@ -21,6 +19,7 @@ from sodagen.formats.periods import Periods
 from sodagen.formats.soda_text import PERIOD_VARIABLE, scalar
 from sodagen.monitoring.accepting.edit import Edit
 from sodagen.monitoring.results import Report, Result
+from sodagen.reports.wording import language_of, with_exceptions
 from sodagen.sql.parsing import on_one_line
 from sodagen.sql.terms import RowSet, enclosed, sql
 
@@ -45,7 +44,7 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
     }
     widened = _widened(moved, [*values, *run.values()], lasting=bool(run))
     # An average cannot pass its cap, so a limit beyond that would never alarm.
-    if isinstance(mean := edit.metric and edit.metric.base, Mean) and not _is_relative(edit.metric):
+    if isinstance(mean := edit.metric and edit.metric.base, Mean) and edit.metric and not edit.metric.unit:
         caps = [cap for cap in (mean.low_cap, mean.high_cap) if cap is not None]
         if any(cap in widened[level] and cap not in bands[level] for cap in caps for level in bands):
             lifted = run and edit.set_base(Mean(mean.value))
@@ -62,11 +61,7 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
     if new_level:
         return f"its new level is about {readable(median(run.values()))}"
     farthest = max(values, key=lambda value: abs(value - (inner.high or inner.low or 0)))
-    return f"{readable(farthest)} is in order"
-
-
-def _is_relative(metric: Metric | None) -> bool:
-    return isinstance(metric, Relative) or (isinstance(metric, Derived) and _is_relative(metric.metric))
+    return f"{readable(farthest)} is allowed"
 
 
 def _bands(check: ParsedCheck) -> dict[str, Band]:
@@ -82,7 +77,7 @@ def _is_at_the_end(edit: Edit, band: Band, report: Report, result: Result) -> bo
     if not report.period or (band.low is not None and value < band.low):
         return bool(report.period) and value == 0
     # Foreign SQL has no unit, so it counts as a share wherever it could be one.
-    is_share = metric.unit == "%" and not _is_relative(metric) if metric else (band.high or 0) < 100 >= value
+    is_share = metric.unit == "%" if metric else (band.high or 0) < 100 >= value
     most = 100 if is_share else report.rows or 0
     if metric and isinstance(metric.base, Duplicates):  # a double load makes half of the rows surplus
         return value >= NEARLY_ALL * most / 2
@@ -153,10 +148,7 @@ def _widened(bands: dict[str, Band], values: Sequence[float], lasting: bool) -> 
 
 def _admit_exceptions(text: CheckText) -> None:
     if entry := text.entry("name"):
-        name = entry[1].value
-        always, nearly, suffix = EXCEPTIONS["ru" if re.search(": [а-я]|^[А-Я][а-я ]+$", name) else "en"]
-        if nearly not in name and not name.endswith(suffix):
-            text.set("name", scalar(name.replace(always, nearly) if always in name else name + suffix))
+        text.set("name", scalar(with_exceptions(entry[1].value, language_of(entry[1].value))))
 
 
 def _exempt(edit: Edit, days: Sequence[date | None], band: Band) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from math import ceil, floor
 
 import polars as pl
@@ -16,6 +17,7 @@ from sodagen.formats.amending import CheckText
 from sodagen.formats.soda_text import is_plain, listing, scalar
 from sodagen.monitoring.accepting.edit import Edit
 from sodagen.profiling.privacy.detection import looks_personal
+from sodagen.reports.wording import language_of, translated
 from sodagen.sql.terms import RowSet, call, sql
 
 MOST_NEW_VALUES = 20
@@ -91,11 +93,8 @@ def _set_rules(edit: Edit, old: Invalid, new: Invalid) -> bool:
 def _rename(text: CheckText, old: float, new: float, up: bool) -> None:
     """A range's name states its ends."""
     if entry := text.entry("name"):
-        name = (
-            entry[1]
-            .value.replace("is not negative", "is at least 0")
-            .replace("не меньше нуля", "не меньше 0")
-        )
+        say = partial(translated, language=language_of(entry[1].value))
+        name = entry[1].value.replace(say("is not negative"), say("is at least 0"))
         found = list(re.finditer(rf"(?<= ){re.escape(plain_number(old))}(?![\d.]*\d)", name))
         if found and (end := found[-1 if up else 0]):
             text.set("name", scalar(name[: end.start()] + plain_number(new) + name[end.end() :]))

@@ -102,7 +102,7 @@ def flag(
     elif len(changes) < FEWEST_CHANGES:
         return None
     else:
-        # Counters grow by nature. One broken period makes two large changes, which are set aside.
+        # Counters grow by nature. One broken period makes two large changes, which are left out.
         drift = 0 if metric == "psi" else median(changes)
         usual = sorted(abs(one - drift) for one in changes)[-3 if len(changes) >= 8 else -1]
         limit, excess = max(TIMES_USUAL * usual, least), abs(change - drift)

@@ -91,7 +91,7 @@ class Plan:
 
     def sample_of(self, rows: RowSet, period: Part, rate: float) -> Term:
         values = [period, *(for_profile(column, self.zone) for column in self.columns)]
-        return rows.where(self.sampling(rate)).select(numbered(values))
+        return rows.where(self.sampling(rate)).select(*numbered(values))
 
     @property
     def sample_schema(self) -> dict[str, pl.DataType]:

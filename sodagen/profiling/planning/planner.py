@@ -46,7 +46,7 @@ def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:
         return None
     single = all(len(window) == 1 for window in plan.windows)
     windows, _, reason = choose_windows(rows, plan.calendar.grain, single, 0)
-    choice = Choice(_spans(windows), f"{reason}, less the incidents")
+    choice = Choice(_spans(windows), f"{reason}, less the excluded periods")
     return replace(plan, windows=windows, choices={**plan.choices, "windows": choice})
 
 
@@ -257,9 +257,7 @@ class _Planner:
             if not any(rows.values()):
                 raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")
         if not calendar or sum(map(bool, rows.values())) < 3:
-            self.choices["windows"] = Choice(
-                "three slices", "without three periods, rows are dealt out by hash"
-            )
+            self.choices["windows"] = Choice("three slices", "without three periods, rows are split by hash")
             return (), 0
         asked = self.settings.windows
         windows, expected, reason = choose_windows(

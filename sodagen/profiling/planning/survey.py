@@ -66,7 +66,7 @@ class Survey:
         """The first rows. They show how columns are spelt, and are no sample."""
         values = [for_profile(column, self.settings.timezone.key) for column in columns]
         for days in (0, tuning.DAYS.survey_days, 100 * 365) if self.partition_days else (0,):
-            query = self._recent_rows(days).select(numbered(values), limit=PILOT_ROWS)
+            query = self._recent_rows(days).select(*numbered(values), limit=PILOT_ROWS)
             if len(
                 frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
             ):
@@ -87,7 +87,7 @@ class Survey:
         if unclear := [table.column(name) for name in dates.unclear_columns(table, values, self.settings)]:
             heads = [sql("SUBSTRING({0}, 1, 10)", call("text", column)) for column in unclear]
             recent = self._recent_rows(tuning.DAYS.survey_days)
-            query = recent.select(numbered(heads), distinct=True, limit=20_000)
+            query = recent.select(*numbered(heads), distinct=True, limit=20_000)
             values |= {
                 series.name: series
                 for series in self.source.frame(query, {c.name: pl.String() for c in unclear})
@@ -115,7 +115,7 @@ class Survey:
         return days, 1
 
     def _count(self, business_date: BusinessDate, rows: RowSet) -> tuple[dict[date, int], int]:
-        counts = RowSet.of(rows.select(numbered([business_date.day, ROWS]), group_by=1), "days")
+        counts = RowSet.of(rows.select(*numbered([business_date.day, ROWS]), group_by=1), "days")
         # As text, since drivers balk at years such as 10000 and at `infinity`.
         found = self.source.rows(counts.select(call("text", Raw("sodagen_0")), Raw("sodagen_1")))
         dated = {

@@ -42,7 +42,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             raise InputError(f"The reference to {reference.table} needs as many other_columns as columns.")
         orphaned = Orphaned(columns, other.reduced_to(keys))
         target, names = f"{other.name}.{'/'.join(key.name for key in keys)}", tuple(c.name for c in columns)
-        title = Title("{all} is always in {detail}", "{all}: всегда есть в {detail}", target)
+        title = Title("{all} is always in {detail}", detail=target)
         known = Proposal.of(
             f"in_{other.name}",
             names,
@@ -59,11 +59,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             known,
             id=check_id(names, f"orphans_{other.name}"),
             topic=f"orphans_{other.name}",
-            title=Title(
-                "Share of {all} not in {detail} is as usual",
-                "{all}: доля значений не из {detail} как обычно",
-                target,
-            ),
+            title=Title("Share of {all} not in {detail} is as usual", detail=target),
             metric=Orphans(orphaned, percent=True),
             expect=Usual(Scale.SHARE, 0.03, low=None, of=columns[0]),
         )
@@ -77,11 +73,9 @@ def total_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             _other_scope(source, plan, other, total),
             _total(other, total.column and (total.other_column or total.column)),
         )
-        title = Title("Total {0} agrees with {detail}", "{0}: сумма сходится с {detail}", other.name)
+        title = Title("Total {0} agrees with {detail}", detail=other.name)
         if not total.column:
-            title = Title(
-                "Number of rows agrees with {detail}", "Число строк сходится с {detail}", other.name
-            )
+            title = Title("Number of rows agrees with {detail}", detail=other.name)
         # All that tells two totals apart, but for how strict they are.
         variant = repr((str(other), total.other_column, total.other_date_column, total.other_where))
         yield Proposal.of(

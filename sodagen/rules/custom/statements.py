@@ -1,6 +1,7 @@
 """From a typed rule to its SQL, and back to plain words."""
 
 from datetime import date
+from functools import partial
 from math import isfinite
 
 import polars as pl
@@ -12,30 +13,31 @@ from sodagen.checks.periods import as_text
 from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.profiling.text_formats import formats_in_order
+from sodagen.reports.wording import translated
 from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
 from sodagen.sql.terms import Part, Term, call, chained, day_of, sql
 from sodagen.table import NUMBERS
 
 FORMATS = {format_.name: format_ for format_ in formats_in_order(None)}
-WORDS: dict[Test, tuple[str, str]] = {
-    "less_than": ("less than {0}", "меньше {0}"),
-    "at_most": ("at most {0}", "не больше {0}"),
-    "greater_than": ("greater than {0}", "больше {0}"),
-    "at_least": ("at least {0}", "не меньше {0}"),
-    "equal_to": ("equal to {0}", "равно {0}"),
-    "different_from": ("different from {0}", "не равно {0}"),
-    "between": ("between {0} and {1}", "от {0} до {1}"),
-    "one_of": ("one of {all}", "одно из: {all}"),
-    "none_of": ("none of {all}", "ни одно из: {all}"),
-    "filled_in": ("filled in", "заполнено"),
-    "empty": ("empty", "пусто"),
-    "unique": ("unique", "без повторов"),
+WORDS: dict[Test, str] = {
+    "less_than": "less than {0}",
+    "at_most": "at most {0}",
+    "greater_than": "greater than {0}",
+    "at_least": "at least {0}",
+    "equal_to": "equal to {0}",
+    "different_from": "different from {0}",
+    "between": "between {0} and {1}",
+    "one_of": "one of {all}",
+    "none_of": "none of {all}",
+    "filled_in": "filled in",
+    "empty": "empty",
+    "unique": "unique",
 }
-TIME_WORDS: dict[Test, tuple[str, str]] = {
-    "less_than": ("before {0}", "раньше {0}"),
-    "at_most": ("not after {0}", "не позже {0}"),
-    "greater_than": ("after {0}", "позже {0}"),
-    "at_least": ("not before {0}", "не раньше {0}"),
+TIME_WORDS: dict[Test, str] = {
+    "less_than": "before {0}",
+    "at_most": "not after {0}",
+    "greater_than": "after {0}",
+    "at_least": "not before {0}",
 }
 # The family of each test, and the topics of the built-in rules that it stands in for.
 KINDS: dict[Test, tuple[Family, tuple[str, ...]]] = {
@@ -52,15 +54,14 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
     columns = {column.name: column for column in profile.named(statement.all_columns)}
     if missing := [name for name in statement.all_columns if name not in columns]:
         raise InputError(f"the table has no column {missing[0]} to check")
-    en, ru = _words(statement, columns)
+    en, ru = (_sentence(statement, columns, language) for language in ("en", "ru"))
     family, replaces = KINDS.get(statement.must_be, (Family.VALIDITY, ()))
     if statement.other_column and statement.must_be != "unique":
         family, replaces = Family.CONSISTENCY, ORDER_TOPICS
     conditions: list[Term] = []
     if statement.when:
         conditions.append(sql("({0})", _holds(statement.when, columns)))
-        if_en, if_ru = _words(statement.when, columns)
-        en, ru, replaces = f"{en} when {if_en}", f"{ru}, если {if_ru}", ()
+        replaces = ()
     broken: Direct
     concerned: Direct = Matching(conditions[0]) if conditions else Rows()
     if statement.must_be == "unique":
@@ -128,20 +129,20 @@ def _literal(value: str, column: ColumnProfile) -> Part:
         raise InputError(f"{column.name} cannot hold {value}") from None
 
 
-def _words(claim: Claim, columns: dict[str, ColumnProfile]) -> tuple[str, str]:
-    column, test = columns[claim.column], claim.must_be
+def _words(claim: Claim, columns: dict[str, ColumnProfile], language: str) -> str:
+    column, test, say = columns[claim.column], claim.must_be, partial(translated, language=language)
     if test == "unique" and claim.other_column:
-        pair = claim.column, claim.other_column
-        return "{} and {} are unique together".format(*pair), "{} и {}: сочетание без повторов".format(*pair)
+        return say("{0} and {1} are unique together").format(claim.column, claim.other_column)
+    values = [f"“{value}”" if column.is_text else value for value in claim.values]
+    operands = [claim.other_column] if claim.other_column else values
     if test == "format":
-        format_ = FORMATS.get("".join(claim.values))
-        said = (format_.en, format_.ru) if format_ else ("", "")
+        words = format_.en if (format_ := FORMATS.get("".join(claim.values))) else ""
     else:
-        operands = (
-            [claim.other_column]
-            if claim.other_column
-            else [f"“{value}”" if column.is_text else value for value in claim.values]
-        )
-        en, ru = (TIME_WORDS if column.values.dtype.is_temporal() else WORDS).get(test, WORDS[test])
-        said = tuple(words.format(*operands, "", "", all=", ".join(operands)) for words in (en, ru))  # type: ignore[assignment]
-    return f"{claim.column} is {said[0]}", f"{claim.column} {said[1]}"
+        words = (TIME_WORDS if column.values.dtype.is_temporal() else WORDS).get(test, WORDS[test])
+    said = say(words).format(*operands, "", "", all=", ".join(operands))
+    return say("{column} is {test}").format(column=claim.column, test=said)
+
+
+def _sentence(statement: Statement, columns: dict[str, ColumnProfile], language: str) -> str:
+    words = [_words(claim, columns, language) for claim in (statement, statement.when) if claim]
+    return translated("{0} when {1}", language).format(*words) if statement.when else words[0]

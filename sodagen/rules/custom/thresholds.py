@@ -18,42 +18,32 @@ from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
 from sodagen.table import NUMBERS, Column, Table
 
-# Each metric's family, its name in both languages, and the topics of the fitted checks that it replaces.
+# Each metric's family, its name, and the topics of the fitted checks that it replaces.
 METRICS = {
-    "rows": (Family.VOLUME, "Number of rows", "Число строк", ("rows",)),
-    "missing_count": (
-        Family.COMPLETENESS,
-        "Number of rows without {0}",
-        "{0}: пропусков",
-        ("filled", "missing_share"),
-    ),
-    "missing_percent": (
-        Family.COMPLETENESS,
-        "Percent of rows without {0}",
-        "{0}: процент пропусков",
-        ("filled", "missing_share"),
-    ),
-    "duplicate_count": (Family.UNIQUENESS, "Number of repeats of {0}", "{0}: повторов", ("unique",)),
-    "distinct_count": (Family.DISTRIBUTION, "Number of different {0}", "{0}: разных значений", ("distinct",)),
-    "avg": (Family.DISTRIBUTION, "Average {0}", "{0}: среднее", ("mean",)),
-    "sum": (Family.DISTRIBUTION, "Total {0}", "{0}: сумма", ("sum",)),
-    "min": (Family.VALIDITY, "Lowest {0}", "{0}: минимум", ("floor",)),
-    "max": (Family.VALIDITY, "Highest {0}", "{0}: максимум", ("ceiling",)),
+    "rows": (Family.VOLUME, "Number of rows", ("rows",)),
+    "missing_count": (Family.COMPLETENESS, "Number of rows without {0}", ("filled", "missing_share")),
+    "missing_percent": (Family.COMPLETENESS, "Percent of rows without {0}", ("filled", "missing_share")),
+    "duplicate_count": (Family.UNIQUENESS, "Number of repeats of {0}", ("unique",)),
+    "distinct_count": (Family.DISTRIBUTION, "Number of different {0}", ("distinct",)),
+    "avg": (Family.DISTRIBUTION, "Average {0}", ("mean",)),
+    "sum": (Family.DISTRIBUTION, "Total {0}", ("sum",)),
+    "min": (Family.VALIDITY, "Lowest {0}", ("floor",)),
+    "max": (Family.VALIDITY, "Highest {0}", ("ceiling",)),
 }
 SUMMARIES: dict[str, type[Summary]] = {"avg": Mean, "sum": Total, "min": Lowest, "max": Highest}
 
 
 def threshold_checks(table: Table, settings: Settings) -> Iterator[Proposal]:
     for threshold in settings.thresholds:
-        family, en, ru, replaces = METRICS[threshold.metric]
+        family, name, replaces = METRICS[threshold.metric]
         expect = _fixed(threshold.warn, threshold.fail)
-        within_en, within_ru = _in_words(expect.warn or expect.fail or Band())
+        within = _in_words(expect.warn or expect.fail or Band())
         for column in columns_meant(table, [threshold.column], settings) if threshold.column else [None]:
             yield Proposal.of(
                 f"set_{threshold.metric}",
                 (column.name,) if column else (),
                 family,
-                Title(f"{en} is {within_en}", f"{ru} {within_ru}"),
+                Title("{detail[0]} is {detail[1]}", detail=(Title(name), within)),
                 _metric(threshold, column),
                 expect,
                 covers=replaces,
@@ -66,15 +56,11 @@ def _fixed(*bounds: Bounds | None) -> Fixed:
     return Fixed(*(Band(one.min, one.max) if one else None for one in bounds))
 
 
-def _in_words(band: Band) -> tuple[str, str]:
+def _in_words(band: Band) -> Title:
     low, high = band.printed_ends
-    if low is None:
-        return f"at most {high}", f"не больше {high}"
-    return (
-        (f"at least {low}", f"не меньше {low}")
-        if high is None
-        else (f"between {low} and {high}", f"от {low} до {high}")
-    )
+    if low and high:
+        return Title("between {detail[0]} and {detail[1]}", detail=(low, high))
+    return Title("at least {detail}", detail=low) if low else Title("at most {detail}", detail=high or "")
 
 
 def _metric(threshold: Threshold, column: Column | None) -> Metric:
