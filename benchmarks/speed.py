@@ -1,13 +1,16 @@
 """Time and memory of `sodagen suite --no-llm`, as ratios measured in one run.
 
-python -m benchmarks.speed [rows] [columns] [peer]
+python -m benchmarks.speed [rows] [columns] [tables] [peer]
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import time
+from itertools import islice, product
 from pathlib import Path
+from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
 from uv import find_uv_bin
@@ -15,6 +18,7 @@ from uv import find_uv_bin
 from benchmarks.data import nycflights13
 
 DAYS = 200
+EARLIER = "d0244a8"  # the commit of release 0.2.0
 FIFTEEN_COLUMNS = """
 SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS order_id,
        day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at,
@@ -63,8 +67,18 @@ def measure(*command):
     return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def suite(path):
-    return measure(sys.executable, "-m", "sodagen", "suite", path, "--no-llm", "--no-catalog")
+def suite(path, *options, code=None):
+    """With today's code, unless `code` is a folder that has another."""
+    start = f"import runpy, sys; sys.path.insert(0, {str(code or Path.cwd())!r}); runpy.run_module('sodagen')"
+    return measure(sys.executable, "-c", start, "suite", path, "--no-llm", "--no-catalog", *options)
+
+
+def beside_earlier(case, folder, *arguments):
+    """Both run on the same libraries."""
+    archive = subprocess.run(["git", "archive", EARLIER], check=True, capture_output=True).stdout
+    (code := folder / "earlier").mkdir()
+    subprocess.run(["tar", "x", "-C", code], input=archive, check=True)
+    return {f"{case}, 0.2.0": suite(*arguments, code=code), case: suite(*arguments)}
 
 
 def written(folder, query):
@@ -85,14 +99,19 @@ def rows(folder):
 
 
 def columns(folder):
-    def query(count):
-        values = ", ".join(KINDS[n % len(KINDS)].format(n) for n in range(1, count))
-        return (
-            "SELECT DATE '2025-01-01' + CAST(i // 1000 AS INTEGER) AS day, "
-            f"{values} FROM range(100000) rows (i)"
-        )
+    values = ", ".join(KINDS[n % len(KINDS)].format(n) for n in range(1, 1500))
+    query = (
+        f"SELECT DATE '2025-01-01' + CAST(i // 1000 AS INTEGER) AS day, {values} FROM range(100000) rows (i)"
+    )
+    return beside_earlier("1,500 columns", folder, written(folder, query))
 
-    return {f"{count:,} columns": suite(written(folder, query(count))) for count in (150, 1500)}
+
+def tables(root):
+    table = written(root, FIFTEEN_COLUMNS.format(days=100, rows=10_000))
+    (root / "tables").mkdir()
+    for name in islice(product(ascii_lowercase, repeat=2), 200):
+        shutil.copy(table, root / "tables" / f"{'_'.join(name)}.parquet")
+    return beside_earlier("200 tables", root, root / "tables" / "*.parquet", "-o", root / "checks", "--force")
 
 
 def peer(folder):
@@ -126,7 +145,7 @@ def peer(folder):
 
 def main():
     print("| Case | Seconds | Peak MB | Time against the case above |\n|---|---|---|---|")
-    for case in (rows, columns, peer):
+    for case in (rows, columns, tables, peer):
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as folder:
                 (first, (base, base_memory)), (second, (seconds, memory)) = case(Path(folder)).items()
