@@ -209,3 +209,12 @@ def test_whole_rows_stay_checked_when_a_column_goes(kind):
     sodagen.accept(FILE, LAST)
     load(pl.concat([keyless, keyless.filter(DAY == LAST)]).drop("status"))
     assert (LAST, "unique_rows") in alarms()
+
+
+def test_a_persons_count_can_still_alarm_after_all_rows_were_accepted():
+    generate("suite", SHOP)
+    own = "  - mine = 0:\n      mine expression: COUNT(CASE WHEN amount < 0 THEN 1 END)\n  - schema:"
+    FILE.write_text(FILE.read_text().replace("  - schema:", own))
+    load(changed(SHOP, "amount", -1, since(2)))
+    sodagen.accept(FILE, LAST, checks="mine")
+    assert [day for day, id_ in alarms([ago(1), LAST]) if id_ == "mine"] == [ago(1)]

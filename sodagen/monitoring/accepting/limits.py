@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
-from math import ceil, floor, sqrt
+from math import ceil, floor, inf, sqrt
 from statistics import median
 
 from sodagen.checks.check import Band
@@ -76,17 +76,14 @@ def _is_at_the_end(edit: Edit, band: Band, report: Report, result: Result) -> bo
     metric, value = edit.metric, result.value or 0
     if not report.period or (band.low is not None and value < band.low):
         return bool(report.period) and value == 0
-    # Foreign SQL has no unit, so it counts as a share wherever it could be one.
-    is_share = metric.unit == "%" if metric else (band.high or 0) < 100 >= value
-    most = 100 if is_share else report.rows or 0
-    if metric and isinstance(metric.base, Duplicates):  # a double load makes half of the rows surplus
-        return value >= NEARLY_ALL * most / 2
-    is_flag = (
-        isinstance(metric.base, SameAsBefore)
-        if metric
-        else (band, value) == (Band(high=0), 1) and "${" in edit.check.sql
-    )
-    return is_flag or (NEARLY_ALL * most <= value <= most and (is_share or band.low is None))
+    rows = (report.rows or 0) if band.low is None else inf
+    if not metric:  # foreign SQL may be a share, a count, or a yes or no about other periods
+        is_flag = (band, value) == (Band(high=0), 1) and "${" in edit.check.sql
+        return is_flag or any(NEARLY_ALL * most <= value <= most for most in (100, rows))
+    most = 100 if metric.unit == "%" else rows
+    # A double load makes half of the rows surplus.
+    least = NEARLY_ALL * most / (2 if isinstance(metric.base, Duplicates) else 1)
+    return isinstance(metric.base, SameAsBefore) or least <= value <= most
 
 
 def _lasting_run(
