@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from sodagen.calibration.bands import LASTING
+from sodagen import tuning
 from sodagen.calibration.fitting import calibrate
 from sodagen.calibration.naming import name_checks
 from sodagen.calibration.suite import Suite
@@ -76,7 +76,7 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
         if isinstance(trial.check.metric, Invalid) and trial.check.metric.allowed and broken.any()
         for column in profile.named(trial.check.columns)
     )
-    lasting = min(LASTING, max(2, profile.layout.periods // 3))
+    lasting = min(tuning.LASTING, max(2, profile.layout.periods // 3))
     return max(by_column.values(), default=0) >= lasting or any(
         not set(column.values.filter(~broken).unique()).issuperset(allowed) for column, allowed in lists
     )

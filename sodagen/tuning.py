@@ -39,5 +39,39 @@ SENSITIVITIES = {"low": (1.4, 0.005), "normal": (1.0, 0.02), "high": (0.7, 0.06)
 USUAL_CANDIDATES, MARGIN_GROWTH = 100, 0.06  # more checks are more chances of a false alarm
 SAMPLED_MARGIN_FACTOR = 1.2  # a sample has shown less of the tails
 
-# Mining
+# Mining relations
 BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and still hold as a rule
+
+# Bands
+DEVIATIONS = 5  # a suite has scores of checks and real metrics have long tails, so three are far too few
+BEYOND_EXTREME = 1.4  # times the farthest past value, as the next extreme is farther still
+FAIL_MARGIN_FACTOR = 2.5  # times the margin of a warning, since a failure stops a pipeline
+LASTING = 7  # periods, after which a change is the new level: every weekday has shown it
+FEWEST_ROWS_TO_FAIL = 100  # in the history. Fewer are too little evidence to stop a pipeline
+MOST_EMPTY = 0.08  # of the periods. A table that is empty more often is not expected to have rows
+SMALL_PERIOD = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
+LARGE_ENOUGH = 100  # rows, with which a period is judged however large the others are
+FEWEST_WHOLE = 7  # periods that were read whole. Fewer confirm a key, but set no band
+REPLAY_ORIGINS = (0.5, 0.67, 0.83)  # of the history: fits that end there are judged on what follows
+WIDENINGS = (1.25, 1.5, 2)  # that a noisy check is tried with, so that it is widened no more than helps
+RARELY_BROKEN = 0.05  # of the periods. A person's rule that is broken more often would only be muted
+LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change the file every day
+
+# Excluded periods
+MOST_EPISODES = 3  # what happens more often is the table's nature
+MOST_EXCLUDED = 0.4  # of the periods, as one window of three may be broken throughout
+LONGEST_LIVE = 31  # periods. A change that has lasted longer is known to everybody
+SETTLING = 1 / 3  # of the history may still be filling, so that most of it shows the settled level
+
+# Rules
+MINED_ROWS = 30_000  # enough to refute a relation, and each pair of columns reads them all
+MINED_COLUMNS = 40  # as pairs and triples grow fast
+MAX_CONFLICT_SHARE = 0.005  # of the rows, since names do get corrected
+SURE_KEY = 0.2  # if chance would repeat this share of the rows and none repeats, the key is the grain
+SHAPE_COVERS = 0.99  # of the rows. Rarer shapes are taken for errors
+MOST_LOOKBACKS = 12  # checks for new values, as each is a query over many periods at run time
+PILE = 0.1  # of the rows at one round number mark the top of a scale
+FEW_VALUES = 300  # in a window, which have not shown the tails
+BURST = 0.1  # of the rows, suddenly taken by a new value, is a fault and no new category
+NEWEST_BURST = 14  # periods, after which a new value has come to stay
+FORMAT_SHARE = 0.6  # of the values must have a format: a clear majority, with room for errors

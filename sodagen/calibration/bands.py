@@ -6,16 +6,12 @@ from functools import lru_cache
 from itertools import accumulate
 from math import ceil, inf, sqrt
 
+from sodagen import tuning
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import Band, Never, Scale, Usual
 from sodagen.common.rounding import outward
 
-# A suite has scores of checks and real metrics have long tails, so three deviations are far too few.
-DEVIATIONS = 5
-BEYOND_EXTREME = 1.4
-GROSS = 2.5  # times the margin of a warning
 GROSS_AT_LEAST = {Scale.SHARE: 0.5, Scale.SIZE: 0.6, Scale.ROOT: 1.2, Scale.PLAIN: 0}
-LASTING = 7  # periods, after which a change is the new level
 
 
 @dataclass(frozen=True)
@@ -38,19 +34,23 @@ class Margins:
 
 def level_change(values: Sequence[float], least: float) -> int | None:
     """Where the values moved to a level that they have kept since."""
-    if len(values) < 2 * LASTING or max(values) - min(values) <= least:
+    if len(values) < 2 * tuning.LASTING or max(values) - min(values) <= least:
         return None
-    centre = median(values[-LASTING:])
+    centre = median(values[-tuning.LASTING :])
     distances = [abs(value - centre) for value in values]
-    far = quantile(sorted(distances), 1 - LASTING / 2 / len(values))
+    far = quantile(sorted(distances), 1 - tuning.LASTING / 2 / len(values))
     # The split with the most periods far from today's level before it, and the fewest after it.
     lead = list(accumulate([1 if distance > far / 2 else -1 for distance in distances]))
-    split = 1 + max(range(len(values) - LASTING), key=lead.__getitem__)
+    split = 1 + max(range(len(values) - tuning.LASTING), key=lead.__getitem__)
     before, after = values[:split], values[split:]
-    if lead[split - 1] < LASTING - 2 or len(before) < LASTING:
+    if lead[split - 1] < tuning.LASTING - 2 or len(before) < tuning.LASTING:
         return None
     jump = abs(median(after) - median(before))
-    return split if jump > max(least, DEVIATIONS * max(robust_stddev(before), robust_stddev(after))) else None
+    return (
+        split
+        if jump > max(least, tuning.DEVIATIONS * max(robust_stddev(before), robust_stddev(after)))
+        else None
+    )
 
 
 def on_scale(points: Sequence[Point], expect: Usual) -> list[float]:
@@ -91,7 +91,11 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
         margins.append(
             small_sample_factor
-            * max(DEVIATIONS * deviation(distances, floor), BEYOND_EXTREME * distances[-1], expect.least)
+            * max(
+                tuning.DEVIATIONS * deviation(distances, floor),
+                tuning.BEYOND_EXTREME * distances[-1],
+                expect.least,
+            )
         )
     return Margins(centre, *margins)
 
@@ -107,7 +111,7 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
             if margin <= expect.most * max(1, margin_factor)
             else None
         )
-        gross = max(GROSS * margin, GROSS_AT_LEAST[expect.scale])
+        gross = max(tuning.FAIL_MARGIN_FACTOR * margin, GROSS_AT_LEAST[expect.scale])
         fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect, one_row))
         warn.append(_short_of_the_end(points, expect, sign, margin_factor) if edge is None else edge)
     if warn == [None, None]:

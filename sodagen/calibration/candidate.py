@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, floor
 
+from sodagen import tuning
 from sodagen.calibration import exclusions
 from sodagen.calibration.bands import Limits, never_limits, usual_limits
 from sodagen.calibration.points import Point, median
 from sodagen.checks.check import Band, Fixed, Loaded, Never, NoEvent, Origin, Proposal, Usual
 from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
 from sodagen.checks.metrics import Metric, Rows
-
-FEWEST_ROWS_TO_FAIL = 100
-MOST_EMPTY = 0.08  # of the periods that are expected to have rows
 
 
 @dataclass
@@ -84,7 +82,7 @@ class Candidate:
                 return None if any(point.value for point in points) else Limits(**{level: Band(high=0)})
             case Loaded():
                 often_empty = sum(not point.value for point in self.points) > max(
-                    1, MOST_EMPTY * len(self.points)
+                    1, tuning.MOST_EMPTY * len(self.points)
                 )
                 return None if often_empty else Limits(fail=Band(low=1))
             case Fixed(warn, fail):
@@ -102,7 +100,7 @@ class Candidate:
     def _is_unsure(self) -> bool:
         """A failure stops a pipeline, which the model's word or a few rows must not do."""
         few_rows = (
-            sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
+            sum(point.size for point in self.kept) < tuning.FEWEST_ROWS_TO_FAIL
             and self.check.origin is not Origin.CATALOG
         )
         return few_rows or self.check.origin is Origin.MODEL

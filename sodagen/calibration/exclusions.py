@@ -2,33 +2,20 @@
 
 from collections.abc import Sequence
 
-from sodagen.calibration.bands import (
-    DEVIATIONS,
-    LASTING,
-    deviation,
-    noise_floor,
-    on_scale,
-    tolerance,
-    usual_limits,
-)
+from sodagen import tuning
+from sodagen.calibration.bands import deviation, noise_floor, on_scale, tolerance, usual_limits
 from sodagen.calibration.points import TRANSFORMS, Point, episodes, median, robust_stddev
 from sodagen.checks.check import Usual
 
-# What happens more often than this is the table's nature.
-MOST_EPISODES = 3
 # But a fifth of the rows breaking an invariant is a fault, even on this share of the periods.
 MOST_PLAIN_EPISODES, PLAIN = 0.07, 0.2
-# One window of three may be broken throughout.
-MOST_PERIODS = 0.4
-# A change that has lasted for more periods than these is no longer news to anybody.
-LONGEST_LIVE = 31
 
 
 def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
-    allowed = MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
+    allowed = tuning.MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
     if plain:
         allowed = max(allowed, round(MOST_PLAIN_EPISODES * len(points)))
-    return len(episodes(periods, gap)) <= allowed and len(periods) <= MOST_PERIODS * len(points)
+    return len(episodes(periods, gap)) <= allowed and len(periods) <= tuning.MOST_EXCLUDED * len(points)
 
 
 def trailing(periods: Sequence[int] | set[int], points: Sequence[Point]) -> int:
@@ -48,10 +35,10 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
             (sign * (value - centre), point.period) for value, point in zip(values, points, strict=True)
         )
         distances = [distance for distance, _ in ranked]
-        for cut in range(max(2, round(len(ranked) * (1 - MOST_PERIODS))), len(ranked)):
+        for cut in range(max(2, round(len(ranked) * (1 - tuning.MOST_EXCLUDED))), len(ranked)):
             if distances[cut] > max(1.8 * distances[cut - 1], 1.5 * expect.least):
                 periods = [period for _, period in ranked[cut:]]
-                if distances[cut] > 1.5 * DEVIATIONS * deviation(distances[:cut], floor) and _is_rare(
+                if distances[cut] > 1.5 * tuning.DEVIATIONS * deviation(distances[:cut], floor) and _is_rare(
                     periods, points
                 ):
                     found.update(periods)
@@ -61,8 +48,8 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
 
 def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
     """The newest periods, if they have jumped out of the band of the earlier ones and stayed out."""
-    earlier = points[: len(points) - min(LONGEST_LIVE, len(points) // 3)]
-    if len(earlier) < LASTING:
+    earlier = points[: len(points) - min(tuning.LONGEST_LIVE, len(points) // 3)]
+    if len(earlier) < tuning.LASTING:
         return set()
     apart = outliers(earlier, expect)
     limits = usual_limits([point for point in earlier if point.period not in apart], expect, 1)
@@ -79,13 +66,13 @@ def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
     # A trend or a season gets there step by step.
     sudden = abs(first - before) > 0.7 * abs(now - usual) and abs(first - now) < 0.3 * abs(now - usual)
     is_gross = limits.fail is not None and median(point.value for point in run) not in limits.fail
-    return {point.period for point in run} if sudden and (is_gross or count <= 2 * LASTING) else set()
+    return {point.period for point in run} if sudden and (is_gross or count <= 2 * tuning.LASTING) else set()
 
 
 def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
     """A learned range or list is outgrown step by step."""
     first, share = (median(point.value / point.size for point in part) for part in (run[:2], run))
-    return len(run) <= LONGEST_LIVE and first >= share / 2 and (by_nature or share >= PLAIN / 4)
+    return len(run) <= tuning.LONGEST_LIVE and first >= share / 2 and (by_nature or share >= PLAIN / 4)
 
 
 def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
@@ -96,7 +83,7 @@ def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
         plain = all(by_period[period].value >= PLAIN * by_period[period].size for period in periods)
         ongoing = trailing(periods, points)
         if not _is_rare(periods, points, 3, plain) or (
-            ongoing >= LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
+            ongoing >= tuning.LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
         ):
             continue
         if calm:

@@ -7,7 +7,7 @@ from datetime import date
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import evidence
-from sodagen.calibration.forms import FEWEST_WHOLE, Past, column_starts
+from sodagen.calibration.forms import Past, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
@@ -100,7 +100,7 @@ def _columns_of(checks: Iterable[Proposal]) -> tuple[str, ...]:
 
 def _measurable(candidates: Sequence[Proposal], plan: Plan) -> list[Proposal]:
     """Those that the history, as far as it is read, can support."""
-    few_whole = plan.scan.sampled and plan.scan.whole < FEWEST_WHOLE
+    few_whole = plan.scan.sampled and plan.scan.whole < tuning.FEWEST_WHOLE
 
     def lacks_history(check: Proposal) -> bool:
         return bool(plan.thin or (few_whole and not all(map(extrapolates, check.metric.measures()))))

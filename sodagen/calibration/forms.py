@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from math import inf
 
+from sodagen import tuning
 from sodagen.calibration.bands import level_change, margins_of
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
@@ -18,10 +19,6 @@ from sodagen.checks.metrics import Direct, Missing, Percent, Rows
 from sodagen.common.rounding import outward
 from sodagen.profiling.planning.plan import Plan
 from sodagen.sql.terms import ALL
-
-SMALL = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
-LARGE_ENOUGH = 100
-FEWEST_WHOLE = 7
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,9 @@ class Past:
         ]
         # The few periods that the scan budget left whole confirm a key, but set no band.
         calendar = self.plan.calendar
-        fewest = calendar.grain.spans.established if calendar and self.start_of(check) else FEWEST_WHOLE
+        fewest = (
+            calendar.grain.spans.established if calendar and self.start_of(check) else tuning.FEWEST_WHOLE
+        )
         return [] if first and isinstance(check.expect, Usual) and len(points) < fewest else points
 
 
@@ -147,7 +146,7 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     """The size below which a period is small, and whether such periods are to be expected."""
     loaded = sorted(size for size, count in zip(sizes, rows, strict=True) if count)
     usual = quantile(loaded, 0.6)
-    fewest = max(1, min(LARGE_ENOUGH, SMALL * usual), min(10, usual / 2))
+    fewest = max(1, min(tuning.LARGE_ENOUGH, tuning.SMALL_PERIOD * usual), min(10, usual / 2))
     # A column that is mostly empty may be wholly so one day, which leaves nothing to average.
     sparse = usual < 30 and list(sizes) != list(rows)
     regular = sparse or loaded[len(loaded) // 50] < fewest
@@ -185,7 +184,9 @@ def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past
     values, to_scale = sorted(point.value for point in trial.kept), TRANSFORMS[expect.scale][0]
     usual = float(f"{median(point.value for point in trial.kept[-14:]):.4g}")
     if expect.scale is Scale.SIZE:
-        small = trial.check.metric == Rows() and (values[len(values) // 10] < SMALL * usual or usual < 50)
+        small = trial.check.metric == Rows() and (
+            values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < 50
+        )
         pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
         metric, expect = Relative(trial.check.metric, lags, usual, pad), replace(expect, low=0)
     else:

@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import Past
 from sodagen.calibration.points import Point, median, robust_stddev
@@ -17,7 +18,6 @@ from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 
-SETTLING = 1 / 3  # of the history, at most
 FEWEST_PERIODS = 12
 
 
@@ -89,7 +89,7 @@ def _row_shortfalls(past: Past) -> list[float]:
 
 def _run(values: Sequence[float]) -> list[float]:
     """By how much the newest values stand above the settled ones, newest first, for as long as they do."""
-    old = values[: round(len(values) * (1 - SETTLING))]
+    old = values[: round(len(values) * (1 - tuning.SETTLING))]
     if len(old) < 6:
         return []
     centre, noise = median(old), max(robust_stddev(old), 0.005)

@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.checks.check import Family
-
-ORIGINS = (0.5, 0.67, 0.83)
-WIDENINGS = (1.25, 1.5, 2)
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ def hold_budget(
     trials: Sequence[Candidate], periods: int, incidents: set[int], budget: float
 ) -> tuple[list[Candidate], Replay]:
     """Widens the checks that alarm most, and drops those that go on alarming."""
-    cuts = [*(round(periods * origin) for origin in ORIGINS), periods]
+    cuts = [*(round(periods * origin) for origin in tuning.REPLAY_ORIGINS), periods]
     replayed = len(set(range(cuts[0], periods)) - incidents)
     alarms = {index: _alarms(trial, cuts) - incidents for index, trial in enumerate(trials)}
     untried = {index for index in alarms if alarms[index]}
@@ -33,7 +31,7 @@ def hold_budget(
         worst = max(sorted(untried), key=lambda index: sum(1 / checks_on[period] for period in alarms[index]))
         untried.remove(worst)
         trial, start = trials[worst], trials[worst].margin_factor
-        for widening in WIDENINGS:
+        for widening in tuning.WIDENINGS:
             wider = replace(trial, margin_factor=start * widening)
             if wider.limits() and len(left := _alarms(wider, cuts) - incidents) < len(alarms[worst]):
                 trial.margin_factor, alarms[worst] = wider.margin_factor, left

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from math import ceil
 
+from sodagen import tuning
 from sodagen.calibration.bands import Limits, never_limits, tolerance
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import counted, evidence
@@ -18,7 +19,6 @@ from sodagen.errors import InputError
 from sodagen.sources.base import RefusedQuery, Source
 
 TRIED_PERIODS = 7  # for a query that has to run once for each
-RARELY = 0.05  # of the periods; a rule that is broken more often would only be muted
 
 
 def measure(check: Proposal, past: Past, source: Source) -> tuple[Proposal, Candidate]:
@@ -37,7 +37,7 @@ def measure(check: Proposal, past: Past, source: Source) -> tuple[Proposal, Cand
     trial = Candidate(replace(check, what=check.what.rstrip(".")), points, excluded=outbreaks(points))
     limits, tolerant = (
         Limits(fail=Band(high=0)),
-        sum(bool(p.value) for p in trial.kept) > RARELY * len(trial.kept),
+        sum(bool(p.value) for p in trial.kept) > tuning.RARELY_BROKEN * len(trial.kept),
     )
     if tolerant:
         most = max(point.value for point in trial.kept)

@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.metrics import Value
@@ -21,8 +22,6 @@ from sodagen.sql.terms import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 
 MOST_TALLIED = 300
-BURST = 0.1  # of the rows
-NEWEST_BURST = 14  # periods, after which a new value has come to stay
 LOOKED_AT = 3000  # values, for formats
 NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s*$"
 # North America, no discount and a minus sign are real values where they are common.
@@ -176,6 +175,8 @@ def _tallies(values: pl.Series, layout: Layout) -> tuple[Tally, ...]:
 def _is_burst(rows: int, periods: int, earliest: date, latest: date, sizes: Mapping[date, int]) -> bool:
     """Whether a value suddenly took a good part of the rows, and has gone again or is still very new."""
     span = [size for period, size in sizes.items() if earliest <= period <= latest]
-    longest = min(NEWEST_BURST, len(sizes) / 3) if latest == max(sizes) else 0.4 * len(sizes)
-    sudden = earliest > min(sizes) and periods >= 0.8 * len(span) and rows >= max(20, BURST * sum(span))
+    longest = min(tuning.NEWEST_BURST, len(sizes) / 3) if latest == max(sizes) else 0.4 * len(sizes)
+    sudden = (
+        earliest > min(sizes) and periods >= 0.8 * len(span) and rows >= max(20, tuning.BURST * sum(span))
+    )
     return sudden and len(span) <= longest

@@ -6,13 +6,12 @@ from math import ceil
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.common.rounding import outward
 from sodagen.profiling.stats import number
 
-FEW = 300  # values in a window, which have not shown the tails
 # Beyond the extreme, as a multiple of its distance from the median.
 ROOM, ROOM_FOR_A_TAIL = 0.7, 1.5
-PILE = 0.1  # of the rows, at the top of a scale
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class _Windows:
 
 def usual_range(windows: Sequence[pl.Series]) -> Range:
     seen = _Windows(windows)
-    few, p01, p99 = min(map(len, seen.parts)) < FEW, seen.at(0.01), seen.at(0.99)
+    few, p01, p99 = min(map(len, seen.parts)) < tuning.FEW_VALUES, seen.at(0.01), seen.at(0.99)
     low_tail, high_tail = p01 - seen.least > seen.span / 2, seen.most - p99 > seen.span / 2
     low, open_below = _floor(seen, low_tail, few)
     high, open_above = _ceiling(seen, high_tail, few)
@@ -81,7 +80,9 @@ def _ceiling(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
     if seen.least < 0 >= seen.most and not seen.drift(0.5):
         return 0, False
     # The top of a scale, such as five stars: a round number that many rows have and none passes.
-    piled = all(number((part == seen.most).mean()) >= PILE and part[-1] == seen.most for part in seen.parts)
+    piled = all(
+        number((part == seen.most).mean()) >= tuning.PILE and part[-1] == seen.most for part in seen.parts
+    )
     if piled and not few and seen.most in (1, 5, 10, 100) and seen.least < seen.most:
         return seen.most, False
     tail = tail or seen.most - seen.median > 8 * (seen.median - seen.least) > 0

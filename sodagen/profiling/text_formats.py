@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
 
-RECOGNISED = 0.6
 OCTET = "(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
 LATIN = "^[ -~]*$"
 HEX = "[0-9a-fA-F]"
@@ -65,7 +65,7 @@ def recognise(text: pl.Series, spelling: Spelling | None) -> dict[Format, float]
     shares = {
         format_: format_.matches(text).sum() / max(1, len(text)) for format_ in formats_in_order(spelling)
     }
-    found = {format_: float(share) for format_, share in shares.items() if share >= RECOGNISED}
+    found = {format_: float(share) for format_, share in shares.items() if share >= tuning.FORMAT_SHARE}
     # Prices such as 10 and 10.5 are not whole numbers with some errors.
     if INTEGER in found and found[FLOAT] > found[INTEGER] + 0.01:
         del found[INTEGER]

@@ -7,17 +7,11 @@ from operator import add, mul
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import (
-    DOMINANT,
-    MINED_COLUMNS,
-    about,
-    holds_as_a_rule,
-    mining_rows,
-    threat_to,
-)
+from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql.terms import Term, call, sql
 
 CONSISTENCY = Family.CONSISTENCY
@@ -27,7 +21,7 @@ OPERATIONS = (("+", add, Title("{0} equals {1} plus {2}")), ("*", mul, Title("{0
 
 
 def _amounts(profile: Profile) -> list[ColumnProfile]:
-    return [column for column in profile.having(Role.MEASURE) if column.distinct > 2][:MINED_COLUMNS]
+    return [column for column in profile.having(Role.MEASURE) if column.distinct > 2][: tuning.MINED_COLUMNS]
 
 
 def _holds(rows: pl.DataFrame, offence: pl.Expr) -> bool:

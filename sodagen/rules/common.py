@@ -13,8 +13,6 @@ from sodagen.profiling.profile import ColumnProfile, Profile
 
 # What several rules guard against, so that the clearest of their checks is kept.
 DOMINANT, OUT_OF_RANGE = "a dominant value", "values out of range"
-MINED_ROWS = 30_000
-MINED_COLUMNS = 40
 
 
 def about(
@@ -48,12 +46,12 @@ def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFr
     """Whole periods from across the sample: `period`, and the columns as `0`, `1` and so on."""
     layout = profile.layout
     frame = pl.DataFrame({"period": layout.period, **{str(n): c.values for n, c in enumerate(columns)}})
-    every = 1 + len(frame) // MINED_ROWS
+    every = 1 + len(frame) // tuning.MINED_ROWS
     # Never every seventh, which would be one weekday; and at least eight, of which one may be broken.
     every = max(1, min(every + (every % 7 == 0), layout.periods // 8))
     periods = layout.period.unique().sort(descending=True).gather_every(every)
     frame = frame.filter(pl.col("period").is_in(periods.implode()))
-    return frame.filter(pl.int_range(pl.len()).over("period") < 2 * MINED_ROWS // len(periods))
+    return frame.filter(pl.int_range(pl.len()).over("period") < 2 * tuning.MINED_ROWS // len(periods))
 
 
 def holds_as_a_rule(offences: pl.Series, rows: pl.Series, max_share: float = 0) -> bool:

@@ -11,7 +11,7 @@ from sodagen.checks.check import Family, Never, Origin, Proposal, Scale, Title, 
 from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent, Value
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import MINED_COLUMNS, about, mining_rows
+from sodagen.rules.common import about, mining_rows
 from sodagen.sql.terms import sql
 from sodagen.table import TEXTS, Type
 
@@ -63,7 +63,9 @@ def _missing(profile: ColumnProfile) -> Missing:
 
 def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
-    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.since][:MINED_COLUMNS]
+    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.since][
+        : tuning.MINED_COLUMNS
+    ]
     switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
     if not gappy:
         return

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Title
 from sodagen.checks.summaries import Conflicts
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import DOMINANT, MINED_COLUMNS, about, holds_as_a_rule, mining_rows
+from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows
 from sodagen.sql.terms import Term, sql
-
-MAX_CONFLICT_SHARE = 0.005
 
 
 def determined_columns(profile: Profile) -> Iterator[Proposal]:
@@ -21,7 +20,7 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
         for c in profile.having(*roles)
         if c.distinct > 1 and c.missing_share < 0.5 and not (c.meaning.unique or c.since)
     ]
-    columns = sorted(columns, key=lambda column: roles.index(column.role))[:MINED_COLUMNS]
+    columns = sorted(columns, key=lambda column: roles.index(column.role))[: tuning.MINED_COLUMNS]
     if len(columns) < 2:
         return
     rows = mining_rows(profile, columns)
@@ -53,7 +52,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never("warn", max_violation_percent=100 * MAX_CONFLICT_SHARE),
+        Never("warn", max_violation_percent=100 * tuning.MAX_CONFLICT_SHARE),
     )
 
 
@@ -67,7 +66,7 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never("warn", max_violation_percent=100 * MAX_CONFLICT_SHARE),
+        Never("warn", max_violation_percent=100 * tuning.MAX_CONFLICT_SHARE),
         covers=covers,
     )
 
@@ -87,9 +86,9 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[i
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(periods[other], compared[other], MAX_CONFLICT_SHARE) and _holds_across_periods(
-            rows, str(key), other
-        ):
+        if holds_as_a_rule(
+            periods[other], compared[other], tuning.MAX_CONFLICT_SHARE
+        ) and _holds_across_periods(rows, str(key), other):
             # Were the columns unrelated, this many groups would hold a second value.
             top = number(
                 rows[other].drop_nulls().alias("value").value_counts(normalize=True)["proportion"].max()

@@ -7,6 +7,7 @@ from itertools import groupby
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.profiling.profile import ColumnProfile
 
 CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9", "Я": "А-ЯЁ", "я": "а-яё"}
@@ -18,7 +19,6 @@ WORDS = {
     "я": "small Cyrillic letters",
 }
 MARKS = "_.,:/#*+@=() -"  # the dash last, where a class takes it literally
-COVERED = 0.99
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def _usual_masks(column: ColumnProfile) -> list[str]:
     masks: list[str] = []
     for kind in usual:
         size = sum(count for _, count, _ in kind)
-        if covered < COVERED * total or size > 0.005 * total:
+        if covered < tuning.SHAPE_COVERS * total or size > 0.005 * total:
             masks += [mask for mask, _, windows in kind if len(windows) >= needed] or [kind[0][0]]
             covered += size
     return masks if total > 0.6 * len(rows) else []

@@ -5,6 +5,7 @@ from itertools import islice
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import SeenShare
 from sodagen.checks.measures import Recurring
@@ -21,8 +22,6 @@ from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
-# Each is a query of its own at run time, over the periods that it looks back on.
-MOST_LOOKBACKS = 12
 LONGEST_LISTED = 200
 
 
@@ -110,7 +109,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         if (column.role is not Role.CATEGORY or column.personal or not column.meaning.closed)
         and _unseen_share(column) < 0.5
     )
-    for column in islice(recurring, MOST_LOOKBACKS):
+    for column in islice(recurring, tuning.MOST_LOOKBACKS):
         title = Title("Share of new values of {0} is as usual")
         what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)

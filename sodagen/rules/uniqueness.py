@@ -6,6 +6,7 @@ from itertools import combinations
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import ANY_KEY, Family, Never, Origin, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.measures import Recurring
@@ -20,8 +21,6 @@ REPEATS = "repeated rows"
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
-# Where chance would repeat this share of the rows and none does repeat, the table has a row for each key.
-SURE_KEY = 0.2
 
 
 def keys(profile: Profile) -> Iterator[Proposal]:
@@ -54,7 +53,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
     if not declared and not single:
         for columns, by_chance in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            expect = Never("warn", max_violation_percent=0, allow_outliers=by_chance < SURE_KEY)
+            expect = Never("warn", max_violation_percent=0, allow_outliers=by_chance < tuning.SURE_KEY)
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=())
 
 

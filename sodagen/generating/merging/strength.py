@@ -4,14 +4,13 @@ import re
 from dataclasses import replace
 from math import inf
 
+from sodagen import tuning
 from sodagen.checks.check import Band, Proposal
 from sodagen.checks.comparisons import Lagged
 from sodagen.common.text import as_plain_text
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.generating.merging.replay import Limits
 from sodagen.reports.wording import exception_words
-
-LOOSEST = 2.5  # times the margin that a fresh fit has
 
 
 def _ends(band: Band | None) -> tuple[float, float]:
@@ -56,10 +55,13 @@ def why_stronger(old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, centre
         return "It can fail now"
     was, now = _ends(before.warn or before.fail), _ends(fresh.warn or fresh.fail)
     sides = (
-        abs(a - centre) > LOOSEST * abs(b - centre) and abs(a) < inf for a, b in zip(was, now, strict=True)
+        abs(a - centre) > tuning.LOOSEST * abs(b - centre) and abs(a) < inf
+        for a, b in zip(was, now, strict=True)
     )
     (low, high), (new_low, new_high) = _range(old), _range(printed)
-    wide = high - low > LOOSEST * (new_high - new_low) or (low == -inf and high > LOOSEST * new_high > 0)
+    wide = high - low > tuning.LOOSEST * (new_high - new_low) or (
+        low == -inf and high > tuning.LOOSEST * new_high > 0
+    )
     return "Its limits were far wider than the data needs" if wide or any(sides) else None
 
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import Any, Literal
 
+from sodagen import tuning
 from sodagen.llm.question import Answer, Question, advised, samples, short
 from sodagen.profiling.profile import ColumnProfile, Role
-from sodagen.profiling.text_formats import CARD, EMAIL, IP, PHONE, RECOGNISED, URL, UUID, Format
+from sodagen.profiling.text_formats import CARD, EMAIL, IP, PHONE, URL, UUID, Format
 
 SETTLED = 0.95
 
@@ -20,7 +21,7 @@ def _fitting(column: ColumnProfile) -> dict[Format, float]:
     shares = {
         f: values.str.contains(f.pattern).sum() / len(values) for f in (EMAIL, UUID, CARD, PHONE, IP, URL)
     }
-    return {format_: float(share) for format_, share in shares.items() if share >= RECOGNISED}
+    return {format_: float(share) for format_, share in shares.items() if share >= tuning.FORMAT_SHARE}
 
 
 def is_open(column: ColumnProfile) -> bool:
