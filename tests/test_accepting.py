@@ -218,3 +218,34 @@ def test_a_persons_count_can_still_alarm_after_all_rows_were_accepted():
     load(changed(SHOP, "amount", -1, since(2)))
     sodagen.accept(FILE, LAST, checks="mine")
     assert [day for day, id_ in alarms([ago(1), LAST]) if id_ == "mine"] == [ago(1)]
+
+
+def test_a_persons_filtered_check_keeps_its_period():
+    generate("suite", SHOP)
+    own = "  - row_count > 0:\n      identity: mine\n      filter: status = 'New'\n  - schema:"
+    FILE.write_text(FILE.read_text().replace("  - schema:", own))
+    load(changed(SHOP, "status", pl.lit("Paid"), since(2) & (pl.col("status") == "New")))
+    sodagen.accept(FILE, LAST, checks="mine")
+    assert [day for day, id_ in alarms([ago(2), ago(1), LAST]) if id_ == "mine"] == [ago(1)]
+
+
+def test_no_limit_moves_past_the_cap_of_an_average_without_a_note():
+    generate("suite", SHOP)
+    FILE.write_text(FILE.read_text().replace("AVG(CASE", "AVG( CASE"))
+    limits = checks()["amount__mean"].limits
+    load(changed(SHOP, "amount", pl.col("amount") * 100, since(5)))
+    sodagen.accept(FILE, LAST, checks="amount__mean")
+    assert checks()["amount__mean"].limits == limits and (ago(1), "amount__mean") in alarms(ago(1))
+    assert "Mean(" not in FILE.read_text()
+
+
+def test_comments_inside_a_list_stay():
+    generate("suite", SHOP)
+    listed = "\n        - New  # asked for by finance\n        # - Lost\n        - Paid\n        - Sent"
+    FILE.write_text(FILE.read_text().replace(" ['New', 'Paid', 'Sent']", listed))
+    load(changed(SHOP, "status", pl.lit("Held"), pl.col("order_id") == SHOP["order_id"][-1]))
+    sodagen.accept(FILE, LAST)
+    assert (
+        "# asked for by finance\n      # - Lost\n      valid values: [New, Paid, Sent, 'Held']"
+        in FILE.read_text()
+    )

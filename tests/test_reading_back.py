@@ -78,3 +78,12 @@ def test_accepting_different_checks_merges_in_git(kind):
     FILE.write_bytes(subprocess.run(merge, check=True, capture_output=True).stdout)
     assert sodagen.run(FILE, LAST).outcome == "pass"
     assert set(read_file(FILE).state.accepted) == {"amount__range", "amount__mean"}
+
+
+def test_words_after_a_note_stay_and_a_stale_note_goes():
+    generate("suite", SHOP)
+    text = FILE.read_text().replace("AVG(CASE", "MAX(CASE").replace("=Trend(7)", "=Trend(7) do not touch")
+    FILE.write_text(text)
+    generate("suite", SHOP)
+    assert "Trend(7) do not touch" in FILE.read_text() and "Mean(amount" in text
+    assert "Mean(amount" not in FILE.read_text()

@@ -1,6 +1,8 @@
 """Small changes inside one check's text, which leave its other bytes as they are."""
 
+import re
 from collections.abc import Iterable
+from itertools import chain
 
 import yaml
 
@@ -76,7 +78,23 @@ class CheckText:
                 self._take(before.rstrip(" ") + after.partition("\n")[2])
 
     def set_lines(self, path: Iterable[str], lines: Iterable[str]) -> None:
-        """Replaces an entry with these lines, which are printed with no indent."""
+        """Replaces an entry with these lines, which are printed with no indent. Its comments go above it."""
         found = self.entry(*path)
         assert found
+        ends = [
+            found[0].end_mark.index,
+            *(mark.index for one in _scalars(found[1]) for mark in (one.start_mark, one.end_mark)),
+        ]
+        gaps = (
+            self._text[start:end]
+            for start, end in zip(ends[::2], [*ends[1::2], self._end(found[1])], strict=True)
+        )
+        lines = [*(comment for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap)), *lines]
         self.replace(found[0], ("\n" + " " * found[0].start_mark.column).join(lines), found[1])
+
+
+def _scalars(node: yaml.Node) -> list[yaml.Node]:
+    if isinstance(node, yaml.ScalarNode):
+        return [node]
+    children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+    return [scalar for child in children for scalar in _scalars(child)]

@@ -17,7 +17,7 @@ from sodagen.formats.editing import Editor
 from sodagen.formats.identity import with_ids
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.soda_text import PERIOD_VARIABLE, quoted, sql_block
-from sodagen.formats.state import State
+from sodagen.formats.state import State, metric_note
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Raw, Term
 
@@ -70,6 +70,10 @@ class SodaFile(ABC):
     @cached_property
     def state(self) -> State | None:
         return State.read(self.text, self.name)
+
+    def metric_notes(self) -> dict[str, str]:
+        """Those that still hold. Any other may name a value that a person has taken out of the SQL."""
+        return {one.id: metric_note(one.notation, one.sql) for one in self._checks if one.notation}
 
     def checks(self) -> Iterator[ParsedCheck]:
         return iter(self._checks)

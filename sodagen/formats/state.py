@@ -20,7 +20,7 @@ NOTICE = "The `#:` comments let sodagen tell your edits from its own. Soda ignor
 # The line that states a check's id, in either format, with what sodagen notes there.
 ID_LINE = re.compile(
     r"(?m)^(?P<head> *(?:(?:identity: \w*\.|qualifier: )(?P<id>\w+)|- (?P<label>\w+)(?: [<>=b][^#:\n]*)?:))"
-    r"(?: +#: (?P<stamp>[\w-]+)(?: accepted=(?P<accepted>[\w,-]+))?(?: (?P<metric>\w+=[^#\r\n]*[^#\s]))?)?"
+    r"(?: +#: (?P<stamp>[\w-]+)(?: accepted=(?P<accepted>[\w,-]*))?(?: (?P<metric>\w+=[^#\r\n]*\)))?)?"
     r"(?=[ \t]*(?:#|\r?$))"
 )
 UNKNOWN = "?"  # the stamp of a check that is gone, along with its note

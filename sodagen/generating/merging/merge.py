@@ -96,6 +96,7 @@ class _Merge:
         self.ours = untouched(self.editor.root, self.stamps, self.home)
         self.schema = SchemaChange.of(self.old, periods.source, self.table)
         self.review = Review(periods, suite, self.schema, not self.same_settings)
+        self.notes = self.old.metric_notes()
         self.broken_columns: set[str] = set()
 
     def _print(self, suite: Suite) -> None:
@@ -213,6 +214,7 @@ class _Merge:
         self.changes.reasons[name] = reason or (
             "" if fresh else "Its column is gone, or your settings leave it out"
         )
+        self.notes.pop(id_, None)
         if fresh:
             if self._moves(id_):
                 self.editor.remove(block, comment)
@@ -311,7 +313,7 @@ class _Merge:
             if block.key == CHECK and id_ in self.fresh
             if same_sql(written(block).sql, written(self.fresh[id_]).sql, self.suite.plan.dialect.name)
         }
-        state = {"accepted": accepted, "metrics": self.before.metrics | metric_notes(self.suite, same)}
+        state = {"accepted": accepted, "metrics": self.notes | metric_notes(self.suite, same)}
         return with_state(
             self.editor.text(), self.state.model_copy(update=state), self.stamps, self.editor.newline
         )

@@ -90,7 +90,7 @@ class Amendment:
         state = self.file.state
         self._editor = editor = Editor(self.file.text, self.file.name)
         self._stamps = {id_: Stamp.read(stamp) for id_, stamp in (state.wrote if state else {}).items()}
-        self._metrics = dict(state.metrics if state else {})
+        self._metrics = self.file.metric_notes()
         self._ours = {block: id_ for id_, block in untouched(editor.root, self._stamps).items()}
         checks, accepted = (
             {check.id: check for check in self.periods.checks},

@@ -5,6 +5,8 @@ from datetime import date
 from math import ceil, floor, inf, sqrt
 from statistics import median
 
+from sqlglot import exp
+
 from sodagen.checks.check import Band
 from sodagen.checks.comparisons import Exemption, SameAsBefore, SkipWhen
 from sodagen.checks.metrics import Duplicates
@@ -16,12 +18,13 @@ from sodagen.errors import InputError
 from sodagen.formats.amending import CheckText
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
+from sodagen.formats.reading import tree_of
 from sodagen.formats.soda_text import PERIOD_VARIABLE, scalar
 from sodagen.monitoring.accepting.edit import Edit
 from sodagen.monitoring.results import Report, Result
 from sodagen.reports.wording import language_of, with_exceptions
 from sodagen.sql.parsing import on_one_line
-from sodagen.sql.terms import RowSet, enclosed, sql
+from sodagen.sql.terms import Raw, RowSet, enclosed, sql
 
 LASTING = 3  # periods in a row, up to the newest
 NEARLY_ALL = 0.95
@@ -44,15 +47,11 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
     }
     widened = _widened(moved, [*values, *run.values()], lasting=bool(run))
     # An average cannot pass its cap, so a limit beyond that would never alarm.
-    if isinstance(mean := edit.metric and edit.metric.base, Mean) and edit.metric and not edit.metric.unit:
-        caps = [cap for cap in (mean.low_cap, mean.high_cap) if cap is not None]
-        if any(cap in widened[level] and cap not in bands[level] for cap in caps for level in bands):
-            lifted = run and edit.set_base(Mean(mean.value))
-            return (
-                "its values have outgrown the cap on outliers, which is lifted"
-                if lifted
-                else _exempt(edit, days, inner)
-            )
+    if any(cap in widened[level] and cap not in bands[level] for cap in _caps(edit) for level in bands):
+        mean = edit.metric and edit.metric.base
+        if run and isinstance(mean, Mean) and edit.set_base(Mean(mean.value)):
+            return "its values have outgrown the cap on outliers, which is lifted"
+        return _exempt(edit, days, inner)
     for level, band in widened.items():
         if band != bands[level]:
             edit.periods.file.set_limit(edit.text, check, level, band)
@@ -62,6 +61,19 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
         return f"its new level is about {readable(median(run.values()))}"
     farthest = max(values, key=lambda value: abs(value - (inner.high or inner.low or 0)))
     return f"{readable(farthest)} is allowed"
+
+
+def _caps(edit: Edit) -> list[float]:
+    """Those of an average that is judged as it is, and not against earlier periods."""
+    if metric := edit.metric:
+        caps = (
+            (mean.low_cap, mean.high_cap) if isinstance(mean := metric.base, Mean) and not metric.unit else ()
+        )
+        return [cap for cap in caps if cap is not None]
+    tree = tree_of(edit.check.sql, edit.periods.source.dialect.name)
+    cases = tree.find_all(exp.If) if tree and not tree.find(exp.Div, exp.Subquery) else ()
+    results = (case.args["true"] for case in cases if case.find_ancestor(exp.Avg))
+    return [float(result.to_py()) for result in results if result.is_number]
 
 
 def _bands(check: ParsedCheck) -> dict[str, Band]:
@@ -161,17 +173,17 @@ def _exempt(edit: Edit, days: Sequence[date | None], band: Band) -> str:
         Exemption(dates=tuple(filter(None, days))),
         band.low if band.low is not None else band.high or 0,
     )
-    text = on_one_line(check.sql, periods.source.dialect.name)
+    text = on_one_line(check.sql, dialect := periods.source.dialect.name)
     old = metric if metric and not text else CustomSql(f"({text})" if check.query else text)
     value = SkipWhen(old, exemption, usual).expression(
         Scope(periods.table, None, start=periods.file.period_start)
     )
-    # Soda takes no filter on an expression.
-    filtered = (
-        RowSet(periods.table).where(enclosed(check.filter)).select(value)
-        if check.filter and not text
-        else None
+    # Soda takes no filter on an expression, and gives a query not even the section's.
+    filters = (on_one_line(one, dialect) for one in (periods.file.filter_of(check), check.filter) if one)
+    rows = RowSet(periods.table if periods.is_main(check) else Raw(check.dataset)).where(
+        *map(enclosed, filters)
     )
+    filtered = rows.select(value) if check.filter and not text else None
     query = sql("SELECT {0}", value) if check.query else filtered
     edit.set_sql(query or value, bool(query), metric and SkipWhen(metric, exemption, usual))
     return "it does not judge this period. If the change is for good, delete the check"
