@@ -2,10 +2,8 @@
 
 import pytest
 
-from sodagen.sources.clickhouse import ClickHouseDialect
 from sodagen.sources.duckdb import DuckDBDialect
 from sodagen.sources.postgres import PostgresDialect
-from sodagen.sources.trino import TrinoDialect
 from sodagen.sql.parsing import on_one_line, same_sql
 from sodagen.sql.terms import ALL, Raw, RowSet, call, sql
 
@@ -32,7 +30,11 @@ def test_parentheses_stand_where_they_are_needed(term, text):
     assert DuckDBDialect().print(term) == text
 
 
+@pytest.mark.warehouse  # for the drivers
 def test_an_engine_rewrites_our_sql_and_no_values():
+    from sodagen.sources.clickhouse import ClickHouseDialect
+    from sodagen.sources.trino import TrinoDialect
+
     term = sql("100.0 * AVG({0})", "AVG(1.5)")
     assert ClickHouseDialect().print(term) == "100.0 * avgOrNull('AVG(1.5)')"
     assert TrinoDialect().print(term) == "100e0 * AVG('AVG(1.5)')"
