@@ -12,11 +12,10 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sodagen.errors import InputError, missing_extra
-from sodagen.formats.loading import FORMATS
 from sodagen.settings.config import is_pattern, sections
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import config_path
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 with missing_extra("airflow"):
     from airflow.sdk import DAG, BaseHook, BaseOperator
@@ -161,6 +160,6 @@ def make_dag(
 def _usual_file(project: Path, table: str) -> str:
     """Where `-o checks/` puts it."""
     suite, contract = (
-        f"checks/{dataset_name(table.rpartition('.')[2])}{FORMATS[soda].ending}" for soda in (3, 4)
+        f"checks/{dataset_name(table.rpartition('.')[2])}{checks_ending(soda)}" for soda in (3, 4)
     )
     return contract if (project / contract).exists() and not (project / suite).exists() else suite

@@ -9,13 +9,12 @@ from typing import Any
 import ipywidgets as widgets
 
 from sodagen.errors import InputError, SodagenError
-from sodagen.formats.loading import FORMATS
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.generating.many import expand
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import name_of
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 PAGE = 50  # checks; a browser crawls under thousands of widgets
 
@@ -61,7 +60,7 @@ class Form(widgets.VBox):  # type: ignore[misc]
             if not (table := self.table.value.strip()):
                 raise InputError("Pick a table, or type the path of a file.")
             rules = [line for line in self.rules.value.splitlines() if line.strip()]
-            default = dataset_name(name_of(table)) + FORMATS[self.kind.value].ending
+            default = dataset_name(name_of(table)) + checks_ending(self.kind.value)
             path = Path(self.path.value.strip() or default)
             self.generated = generate(table, self.kind.value, {**self._options, "rule": rules}, path)
             self.status.value = escape(

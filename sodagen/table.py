@@ -39,6 +39,11 @@ def dataset_name(stem: str) -> str:
     return f"t_{name}" if name[0].isdigit() else name
 
 
+def checks_ending(soda: int) -> str:
+    """What follows the dataset's name in the name of its checks file. Here, so that a DAG parses quickly."""
+    return ".contract.yml" if soda == 4 else ".yml"
+
+
 def refuse_too_wide(name: str, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise InputError(

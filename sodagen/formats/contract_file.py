@@ -22,12 +22,7 @@ from sodagen.sql.terms import Raw, Term
 
 
 class ContractFile(SodaFile):
-    version, title, ending, period_start = (
-        4,
-        "a contract",
-        ".contract.yml",
-        Raw(f"${{var.{PERIOD_VARIABLE}}}"),
-    )
+    version, title, period_start = 4, "a contract", Raw(f"${{var.{PERIOD_VARIABLE}}}")
     has_parts = True
 
     @classmethod

@@ -28,7 +28,6 @@ Printer: TypeAlias = Callable[[Suite], str]
 class SodaFile(ABC):
     version: ClassVar[int]  # of the Soda that runs it
     title: ClassVar[str]
-    ending: ClassVar[str]  # of a file's name
     period_start: ClassVar[Raw]  # as SQL in the file refers to it
     has_parts: ClassVar[bool] = False
 

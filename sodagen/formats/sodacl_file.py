@@ -30,7 +30,7 @@ def table_in(dataset: str) -> str:
 
 
 class SodaClFile(SodaFile):
-    version, title, ending, period_start = 3, "SodaCL", ".yml", Raw(f"${{{PERIOD_VARIABLE}}}")
+    version, title, period_start = 3, "SodaCL", Raw(f"${{{PERIOD_VARIABLE}}}")
 
     @classmethod
     def printers(cls, suite: Suite, olds: Sequence[SodaFile]) -> Iterator[tuple[Suite, Printer]]:

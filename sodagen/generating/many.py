@@ -13,7 +13,7 @@ import polars as pl
 
 from sodagen.common.progress import quiet, remark, steps
 from sodagen.errors import InputError, SodagenError
-from sodagen.formats.loading import FORMATS, read_file
+from sodagen.formats.loading import read_file
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.generating.references import Key, keys_of
@@ -23,7 +23,7 @@ from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
 from sodagen.sources.opening import connect, is_path, name_of, opened
 from sodagen.sources.sheets.sheet import READERS
-from sodagen.table import dataset_name
+from sodagen.table import checks_ending, dataset_name
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def generate_many(
     if folder.is_file():
         raise InputError(f"{folder} is a file. For several tables, give -o a folder.")
     keys = list(_keys(tables, options)) if len(tables) > 1 else []
-    ending = FORMATS[soda].ending
+    ending = checks_ending(soda)
     for table, stem in zip(tables, _stems(tables, options), strict=True):
         path = _earlier_file(folder, table, ending) or folder / f"{stem}{ending}"
         remark(f"{table}:")
