@@ -249,3 +249,10 @@ def test_comments_inside_a_list_stay():
         "# asked for by finance\n      # - Lost\n      valid values: [New, Paid, Sent, 'Held']"
         in FILE.read_text()
     )
+
+
+def test_a_persons_row_count_in_sql_judges_an_empty_period():
+    generate("suite", SHOP)
+    own = "  - row_count_today > 0:\n      row_count_today expression: COUNT(*)\n  - schema:"
+    FILE.write_text(FILE.read_text().replace("  - schema:", own))
+    assert alarms(NEXT)[NEXT, "row_count_today"] == "fail"

@@ -20,16 +20,7 @@ from sodagen.profiling.privacy.column_names import says_personal
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, declared_privacy
 
 # Of the checks with no metric of ours, those that judge an empty period: Soda's kinds, and ids in format 1.
-ON_EMPTY_PERIODS = {
-    "schema",
-    "row_count",
-    "freshness",
-    "loaded",
-    "recently_loaded",
-    "rows",
-    "set_rows",
-    "trend",
-}
+ON_EMPTY_PERIODS = re.compile(r"schema|row_count.*|freshness|(recently_)?loaded|(set_)?rows|trend")
 
 
 class Judge:
@@ -101,7 +92,9 @@ class Judge:
             return None
         metric = metric_of(check, self.periods.table)
         judges = (
-            metric.base.is_volume if metric else ON_EMPTY_PERIODS & {*check.kind.split()[:1], check.label}
+            metric.base.is_volume
+            if metric
+            else any(map(ON_EMPTY_PERIODS.fullmatch, (check.kind, check.label)))
         )
         # A query may look at other periods or tables, so its alarm stands.
         alarms = check.query and scanned.outcome in ("warn", "fail")
