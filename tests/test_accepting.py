@@ -12,6 +12,8 @@ from test_holding import DAY, FILE, HALF, KINDS, SHOP, alarms, checks, generate,
 
 import sodagen
 
+pytestmark = pytest.mark.slow
+
 RELEASED = Path(__file__).parent / "released"
 NO_CUSTOMERS = changed(SHOP, "customer", None, since(1) & HALF)
 

@@ -6,6 +6,8 @@ import sodagen
 from sodagen.formats.contract import print_contract
 from sodagen.formats.sodacl import print_sodacl
 
+pytestmark = pytest.mark.slow
+
 HAND_WRITTEN = """
 filter orders [day]:
   where: CAST(created_at AS DATE) = DATE '${CHECK_DATE}'

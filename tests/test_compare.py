@@ -63,6 +63,7 @@ def test_psi_and_percentiles_match_numpy():
     assert value(found, "amount", "mean")["note"].startswith("Mean rose from ")
 
 
+@pytest.mark.slow
 def test_five_broken_columns_of_1500_come_first():
     found = sodagen.compare(mart(1500, rows_a_day=150, days=16), no_store=True)
     assert set(BROKEN_COLUMNS) <= set(found.flagged[:10])

@@ -78,6 +78,7 @@ def test_the_readmes_other_commands_and_its_excerpt(cli):
 
 
 @having("sh")
+@pytest.mark.slow
 def test_commands(page, cli):
     assert all(run_lines(block, cli) for block in blocks(page, "sh"))
 

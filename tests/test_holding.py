@@ -16,6 +16,8 @@ from sodagen.checks.check import Band
 from sodagen.formats.loading import read_file
 from sodagen.monitoring.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 
+pytestmark = pytest.mark.slow
+
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
 FILE, DAY, HALF = Path("shop.yml"), pl.col("day"), pl.col("order_id") % 2 == 0
 SHOP = daily(

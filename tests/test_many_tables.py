@@ -148,3 +148,16 @@ def test_a_total_of_a_missing_column_is_refused(folder):
             no_llm=True,
             totals=[{"table": "ports", "column": "amount", "other_date_column": "none"}],
         )
+
+
+def test_tables_side_by_side_give_the_same_files_and_remarks(cli):
+    Path("data").mkdir()
+    for seed, name in enumerate(("first", "second", "third")):
+        daily(30, 20, seed, price=around(20, 3)).write_parquet(f"data/{name}.parquet")
+    Path("data/damaged.parquet").write_text("no Parquet")
+    runs = []
+    for jobs in (1, 2):
+        code, _, remarks = cli("suite", "data/*.parquet", "--no-llm", "-o", "out", "--force", "--jobs", jobs)
+        runs.append((code, remarks, {path.name: path.read_text() for path in Path("out").iterdir()}))
+    assert runs[0] == runs[1]
+    assert runs[0][0] == 2 and "3 of 4 tables done" in runs[0][1] and len(runs[0][2]) == 3

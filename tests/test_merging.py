@@ -281,6 +281,7 @@ def test_each_part_of_a_long_contract_keeps_its_checks(monkeypatch):
     ),
     crlf=st.booleans(),
 )
+@pytest.mark.slow
 def test_nothing_of_a_persons_is_lost_and_a_second_run_changes_nothing(kind, steps, crlf):
     FILE.unlink(missing_ok=True)
     regenerate(kind, SHOP)

@@ -172,6 +172,7 @@ def test_a_real_limit_needs_values_that_pile_up_at_it(http):
     assert Band(stars.low, stars.high) == Band(1, 5) and not find(suite, "limits", "wind")
 
 
+@pytest.mark.slow
 def test_a_real_model_answers_through_both_back_ends(real_model, http, duck, table):
     def through_llama_cpp(request):
         if request.path == "/api/tags":

@@ -134,6 +134,7 @@ def capped(*words):
     return done.returncode, done.stdout, "\n".join(said)
 
 
+@pytest.mark.slow
 def test_megabyte_long_cells():
     frame = BASE.with_columns(
         note=pl.when(ROW % 10 == 0)
@@ -147,6 +148,7 @@ def test_megabyte_long_cells():
     assert "note is always filled in" in text and "only the first 2,000 characters" in said
 
 
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_quickly():
     Path("wide.csv").write_text(
         ",".join(f"c{n}" for n in range(200_000)) + "\n" + ("1," * 199_999 + "1\n") * 20

@@ -10,6 +10,8 @@ import pytest
 from fake_models import chats, ollama, picking
 from uv import find_uv_bin
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 SHIPPED = ("sodagen", "prompts", "soda_clickhouse", "pyproject.toml", "README.md", "LICENSE")
 

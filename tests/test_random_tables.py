@@ -4,6 +4,7 @@ import random
 from datetime import date, datetime, timedelta
 
 import polars as pl
+import pytest
 import yaml
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
@@ -11,6 +12,8 @@ from tables import ago
 
 from sodagen.formats.contract import print_contract
 from sodagen.formats.sodacl import print_sodacl
+
+pytestmark = pytest.mark.slow
 
 TEXT = st.text(st.sampled_from(list("abZ09 '\"\\$%{}#:,-.[]|&*!яЖ\n\té")), max_size=8)
 NAMES = st.text(st.sampled_from(list("abZ09_ '\"\\$%{}#:,-.яЖ")), min_size=1, max_size=8).filter(str.strip)

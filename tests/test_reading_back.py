@@ -29,6 +29,7 @@ def assert_reads_back(table, **options):
 @seed(1)
 @settings(max_examples=25, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(frame=tables())
+@pytest.mark.slow
 def test_any_table(frame):
     assert_reads_back(frame)
 

@@ -86,6 +86,7 @@ def test_the_life_of_an_incident(store_url, cli):
     assert "There is no incident 99" in cli("incidents", "resolve", 99)[2]
 
 
+@pytest.mark.slow
 def test_eight_runs_at_once_on_a_new_store(store_url):
     daily(20, 10, amount=around(5, 1)).write_parquet("t.parquet")
     sodagen.suite(
@@ -129,6 +130,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_any_statement_leaves_all_or_nothing(store_url):
     with subprocess.Popen(
         [sys.executable, "-c", KILLER], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True

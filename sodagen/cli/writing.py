@@ -1,6 +1,7 @@
 """`suite` and `contract`."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +14,7 @@ from sodagen.errors import InputError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.generating.generated import Generated
+    from sodagen.generating.references import Key
 
 NEEDS_FOLDER = "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
 Tables = Annotated[
@@ -87,6 +89,7 @@ class _Writing:
             raise InputError(NEEDS_FOLDER)
         found = generate(names[0], self.soda, options, None if self.force else output)
         if output:
+            deliver(found.diff if self.diff else "")
             said = self._finish(found, output)
             remark(f"{output}: {said}." if found.before or self.diff or self.check else f"Wrote {output}.")
             return int(self.check and bool(found.changes))
@@ -99,8 +102,6 @@ class _Writing:
         return 0
 
     def _finish(self, found: "Generated", path: Path) -> str:
-        if self.diff:
-            deliver(found.diff)
         if self.diff or self.check:
             return f"{found.changes} (not written)" if found.changes else str(found.changes)
         for further in found.save(path, self.force)[1:]:
@@ -108,22 +109,35 @@ class _Writing:
         return str(found.changes) if found.before else f"{len(found.checks):,} checks"
 
     def _many(self, tables: list[str], options: dict[str, Any], folder: Path) -> int:
-        from sodagen.generating.many import generate_many
+        from sodagen.common.processes import in_processes
+        from sodagen.generating.many import jobs_for, keys_among, paths_for
 
         if folder.suffix.lower() in (".yml", ".yaml") and not folder.is_dir():
             raise InputError(NEEDS_FOLDER)
-        lines, codes = [], []
-        for outcome in generate_many(tables, self.soda, options, folder, self.force):
-            try:
-                if isinstance(found := outcome.result, SodagenError):
-                    raise found
-                references = "".join(
-                    f"; {', '.join(r.columns)} refers to {r.table}" for r in found.suite.settings.references
-                )
-                lines.append(f"  {outcome.path}: {self._finish(found, outcome.path)}{references}")
-                codes.append(int(self.check and bool(found.changes)))
-            except SodagenError as error:
-                lines.append(f"  {outcome.table}: FAILED. {error}")
-                codes.append(error.exit_code)
+        jobs = list(zip(tables, paths_for(tables, self.soda, options, folder), strict=True))
+        work, lines, codes = partial(self._one, options, list(keys_among(tables, options))), [], []
+        for diff, line, code in in_processes(work, jobs, jobs_for(tables, options)):
+            deliver(diff)
+            lines.append(line)
+            codes.append(code)
         remark("\n".join(["", f"{sum(code < 2 for code in codes):,} of {len(codes):,} tables done:", *lines]))
         return max(codes)
+
+    def _one(
+        self, options: dict[str, Any], keys: "list[Key]", table: str, path: Path
+    ) -> tuple[str, str, int]:
+        """The diff, the line for the summary and the exit code. One table's error does not stop the rest."""
+        from sodagen.generating.generate import generate
+
+        remark(f"{table}:")
+        try:
+            found = generate(table, self.soda, options, None if self.force else path, keys)
+            said = [self._finish(found, path)]
+        except SodagenError as error:
+            return "", f"  {table}: FAILED. {error}", error.exit_code
+        said += [f"{', '.join(one.columns)} refers to {one.table}" for one in found.suite.settings.references]
+        return (
+            found.diff if self.diff else "",
+            f"  {path}: {'; '.join(said)}",
+            int(self.check and bool(found.changes)),
+        )

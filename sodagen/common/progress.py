@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr
+from io import StringIO
 from typing import Any, TypeVar
 
 from rich.console import Console
@@ -15,8 +16,15 @@ MOST_THREADS = 4
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
-def remark(text: str) -> None:
-    _console.print(text)
+def remark(text: str, end: str = "\n") -> None:
+    _console.print(text, end=end)
+
+
+@contextmanager
+def captured() -> Iterator[StringIO]:
+    """Holds remarks back, and shows no progress."""
+    with redirect_stderr(StringIO()) as text:
+        yield text
 
 
 @contextmanager

@@ -1,21 +1,19 @@
 """Several tables at once: a file for each, and the references between them."""
 
 import glob
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from sodagen.common.progress import quiet, remark, steps
+from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.loading import read_file
-from sodagen.generating.generate import generate
-from sodagen.generating.generated import Generated
 from sodagen.generating.references import Key, keys_of
 from sodagen.settings.config import is_pattern, matches
 from sodagen.settings.loading import load_settings
@@ -25,12 +23,8 @@ from sodagen.sources.opening import connect, is_path, name_of, opened
 from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
 
-
-@dataclass(frozen=True)
-class Outcome:
-    table: str
-    path: Path
-    result: Generated | SodagenError
+MOST_JOBS = 4  # tables at a time, each with one query running: about what one more analyst costs a warehouse
+TABLES_A_JOB = 3  # fewer do not pay for starting a process
 
 
 def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
@@ -90,23 +84,21 @@ def _tables_in(folder: Path) -> list[Path]:
     return [folder] if numbered or any("=" in path.name and path.is_dir() for path in inside) else inside
 
 
-def generate_many(
-    tables: Sequence[str], soda: int, options: Mapping[str, Any], folder: Path, force: bool = False
-) -> Iterator[Outcome]:
-    """Nothing is written yet. One table's error does not stop the rest."""
+def paths_for(tables: Sequence[str], soda: int, options: Mapping[str, Any], folder: Path) -> list[Path]:
     if options.get("dataset") and len(tables) > 1:
         raise InputError("--dataset names one table. Set it for each under `tables` in sodagen.yml.")
     if folder.is_file():
         raise InputError(f"{folder} is a file. For several tables, give -o a folder.")
-    keys = list(_keys(tables, options)) if len(tables) > 1 else []
-    ending = checks_ending(soda)
-    for table, stem in zip(tables, _stems(tables, options), strict=True):
-        path = _earlier_file(folder, table, ending) or folder / f"{stem}{ending}"
-        remark(f"{table}:")
-        try:
-            yield Outcome(table, path, generate(table, soda, options, None if force else path, keys))
-        except SodagenError as error:
-            yield Outcome(table, path, error)
+    ending, stems = checks_ending(soda), zip(tables, _stems(tables, options), strict=True)
+    return [_earlier_file(folder, table, ending) or folder / f"{stem}{ending}" for table, stem in stems]
+
+
+def jobs_for(tables: Sequence[str], options: Mapping[str, Any]) -> int:
+    settings = load_settings(**options)
+    # Embedded ClickHouse locks its folder.
+    if settings.source and settings.source.get_secret_value().strip().lower().startswith("chdb"):
+        return 1
+    return min(len(tables), settings.jobs or min(MOST_JOBS, os.cpu_count() or 1, len(tables) // TABLES_A_JOB))
 
 
 def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
@@ -123,8 +115,8 @@ def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
     return None
 
 
-def _keys(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
-    for name in steps(tables, "Looking for keys"):
+def keys_among(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
+    for name in steps(tables if len(tables) > 1 else (), "Looking for keys"):
         with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
             yield from keys_of(
                 source,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 
 import polars as pl
 
@@ -91,19 +92,20 @@ def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> 
     return (named, share) if share >= (FOUND_IF_NAMED if named else FOUND_OTHERWISE) else None
 
 
+@cache
+def _telling(name: str) -> frozenset[str]:
+    return frozenset(re.sub("(ies|es|s|e|y)$", "", word) for word in words_of(name) if word not in ID_WORDS)
+
+
 def _naming(column: Column, key: Key) -> int:
     """2 if the column's name has the other table's, 1 if it is the key's own telling name, else 0."""
     assert key.column
-
-    def telling(name: str) -> set[str]:
-        return {re.sub("(ies|es|s|e|y)$", "", word) for word in words_of(name) if word not in ID_WORDS}
-
-    own, keys = telling(column.name), telling(key.column.name)
-    noun = telling(
+    own, keys = _telling(column.name), _telling(key.column.name)
+    noun = _telling(
         " ".join(word for word in words_of(key.table.name) if word not in ("dim", "ref", "stg", "raw"))
     )
     # `customer_age` names the table too, but refers to nothing.
-    last = telling(" ".join([word for word in words_of(column.name) if word not in ID_WORDS][-1:]))
+    last = _telling(" ".join([word for word in words_of(column.name) if word not in ID_WORDS][-1:]))
     if noun and noun <= own and last <= noun and keys <= own:
         return 2
     return int(bool(keys) and keys <= own and last <= keys)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from sodagen.common.files import write_whole
+from sodagen.common.processes import in_turn
 from sodagen.errors import ModelError, ModelUnavailable, ServiceError
 from sodagen.settings.model import Settings
 
@@ -83,14 +84,18 @@ class Session:
             raise ModelError(
                 "its time ran out; raise SODAGEN_MODEL_SECONDS, or run again to go on from the cache"
             )
-        started = time.monotonic()
-        try:
-            return self._connected().ask(messages, schema, min(LONGEST_CALL, self._seconds_left / 2 + 0.5))
-        except ModelUnavailable as error:
-            self._gone = error
-            raise
-        finally:
-            self._seconds_left -= time.monotonic() - started
+        # Waiting for another table's question must not use up this table's time.
+        with in_turn():
+            started = time.monotonic()
+            try:
+                return self._connected().ask(
+                    messages, schema, min(LONGEST_CALL, self._seconds_left / 2 + 0.5)
+                )
+            except ModelUnavailable as error:
+                self._gone = error
+                raise
+            finally:
+                self._seconds_left -= time.monotonic() - started
 
     def _fail(self, error: ModelError) -> None:
         if self._settings.require_llm:

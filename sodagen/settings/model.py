@@ -30,6 +30,7 @@ class Settings(Section):
     token: SecretStr | None = None
     log_queries: Path | None = None
     data_source: str | None = None
+    jobs: int | None = Field(None, ge=1, le=64)
     query_seconds: float = Field(300, gt=0)
 
     dataset: str | None = None
