@@ -22,6 +22,7 @@ from sodagen.profiling.planning.planner import avoiding, make_plan
 from sodagen.profiling.problems import find_problems
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.sampling import make_profile
+from sodagen.profiling.segments import with_breakdown
 from sodagen.rules import propose
 from sodagen.rules.custom.applying import under_house_rules, with_severities
 from sodagen.sources.base import Source
@@ -84,7 +85,8 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
 
 def _fitted(source: Source, measured: Profile, kept: State, session: Session) -> Suite:
     settings, plan, statements = source.settings, measured.plan, dict[str, Statement]()
-    profile, answers = advise(measured, session, kept.answers)
+    advised, answers = advise(measured, session, kept.answers)
+    profile = with_breakdown(advised, settings)
 
     def understood(sentence: str) -> tuple[Statement, bool]:
         known = kept.rules.get(sentence)

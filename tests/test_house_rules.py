@@ -209,7 +209,7 @@ tables:
 """)
     suite = engine.generate(USERS)
     assert not find(suite, "rows") and not find(suite, "mean", "fee")
-    assert find(suite, "share", "plan").fail is None and find(suite, "mean", "age").warn is None
+    assert find(suite, "share", "plan").fail is None and find(suite, "limits", "age").warn is None
     assert engine.alarms(suite, LAST) == {}
     broken = changed(changed(USERS, "fee", 0.5, TODAY), "plan", pl.lit("{test}1"), TODAY)
     engine.load(changed(broken, "age", 95, TODAY))

@@ -122,6 +122,7 @@ def test_a_new_table_gets_only_invariants(capsys):
         "loaded",
         "dated",
         "copy",
+        "stuck",
         "filled",
         "unique",
         "new_keys",

@@ -77,7 +77,7 @@ def test_accepting_different_checks_merges_in_git(kind):
         FILE.rename(f"{id_}.yml")
     merge = ["git", "merge-file", "-p", "amount__range.yml", base, "amount__mean.yml"]
     FILE.write_bytes(subprocess.run(merge, check=True, capture_output=True).stdout)
-    assert sodagen.run(FILE, LAST).outcome == "pass"
+    assert [problem.id for problem in sodagen.run(FILE, LAST).reports[0].problems] == ["amount__sum"]
     assert set(read_file(FILE).state.accepted) == {"amount__range", "amount__mean"}
 
 

@@ -18,7 +18,7 @@ def names(suite):
 def test_the_example_shop(orders):
     assert {
         "order_id is unique",
-        "order_id does not repeat one from the last 7 days",
+        "No order_id was already used in the last 7 days",
         "email is an email address",
         "status is one of the known values",
         "amount equals quantity times unit_price",

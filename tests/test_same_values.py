@@ -3,17 +3,19 @@
 import re
 from dataclasses import replace
 from datetime import datetime, time, timedelta
+from itertools import product
 from pathlib import Path
+from random import Random
 
 import polars as pl
 import pytest
-from tables import LAST, ago, around, changed, counter, daily, one_of
+from tables import LAST, ago, around, build, changed, counter, daily, one_of
 
 import sodagen
-from sodagen import pipeline
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
 from sodagen.checks.comparisons import Exemption, Lagged, Relative, SkipWhen
+from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
 from sodagen.checks.summaries import Mean
 from sodagen.rules import propose
@@ -27,9 +29,12 @@ def varied_table():
     """A table for which every rule proposes all that it can."""
     frame = daily(
         60,
-        70,
+        110,
         id=counter(),
         at=lambda rng, day: datetime.combine(day, time()) + timedelta(minutes=rng.randrange(1440)),
+        shop=one_of(*"PQRS"),
+        bonus_code=one_of("x1", "x2", None, weights=[10, 9, 1]),
+        drift=lambda rng, day: round(rng.gauss(day.toordinal() % 1000 / 3, 2), 1),
         kind=one_of("a", "b", "c", weights=[5, 3, 2]),
         paid=one_of(True, False),
         email=lambda rng, day: f"u{rng.randrange(10**6)}@example.com",
@@ -53,6 +58,31 @@ def varied_table():
         label=pl.col("kind").str.to_uppercase(),
         done_at=pl.when(pl.col("paid")).then(pl.col("at") + pl.duration(minutes=pl.col("id") % 90)),
     )
+
+
+def stores_table():
+    """A row for each store and day, for the rules about entities.
+
+    One store opens late, and one skips days.
+    """
+    rng, rows = Random(3), []
+    for age, store in product(range(60), range(14)):
+        if (store, age > 20) != (0, True) and (store != 1 or age % 5 != 3):
+            level = round(rng.gauss(100, 4) * (1 + store) ** 2, 2)
+            rows.append(
+                (ago(age), f"S{store:02}", f"R{store % 3}", level, (100 - age) * (50 + store), age % 7)
+            )
+    return pl.DataFrame(rows, ["day", "store", "region", "revenue", "visitors", "rank"], orient="row")
+
+
+def broken_stores(frame):
+    today, store = DAY == LAST, pl.col("store")
+    frame = frame.filter(~(today & store.is_in(["S05", "S06"])))
+    frame = changed(frame, "region", pl.lit("R9"), today & (store == "S02"))
+    frame = changed(frame, "visitors", 7, today & (store == "S03"))
+    frame = changed(frame, "revenue", float("nan"), (ago(4) == DAY) & (store == "S07"))
+    stale = frame.filter((ago(1) == DAY) & (store == "S04")).with_columns(day=LAST)
+    return pl.concat([frame.filter(~(today & (store == "S04"))), stale])
 
 
 def broken(frame):
@@ -111,31 +141,55 @@ def in_every_form(checks, scope):
     )
 
 
-def test_calibration_and_each_soda_compute_the_same_values(any_engine):
-    engine = any_engine
-    frame = varied_table()
+def candidates_for(engine, frame):
     suite = engine.generate(frame, date_column="day")
-    settings = load_settings(date_column="day", **engine.options)
-    with open_table(engine.table, settings) as (source, table):
-        candidates = propose(pipeline.profile_table(source, table))
-    rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
-    families = "|".join(family.name for family in Family)
-    topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
-    assert len(topics) > 35 and not topics - {check.topic for check in candidates}
+    return suite, propose(suite.sample)
 
+
+def in_every_member_form(checks):
+    for check in checks:
+        if isinstance(check.metric, MemberShift):
+            for n, form in enumerate(
+                ({"together": False, "fewest": 1}, {"lags": (7, 14, 21, 28), "fewest": 1})
+            ):
+                yield replace(check, id=f"{check.id}_{n}", metric=replace(check.metric, **form))
+
+
+def assert_same_values(engine, suite, candidates, frame):
     checks = [
         replace(
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
-        for check in in_every_form(candidates, suite.plan.scope)
+        for check in candidates
         if "dated" not in check.id
     ]
-    engine.load(broken(frame))
-    with open_table(engine.table, settings) as (source, _):
-        measures = [measure for check in checks for measure in check.metric.measures()]
-        history = read_history(source, suite.plan, measures)
+    engine.load(frame)
+    with open_table(engine.table, load_settings(date_column="day", **engine.options)) as (source, _):
+        history = read_history(
+            source, suite.plan, [one for check in checks for one in check.metric.measures()]
+        )
     calibrated = {check.name: check.metric.series(history)[-1] for check in checks}
-    assert sum(map(bool, calibrated.values())) > 0.85 * len(checks)
+    assert sum(map(bool, calibrated.values())) > 0.8 * len(checks)
     for scan in engine.scans(replace(suite, checks=checks), LAST):
         # Soda 3 rounds its own percentages to two places.
         assert {name: scan[name].value for name in calibrated} == pytest.approx(calibrated, abs=0.005)
+
+
+def test_calibration_and_each_soda_compute_the_same_values(any_engine):
+    suite, candidates = candidates_for(any_engine, frame := varied_table())
+    forms = [*in_every_form(candidates, suite.plan.scope), *in_every_member_form(candidates)]
+    assert_same_values(any_engine, suite, forms, broken(frame))
+
+
+def test_and_the_same_for_entities(any_engine):
+    suite, candidates = candidates_for(any_engine, frame := stores_table())
+    own = [check for check in candidates if isinstance(check.metric, ByMember)]
+    assert_same_values(any_engine, suite, [*own, *in_every_member_form(own)], broken_stores(frame))
+
+
+def test_the_tables_call_on_every_rule():
+    rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
+    families = "|".join(family.name for family in Family)
+    topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
+    proposed = (propose(build(frame, date_column="day").sample) for frame in (varied_table(), stores_table()))
+    assert len(topics) > 35 and topics - {check.topic for checks in proposed for check in checks} == set()

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from math import ceil, inf, sqrt
+from math import ceil, floor, inf, sqrt
 
 from sodagen import tuning
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import Band, Never, Scale, Usual
 from sodagen.common.rounding import outward
-
-GROSS_AT_LEAST = {Scale.SHARE: 0.5, Scale.SIZE: 0.6, Scale.ROOT: 1.2, Scale.PLAIN: 0}
 
 
 @dataclass(frozen=True)
@@ -71,52 +69,68 @@ def noise_floor(points: Sequence[Point], expect: Usual) -> float:
     """A share that rests on a handful of rows has shown little of its noise: 1 row in 30 is already 3%."""
     if expect.scale is not Scale.SHARE:
         return 0
+    if len(points) == 1:  # a whole table keeps most of its rows, and gains a few
+        return 0.25 / max(1, points[0].size)
     fewest = sorted(min(point.value, 100 - point.value) / 100 * point.size for point in points)
-    if len(points) > 1 and quantile(fewest, 0.1) >= 4:
+    if quantile(fewest, 0.1) >= 4:
         return 0
     return 0.35 / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
 
 
-def deviation(distances: Sequence[float], floor: float) -> float:
+def deviation(distances: Sequence[float], noise: float) -> float:
     """The standard deviation on one side, from ascending signed distances to the centre."""
-    return max(quantile(distances, 0.75) / 0.674, quantile(distances, 0.9) / 1.28, floor)
+    return max(quantile(distances, 0.75) / 0.674, quantile(distances, 0.9) / 1.28, noise)
 
 
 def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     values = sorted(on_scale(points, expect))
-    centre, floor = quantile(values, 0.5), max(noise_floor(points, expect), 0.7 * robust_stddev(values))
+    centre, chance = quantile(values, 0.5), noise_floor(points, expect)
+    noise = max(chance, 0.7 * robust_stddev(values))
     # Few periods have not shown the tails yet; a whole table, as one period, has shown nothing.
     small_sample_factor = 1 + 6 / len(values) if len(values) > 1 else 2.5
+    deviations, tail, beyond = tuning.SHARP_MARGIN if expect.sharp else tuning.MARGIN
     margins = []
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
-        margins.append(
-            small_sample_factor
-            * max(
-                tuning.DEVIATIONS * deviation(distances, floor),
-                tuning.BEYOND_EXTREME * distances[-1],
-                expect.least,
-            )
+        # Deviations overstate a tail that the history has shown to be short.
+        shown = (
+            max(tuning.SHORT_TAIL * distances[-1], deviations * chance, 3 * noise)
+            if len(values) >= tuning.TAILS_SHOWN
+            else inf
         )
+        usual = min(deviations * deviation(distances, noise), shown)
+        margins.append(small_sample_factor * max(usual, beyond * quantile(distances, tail), expect.least))
     return Margins(centre, *margins)
 
 
 def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -> Limits | None:
     """None if no threshold would say anything."""
-    spread = margins_of(points, expect)
-    one_row = 100 / max(1, median(point.size for point in points))
+    if expect.exact:
+        value = median(point.value for point in points)
+        near = Band(ceil(0.9 * value), floor(1.1 * value))
+        return Limits(None if near == Band(value, value) else Band(value, value), near)
+    spread, one_row = margins_of(points, expect), 100 / max(1, median(point.size for point in points))
     warn, fail = [], []
     for margin, sign in ((spread.below * margin_factor, -1), (spread.above * margin_factor, 1)):
-        edge = (
-            _edge(spread.centre, sign * margin, expect, one_row)
-            if margin <= expect.most * max(1, margin_factor)
-            else None
+        is_telling = margin <= expect.most * max(1, margin_factor)
+        edge = _edge(spread.centre, sign * margin, expect, one_row) if is_telling else None
+        gross = _gross(margin, expect)
+        stop = None if edge is None else _edge(spread.centre, sign * gross, expect, one_row)
+        end = _short_of_the_end(points, expect, sign, margin_factor) if stop is None else None
+        warn.append(end if edge is None else edge)
+        # None or all of the rows is gross, for a share that has always kept well clear of that.
+        fail.append(
+            stop if end is None else max(end, warn[-1] or 0) if sign > 0 else min(end, warn[-1] or 100)
         )
-        gross = max(tuning.FAIL_MARGIN_FACTOR * margin, GROSS_AT_LEAST[expect.scale])
-        fail.append(None if edge is None else _edge(spread.centre, sign * gross, expect, one_row))
-        warn.append(_short_of_the_end(points, expect, sign, margin_factor) if edge is None else edge)
     if warn == [None, None]:
         return None
-    return Limits(Band(*warn), Band(*fail) if fail != [None, None] else None)
+    return Limits(Band(*warn) if warn != fail else None, Band(*fail) if fail != [None, None] else None)
+
+
+def _gross(margin: float, expect: Usual) -> float:
+    """A failure's margin: a multiple of the warning's, within what anybody would call gross."""
+    least, plainly = tuning.GROSS_MARGINS.get(expect.scale, (0, inf))
+    beyond = margin + (tuning.FAR_OUT if expect.is_extreme else plainly / 4)
+    return max(least, min(tuning.FAIL_MARGIN_FACTOR * margin, max(plainly, beyond)))
 
 
 def _edge(centre: float, margin: float, expect: Usual, one_row: float) -> float | None:
@@ -144,11 +158,11 @@ def _short_of_the_end(
     if (
         expect.scale is not Scale.SHARE
         or (expect.high if sign > 0 else expect.low) is None
-        or len(points) < 20
+        or len(points) < 16
     ):
         return None
     clear = [100 - point.value if sign > 0 else point.value for point in points]
-    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < 5:
+    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < 4:
         return None
     margin = outward(min(clear) / 5 / margin_factor, min(clear) / 10 / margin_factor, up=False)
     return round(100 - margin if sign > 0 else margin, 6) if margin >= 0.01 else None
@@ -165,12 +179,19 @@ def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -
     # guess.
     forgiven = 0 if expect.allow_outliers else 2
     offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
-    allowed = max(tolerance(most), min(3, size // 10 / 2), size / 300) if most or expect.allow_outliers else 0
-    allowed *= margin_factor
-    if offending > expect.max_violation_percent or (allowed > 0.2 * size and allowed > 6):
+    # In a small period, a few rows more are a good part of it.
+    usual = min(tolerance(most), 1.3 * most + max(1, size / 20))
+    few = max(usual if most else 0, min(3, size // 50), size / 300) if most or expect.allow_outliers else 0
+    allowed = few * margin_factor
+    if offending > expect.max_violation_percent or allowed > max(6, 0.2 * size) or (most and expect.strict):
         return None
     if not allowed and expect.level == "fail":
         return Limits(fail=Band(high=0))
-    allowed = outward(ceil(allowed), allowed / 4, up=True)
-    gross = max(5 * allowed, size / 4, min(10, size / 2))
-    return Limits(Band(high=ceil(allowed)), Band(high=ceil(outward(gross, gross / 3, up=True))))
+    warn = Band(high=ceil(outward(ceil(allowed), allowed / 4, up=True)))
+    if (warn.high or 0) >= (largest := max(point.size for point in points)):
+        return None
+    if expect.gross_percent is None:
+        return Limits(warn)
+    gross = max(3 * (warn.high or 0), size * expect.gross_percent / 100, min(5, size / 2))
+    gross = ceil(outward(gross, gross / 3, up=True))
+    return Limits(warn, Band(high=gross) if gross < largest else None)

@@ -49,6 +49,9 @@ class Candidate:
     def broken_periods(self) -> set[int]:
         points = self.points
         match self.check.expect:
+            case Usual(exact=True) if points:
+                usual = median(point.value for point in points)
+                return {point.period for point in points if point.value != usual}
             case Usual() as expect if len(points) > 3:
                 if live := exclusions.live_shift(points, expect):
                     return live | exclusions.outliers(points[: -len(live)], expect)
@@ -56,8 +59,10 @@ class Candidate:
                 # What came step by step may be the new level, so the band takes in both.
                 ongoing = exclusions.trailing(found, points)
                 return found - {point.period for point in points[-ongoing:]} if ongoing > 2 else found
-            case Never(level):
-                return exclusions.outbreaks(points, by_nature=level == "fail")
+            case Never(level, strict=strict):
+                found = exclusions.outbreaks(points, by_nature=level == "fail")
+                # A range that the oldest periods were all outside of has not been broken, but outgrown.
+                return set() if strict and found >= {point.period for point in points[:2]} else found
             case NoEvent():
                 return exclusions.events(points)
             case Loaded():
@@ -99,11 +104,15 @@ class Candidate:
 
     def _is_unsure(self) -> bool:
         """A failure stops a pipeline, which the model's word or a few rows must not do."""
+        expect = self.check.expect
+        if isinstance(expect, NoEvent) and any(point.value for point in self.points):
+            return True  # it has happened before, and nobody has said that it was a fault
         few_rows = (
             sum(point.size for point in self.kept) < tuning.FEWEST_ROWS_TO_FAIL
+            and len(self.kept) < 4 * tuning.LASTING
             and self.check.origin is not Origin.CATALOG
         )
-        return few_rows or self.check.origin is Origin.MODEL
+        return few_rows or self.check.warns_only or self.check.origin is Origin.MODEL
 
     @property
     def usual(self) -> float:

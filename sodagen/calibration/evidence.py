@@ -54,7 +54,7 @@ def _invariant(trial: Candidate, grain: Grain | None) -> str:
     most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
     if not grain:
         return f"{what}{counted(most, 'exception')} in {span}."
-    return f"{what}Exceptions on {periods} of {span}, at most {counted(most, 'row')} a {grain}."
+    return f"{what}Exceptions on {periods} of {span}, at most {most:,.0f} a {grain}."
 
 
 def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
@@ -67,7 +67,7 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
         else ""
     )
     ends = dict.fromkeys(_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
-    text = f"{'Usually' if grain else 'Now'} {' to '.join(ends)}"
+    text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {' to '.join(ends)}"
     if isinstance(metric, Relative):
         base = (
             f"the {len(metric.lags)} {grain}s before"
@@ -76,6 +76,7 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
         )
         text += f" {'of' if unit else 'away from'} the median for {base}"
         text += f", with {metric.pad:g} added to both" if metric.pad else ""
+        text += "," if trial.check.what[:1] == " " else ""
     elif trial.as_share:
         return f"{_described(trial)}{text} of rows are exceptions."
     elif grain and not trial.check.what and (unit or metric == Rows()):
@@ -85,7 +86,7 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
 
 def _described(trial: Candidate) -> str:
     what = trial.check.what
-    return f"{what[0].upper()}{what[1:]}. " if what else ""
+    return f"{what[0].upper()}{what[1:].rstrip('.')}. " if what else ""
 
 
 def _spelt(value: float, values: list[float]) -> str:

@@ -71,7 +71,7 @@ def calibrate(
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
     checks += [check for check, _ in stated]
-    checks.sort(key=lambda check: order.get(check.columns[0], len(order)) if check.columns else -1)
+    checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
     rules = (trial for _, trial in stated)
     guarded = {check.guards for check in (*checks, *unsettled)}
     return Calibration(

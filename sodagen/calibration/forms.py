@@ -18,6 +18,7 @@ from sodagen.checks.measures import History
 from sodagen.checks.metrics import Direct, Missing, Percent, Rows
 from sodagen.common.rounding import outward
 from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.ranges import wanders
 from sodagen.sql.terms import ALL
 
 
@@ -98,11 +99,15 @@ def first_form(check: Proposal, past: Past) -> Candidate:
         regular = len(points) > 7 and median(point.value for point in points) >= 2
         if (
             regular
+            and not check.expect.strict
             and median(100 * point.value / point.size for point in points)
             <= check.expect.max_violation_percent
         ):
             check = replace(
-                check, metric=Percent(check.metric), expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None)
+                check,
+                metric=Percent(check.metric),
+                expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None),
+                warns_only=check.expect.gross_percent is None,
             )
             as_share = True
     match check.expect:
@@ -110,7 +115,7 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             exemption = replace(exemption, weekdays=_empty_weekdays(past))
         case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in past.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
-        case Usual() if check.metric == Rows():
+        case Usual() if check.metric.base == Rows():
             # Whether an empty period is in order is for the check on loading to say.
             exemption = replace(exemption, fewest=int(0 in past.history.rows))
         case Usual(of=of) if check.metric.measures():
@@ -119,9 +124,8 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             )
             # A small period or two are incidents, which need no clause in the check.
             points = past.points(check, replace(exemption, fewest=fewest, of=of))
-            return Candidate(
-                check, points, replace(exemption, fewest=fewest if regular else 0, of=of), as_share=as_share
-            )
+            exemption = replace(exemption, fewest=fewest if regular else 0, of=of)
+            return Candidate(check, points, exemption, as_share=as_share)
     return Candidate(check, past.points(check, exemption), exemption, as_share=as_share)
 
 
@@ -153,6 +157,22 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
 
+def narrowed_exemption(trial: Candidate, past: Past) -> Exemption:
+    """Small periods are judged too, as far down as they have kept well within the others' limits."""
+    exemption = trial.exemption
+    if not isinstance(trial.check.expect, Usual) or exemption.fewest <= tuning.FEWEST_JUDGED:
+        return exemption
+    points = past.seen_by(trial.check).points(trial.check, replace(exemption, fewest=0))
+    small = [point for point in points if point.size < exemption.fewest]
+    if not (inner := replace(trial, margin_factor=0.75 * trial.margin_factor).limits()):
+        return exemption
+    wild = max((point.size for point in small if inner.alarm(point.value)), default=0)
+    calm = sorted(point.size for point in small if point.size > max(1.5 * wild, tuning.FEWEST_JUDGED))
+    if len(calm) < tuning.LASTING:
+        return exemption
+    return replace(exemption, fewest=int(outward(calm[0], max(1, calm[0] / 4), up=False)))
+
+
 def best_form(trial: Candidate, past: Past) -> Candidate:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
     expect, calendar = trial.check.expect, past.plan.calendar
@@ -167,8 +187,16 @@ def best_form(trial: Candidate, past: Past) -> Candidate:
     ):
         return trial
     # A fixed band around a level that moves would go stale. Volumes move sooner or later.
-    gain = 1.3 if _drifts(trial, expect) else 1.0 if trial.check.metric == Rows() else 0.5
-    best, narrowest = trial, gain * _width(trial)
+    gain = (
+        1.3
+        if _drifts(trial, expect)
+        else 1.0
+        if trial.check.metric == Rows()
+        else 0.8
+        if expect.sharp
+        else 0.5
+    )
+    best, narrowest = trial, inf if wanders([point.value for point in trial.kept]) else gain * _width(trial)
     for lags in calendar.grain.spans.baselines:
         relative = _relative(trial, expect, lags, past)
         if (
@@ -188,7 +216,10 @@ def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past
             values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < 50
         )
         pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
-        metric, expect = Relative(trial.check.metric, lags, usual, pad), replace(expect, low=0)
+        metric, expect = (
+            Relative(trial.check.metric, lags, usual, pad),
+            replace(expect, low=None if expect.low is None else 0),
+        )
     else:
         metric = Relative(trial.check.metric, lags, usual)
         least, most = (3, 60) if expect.scale is Scale.SHARE else (expect.least, expect.most)
@@ -244,7 +275,12 @@ def _drifts(trial: Candidate, expect: Usual) -> bool:
 
 def _with_exclusions(trial: Candidate, past: Past) -> Candidate:
     expect = trial.check.expect
-    if isinstance(expect, Usual) and past.plan.grain == Day() and len(trial.points) >= 50:
+    if (
+        isinstance(expect, Usual)
+        and not expect.exact
+        and past.plan.grain == Day()
+        and len(trial.points) >= 50
+    ):
         exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
         if exemption != trial.exemption:
             exempt = exemption.holds(past.history)

@@ -6,7 +6,17 @@ from functools import partial, reduce
 from math import isfinite
 from typing import Any, TypeVar
 
-from sodagen.checks.measures import ROWS, Grouped, History, Measure, Orphaned, Repeating, extrapolates
+from sodagen.calibration.member_history import read_members
+from sodagen.checks.measures import (
+    ROWS,
+    Grouped,
+    History,
+    Measure,
+    Orphaned,
+    PerMember,
+    Repeating,
+    extrapolates,
+)
 from sodagen.profiling.planning.plan import Plan
 from sodagen.sources.base import Source
 from sodagen.sql.dialect import Dialect
@@ -34,8 +44,8 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     whole_from = len(periods) - scan.whole
     first = whole_from - scan.sampled
     wanted = list(dict.fromkeys((ROWS, *measures)))
-    aggregates = [measure for measure in wanted if not isinstance(measure, Grouped)]
-    found: dict[Measure, dict[date, float | None]] = {measure: {} for measure in wanted}
+    aggregates = [measure for measure in wanted if not isinstance(measure, Grouped | PerMember)]
+    found: dict[Measure, dict[date, float | None]] = {m: {} for m in wanted if not isinstance(m, PerMember)}
     if scan.whole:
         for measure, values in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
             found[measure] |= values
@@ -54,7 +64,8 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
                 found[measure][period] = value and value * factor
     measured = {measure: [values.get(period) for period in periods] for measure, values in found.items()}
     rows = [*plan.counts[:whole_from], *(int(count or 0) for count in measured[ROWS][whole_from:])]
-    return History(periods, rows, measured, first, whole_from)
+    members = read_members(source, plan, periods, first, [m for m in wanted if isinstance(m, PerMember)])
+    return History(periods, rows, measured, first, whole_from, members)
 
 
 def _periods(plan: Plan) -> tuple[date, ...]:

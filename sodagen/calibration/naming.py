@@ -13,11 +13,21 @@ from sodagen.profiling.profile import ColumnProfile
 from sodagen.reports.wording import translated, with_exceptions
 
 LONGEST_LABEL = 90
+# A label is the subject of a check's name, so it must be a noun phrase.
+OPENING = re.compile(
+    r"(?i)^((this|it)( column| field)? )?((is|holds|contains|stores|represents|indicates|shows|gives) )?"
+    r"((the|an?) )?(unique )?"
+)
+NO_NOUN_PHRASE = re.compile(
+    r"(?i)^(whether|if|when|where|how|true|false|set|used|indicates?)\b|"
+    r"^((?! (that|which|who|when|where) ).)* (is|are|has|have|can|may|must|will|should|contains|represents)\b"
+)
 
 
 def first_clause(description: str) -> str:
     clause = re.split(r"[.;:!?](?:\s|$)|,\s|\s[(–—-]\s?", description)[0].strip()
-    return re.sub(r"^(the|an?)\s+", "", clause, flags=re.IGNORECASE)
+    phrase = OPENING.sub("", clause)
+    return "" if NO_NOUN_PHRASE.search(phrase) else phrase
 
 
 def label_of(column: ColumnProfile) -> str:
@@ -57,14 +67,17 @@ def name_checks(
 
 def _name(check: Proposal, labels: Mapping[str, str], language: str, grain: str) -> str:
     own = [labels.get(name, name) for name in check.columns]
-    together = translated(" and ", language).join(filter(None, (", ".join(own[:-1]), *own[-1:])))
+    together, others = (
+        translated(" and ", language).join(filter(None, (", ".join(some[:-1]), *some[-1:])))
+        for some in (own, own[1:])
+    )
 
     def said(part: str | Title | tuple[str | Title, ...], tolerant: bool = False) -> Any:
         if not isinstance(part, Title):
             return part if isinstance(part, str) else tuple(map(said, part))
         template = part.ru if part.ru and language == "ru" else translated(part.en, language)
         template = with_exceptions(template, language) if tolerant else template
-        return template.format(*own, all=together, period=grain, detail=said(part.detail))
+        return template.format(*own, all=together, others=others, period=grain, detail=said(part.detail))
 
     name = said(check.title, check.tolerant)
     # A column's own name keeps its spelling, so that it can be searched for.

@@ -1,5 +1,6 @@
 """Of the checks that guard against the same thing, the clearest.
 
+A monitor must catch an injected fault that the checks before it miss.
 A fallback is fitted only when it is needed.
 """
 
@@ -10,13 +11,16 @@ from math import log
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.forms import Past, best_form, first_form
+from sodagen.calibration.forms import Past, best_form, first_form, narrowed_exemption
 from sodagen.calibration.history import read_history
+from sodagen.calibration.injection import Injection
 from sodagen.calibration.late_data import Lags
+from sodagen.calibration.member_forms import best_member_form
 from sodagen.calibration.points import median
 from sodagen.checks.check import Proposal, Scale, Usual
 from sodagen.checks.comparisons import Trend
 from sodagen.checks.measures import Measure
+from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Rows
 from sodagen.profiling.profile import Profile
 from sodagen.sources.base import Source
@@ -28,6 +32,7 @@ class Selection:
         """Those that `past` has no history for are read later, if at all."""
         self.source, self.past, self.proposals = source, past, proposals
         forms = [first_form(check, past) for check in proposals if past.history.has(measures_of([check]))]
+        self.injection = Injection(profile, proposals, source.settings)
         self.lags = Lags.of(forms, past, profile)
         self.trials = {form.check.id: self.lags.settled(form, past) for form in forms}
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
@@ -54,8 +59,7 @@ class Selection:
             if not unread:
                 break
             more = read_history(self.source, self.past.plan, measures_of(unread))
-            history = replace(self.past.history, measured={**more.measured, **self.past.history.measured})
-            self.past = replace(self.past, history=history)
+            self.past = replace(self.past, history=self.past.history.joined(more))
             self.trials |= {
                 one.id: self.lags.settled(first_form(one, self.past), self.past) for one in unread
             }
@@ -65,25 +69,36 @@ class Selection:
         """If `hopeful`, a check that has not been read yet is expected to do its job."""
         settings, guarded, ids, unread = self.source.settings, set[str](), set[str](), list[Proposal]()
         most = round(settings.cutoffs.checks_per_column * len(self.past.plan.columns)) - tuning.TABLE_CHECKS
-        for check in sorted(self.proposals, key=lambda check: check.extra):
+        for check in sorted(self.proposals, key=self._turn):
             expected = len(ids) + sum(hopeful and not one.extra for one in unread) if check.extra else 0
             if (check.guards or check.id) in guarded or (check.extra and expected >= most):
                 continue
+            optional, threats = self.injection.is_optional(check), {check.guards or check.id}
+            if not (moving := self.injection.moving(check) - guarded) and optional:
+                continue
             if check.id not in self.trials:
                 unread.append(check)
-                guarded.update((check.guards or check.id, *check.covers) if hopeful else ())
-            elif trial := self._fit(check, share):
+                guarded |= {*threats, *check.covers, *moving} if hopeful else set()
+            elif (trial := self._fit(check, share)) and (
+                (caught := self.injection.caught(trial) - guarded) or not optional
+            ):
                 ids.add(check.id)
-                guarded.update((check.guards or check.id, *(check.covers if _is_sharp(trial) else ())))
+                guarded |= {*threats, *caught, *(check.covers if _is_sharp(trial) else ())}
         return ids, unread
+
+    def _turn(self, check: Proposal) -> tuple[bool, ...]:
+        """Rules first, then the monitors that matter, and last what must add something to those."""
+        return check.extra, self.injection.is_optional(check), check.is_monitor and bool(check.columns)
 
     def _fit(self, check: Proposal, share: bool) -> Candidate | None:
         if not self._is_usable(trial := self.trials[check.id]) and check.id not in self._fitted:
             return None
         if check.id not in self._fitted:
             self._fitted.add(check.id)
-            trial = self.trials[check.id] = best_form(trial, self.past)
+            choose = best_member_form if isinstance(check.metric, ByMember) else best_form
+            trial = self.trials[check.id] = choose(trial, self.past)
             trial.margin_factor = self._margin_factor(trial.check)
+            trial.exemption = narrowed_exemption(trial, self.past)
         for key in ((), *((name,) for name in check.columns)) if share else ():
             trial.excluded = trial.excluded | self.broken.get(key, set())
         return trial if trial.limits() else None
@@ -108,4 +123,4 @@ def _is_sharp(trial: Candidate) -> bool:
     high = (band.high if band else 0) or 0
     is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
     share = high if is_share or not high else 100 * high / max(1, median(point.size for point in trial.kept))
-    return share <= tuning.SHARP_PERCENT
+    return share <= tuning.SHARP_PERCENT or (isinstance(expect, Usual) and expect.sharp)

@@ -109,15 +109,15 @@ class Suite:
             )
         if not plan.calendar and not (self.settings.kind or self.settings.date_column):
             yield (
-                f"The checks have no period: {plan.choices['kind'].reason}. If its rows have dates, "
-                "give --date-column."
+                f"The table has no periods: {plan.choices['kind'].reason}. "
+                "To check it period by period, give --date-column."
             )
         if undated := plan.choices.get("undated"):
             yield f"{undated.value} have no usable date: {undated.reason}."
         if short := plan.unfinished:
             yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
         if calibration.unguarded:
-            yield f"No check on missing values would stay quiet for: {', '.join(calibration.unguarded)}."
+            yield f"Missing values swing too widely to check in: {', '.join(calibration.unguarded)}."
         if calibration.excluded_periods:
             yield f"Excluded from the fit, as they look broken: {'; '.join(self.excluded_periods())}."
         if excluded := self.settings.exclude_dates:

@@ -12,6 +12,7 @@ from sodagen.common.rounding import plain_number
 from sodagen.sql.terms import ALL, Term
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
+STUCK = "stuck on one value"  # a threat, and the injected fault of that name
 RULE_TOPIC = "rule_"  # and a digest of its text
 Level: TypeAlias = Literal["warn", "fail"]
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
@@ -47,10 +48,15 @@ class Never:
     """The metric counts offending rows, and there should be none."""
 
     level: Level = "fail"
-    max_violation_percent: float = (
-        2  # percent of rows that may offend as a rule before the invariant is given up
-    )
+    max_violation_percent: float = 2  # of the rows may offend as a rule, before it is given up
     allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
+    strict: bool = False  # given up at its first exception, as a check that weighs them does better
+    gross_percent: float | None = 25  # of the rows, from which a warning is a failure; None for never
+
+    @classmethod
+    def mined(cls, max_violation_percent: float = 0) -> Self:
+        """A relation that nobody has declared may be a habit, so it never stops a pipeline."""
+        return cls("warn", max_violation_percent, gross_percent=None)
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,9 @@ class Usual:
     high: float | None = inf
     of: Term = ALL  # what the metric is computed from, to tell small periods
     follows: bool = False  # may be compared with recent periods
+    sharp: bool = False  # it matters enough to get a narrower band, at the risk of a rare false alarm
+    is_extreme: bool = False  # one row decides it, so only a very far one is gross
+    exact: bool = False  # it is the same in every period, which makes it a rule
 
 
 @dataclass(frozen=True)
@@ -107,7 +116,7 @@ Expectation: TypeAlias = Never | NoEvent | Loaded | Usual | Fixed
 
 @dataclass(frozen=True)
 class Title:
-    """With {0}, {1} for the columns' labels, {all} for all of them and {period} for the grain."""
+    """With {0}, {1} for the columns' labels, {all} or {others} for several and {period} for the grain."""
 
     en: str
     ru: str = ""  # unless reports/russian.yml has it
@@ -122,6 +131,10 @@ class Title:
 def column_prefix(name: str) -> str:
     """What the ids of a column's checks start with."""
     return re.sub(r"[^a-z0-9]+", "_", name.lower())[:30].lstrip("_0123456789") or "column"
+
+
+def threat_in(column: str, threat: str) -> str:
+    return f"{threat} in {column}"
 
 
 def check_id(columns: tuple[str, ...], topic: str) -> str:
@@ -161,6 +174,10 @@ class Proposal(Check):
     # Of the checks that guard against one thing, the first to survive calibration is kept.
     guards: str = ""
     covers: tuple[str, ...] = ()  # what else it guards against, if it turns out sharp
+    warns_only: bool = False  # whatever its limits would allow
+    optional: bool | None = (
+        None  # it must catch a fault that the others miss; by default, if a lesser monitor
+    )
     extra: bool = False  # kept only while the suite is short
     origin: Origin = Origin.RULES
     what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
@@ -188,7 +205,12 @@ class Proposal(Check):
     @property
     def counts(self) -> bool:
         """Whether the metric is a whole number from zero up, so that `<= 0` can be written as `= 0`."""
-        return isinstance(self.expect, Never | NoEvent | Loaded) or self.metric.unit == "rows"
+        return isinstance(self.expect, Never | NoEvent | Loaded) or self.metric.unit in ("rows", "members")
+
+    @property
+    def is_monitor(self) -> bool:
+        """Fitted to a usual level, where a rule states what is always true."""
+        return isinstance(self.expect, Usual) and not (self.expect.exact or self.tolerant)
 
     def watches(self, kind: type[Metric]) -> bool:
         """Whether it holds a metric of that kind to its usual level."""

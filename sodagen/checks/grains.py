@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import ClassVar, cast
 
 from sodagen import tuning
-from sodagen.sql.terms import Part, call
+from sodagen.sql.terms import Part, Term, call, sql
 
 
 def add_days(day: Part, count: int) -> Part:
@@ -20,6 +20,7 @@ class Grain(ABC):
 
     name: ClassVar[str]
     step: ClassVar[str]  # as Polars writes it
+    days: ClassVar[int]  # at most
     spans: ClassVar[tuning.Spans]
 
     def __str__(self) -> str:
@@ -35,6 +36,10 @@ class Grain(ABC):
     def between(self, earlier: date, later: date) -> int:
         """How many periods lie from one start to the other."""
 
+    @abstractmethod
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        """The same, as an integer in SQL."""
+
     def shift(self, start: date, count: int) -> date:
         return cast(date, self.shift_sql(start, count))
 
@@ -44,7 +49,7 @@ class Grain(ABC):
 
 @dataclass(frozen=True)
 class Day(Grain):
-    name, step, spans = "day", "1d", tuning.DAYS
+    name, step, days, spans = "day", "1d", 1, tuning.DAYS
 
     def shift_sql(self, start: Part, count: int) -> Part:
         return add_days(start, count)
@@ -55,10 +60,13 @@ class Day(Grain):
     def between(self, earlier: date, later: date) -> int:
         return (later - earlier).days
 
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        return call("days_between", earlier, later)
+
 
 @dataclass(frozen=True)
 class Week(Grain):
-    name, step, spans = "week", "1w", tuning.WEEKS
+    name, step, days, spans = "week", "1w", 7, tuning.WEEKS
     first_day: int = 1  # Monday
 
     def shift_sql(self, start: Part, count: int) -> Part:
@@ -72,10 +80,13 @@ class Week(Grain):
     def between(self, earlier: date, later: date) -> int:
         return (later - earlier).days // 7
 
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        return call("integer", sql("{0} / 7.0", call("days_between", earlier, later)))
+
 
 @dataclass(frozen=True)
 class Month(Grain):
-    name, step, spans = "month", "1mo", tuning.MONTHS
+    name, step, days, spans = "month", "1mo", 31, tuning.MONTHS
 
     def shift_sql(self, start: Part, count: int) -> Part:
         if isinstance(start, date):
@@ -88,6 +99,9 @@ class Month(Grain):
 
     def between(self, earlier: date, later: date) -> int:
         return 12 * (later.year - earlier.year) + later.month - earlier.month
+
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        return call("integer", sql("ROUND({0} / 30.44)", call("days_between", earlier, later)))
 
 
 GRAINS = {grain.name: grain for grain in (Day(), Week(), Month())}

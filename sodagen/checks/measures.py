@@ -1,9 +1,11 @@
 """What an engine computes for each past period, and the history that comes of it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import TypeAlias
+
+import polars as pl
 
 from sodagen.checks.periods import as_text
 from sodagen.sql.terms import ALL, Additive, Average, Part, RowSet, Term, aliased, chained, count, native, sql
@@ -66,13 +68,25 @@ class Orphaned:
         return RowSet(join).where(*(sql(f"v{n} IS NOT NULL") for n in places[1:]))
 
 
+@dataclass(frozen=True)
+class PerMember:
+    """For each member of a segment: its rows `n`, of those that meet a condition, and an aggregate `v`.
+
+    With a condition, the aggregate takes one value from each row, which is its first part.
+    """
+
+    segment: Term
+    aggregate: Term = ROWS
+    among: Term | None = None
+
+
 Grouped: TypeAlias = Recurring | Repeating | Orphaned  # each needs a query of its own
-Measure: TypeAlias = Term | Grouped
+Measure: TypeAlias = Term | Grouped | PerMember
 
 
 def extrapolates(measure: Measure) -> bool:
     """Whether a sample can estimate it. Keys, distinct counts and extremes need whole periods."""
-    return isinstance(measure, Additive | Average)
+    return isinstance(measure, Additive | Average | PerMember)
 
 
 @dataclass(frozen=True)
@@ -84,6 +98,8 @@ class History:
     measured: Mapping[Measure, Series]
     first: int = 0  # before this period, only rows were counted
     whole_from: int = 0  # and before this one, measures come from a sample
+    # Each has `member`, `period` (its place), `n` and `v`: a row for each pair, in that order.
+    members: Mapping[PerMember, pl.DataFrame] = field(default_factory=dict)
 
     def known_from(self, measures: Sequence[Measure]) -> int:
         """The first period for which all of these could be had."""
@@ -92,7 +108,12 @@ class History:
         )
 
     def has(self, measures: Sequence[Measure]) -> bool:
-        return all(measure in self.measured for measure in measures)
+        return all(measure in self.measured or measure in self.members for measure in measures)
+
+    def joined(self, other: "History") -> "History":
+        return replace(
+            self, measured={**other.measured, **self.measured}, members={**other.members, **self.members}
+        )
 
     def counts(self, of: Term) -> list[int]:
         return list(self.rows) if of == ALL else [int(n or 0) for n in self.measured[count(of)]]

@@ -11,7 +11,19 @@ from sodagen.sql.terms import ALL, RowSet, Term, call, chained, columns_in, coun
 from sodagen.table import Column, Type
 
 Value: TypeAlias = str | float
-Unit: TypeAlias = Literal["", "rows", "%", "% of usual", "from usual", "values", "hours", "characters"]
+Unit: TypeAlias = Literal[
+    "",
+    "rows",
+    "%",
+    "% of usual",
+    "from usual",
+    "values",
+    "hours",
+    "characters",
+    "columns",
+    "members",
+    "usual steps",
+]
 
 
 class Metric(ABC):

@@ -34,9 +34,11 @@ class Total(Summary):
         return Additive("SUM({0})", (self.capped,))
 
 
-class Spread(Summary):
+class Span(Summary):
+    """From the lowest value to the highest."""
+
     def aggregate(self) -> Term:
-        return Average("STDDEV_SAMP({0})", (self.capped,))
+        return sql("{0} - MIN({1})", call("float", sql("MAX({0})", self.capped)), self.capped)
 
 
 class Lowest(Summary):
@@ -92,14 +94,34 @@ class MostFrequent(Direct):
 
 
 @dataclass(frozen=True)
-class LostValues(Direct):
+class Stuck(Direct):
+    """The columns that have one value in all rows."""
+
+    columns: tuple[Term, ...]
+
+    unit = "columns"
+
+    def aggregate(self) -> Term:
+        return chained(
+            "+", (sql("CASE WHEN MIN({0}) = MAX({0}) THEN 1 ELSE 0 END", one) for one in self.columns)
+        )
+
+
+@dataclass(frozen=True)
+class Holes(Direct):
+    """The numbers, or the times that many minutes apart, that are absent between the first and the last."""
+
     value: Term
-    expected: tuple[Value, ...]
+    minutes: int = 0
+
     unit = "values"
 
     def aggregate(self) -> Term:
-        present = sql("COUNT(DISTINCT CASE WHEN {0} IN ({1}) THEN {0} END)", self.value, self.expected)
-        return sql("CASE WHEN COUNT(*) > 0 THEN {0} - {1} END", len(self.expected), present)
+        first, last = (sql(template, self.value) for template in ("MIN({0})", "MAX({0})"))
+        steps = sql("{0} - {1}", last, first)
+        if self.minutes:
+            steps = sql("ROUND(60 * {0} / {1})", call("hours_between", first, last), self.minutes)
+        return sql("COALESCE(ABS({0} + 1 - COUNT(DISTINCT {1})), 0)", steps, self.value)
 
 
 @dataclass(frozen=True)

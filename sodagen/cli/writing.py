@@ -106,7 +106,11 @@ class _Writing:
             return f"{found.changes} (not written)" if found.changes else str(found.changes)
         for further in found.save(path, self.force)[1:]:
             remark(f"{further} has a further part of the contract.")
-        return str(found.changes) if found.before else f"{len(found.checks):,} checks"
+        return (
+            str(found.changes)
+            if found.before
+            else f"{len(found.checks) + found.suite.settings.wants('schema'):,} checks"
+        )
 
     def _many(self, tables: list[str], options: dict[str, Any], folder: Path) -> int:
         from sodagen.common.processes import in_processes

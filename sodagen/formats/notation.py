@@ -8,13 +8,23 @@ from datetime import date
 from keyword import iskeyword
 from typing import Any
 
-from sodagen.checks import comparisons, date_formats, grains, measures, metrics, outside, periods, summaries
+from sodagen.checks import (
+    comparisons,
+    date_formats,
+    grains,
+    measures,
+    members,
+    metrics,
+    outside,
+    periods,
+    summaries,
+)
 from sodagen.checks.metrics import Metric
 from sodagen.sql import terms
 from sodagen.sql.terms import Call, Sql
 from sodagen.table import Column, Table, Type
 
-MODULES = (comparisons, date_formats, grains, measures, metrics, outside, periods, summaries, terms)
+MODULES = (comparisons, date_formats, grains, measures, members, metrics, outside, periods, summaries, terms)
 CLASSES: dict[str, Callable[..., Any]] = {
     name: kind
     for module in MODULES
@@ -58,7 +68,11 @@ def _written(value: Any, table: Table) -> str:
 def _arguments(value: Any, table: Table) -> Iterator[str]:
     for field in fields(value):
         if field.compare and (own := getattr(value, field.name)) != field.default:
-            yield _written(own, table) if field.default is MISSING else f"{field.name}={_written(own, table)}"
+            yield (
+                _written(own, table)
+                if field.default is MISSING and not field.kw_only
+                else f"{field.name}={_written(own, table)}"
+            )
 
 
 def read(text: str, table: Table) -> Metric | None:

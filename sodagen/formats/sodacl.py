@@ -158,10 +158,14 @@ def passing(band: Band, counts: bool = False, is_builtin: bool = False) -> str:
         return "= 0" if band.high == 0 and counts else f"<= {plain_number(band.high or 0)}"
     if band.high is None:
         return "> 0" if band.low == 1 and counts and is_builtin else f">= {plain_number(band.low)}"
+    if band.low == band.high != 0:
+        return f"= {plain_number(band.low)}"
     return f"between {plain_number(band.low)} and {plain_number(band.high)}"
 
 
 def alarming(band: Band) -> str:
     if band.low is None:
         return f"> {plain_number(band.high or 0)}"
+    if band.low == band.high != 0:
+        return f"!= {plain_number(band.low)}"
     return f"< {plain_number(band.low)}" if band.high is None else f"not {passing(band)}"

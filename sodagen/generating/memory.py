@@ -24,7 +24,7 @@ SHAPING = (
 REMEMBERED = (
     *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
     *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
-    *("public_columns", "references", "windows", "sample_rate", "max_scan_rows"),
+    *("public_columns", "segment_by", "measures", "references", "windows", "sample_rate", "max_scan_rows"),
 )
 
 

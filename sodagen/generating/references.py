@@ -13,6 +13,7 @@ from sodagen.checks.measures import Orphaned
 from sodagen.checks.outside import Orphans
 from sodagen.errors import SodagenError
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.profiling.segments import COUNT_WORDS
 from sodagen.settings.house import Reference
 from sodagen.sources.base import DTYPES, Source, for_profile
 from sodagen.sql.terms import RowSet, numbered
@@ -20,6 +21,7 @@ from sodagen.table import ID_WORDS, TEXTS, Column, Table, Type, words_of
 
 MOST_VALUES = 200_000
 TRIED_COLUMNS = 4
+COUNTING = ("number", "n", "no", "nb", "nr", "total")  # as a name's first word
 # Of the rows, where the names point to the reference and where only the values do.
 FOUND_IF_NAMED, FOUND_OTHERWISE = 0.75, 0.9
 
@@ -60,14 +62,31 @@ def find_references(source: Source, profile: Profile, keys: Sequence[Key]) -> li
     settled = {name.casefold() for one in (*found, *source.settings.references) for name in one.columns}
     others = [key for key in keys if key.column and str(key.table) != str(table)]
     for column in profile.checked:
-        if column.name.casefold() not in settled and column.role not in (Role.EMPTY, Role.TIME):
+        if (
+            column.name.casefold() not in settled
+            and column.role not in (Role.EMPTY, Role.TIME)
+            and not _counts(column)
+        ):
             fits = [(rank, key) for key in others if (rank := _rank(column, key, source, profile))]
             if fits and (key := max(fits, key=lambda fit: fit[0])[1]).column:
                 found.append(
-                    Reference(columns=(column.name,), table=key.source_name, other_columns=(key.column.name,))
+                    Reference(
+                        columns=(column.name,),
+                        table=key.source_name,
+                        other_columns=(key.column.name,),
+                        severity="warn",
+                    )
                 )
     stated = {tuple(map(str.casefold, one.columns)) for one in source.settings.references}
     return [one for one in found if tuple(map(str.casefold, one.columns)) not in stated]
+
+
+def _counts(column: ColumnProfile) -> bool:
+    """`number_of_orders` names the table of orders, and small numbers are in any run of ids."""
+    words = words_of(column.name) or [""]
+    return column.is_number and (
+        words[0] in COUNTING or words[-1] in COUNT_WORDS - {"num"} or words[0] in COUNT_WORDS
+    )
 
 
 def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> tuple[int, float] | None:

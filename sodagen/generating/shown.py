@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.metrics import HasValue, Invalid, Metric
-from sodagen.checks.summaries import LostValues, Psi, Summary
+from sodagen.checks.summaries import Psi, Summary
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import metric_of
 from sodagen.profiling.text_formats import LATIN, formats_in_order
@@ -17,7 +17,7 @@ MOST_NAMED = 200
 def listed_by(metric: Metric) -> list[str]:
     """The columns of which it names values."""
     base = metric.base
-    lists = isinstance(base, Psi | LostValues) or (isinstance(base, Invalid) and base.allowed)
+    lists = isinstance(base, Psi) or (isinstance(base, Invalid) and base.allowed)
     lists = lists or (isinstance(base, HasValue) and base.among != (0,))
     return [column.name for column in columns_in(getattr(base, "value", ()))][:1] if lists else []
 

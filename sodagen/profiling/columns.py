@@ -16,6 +16,7 @@ from sodagen.profiling.planning.dates import date_spellings
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
+from sodagen.profiling.stats import number
 from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
 from sodagen.settings.model import Settings
 from sodagen.sql.terms import Term, call, sql
@@ -24,6 +25,7 @@ from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 MOST_TALLIED = 300
 LOOKED_AT = 3000  # values, for formats
 NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s*$"
+BAND = r"^\s*([<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+)\s*$"  # such as 5+, which makes a scale a list of labels
 # North America, no discount and a minus sign are real values where they are common.
 MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
 
@@ -47,6 +49,10 @@ def profile_column(
         stand_ins = _null_words(stored, distinct)
         values, term = _without(stand_ins, stored), as_text(column)
         formats = recognise(_thinned(values.drop_nulls()), spelling)
+        if distinct.str.contains(BAND).any() and len(distinct) <= settings.cutoffs.most_listed_values:
+            formats = {
+                format_: share for format_, share in formats.items() if format_ not in (INTEGER, FLOAT)
+            }
     elif column.type in NUMBERS and not spelling:
         values, term, stand_ins = _usable_numbers(column, stored, layout)
     if spelling:
@@ -77,7 +83,10 @@ def profile_column(
         Meaning(Role.EMPTY),
         settings.cutoffs,
     )
-    return replace(profile, meaning=by_rules(profile))
+    meaning, keys = by_rules(profile), plan.scope.table.foreign_keys
+    if meaning.role is Role.MEASURE and any(column.name in key.columns for key in keys):
+        meaning = replace(meaning, role=Role.IDENTIFIER, limits=None)
+    return replace(profile, meaning=meaning)
 
 
 def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | None) -> Spelling | None:
@@ -98,6 +107,9 @@ def _without(stand_ins: tuple[Value, ...], values: pl.Series) -> pl.Series:
 def _null_words(stored: pl.Series, distinct: pl.Series) -> tuple[str, ...]:
     doubtful = distinct.filter(distinct.str.contains(MAYBE_NULL_WORDS))
     rare = [word for word in doubtful if len(distinct) > 50 or (stored == word).sum() < 0.02 * stored.count()]
+    # Among codes of two capitals, NA is Naples or Namibia.
+    if number(distinct.str.contains("^[A-Z]{2}$").mean()) > 0.8:
+        rare = [word for word in rare if word != "NA"]
     return tuple(sorted([*distinct.filter(distinct.str.contains(NULL_WORDS)), *rare]))[:20]
 
 

@@ -9,7 +9,7 @@ from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import as_numbers, number
-from sodagen.profiling.text_formats import FLOAT, INTEGER, PHONE, UUID, Format
+from sodagen.profiling.text_formats import EMAIL, FLOAT, INTEGER, PHONE, UUID, Format
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
 CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
@@ -24,12 +24,13 @@ MEASURE_WORDS = vocabulary(
 )
 NUMBERED_THINGS = vocabulary(
     "user customer client person employee contact patient student manager owner author assignee agent driver "
-    "passenger guest member buyer seller recipient sender holder doctor teacher operator rep salesperson "
-    "courier cashier reviewer approver beneficiary payee payer by supervisor country region state city town "
-    "district area zone station site store shop hotel branch company team product item model category class "
-    "segment channel method reason plan department title клиент сотрудник менеджер автор водитель покупатель "
-    "получатель отправитель врач владелец страна регион город магазин товар категория"
+    "passenger guest member buyer seller recipient sender holder doctor teacher operator rep salesperson to "
+    "via extension courier cashier reviewer approver beneficiary payee payer by supervisor country region "
+    "state city town district area zone station site store shop hotel branch company team product item model "
+    "category class segment channel method reason plan department title клиент сотрудник менеджер автор "
+    "водитель покупатель получатель отправитель врач владелец страна регион город магазин товар категория"
 )
+POSTAL_WORDS = vocabulary("zip zipcode postcode postal индекс")
 MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
 # What is measured, its limits, and the words in a name that tell it.
 QUANTITIES = {
@@ -64,23 +65,32 @@ SENTINELS = (
 
 def by_rules(column: ColumnProfile) -> Meaning:
     role = _role(column)
-    named_key = role is Role.IDENTIFIER and bool(column.column.words & ID_WORDS or UUID in column.formats)
+    is_named = bool(column.column.words & ID_WORDS) and not column.column.words & POSTAL_WORDS
+    named_key = role is Role.IDENTIFIER and (is_named or UUID in column.formats)
     # A postcode or a time in seconds is nearly unique by chance; an id that is has a few duplicates.
     surely = column.column.words & {"id", "key", "uuid", "guid", "ид"} or UUID in column.formats
     # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
-    enough = 10 if named_key else 1000
+    enough = 5 if EMAIL in column.formats else 10 if named_key else 1000
     junk = _junk(column) if role is Role.CATEGORY else ()
     return Meaning(
         role,
         unique=role is Role.IDENTIFIER
         and column.values.count() >= enough
-        and could_be_key(column, 0.02 if surely else 0),
+        and could_be_key(column, 0.02 if surely and not _repeats_by_chance(column) else 0),
         required=100 * column.missing_share <= column.cutoffs.required_up_to,
         closed=sum(not tally.usual and tally.share < 0.01 for tally in column.tallies) - len(junk) < 4,
         limits=_limits(column) if role is Role.MEASURE else None,
         junk=junk,
         format=_format(column),
     )
+
+
+def _repeats_by_chance(column: ColumnProfile) -> bool:
+    """As the ids of customers do that are drawn from far more than a sample shows."""
+    if not column.is_number or only_rises(column):
+        return False
+    count, room = column.values.count(), number(column.values.max()) - number(column.values.min()) + 1
+    return room > 3 * count and 1 - column.distinct / count <= 2 * count / room
 
 
 def could_be_key(column: ColumnProfile, repeats: float = 0.02) -> bool:
@@ -146,7 +156,7 @@ def is_listable(column: ColumnProfile) -> bool:
     return (
         len(usual) <= column.cutoffs.most_listed_values
         and covered >= 0.98
-        and (steady or column.values.count() >= 8 * len(usual))
+        and (steady or column.values.count() >= max(20, 8 * len(usual)))
     )
 
 

@@ -9,16 +9,17 @@ from statistics import median
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
 from sodagen.profiling.planning.plan import Plan
-from sodagen.profiling.ranges import Range, usual_range
+from sodagen.profiling.ranges import Range, usual_range, wanders
 from sodagen.profiling.stats import Stats, TableStats, column_stats, number
 from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
-from sodagen.sql.terms import Term, sql
+from sodagen.sql.terms import Term, call, sql
 from sodagen.table import Column
 
 
@@ -158,6 +159,18 @@ class ColumnProfile:
         return usual_range(self.layout.split(self.values))
 
     @cached_property
+    def wanders(self) -> bool:
+        """Whether its level moves by a good part of its range, which would soon outdate that."""
+        rows = pl.DataFrame(
+            {"period": self.layout.period, "value": self.values.cast(pl.Float64)}
+        ).drop_nulls()
+        levels = rows.group_by("period").mean().sort("period")["value"]
+        spread, moves = self.vote(pl.Series.std), number(levels.quantile(0.9)) - number(levels.quantile(0.1))
+        if 2 < len(levels) < 2 * tuning.LASTING:  # too few to show steps, so no two may be alike
+            return number(levels.sort().diff().median()) > spread / 2 and len(rows) > 10 * len(levels)
+        return moves > spread / 10 and wanders(levels.to_list())
+
+    @cached_property
     def since(self) -> date | None:
         """For a column that was added lately, the period from which on it has values."""
         if self.values.head(self.layout.first_rows).count():
@@ -204,6 +217,33 @@ class ColumnProfile:
         return self.vote(lambda values: values.quantile(share))
 
 
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """A column whose values, its members, split a period. An entity may take two."""
+
+    columns: tuple[ColumnProfile, ...]
+    coarser: tuple[str, ...] = ()  # segments whose members are groups of its own, as regions are of stores
+    fixed: tuple[str, ...] = ()  # amounts that each member has one value of
+
+    @property
+    def term(self) -> Term:
+        terms = tuple(column.term for column in self.columns)
+        return terms[0] if len(terms) == 1 else call("hash", terms)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    segments: tuple[Segment, ...] = ()  # the most telling first
+    main: tuple[Segment, ...] = ()  # those of them whose members' rows and amounts are judged
+    entity: Segment | None = None  # whose members have one row in a period
+    amounts: tuple[ColumnProfile, ...] = ()
+    totalled: tuple[ColumnProfile, ...] = ()  # those of them whose sum means something
+
+
 @dataclass(frozen=True)
 class Profile:
     plan: Plan
@@ -212,6 +252,7 @@ class Profile:
     columns: tuple[ColumnProfile, ...] = field(repr=False)
     keys: tuple[tuple[str, ...], ...]  # those that are declared
     clock: ColumnProfile | None = field(repr=False)  # the column that gives rows their time of day
+    breakdown: Breakdown = field(default=Breakdown(), repr=False)  # found once the columns' roles are settled
 
     @property
     def rows(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 
 import polars as pl
@@ -22,10 +23,29 @@ class Range:
     open_above: bool
     # Within these, neither an outlier nor a NaN can swamp a mean.
     caps: tuple[float, float]
+    long_tails: tuple[bool, bool]  # below, and above
+
+    @property
+    def fixed_ends(self) -> tuple[float | None, float | None]:
+        return None if self.long_tails[0] else self.low, None if self.long_tails[1] else self.high
+
+    @property
+    def far_cap(self) -> float:
+        """One that no level will wander to."""
+        return float(10 ** (6 + len(str(ceil(max(abs(self.low), abs(self.high)))))))
 
     @property
     def needed_caps(self) -> tuple[float | None, float]:
         return self.caps[0] if self.caps[0] > self.low else None, self.caps[1]
+
+
+def wanders(levels: Sequence[float]) -> bool:
+    """Whether it strays much further than it moves in a step, as a counter, a rate or a season does."""
+    if len(levels) < 12:
+        return False
+    ranked, steps = sorted(levels), sorted(abs(after - before) for before, after in pairwise(levels))
+    eighth = len(ranked) // 8
+    return ranked[-1 - eighth] - ranked[eighth] > tuning.WANDERING * steps[len(steps) * 3 // 4]
 
 
 class _Windows:
@@ -60,7 +80,7 @@ def usual_range(windows: Sequence[pl.Series]) -> Range:
         outward(p01, seen.span / 4, up=False) if low_tail and low < 0 and p99 > p01 else low,
         outward(p99, seen.span / 2, up=True) if high_tail and p99 > p01 else high,
     )
-    return Range(low, high, open_below, open_above, caps)
+    return Range(low, high, open_below, open_above, caps, (low_tail and low < 0, high_tail and open_above))
 
 
 def _floor(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:

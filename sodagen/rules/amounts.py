@@ -1,9 +1,9 @@
 """Amounts that bound one another, or that are the sum or product of others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, permutations
-from operator import add, mul
+from math import prod
 
 import polars as pl
 
@@ -11,13 +11,18 @@ from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
-from sodagen.sql.terms import Term, call, sql
+from sodagen.profiling.stats import number
+from sodagen.rules.common import about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.sql.terms import Term, call, chained, sql
+from sodagen.table import vocabulary
 
 CONSISTENCY = Family.CONSISTENCY
 CENT = 0.011  # a result may have been rounded
 SCREENED_ROWS = 24
-OPERATIONS = (("+", add, Title("{0} equals {1} plus {2}")), ("*", mul, Title("{0} equals {1} times {2}")))
+MOST_SUMMED = 24  # columns, among which sums of more than two are looked for
+WHOLE_WORDS = vocabulary("total totale gross max maximum high all sum limit capacity всего итого макс")
+PART_WORDS = vocabulary("net min minimum low мин")
+Places = tuple[int, ...]
 
 
 def _amounts(profile: Profile) -> list[ColumnProfile]:
@@ -26,7 +31,8 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
 
 def _holds(rows: pl.DataFrame, offence: pl.Expr) -> bool:
     counts = rows.group_by("period").agg(offences=offence.sum(), compared=offence.count())
-    return counts["compared"].sum() >= 100 and holds_as_a_rule(counts["offences"], counts["compared"], 0.002)
+    enough = counts["compared"].sum() >= min(100, max(10, len(rows) / 2))
+    return enough and holds_as_a_rule(counts["offences"], counts["compared"], 0.002)
 
 
 def arithmetic(profile: Profile) -> Iterator[Proposal]:
@@ -34,36 +40,69 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
     if len(columns) < 3:
         return
     rows = mining_rows(profile, columns).with_columns(pl.exclude("period").cast(pl.Float64))
-    # A few rows rule out nearly all of the triples, before Polars sees any.
-    screened = [
-        series.to_list() for series in rows.drop("period").gather_every(1 + len(rows) // SCREENED_ROWS)
-    ]
+    # A few rows rule out nearly all formulas, before Polars sees any.
+    few = [series.to_list() for series in rows.drop("period").gather_every(1 + len(rows) // SCREENED_ROWS)]
     explained: set[int] = set()
-    for sign, operation, title in OPERATIONS:
-        for a, b in combinations(range(len(columns)), 2):
-            results = [
-                None if x is None or y is None else operation(x, y)
-                for x, y in zip(screened[a], screened[b], strict=True)
-            ]
-            for c in sorted(set(range(len(columns))) - {a, b} - explained):
-                if not _agree(results, screened[c]):
-                    continue
-                left, right, result = (pl.col(str(index)) for index in (a, b, c))
-                # With a term that is nearly always 0 or 1, it would only say that two columns are equal.
-                trivial = any(_holds(rows, (result - term).abs() > CENT) for term in (left, right))
-                if not trivial and _holds(rows, (operation(left, right) - result).abs() > CENT):
-                    explained.add(c)
-                    terms = (_wide(columns[index]) for index in (a, b, c))
-                    metric = Matching(sql(f"ABS({{0}} {sign} {{1}} - {{2}}) > {CENT}", *terms))
-                    related = [columns[c], columns[a], columns[b]]
-                    check = about(
-                        related, "formula", CONSISTENCY, title, metric, Never(max_violation_percent=0.2)
-                    )
-                    # Whatever happens to one of the three breaks the formula.
-                    threats = ("order", DOMINANT, "rounded", "decimals")
-                    yield replace(
-                        check, covers=tuple(threat_to(c, threat) for c in related for threat in threats)
-                    )
+    for sign, result, terms in (*_of_two(few), *_long_sums(rows.drop("period")[:, :MOST_SUMMED])):
+        # With a term that is nearly always 0 or 1, a shorter formula says the same.
+        shorter = combinations(terms, len(terms) - 1)
+        if result in explained or not _holds(rows, _off(sign, result, terms)):
+            continue
+        if not any(_holds(rows, _off(sign, result, fewer)) for fewer in shorter):
+            explained.add(result)
+            yield _formula(sign, columns[result], [columns[n] for n in terms])
+
+
+def _off(sign: str, result: int, terms: Places) -> pl.Expr:
+    values = [pl.col(str(n)) for n in terms]
+    whole = sum(values[1:], values[0]) if sign == "+" else prod(values[1:], start=values[0])
+    return (whole - pl.col(str(result))).abs() > CENT * max(1, len(terms) / 2)
+
+
+def _formula(sign: str, result: ColumnProfile, terms: Sequence[ColumnProfile]) -> Proposal:
+    title = Title("{0} equals {1} plus {2}") if sign == "+" else Title("{0} equals {1} times {2}")
+    if len(terms) > 2:
+        title = Title("{0} is the sum of {others}")
+    gap = sql("ABS({0} - {1})", chained(sign, map(_wide, terms)), _wide(result))
+    metric = Matching(sql("{0} > {1}", gap, round(CENT * max(1, len(terms) / 2), 3)))
+    check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(0.2))
+    # Whatever happens to one of them breaks the formula.
+    threats = ("order", "rounded", "decimals", "negatives")
+    return replace(check, covers=tuple(threat_to(c, threat) for c in (result, *terms) for threat in threats))
+
+
+def _of_two(few: Sequence[list[float | None]]) -> Iterator[tuple[str, int, Places]]:
+    for sign, operation in (("+", sum), ("*", prod)):
+        for terms in combinations(range(len(few)), 2):
+            pairs = zip(few[terms[0]], few[terms[1]], strict=True)
+            results = [None if x is None or y is None else operation((x, y)) for x, y in pairs]
+            yield from (
+                (sign, n, terms) for n, own in enumerate(few) if n not in terms and _agree(results, own)
+            )
+
+
+def _long_sums(rows: pl.DataFrame) -> Iterator[tuple[str, int, Places]]:
+    """Of three to six terms. Totals over a few rows must add up too, and can be looked up in two halves."""
+    filled = rows[:, [n for n, values in enumerate(rows) if values.null_count() < len(rows) / 2]].drop_nulls()
+    if filled.width < 4 or len(filled) < 10:
+        return
+    some = filled.gather_every(len(filled) // 8)
+    totals = {
+        int(values.name): round(100 * sum(v * (7 + n * n) for n, v in enumerate(values))) for values in some
+    }
+    halves: dict[int, list[Places]] = {}
+    for size in (1, 2, 3):
+        for terms in combinations([n for n in totals if totals[n]], size):
+            halves.setdefault(sum(totals[n] for n in terms), []).append(terms)
+    for result, total in totals.items():
+        found = {
+            (*first, *second)
+            for part, firsts in halves.items()
+            for second in halves.get(total - part, ())[:3]
+            for first in firsts[:3]
+            if first[-1] < second[0] and result not in (*first, *second) and len(first + second) > 2
+        }
+        yield from (("+", result, terms) for terms in sorted(found, key=lambda one: (len(one), one))[:3])
 
 
 def _wide(column: ColumnProfile) -> Term:
@@ -83,43 +122,50 @@ def _agree(results: list[float | None], values: list[float | None]) -> bool:
 
 
 def order(profile: Profile) -> Iterator[Proposal]:
-    columns = _amounts(profile)
+    columns = [column for column in _amounts(profile) if not column.meaning.limits]
     if len(columns) < 2:
         return
     rows = mining_rows(profile, columns)
-    pairs = list(permutations(range(len(columns)), 2))
+    thinned = rows.drop("period").gather_every(1 + len(rows) // 2000)
     # Set against other rows, unrelated columns that merely lie apart still keep their order.
-    thinned = rows.gather_every(1 + len(rows) // 2000)
-    shuffled = thinned.sample(fraction=1, shuffle=True, seed=0)
-    chance = {(a, b): (thinned[str(a)] > shuffled[str(b)]).mean() for a, b in pairs}
-    found = {
-        (a, b): float(share)
-        for (a, b), share in chance.items()
-        if isinstance(share, float) and share >= 0.05 and _holds(rows, pl.col(str(a)) > pl.col(str(b)))
+    own, shuffled = thinned.get_columns(), thinned.sample(fraction=1, shuffle=True, seed=0).get_columns()
+    chance = {
+        (a, b): number((own[a] > shuffled[b]).mean())
+        for a, b in permutations(range(len(columns)), 2)
+        if number((own[a] > own[b]).mean()) < tuning.BROKEN_PERIODS
     }
-    for a, b in sorted(found, key=lambda pair: -found[pair]):
-        small, large = columns[a], columns[b]
+    found = [
+        (a, b)
+        for a, b in sorted(chance, key=lambda pair: -chance[pair])
+        if chance[a, b] >= 0.05 and _are_akin(columns[a], columns[b], own[a], own[b])
+        if _holds(rows, pl.col(str(a)) > pl.col(str(b)))
+    ]
+    for a, b in found:
+        small, large = pair = [columns[a], columns[b]]
         if (b, a) in found and a < b:
-            title = Title("{0} equals {1}")
-            metric = Matching(sql("{0} <> {1}", small.term, large.term))
-            yield about(
-                [small, large],
-                "equal",
-                CONSISTENCY,
-                title,
-                metric,
-                Never("warn", max_violation_percent=0),
-                guards="order",
-            )
+            title, metric = Title("{0} equals {1}"), Matching(sql("{0} <> {1}", small.term, large.term))
+            yield about(pair, "equal", CONSISTENCY, title, metric, Never.mined(), guards="order")
         elif (b, a) not in found:
-            title = Title("{0} is at most {1}")
-            metric = Matching(sql("{0} > {1}", small.term, large.term))
+            title, metric = Title("{0} is at most {1}"), Matching(sql("{0} > {1}", small.term, large.term))
+            expect = replace(Never.mined(), allow_outliers=True)
             yield about(
-                [small, large],
+                pair,
                 "at_most",
                 CONSISTENCY,
                 title,
                 metric,
-                Never("warn", max_violation_percent=0, allow_outliers=True),
+                expect,
                 guards="order",
+                extra=small.is_whole and not _are_named_alike(small, large),
             )
+
+
+def _are_akin(small: ColumnProfile, large: ColumnProfile, *values: pl.Series) -> bool:
+    """Whether they measure the same thing: by their names, or as they rise and fall together."""
+    alike = number(pl.select(pl.corr(*values, method="spearman").fill_nan(0)).item())
+    return small.is_whole == large.is_whole and alike > (0.1 if _are_named_alike(small, large) else 0.45)
+
+
+def _are_named_alike(small: ColumnProfile, large: ColumnProfile) -> bool:
+    own, other = small.column.words, large.column.words
+    return any(len(word) > 2 for word in own & other) or bool(other & WHOLE_WORDS or own & PART_WORDS)

@@ -7,12 +7,13 @@ from typing import Any
 import polars as pl
 
 from sodagen import tuning
-from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title
+from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title, threat_in
 from sodagen.checks.metrics import Metric
 from sodagen.profiling.profile import ColumnProfile, Profile
 
 # What several rules guard against, so that the clearest of their checks is kept.
-DOMINANT, OUT_OF_RANGE = "a dominant value", "values out of range"
+DOMINANT, OUT_OF_RANGE, REPEATS = "a dominant value", "values out of range", "repeated rows"
+MOST_TOGETHER = 60  # columns in one check
 
 
 def about(
@@ -39,7 +40,7 @@ def about(
 
 
 def threat_to(column: ColumnProfile, threat: str) -> str:
-    return f"{threat} in {column.name}"
+    return threat_in(column.name, threat)
 
 
 def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:

@@ -34,7 +34,11 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:
             title = Title("Share of rows without {0} is as usual")
-            usual = Usual(Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 else None, follows=True)
+            # Gaps that vanish may be a default, but only many periods of many rows can tell.
+            is_rich = profile.plan.is_rich
+            usual = Usual(
+                Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 and is_rich else None, follows=is_rich
+            )
             origin = meaning.origin("required", "sentinels")
             yield about(
                 column,
@@ -59,6 +63,29 @@ def _missing(profile: ColumnProfile) -> Missing:
     real = {tally.value for tally in profile.usual_values}
     words = [word for word in LOADERS_NULLS if word not in real] if open_ended or profile.personal else []
     return Missing(as_text(column), tuple(dict.fromkeys((*words, *profile.stand_ins))))
+
+
+def placeholders(profile: Profile) -> Iterator[Proposal]:
+    """Where gaps are usual, their share would hide a few more that come as words."""
+    for column in profile.checked:
+        real = {*column.stand_ins, *(tally.value for tally in column.tallies)}
+        if (
+            profile.plan.is_rich
+            and column.is_text
+            and column.role is not Role.EMPTY
+            and column.missing_share > 0.02
+        ):
+            metric = HasValue(column.term, tuple(word for word in LOADERS_NULLS if word not in real))
+            title = Title("{0} has no word such as N/A in place of NULL")
+            yield about(
+                column,
+                "placeholders",
+                Family.VALIDITY,
+                title,
+                metric,
+                Never("warn", strict=True),
+                optional=True,
+            )
 
 
 def conditional(profile: Profile) -> Iterator[Proposal]:
@@ -122,7 +149,7 @@ def _required(column: ColumnProfile, other: ColumnProfile, title: Title, metric:
         COMPLETENESS,
         title,
         metric,
-        Never("warn", max_violation_percent=0),
+        Never.mined(),
     )
 
 

@@ -10,6 +10,8 @@ import polars as pl
 from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.summaries import ExtraValues, Mean
+from sodagen.profiling.planning.dates import CHANGE_WORDS, END_WORDS, JOINING_WORDS, START_WORDS
+from sodagen.profiling.privacy.column_names import names_a_birth
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
@@ -104,7 +106,25 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
 
 def _follows(later: ColumnProfile, earlier: ColumnProfile) -> bool:
     hours = _comparable(later, earlier)[0]
-    return hours.count() >= 30 and later.layout.share(hours < 0) <= 0.005 < later.layout.share(hours > 0)
+    if hours.count() < 3 or not later.layout.share(hours < 0) <= 0.005 < later.layout.share(hours > 0):
+        return False
+    if _are_start_and_end(later, earlier):
+        return True
+    # A row's last change says nothing of the event. Nor does an order that any two rows would have.
+    chance = later.values.cast(pl.Date) < earlier.values.cast(pl.Date).shuffle(seed=0)
+    audited = (earlier.column.words | later.column.words) & CHANGE_WORDS
+    return hours.count() >= 30 and not audited and number(chance.mean()) > 0.02
+
+
+def _are_start_and_end(later: ColumnProfile, earlier: ColumnProfile) -> bool:
+    starts = earlier.column.words & (START_WORDS | {"from"}) or names_a_birth(earlier.name)
+    return bool(
+        starts
+        and (
+            later.column.words & (END_WORDS | JOINING_WORDS)
+            or (earlier.column.words & {"created"} and later.column.words & CHANGE_WORDS)
+        )
+    )
 
 
 def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
@@ -117,7 +137,7 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
         CONSISTENCY,
         title,
         metric,
-        Never(),
+        Never() if _are_start_and_end(later, earlier) else Never.mined(2),
         guards=f"order with {earlier.name}",
     )
 
@@ -142,7 +162,12 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
         )
         return
     # In a snapshot, the dates of an entity fall further behind each day.
-    if column.personal or profile.plan.thin or profile.plan.kind != "events":
+    if (
+        column.personal
+        or profile.plan.thin
+        or profile.plan.kind != "events"
+        or column.column.words & CHANGE_WORDS
+    ):
         return
     in_hours = (
         own == column.term
@@ -161,7 +186,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     expect = Never("warn", allow_outliers=found.open_below or found.open_above)
     yield about(pair, "gap", CONSISTENCY, title, metric_, expect, guards=OUT_OF_RANGE)
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
-    if spread:
+    if spread and profile.plan.is_rich:
         title = Title("Average gap from {1} to {0} is as usual")
         usual = Usual(Scale.PLAIN, spread / 10, low=found.caps[0], high=found.caps[1], of=column.term)
         yield about(
@@ -172,6 +197,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
             Mean(gap, *found.needed_caps),
             usual,
             what=f" {unit}",
+            extra=True,
         )
 
 
@@ -182,6 +208,10 @@ def _gap_title(low: int, high: int, unit: str) -> Title:
 
     if not (low and high):
         return Title("{0} is at most {detail} {1}", detail=side(low or high))
+    if low > 0:
+        return Title(
+            f"{{0}} is {{detail[0]}} to {{detail[1]}} {unit} after {{1}}", detail=(str(low), str(high))
+        )
     return Title("{0} is from {detail[0]} to {detail[1]} {1}", detail=(side(low), side(high)))
 
 

@@ -52,21 +52,22 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never("warn", max_violation_percent=100 * tuning.MAX_CONFLICT_SHARE),
+        Never.mined(100 * tuning.MAX_CONFLICT_SHARE),
+        covers=("padding",),
     )
 
 
 def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
     title = Title("{0} and {1} go one to one")
     metric = Conflicts(value.term, key.term, _with_both(key, value), both_ways=True)
-    covers = ("determined", DOMINANT, "segments", "distinct")
+    covers = ("determined", DOMINANT, "segments", "strangers", "padding")
     return about(
         [value, key],
         "one_to_one",
         Family.CONSISTENCY,
         title,
         metric,
-        Never("warn", max_violation_percent=100 * tuning.MAX_CONFLICT_SHARE),
+        Never.mined(100 * tuning.MAX_CONFLICT_SHARE),
         covers=covers,
     )
 

@@ -1,15 +1,18 @@
 """Do the values, taken together, look as they usually do?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from math import inf
 
 import polars as pl
 
-from sodagen.checks.check import Family, Proposal, Scale, Title, Usual
+from sodagen import tuning
+from sodagen.checks.check import STUCK, Family, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import HasValue, Percent, Value
-from sodagen.checks.summaries import DistinctCount, Mean, MostFrequent, Psi, Spread, Total
-from sodagen.profiling.meaning import MONEY_WORDS
+from sodagen.checks.summaries import Mean, MostFrequent, Psi, Stuck, Total
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import DOMINANT, about
+from sodagen.profiling.stats import number
+from sodagen.rules.common import DOMINANT, MOST_TOGETHER, about, threat_to
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
@@ -25,18 +28,24 @@ def _measures(profile: Profile) -> Iterator[ColumnProfile]:
 def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str]:
     """The limits that an aggregate needs against outliers or NaN, and what the evidence says of them."""
     found = column.usual_range
+    if column.wanders:
+        return (None, None if column.column.type is Type.INTEGER else found.far_cap), ""
     tails = found.caps != (found.low, found.high)
     caps = found.needed_caps if tails or column.column.type is not Type.INTEGER else (None, None)
     return caps, ", with outliers capped" if tails else ""
 
 
 def levels(profile: Profile) -> Iterator[Proposal]:
+    main = {column.name for column in profile.breakdown.amounts}
+    is_large = bool(profile.plan.calendar) or profile.plan.rows_per_period >= tuning.LARGE_ENOUGH
     for column in _measures(profile):
         found = column.usual_range
         caps, what = _caps(column)
         spread = (column.quantile(0.95) - column.quantile(0.05)) or column.vote(pl.Series.std)
         # A level that can cross zero, as a temperature's does, has no ratios.
-        if found.low < 0 and (column.quantile(0.25) <= 0 or not found.open_above):
+        if found.low < 0 and column.wanders and any(found.long_tails):
+            continue  # its swings grow with its level, so neither ratios nor differences stay as they are
+        if found.low < 0 and (column.quantile(0.25) <= 0 or column.wanders or not found.open_above):
             expect = Usual(Scale.PLAIN, spread / 20, most=3 * spread, of=column.term, follows=True)
         elif column.quantile(0.75) > 0:
             # Air pressure moves by a percent or two, and prices by a half.
@@ -48,7 +57,10 @@ def levels(profile: Profile) -> Iterator[Proposal]:
             expect = Usual(Scale.SIZE, least, most=4, low=0, of=column.term, follows=True)
         else:
             continue  # mostly zeros, whose share says more
-        title = Title("Average {0} is as usual")
+        title, expect = (
+            Title("Average {0} is as usual"),
+            replace(expect, sharp=column.name in main and is_large),
+        )
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
 
@@ -57,6 +69,8 @@ def _share_of(column: ColumnProfile, value: Value) -> Percent:
 
 
 def category_shares(profile: Profile) -> Iterator[Proposal]:
+    """No rule sees one valid value take another's place, as when a flag is inverted."""
+    is_rich = profile.plan.is_rich
     for column in profile.having(Role.CATEGORY):
         usual = sorted(column.usual_values, key=lambda tally: -tally.share)
         if len(usual) < 2 or column.personal or any(len(str(tally.value)) > 200 for tally in usual):
@@ -70,13 +84,31 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
             title = Title("Share of rows where {0} is {detail} is as usual", detail=_spelt(value))
             expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
             yield about(
-                column, "share", DISTRIBUTION, title, _share_of(column, value), expect, guards=DOMINANT
+                column,
+                "share",
+                DISTRIBUTION,
+                title,
+                _share_of(column, value),
+                expect,
+                guards=DOMINANT,
+                optional=len(usual) > 2 or not is_rich,
             )
         elif usual[0].share >= 0.15 and profile.plan.rows_per_period >= 20:
             title = Title("Mix of {0} is as usual")
             expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
             what = " as a population stability index (PSI) against the shares below"
-            yield about(column, "mix", DISTRIBUTION, title, _psi(column), expect, guards=DOMINANT, what=what)
+            yield about(
+                column,
+                "mix",
+                DISTRIBUTION,
+                title,
+                _psi(column),
+                expect,
+                guards=DOMINANT,
+                what=what,
+                optional=not is_rich,
+                extra=True,
+            )
 
 
 def _spelt(value: Value) -> str:
@@ -99,51 +131,76 @@ def _psi(column: ColumnProfile) -> Psi:
 def dominant_values(profile: Profile) -> Iterator[Proposal]:
     """A default, a placeholder or a stuck sensor shows as one value that takes over."""
     for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY, Role.TIME):
-        if column.distinct < 2 or column is profile.clock:
+        if column.distinct < 2 or column is profile.clock or not profile.plan.is_rich:
             continue
-        zeros = column.layout.share(column.values == 0) if column.role is Role.MEASURE else 0
-        if zeros >= 0.2 and (not column.tallies or column.tallies[0].value == 0):
-            title = Title("Share of zeros in {0} is as usual")
-            expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
-            yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect, guards=DOMINANT)
-        elif profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
-            title = Title("No single value takes over {0}")
+        if column.role is Role.MEASURE:
+            low = 0 if column.layout.share(column.values == 0) >= 0.2 else None
+            title, expect = (
+                Title("Share of zeros in {0} is as usual"),
+                Usual(Scale.SHARE, 0.04, low=low, of=column.term, follows=low == 0),
+            )
+            yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect)
+        if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
+            title = Title("{0} is not flooded with one value, such as a default")
             metric = Percent(MostFrequent(column.term), column.term)
             expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
             what = " of rows have the most frequent value"
-            yield about(column, "top_value", DISTRIBUTION, title, metric, expect, guards=DOMINANT, what=what)
-
-
-def extras(profile: Profile) -> Iterator[Proposal]:
-    if not profile.plan.calendar:
-        return
-    for column in [c for c in _measures(profile) if c.column.words & MONEY_WORDS and c.quantile(0.25) > 0][
-        :1
-    ]:
-        title = Title("Total {0} is as usual")
-        caps, what = _caps(column)
-        expect = Usual(Scale.SIZE, 0.1, most=1.5, low=0, of=column.term, follows=True)
-        yield about(
-            column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, extra=True, what=what
-        )
-    for column in profile.having(Role.IDENTIFIER, Role.TEXT):
-        if not column.meaning.unique:
-            title = Title("Number of different values of {0} is as usual")
-            distinct = DistinctCount(column.term)
-            expect = Usual(Scale.SIZE, 0.08, most=0.3, low=1, of=column.term)
-            yield about(column, "distinct", DISTRIBUTION, title, distinct, expect, extra=True)
-    for column in _measures(profile):
-        if column.distinct > 20:
-            title = Title("Spread of {0} is as usual")
-            spread = Spread(column.term, *_caps(column)[0])
-            expect = Usual(Scale.SIZE, 0.15, most=0.4, low=0, of=column.term)
             yield about(
                 column,
-                "spread",
+                "top_value",
                 DISTRIBUTION,
                 title,
-                spread,
+                metric,
                 expect,
-                extra=True,
-                what=" as a standard deviation",
+                guards=DOMINANT,
+                what=what,
+                extra=not column.is_text,
             )
+
+
+def totals(profile: Profile) -> Iterator[Proposal]:
+    for column in profile.breakdown.totalled if profile.plan.calendar else ():
+        if not column.personal and column.is_number:
+            title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
+            title = Title("Sum of {0} is as usual") if "total" in column.column.words else title
+            expect = Usual(Scale.SIZE, 0.1, low=0, of=column.term, follows=True, sharp=True)
+            if column.quantile(0.25) <= 0 and column.usual_range.low < 0:
+                expect = replace(expect, scale=Scale.PLAIN, least=column.vote(pl.Series.std), low=-inf)
+            yield about(column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, what=what)
+
+
+def stuck_columns(profile: Profile) -> Iterator[Proposal]:
+    """One line for all columns, where each would otherwise need a monitor."""
+    columns = [
+        column
+        for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY, Role.TIME)
+        if column.distinct > 1 and column.values.dtype != pl.Boolean and not column.since
+    ]
+    rows = pl.DataFrame(
+        {"period": profile.layout.period, **{str(n): c.values for n, c in enumerate(columns)}}
+    )
+    # In each period, enough rows lie above the lowest value or below the highest for chance not to end that.
+    apart = (
+        pl.min_horizontal((one != one.min()).sum(), (one != one.max()).sum()).alias(f"apart {n}")
+        for n, one in enumerate(map(pl.col, rows.columns[1:]))
+    )
+    periods = rows.group_by("period").agg(pl.len(), *apart)
+
+    def varying(fewest: int) -> list[ColumnProfile]:
+        large = periods.filter(pl.col("len") >= fewest * profile.plan.sample_rate)
+        return [column for n, column in enumerate(columns) if number(large[f"apart {n}"].min()) >= 3]
+
+    # Small periods are judged too, unless that costs many columns.
+    sizes = [max(8, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
+    fewest = next(size for size in sizes if len(varying(size)) >= 0.8 * len(varying(sizes[-1])))
+    varied = varying(fewest)
+    if not profile.plan.calendar and (len(varied) < 3 or profile.plan.rows_per_period < tuning.LARGE_ENOUGH):
+        return  # a person sees that in a small list
+    for first in range(0, len(varied), MOST_TOGETHER):
+        own, topic = (
+            varied[first : first + MOST_TOGETHER],
+            f"stuck_{first // MOST_TOGETHER + 1}".removesuffix("_1"),
+        )
+        title, metric = Title("No column is stuck on one value"), Stuck(tuple(column.term for column in own))
+        covers = tuple(threat_to(column, STUCK) for column in own)
+        yield Proposal.of(topic, (), DISTRIBUTION, title, metric, NoEvent("fail", fewest), covers=covers)

@@ -1,14 +1,16 @@
 """Are numbers valid?"""
 
-from collections.abc import Iterator
-from math import ceil
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
-from sodagen.checks.summaries import AverageLength
+from sodagen.checks.summaries import AverageLength, Highest, Lowest, Span
 from sodagen.common.rounding import plain_number
+from sodagen.profiling.meaning import MEASURE_WORDS, MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import OUT_OF_RANGE, about
@@ -16,17 +18,21 @@ from sodagen.sql.terms import call, sql
 from sodagen.table import Type
 
 VALIDITY = Family.VALIDITY
+# By the words of a name. The first that fits decides.
+CALENDAR_ENDS = {
+    **{"weekday": (0, 7), "dow": (0, 7), "day week": (0, 7), "doy": (1, 366), "day year": (1, 366)},
+    **{"day": (1, 31), "week": (0, 53), "month": (1, 12), "quarter": (1, 4), "year": (1900, 2100)},
+}
 
 
 def limits(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         if (known := column.meaning.limits) and not column.personal:
-            assert known.low is not None and known.high is not None
             yield _between(column, "limits", known.low, known.high, Never())
         elif column.personal or profile.plan.thin or _is_young(column, profile):
             yield from _sign(column)
         else:
-            yield from _learned_range(column)
+            yield from _learned_range(column, profile)
 
 
 def _is_young(column: ColumnProfile, profile: Profile) -> bool:
@@ -36,76 +42,133 @@ def _is_young(column: ColumnProfile, profile: Profile) -> bool:
     )
 
 
-def _learned_range(column: ColumnProfile) -> Iterator[Proposal]:
-    found = column.usual_range
-    low = ceil(found.low) if column.is_whole else found.low
-    if found.open_above and 0 <= low <= 1 and not found.open_below:
-        # The floor is firm and the ceiling is not, so they cannot share a tolerance.
-        yield from _sign(column, low)
-        title = Title("{0} is at most {detail}", detail=plain_number(found.high))
-        expect = Never("warn", allow_outliers=True)
-        yield about(column, "ceiling", VALIDITY, title, Invalid(column.term, high=found.high), expect)
+def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal]:
+    """A fixed end where the values have one. Else the extreme is watched, which weighs how far out it is."""
+    if profile.plan.calendar and profile.plan.rows_per_period < 3 and column.quantile(0.25) > 0:
+        # Its average is as good as the value itself, and can follow its level.
+        yield from _sign(column) if column.usual_range.low >= 0 else ()
         return
-    yield _between(
-        column, "range", low, found.high, Never("warn", allow_outliers=found.open_below or found.open_above)
-    )
-    if all(0 < number((part < 0).mean()) < 0.3 for part in column.layout.split(column.values)):
-        title = Title("Share of negative {0} is as usual")
-        negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
-        yield about(
-            column,
-            "negatives",
-            VALIDITY,
-            title,
-            negative,
-            Usual(Scale.SHARE, 0.04, most=0.4, low=None, of=column.term),
-        )
-
-
-def _between(column: ColumnProfile, topic: str, low: float, high: float, expect: Never) -> Proposal:
-    title = Title(
-        "{0} is between {detail[0]} and {detail[1]}", detail=(plain_number(low), plain_number(high))
-    )
-    metric = Invalid(column.term, low=low, high=high)
-    return about(
-        column,
-        topic,
-        VALIDITY,
-        title,
-        metric,
-        expect,
-        guards=OUT_OF_RANGE,
-        origin=column.meaning.origin("limits"),
-    )
-
-
-def _sign(column: ColumnProfile, low: float = 0) -> Iterator[Proposal]:
+    found, ends = column.usual_range, (None, None) if column.wanders else column.usual_range.fixed_ends
+    if ends not in ((None, None), (0, None)):
+        covers = ("lowest",) * (ends[0] is not None) + ("highest",) * (ends[1] is not None)
+        yield _between(column, "range", *ends, Never("warn", strict=True), covers)
+    if found.low >= 0:
+        # A temperature may yet fall below zero, which is no reason to stop a pipeline.
+        is_firm = column.is_whole or not column.wanders or column.column.words & MEASURE_WORDS
+        yield from _sign(column, Never() if is_firm else Never.mined(2))
+    # No engine has NaN below a number, so this cap makes it the highest value.
+    term, cap = column.term, found.far_cap if column.column.type is not Type.INTEGER else None
+    if column.wanders:
+        if profile.plan.rows_per_period > 4:
+            title = Title("No value of {0} is far from the others")
+            expect = Usual(
+                Scale.SIZE, tuning.FAR_OUT, low=None, of=term, follows=True, sharp=True, is_extreme=True
+            )
+            yield about(
+                column, "span", VALIDITY, title, Span(term, None, cap), expect, what=" from lowest to highest"
+            )
+        return
+    reach = max(abs(found.low), abs(found.high))
+    if column.quantile(0.75) > 0 and found.low >= 0:
+        expect = Usual(Scale.SIZE, tuning.FAR_OUT, low=None, of=term, sharp=True, is_extreme=True)
+    else:
+        expect = Usual(Scale.PLAIN, reach, low=None, of=term, sharp=True)
+    title = Title("No value of {0} is far higher than usual")
+    yield about(column, "highest", VALIDITY, title, Highest(term, None, cap), expect, what=" at the highest")
     if column.layout.share(column.values < 0) > 0.002:
-        return
-    title = Title("{0} is not negative")
-    if low:
-        title = Title("{0} is at least {detail}", detail=plain_number(low))
-    expect = Never("warn" if low else "fail")
-    yield about(column, "floor", VALIDITY, title, Invalid(column.term, low=low), expect, guards=OUT_OF_RANGE)
+        title, expect = (
+            Title("No value of {0} is far lower than usual"),
+            Usual(Scale.PLAIN, reach / 2, high=None, of=term, sharp=True),
+        )
+        yield about(column, "lowest", VALIDITY, title, Lowest(term), expect, what=" at the lowest")
+
+
+def negatives(profile: Profile) -> Iterator[Proposal]:
+    for column in profile.having(Role.MEASURE):
+        parts = column.layout.split(column.values)
+        if not column.personal and all(0 < number((part < 0).mean()) < 0.3 for part in parts):
+            title = Title("Share of negative {0} is as usual")
+            negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
+            expect = Usual(Scale.SHARE, 0.04, most=0.4, low=None, of=column.term)
+            yield about(column, "negatives", VALIDITY, title, negative, expect)
+
+
+def _between(
+    column: ColumnProfile,
+    topic: str,
+    low: float | None,
+    high: float | None,
+    expect: Never,
+    covers: Sequence[str] = (),
+) -> Proposal:
+    ends = tuple(plain_number(end) for end in (low, high) if end is not None)
+    title = Title("{0} is between {detail[0]} and {detail[1]}", detail=ends)
+    if high is None:
+        title = Title("{0} is at least {detail[0]}", detail=ends) if low else Title("{0} is not negative")
+    elif low is None:
+        title = Title("{0} is at most {detail[0]}", detail=ends)
+    metric, origin = Invalid(column.term, low=low, high=high), column.meaning.origin("limits")
+    return about(
+        column, topic, VALIDITY, title, metric, expect, guards=OUT_OF_RANGE, covers=covers, origin=origin
+    )
+
+
+def _sign(column: ColumnProfile, expect: Never | None = None) -> Iterator[Proposal]:
+    if column.layout.share(column.values < 0) <= 0.002:
+        yield _between(column, "floor", 0, None, expect or Never())
 
 
 def identifiers(profile: Profile) -> Iterator[Proposal]:
     """They grow by nature, so they get no range."""
     for column in profile.having(Role.IDENTIFIER, Role.CYCLIC):
-        if not column.is_number:
+        if not column.is_number or not profile.plan.calendar:
             continue
-        yield from _sign(column, int(column.role is Role.IDENTIFIER and column.vote(pl.Series.min) >= 1))
-        if column.column.type is Type.INTEGER:
-            title = Title("{0} has as many digits as usual")
-            digits = AverageLength(call("text", column.term))
+        named = (
+            ends for words, ends in CALENDAR_ENDS.items() if column.column.words.issuperset(words.split())
+        )
+        ends = next(
+            (
+                ends
+                for ends in named
+                if ends[0] <= column.vote(pl.Series.min) <= column.vote(pl.Series.max) <= ends[1]
+            ),
+            None,
+        )
+        if ends and column.role is Role.CYCLIC and _matches_calendar(column, ends):
+            yield _between(column, "limits", *ends, Never("warn"))
+            continue
+        if column.vote(pl.Series.min) >= 1:
+            title, metric = Title("{0} is a positive number"), Invalid(column.term, low=1)
+            yield about(
+                column, "floor", VALIDITY, title, metric, Never("warn"), guards=OUT_OF_RANGE, optional=True
+            )
+        else:
+            yield from (replace(check, optional=True) for check in _sign(column))
+        if column.column.type is Type.INTEGER and column.quantile(0.5) > 30:
+            title, digits = Title("{0} has as many digits as usual"), AverageLength(call("text", column.term))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
             yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")
 
 
+def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:
+    """Week 20 of a campaign may be followed by week 54, which a week of the year is not."""
+    step = {53: "week", 12: "month", 4: "quarter", 2100: "year", 366: "ordinal_day", 31: "day"}.get(ends[1])
+    return (
+        not step
+        or column.layout.share((column.values - getattr(column.layout.period.dt, step)()).abs() <= 1) > 0.9
+    )
+
+
 def decimals(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
-        if column.column.type is Type.INTEGER or abs(column.quantile(0.99)) > 1e9 or column.distinct < 10:
+        is_money = column.column.words & (MONEY_WORDS | {"price", "цена"})
+        if (
+            not is_money
+            or column.column.type is Type.INTEGER
+            or abs(column.quantile(0.99)) > 1e9
+            or column.distinct < 10
+        ):
             continue
         value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
         for places in range(5):

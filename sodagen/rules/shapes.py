@@ -33,7 +33,7 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
         return None
     lengths, symbols = sorted({len(mask) for mask in masks}), set("".join(masks))
     layouts = {tuple(symbol for symbol, _ in groupby(mask)) for mask in masks}
-    words = "9" not in symbols and len(lengths) > 2
+    words = "9" not in symbols and (len(lengths) > 2 or bool(symbols & {"a", "я"} and symbols & {"A", "Я"}))
     if words or lengths[-1] > 64 or (" " in symbols and len(layouts) > 1):
         return None
     # Running numbers gain digits.

@@ -15,9 +15,9 @@ from sodagen.checks.summaries import AverageLength
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.profiling.text_formats import LATIN
-from sodagen.rules.common import OUT_OF_RANGE, about
+from sodagen.rules.common import MOST_TOGETHER, OUT_OF_RANGE, about
 from sodagen.rules.shapes import learn_shape
-from sodagen.sql.terms import Term, sql
+from sodagen.sql.terms import Term, chained, sql
 from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
@@ -91,7 +91,8 @@ def shapes(profile: Profile) -> Iterator[Proposal]:
                 VALIDITY,
                 title,
                 metric,
-                Never("warn", max_violation_percent=5),
+                # Letters alone are a code only if all are. Else they are words that happen to be short.
+                Never("warn", max_violation_percent=5, strict="0-9" not in shape.pattern),
                 covers=covers,
                 what=shape.described,
             )
@@ -135,11 +136,10 @@ def _unseen_share(column: ColumnProfile) -> float:
 
 
 def tidiness(profile: Profile) -> Iterator[Proposal]:
+    yield from _padding(profile)
     for column in _texts(profile):
         text, value = column.values, column.term
-        padded = sql("{0} <> TRIM({0})", value), text != text.str.strip_chars(" ")
-        yield from _rare(column, "padding", *padded, Title("{0} has no spaces at its ends"))
-        yield from _case(column)
+        yield from _case(column) if profile.plan.is_rich or column.meaning.format else ()
         if column.role is not Role.CYCLIC:
             title = Title("Average length of {0} is as usual")
             expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
@@ -153,10 +153,34 @@ def tidiness(profile: Profile) -> Iterator[Proposal]:
                 what=" characters",
             )
         title = Title("{0} has only Latin letters, digits and punctuation")
-        if not column.layout.share(text.str.contains("[^ -~]")):
+        if (
+            profile.plan.calendar
+            and not column.personal
+            and not column.layout.share(text.str.contains("[^ -~]"))
+        ):
             metric = Invalid(value, pattern=LATIN)
             yield about(
                 column, "characters", VALIDITY, title, metric, Never("warn", allow_outliers=True), extra=True
+            )
+
+
+def _padding(profile: Profile) -> Iterator[Proposal]:
+    """In a list or a small table, one line does for all the text that has none."""
+    padded = {column.name: column.values != column.values.str.strip_chars(" ") for column in _texts(profile)}
+    clean = [
+        c for c in _texts(profile) if not (profile.plan.is_rich or c.meaning.format or padded[c.name].any())
+    ][:MOST_TOGETHER]
+    together = {column.name for column in clean} if len(clean) > 1 else set()
+    if together:
+        metric = Matching(chained("OR", (sql("{0} <> TRIM({0})", column.term) for column in clean)))
+        yield Proposal.of(
+            "padding", (), VALIDITY, Title("No text has spaces at its ends"), metric, Never("warn")
+        )
+    for column in _texts(profile):
+        if column.name not in together:
+            title = Title("{0} has no spaces at its ends")
+            yield from _rare(
+                column, "padding", sql("{0} <> TRIM({0})", column.term), padded[column.name], title
             )
 
 
@@ -166,7 +190,14 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
         return
     has_small, has_capital = text != text.str.to_uppercase(), text != text.str.to_lowercase()
     small, capital = column.layout.share(has_small), column.layout.share(has_capital)
-    if max(small, capital) < 0.3:
+    # In labels such as 25-34K, the letters are too few to have a case.
+    if (
+        max(small, capital) < 0.3
+        or column.layout.share(
+            text.str.contains(r"^\P{L}*\p{L}{0,2}\P{L}*\p{L}?$") & text.str.contains("[0-9]")
+        )
+        > 0.5
+    ):
         return
     if small < 0.1:
         title = Title("{0} is in capitals")
@@ -175,9 +206,17 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
         title = Title("{0} is in small letters")
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
     else:
-        title = Title("{0} mixes capitals and small letters as often as usual")
+        title = Title("{0} has not turned into all capitals or all small letters")
         mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)
-        yield about(column, "case", VALIDITY, title, mixed, Usual(Scale.SHARE, 0.06, most=0.7, of=value))
+        yield about(
+            column,
+            "case",
+            VALIDITY,
+            title,
+            mixed,
+            Usual(Scale.SHARE, 0.06, most=0.7, of=value),
+            what=" of the values have both",
+        )
 
 
 def _rare(
@@ -186,4 +225,4 @@ def _rare(
     if column.layout.share(sampled) < 0.3:
         # People type free text, and sooner or later one of them slips.
         expect = Never("warn", max_violation_percent=30, allow_outliers=column.role is Role.TEXT)
-        yield about(column, topic, VALIDITY, title, Matching(condition), expect)
+        yield about(column, topic, VALIDITY, title, Matching(condition), expect, optional=True)

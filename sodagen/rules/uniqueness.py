@@ -11,33 +11,42 @@ from sodagen.checks.check import ANY_KEY, Family, Never, Origin, Proposal, Scale
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Duplicates
+from sodagen.profiling.privacy.column_names import PEOPLE_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.rules.common import DOMINANT, REPEATS, about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql.terms import call, sql
 from sodagen.table import Type
 
 UNIQUENESS = Family.UNIQUENESS
-REPEATS = "repeated rows"
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
+GROSS = 5  # percent of the rows. So many duplicates are a load that ran twice
 
 
 def keys(profile: Profile) -> Iterator[Proposal]:
     declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
     for columns in declared:
-        yield replace(_key(columns, Never()), origin=Origin.CATALOG)
+        yield replace(_key(columns, Never(gross_percent=GROSS)), origin=Origin.CATALOG)
     single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
+    # Beside a declared key, a few rows that have not repeated yet make no second one.
+    single = [
+        c for c in single if not declared or c.values.count() >= tuning.LARGE_ENOUGH or c.meaning.format
+    ]
     for column in single:
         # Only a first column or an id by name is surely meant to be a key.
         meant = column is profile.columns[0] or "id" in column.column.words
-        expect = Never("fail" if meant else "warn", max_violation_percent=1 if meant else 0)
+        expect = Never(
+            "fail" if meant else "warn", max_violation_percent=1 if meant else 0, gross_percent=GROSS
+        )
         yield replace(_key([column], expect), origin=column.meaning.origin("unique", "role"))
+    for column in _names_of_a_list(profile):
+        yield _key([column], Never.mined())
     calendar = profile.plan.calendar
-    for column in [c for c in profile.checked if c.meaning.unique][:1]:
-        if calendar and profile.plan.kind == "events":
+    for column in [*(key[0] for key in declared if len(key) == 1), *single][:1]:
+        if calendar and profile.plan.kind == "events" and column.meaning.unique:
             title = Title(
-                "{0} does not repeat one from the last {detail} {period}s",
+                "No {0} was already used in the last {detail} {period}s",
                 detail=str(calendar.grain.spans.key_lookback),
             )
             metric = Seen(Recurring(column.column, calendar.grain.spans.key_lookback))
@@ -51,10 +60,21 @@ def keys(profile: Profile) -> Iterator[Proposal]:
                 origin=column.meaning.origin("unique"),
             )
     if not declared and not single:
-        for columns, by_chance in _mined_keys(profile):
+        for columns in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            expect = Never("warn", max_violation_percent=0, allow_outliers=by_chance < tuning.SURE_KEY)
-            yield replace(_key(columns, expect), guards=ANY_KEY, covers=())
+            expect = Never("warn", max_violation_percent=0, gross_percent=GROSS)
+            yield replace(_key(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
+
+
+def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
+    """In a table of codes and their names, a name stands once."""
+    if not profile.plan.calendar and len(profile.columns) <= 4 and 5 <= profile.rows <= 300:
+        names = (column for column in profile.having(Role.TEXT) if "name" in column.column.words)
+        yield from (
+            column
+            for column in names
+            if column.distinct == profile.rows and not column.column.words & PEOPLE_WORDS
+        )
 
 
 def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
@@ -66,19 +86,21 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
         metric = Duplicates((sql("CASE WHEN {0} THEN {1} END", columns[0].is_filled, columns[0].term),))
     check = about(columns, "unique", UNIQUENESS, title, metric, expect)
     alone = (threat_to(columns[0], DOMINANT),) if len(columns) == 1 else ()
-    return replace(check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null else [])))
+    return replace(
+        check, guards=check.id, covers=(*alone, *([REPEATS] if metric.never_null or len(columns) > 1 else []))
+    )
 
 
-def _mined_keys(profile: Profile) -> Iterator[tuple[list[ColumnProfile], float]]:
+def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
     """Up to three of the shortest combinations that are unique in a period, and not by luck.
 
-    Each comes with the share of the rows that chance would repeat.
+    NULL is a value like others.
     """
     parts = [
         c
         for c in profile.columns
         if c.distinct > 1
-        and not c.missing_share
+        and c.missing_share < 0.95
         and (
             c.role in (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT)
             or (c.role is Role.TIME and c.column.type is not Type.DATE)
@@ -109,13 +131,13 @@ def _mined_keys(profile: Profile) -> Iterator[tuple[list[ColumnProfile], float]]
         for key in combinations(range(len(parts)), length):
             by_chance = pairs * pl.Series([agree[n] for n in key]).product()
             if (
-                12 <= by_chance <= 3 * len(rows)
+                max(12, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
                 and (tried := tried + 1) <= MOST_TRIED
                 and holds_as_a_rule(surplus(key), sizes)
             ):
                 found.append((by_chance, key))
-        for by_chance, key in sorted(found, reverse=True)[:3]:
-            yield [parts[n] for n in key], by_chance / len(rows)
+        for _, key in sorted(found, reverse=True)[:3]:
+            yield [parts[n] for n in key]
         if found:
             return
 
@@ -134,10 +156,10 @@ def whole_rows(profile: Profile) -> Iterator[Proposal]:
     if min(stats.duplicate_share for stats in profile.windows) < 0.002:
         title = Title("No duplicate rows")
         # Without a key, two rows can rightly be equal.
-        expect = Never("warn", max_violation_percent=0.2)
+        expect = Never("warn", max_violation_percent=0.2, gross_percent=GROSS)
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual")
-    usual, what = Usual(Scale.SHARE, 0.04, low=None), " of the distinct rows have duplicates"
+    usual, what = Usual(Scale.SHARE, 0.04, low=None, sharp=True), " of the distinct rows have duplicates"
     yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

@@ -1,21 +1,23 @@
 """Did the rows arrive: all of them, once, and on time?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
-import polars as pl
-
-from sodagen.checks.check import Band, Family, Fixed, Loaded, NoEvent, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import RecentRows, SameAsBefore, SeenShare, Trend
+from sodagen import tuning
+from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
+from sodagen.checks.comparisons import RecentRows, Relative, SameAsBefore, SeenShare, Trend
 from sodagen.checks.grains import Day
 from sodagen.checks.measures import Recurring
-from sodagen.checks.metrics import Matching, Percent, Rows
-from sodagen.checks.summaries import DistinctCount, HoursToEnd, LostValues
+from sodagen.checks.metrics import Matching, Metric, Percent, Rows
+from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
 from sodagen.common.rounding import outward, readable
-from sodagen.profiling.profile import ColumnProfile, Profile, Role, Tally
+from sodagen.profiling.meaning import only_rises
+from sodagen.profiling.profile import Profile, Role
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
-from sodagen.rules.common import about
+from sodagen.rules.common import REPEATS, about
 from sodagen.sql.terms import call, sql
+from sodagen.table import Type
 
 VOLUME = Family.VOLUME
 TELLING_COLUMNS = 6
@@ -53,18 +55,71 @@ def dated(profile: Profile) -> Iterator[Proposal]:
 def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
-        title = Title("The table has not shrunk")
+        title = Title("The table has not shrunk by much")
         yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
         return
+    if exact := _exact_rows(profile):
+        yield exact
+        return
     title = Title("Number of rows is as usual")
-    yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True))
-    if calendar.grain == Day():
+    yield Proposal.of(
+        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True, sharp=True)
+    )
+    if calendar.grain == Day() and not profile.breakdown.entity:
         title = Title("The last 7 days have not fallen far below the 7 before")
         # Wide enough that one lost day does not set off the week after it. A rise is normal after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
         yield Proposal.of(
             "trend", (), VOLUME, title, Trend(7), expect, what=" rows for each 100 in the 7 days before"
         )
+
+
+def _exact_rows(profile: Profile) -> Proposal | None:
+    plan, found = profile.plan, profile.breakdown
+    counts = [rows for rows in plan.counts[: len(plan.periods)] if rows]
+    # An entity's key and its presence say the same, and also which one it is.
+    if not plan.grain or found.entity or len(counts) < 3 * plan.grain.spans.established:
+        return None
+    if len(counts) - counts.count(plan.rows_per_period) > 1:
+        return None
+    title, expect = (
+        Title("Each {period} has exactly {detail} rows", detail=f"{plan.rows_per_period:,}"),
+        Usual(Scale.SIZE, 0, exact=True),
+    )
+    metric: Metric = Rows()
+    if plan.rows_per_period == 1:
+        title = Title("Each {period} has exactly one row")
+    elif found.segments and not (
+        plan.calendar and plan.calendar.own_filter
+    ):  # a new member must need no edit
+        title = Title("Each {period} has exactly as many rows as those before")
+        metric = Relative(metric, plan.grain.spans.baselines[-1], plan.rows_per_period, 0)
+    return Proposal.of(
+        "rows", (), VOLUME, title, metric, expect, covers=(REPEATS,) * (plan.rows_per_period == 1)
+    )
+
+
+def sequences(profile: Profile) -> Iterator[Proposal]:
+    """Running numbers and readings at fixed times show a lost row, however much the count varies."""
+    if not profile.plan.calendar or profile.plan.thin or profile.plan.rows_per_period < 5:
+        return
+    expect = Never("warn", strict=True, gross_percent=None)
+    for column in profile.having(Role.IDENTIFIER):
+        if column.column.type is Type.INTEGER and column.meaning.unique and only_rises(column):
+            title = Title("{0} runs without holes")
+            yield about(column, "holes", VOLUME, title, Holes(column.term), expect)
+    if clock := profile.clock:
+        steps = clock.values.unique().sort().diff().dt.total_seconds().drop_nulls() / 60
+        if (
+            (step := number(steps.median())) >= 1
+            and step.is_integer()
+            and number((steps == step).mean()) > 0.7
+        ):
+            title = Title("{0} comes every {detail} minutes, without holes", detail=f"{step:g}")
+            # As stored, since local time skips an hour in spring.
+            stored = clock.column if clock.column.type is Type.ZONED else clock.term
+            check = about(clock, "holes", VOLUME, title, Holes(stored, int(step)), expect)
+            yield replace(check, covers=("busy_hours", "night_rows"))
 
 
 def not_a_copy(profile: Profile) -> Iterator[Proposal]:
@@ -77,9 +132,9 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     telling = tuple(
         column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
     )
-    if not profile.plan.calendar or not telling:
+    if not profile.plan.calendar or not telling or profile.plan.rows_per_period < 5:
         return
-    if profile.plan.kind == "events":
+    if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
         title = Title("Share of rows that repeat the {period} before is as usual")
         carried = SeenShare(Recurring(call("hash", telling), 1))
         expect, what = (
@@ -89,7 +144,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
         yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before")
     yield Proposal.of(
-        "copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("warn", fewest=5), guards="copy"
+        "copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("fail", fewest=5), guards="copy"
     )
 
 
@@ -99,7 +154,9 @@ def hours(profile: Profile) -> Iterator[Proposal]:
         return
     title = Title("Rows run as late into the {period} as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)
-    expect = Usual(Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None)
+    expect = Usual(
+        Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None, high=24 * calendar.grain.days
+    )
     yield Proposal.of(
         "last_row",
         (),
@@ -128,29 +185,3 @@ def hours(profile: Profile) -> Iterator[Proposal]:
         Usual(Scale.PLAIN, 2.5, most=7, low=1, high=None),
         what=" hours",
     )
-
-
-def segments(profile: Profile) -> Iterator[Proposal]:
-    for column in profile.having(Role.CATEGORY):
-        steady, fewest = _steady_values(profile, column)
-        if len(column.usual_values) > 2 and len(steady) > 1 and not column.personal:
-            metric = LostValues(column.term, tuple(sorted(tally.value for tally in steady)))
-            title = Title("No regular value of {0} has vanished")
-            yield about(column, "segments", VOLUME, title, metric, NoEvent("warn", fewest))
-
-
-def _steady_values(profile: Profile, column: ColumnProfile) -> tuple[list[Tally], int]:
-    """The values that would not be absent by chance, in periods of at least the given size."""
-    large = [t for t in column.usual_values[:15] if t.share >= 0.02]
-    if not large:
-        return [], 0
-    rows = pl.DataFrame({"period": profile.layout.period, "value": column.values})
-    counts = rows.group_by("period").agg(
-        pl.len(), *((pl.col("value") == t.value).sum().alias(str(n)) for n, t in enumerate(large))
-    )
-    fewest = number(counts["len"].median()) / 3
-    counts = counts.filter(pl.col("len") >= fewest)
-    steady = [
-        t for n, t in enumerate(large) if number(counts[str(n)].quantile(0.04)) >= 4 and t.share * fewest >= 4
-    ]
-    return steady, int(fewest / profile.plan.sample_rate)

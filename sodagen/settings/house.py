@@ -101,7 +101,7 @@ class Cutoffs(Section):
 
     required_up_to: float = Field(0.5, ge=0, le=20, description="Percent missing, for a required column.")
     most_listed_values: int = Field(40, ge=2, le=300, description="In a list of valid values.")
-    checks_per_column: float = Field(4.3, ge=0, description="Up to which the less telling checks are added.")
+    checks_per_column: float = Field(3.5, ge=0, description="Up to which the less telling checks are added.")
 
 
 class Template(Section):
@@ -134,3 +134,4 @@ class Reference(Section):
     columns: Annotated[Names, Field(min_length=1)]
     table: str
     other_columns: Names = ()
+    severity: Severity = Field("fail", description="A reference that only the data suggests has warn.")

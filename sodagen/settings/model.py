@@ -55,6 +55,8 @@ class Settings(Section):
     exclude_columns: Names = ()
     personal_columns: Names = ()
     public_columns: Names = ()
+    segment_by: Names = ()
+    measures: Names = ()
 
     sensitivity: Annotated[Literal["low", "normal", "high"], AnyCase] = "normal"
     exclude_dates: Dates = ()

@@ -42,7 +42,7 @@ SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
 RENAMED: Mapping[type[exp.Expr], str] = {
     **{exp.Avg: "avgOrNull", exp.Sum: "sumOrNull", exp.Max: "maxOrNull", exp.Lag: "lag"},
     **{exp.Length: "lengthUTF8", exp.Upper: "upperUTF8", exp.Lower: "lowerUTF8"},
-    exp.StddevSamp: "stddevSampStableOrNull",
+    **{exp.Min: "minOrNull", exp.VariancePop: "varPopStable"},
 }
 
 

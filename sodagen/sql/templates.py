@@ -11,7 +11,7 @@ from sodagen.sql.parsing import parsed
 
 # Where a long text starts a new line, and where it may. No name or literal holds a NUL.
 CLAUSE, GAP = "\0c", "\0g"
-CLAUSES = {TokenType.FROM, TokenType.WHERE, TokenType.GROUP_BY, TokenType.LEFT, TokenType.CROSS}
+CLAUSES = {TokenType[name] for name in ("FROM", "WHERE", "GROUP_BY", "HAVING", "LEFT", "CROSS")}
 GAPS = {TokenType[name] for name in ("WHEN", "ELSE", "AND", "OR", "PLUS", "DASH", "STAR", "SLASH")}
 # From the loosest to the tightest.
 OPERATORS = (

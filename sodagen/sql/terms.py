@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property, partial, reduce
 from typing import Self, TypeAlias
 
+from sodagen.sql.templates import CLAUSE
 from sodagen.table import Column, Table
 
 
@@ -128,6 +129,12 @@ class RowSet:
         template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
         kind = Scan if isinstance(self.source, Table) and not (distinct or group_by) else Sql
         return kind(f"SELECT {template}", (values, self.source, where, group_by, limit))
+
+
+def in_steps(last: Term, **steps: Term) -> Sql:
+    """A query with named steps before it, each of which starts a line."""
+    named = (native("{0}{1} AS ({2})", Raw(CLAUSE), Raw(name), query) for name, query in steps.items())
+    return native("WITH{0}{1}{2}", reduce(partial(native, "{0},{1}"), named), Raw(CLAUSE), last)
 
 
 def numbered(values: Iterable[Part]) -> tuple[Part, ...]:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from sodagen import pipeline
 from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
-from sodagen.common.progress import steps
+from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.file import SodaFile
 from sodagen.monitoring.backtesting.copy import Copy, lookback
@@ -20,6 +20,7 @@ from sodagen.monitoring.soda import Soda
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import make_plan
 from sodagen.profiling.sampling import make_profile
+from sodagen.profiling.segments import with_breakdown
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
 from sodagen.sources.duckdb import DuckDBSource
@@ -37,6 +38,8 @@ def run_backtest(
     excluded = set(map(plan.calendar.grain.start_of, settings.exclude_dates))
     if not (replayed := [period for period in later if period not in excluded]):
         raise InputError("All the periods to replay are excluded. Raise --periods.")
+    with quiet():
+        breakdown = with_breakdown(make_profile(source, plan, entry, settings), settings).breakdown
     copy = Copy.take(
         source, plan, len(later) + (lookback(plan.calendar.grain) if file else len(plan.periods))
     )
@@ -47,7 +50,7 @@ def run_backtest(
     ):
         origin, replay, judge = judges
         alarms = {period: replay(copy.up_to(period), period) for period in steps(replayed, "Replaying")}
-        tries = inject_faults(copy, replayed, judge, seed)
+        tries = inject_faults(copy, replayed, judge, seed, breakdown)
     columns = tuple(column.name for column in table.columns if column not in plan.date_columns)
     return Backtest(str(table), origin, alarms, tries, columns, copy.sample_rate)
 

@@ -1,6 +1,6 @@
 """Ways in which a load goes wrong. Each is one function and one line in a list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -13,10 +13,14 @@ class Load:
     previous: pl.DataFrame  # the period before, under this one's date
     times: pl.Series  # each row's business date or time
     rng: Random
+    segments: Sequence[str] = ()  # the columns by which the table breaks down
+    amounts: Sequence[str] = ()
 
     def some(self, share: float) -> pl.Series:
-        chosen = set(self.rng.sample(range(len(self.rows)), max(1, round(share * len(self.rows)))))
-        return pl.Series([index in chosen for index in range(len(self.rows))])
+        chosen = set(
+            self.rng.sample(range(len(self.rows)), min(len(self.rows), max(1, round(share * len(self.rows)))))
+        )
+        return pl.Series([index in chosen for index in range(len(self.rows))], dtype=pl.Boolean)
 
 
 def _source_lost(load: Load) -> pl.DataFrame:
@@ -28,6 +32,26 @@ def _source_lost(load: Load) -> pl.DataFrame:
     return load.rows.filter(column.ne_missing(_commonest(column)))
 
 
+def _member(load: Load) -> pl.Series:
+    """The rows of one member, drawn as a row is, so that the large ones have their turn more often."""
+    values = load.rows[load.rng.choice(load.segments)] if load.segments else load.times.clear(len(load.rows))
+    filled = values.drop_nulls()
+    return values.eq_missing(filled[load.rng.randrange(len(filled))]) if len(filled) else values.is_not_null()
+
+
+def _amount_times(
+    factor: float, chosen: Callable[[Load], pl.Series] = _member
+) -> Callable[[Load], pl.DataFrame]:
+    def broken(load: Load) -> pl.DataFrame:
+        if not load.amounts:
+            return load.rows
+        old = load.rows[load.rng.choice(load.amounts)]
+        new = (old.cast(pl.Float64, strict=False) * factor).cast(old.dtype, strict=False)
+        return load.rows.with_columns(new.zip_with(chosen(load), old))
+
+    return broken
+
+
 LOAD_FAULTS: dict[str, Callable[[Load], pl.DataFrame]] = {
     "nothing loaded": lambda load: load.rows.clear(),
     "load cut off": lambda load: load.rows[load.times.arg_sort()].head(len(load.rows) // 3),
@@ -35,6 +59,12 @@ LOAD_FAULTS: dict[str, Callable[[Load], pl.DataFrame]] = {
     "old extract loaded": lambda load: load.previous if len(load.previous) else load.rows,
     "extracts overlap": lambda load: pl.concat([load.previous.tail(len(load.previous) // 3), load.rows]),
     "one source lost": _source_lost,
+    "half of the rows lost": lambda load: load.rows.filter(load.some(0.5)),
+    "a fifth loaded twice": lambda load: pl.concat([load.rows, load.rows.filter(load.some(0.2))]),
+    "one member lost": lambda load: load.rows.filter(~_member(load)),
+    "one member's amount 0": _amount_times(0),
+    "one member's amount × 5": _amount_times(5),
+    "one row's amount × 100": _amount_times(100, lambda load: load.some(0)),
 }
 
 

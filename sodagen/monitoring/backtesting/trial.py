@@ -12,6 +12,7 @@ import polars as pl
 from sodagen.common.progress import steps
 from sodagen.monitoring.backtesting.copy import Copy
 from sodagen.monitoring.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
+from sodagen.profiling.profile import Breakdown
 
 # The table's rows and a period, to the checks that did not pass, with their outcomes.
 Judge: TypeAlias = Callable[[pl.DataFrame, date], dict[str, str]]
@@ -26,12 +27,16 @@ class Try:
     caught: bool
 
 
-def inject_faults(copy: Copy, periods: Sequence[date], judge: Judge, seed: int) -> list[Try]:
+def inject_faults(
+    copy: Copy, periods: Sequence[date], judge: Judge, seed: int, found: Breakdown
+) -> list[Try]:
     """A fault is caught if a check alarms that did not on the intact period."""
     rng, intact = Random(seed), {}
     loaded = [period for period in periods if len(copy.within(period)) >= FEWEST_ROWS] or periods
     tries = []
-    for kind, column, period, rows in steps(list(_broken_loads(copy, loaded, rng)), "Injecting faults"):
+    for kind, column, period, rows in steps(
+        list(_broken_loads(copy, loaded, rng, found)), "Injecting faults"
+    ):
         if period not in intact:
             intact[period] = judge(copy.up_to(period), period)
         alarms = judge(copy.up_to(period, rows), period)
@@ -44,12 +49,16 @@ def inject_faults(copy: Copy, periods: Sequence[date], judge: Judge, seed: int) 
 
 
 def _broken_loads(
-    copy: Copy, periods: Sequence[date], rng: Random
+    copy: Copy, periods: Sequence[date], rng: Random, found: Breakdown
 ) -> Iterator[tuple[str, str | None, date, pl.DataFrame]]:
+    segments, amounts = [one.names[0] for one in found.main], [column.name for column in found.amounts]
+
     def draw() -> tuple[date, Load]:
         period = rng.choice(periods)
         rows = copy.within(period)
-        return period, Load(rows, copy.redated(period), rows[copy.plan.date_columns[0].name], rng)
+        return period, Load(
+            rows, copy.redated(period), rows[copy.plan.date_columns[0].name], rng, segments, amounts
+        )
 
     for kind, breaks in LOAD_FAULTS.items():
         for period, load in (draw() for _ in range(FEWEST_TRIES)):

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
@@ -74,6 +75,11 @@ class Plan:
     @cached_property
     def rows_per_period(self) -> int:
         return round(median([count for count in self.counts[: len(self.periods) or 1] if count] or [0]))
+
+    @property
+    def is_rich(self) -> bool:
+        """Whether it has periods of a size in which shares and averages say something."""
+        return bool(self.calendar) and self.rows_per_period >= tuning.FEWEST_MONITORED
 
     @property
     def thin(self) -> bool:

@@ -52,7 +52,7 @@ def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
         return "month", "its dates are a month or more apart"
     if gap >= 6:
         return "week", "its dates are a week apart"
-    if rows / len(recent) >= 5 or len(recent) >= 0.7 * span:
+    if rows / len(recent) >= 5 or len(recent) >= 0.6 * span:  # business days, less holidays
         return "day", "rows come on most days"
     if 7 * rows / span >= 10:
         return "week", "a day has too few rows to judge"

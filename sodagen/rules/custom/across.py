@@ -5,7 +5,19 @@ from dataclasses import replace
 from hashlib import sha256
 
 from sodagen.catalogs.entry import Entry
-from sodagen.checks.check import Band, Family, Fixed, Never, Origin, Proposal, Scale, Title, Usual, check_id
+from sodagen.checks.check import (
+    Band,
+    Family,
+    Fixed,
+    Never,
+    Origin,
+    Proposal,
+    Scale,
+    Title,
+    Usual,
+    check_id,
+    threat_in,
+)
 from sodagen.checks.measures import ROWS, Orphaned
 from sodagen.checks.outside import Disagreement, Orphans
 from sodagen.checks.periods import Scope
@@ -13,6 +25,7 @@ from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import make_plan
+from sodagen.rules.common import OUT_OF_RANGE
 from sodagen.settings.house import Total
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
@@ -26,7 +39,8 @@ ROUNDING = 0.000001  # percent
 
 def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
     """Fitted like any other: no orphans, or else their usual share."""
-    for reference in source.settings.references:
+    # Of two with the same id the later stays, and that must be the one that a person has confirmed.
+    for reference in sorted(source.settings.references, key=lambda one: one.severity == "fail"):
         columns = tuple(columns_meant(plan.scope.table, reference.columns, source.settings))
         if len(columns) != len(reference.columns):
             continue
@@ -49,10 +63,16 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             Family.CONSISTENCY,
             title,
             Orphans(orphaned),
-            Never(max_violation_percent=0.05),
+            Never(max_violation_percent=0.05) if reference.severity == "fail" else Never.mined(0.05),
+            warns_only=reference.severity == "warn",
             guards=f"orphans in {names} of {target}",
             # The other table is the list of valid values.
-            covers=(f"strangers in {names[0]}",) if len(names) == 1 else (),
+            covers=tuple(
+                threat_in(names[0], threat)
+                for threat in ("strangers", "shape", "length", OUT_OF_RANGE)
+                if len(names) == 1
+            ),
+            origin=Origin.CATALOG if reference.severity == "fail" else Origin.RULES,
         )
         yield known
         yield replace(

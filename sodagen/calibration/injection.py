@@ -1,0 +1,146 @@
+"""Faults put into a copy of one sampled period, to tell which monitors add something to a suite."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import date
+
+import polars as pl
+
+from sodagen import tuning
+from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.points import TRANSFORMS
+from sodagen.checks.check import STUCK, Family, Proposal, Usual, threat_in
+from sodagen.checks.comparisons import Relative
+from sodagen.checks.measures import ROWS, History, Measure, Series
+from sodagen.checks.metrics import Direct, Metric
+from sodagen.checks.summaries import Mean
+from sodagen.profiling.profile import Profile
+from sodagen.settings.model import Settings
+from sodagen.sources.duckdb import DuckDBSource
+from sodagen.sql.terms import Raw, RowSet, Term, numbered
+
+FAULT = "sodagen_fault"
+Change = Callable[[pl.Expr], pl.Expr]
+# Each fault: the share of the rows that it touches, and what it makes of numbers and of text.
+FAULTS: dict[str, tuple[float, Change | None, Change | None]] = {
+    "none": (0, None, None),
+    STUCK: (1, lambda number: number.drop_nulls().last(), lambda text: text.drop_nulls().last()),
+    "a default": (0.125, lambda number: number * 0, lambda _: pl.lit("unknown")),
+    "a placeholder": (0.25, lambda number: number * 0 - 1, lambda _: pl.lit("N/A")),
+    "another unit or case": (1, lambda number: number * 100, lambda text: text.str.to_uppercase()),
+    "doubled or cut": (1, lambda number: number * 2, lambda text: text.str.head(text.str.len_chars() // 2)),
+    "rounded or lower case": (1, lambda number: number.floor(), lambda text: text.str.to_lowercase()),
+    "a sign or a space": (0.25, lambda number: -number, lambda text: text + " "),
+    "noise or encoding": (0.125, lambda number: number + 0.12345, lambda text: text.str.replace(r"\w", "Ð")),
+}
+
+
+class Injection:
+    """All columns get each fault at once, which is sound, as only checks of one column are judged."""
+
+    def __init__(self, profile: Profile, proposals: Sequence[Proposal], settings: Settings) -> None:
+        self._plan, self._rows = profile.plan, profile.plan.rows_per_period
+        spelt = Counter(column.name.casefold() for column in profile.columns)
+        columns = {
+            column.name: column.stored
+            for column in profile.checked
+            if (column.is_text or column.is_number)
+            and column.values.dtype != pl.Date
+            and spelt[column.name.casefold()] == 1
+        }
+        self._checks = {
+            check.id
+            for check in proposals
+            if len(check.columns) == 1
+            and check.columns[0] in columns
+            and isinstance(check.metric.base, Direct)
+            if check.family is not Family.COMPLETENESS
+        }
+        measures = [one for check in proposals if check.id in self._checks for one in check.metric.measures()]
+        self._history = _measured(profile, columns, list(dict.fromkeys(measures)), settings)
+
+    def is_optional(self, check: Proposal) -> bool:
+        """Whether it must catch something that the checks before it miss."""
+        is_minor = isinstance(check.expect, Usual) and not check.expect.sharp
+        return check.id in self._checks and (
+            is_minor or check.extra if check.optional is None else check.optional
+        )
+
+    def _values(self, metric: Metric) -> Series:
+        return (metric.metric if isinstance(metric, Relative) else metric).series(self._history)
+
+    def moving(self, check: Proposal) -> set[str]:
+        """The faults that it might catch. A lesser monitor has none without periods of some size."""
+        # In a series with a row or two a period, an average is the value itself.
+        is_series = self._plan.calendar and self._rows < 3 and isinstance(check.metric, Mean)
+        has_basis = self._plan.is_rich or is_series
+        if check.id not in self._checks or (self.is_optional(check) and check.is_monitor and not has_basis):
+            return set()
+        intact, *_ = values = self._values(check.metric)
+        return {
+            threat_in(check.columns[0], name)
+            for name, value in zip(FAULTS, values, strict=True)
+            if value != intact
+        }
+
+    def caught(self, trial: Candidate) -> set[str]:
+        if trial.check.id not in self._checks or not (limits := trial.limits()):
+            return set()
+        intact, *_ = values = self._values(trial.check.metric)
+        return {
+            threat_in(trial.check.columns[0], name)
+            for name, value in zip(FAULTS, values, strict=True)
+            if value is not None and intact is not None and value != intact
+            if limits.alarm(self._in_a_usual_period(trial, value, intact))
+        }
+
+    def _in_a_usual_period(self, trial: Candidate, broken: float, intact: float) -> float:
+        metric, expect = trial.check.metric, trial.check.expect
+        if not isinstance(expect, Usual):
+            return (broken - intact) * self._rows / self._history.rows[0]
+        if isinstance(metric, Relative) and metric.pad is None:
+            return broken - intact
+        there, back = TRANSFORMS[expect.scale]
+        return back(there(trial.usual) + there(broken) - there(intact))
+
+
+def _measured(
+    profile: Profile, columns: dict[str, pl.Series], measures: list[Measure], settings: Settings
+) -> History:
+    """With a period for each fault. The rows are the newest, at most as many as a period has."""
+    size = min(tuning.INJECTED_ROWS, max(20, profile.plan.rows_per_period), profile.rows)
+    periods, rows = [date.min] * len(FAULTS), [size] * len(FAULTS)
+    if not measures:
+        return History(periods, rows, {})
+    # By position, as Polars would take a name such as `^a$` for a pattern.
+    intact = pl.DataFrame({str(n): values.tail(size) for n, values in enumerate(columns.values())})
+    frame = pl.concat(
+        _broken(intact, *fault).with_columns(pl.lit(n).alias(FAULT))
+        for n, fault in enumerate(FAULTS.values())
+    )
+    frame.columns = [*columns, FAULT]
+    terms = [measure for measure in dict.fromkeys((ROWS, *measures)) if isinstance(measure, Term)]
+    found: dict[Measure, Series] = {}
+    # In memory and past the query log, as these rows may be personal and the source is not asked.
+    with DuckDBSource(None, settings) as local:
+        local.connection.register("broken", frame.rechunk().to_arrow())
+        for first in range(0, len(terms), local.dialect.batch):
+            own = terms[first : first + local.dialect.batch]
+            query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
+            _, *series = zip(*sorted(map(tuple, local.fetch_rows(local.dialect.print(query)))), strict=True)
+            found |= {
+                term: [value and float(value) for value in values]
+                for term, values in zip(own, series, strict=True)
+            }
+    return History(periods, rows, found)
+
+
+def _broken(rows: pl.DataFrame, share: float, number: Change | None, text: Change | None) -> pl.DataFrame:
+    touched = pl.int_range(pl.len()) % 8 < 8 * share
+    for dtype, change in ((pl.Int64, number), (pl.Float64, number), (pl.String, text)):
+        if change and dtype in rows.dtypes:
+            old = pl.col(dtype)
+            rows = rows.with_columns(
+                pl.when(~touched).then(old).otherwise(change(old).cast(dtype, strict=False))
+            )
+    return rows

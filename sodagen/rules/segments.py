@@ -1,0 +1,232 @@
+"""Is each store, region or source there, and as it usually is?"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import log
+
+import polars as pl
+
+from sodagen import tuning
+from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual, threat_in
+from sodagen.checks.members import (
+    Changed,
+    Fallen,
+    LostMembers,
+    MemberLevel,
+    MemberRows,
+    MemberShare,
+    Unchanged,
+)
+from sodagen.common.rounding import outward
+from sodagen.profiling.profile import ColumnProfile, Profile, Role, Segment
+from sodagen.profiling.stats import number
+from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, holds_as_a_rule
+from sodagen.rules.text import SPELLING
+from sodagen.sql.terms import Term, call, chained
+from sodagen.table import vocabulary
+
+STEPS = " of its own usual steps, for the member that is farthest from its recent level"
+
+
+EXTREMES = (DOMINANT, "highest", "lowest", "span", "rounded", "negatives", "zeros")
+# What can go wrong with a column that stays with its entity, but a change would show.
+FIXED = (
+    *EXTREMES,
+    *SPELLING,
+    OUT_OF_RANGE,
+    "strangers",
+    "determined",
+    "one_to_one",
+    "mean",
+    "shape",
+    "order",
+)
+
+
+MIXED = vocabulary("value val metric значение")  # as the column is called in a long table of names and values
+
+
+def _spans(profile: Profile) -> tuning.Spans:
+    assert profile.plan.grain
+    return profile.plan.grain.spans
+
+
+def _each(segment: Segment) -> Title:
+    """For titles whose columns after the first are the segment's."""
+    return Title("{1}" if len(segment.columns) == 1 else "{1} and {2}")
+
+
+def presence(profile: Profile) -> Iterator[Proposal]:
+    found = profile.breakdown
+    for segment in found.segments:
+        # A lesser segment is not worth the last bit of sharpness.
+        expected = tuning.EXPECTED_ROWS[segment not in found.main[:1]]
+        metric = LostMembers(segment.term, _spans(profile).member_lookback, expected=expected)
+        title, what = (
+            Title("Every regular {0} has rows"),
+            "regular ones have had rows in nearly all recent periods",
+        )
+        check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"), what=what)
+        yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
+        if segment in found.main and segment.columns[0].distinct > 12:
+            title = Title("No more regular values of {0} are absent than usual")
+            expect, what = (
+                Usual(Scale.PLAIN, 2, low=None, high=100, sharp=True),
+                " percent of the rows are lost with them",
+            )
+            metric = replace(metric, percent=True)
+            yield about(
+                segment.columns,
+                "absent",
+                Family.VOLUME,
+                title,
+                metric,
+                expect,
+                guards="segments",
+                what=what,
+                warns_only=True,
+            )
+
+
+def members(profile: Profile) -> Iterator[Proposal]:
+    found = profile.breakdown
+    if found.entity and len(found.entity.columns) == 1:
+        return  # each of its rows is judged
+    expect = _usual_steps(len(found.main) * len(found.amounts))
+    for place, segment in enumerate(found.main):
+        common = segment.term, _spans(profile).member_lookback, _spans(profile).baselines[-1], True
+        title, rows = (
+            Title("Number of rows for each {0} is as usual"),
+            MemberRows(*common, tuning.SMALL_MEMBER),
+        )
+        if place < 2:
+            yield about(segment.columns, "member_rows", Family.VOLUME, title, rows, expect, what=STEPS)
+        # The most telling amount by each segment, and the others by fewer.
+        for amount in found.amounts[: 1 if place > 1 else None]:
+            if not amount.personal and amount.name not in segment.fixed:
+                yield from _levels(profile, amount, segment, expect)
+        if not place and (gappy := _nearly_required(profile, segment)):
+            share = MemberShare(
+                *common, tuning.SMALL_MEMBER, condition=chained("OR", (c.is_missing for c in gappy))
+            )
+            title = Title("Share of rows without {others} is as usual for each {0}")
+            yield about(
+                [*segment.columns, *gappy],
+                "member_gaps",
+                Family.COMPLETENESS,
+                title,
+                share,
+                expect,
+                what=STEPS,
+            )
+
+
+def _usual_steps(checks: int) -> Usual:
+    """Each further check is another chance for some member to make a large move."""
+    return Usual(
+        Scale.PLAIN, tuning.LEAST_STEPS + tuning.STEPS_GROWTH * log(max(1, checks)), low=None, sharp=True
+    )
+
+
+def _nearly_required(profile: Profile, segment: Segment) -> list[ColumnProfile]:
+    """Their usual gaps would hide a member that has lost them all. A required column has no such room."""
+    gappy = (
+        c
+        for c in profile.checked
+        if 0.001 < c.missing_share < 0.1 and not c.since and c.name not in segment.names
+    )
+    return sorted(gappy, key=lambda column: column.missing_share)[:4]
+
+
+def _levels(
+    profile: Profile,
+    amount: ColumnProfile,
+    segment: Segment,
+    expect: Usual,
+    covers: tuple[str, ...] = (),
+) -> Iterator[Proposal]:
+    """For all members and, in case the small ones are too erratic, in a way that hardly counts them."""
+    # A main amount has a mean that shows what all members do together. That of unlike metrics means nothing.
+    together = any(amount is main for main in profile.breakdown.amounts) and not amount.column.words <= MIXED
+    covers += () if together else ("mean",)
+    spans, sizes = _spans(profile), amount.values.abs().set(amount.values == 0, None)
+    small, middle = (
+        amount.layout.vote(sizes, partial(pl.Series.quantile, quantile=at)) for at in (0.02, 0.5)
+    )
+    # A count that is near zero moves by large factors as a rule.
+    least = max(small / 4 or 1, 3 * (amount.is_whole and not amount.quantile(0.01)))
+    title, columns = (
+        Title("{0} is as usual for each {detail}", detail=_each(segment)),
+        [amount, *segment.columns],
+    )
+    for topic, pad in (("member_level", least), ("large_level", middle / 2))[: 1 + (middle > 6 * least)]:
+        metric = MemberLevel(
+            segment.term,
+            spans.member_lookback,
+            spans.baselines[-1],
+            together,
+            value=amount.term,
+            pad=outward(pad, pad / 2, up=True),
+        )
+        guards = f"a shift by {segment.names}"
+        yield about(
+            columns,
+            topic,
+            Family.DISTRIBUTION,
+            title,
+            metric,
+            expect,
+            what=STEPS,
+            guards=guards,
+            covers=covers,
+        )
+
+
+def entities(profile: Profile) -> Iterator[Proposal]:
+    """With a row for each entity and period, a value is best judged by that entity's last one."""
+    if not (entity := profile.breakdown.entity):
+        return
+    main, each = {column.name for column in profile.breakdown.amounts}, _each(entity)
+    expect = _usual_steps(min(tuning.MOST_ENTITY_COLUMNS, len(list(profile.having(Role.MEASURE)))))
+    last, moving = (entity.term, _spans(profile).baselines[-1][-1] // 2 + 1), list[Term]()
+    columns = (
+        column
+        for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.CYCLIC)
+        if column.name not in entity.names and not column.meaning.unique
+        # What moves with the calendar has one value in a period, where a counter has one for each entity.
+        if column.distinct > (2 * profile.layout.periods if column.role is Role.CYCLIC else 1)
+    )
+    for column in sorted(columns, key=lambda c: c.name not in main)[: tuning.MOST_ENTITY_COLUMNS]:
+        both, (changes, falls, compared) = [column, *entity.columns], _changes(profile, column, entity)
+        if holds_as_a_rule(changes, compared):
+            title, metric = (
+                Title("{0} stays the same for each {detail}", detail=each),
+                Changed(*last, column.term),
+            )
+            yield about(both, "stays", Family.CONSISTENCY, title, metric, Never("warn"), covers=FIXED)
+        elif column.role in (Role.MEASURE, Role.CYCLIC) and column.is_number:
+            moving += [column.term] if number(changes.sum()) > 0.9 * number(compared.sum()) else []
+            if number(falls.sum()) <= tuning.FALLING * number(changes.sum()):
+                title, metric = (
+                    Title("{0} never falls for any {detail}", detail=each),
+                    Fallen(*last, column.term),
+                )
+                yield about(both, "never_falls", Family.CONSISTENCY, title, metric, Never("warn"))
+            if not column.personal:
+                yield from _levels(profile, column, entity, expect, EXTREMES)
+    if moving:
+        title, metric = (
+            Title("No {all} repeats its last figures"),
+            Unchanged(*last, call("hash", tuple(moving[:6]))),
+        )
+        yield about(entity.columns, "stale", Family.VOLUME, title, metric, Never("warn", strict=True))
+
+
+def _changes(profile: Profile, column: ColumnProfile, entity: Segment) -> tuple[pl.Series, ...]:
+    """For each period: the entities whose value changed, those whose value fell, and all that have two."""
+    keys = {str(n): part.values for n, part in enumerate(entity.columns)}
+    rows = pl.DataFrame({"period": profile.layout.period, "value": column.values, **keys}).drop_nulls()
+    now, last = pl.col("value"), pl.col("last")
+    counts = rows.with_columns(last=now.shift().over(*keys)).group_by("period")
+    return tuple(counts.agg(a=(now != last).sum(), b=(now < last).sum(), c=last.count()).drop("period"))
