@@ -16,7 +16,8 @@ import sodagen
 from benchmarks.data import nycflights13
 from sodagen.monitoring.backtesting.copy import Copy
 from sodagen.monitoring.backtesting.trial import inject_faults
-from sodagen.pipeline import plan_table
+from sodagen.pipeline import plan_table, profile_table
+from sodagen.profiling.segments import with_breakdown
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
 
@@ -28,6 +29,7 @@ def with_tdda(frame, end, replayed):
     settings = load_settings(as_of=end, no_catalog=True)
     with open_table(frame, settings) as (source, table):
         plan = plan_table(source, table)
+        breakdown = with_breakdown(profile_table(source, table), settings).breakdown
         copy = Copy.take(source, plan, len(replayed) + len(plan.periods))
     with TemporaryDirectory() as folder, redirect_stdout(None):  # tdda prints what it finds
         constraints = Path(folder, "rules.tdda")
@@ -46,7 +48,7 @@ def with_tdda(frame, end, replayed):
             }
 
         return {period: judge(copy.up_to(period), period) for period in replayed}, inject_faults(
-            copy, replayed, judge, 0
+            copy, replayed, judge, 0, breakdown
         )
 
 

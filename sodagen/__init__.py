@@ -7,11 +7,11 @@ from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.api import accept, backtest, contract, plan, profile, suite, ui
-    from sodagen.monitoring.api import compare, incidents, mute, overview, resolve, run
+    from sodagen.monitoring.api import compare, incident, incidents, mute, overview, resolve, run
 
 __all__ = [
-    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "incidents",
-    "mute", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
+    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "incident",
+    "incidents", "mute", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
 ]  # fmt: skip
 
 

@@ -29,13 +29,15 @@ def best_member_form(trial: Candidate, past: Past) -> Candidate:
         # The first forms are the safest, so a later one has to be clearly better.
         if (power := _power(other, scores)) > most:
             best, most = other, 1.1 * power
+        if most >= 0.95:
+            break
     return best
 
 
 def _in_form(trial: Candidate, metric: ByMember, past: Past) -> tuple[Candidate, pl.DataFrame]:
     """And each member's part in the periods that it is fitted on."""
-    scores = metric.by_member(past.history).collect()
-    series = metric.series_of(scores.lazy(), past.history)
+    scores = metric.scores(past.history)
+    series = metric.series(past.history)
     points = [point._replace(value=series[point.period] or 0) for point in trial.points]
     other = replace(trial, check=replace(trial.check, metric=metric), points=points)
     other.excluded = other.broken_periods()

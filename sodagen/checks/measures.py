@@ -100,6 +100,7 @@ class History:
     whole_from: int = 0  # and before this one, measures come from a sample
     # Each has `member`, `period` (its place), `n` and `v`: a row for each pair, in that order.
     members: Mapping[PerMember, pl.DataFrame] = field(default_factory=dict)
+    computed: dict[object, pl.DataFrame] = field(default_factory=dict, compare=False)  # from those, by metric
 
     def known_from(self, measures: Sequence[Measure]) -> int:
         """The first period for which all of these could be had."""

@@ -53,14 +53,21 @@ class ByMember(Query):
         rows = rows.where(sql("{0} IS NOT NULL", self.segment), self.measure.among)
         return rows.select(aliased(self.segment, "m"), ago, *values, group_by=(1, 2))
 
-    def series(self, history: History) -> Series:
-        return self.series_of(self.by_member(history), history)
+    def scores(self, history: History) -> pl.DataFrame:
+        """`by_member`, computed once."""
+        if self not in history.computed:
+            history.computed[self] = self.by_member(history).collect()
+        return history.computed[self]
 
-    def series_of(self, scores: pl.LazyFrame, history: History) -> Series:
-        whole = pl.col("score").max() if isinstance(self, MemberShift) else pl.col("score").sum()
-        found = dict(scores.group_by("period").agg(whole).collect().iter_rows())
+    def series(self, history: History) -> Series:
+        scores, length = (
+            self.scores(history)["score"].cast(pl.Float64).fill_null(0).to_list(),
+            len(history.periods),
+        )
+        whole = max if isinstance(self, MemberShift) else sum
+        values = [whole(scores[place::length] or [0]) for place in range(length)]
         first = history.first + (self.lookback + 1) // 2
-        return [None if n < first else found.get(n) or 0 for n in range(len(history.periods))]
+        return [None if place < first else value for place, value in enumerate(values)]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sodagen.cli.options import with_settings
 from sodagen.common.files import save
 from sodagen.common.progress import remark
 
-incidents = typer.Typer(help="List the open incidents; resolve or mute one.")
+incidents = typer.Typer(help="List the open incidents; show, resolve or mute one.")
 # Neither command asks a model, but scripts give every command the same options.
 NoModel = Annotated[bool | None, typer.Option("--no-llm", hidden=True)]
 IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
@@ -135,6 +135,13 @@ def _list(
         found = sodagen.incidents(solved, **options)
         text = "\n".join(map(str, found)) or f"No {'open ' * (not solved)}incidents."
         deliver(f"{as_json_text([asdict(incident) for incident in found]) if as_json else text}\n")
+
+
+@incidents.command()
+@with_settings("Store")
+def show(context: typer.Context, incident: IncidentId, **options: Any) -> None:
+    """Say what broke and where, and how to recheck, accept or mute it."""
+    deliver(f"{sodagen.incident(incident, **options | context.obj)}\n")
 
 
 @incidents.command()

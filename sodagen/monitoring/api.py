@@ -12,6 +12,7 @@ from sodagen.monitoring.results import Run
 from sodagen.monitoring.running import Request, run_files
 from sodagen.monitoring.store import incidents as stored
 from sodagen.monitoring.store.database import Store, existing_store, store_to_record_in
+from sodagen.monitoring.store.details import Details, of_incident
 from sodagen.monitoring.store.overview import overview_page
 from sodagen.monitoring.store.recording import record_comparison
 from sodagen.settings.loading import load_settings
@@ -52,6 +53,11 @@ def compare(
 def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
     """The open ones and, if `solved`, the others too."""
     return stored.listed(_store(options), solved)
+
+
+def incident(id_: int, /, **options: Any) -> Details:
+    """One incident with its explanation. It prints as text."""
+    return of_incident(_store(options), id_)
 
 
 def resolve(incident: int, **options: Any) -> None:

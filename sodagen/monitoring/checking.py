@@ -11,6 +11,7 @@ from typing import Any, Self
 from sodagen.errors import InputError
 from sodagen.formats.periods import Periods
 from sodagen.generating.merging.changes import accept_command
+from sodagen.monitoring.explaining.explain import explained
 from sodagen.monitoring.judging import Judge
 from sodagen.monitoring.results import Report
 from sodagen.monitoring.scanning import Scanner
@@ -28,7 +29,12 @@ class Checker:
         self._stack, self._sodas = ExitStack(), dict[tuple[int, tuple[str, ...]], Soda]()
 
     def reports(
-        self, target: Target, periods: Periods, asked: Iterable[date | None], with_checksum: bool = False
+        self,
+        target: Target,
+        periods: Periods,
+        asked: Iterable[date | None],
+        with_checksum: bool = False,
+        explain: bool = False,
     ) -> Iterator[Report]:
         file, source = periods.file, periods.source
         if (packages := source.dialect.soda_packages.get(file.version)) is None:
@@ -40,12 +46,13 @@ class Checker:
                 probe = periods.probe(period, with_checksum)
                 scanner = Scanner(periods, self._soda(file.version, packages, source.settings), data)
                 found = scanner.findings(period, may_halve=probe.rows is not None)
+                results = judge.results(found, period, probe)
                 yield replace(
                     self.blank_report(target),
                     period=period,
                     rows=probe.rows,
                     fingerprint=probe.checksum or None,
-                    results=judge.results(found, period, probe),
+                    results=explained(results, judge, period) if explain else results,
                     accept_command=accept_command(target.path, period, table=target.table_given),
                 )
 

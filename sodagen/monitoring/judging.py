@@ -11,7 +11,7 @@ from sodagen.checks.check import column_prefix
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods, Probe
 from sodagen.formats.reading import columns_read, metric_of
-from sodagen.monitoring.explaining import rows_query, safe_error, shows_values
+from sodagen.monitoring.explaining.telling import rows_query, safe_error, shows_values
 from sodagen.monitoring.results import NOT_EVALUATED, RUNNING, Outcome, Result
 from sodagen.monitoring.scanning import Findings
 from sodagen.monitoring.selection import MARK

@@ -1,7 +1,7 @@
 """What running checks found, as text, JSON and JUnit."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from typing import Any, Literal, TypeAlias
@@ -17,7 +17,7 @@ EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
 NOT_EVALUATED = "It was not evaluated: its metric has no value. Is its column empty?"
 UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
-MOST_SHOWN = 50
+MOST_SHOWN, MOST_ALSO = 50, 8
 
 
 def _worst(outcomes: Collection[str]) -> str:
@@ -36,6 +36,12 @@ class Result:
     query: str | None = None  # that finds the rows
     id: str = ""  # the check's, by which its incidents go
     unit: str = ""  # of the value and the limits, where it is known
+    figures: str | None = None  # the real figure, the usual one and the limits, in the data's own units
+    explanation: str | None = None  # what broke, where and since when
+    place: dict[str, list[str]] | None = (
+        None  # the columns in which it gathers, with the values that may be shown
+    )
+    cause: str | None = None  # the id of the most telling alarm of the same fault, which may be its own
 
     def __post_init__(self) -> None:
         # What Soda makes of a `for each` section has nothing but a name.
@@ -57,11 +63,15 @@ class Result:
         if self.unit == "rows" and rows and self.value is not None and self.value < rows:
             value = f"{readable(self.value)} of {rows:,} rows"
         limits = (
-            {"fails": self.fail_limit, "warns": self.warn_limit} if self.outcome in ("warn", "fail") else {}
+            {"fail": self.fail_limit, "warn": self.warn_limit} if self.outcome in ("warn", "fail") else {}
         )
-        when = ", ".join(f"{verb} {_outside(limit)}" for verb, limit in limits.items() if limit)
-        sentences = (self.name, value, when[:1].upper() + when[1:])
-        return as_plain_text("".join(f"{one}. " for one in sentences if one) + (self.detail or ""))
+        figures = self.figures or f"{value}{'. ' * bool(value)}{limits_in_words(limits)}"
+        return as_plain_text(" ".join(filter(None, (f"{self.name}.", figures.strip(), self.detail))))
+
+
+def limits_in_words(limits: Mapping[str, str | None]) -> str:
+    when = ", ".join(f"{level}s {_outside(limit)}" for level, limit in limits.items() if limit)
+    return f"{when[0].upper()}{when[1:]}." if when else ""
 
 
 def _outside(limit: str) -> str:
@@ -70,6 +80,17 @@ def _outside(limit: str) -> str:
     if limit == "= 0":
         return "above 0"
     return f"{words[sign]} {rest.replace(' and ', ' to ')}" if sign in words else f"unless {limit}"
+
+
+def in_brief(cause: Sequence[Result], rows: int | None) -> str:
+    """A fault's alarms on one line."""
+    lead, more = (
+        cause[0],
+        f"{len(cause) - 1:,} more {'check alarms' if len(cause) == 2 else 'checks alarm'} with it.",
+    )
+    return " ".join(
+        filter(None, (lead.outcome.upper(), lead.in_words(rows), lead.explanation, more * (len(cause) > 1)))
+    )
 
 
 @dataclass(frozen=True)
@@ -95,6 +116,14 @@ class Report:
         return [result for level in PROBLEMS for result in self.results if result.outcome == level]
 
     @property
+    def causes(self) -> list[list[Result]]:
+        """The problems by their fault, the worst first, and in each the most telling first."""
+        found: dict[str, list[Result]] = {}
+        for problem in self.problems:
+            found.setdefault(problem.cause or problem.id, []).append(problem)
+        return [sorted(own, key=lambda one: one.id != lead) for lead, own in found.items()]
+
+    @property
     def title(self) -> str:
         return as_plain_text(f"{self.table}, {self.period}" if self.period else self.table)
 
@@ -104,14 +133,21 @@ class Report:
             f"{self.title} ({self.file}): "
             f"{', '.join(f'{n:,} {outcome}' for outcome, n in sorted(counts.items()))}"
         )
-        for problem in self.problems[:MOST_SHOWN]:
-            yield f"  {problem.outcome.upper():5} {problem.in_words(self.rows)}"
-            if problem.query:
-                yield f"        {problem.query}"
-        if len(self.problems) > MOST_SHOWN:
-            yield f"  and {len(self.problems) - MOST_SHOWN:,} more, which --json lists"
+        yield from self.problem_lines()
         if self.accept_command and {problem.outcome for problem in self.problems} & {"warn", "fail"}:
             yield f"  If this was fine: {self.accept_command}"
+
+    def problem_lines(self) -> Iterator[str]:
+        for lead, *others in self.causes[:MOST_SHOWN]:
+            yield f"  {lead.outcome.upper():5} {lead.in_words(self.rows)}"
+            yield from (f"        {line}" for line in (lead.explanation, lead.query) if line)
+            yield from (
+                f"        Also {one.outcome.upper()}  {one.in_words(self.rows)}" for one in others[:MOST_ALSO]
+            )
+            if len(others) > MOST_ALSO:
+                yield f"        and {len(others) - MOST_ALSO:,} more of the same cause, which --json lists"
+        if len(self.causes) > MOST_SHOWN:
+            yield f"  and {len(self.causes) - MOST_SHOWN:,} more, which --json lists"
 
 
 @dataclass(frozen=True, repr=False)
@@ -170,7 +206,16 @@ class Run:
                     note = ElementTree.SubElement(
                         case, tag, {} if result.outcome == "warn" else {"message": str(result)}
                     )
-                    note.text = f"{result.outcome}: {result}\n{as_plain_text(result.query or '')}".strip()
+                    note.text = "\n".join(
+                        filter(
+                            None,
+                            (
+                                f"{result.outcome}: {result}",
+                                result.explanation,
+                                as_plain_text(result.query or ""),
+                            ),
+                        )
+                    )
         ElementTree.indent(root)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

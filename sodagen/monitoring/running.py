@@ -13,7 +13,7 @@ from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import Periods
 from sodagen.monitoring.alerts import deliver, routes_of
 from sodagen.monitoring.checking import Checker
-from sodagen.monitoring.explaining import safe_error
+from sodagen.monitoring.explaining.telling import safe_error
 from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
 from sodagen.monitoring.store.database import store_to_record_in
 from sodagen.monitoring.store.recording import is_old_news, record_checks
@@ -89,7 +89,7 @@ class _Runner:
         with target.opened() as (source, table):
             periods = Periods(target.file, source, table)
             asked = steps(periods.covering(self.request.days, self.now), f"Checking {table}")
-            for report in self.checker.reports(target, periods, asked, with_checksum=only_new):
+            for report in self.checker.reports(target, periods, asked, with_checksum=only_new, explain=True):
                 if not (only_new and self.store and is_old_news(self.store, report)):
                     yield self._recorded(report, source.settings)
 

@@ -30,6 +30,7 @@ NUMBERED_THINGS = vocabulary(
     "category class segment channel method reason plan department title клиент сотрудник менеджер автор "
     "водитель покупатель получатель отправитель врач владелец страна регион город магазин товар категория"
 )
+FLAG_WORDS = vocabulary("is has flag active enabled disabled deleted valid")
 POSTAL_WORDS = vocabulary("zip zipcode postcode postal индекс")
 MONEY_WORDS = vocabulary("amount amt total revenue sales cost payment сумма выручка стоимость")
 # What is measured, its limits, and the words in a name that tell it.
@@ -126,7 +127,7 @@ def _role(column: ColumnProfile) -> Role:
     if (
         usual == {0, 1}
         and column.distinct == 2
-        and (min(t.share for t in column.tallies) > 0.1 or words & {"is", "has", "flag"})
+        and (min(t.share for t in column.tallies) > 0.1 or words & FLAG_WORDS)
     ):
         return Role.CATEGORY
     if last in CATEGORY_WORDS | {"code", "код"} and is_listable(column):

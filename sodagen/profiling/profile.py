@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 from functools import cached_property
+from math import ceil
 from statistics import median
 
 import polars as pl
@@ -20,7 +21,7 @@ from sodagen.profiling.stats import Stats, TableStats, column_stats, number
 from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
 from sodagen.sql.terms import Term, call, sql
-from sodagen.table import Column
+from sodagen.table import Column, Type
 
 
 class Role(StrEnum):
@@ -157,6 +158,14 @@ class ColumnProfile:
     @cached_property
     def usual_range(self) -> Range:
         return usual_range(self.layout.split(self.values))
+
+    @property
+    def far_cap(self) -> float | None:
+        """One that no level will reach, for NaN, which no engine has below a number."""
+        reach = max(abs(self.usual_range.low), abs(self.usual_range.high))
+        return (
+            None if self.column.type in (Type.INTEGER, Type.DECIMAL) else 10.0 ** (6 + len(str(ceil(reach))))
+        )
 
     @cached_property
     def wanders(self) -> bool:

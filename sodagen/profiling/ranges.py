@@ -30,11 +30,6 @@ class Range:
         return None if self.long_tails[0] else self.low, None if self.long_tails[1] else self.high
 
     @property
-    def far_cap(self) -> float:
-        """One that no level will wander to."""
-        return float(10 ** (6 + len(str(ceil(max(abs(self.low), abs(self.high)))))))
-
-    @property
     def needed_caps(self) -> tuple[float | None, float]:
         return self.caps[0] if self.caps[0] > self.low else None, self.caps[1]
 

@@ -47,7 +47,10 @@ def calendar_parts(profile: Profile) -> Iterator[Proposal]:
                 covers=covers,
             )
     for column in profile.having(Role.CYCLIC, Role.TIME) if profile.plan.calendar else ():
-        if column.distinct <= profile.layout.periods < profile.rows / 2:
+        if (
+            column.distinct <= profile.layout.periods < profile.rows / 2
+            and not column.column.words & CHANGE_WORDS
+        ):
             title = Title("{0} has one value in a {period}")
             metric_ = ExtraValues(column.term)
             yield about(column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=[DOMINANT])

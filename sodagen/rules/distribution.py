@@ -29,15 +29,16 @@ def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str
     """The limits that an aggregate needs against outliers or NaN, and what the evidence says of them."""
     found = column.usual_range
     if column.wanders:
-        return (None, None if column.column.type is Type.INTEGER else found.far_cap), ""
+        return (None, column.far_cap), ""
     tails = found.caps != (found.low, found.high)
     caps = found.needed_caps if tails or column.column.type is not Type.INTEGER else (None, None)
     return caps, ", with outliers capped" if tails else ""
 
 
 def levels(profile: Profile) -> Iterator[Proposal]:
-    main = {column.name for column in profile.breakdown.amounts}
-    is_large = bool(profile.plan.calendar) or profile.plan.rows_per_period >= tuning.LARGE_ENOUGH
+    # Of a whole table, only an amount that adds up over many rows is worth watching.
+    large = profile.breakdown.totalled if profile.plan.rows_per_period >= tuning.LARGE_ENOUGH else ()
+    main = {column.name for column in (profile.breakdown.amounts if profile.plan.calendar else large)}
     for column in _measures(profile):
         found = column.usual_range
         caps, what = _caps(column)
@@ -59,7 +60,7 @@ def levels(profile: Profile) -> Iterator[Proposal]:
             continue  # mostly zeros, whose share says more
         title, expect = (
             Title("Average {0} is as usual"),
-            replace(expect, sharp=column.name in main and is_large),
+            replace(expect, sharp=column.name in main),
         )
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
@@ -163,7 +164,7 @@ def totals(profile: Profile) -> Iterator[Proposal]:
         if not column.personal and column.is_number:
             title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
             title = Title("Sum of {0} is as usual") if "total" in column.column.words else title
-            expect = Usual(Scale.SIZE, 0.1, low=0, of=column.term, follows=True, sharp=True)
+            expect = Usual(Scale.SIZE, 0.1, most=3, low=0, of=column.term, follows=True, sharp=True)
             if column.quantile(0.25) <= 0 and column.usual_range.low < 0:
                 expect = replace(expect, scale=Scale.PLAIN, least=column.vote(pl.Series.std), low=-inf)
             yield about(column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, what=what)
@@ -194,7 +195,7 @@ def stuck_columns(profile: Profile) -> Iterator[Proposal]:
     sizes = [max(8, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
     fewest = next(size for size in sizes if len(varying(size)) >= 0.8 * len(varying(sizes[-1])))
     varied = varying(fewest)
-    if not profile.plan.calendar and (len(varied) < 3 or profile.plan.rows_per_period < tuning.LARGE_ENOUGH):
+    if not profile.plan.calendar and (len(varied) < 5 or profile.plan.rows_per_period < 1000):
         return  # a person sees that in a small list
     for first in range(0, len(varied), MOST_TOGETHER):
         own, topic = (

@@ -56,8 +56,7 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
         # A temperature may yet fall below zero, which is no reason to stop a pipeline.
         is_firm = column.is_whole or not column.wanders or column.column.words & MEASURE_WORDS
         yield from _sign(column, Never() if is_firm else Never.mined(2))
-    # No engine has NaN below a number, so this cap makes it the highest value.
-    term, cap = column.term, found.far_cap if column.column.type is not Type.INTEGER else None
+    term, cap = column.term, column.far_cap
     if column.wanders:
         if profile.plan.rows_per_period > 4:
             title = Title("No value of {0} is far from the others")
@@ -144,7 +143,7 @@ def identifiers(profile: Profile) -> Iterator[Proposal]:
             )
         else:
             yield from (replace(check, optional=True) for check in _sign(column))
-        if column.column.type is Type.INTEGER and column.quantile(0.5) > 30:
+        if column.column.type is Type.INTEGER and column.quantile(0.5) > 30 and not column.meaning.unique:
             title, digits = Title("{0} has as many digits as usual"), AverageLength(call("text", column.term))
             # A running number gains one digit in time.
             expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)

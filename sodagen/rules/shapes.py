@@ -44,7 +44,10 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
             _class_of(symbol) + _repeat(counts, growing and symbol == "9" and place == len(layout) - 1)
             for place, (symbol, counts) in enumerate(zip(layout, runs, strict=True))
         ]
-        return Shape(f"^{''.join(pieces)}$", f"shaped like {masks[0]}")
+        return Shape(
+            f"^{''.join(pieces)}$",
+            f"mostly shaped like {masks[0]}" if len(lengths) > 1 or growing else f"shaped like {masks[0]}",
+        )
     kinds = ", ".join(WORDS[symbol] for symbol in CLASSES if symbol in symbols)
     size = f"{lengths[0]} to {lengths[-1]}" if len(lengths) > 1 else str(lengths[0])
     return Shape(f"^{_class_of(*symbols)}{_repeat(lengths, growing)}$", f"{size} characters: {kinds}")

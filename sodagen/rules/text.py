@@ -224,5 +224,9 @@ def _rare(
 ) -> Iterator[Proposal]:
     if column.layout.share(sampled) < 0.3:
         # People type free text, and sooner or later one of them slips.
-        expect = Never("warn", max_violation_percent=30, allow_outliers=column.role is Role.TEXT)
+        expect = Never(
+            "warn",
+            max_violation_percent=30,
+            allow_outliers=column.role is Role.TEXT and column.layout.periods > 1,
+        )
         yield about(column, topic, VALIDITY, title, Matching(condition), expect, optional=True)

@@ -29,10 +29,9 @@ def keys(profile: Profile) -> Iterator[Proposal]:
     for columns in declared:
         yield replace(_key(columns, Never(gross_percent=GROSS)), origin=Origin.CATALOG)
     single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
-    # Beside a declared key, a few rows that have not repeated yet make no second one.
-    single = [
-        c for c in single if not declared or c.values.count() >= tuning.LARGE_ENOUGH or c.meaning.format
-    ]
+    # Beside a declared key, neither another table's id nor a few rows that have not repeated make a second
+    # one.
+    single = [c for c in single if not declared or c.meaning.format or _is_second_key(c)]
     for column in single:
         # Only a first column or an id by name is surely meant to be a key.
         meant = column is profile.columns[0] or "id" in column.column.words
@@ -64,6 +63,12 @@ def keys(profile: Profile) -> Iterator[Proposal]:
             # Nobody declared it, so it may be a habit rather than a law.
             expect = Never("warn", max_violation_percent=0, gross_percent=GROSS)
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
+
+
+def _is_second_key(column: ColumnProfile) -> bool:
+    return column.values.count() >= tuning.LARGE_ENOUGH and not (
+        column.is_number and "id" in column.column.words
+    )
 
 
 def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:

@@ -29,13 +29,17 @@ def loaded(profile: Profile) -> Iterator[Proposal]:
         title = Title("The table has rows")
     yield Proposal.of("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
     # For rows that come every other week, or now and then.
-    gaps = [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
-    if gaps and profile.plan.calendar:
+    if (gaps := _gaps(profile)) and profile.plan.calendar:
         length = max(gaps) + 1 if len(set(gaps)) == 1 else 2 * max(gaps)
         title = Title("The last {detail} {period}s have rows", detail=str(length))
         yield Proposal.of(
             "recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load"
         )
+
+
+def _gaps(profile: Profile) -> list[int]:
+    """The length of each run of empty periods."""
+    return [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
 
 
 def dated(profile: Profile) -> Iterator[Proposal]:
@@ -56,16 +60,17 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
         title = Title("The table has not shrunk by much")
-        yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
+        if profile.plan.rows_per_period > 4:
+            yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
         return
     if exact := _exact_rows(profile):
         yield exact
         return
     title = Title("Number of rows is as usual")
     yield Proposal.of(
-        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, low=0, follows=True, sharp=True)
+        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, most=3.5, low=0, follows=True, sharp=True)
     )
-    if calendar.grain == Day() and not profile.breakdown.entity:
+    if calendar.grain == Day() and not profile.breakdown.entity and max(_gaps(profile), default=0) < 5:
         title = Title("The last 7 days have not fallen far below the 7 before")
         # Wide enough that one lost day does not set off the week after it. A rise is normal after a holiday.
         expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
@@ -152,7 +157,7 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     calendar, clock = profile.plan.calendar, profile.clock
     if not calendar or not clock:
         return
-    title = Title("Rows run as late into the {period} as usual")
+    title = Title("The last row of the {period} is as late as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)
     expect = Usual(
         Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None, high=24 * calendar.grain.days

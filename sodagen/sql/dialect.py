@@ -146,8 +146,8 @@ class Dialect:
                 return str(part).upper()
             case date():
                 return self.print(call("date_literal", Raw(part.isoformat())))
-        # A decimal literal holds 38 digits.
-        fits = not part or 1e-18 < abs(part) < 1e18 or isinstance(part, int)
+        # A decimal literal holds 38 digits, and ClickHouse mixes no long integer with a float.
+        fits = not part or 1e-18 < abs(part) < 2**31 or isinstance(part, int)
         return plain_number(part) if fits else repr(part)
 
     def soda_type(self, column: Column, table: Table, version: int) -> str:

@@ -18,6 +18,7 @@ from sodagen.monitoring.checking import Checker
 from sodagen.monitoring.results import RUNNING, Report
 from sodagen.monitoring.store import incidents as stored
 from sodagen.monitoring.store.database import Store, existing_store, store_if_any
+from sodagen.monitoring.store.details import alarmed_with
 from sodagen.monitoring.store.recording import record_checks
 from sodagen.monitoring.target import FRAME, Target
 from sodagen.settings.loading import given_options
@@ -45,6 +46,7 @@ class Request:
     checks: Sequence[str] = ()  # ids or names; none for all that alarm
     table: Any = None
     write: bool = True
+    also: Sequence[str] = ()  # ids of the checks that alarmed for the same cause, if the file still has them
 
 
 def accept(what: int | Path, request: Request, options: Mapping[str, Any]) -> Accepted:
@@ -54,7 +56,7 @@ def accept(what: int | Path, request: Request, options: Mapping[str, Any]) -> Ac
         store = store_if_any(checker.settings) if request.write else None
         before = stored.listed(store) if store else []
         parts = list(parts_of(what))
-        ids = _ids_meant(request.checks, [file for _, file in parts])
+        ids = _ids_meant(request.checks, [file for _, file in parts]) | set(request.also)
         targets = [Target(file, path, request.table, checker.options) for path, file in parts]
         done = [_accepted(checker, target, request.days, ids, before) for target in targets]
         old, new = (
@@ -86,7 +88,13 @@ def _for_incident(id_: int, request: Request, settings: Settings) -> tuple[Path,
         if copy.exists()
         else incident.data
     )
-    asked = replace(request, days=incident.periods, checks=[incident.check_id or incident.check], table=table)
+    asked = replace(
+        request,
+        days=incident.periods,
+        checks=[incident.check_id or incident.check],
+        table=table,
+        also=alarmed_with(existing_store(settings), incident),
+    )
     return settings.project / incident.file, asked
 
 
@@ -125,7 +133,8 @@ def _accepted(
         mine = (
             i
             for i in incidents
-            if (i.file, i.data) == (blank.file, blank.data) and i.check_id in amendment.ids
+            if (i.file, i.data) == (blank.file, blank.data)
+            and not amendment.ids.isdisjoint((i.check_id, *i.related))
         )
         others = sorted({period for incident in mine for period in incident.periods} - set(asked))
         return amendment, [*reports, *(checker.reports(target, amendment.periods, others) if others else ())]

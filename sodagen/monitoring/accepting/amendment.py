@@ -34,7 +34,7 @@ from sodagen.generating.merging.pieces import (
 from sodagen.generating.merging.schema import SchemaChange
 from sodagen.monitoring.accepting import limits, values
 from sodagen.monitoring.accepting.edit import Edit
-from sodagen.monitoring.explaining import shows_values
+from sodagen.monitoring.explaining.telling import shows_values
 from sodagen.monitoring.judging import Judge
 from sodagen.monitoring.results import NOT_EVALUATED, PROBLEMS, RUNNING, Report, Result
 from sodagen.profiling.planning.plan import Plan

@@ -1,6 +1,6 @@
-"""An incident is one check of one file that failed or met an error, in one period or several."""
+"""An incident is one fault that made checks of one file fail or meet an error, in one period or several."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
-from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result
+from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, in_brief
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.outbox import News, now
 from sodagen.monitoring.store.tables import incident_periods, incidents, results, runs
@@ -32,6 +32,7 @@ class Incident:
     file: str
     check_id: str | None  # None until its file is run, for one that an earlier sodagen opened
     data: str  # the copy that was checked, if any
+    related: tuple[str, ...] = ()  # the ids of the other checks that failed for the same cause
 
     @property
     def when(self) -> str:
@@ -46,7 +47,10 @@ class Incident:
 
     def __str__(self) -> str:
         where = ", ".join(filter(None, (self.table, self.data, self.when)))
-        return f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}"
+        more = f" (and {len(self.related):,} more)" if self.related else ""
+        return (
+            f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}{more}"
+        )
 
 
 def _is_muted(until: date | None) -> bool:
@@ -61,30 +65,52 @@ def follow_up(connection: sa.Connection, report: Report, accepted: Collection[st
     own, by_id = incidents.c, {result.id: result for result in report.results}
     mine = ((own.source == report.source) & (own.table_name == report.table)) | (own.source == UNKNOWN_SOURCE)
     found = sa.select(incidents).where(mine, own.file == report.file, own.data == report.data, ~own.solved)
-    news: list[News] = []
-    known = set()
-    for incident in connection.execute(found).all():
+    causes = {one.id: cause for cause in report.causes for one in cause if one.outcome != "warn"}
+    news, known = list[News](), set[str]()
+    for incident in connection.execute(found.order_by(own.id)).all():
         id_ = incident.check_id or _id_among(connection, incident, report)
         if result := by_id.get(id_):
-            known.add(id_)
             connection.execute(
                 incidents.update().filter_by(id=incident.id).values(check_id=id_, check_name=result.name)
             )
-        if result and result.outcome in ("fail", "error"):
-            news += _join(connection, incident, report, result)
-        # A warning shows that a check runs again, but not that its data is good.
-        elif result and (result.outcome == "pass" or (result.outcome, incident.outcome) == ("warn", "error")):
-            news += _recover(connection, incident, report.period, ACCEPTED if id_ in accepted else "recheck")
-        elif id_ in accepted and (not result or result.outcome == "not applicable"):
-            news += _recover(connection, incident, report.period, ACCEPTED)
-        elif not result and RUNNING not in by_id and id_ == RUNNING:
-            news += _recover(connection, incident, report.period, "recheck")
-        elif not result and RUNNING not in by_id:
-            news += _close(connection, incident, REMOVED)
-    for result in report.problems:
-        if result.outcome != "warn" and result.id not in known:
-            news += _open(connection, report, result)
+        ids = [id_, *(incident.related or ())]
+        if cause := next((causes[one] for one in ids if one in causes), None):
+            news += _join(connection, incident, report, cause, ids)
+            known.update(ids, _failed(cause))
+        elif by := _ending(
+            incident, [by_id.get(one) for one in ids], RUNNING in by_id, not set(ids).isdisjoint(accepted)
+        ):
+            news += (
+                _close(connection, incident, by)
+                if by == REMOVED
+                else _recover(connection, incident, report.period, by)
+            )
+    for cause in report.causes:
+        if cause[0].outcome != "warn" and known.isdisjoint(_failed(cause)):
+            news += _open(connection, report, cause)
     return news
+
+
+def _failed(cause: Sequence[Result]) -> list[str]:
+    return [result.id for result in cause if result.outcome != "warn"]
+
+
+def _ending(
+    incident: Any, found: Sequence[Result | None], has_stopped: bool, is_accepted: bool
+) -> str | None:
+    """How a period in which none of an incident's checks fails ends it, if it does.
+
+    None is a check that is gone.
+    """
+    outcomes = {result.outcome for result in found if result}
+    # A warning shows that a check runs again, but not that its data is good.
+    fine = {"pass", *["warn"] * (incident.outcome == "error"), *["not applicable"] * is_accepted}
+    if outcomes - fine - {"not applicable"} or (has_stopped and not all(found) and not is_accepted):
+        return None
+    if outcomes & fine or is_accepted:
+        lead = found[0]
+        return ACCEPTED if is_accepted else None if lead and lead.outcome not in fine else "recheck"
+    return None if outcomes else "recheck" if incident.check_name == RUNNING else REMOVED
 
 
 def _id_among(connection: sa.Connection, incident: Any, report: Report) -> str:
@@ -109,7 +135,8 @@ def _id_among(connection: sa.Connection, incident: Any, report: Report) -> str:
     return max(alike)[2] if alike else ""
 
 
-def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator[News]:
+def _open(connection: sa.Connection, report: Report, cause: Sequence[Result]) -> Iterator[News]:
+    result = cause[0]
     added = incidents.insert().values(
         source=report.source,
         table_name=report.table,
@@ -118,6 +145,7 @@ def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator
         check_id=result.id,
         check_name=result.name,
         outcome=result.outcome,
+        related=_failed(cause)[1:],
         occurrences=1,
         opened_at=now(),
         last_seen_at=now(),
@@ -125,23 +153,31 @@ def _open(connection: sa.Connection, report: Report, result: Result) -> Iterator
     )
     id_ = connection.execute(added.returning(incidents.c.id)).scalar_one()
     connection.execute(incident_periods.insert().values(incident_id=id_, period=report.period, solved=False))
-    yield News("fail", _line(result, id_, again=False))
+    yield News("fail", _line(cause, report, id_, again=False))
 
 
-def _join(connection: sa.Connection, known: Any, report: Report, result: Result) -> Iterator[News]:
-    changes = {"outcome": result.outcome, "occurrences": known.occurrences + 1, "last_seen_at": now()}
+def _join(
+    connection: sa.Connection, known: Any, report: Report, cause: Sequence[Result], ids: Sequence[str]
+) -> Iterator[News]:
+    result, related = cause[0], list(dict.fromkeys((*ids, *_failed(cause))))[1:]
+    changes = {
+        "outcome": result.outcome,
+        "related": related,
+        "occurrences": known.occurrences + 1,
+        "last_seen_at": now(),
+    }
     connection.execute(incidents.update().filter_by(id=known.id).values(changes))
     period = {"incident_id": known.id, "period": report.period, "solved": False}
     spread = not connection.execute(sa.select(incident_periods).filter_by(**period)).first()
     if spread:
         connection.execute(incident_periods.insert().values(period))
     if (spread or result.outcome != known.outcome) and not _is_muted(known.muted_until):
-        yield News("fail", _line(result, known.id, again=True))
+        yield News("fail", _line(cause, report, known.id, again=True))
 
 
-def _line(result: Result, id_: int, again: bool) -> str:
-    way_out = f" If this was fine: sodagen accept {id_}" if result.outcome == "fail" else ""
-    return f"{result.outcome.upper()} {result} (incident {id_}{', again' if again else ''}){way_out}"
+def _line(cause: Sequence[Result], report: Report, id_: int, again: bool) -> str:
+    way_out = f" If this was fine: sodagen accept {id_}" if cause[0].outcome == "fail" else ""
+    return f"{in_brief(cause, report.rows)} (incident {id_}{', again' if again else ''}){way_out}"
 
 
 def _recover(connection: sa.Connection, known: Any, period: date | None, by: str) -> Iterator[News]:
@@ -198,6 +234,7 @@ def listed(store: Store, with_solved: bool = False) -> list[Incident]:
             r.file,
             r.check_id,
             r.data,
+            tuple(r.related or ()),
         )
         for r in rows
     ]

@@ -6,13 +6,25 @@ from typing import Any
 import sqlalchemy as sa
 
 from sodagen.monitoring.comparing.comparison import Comparison
-from sodagen.monitoring.results import Report
+from sodagen.monitoring.results import Report, in_brief
 from sodagen.monitoring.store import tables
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.incidents import follow_up
 from sodagen.monitoring.store.outbox import News, Routes, enqueue, now
 
 runs = tables.runs
+KEPT = (
+    "outcome",
+    "value",
+    "warn_limit",
+    "fail_limit",
+    "detail",
+    "unit",
+    "figures",
+    "explanation",
+    "cause",
+    "query",
+)
 
 
 def record_checks(store: Store, report: Report, routes: Routes, accepted: Collection[str] = ()) -> None:
@@ -20,15 +32,8 @@ def record_checks(store: Store, report: Report, routes: Routes, accepted: Collec
         facts = {"outcome": report.outcome, "row_count": report.rows, "fingerprint": report.fingerprint}
         run, before = _new_version(connection, _identity(report), facts)
         rows = (
-            {
-                "check_id": result.id,
-                "check_name": result.name,
-                "column_name": result.column,
-                **{
-                    key: getattr(result, key)
-                    for key in ("outcome", "value", "warn_limit", "fail_limit", "detail")
-                },
-            }
+            {"check_id": result.id, "check_name": result.name, "column_name": result.column}
+            | {key: getattr(result, key) for key in KEPT}
             for result in report.results
         )
         _insert(connection, tables.results, run, rows)
@@ -38,8 +43,13 @@ def record_checks(store: Store, report: Report, routes: Routes, accepted: Collec
             connection.scalars(sa.select(known_as).where(own.run_id == before, own.outcome == "warn"))
         )
         news = follow_up(connection, report, accepted)
-        warnings = [r for r in report.results if r.outcome == "warn" and warned.isdisjoint((r.id, r.name))]
-        news += [News("warn", f"WARN {result}") for result in warnings]
+        # A warning that shares its cause with a failure is told with that.
+        warnings = [
+            cause
+            for cause in report.causes
+            if cause[0].outcome == "warn" and any(warned.isdisjoint((one.id, one.name)) for one in cause)
+        ]
+        news += [News("warn", in_brief(cause, report.rows)) for cause in warnings]
         if warnings and report.accept_command:
             news.append(News("warn", f"If this was fine: {report.accept_command}"))
         enqueue(connection, run, report.title, news, routes)

@@ -35,7 +35,7 @@ results = sa.Table(
     sa.Column("warn_limit", sa.Text),
     sa.Column("fail_limit", sa.Text),
     sa.Column("detail", sa.Text),
-    sa.Column("check_id", sa.Text),
+    *(sa.Column(name, sa.Text) for name in ("check_id", "unit", "figures", "explanation", "cause", "query")),
 )
 comparisons = sa.Table(
     "sodagen_comparisons",
@@ -68,6 +68,7 @@ incidents = sa.Table(
     sa.Column("muted_until", sa.Date),
     sa.Column("check_id", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
+    sa.Column("related", sa.JSON),
     sa.Index("sodagen_incidents_by_table", "table_name", "solved"),
 )
 incident_periods = sa.Table(

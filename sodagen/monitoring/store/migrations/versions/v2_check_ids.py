@@ -1,4 +1,4 @@
-"""Checks go by their ids, and a copy of the data is told from the real one.
+"""Checks go by their ids, a copy of the data is told from the real one, and alarms are explained.
 
 The ids are in the checks files, so an open incident gets its check's at the next run.
 """
@@ -14,3 +14,6 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("check_id", sa.Text))
     for table in ("sodagen_runs", "sodagen_incidents"):
         op.add_column(table, sa.Column("data", sa.Text, nullable=False, server_default=""))
+    for column in ("unit", "figures", "explanation", "cause", "query"):
+        op.add_column("sodagen_results", sa.Column(column, sa.Text))
+    op.add_column("sodagen_incidents", sa.Column("related", sa.JSON))

@@ -1,0 +1,63 @@
+"""One alarm, and what has been found out about it."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from sodagen.checks.check import Band
+from sodagen.checks.comparisons import Repeated, SameAsBefore, Seen, SeenShare
+from sodagen.checks.members import LostMembers, MemberRows, Unchanged
+from sodagen.checks.metrics import Duplicates, Metric
+from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.monitoring.explaining.places import Place
+from sodagen.monitoring.results import Result
+from sodagen.sql.terms import Term
+
+OF_THE_LOAD = (Duplicates, Holes, HoursToEnd, LostMembers, MemberRows, Repeated, SameAsBefore, Unchanged)
+
+
+@dataclass(eq=False)
+class Alarm:
+    result: Result
+    check: ParsedCheck
+    metric: Metric | None
+    columns: tuple[str, ...]  # that it reads, the one that it is about first
+    figures: str = ""
+    what: str = ""
+    where: str = ""
+    kind: str = ""
+    since: str = ""
+    place: Place | None = None
+    named: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # the place's columns, and what may be shown of it
+    bad: pl.Series | None = None  # for each sampled row
+    at_fault: tuple[str, ...] = ()  # of several columns, those that were found to be
+    is_new: bool = False  # its bad rows are far more common than before, which no change of volume explains
+    rows: tuple[int, Term | None] | None = (
+        None  # the period, by its lag, and the condition for the rows to look at
+    )
+
+    @property
+    def base(self) -> Metric | None:
+        return self.metric and self.metric.base
+
+    @property
+    def band(self) -> Band:
+        return self.check.band("warn") or self.check.band("fail") or Band()
+
+    @property
+    def is_of_the_load(self) -> bool:
+        """Whether it speaks of which rows came, rather than of their values."""
+        base = self.base
+        if isinstance(base, Seen):
+            return not (isinstance(base, SeenShare) and base.unseen)
+        is_whole = not self.result.column and (
+            isinstance(base, DistinctCount) or self.check.id == "night_rows"
+        )
+        return bool(base and (base.is_volume or is_whole or isinstance(base, OF_THE_LOAD)))
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(f"{one}." for one in (self.what, self.where, self.kind, self.since) if one)

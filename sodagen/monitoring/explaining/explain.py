@@ -1,0 +1,181 @@
+"""A period's results, with each alarm explained and those of one cause together."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+from itertools import chain
+
+from sodagen.checks.comparisons import Lagged
+from sodagen.checks.measures import ROWS
+from sodagen.checks.members import ByMember
+from sodagen.checks.metrics import Counting
+from sodagen.checks.outside import Opaque
+from sodagen.common.progress import remark
+from sodagen.common.text import as_plain_text
+from sodagen.errors import SodagenError
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.reading import columns_read, metric_of
+from sodagen.monitoring.explaining import loads, values
+from sodagen.monitoring.explaining.alarm import Alarm
+from sodagen.monitoring.explaining.causes import by_cause
+from sodagen.monitoring.explaining.figures import aggregates_for, figures_of, layers
+from sodagen.monitoring.explaining.sample import Sample
+from sodagen.monitoring.explaining.window import Window
+from sodagen.monitoring.judging import Judge
+from sodagen.monitoring.results import Result
+from sodagen.sql.terms import ALL, RowSet, count_where
+
+MOST_EXPLAINED = 24  # alarms. The others are grouped by their columns alone
+MOST_FOLLOWED = (
+    3  # causes whose start is looked for, and checks whose members are looked up: each takes queries
+)
+FURTHEST_BACK = 7  # periods
+
+
+def explained(results: Sequence[Result], judge: Judge, period: date | None) -> tuple[Result, ...]:
+    checks, alarms = judge.periods.checks, []
+    for check, result in zip(checks, results, strict=False):
+        if result.outcome in ("warn", "fail"):
+            alarms.append(_alarm(check, result, judge))
+    if not alarms:
+        return tuple(results)
+    window = Window(judge.periods, period)
+    try:
+        _examine(alarms, window, judge)
+    except Exception as error:  # whatever goes wrong here, the results stand
+        remark(f"The alarms of {judge.periods.table} could not all be explained ({type(error).__name__}).")
+        with suppress(SodagenError):
+            judge.periods.source.reconnect()
+    told = {
+        alarm.result.id: _told(alarm, cause, window)
+        for cause in _with_schema(by_cause(alarms))
+        for alarm in cause
+    }
+    return tuple(told.get(result.id, result) for result in results)
+
+
+def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
+    periods = judge.periods
+    is_ours = periods.looks_at_period(check) or not periods.scope
+    metric = metric_of(check, periods.table) if is_ours and check.filter in ("", periods.scope) else None
+    read = (
+        []
+        if check.kind == "schema"
+        else columns_read(replace(check, filter=""), periods.table, periods.source.dialect.name)
+    )
+    columns = sorted(read, key=lambda name: name != result.column)
+    return Alarm(
+        result, check, None if metric and isinstance(metric.base, Opaque) else metric, tuple(columns)
+    )
+
+
+def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
+    known = sorted((one for one in alarms if one.metric), key=lambda one: one.result.outcome != "fail")
+    by_lag: dict[int, list[Alarm]] = {}
+    for alarm in known[:MOST_EXPLAINED]:
+        by_lag.setdefault(sum(one.lag for one in layers(alarm.metric) if isinstance(one, Lagged)), []).append(
+            alarm
+        )
+    for lag, own in by_lag.items():
+        # The periods to compare with lie before the fault began.
+        lasted = _lasted(own[0], window)
+        _examine_together(own, replace(window, period=window.before(lag)), lasted, judge)
+        for alarm in own:
+            alarm.rows = alarm.rows and (alarm.rows[0] + lag, alarm.rows[1])
+            if lag:  # its rows are another period's, so they cannot be matched with the others'
+                alarm.bad = alarm.place = None
+    for lead, *_ in by_cause(alarms)[:MOST_FOLLOWED] if window.period else ():
+        _lasted(lead, window)
+
+
+def _lasted(alarm: Alarm, window: Window) -> int:
+    """For how many periods before this one it has alarmed."""
+    if alarm.since or not window.period or not window.periods.looks_at_period(alarm.check):
+        return 0
+    lasted = 0
+    while lasted < FURTHEST_BACK:
+        value = window.periods.value(alarm.check, window.before(lasted + 1))
+        if value is None or value in alarm.band:
+            break
+        lasted += 1
+    if lasted:
+        alarm.since = (
+            f"It has alarmed since {window.before(lasted)}{', or longer' * (lasted == FURTHEST_BACK)}"
+        )
+    elif value is not None:
+        alarm.since = f"The {window.grain} before was in order"
+    return lasted
+
+
+def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judge: Judge) -> None:
+    spans = window.grain.spans
+    recent = [lag + lasted for lag in spans.baselines[-1]]
+    like = [lag for lag in spans.baselines[0] if lag > lasted] or recent
+    lags = sorted({0, *recent, *like}) if window.period else [0]
+    offences = [one for alarm in alarms if (one := values.offence_of(alarm))]
+    totals = window.totals(
+        lags, [*(one for alarm in alarms for one in aggregates_for(alarm)), *map(count_where, offences)]
+    )
+    like = [lag for lag in like if lag in totals[ROWS]] or [lag for lag in totals[ROWS] if lag]
+    for alarm in alarms:
+        alarm.figures = figures_of(alarm, totals, like)
+    sample = Sample.take(
+        window,
+        totals[ROWS],
+        [name for alarm in alarms for name in alarm.columns],
+        [one for alarm in alarms if (one := values.measured_by(alarm))],
+        {one: totals[count_where(one)].get(0, 0) for one in offences},
+        judge.is_personal,
+    )
+    for alarm in alarms:
+        if alarm.is_of_the_load:
+            loads.explain(alarm, sample, like)
+        elif sample.is_now.any():
+            values.explain(alarm, sample)
+    _mark_swaps(alarms, sample)
+    by_member = [(alarm, alarm.base) for alarm in alarms if isinstance(alarm.base, ByMember)]
+    for alarm, metric in by_member[:MOST_FOLLOWED] if sample.is_now.any() else ():
+        loads.name_members(alarm, sample, metric)
+
+
+def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
+    own = [alarm for alarm in alarms if not alarm.is_of_the_load and not alarm.place and alarm.result.column]
+    for column in sample.named(list(dict.fromkeys(alarm.columns[0] for alarm in own if alarm.columns))[:4]):
+        if other := next(values.swapped(sample, column), None):
+            pair = tuple(sorted((column.name, other.name)))
+            for alarm in (one for one in own if one.columns[:1] in (pair[:1], pair[1:])):
+                alarm.at_fault, alarm.is_new = pair, True
+                alarm.kind = as_plain_text("It looks as if {} and {} were swapped".format(*pair))
+
+
+def _with_schema(causes: list[list[Alarm]]) -> list[list[Alarm]]:
+    """A column that is gone or has another type is the cause of what its checks then find."""
+    schema = next((cause for cause in causes if cause[0].check.kind == "schema"), None)
+    words = (schema[0].result.detail or "").replace(",", " ").replace(".", " ").split() if schema else []
+    theirs = [cause for cause in causes if any(name in words for alarm in cause for name in alarm.columns)]
+    if schema:
+        schema += chain(*theirs)
+    return [cause for cause in causes if cause not in theirs]
+
+
+def _told(alarm: Alarm, cause: Sequence[Alarm], window: Window) -> Result:
+    """The first of a cause speaks for it, with what any of the others has found."""
+    if alarm is cause[0]:
+        found = next((one for one in cause if one.named), alarm)
+        alarm.kind = alarm.kind or next((one.kind for one in cause if one.kind), "")
+        if found is not alarm and (alarm.is_of_the_load == found.is_of_the_load or not alarm.is_of_the_load):
+            alarm.where, alarm.named = found.where, found.named
+            alarm.rows = alarm.rows if isinstance(alarm.base, Counting) else found.rows
+    query = alarm.result.query
+    if alarm.rows and alarm.rows[1] and (alarm.rows[0] or not isinstance(alarm.base, Counting)):
+        rows = RowSet(window.periods.table).where(window.condition(alarm.rows[0]), alarm.rows[1])
+        query = window.periods.source.dialect.print(rows.select(ALL))
+    return replace(
+        alarm.result,
+        figures=alarm.figures or None,
+        explanation=alarm.explanation or None,
+        place=alarm.named or None,
+        cause=cause[0].result.id,
+        query=query,
+    )

@@ -1,0 +1,155 @@
+"""Rows of the alarming period and of earlier ones, held in memory while an alarm is explained."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from sodagen.common.text import as_plain_text
+from sodagen.monitoring.explaining.window import Window
+from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
+from sodagen.settings.config import matches
+from sodagen.sources.base import DTYPES, for_profile
+from sodagen.sql.terms import Term, call, chained, numbered, sql
+from sodagen.table import Column, Type
+
+MOST_COLUMNS, MOST_CELLS, MOST_OFFENDERS = 60, 1_200_000, 3000
+LONGEST_SHOWN = 60  # characters
+TIME = -1  # in `cells`, the column of each row's hour of the day, or day of a longer period
+AGO = pl.col("ago")
+NOW = AGO == 0
+
+
+@dataclass(frozen=True)
+class Sample:
+    window: Window
+    columns: Sequence[Column]
+    terms: Sequence[Term]  # further numbers: offences as 0 or 1, and the values that checks measure
+    rows: pl.DataFrame  # `ago`, `weight`, the columns as c0, c1 and so on, and the terms as t0, t1
+    is_personal: Callable[[str], bool]
+
+    @classmethod
+    def take(
+        cls,
+        window: Window,
+        sizes: dict[int, float],
+        read: Sequence[str],
+        terms: Sequence[Term],
+        offences: dict[Term, float],
+        is_personal: Callable[[str], bool],
+    ) -> "Sample":
+        """`sizes` has the periods' rows by lag, and `offences` how many rows meet each condition now."""
+        source, table = window.periods.source, window.periods.table
+        columns = _columns(table.columns, read, source.settings.exclude_columns)
+        terms = list(dict.fromkeys((*map(as_flag, offences), *terms)))
+        rate = min(1, MOST_CELLS / max(1, sum(sizes.values())) / (len(columns) + len(terms)))
+        (rows, ago), weight = window.rows(sorted({0, *sizes})), sql("1")
+        if rate < 1:
+            # A few offenders among millions of rows would be lost in an even sample.
+            rare = [one for one, count in offences.items() if count <= MOST_OFFENDERS]
+            drawn = sql("{0} % 1000000 < {1}", call("hash", tuple(columns[:20])), max(1, round(rate * 1e6)))
+            rows = rows.where(
+                chained("OR", (drawn, *(sql("{0} AND {1}", window.condition(0), one) for one in rare)))
+            )
+            weight = sql("CASE WHEN {0} THEN {1} ELSE 0 END", drawn, round(1 / rate))
+        zone = source.settings.timezone.key
+        values = [
+            ago,
+            call("float", weight),
+            *(for_profile(c, zone) for c in columns),
+            *(call("float", t) for t in terms),
+        ]
+        schema = {
+            **{"ago": pl.Int64(), "weight": pl.Float64()},
+            **{f"c{n}": DTYPES[column.type] for n, column in enumerate(columns)},
+            **{f"t{n}": pl.Float64() for n in range(len(terms))},
+        }
+        frame = source.frame(rows.select(*numbered(values)), schema)
+        return cls(window, columns, terms, frame.with_columns(pl.col(pl.Float64).fill_nan(None)), is_personal)
+
+    @cached_property
+    def is_now(self) -> pl.Series:
+        return self.rows["ago"] == 0
+
+    def of(self, term: Term) -> pl.Series:
+        """Of a column, or of one of the terms."""
+        if term in self.terms:
+            return self.rows[f"t{self.terms.index(term)}"]
+        return self.rows[f"c{self.columns.index(term)}"]
+
+    def named(self, names: Sequence[str]) -> list[Column]:
+        return [column for name in names for column in self.columns if column.name == name]
+
+    def split(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
+        """The filled ones: now, and before."""
+        return values.filter(self.is_now).drop_nulls(), values.filter(~self.is_now).drop_nulls()
+
+    @cached_property
+    def clock(self) -> Column | None:
+        """The column that tells where in its period a row lies."""
+        start, end = self.window.period, self.window.before(-1)
+        is_daily, times = self.window.grain.days == 1, (Type.TIMESTAMP, Type.ZONED)
+        for column in self.columns if start and end else ():
+            if column.type in times or (column.type is Type.DATE and not is_daily):
+                values = self.of(column).drop_nulls()
+                inside = self.split(self.of(column))[0].cast(pl.Date).is_between(start, end, "left")
+                if inside.all() and (values.dt.hour() if is_daily else values.dt.day()).n_unique() > 3:
+                    return column
+        return None
+
+    @cached_property
+    def cells(self) -> pl.DataFrame:
+        """`row`, `ago`, `column` and `value` as text, for the columns whose values come back."""
+        parts = {
+            n: values.cast(pl.String)
+            for n, column in enumerate(self.columns)
+            if column.type not in (Type.FLOAT, Type.DECIMAL, Type.TIMESTAMP, Type.ZONED, Type.DATE)
+            if 1 < (values := self.of(column)).n_unique() <= len(values) / 2
+        }
+        if self.clock:
+            times = self.of(self.clock).dt
+            parts[TIME] = {1: times.hour, 7: times.weekday}.get(self.window.grain.days, times.day)().cast(
+                pl.String
+            )
+        base = self.rows.select("ago", "weight").with_row_index("row")
+        cells = [base.with_columns(column=pl.lit(n), value=values) for n, values in parts.items()]
+        return pl.concat(cells or [base.clear().with_columns(column=pl.lit(0), value=pl.lit(""))])
+
+    def may_show(self, column: Column) -> bool:
+        """A fault can put personal values into any column, so today's are looked at too."""
+        if column not in self._shown:
+            declared = self.window.periods.source.settings.public_columns
+            looks = column in self.columns and looks_personal("value", self.of(column).filter(self.is_now))
+            is_public = any(matches(column.name, name) for name in declared)
+            self._shown[column] = not self.is_personal(column.name) and (is_public or not looks)
+        return self._shown[column]
+
+    @cached_property
+    def _shown(self) -> dict[Column, bool]:
+        return {}
+
+    def spelt(self, column: Column, value: object) -> str:
+        if value is None:
+            return "NULL"
+        text = f"{value:g}" if isinstance(value, float) else str(value)
+        if not self.may_show(column) or pl.Series([text]).str.contains(WITHIN_TEXT)[0]:
+            return "(hidden)"
+        text = as_plain_text(f"'{text[:LONGEST_SHOWN]}{'…' * (len(text) > LONGEST_SHOWN)}'")
+        return text if column.type in (Type.TEXT, Type.LABEL) else text[1:-1]
+
+
+def as_flag(offence: Term) -> Term:
+    return sql("CASE WHEN {0} THEN 1 ELSE 0 END", offence)
+
+
+def _columns(columns: Sequence[Column], read: Sequence[str], excluded: Sequence[str]) -> list[Column]:
+    """Those that the alarms read first, and fractions last, as they are no place."""
+    usable = (
+        c
+        for c in columns
+        if c.type is not Type.UNPARSED and not any(matches(c.name, one) for one in excluded)
+    )
+    return sorted(usable, key=lambda c: (c.name not in read, c.type in (Type.FLOAT, Type.DECIMAL)))[
+        :MOST_COLUMNS
+    ]

@@ -1,0 +1,233 @@
+"""Alarms about a column's values: bad rows, levels, and columns that are stuck or swapped."""
+
+from collections.abc import Iterator
+from math import inf
+
+import polars as pl
+
+from sodagen.checks.comparisons import SeenShare
+from sodagen.checks.members import MemberLevel, MemberShare
+from sodagen.checks.metrics import Counting, Invalid, Missing
+from sodagen.checks.summaries import (
+    AverageLength,
+    Conflicts,
+    Highest,
+    Lowest,
+    MostFrequent,
+    Psi,
+    Span,
+    Stuck,
+    Summary,
+)
+from sodagen.common.rounding import readable
+from sodagen.common.text import as_plain_text
+from sodagen.monitoring.explaining import places, wording
+from sodagen.monitoring.explaining.alarm import Alarm
+from sodagen.monitoring.explaining.sample import Sample, as_flag
+from sodagen.monitoring.explaining.wording import listed, percent
+from sodagen.profiling.stats import number
+from sodagen.sql.terms import Term, sql
+from sodagen.table import Column
+
+FEWEST_SPREAD = 8  # bad rows, below which nothing can be said of where they lie
+
+
+def offence_of(alarm: Alarm) -> Term | None:
+    base = alarm.base
+    return (
+        base.offence()
+        if isinstance(base, Counting)
+        else base.condition
+        if isinstance(base, MemberShare)
+        else None
+    )
+
+
+def measured_by(alarm: Alarm) -> Term | None:
+    """The number whose level it judges."""
+    if isinstance(base := alarm.base, AverageLength):
+        return sql("LENGTH({0})", base.value)
+    return base.value if isinstance(base, Summary | MemberLevel) else None
+
+
+def explain(alarm: Alarm, sample: Sample) -> None:
+    own, base = sample.named(alarm.columns), alarm.base
+    if offence := offence_of(alarm):
+        _bad_rows(alarm, sample, sample.of(as_flag(offence)) > 0, offence)
+    elif isinstance(base, Highest | Lowest | Span):
+        _extremes(alarm, sample, base)
+    elif value := measured_by(alarm):
+        _level(alarm, sample, sample.of(value))
+    elif isinstance(base, Stuck):
+        _stuck(alarm, sample)
+    elif isinstance(base, SeenShare) and own:
+        values = sample.of(own[0])
+        unseen = ~values.is_in(sample.split(values)[1].implode()) & sample.is_now
+        _bad_rows(alarm, sample, unseen, None)
+    elif isinstance(base, MostFrequent | Psi) and own:
+        _flood(alarm, sample, own[0])
+    elif isinstance(base, Conflicts) and len(own) > 1:
+        _conflicts(alarm, sample, *own[:2])
+
+
+def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, offence: Term | None) -> None:
+    own, bad = sample.named(alarm.columns), bad.fill_null(False)
+    if isinstance(alarm.base, Counting) and (alarm.result.value or 0) < (alarm.band.low or -inf):  # too few
+        bad, offence = ~bad, None
+    elif len(own) == 1 and not isinstance(alarm.base, Missing | MemberShare):
+        _show_values(alarm, sample, own[0], bad)
+        # An empty cell cannot be wrong, so where the column is filled in is no place.
+        bad = bad.set(sample.of(own[0]).is_null(), None)
+    now, before = sample.split(bad)
+    alarm.bad, alarm.is_new = (
+        bad.fill_null(False) & sample.is_now,
+        number(now.mean()) > 3 * number(before.mean()),
+    )
+    subject = alarm.columns[1:] if isinstance(alarm.base, MemberShare) else alarm.columns
+    if place := places.of_bad_rows(sample, bad, subject):
+        there, weight = place.rows(sample), sample.rows["weight"] * sample.is_now
+        covered = number((alarm.bad & there).sum()) / number(alarm.bad.sum())
+        size = number((weight * there).sum()) / (number(weight.sum()) or 1)
+        settle(alarm, sample, place, offence)
+        alarm.where = f"In {percent(covered)} of them {_with_size(sample, place, size)}"
+    elif len(now) and number(now.mean()) > 0.99:
+        alarm.where = "All rows are affected"
+    elif now.sum() >= FEWEST_SPREAD:
+        alarm.where = wording.EVENLY
+    if not place and offence:
+        alarm.rows = 0, offence
+
+
+def _with_size(sample: Sample, place: places.Place, share: float) -> str:
+    return f"{wording.in_words(sample, place)}, which is {percent(share)} of the rows"
+
+
+def settle(
+    alarm: Alarm, sample: Sample, place: places.Place, offence: Term | None = None, lag: int = 0
+) -> None:
+    alarm.place, alarm.named = place, wording.named(sample, place)
+    alarm.rows = lag, offence or wording.as_condition(sample, place)
+
+
+def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -> None:
+    values = sample.of(column)
+    wrong = values.filter(bad & sample.is_now).drop_nulls()
+    if (
+        wrong.is_empty()
+        or not sample.may_show(column)
+        or not isinstance(alarm.base, Invalid | SeenShare | Summary)
+    ):
+        return
+    counts = wrong.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    is_number = values.dtype.is_numeric()
+    if is_number and len(counts) > 3 and not (isinstance(alarm.base, Invalid) and alarm.base.allowed):
+        alarm.what = f"They run from {readable(number(wrong.min()))} to {readable(number(wrong.max()))}"
+    else:
+        shown = [
+            f"{sample.spelt(column, value)} ({rows:,} row{'s' * (rows > 1)})"
+            for value, rows in counts.head(5).rows()
+        ]
+        alarm.what = f"Found {listed(shown, len(counts))}"
+    if is_number and len(wrong) > 2:
+        alarm.kind = wording.kind_of_change(wrong, sample.split(values)[1])
+
+
+def _extremes(alarm: Alarm, sample: Sample, base: Highest | Lowest | Span) -> None:
+    values = sample.of(base.value)
+    before = sample.split(values)[1]
+    low, high = (number(before.quantile(share)) for share in (0.001, 0.999))
+    ends = low - (high - low) / 2, high + (high - low) / 2
+    bad = (
+        values < ends[0]
+        if isinstance(base, Lowest)
+        else values > ends[1]
+        if isinstance(base, Highest)
+        else ~values.is_between(*ends)
+    )
+    if len(before) and alarm.result.value is not None:
+        beyond = sql("{0} < {1} OR {0} > {2}", base.value, *(float(f"{end:.3g}") for end in ends))
+        _bad_rows(alarm, sample, bad, beyond)
+
+
+def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
+    column, (now, before) = sample.named(alarm.columns[:1]), sample.split(values)
+    if now.is_empty() or before.is_empty():
+        return
+    place = places.of_level(sample, values, alarm.columns[:1])
+    if place:
+        now, before = sample.split(values.set(~place.rows(sample), None))
+        settle(alarm, sample, place)
+        alarm.bad = place.rows(sample) & sample.is_now
+        alarm.where = f"Where {_with_size(sample, place, len(now) / len(sample.split(values)[0]))}"
+    is_length = isinstance(alarm.base, AverageLength)
+    if column and (is_length or sample.may_show(column[0])):
+        name = f"{'length of ' * is_length}{as_plain_text(column[0].name)}"
+        typical = "a typical {} is {}, usually {}".format(
+            name, *(readable(number(v.median())) for v in (now, before))
+        )
+        alarm.where = f"{alarm.where}, {typical}" if place else f"{typical[0].upper()}{typical[1:]}"
+        alarm.kind = "" if is_length else wording.kind_of_change(now, before)
+    elif place:
+        alarm.where += ", it is far from its usual level"
+    if not place and not isinstance(alarm.base, MemberLevel):
+        alarm.where = ". ".join(filter(None, (alarm.where, wording.EVENLY)))
+    moved = abs(number(now.mean())) / (abs(number(before.mean())) or 1)
+    alarm.is_new = bool(alarm.kind) or not 1 / 3 < moved < 3
+
+
+def _stuck(alarm: Alarm, sample: Sample) -> None:
+    now = {column: sample.split(sample.of(column))[0] for column in sample.named(alarm.columns)}
+    stuck = {column: values[0] for column, values in now.items() if values.n_unique() == 1}
+    alarm.at_fault = tuple(column.name for column in stuck)
+    if stuck:
+        alarm.what = (
+            f"In all rows, {listed([wording.equals(sample, c, [value]) for c, value in stuck.items()])}"
+        )
+        alarm.is_new = len(stuck) <= 2 and sample.is_now.sum() >= FEWEST_SPREAD
+
+
+def _flood(alarm: Alarm, sample: Sample, column: Column) -> None:
+    """By the value whose share has grown the most."""
+    values = sample.of(column)
+    now, before = (
+        dict(part.alias("value").value_counts(normalize=True).rows()) for part in sample.split(values)
+    )
+    if now:
+        top = max(sorted(now), key=lambda value: now[value] - before.get(value, 0))
+        _bad_rows(alarm, sample, values == top, None)
+        shares = percent(now[top]), percent(before.get(top, 0))
+        alarm.what = "In {1} of the rows {0}, usually in {2}".format(
+            wording.equals(sample, column, [top]), *shares
+        )
+
+
+def _conflicts(alarm: Alarm, sample: Sample, value: Column, key: Column) -> None:
+    """The rows whose pair has not been seen, though their key has."""
+    pairs = pl.DataFrame({"key": sample.of(key), "value": sample.of(value), "now": sample.is_now})
+    was = (~pl.col("now")).any()
+    bad = pairs.select(
+        pl.col("now") & was.over("key") & ~was.over("key", "value") & pl.col("value").is_not_null()
+    )
+    _bad_rows(alarm, sample, bad.to_series(), None)
+
+
+def swapped(sample: Sample, column: Column) -> Iterator[Column]:
+    """The columns that now look as it did, while it looks as they did."""
+    now, before = sample.split(sample.of(column))
+    for other in sample.columns if len(now) and len(before) else ():
+        theirs, their_before = sample.split(sample.of(other))
+        if other != column and theirs.dtype == now.dtype and len(theirs) and len(their_before):
+            crossed = _distance(now, their_before) + _distance(theirs, before)
+            if crossed < 0.6 * min(_distance(now, before), _distance(theirs, their_before)):
+                yield other
+
+
+def _distance(now: pl.Series, before: pl.Series) -> float:
+    """From 0 for the same values to 1 for wholly others."""
+    if now.dtype == pl.String or now.dtype == pl.Boolean:
+        return 1.02 - number(now.is_in(before.implode()).mean())
+    edges = (before.to_physical().quantile(share) for share in (0.1, 0.3, 0.5, 0.7, 0.9))
+    return 0.02 + max(
+        abs(number((now.to_physical() <= e).mean()) - number((before.to_physical() <= e).mean()))
+        for e in edges
+    )
