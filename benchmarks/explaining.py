@@ -67,7 +67,7 @@ def public_tables():
 
 
 def faults(case, days, rng):
-    """The kind, the day, the broken column, the member's column and value, and the day's rows."""
+    """The kind, the day, the broken column, the member's column and value, all rows and the sound ones."""
     day = pl.col(case.date_column).cast(pl.Date)
     for name, (takes, change) in CHANGES.items():
         for in_member in (True, False) * TRIES if takes == "rows" or case.columns[takes] else ():
@@ -88,7 +88,7 @@ def faults(case, days, rng):
                 broken = rows.with_columns(value.cast(rows.schema[column]).alias(column))
             else:
                 broken = change(rows, chosen)
-            yield name, when, column, (segment, member) if in_member else None, broken
+            yield name, when, column, (segment, member) if in_member else None, broken, rows.filter(~chosen)
 
 
 def report_on(checker, case, file, when, rows=None, explain=True):
@@ -109,6 +109,13 @@ def is_at(result, rows, segment, member):
     return (rows[column].cast(pl.String).eq_missing(values[0]) == rows[segment].eq_missing(member)).all()
 
 
+def blames(result, sound):
+    """Where a member has one row, a list of just the broken members is true, and no claim of a cause."""
+    place = result.place or {}
+    members = [pl.col(column).cast(pl.String).is_in(values) for column, values in place.items() if values]
+    return bool(place) and not sound.filter(True, *members).is_empty()
+
+
 def score(name, case, seed, note=lambda *_: None):
     counts, day = Counter(), pl.col(case.date_column).cast(pl.Date)
     with TemporaryDirectory() as folder, quiet(), Checker({"no_store": True}) as checker:
@@ -120,7 +127,7 @@ def score(name, case, seed, note=lambda *_: None):
             for when in case.days[::2]
             if not report_on(checker, case, file, when, explain=False).problems
         ]
-        for kind, when, column, place, rows in faults(case, quiet_days, Random(f"{seed} {name}")):
+        for kind, when, column, place, rows, sound in faults(case, quiet_days, Random(f"{seed} {name}")):
             report = report_on(checker, case, file, when, rows)
             counts["tried"] += 1
             if not report.causes:
@@ -129,8 +136,9 @@ def score(name, case, seed, note=lambda *_: None):
             is_right = not column or lead.column == column or column in (lead.explanation or "")
             is_right = is_right and (not place or is_at(lead, case.rows.filter(day == when), *place))
             marks = {"alarmed": 1, "right": is_right, "one cause": len(report.causes) == 1}
-            counts.update(marks | {"even": not place, "placed": not place and bool(lead.place)})
-            if not is_right or len(report.causes) > 1 or (lead.place and not place):
+            is_placed = not place and blames(lead, sound)
+            counts.update(marks | {"even": not place, "placed": is_placed})
+            if not is_right or len(report.causes) > 1 or is_placed:
                 note(kind, column, place, report)
         counts["ratio"] = _time_ratio(case, file, quiet_days[0])
     return counts

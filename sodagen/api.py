@@ -18,7 +18,7 @@ from sodagen.sources.opening import opened
 
 if TYPE_CHECKING:
     from sodagen.monitoring.accepting.accept import Accepted
-    from sodagen.notebook import Form
+    from sodagen.notebook.form import Form
 
 
 def suite(table: Any, into: str | Path | None = None, **options: Any) -> Generated:
@@ -76,5 +76,5 @@ def accept(
 def ui(tables: Sequence[str] = (), **options: Any) -> "Form":
     """A form for a notebook: pick a table, generate, untick checks, save."""
     with missing_extra("notebook"):
-        from sodagen.notebook import Form
+        from sodagen.notebook.form import Form
     return Form(tables, options)

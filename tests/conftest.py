@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import socket
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import hypothesis
 import psycopg
 import pytest
 import warehouses
+from browsing import chromium
 from engines import DuckDB, Postgres, sodas_for
 from servers import llama_server, postgres_server, serve
 
@@ -179,12 +179,8 @@ def postgres_store(postgres_connection, monkeypatch):
 @pytest.fixture
 def browse():
     """Opens a file in Chromium, offline. The page must ask for nothing else, and raise no error."""
-    from playwright.sync_api import sync_playwright
-
-    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("Chromium is not on the path")
     problems = []
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
+    with chromium() as browser:
 
         def open_page(path):
             page, address = browser.new_context(offline=True).new_page(), Path(path).resolve().as_uri()

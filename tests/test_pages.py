@@ -1,13 +1,12 @@
-import shutil
+import re
 from pathlib import Path
 
-import nbclient
-import nbformat
 import polars as pl
-from tables import ago, around, changed, daily, one_of
+import pytest
+from browsing import is_legible
+from tables import LAST, ago, around, changed, daily, one_of
 
 import sodagen
-from sodagen.formats.loading import read_file
 
 ROOT = Path(__file__).parents[1]
 MARKUP = "<img src=x onerror=document.title='hacked'></script><b id=injected>"
@@ -33,14 +32,30 @@ def test_the_page_in_chromium(browse, cli):
         )
     page = browse("page.html")
     assert page.title() == "Data-quality checks for odd" and not page.locator("img, #injected").count()
-    text = page.inner_text("body")
+    text = page.text_content("body")
     assert f"{MARKUP} is one of the known values" in text and f"{ago(9)} (amount)" in text
     assert "blob: only its presence" in text and "ann@example.org" not in Path("page.html").read_text()
     average = page.locator(".check", has_text="Average amount")
+    average.locator("svg").hover(position={"x": 356, "y": 30})
+    assert (
+        re.fullmatch(rf"{LAST}: \d+(\.\d+)?", page.inner_text("#hover")) and str(LAST) in average.inner_text()
+    )
+    assert "alarms at" in text and "fails above 0 rows" in text and "values ran from" in text.lower()
     line, warn = (average.locator(part).first.bounding_box() for part in ("polyline", "rect.warn"))
     assert line["width"] > 300 and warn["y"] + warn["height"] <= line["y"] + 3
     page.fill("#find", "average AMOUNT")
     assert page.locator("details.column:visible").count() == 1
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_page_has_members_and_remarks_and_is_legible_in_both_themes(browse, theme, capsys):
+    rows = daily(30, 300, store=one_of("north", "south", "east"), amount=around(50, 5))
+    Path("page.html").write_text(sodagen.suite(rows, no_llm=True, segment_by="store").report())
+    page, remarks = browse("page.html"), capsys.readouterr().err.splitlines()
+    page.emulate_media(color_scheme=theme)
+    assert remarks and all(remark.strip() in page.text_content("body") for remark in remarks)
+    assert re.search(r"north \(3\d", page.text_content(".members"))
+    assert is_legible(page.locator("td").first, theme)
 
 
 def test_a_page_that_is_not_ours_is_not_replaced(cli):
@@ -54,33 +69,3 @@ def test_notebook_displays_keep_markup_as_text(browse):
     Path("cells.html").write_text("".join(shown), encoding="utf-8")
     page = browse("cells.html")
     assert not page.locator("img, #injected").count() and page.locator("div.sg:has(svg)").count() == 3
-
-
-def test_the_form():
-    ODD.write_parquet("odd.parquet")
-    form = sodagen.ui(no_llm=True)
-    assert form.table.options == ("odd.parquet",) and form.save.disabled
-    form.table.value = f"{MARKUP}.csv"
-    form.generate.click()
-    assert "There is no file" in form.status.value and "<img" not in form.status.value
-    form.table.value, form.search.value = "odd.parquet", "average"
-    form.generate.click()
-    next(box for box in form.ticks.children if "Average amount" in box.description).value = False
-    form.save.click()
-    saved = [check.name for check in read_file(Path("odd.yml")).checks()]
-    assert "amount is always filled in" in saved and "Average amount is as usual" not in saved
-    assert not sodagen.suite("odd.parquet", into="odd.yml", no_llm=True).changes
-
-
-def test_the_example_notebook_runs(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    notebook = nbformat.read(ROOT / "examples" / "tour.ipynb", 4)
-    nbclient.execute(notebook, cwd=tmp_path / "examples", extra_arguments=["--transport=ipc"])
-    shown = [
-        kind
-        for cell in notebook.cells
-        for output in cell.get("outputs", ())
-        for kind in output.get("data", ())
-    ]
-    assert shown.count("text/html") >= 3 and "application/vnd.jupyter.widget-view+json" in shown
-    assert (tmp_path / "examples" / "checks" / "orders.yml").exists()

@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from browsing import is_legible
 from tables import LAST, NEXT, ago, around, daily
 
 import sodagen
-from sodagen.monitoring.results import Report, Result
+from sodagen.monitoring.results import RUNNING, Report, Result
 from sodagen.monitoring.store import tables
 from sodagen.monitoring.store.database import VERSION_TABLE, existing_store, store_to_record_in
 from sodagen.monitoring.store.recording import record_checks
@@ -173,3 +174,30 @@ def test_the_stores_page(store_url, cli, browse):
     assert page.locator(".tiles b").all_inner_texts() == ["1", "2", "3 and 1", "1"]
     assert markup in page.inner_text("#incidents") and not page.locator("img").count()
     assert [page.locator(f"rect.{level}").count() for level in ("fail", "warn", "pass")] == [1, 3, 16]
+    assert "fail: incident 1" in page.inner_text("#tables") and f"Period: {ago(3)}" in page.inner_text(
+        "#incidents"
+    )
+    assert f"--date {LAST}" in page.inner_text("#warnings")
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_stores_page_explains_an_incident_and_a_table_out_of_reach(browse, theme):
+    store = store_to_record_in(load_settings())
+    for age, value in enumerate((40, 0, 2)):
+        outcome, explanation = ("fail", "All are in the north.") if age == 0 else ("pass", None)
+        result = Result("Filled", outcome, "a", value, None, "<= 5", unit="rows", explanation=explanation)
+        record_checks(store, Report("t.yml", "file", "t", ago(age), (result,), 100), {})
+    record_checks(
+        store, Report("u.yml", "db", "u", None, (Result(RUNNING, "error", detail="No route."),)), {}
+    )
+    Path("page.html").write_text(sodagen.overview())
+    page = browse("page.html")
+    page.emulate_media(color_scheme=theme)
+    text = page.inner_text("#incident-1")
+    assert all(
+        words in text for words in ("40 of 100 rows. Fails above 5", "in the north", "sodagen accept 1")
+    )
+    page.hover("#incident-1 svg", position={"x": 2, "y": 30})
+    assert page.inner_text("#hover") == f"{ago(2)}: 2 rows" and is_legible(page.locator("td").first, theme)
+    assert "Could not be checked. No route." in page.inner_text("#tables")
+    assert page.inner_text("header p") == f"Periods from {ago(2)} to {LAST}."

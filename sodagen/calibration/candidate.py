@@ -99,7 +99,7 @@ class Candidate:
         if not isinstance(self.check.expect, Loaded) and self._is_unsure():
             limits = Limits(limits.warn or limits.fail)
         if self.check.metric == Rows() and isinstance(self.check.expect, Usual):
-            limits = Limits(*(band and _in_whole_rows(band) for band in (limits.warn, limits.fail)))
+            limits = Limits(*(band and in_whole_rows(band) for band in (limits.warn, limits.fail)))
         return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
 
     def _is_unsure(self) -> bool:
@@ -133,5 +133,5 @@ class Candidate:
         return Lagged(metric, self.lag, self.usual) if self.lag else metric
 
 
-def _in_whole_rows(band: Band) -> Band:
+def in_whole_rows(band: Band) -> Band:
     return Band(band.low and ceil(band.low), band.high and floor(band.high))

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any, Literal, Self, TypeAlias
 
 from sodagen.checks.metrics import Metric
-from sodagen.common.rounding import plain_number
+from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.sql.terms import ALL, Term
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
@@ -101,6 +101,14 @@ class Band:
     @property
     def printed_ends(self) -> tuple[str | None, ...]:
         return tuple(None if end is None else plain_number(end) for end in (self.low, self.high))
+
+    def outside(self, unit: str = "") -> str:
+        """When it alarms, in words."""
+        low, high = (None if end is None else readable(end) for end in (self.low, self.high))
+        words = (
+            f"above {high}" if low is None else f"below {low}" if high is None else f"outside {low} to {high}"
+        )
+        return with_unit(words, unit)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Remarks and progress. Both go to standard error, so that results can be piped."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr
@@ -13,11 +14,27 @@ from rich.progress import track
 Item = TypeVar("Item")
 MOST_THREADS = 4
 
-_console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+# In a notebook Rich would draw with widgets, which leave gaps and errors behind when they close.
+_console = Console(
+    stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True, force_jupyter=False
+)
+_listeners: list[list[str]] = []
 
 
 def remark(text: str, end: str = "\n") -> None:
+    for lines in () if _console.quiet else _listeners:
+        lines.append(text)
     _console.print(text, end=end)
+
+
+@contextmanager
+def heard() -> Iterator[list[str]]:
+    """Gives the remarks that are made meanwhile, for a page to repeat."""
+    _listeners.append([])
+    try:
+        yield _listeners[-1]
+    finally:
+        _listeners.pop()
 
 
 @contextmanager
@@ -43,7 +60,7 @@ def working(description: str) -> AbstractContextManager[object]:
 
 
 def _is_watched() -> bool:
-    return (_console.is_terminal or _console.is_jupyter) and not _console.quiet
+    return sys.stderr.isatty() and not _console.quiet
 
 
 def steps(items: Sequence[Item], description: str) -> Iterable[Item]:

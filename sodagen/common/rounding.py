@@ -24,3 +24,8 @@ def readable(value: float) -> str:
 def plain_number(value: float) -> str:
     """No exponent, which Soda 3 cannot parse, and no trailing zeros."""
     return format(Decimal(repr(value + 0)).normalize(), "f")
+
+
+def with_unit(number: str, unit: str) -> str:
+    unit = unit.removesuffix("s") if number.rpartition(" ")[2] == "1" else unit
+    return f"{number}{unit}" if unit.startswith("%") else f"{number} {unit}".rstrip()

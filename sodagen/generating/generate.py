@@ -1,13 +1,14 @@
 """From a table to the text of its checks, merged with the file that is there."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sodagen import pipeline
 from sodagen.calibration.suite import Suite
-from sodagen.common.progress import remark
+from sodagen.common.progress import heard, remark
 from sodagen.errors import InputError
 from sodagen.formats.file import SodaFile
 from sodagen.formats.loading import FORMATS, parse_file, parts_of
@@ -30,9 +31,27 @@ WAY_OUT = "Give another -o, or --force to replace it."
 
 
 def generate(
-    table: Any, soda: int, options: Mapping[str, Any], into: Path | None = None, keys: Sequence[Key] = ()
+    table: Any,
+    soda: int,
+    options: Mapping[str, Any],
+    into: Path | None = None,
+    keys: Sequence[Key] = (),
+    restored: Collection[str] = (),
 ) -> Generated:
-    """`keys` are those of other tables, to which this one may refer."""
+    """`keys` are those of other tables, to which this one may refer. `restored` has deleted checks' ids."""
+    with heard() as remarks:
+        generated = _generated(table, soda, options, into, keys, restored)
+    return replace(generated, remarks=tuple(remarks))
+
+
+def _generated(
+    table: Any,
+    soda: int,
+    options: Mapping[str, Any],
+    into: Path | None,
+    keys: Sequence[Key],
+    restored: Collection[str],
+) -> Generated:
     olds = _existing(into, soda) if into else []
     given = given_options(options)
     kept = remembered(olds, given)
@@ -55,6 +74,7 @@ def generate(
             )
         suite = pipeline.build_suite(source, profile, kept)
         state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
+        state.wrote = {id_: stamp for id_, stamp in state.wrote.items() if id_ not in restored}
         changes = Changes()
         parts = tuple(_parts(source, suite, soda, state, olds, changes))
     shown = values_shown([check for part in parts if olds for check in parse_file(part).checks()], suite)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Proposal
 from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
-from sodagen.formats.loading import part_paths
+from sodagen.formats.loading import parse_file, part_paths
+from sodagen.formats.parsed import ParsedCheck
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.merge import without_checks
 from sodagen.generating.report import report_page, suite_fragment
@@ -24,6 +26,7 @@ class Generated:
     before: tuple[str, ...] = ()  # that file's parts
     changes: Changes = field(default_factory=Changes, compare=False)
     left_out: frozenset[str] = frozenset()
+    remarks: tuple[str, ...] = field(default=(), compare=False)  # as they were printed
     merged_into: Callable[[Path], "Generated"] = field(kw_only=True, compare=False)
 
     @property
@@ -35,6 +38,11 @@ class Generated:
         """As they are fitted today: all but the schema check, and none that a person added to the file."""
         return tuple(check for check in self.suite.checks if check.id not in self.left_out)
 
+    @cached_property
+    def written(self) -> tuple[ParsedCheck, ...]:
+        """As the text has them, with those of a person."""
+        return tuple(check for part in self.parts for check in parse_file(part).checks())
+
     @property
     def diff(self) -> str:
         """Against the file that it was merged into."""
@@ -45,6 +53,7 @@ class Generated:
     def without(self, checks: Collection[str]) -> "Generated":
         """Less the checks with these ids or names. They count as deleted, so they do not come back."""
         ids = {key: check.id for check in self.suite.checks for key in (check.id, check.name)}
+        ids |= {key: check.id for check in self.written for key in (check.id, check.title)}
         if unknown := next((key for key in checks if key not in ids), None):
             raise InputError(f"There is no check {unknown}.{did_you_mean(unknown, ids)}")
         return self._less({ids[key] for key in checks})
@@ -68,7 +77,7 @@ class Generated:
 
     def report(self) -> str:
         """A self-contained HTML page."""
-        return report_page(replace(self.suite, checks=self.checks))
+        return report_page(replace(self.suite, checks=self.checks), self.remarks)
 
     def __repr__(self) -> str:
         return self.yaml

@@ -1,14 +1,21 @@
 """A suite as a page: each check with its history, and what a reader should look at."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
+from sodagen.calibration.points import episodes, median
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Family, Proposal
-from sodagen.profiling.profile import Role
+from sodagen.checks.check import Family, Proposal
+from sodagen.common.rounding import readable, with_unit
+from sodagen.profiling.privacy.detection import WITHIN_TEXT
+from sodagen.profiling.profile import ColumnProfile, Role
 from sodagen.reports.charts import Chart, history_chart
 from sodagen.reports.pages import render
+
+MOST_MEMBERS, MOST_ALARMS = 40, 3  # that are listed
 
 
 @dataclass(frozen=True)
@@ -17,13 +24,13 @@ class Group:
     column: dict[str, Any] | None
     metrics: dict[str, list[Any]]
     checks: list[tuple[Proposal, list[tuple[str, str]], Chart]]
+    members: str = ""
 
 
-def report_page(suite: Suite) -> str:
+def report_page(suite: Suite, remarks: Sequence[str]) -> str:
     advice = [f"{column} {words}" for column, changed in suite.advice.items() for words in changed.values()]
-    return render(
-        "report", suite=suite, groups=_groups(suite), advice=advice, unguarded=list(_unguarded(suite))
-    )
+    notes = {"advice": advice, "unguarded": list(_unguarded(suite)), "excluded": list(_excluded(suite))}
+    return render("report", suite=suite, groups=_groups(suite), remarks=remarks, **notes)
 
 
 def suite_fragment(suite: Suite) -> str:
@@ -32,8 +39,11 @@ def suite_fragment(suite: Suite) -> str:
 
 
 def _groups(suite: Suite) -> list[Group]:
+    segments = (*suite.sample.breakdown.segments, *filter(None, [suite.sample.breakdown.entity]))
+    members = {column.name: _members(column) for segment in segments for column in segment.columns}
     groups = {None: Group("Whole table", None, suite.profile.rows, [])} | {
-        name: Group(name, column, column["metrics"], []) for name, column in suite.profile.columns.items()
+        name: Group(name, column, column["metrics"], [], members.get(name, ""))
+        for name, column in suite.profile.columns.items()
     }
     for check in suite.checks:
         trial = suite.calibration.trials[check.id]
@@ -44,16 +54,38 @@ def _groups(suite: Suite) -> list[Group]:
             period for period, value in points if period in trial.excluded and check.judge(value) != "pass"
         }
         chart = history_chart(
-            points, len(suite.plan.periods), {k: (b.low, b.high) for k, b in bands.items()}, excluded
+            points, suite.plan.periods, {k: (b.low, b.high) for k, b in bands.items()}, excluded
         )
-        limits = [(level, _outside(band)) for level, band in bands.items()]
+        limits = [(level, band.outside(check.metric.unit)) for level, band in bands.items()]
         groups.get(next(iter(check.columns), None), groups[None]).checks.append((check, limits, chart))
     return list(groups.values())
 
 
-def _outside(band: Band) -> str:
-    low, high = band.printed_ends
-    return f"above {high}" if low is None else f"below {low}" if high is None else f"outside {low} to {high}"
+def _members(column: ColumnProfile) -> str:
+    values = column.values.drop_nulls().cast(pl.String).alias("member")
+    if column.personal:
+        return f"{values.n_unique():,}, not shown as they are personal"
+    shares = values.value_counts(normalize=True).sort("proportion", "member", descending=[True, False])
+    shown = shares.filter(~pl.col("member").str.contains(WITHIN_TEXT)).head(MOST_MEMBERS).rows()
+    more = f" and {len(shares) - len(shown):,} more" * (len(shares) > len(shown))
+    return ", ".join(f"{member} ({readable(100 * share)}%)" for member, share in shown) + more
+
+
+def _excluded(suite: Suite) -> Iterator[str]:
+    """Each run of periods, with the checks that alarm in it."""
+    runs = episodes(suite.plan.periods.index(period) for period in suite.calibration.excluded_periods)
+    for when, run in zip(suite.excluded_periods(), runs, strict=True):
+        alarms = []
+        for check in suite.checks:
+            trial = suite.calibration.trials[check.id]
+            values = [p.value for p in trial.points if p.period in run and check.judge(p.value) != "pass"]
+            if values and trial.kept:
+                now, usual = (readable(median(own)) for own in (values, (p.value for p in trial.kept)))
+                alarms.append(
+                    f"“{check.name}” alarms at {with_unit(now, check.metric.unit)}, usually {usual}"
+                )
+        more = [f"{len(alarms) - MOST_ALARMS:,} more checks alarm"] * (len(alarms) > MOST_ALARMS)
+        yield "".join(f"{part}. " for part in (when, *alarms[:MOST_ALARMS], *more))
 
 
 def _unguarded(suite: Suite) -> Iterator[str]:

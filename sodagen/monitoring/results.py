@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
 
-from sodagen.common.rounding import readable
+from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import as_plain_text
 
 # A check is skipped when another result says why it could not run.
@@ -38,9 +38,7 @@ class Result:
     unit: str = ""  # of the value and the limits, where it is known
     figures: str | None = None  # the real figure, the usual one and the limits, in the data's own units
     explanation: str | None = None  # what broke, where and since when
-    place: dict[str, list[str]] | None = (
-        None  # the columns in which it gathers, with the values that may be shown
-    )
+    place: dict[str, list[str]] | None = None  # the columns and values in which it gathers
     cause: str | None = None  # the id of the most telling alarm of the same fault, which may be its own
 
     def __post_init__(self) -> None:
@@ -51,22 +49,19 @@ class Result:
         return self.in_words()
 
     def in_words(self, rows: int | None = None) -> str:
+        return as_plain_text(f"{self.name}. {self.findings(rows)}".rstrip())
+
+    def findings(self, rows: int | None) -> str:
         """`rows` is the number in the period."""
-        unit = self.unit if self.unit.startswith("%") else f" {self.unit}".rstrip()
-        value = (
-            ""
-            if self.value is None
-            else f"{readable(self.value)}{unit}"
-            if unit
-            else f"Value {readable(self.value)}"
-        )
+        value = "" if self.value is None else with_unit(readable(self.value), self.unit)
+        value = value if self.unit or not value else f"Value {value}"
         if self.unit == "rows" and rows and self.value is not None and self.value < rows:
             value = f"{readable(self.value)} of {rows:,} rows"
         limits = (
             {"fail": self.fail_limit, "warn": self.warn_limit} if self.outcome in ("warn", "fail") else {}
         )
         figures = self.figures or f"{value}{'. ' * bool(value)}{limits_in_words(limits)}"
-        return as_plain_text(" ".join(filter(None, (f"{self.name}.", figures.strip(), self.detail))))
+        return " ".join(filter(None, (figures.strip(), self.detail)))
 
 
 def limits_in_words(limits: Mapping[str, str | None]) -> str:

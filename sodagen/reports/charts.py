@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import date
+
+from sodagen.common.rounding import readable
 
 WIDTH, HEIGHT = 360, 64
 
@@ -12,6 +15,8 @@ class Chart:
     zones: list[tuple[str, int, int]]  # level, top and height
     labels: list[tuple[int, float]]  # height and value
     dots: list[tuple[str, int, int]]  # class, x and y
+    days: list[tuple[str, int, date]]  # the axis: text anchor, x and period
+    values: str  # of each period, with | between, to show under the pointer
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,12 @@ class Bar:
 
 def history_chart(
     points: Sequence[tuple[int, float]],
-    periods: int,
+    days: Sequence[date],
     bands: dict[str, tuple[float | None, float | None]],
     excluded: Collection[int],
 ) -> Chart:
     """`bands` has, for warn and then fail, the values that are in order."""
-    ends = [end for band in bands.values() for end in band if end is not None]
+    periods, ends = len(days), [end for band in bands.values() for end in band if end is not None]
     # An incident may be so far out that it would flatten all else, so it is drawn at the edge.
     values = [value for period, value in points if period not in excluded] + ends or [0]
     room = (max(values) - min(values)) / 7 or 1
@@ -58,7 +63,11 @@ def history_chart(
         for (period, _), place in zip(points, path, strict=True)
         if period in excluded or len(points) < 10
     ]
-    return Chart(" ".join(f"{a},{b}" for a, b in corners), zones, labels, dots)
+    ticks = {periods // 2: "middle"} | ({0: "start", periods - 1: "end"} if periods > 1 else {})
+    axis = [(anchor, x(period), days[period]) for period, anchor in ticks.items() if days]
+    spelt = {period: readable(value) for period, value in points}
+    hover = "|".join(spelt.get(period, "") for period in range(periods))
+    return Chart(" ".join(f"{a},{b}" for a, b in corners), zones, labels, dots, axis, hover)
 
 
 def bars(values: Sequence[object], width: float, height: float) -> list[Bar]:

@@ -9,7 +9,7 @@ from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.summaries import AverageLength, Highest, Lowest, Span
-from sodagen.common.rounding import plain_number
+from sodagen.common.rounding import plain_number, readable
 from sodagen.profiling.meaning import MEASURE_WORDS, MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
@@ -51,7 +51,9 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
     found, ends = column.usual_range, (None, None) if column.wanders else column.usual_range.fixed_ends
     if ends not in ((None, None), (0, None)):
         covers = ("lowest",) * (ends[0] is not None) + ("highest",) * (ends[1] is not None)
-        yield _between(column, "range", *ends, Never("warn", strict=True), covers)
+        seen = (readable(number(end)) for end in (column.values.min(), column.values.max()))
+        what = "values ran from {} to {}, and the range leaves room for new ones".format(*seen)
+        yield replace(_between(column, "range", *ends, Never("warn", strict=True), covers), what=what)
     if found.low >= 0:
         # A temperature may yet fall below zero, which is no reason to stop a pipeline.
         is_firm = column.is_whole or not column.wanders or column.column.words & MEASURE_WORDS

@@ -26,6 +26,7 @@ from sodagen.generating.merging.pieces import (
     HEADER,
     SCHEMA,
     Stamp,
+    check_blocks,
     content_digest,
     fresh_pieces,
     home_section,
@@ -67,12 +68,13 @@ def merge(old: Periods, suite: Suite, print_: Callable[[Suite], str], state: Sta
 
 
 def without_checks(text: str, ids: Collection[str]) -> str:
-    """As if a person had deleted these checks, unless they have edited them."""
-    state, editor = State.read(text, "The checks") or State(), Editor(text, "The checks")
+    """As if a person had deleted these checks."""
+    file, editor = parse_file(text), Editor(text, "The checks")
+    state = file.state or State()
     stamps = {id_: Stamp.read(stamp) for id_, stamp in state.wrote.items()}
-    for id_, block in untouched(editor.root, stamps).items():
+    for id_, block in check_blocks(file, editor.root).items():
         if id_ in ids:
-            editor.remove(block, stamps[id_].comment)
+            editor.remove(block, stamps[id_].comment if id_ in stamps else "")
     return with_state(editor.text(), state, stamps, editor.newline)
 
 
@@ -272,7 +274,8 @@ class _Merge:
             if fresh.key != CHECK:
                 # A column that stands on one line is a leaf itself, and cannot take a type.
                 return leaves.isdisjoint((fresh.path, fresh.path[:-1]))
-            if (check := checks.get(id_)) and check.origin is Origin.PERSON:
+            is_restored = id_ in self.before.wrote
+            if (check := checks.get(id_)) and (check.origin is Origin.PERSON or is_restored):
                 return True
             return not (check and is_needless(check)) and taken.isdisjoint(subjects(written(fresh), periodic))
 

@@ -4,12 +4,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from sodagen.calibration.suite import Suite
 from sodagen.formats import notation
 from sodagen.formats.blocks import CHECK, Block
-from sodagen.formats.editing import comment_digest
+from sodagen.formats.editing import Editor, comment_digest
+from sodagen.formats.file import SodaFile
 from sodagen.formats.parsed import SECTION, ParsedCheck
 from sodagen.formats.state import State, digest, metric_note
 
@@ -92,6 +94,25 @@ def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None)
         if block.children is None and at_home and (id_ := ids.get(content_digest(block))):
             found.setdefault(id_, block)
     return found
+
+
+def check_blocks(file: SodaFile, root: Block) -> dict[str, Block]:
+    """By id, whoever wrote them."""
+    free, found = [(written(block), block) for block in root.walk() if block.key == CHECK], {}
+    for check in file.checks():
+        if pair := next(
+            (pair for pair in free if replace(pair[0], id=check.id, dataset=check.dataset) == check), None
+        ):
+            free.remove(pair)
+            found[check.id] = pair[1]
+    return found
+
+
+def edited_or_own(file: SodaFile) -> list[str]:
+    """The ids of a person's checks."""
+    root, wrote = Editor(file.text, file.name).root, file.state.wrote if file.state else {}
+    ours = set(untouched(root, {id_: Stamp.read(stamp) for id_, stamp in wrote.items()}).values())
+    return [id_ for id_, block in check_blocks(file, root).items() if block not in ours]
 
 
 def with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: str) -> str:

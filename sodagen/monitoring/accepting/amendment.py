@@ -11,7 +11,7 @@ from sodagen.checks.check import RULE_TOPIC
 from sodagen.common.progress import quiet
 from sodagen.errors import InputError
 from sodagen.formats.amending import CheckText
-from sodagen.formats.blocks import CHECK, Block, split_blocks
+from sodagen.formats.blocks import Block, split_blocks
 from sodagen.formats.editing import Editor
 from sodagen.formats.file import SodaFile
 from sodagen.formats.identity import SCHEMA_ID
@@ -24,6 +24,7 @@ from sodagen.formats.state import State, metric_note, period_label
 from sodagen.generating.memory import with_period
 from sodagen.generating.merging.pieces import (
     Stamp,
+    check_blocks,
     content_digest,
     fresh_pieces,
     metric_notes,
@@ -181,10 +182,8 @@ class Amendment:
         self.notes.append(f"{check.title}: removed. {reason}.")
 
     def _block_of(self, check: ParsedCheck) -> Block:
-        wanted = replace(check, id="", dataset="")
-        for block in self._editor.root.walk():
-            if block.key == CHECK and replace(written(block), id="", dataset="") == wanted:
-                return block
+        if block := check_blocks(self.file, self._editor.root).get(check.id):
+            return block
         raise InputError(f"“{check.title}” shares its line with others. Edit it by hand.")
 
     def _comment(self, block: Block, text: str) -> None:

@@ -10,8 +10,9 @@ from sodagen.checks.members import LostMembers, MemberRows, Unchanged
 from sodagen.checks.metrics import Duplicates, Metric
 from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.monitoring.explaining.places import Place
+from sodagen.monitoring.explaining.places import LEAST_COVERED, Place
 from sodagen.monitoring.results import Result
+from sodagen.profiling.stats import number
 from sodagen.sql.terms import Term
 
 OF_THE_LOAD = (Duplicates, Holes, HoursToEnd, LostMembers, MemberRows, Repeated, SameAsBefore, Unchanged)
@@ -29,15 +30,11 @@ class Alarm:
     kind: str = ""
     since: str = ""
     place: Place | None = None
-    named: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # the place's columns, and what may be shown of it
+    named: dict[str, list[str]] = field(default_factory=dict)  # the place's columns and shown values
     bad: pl.Series | None = None  # for each sampled row
     at_fault: tuple[str, ...] = ()  # of several columns, those that were found to be
     is_new: bool = False  # its bad rows are far more common than before, which no change of volume explains
-    rows: tuple[int, Term | None] | None = (
-        None  # the period, by its lag, and the condition for the rows to look at
-    )
+    rows: tuple[int, Term | None] | None = None  # to look at: their period's lag, and their condition
 
     @property
     def base(self) -> Metric | None:
@@ -57,6 +54,10 @@ class Alarm:
             isinstance(base, DistinctCount) or self.check.id == "night_rows"
         )
         return bool(base and (base.is_volume or is_whole or isinstance(base, OF_THE_LOAD)))
+
+    def is_within(self, rows: pl.Series) -> bool:
+        """Whether these hold most of its bad rows, as far as those are known."""
+        return self.bad is None or number((self.bad & rows).sum()) >= LEAST_COVERED * number(self.bad.sum())
 
     @property
     def explanation(self) -> str:

@@ -17,13 +17,13 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
     only joins one, so that it cannot tie two faults together.
     """
     causes: list[list[Alarm]] = []
-    for alarm in (one for one in alarms if _is_direct(one)):
+    for alarm in (one for one in alarms if is_direct(one)):
         joined = [cause for cause in causes if any(_share_a_fault(alarm, other) for other in cause)]
         causes = [*(cause for cause in causes if cause not in joined), [*chain(*joined), alarm]]
     direct, load = list(causes), list[Alarm]()
     # Those of the load first, as lost or doubled rows move every other figure.
     for alarm in sorted(
-        (one for one in alarms if not _is_direct(one)), key=lambda one: not one.is_of_the_load
+        (one for one in alarms if not is_direct(one)), key=lambda one: not one.is_of_the_load
     ):
         home = next((cause for cause in direct if _follows_from(alarm, cause)), None)
         if home is None and (alarm.is_of_the_load or (load and alarm.metric)):
@@ -48,7 +48,7 @@ def _subject(alarm: Alarm) -> set[str]:
     return set(alarm.columns[:1] if isinstance(alarm.base, ByMember) else alarm.columns)
 
 
-def _is_direct(alarm: Alarm) -> bool:
+def is_direct(alarm: Alarm) -> bool:
     return (
         alarm.is_new
         and not alarm.is_of_the_load
@@ -80,9 +80,10 @@ def _telling(alarm: Alarm) -> tuple[object, ...]:
     """A failure, then one that shows the fault itself, says where and what it looks like."""
     return (
         alarm.result.outcome != "fail",
-        not (_is_direct(alarm) or alarm.is_of_the_load),
+        not (is_direct(alarm) or alarm.is_of_the_load),
         alarm.is_of_the_load,
         not alarm.named,
         not alarm.kind,
         not isinstance(alarm.base, Counting),
+        isinstance(alarm.base, ByMember),
     )

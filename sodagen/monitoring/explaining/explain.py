@@ -18,7 +18,7 @@ from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import columns_read, metric_of
 from sodagen.monitoring.explaining import loads, values
 from sodagen.monitoring.explaining.alarm import Alarm
-from sodagen.monitoring.explaining.causes import by_cause
+from sodagen.monitoring.explaining.causes import by_cause, is_direct
 from sodagen.monitoring.explaining.figures import aggregates_for, figures_of, layers
 from sodagen.monitoring.explaining.sample import Sample
 from sodagen.monitoring.explaining.window import Window
@@ -27,9 +27,7 @@ from sodagen.monitoring.results import Result
 from sodagen.sql.terms import ALL, RowSet, count_where
 
 MOST_EXPLAINED = 24  # alarms. The others are grouped by their columns alone
-MOST_FOLLOWED = (
-    3  # causes whose start is looked for, and checks whose members are looked up: each takes queries
-)
+MOST_FOLLOWED = 3  # causes whose start is looked for, and checks whose members are looked up
 FURTHEST_BACK = 7  # periods
 
 
@@ -162,9 +160,15 @@ def _with_schema(causes: list[list[Alarm]]) -> list[list[Alarm]]:
 def _told(alarm: Alarm, cause: Sequence[Alarm], window: Window) -> Result:
     """The first of a cause speaks for it, with what any of the others has found."""
     if alarm is cause[0]:
-        found = next((one for one in cause if one.named), alarm)
-        alarm.kind = alarm.kind or next((one.kind for one in cause if one.kind), "")
-        if found is not alarm and (alarm.is_of_the_load == found.is_of_the_load or not alarm.is_of_the_load):
+        # A warning that shows the fault itself knows more than a failure that follows from it.
+        witnesses = [one for one in cause if is_direct(one)] or [
+            one for one in cause if one.is_of_the_load or not alarm.is_of_the_load
+        ]
+        found = next((one for one in witnesses if one.named), witnesses[0])
+        if alarm not in witnesses:
+            alarm.what, alarm.kind = found.what, ""
+        alarm.kind = alarm.kind or next((one.kind for one in witnesses if one.kind), "")
+        if found is not alarm:
             alarm.where, alarm.named = found.where, found.named
             alarm.rows = alarm.rows if isinstance(alarm.base, Counting) else found.rows
     query = alarm.result.query

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from statistics import median
 
+from sodagen.calibration.candidate import in_whole_rows
 from sodagen.checks.check import Band
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS
+from sodagen.checks.members import MemberShift
 from sodagen.checks.metrics import Counting, Derived, Direct, Metric, Percent, Rows
 from sodagen.checks.summaries import AverageLength, Highest, Lowest, Mean, Span, Summary, Total
 from sodagen.common.rounding import readable
@@ -48,6 +50,9 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     base, value = alarm.base, alarm.result.value
     share = next((one for one in layers(alarm.metric) if isinstance(one, Percent)), None)
     relative = next((one for one in layers(alarm.metric) if isinstance(one, Relative)), None)
+    if value is not None and isinstance(base, MemberShift):
+        limits = limits_in_words({"fail": alarm.result.fail_limit, "warn": alarm.result.warn_limit})
+        return f"A member has moved {readable(value)} times as far as it usually does. {limits}"
     if value is None or not isinstance(base, Direct) or base.measure not in totals:
         return ""
     if not share and type(base) not in WORDS:
@@ -72,6 +77,8 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
         level: _in_units(alarm.check.band(level), relative, value, judged, usual)
         for level in ("fail", "warn")
     }
+    if isinstance(base, Rows):
+        bands = {level: band and in_whole_rows(band) for level, band in bands.items()}
     return f"{said} {limits_in_words({level: _limit(band, unit) for level, band in bands.items()})}".strip()
 
 

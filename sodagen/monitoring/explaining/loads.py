@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from sodagen.calibration.evidence import counted
 from sodagen.checks.comparisons import Repeated, SameAsBefore, Seen
 from sodagen.checks.members import (
     ByMember,
@@ -19,7 +20,7 @@ from sodagen.common.text import as_plain_text
 from sodagen.monitoring.explaining import places, wording
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.sample import AGO, TIME, Sample
-from sodagen.monitoring.explaining.values import FEWEST_SPREAD, settle
+from sodagen.monitoring.explaining.values import FEWEST_SPREAD, name_rows, settle
 from sodagen.monitoring.explaining.wording import listed, percent
 from sodagen.profiling.stats import number
 from sodagen.sql.terms import Part, call, columns_in, count, sql
@@ -47,21 +48,19 @@ def _duplicates(alarm: Alarm, sample: Sample) -> None:
     surplus, copies = (int((rows & sample.is_now).sum()) for rows in (again, whole))
     if not surplus:
         return
-    if sample.rows["weight"].max() == 1:
+    if sample.is_whole:
         repeated = keys.filter(again & sample.is_now).n_unique()
         noun = "key" if alarm.result.column else "row"
-        alarm.what = (
-            f"{repeated:,} {noun}s stand more than once"
-            if repeated > 1
-            else f"1 {noun} stands more than once"
-        )
+        alarm.what = f"{counted(repeated, noun)} {'occur' if repeated > 1 else 'occurs'} more than once"
     # Both the first and its copy tell where.
     twice = keys.is_duplicated() & (key[0].is_not_null() | (len(key) > 1))
     if place := places.of_bad_rows(sample, twice, alarm.columns[:1] if len(key) == 1 else ()):
         settle(alarm, sample, place)
         alarm.rows, alarm.where = None, f"In most of them {wording.in_words(sample, place)}"
-    elif FEWEST_SPREAD <= surplus < 0.45 * number(sample.is_now.sum()):
-        alarm.where = wording.EVENLY
+    elif surplus < 0.45 * number(sample.is_now.sum()) and not name_rows(
+        alarm, sample, twice & sample.is_now, ()
+    ):
+        alarm.where = wording.EVENLY * (surplus >= FEWEST_SPREAD)
     if copies >= 0.9 * surplus > 2:
         share = copies / (number(sample.is_now.sum()) - copies)
         part = "the period was" if share > 0.95 else f"{percent(share)} of the rows were"
@@ -80,7 +79,7 @@ def _volume(alarm: Alarm, sample: Sample, like: list[int]) -> None:
         return
     there, usually_there = rows(place.rows(sample))
     settle(alarm, sample, place, lag=0 if there else like[0])
-    found = f"there are {readable(there) if there else 'no'} rows, usually {readable(usually_there)}"
+    found = f"there are {readable(there) if there else 'no'} rows, usually {readable(round(usually_there) or usually_there)}"
     alarm.where = f"Where {wording.in_words(sample, place)}, {found}"
     times = sample.cells.filter(pl.col("column") == TIME, AGO == 0)["value"].cast(pl.Int64)
     if (
@@ -99,6 +98,8 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
     keys = list(columns_in(metric.segment))
     if alarm.place and alarm.place.column != TIME and set(alarm.named).isdisjoint(key.name for key in keys):
         return
+    if not alarm.place and isinstance(metric, MemberLevel) and alarm.where == wording.EVENLY:
+        return
     scores = sample.window.members(metric, _shown(metric)).with_columns(pl.col("score").cast(pl.Float64))
     least = alarm.band.high or 0 if isinstance(metric, MemberShift) else 0
     found = scores.filter(pl.col("score") > least).sort(
@@ -115,15 +116,17 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
     if len(found) > max(3, 0.6 * len(scores)) and not isinstance(metric, LostMembers):
         alarm.where = f"{len(found):,} of {len(scores):,} members are affected"
         return
-    columns = " and ".join(as_plain_text(key.name) for key in keys)
+    names = [[row[n] for row in found["names"]] for n in range(len(keys))]
+    if keys[0] in sample.columns and not alarm.is_within(sample.of(keys[0]).cast(pl.String).is_in(names[0])):
+        return
+    columns = " / ".join(as_plain_text(key.name) for key in keys)
     members = [
-        ", ".join(sample.spelt(key, name) for key, name in zip(keys, row["names"], strict=True))
+        " / ".join(sample.spelt(key, name) for key, name in zip(keys, row["names"], strict=True))
         + _figures(alarm, sample, metric, row)
         for row in found.head(wording.MOST_LISTED).iter_rows(named=True)
     ]
     lead = "There are no rows for" if isinstance(metric, LostMembers) else "It concerns"
     alarm.where = f"{lead} {columns} {listed(members, len(found))}"
-    names = [[row[n] for row in found["names"]] for n in range(len(keys))]
     alarm.named = {
         key.name: [one for one in own if sample.spelt(key, one) != wording.HIDDEN]
         for key, own in zip(keys, names, strict=True)
@@ -131,8 +134,10 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
     alarm.rows = int(isinstance(metric, LostMembers)), wording.among(sample, keys[0], names[0][:100])
     if keys[0] in sample.columns:
         alarm.place = places.Place(sample.columns.index(keys[0]), tuple(names[0]), 0)
-    if isinstance(metric, MemberLevel) and not sample.is_personal(alarm.columns[0]):
-        alarm.kind = wording.kind_of_change(found["now"].head(1), found["usually"].head(1))
+    for column in sample.named(alarm.columns[:1]) if isinstance(metric, MemberLevel) else ():
+        alarm.kind = sample.may_show(column) * wording.kind_of_change(
+            column, found["now"].head(1), found["usually"].head(1)
+        )
 
 
 def _shown(metric: ByMember) -> "Part | None":

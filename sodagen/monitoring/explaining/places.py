@@ -38,15 +38,24 @@ class Place:
         return self.column == other.column and not set(self.values).isdisjoint(other.values)
 
 
-def _best(groups: pl.DataFrame, fields: Sequence[str], gain: Gain) -> Place | None:
-    """`groups` has each column and value, and its `strength`, which is NULL where it is no suspect."""
+def _best(
+    groups: pl.DataFrame, fields: Sequence[str], gain: Gain, swing: Callable[[Sums], float] = lambda _: 1
+) -> Place | None:
+    """`groups` has each column and value, and its `strength`, which is NULL where it is no suspect.
+
+    `swing` says how many times more than by chance a set's sums vary.
+    """
     best, tried = None, log(max(2, len(groups)))
     for (column,), own in groups.sort(KEYS).group_by("column", maintain_order=True):
         for values, sums, choices in _sets(own, fields, column == TIME):
             # Of two sets that explain the same, the one of fewer values is the likelier cause.
-            net = gain(column, sums) - (choices - 1) * log(len(own) + 1)
-            if net > max(tried + BEYOND_CHANCE, best.gain if best else 0):
-                best = Place(column, values, net)
+            found, cost = gain(column, sums), (choices - 1) * log(len(own) + 1)
+            if (
+                found
+                and found / swing(sums) - cost > tried + BEYOND_CHANCE
+                and found - cost > (best.gain if best else 0)
+            ):
+                best = Place(column, values, found - cost)
     return best
 
 
@@ -128,12 +137,17 @@ def _is_regular(sample: Sample) -> pl.Expr:
     return (~NOW).sum() >= max(2, 0.6 * sample.rows.filter(~NOW)["ago"].n_unique())
 
 
-def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place | None:
-    """Against each value's own earlier periods, less what all do together, in factors."""
+def in_factors(sample: Sample, values: pl.Series) -> pl.Series:
+    """A logarithm that also takes zero and negative numbers."""
     sizes = sample.split(values)[1].abs()
     pad = number(sizes.filter(sizes > 0).quantile(0.02)) / 4 or 1
+    return values.sign() * (values.abs() / pad).log1p()
+
+
+def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place | None:
+    """Against each value's own earlier periods, less what all do together, in factors."""
     signal, n, shift = pl.col("signal"), pl.col("n"), pl.col("shift")
-    cells = _cells(sample, own, signal=values.sign() * (values.abs() / pad).log1p())
+    cells = _cells(sample, own, signal=in_factors(sample, values))
     periods = cells.group_by(*KEYS, "ago").agg(signal.mean(), n=pl.len(), scatter=signal.var(0))
     earlier = signal.filter(~NOW)
     groups = periods.group_by(KEYS).agg(
@@ -141,6 +155,7 @@ def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place |
         shift=signal.filter(NOW).first() - earlier.median(),
         scatter=pl.col("scatter").filter(NOW).first(),
         step=1.5 * (earlier - earlier.median()).abs().median() + 0.05,
+        usual_scatter=pl.col("scatter").filter(~NOW).mean(),
         regular=_is_regular(sample),
     )
     groups = groups.drop_nulls("shift").with_columns(shift - _together(shift, n, 0))
@@ -149,25 +164,28 @@ def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place |
     groups = groups.with_columns(
         moved=n * shift,
         squares=n * (shift**2 + pl.col("scatter")),
+        between=n * shift**2,
+        usual=n * (pl.col("usual_scatter") + pl.col("step") ** 2),
         steps=n * pl.col("step"),
         strength=pl.when(is_far & (shift / largest > 0.6)).then(n * shift**2),
     )
-    whole = {
-        row[0]: row[1:] for row in groups.group_by("column").agg(n.sum(), pl.col("squares").sum()).rows()
-    }
+    by_column = groups.group_by("column").agg(pl.col("n", "squares", "usual").sum())
+    whole = {row[0]: row[1:] for row in by_column.rows()}
     # One scale for all columns, or one that sorts the rows well would win by that alone.
-    scale = max(0.01, min((squares / rows for rows, squares in whole.values()), default=1) / 20)
+    scale = max(0.01, min((squares / rows for rows, squares, _ in whole.values()), default=1) / 20)
 
     def gain(column: int, sums: Sums) -> float:
-        (rows, moved, squares, steps), (all_rows, all_squares) = sums, whole[column]
+        (rows, moved, squares, between, steps), (all_rows, all_squares, usual) = sums, whole[column]
         if rows > 0.7 * all_rows or abs(moved) < max(0.3 * rows, 4 * steps):
             return 0
         # Bad rows that lie everywhere scatter the others too, and would now and then move a small value.
+        if between < LEAST_COVERED * (all_squares - 1.5 * usual):
+            return 0
         elsewhere = max(0.005, (all_squares - squares) / (all_rows - rows))
         is_sure = moved**2 / rows / elsewhere / 2 > log(len(groups)) + BEYOND_CHANCE
         return moved**2 / rows / scale if is_sure else 0
 
-    return _best(groups, ("n", "moved", "squares", "steps"), gain)
+    return _best(groups, ("n", "moved", "squares", "between", "steps"), gain)
 
 
 def of_volume(sample: Sample, like: Collection[int]) -> Place | None:
@@ -184,23 +202,26 @@ def of_volume(sample: Sample, like: Collection[int]) -> Place | None:
         .agg(
             now=n.filter(NOW).sum().cast(pl.Float64),
             expected=n.filter(AGO.is_in(list(like))).median(),
-            # Rows come in clusters, such as an order's lines, so counts swing more than chance would have
-            # them.
+            even=pl.col("total").filter(NOW).sum() * (n / pl.col("total")).filter(~NOW).mean(),
+            # Rows come in clusters, such as an order's lines, so counts swing more than by chance.
             swing=((n - usual) ** 2 / (usual + 1)).filter(~NOW).mean().clip(1),
         )
     )
     groups = groups.filter(expected > 0).with_columns(expected * _together(now / expected, expected, 1))
+    even = pl.col("even")  # its rows, if all values had changed alike
     is_fewer = sample.is_now.sum() <= number(totals.filter(AGO.is_in(list(like)))["total"].median()) * 1.02
     is_far = (now < 0.4 * expected) if is_fewer else (now > 1.7 * expected)
     groups = groups.with_columns(
-        swings=pl.col("swing") * expected,
+        swings=pl.col("swing") * even,
         strength=pl.when(is_far).then((now - expected).abs() / pl.col("swing")),
     )
 
     def gain(_: int, sums: Sums) -> float:
-        rows, usually, swings = sums
-        if not usually or not (rows < 0.4 * usually if is_fewer else rows > 1.7 * usually):
+        rows, usually, evenly = sums[:3]
+        if not evenly or not (
+            rows < min(0.4 * usually, evenly) if is_fewer else rows > max(1.7 * usually, evenly)
+        ):
             return 0
-        return ((rows * log(rows / usually) if rows else 0) - rows + usually) / (swings / usually)
+        return (rows * log(rows / evenly) if rows else 0) - rows + evenly
 
-    return _best(groups, ("now", "expected", "swings"), gain)
+    return _best(groups, ("now", "expected", "even", "swings"), gain, lambda sums: sums[3] / sums[2])

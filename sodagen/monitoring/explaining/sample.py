@@ -6,9 +6,11 @@ from functools import cached_property
 
 import polars as pl
 
+from sodagen.common.rounding import plain_number
 from sodagen.common.text import as_plain_text
 from sodagen.monitoring.explaining.window import Window
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
+from sodagen.profiling.stats import number
 from sodagen.settings.config import matches
 from sodagen.sources.base import DTYPES, for_profile
 from sodagen.sql.terms import Term, call, chained, numbered, sql
@@ -41,7 +43,7 @@ class Sample:
     ) -> "Sample":
         """`sizes` has the periods' rows by lag, and `offences` how many rows meet each condition now."""
         source, table = window.periods.source, window.periods.table
-        columns = _columns(table.columns, read, source.settings.exclude_columns)
+        columns = _columns(table.columns, [*read, *window.segments], source.settings.exclude_columns)
         terms = list(dict.fromkeys((*map(as_flag, offences), *terms)))
         rate = min(1, MOST_CELLS / max(1, sum(sizes.values())) / (len(columns) + len(terms)))
         (rows, ago), weight = window.rows(sorted({0, *sizes})), sql("1")
@@ -72,6 +74,10 @@ class Sample:
     def is_now(self) -> pl.Series:
         return self.rows["ago"] == 0
 
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.rows["weight"].max() == 1
+
     def of(self, term: Term) -> pl.Series:
         """Of a column, or of one of the terms."""
         if term in self.terms:
@@ -84,6 +90,11 @@ class Sample:
     def split(self, values: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The filled ones: now, and before."""
         return values.filter(self.is_now).drop_nulls(), values.filter(~self.is_now).drop_nulls()
+
+    def usual_count(self, values: pl.Series) -> float:
+        """Of the filled ones in an earlier period, on the low side."""
+        earlier = self.rows["ago"].filter(~self.is_now & values.is_not_null())
+        return number(earlier.unique_counts().quantile(0.25))
 
     @cached_property
     def clock(self) -> Column | None:
@@ -132,7 +143,7 @@ class Sample:
     def spelt(self, column: Column, value: object) -> str:
         if value is None:
             return "NULL"
-        text = f"{value:g}" if isinstance(value, float) else str(value)
+        text = plain_number(value) if isinstance(value, float) else str(value)
         if not self.may_show(column) or pl.Series([text]).str.contains(WITHIN_TEXT)[0]:
             return "(hidden)"
         text = as_plain_text(f"'{text[:LONGEST_SHOWN]}{'…' * (len(text) > LONGEST_SHOWN)}'")

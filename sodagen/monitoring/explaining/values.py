@@ -1,6 +1,6 @@
 """Alarms about a column's values: bad rows, levels, and columns that are stuck or swapped."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from math import inf
 
 import polars as pl
@@ -26,10 +26,11 @@ from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.sample import Sample, as_flag
 from sodagen.monitoring.explaining.wording import listed, percent
 from sodagen.profiling.stats import number
-from sodagen.sql.terms import Term, sql
+from sodagen.sql.terms import Term, chained, sql
 from sodagen.table import Column
 
 FEWEST_SPREAD = 8  # bad rows, below which nothing can be said of where they lie
+MOST_NAMED = 5
 
 
 def offence_of(alarm: Alarm) -> Term | None:
@@ -72,10 +73,11 @@ def explain(alarm: Alarm, sample: Sample) -> None:
 
 def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, offence: Term | None) -> None:
     own, bad = sample.named(alarm.columns), bad.fill_null(False)
-    if isinstance(alarm.base, Counting) and (alarm.result.value or 0) < (alarm.band.low or -inf):  # too few
+    are_too_few = isinstance(alarm.base, Counting) and (alarm.result.value or 0) < (alarm.band.low or -inf)
+    has_values = len(own) == 1 and not (are_too_few or isinstance(alarm.base, Missing | MemberShare))
+    if are_too_few:
         bad, offence = ~bad, None
-    elif len(own) == 1 and not isinstance(alarm.base, Missing | MemberShare):
-        _show_values(alarm, sample, own[0], bad)
+    elif has_values:
         # An empty cell cannot be wrong, so where the column is filled in is no place.
         bad = bad.set(sample.of(own[0]).is_null(), None)
     now, before = sample.split(bad)
@@ -92,10 +94,31 @@ def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, offence: Term | None
         alarm.where = f"In {percent(covered)} of them {_with_size(sample, place, size)}"
     elif len(now) and number(now.mean()) > 0.99:
         alarm.where = "All rows are affected"
-    elif now.sum() >= FEWEST_SPREAD:
+    elif not name_rows(alarm, sample, alarm.bad, subject) and now.sum() >= FEWEST_SPREAD:
         alarm.where = wording.EVENLY
+    if has_values:
+        _show_values(alarm, sample, own[0], alarm.bad)
     if not place and offence:
         alarm.rows = 0, offence
+
+
+def name_rows(alarm: Alarm, sample: Sample, bad: pl.Series, own: Collection[str]) -> bool:
+    """Where no place can be told from chance, the rows can still be named: if few, or all of some members."""
+    columns = [c for c in sample.named(sample.window.segments) if c.name not in own and sample.may_show(c)]
+    found = {c: sample.of(c).filter(bad).drop_nulls().unique().sort().cast(pl.String) for c in columns}
+    for column, members in sorted(found.items(), key=lambda one: len(one[1])):
+        values = sample.of(column).cast(pl.String)
+        theirs = values.is_in(members.implode()).fill_null(False)
+        is_regular = members.is_in(sample.split(values)[1].implode()).all()
+        if len(members) and is_regular and (theirs & sample.is_now).equals(bad) and sample.is_whole:
+            place = places.Place(sample.columns.index(column), tuple(members), 0)
+            settle(alarm, sample, place)
+            alarm.where = f"These are the rows where {wording.in_words(sample, place)}"
+            return True
+    if 0 < bad.sum() <= MOST_NAMED and (few := [(c, own) for c, own in found.items() if len(own)][:2]):
+        words = " and ".join(wording.equals(sample, column, members.to_list()) for column, members in few)
+        alarm.where = f"In {'that row' if bad.sum() == 1 else 'those rows'} {words}"
+    return False
 
 
 def _with_size(sample: Sample, place: places.Place, share: float) -> str:
@@ -115,13 +138,15 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
     if (
         wrong.is_empty()
         or not sample.may_show(column)
-        or not isinstance(alarm.base, Invalid | SeenShare | Summary)
+        or not isinstance(alarm.base, Invalid | SeenShare | Summary | MemberLevel)
     ):
         return
     counts = wrong.alias("value").value_counts().sort("count", "value", descending=[True, False])
     is_number = values.dtype.is_numeric()
     if is_number and len(counts) > 3 and not (isinstance(alarm.base, Invalid) and alarm.base.allowed):
-        alarm.what = f"They run from {readable(number(wrong.min()))} to {readable(number(wrong.max()))}"
+        alarm.what = (
+            f"The bad values run from {readable(number(wrong.min()))} to {readable(number(wrong.max()))}"
+        )
     else:
         shown = [
             f"{sample.spelt(column, value)} ({rows:,} row{'s' * (rows > 1)})"
@@ -129,7 +154,12 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
         ]
         alarm.what = f"Found {listed(shown, len(counts))}"
     if is_number and len(wrong) > 2:
-        alarm.kind = wording.kind_of_change(wrong, sample.split(values)[1])
+        usual = (
+            values.filter(alarm.place.rows(sample) & ~sample.is_now)
+            if alarm.place
+            else sample.split(values)[1]
+        )
+        alarm.kind = wording.kind_of_change(column, wrong, usual.drop_nulls())
 
 
 def _extremes(alarm: Alarm, sample: Sample, base: Highest | Lowest | Span) -> None:
@@ -145,34 +175,62 @@ def _extremes(alarm: Alarm, sample: Sample, base: Highest | Lowest | Span) -> No
         else ~values.is_between(*ends)
     )
     if len(before) and alarm.result.value is not None:
-        beyond = sql("{0} < {1} OR {0} > {2}", base.value, *(float(f"{end:.3g}") for end in ends))
-        _bad_rows(alarm, sample, bad, beyond)
+        sides = zip("<>", ends, (Highest, Lowest), strict=True)
+        beyond = [
+            sql(f"{{0}} {sign} {{1}}", base.value, float(f"{end:.3g}"))
+            for sign, end, other in sides
+            if not isinstance(base, other)
+        ]
+        _bad_rows(alarm, sample, bad, chained("OR", beyond))
 
 
 def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
     column, (now, before) = sample.named(alarm.columns[:1]), sample.split(values)
     if now.is_empty() or before.is_empty():
         return
+    signal = places.in_factors(sample, values)
+    low, high = (number(sample.split(signal)[1].quantile(share)) for share in (0.001, 0.999))
+    if (far := (~signal.is_between(low - 0.5, high + 0.5) & sample.is_now).fill_null(False)).sum() > 2:
+        alarm.bad = far
+    elif len(now) < 0.7 * sample.usual_count(values):
+        return  # the level has moved because values are gone, which other checks tell of
     place = places.of_level(sample, values, alarm.columns[:1])
+    if place and not alarm.is_within(place.rows(sample)):
+        place = None
     if place:
         now, before = sample.split(values.set(~place.rows(sample), None))
         settle(alarm, sample, place)
         alarm.bad = place.rows(sample) & sample.is_now
         alarm.where = f"Where {_with_size(sample, place, len(now) / len(sample.split(values)[0]))}"
     is_length = isinstance(alarm.base, AverageLength)
+    if not place and alarm.bad is not None and alarm.bad.sum() < 0.9 * len(now) and column and not is_length:
+        _far_rows(alarm, sample, column[0], values)
+        return
     if column and (is_length or sample.may_show(column[0])):
         name = f"{'length of ' * is_length}{as_plain_text(column[0].name)}"
         typical = "a typical {} is {}, usually {}".format(
             name, *(readable(number(v.median())) for v in (now, before))
         )
         alarm.where = f"{alarm.where}, {typical}" if place else f"{typical[0].upper()}{typical[1:]}"
-        alarm.kind = "" if is_length else wording.kind_of_change(now, before)
+        alarm.kind = "" if is_length else wording.kind_of_change(column[0], now, before)
     elif place:
         alarm.where += ", it is far from its usual level"
     if not place and not isinstance(alarm.base, MemberLevel):
         alarm.where = ". ".join(filter(None, (alarm.where, wording.EVENLY)))
-    moved = abs(number(now.mean())) / (abs(number(before.mean())) or 1)
-    alarm.is_new = bool(alarm.kind) or not 1 / 3 < moved < 3
+    moved = abs(number(now.median())) / (abs(number(before.median())) or 1)
+    alarm.is_new = bool(alarm.kind) or alarm.bad is not None or not 1 / 3 < moved < 3
+
+
+def _far_rows(alarm: Alarm, sample: Sample, column: Column, values: pl.Series) -> None:
+    """Some rows lie outside all earlier values, and have moved the level."""
+    assert alarm.bad is not None
+    wrong, (now, before) = values.filter(alarm.bad), sample.split(values)
+    _bad_rows(alarm, sample, alarm.bad, None)
+    found = f"{percent(len(wrong) / len(now))} of the values are far from all earlier ones"
+    alarm.what = ". ".join(filter(None, (found, alarm.what)))
+    if sample.may_show(column) and not alarm.place:
+        ends = (float(f"{number(end):.6g}") for end in (before.min(), before.max()))
+        alarm.rows = 0, sql("{0} < {1} OR {0} > {2}", measured_by(alarm) or column, *ends)
 
 
 def _stuck(alarm: Alarm, sample: Sample) -> None:
@@ -183,7 +241,9 @@ def _stuck(alarm: Alarm, sample: Sample) -> None:
         alarm.what = (
             f"In all rows, {listed([wording.equals(sample, c, [value]) for c, value in stuck.items()])}"
         )
-        alarm.is_new = len(stuck) <= 2 and sample.is_now.sum() >= FEWEST_SPREAD
+        # When the rows of one of two values are lost, the other is all that is left.
+        usual = sample.usual_count(sample.is_now)
+        alarm.is_new = len(stuck) <= 2 and sample.is_now.sum() >= max(FEWEST_SPREAD, 0.75 * usual)
 
 
 def _flood(alarm: Alarm, sample: Sample, column: Column) -> None:

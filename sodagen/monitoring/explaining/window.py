@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 
 import polars as pl
 
 from sodagen.checks.grains import GRAINS, Grain
 from sodagen.checks.measures import ROWS, History, PerMember
 from sodagen.checks.members import ByMember
+from sodagen.checks.metrics import Duplicates
 from sodagen.formats.periods import Periods
+from sodagen.formats.reading import metric_of
 from sodagen.sql.terms import Part, RowSet, Term, call, chained, columns_in, native, numbered, sql
 from sodagen.tuning import MOST_MEMBERS
+
+MOST_SEGMENTS = 8
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,15 @@ class Window:
     def grain(self) -> Grain:
         state = self.periods.file.state
         return GRAINS[state.period.get("grain", "day") if state else "day"]
+
+    @cached_property
+    def segments(self) -> list[str]:
+        """The columns by whose members the file checks, or that it holds unique."""
+        own = (one for one in self.periods.checks if one.notation or one.kind == "duplicate")
+        bases = [metric.base for one in own if (metric := metric_of(one, self.periods.table))]
+        members = (c.name for base in bases if isinstance(base, ByMember) for c in columns_in(base.segment))
+        keys = (name for base in bases if isinstance(base, Duplicates) for name in base.columns_read)
+        return list(dict.fromkeys((*members, *keys)))[:MOST_SEGMENTS]
 
     def before(self, lag: int) -> date | None:
         return self.period and self.grain.shift(self.period, -lag)

@@ -16,6 +16,7 @@ from sodagen.table import Column, Type
 
 MOST_LISTED = 10
 HIDDEN = "(hidden)"
+TIME_WORDS = {"time", "duration", "delay", "wait", "seconds", "secs", "minutes", "mins", "hours"}
 EVENLY = "No value of any column, and no span of time, stands out: it is spread evenly"
 
 
@@ -100,7 +101,7 @@ def among(sample: Sample, column: Column, values: Sequence[str | None]) -> Term 
     return chained("OR", tests + [sql("{0} IS NULL", column)] * (None in values))
 
 
-def kind_of_change(now: pl.Series, before: pl.Series) -> str:
+def kind_of_change(column: Column, now: pl.Series, before: pl.Series) -> str:
     """From a number's values where it is off, and its earlier ones there."""
     if now.is_empty() or before.is_empty():
         return ""
@@ -110,8 +111,8 @@ def kind_of_change(now: pl.Series, before: pl.Series) -> str:
         return ""
     if -1.5 < ratio < -0.67:
         return "It looks like a flipped sign"
-    units = (10.0 ** round(log10(abs(ratio))), 60, 1 / 60, 3600, 1 / 3600)
-    unit = min(units, key=lambda one: abs(log10(abs(ratio) / one)) * (1 if one == units[0] else 3))
+    of_time = (60, 1 / 60, 3600, 1 / 3600) if column.words & TIME_WORDS else ()
+    unit = min((10.0 ** round(log10(abs(ratio))), *of_time), key=lambda one: abs(log10(abs(ratio) / one)))
     # The median of a few scattered values is itself uncertain.
     if ratio < 0 or unit == 1 or abs(log10(ratio / unit)) > 0.15:
         return ""

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
+from sodagen.formats.parsed import ParsedCheck
 from sodagen.generating.merging.changes import accept_command
 from sodagen.monitoring.results import PROBLEMS, RUNNING, Report, Result
 from sodagen.monitoring.store.database import Store
@@ -17,6 +18,7 @@ from sodagen.monitoring.store.incidents import Incident, listed
 from sodagen.monitoring.store.outbox import now
 from sodagen.monitoring.store.tables import incidents, results, runs
 from sodagen.monitoring.target import FRAME
+from sodagen.reports.charts import Chart, history_chart
 
 HISTORY = 90  # periods
 MOST_RECHECKED = 7  # periods that are named one by one
@@ -29,6 +31,7 @@ class Details:
     incident: Incident | None
     report: Report
     history: Sequence[tuple[date, float, str]]  # the first alarm's period, value and outcome
+    periods: Sequence[date]
 
     @property
     def lead(self) -> Result | None:
@@ -36,8 +39,7 @@ class Details:
 
     @property
     def next_steps(self) -> dict[str, str]:
-        report, incident = self.report, self.incident
-        periods = incident.periods if incident else tuple(filter(None, [report.period]))
+        report, incident, periods = self.report, self.incident, self.periods
         when = [word for day in periods for word in ("--date", str(day))]
         when = (
             when if len(periods) <= MOST_RECHECKED else ["--from", str(periods[0]), "--to", str(periods[-1])]
@@ -56,6 +58,17 @@ class Details:
         until = now().date() + timedelta(7)
         steps["To stop its alerts"] = f"sodagen incidents mute {incident.id} --until {until}"
         return {} if incident.solved else steps
+
+    @property
+    def chart(self) -> Chart | None:
+        if not (self.lead and self.history):
+            return None
+        limits = {"warn": self.lead.warn_limit, "fail": self.lead.fail_limit}
+        check = ParsedCheck("", limits={level: limit for level, limit in limits.items() if limit})
+        bands = {level: (band.low, band.high) for level in limits if (band := check.band(level))}
+        days, values, outcomes = zip(*self.history, strict=True)
+        alarms = {place for place, outcome in enumerate(outcomes) if outcome != "pass"}
+        return history_chart(list(enumerate(values)), days, bands, alarms)
 
     def _lines(self) -> Iterator[str]:
         if incident := self.incident:
@@ -92,8 +105,13 @@ def alarmed_with(store: Store, incident: Incident) -> list[str]:
 
 def details_of(connection: sa.Connection, incident: Incident) -> Details:
     if not (run := next(iter(_failed_runs(connection, incident)), None)):
-        return Details(incident, Report(incident.file, "", incident.table, None, data=incident.data), ())
-    return details_in(connection, run, _cause_in(connection, run, incident), incident)
+        return Details(
+            incident,
+            Report(incident.file, "", incident.table, None, data=incident.data),
+            (),
+            incident.periods,
+        )
+    return details_in(connection, run, _cause_in(connection, run, incident), incident.periods, incident)
 
 
 def _is_its(incident: Incident) -> Any:
@@ -139,7 +157,11 @@ def report_of(connection: sa.Connection, run: Any) -> Report:
 
 
 def details_in(
-    connection: sa.Connection, run: Any, cause: Sequence[Result], incident: Incident | None = None
+    connection: sa.Connection,
+    run: Any,
+    cause: Sequence[Result],
+    periods: Sequence[date],
+    incident: Incident | None = None,
 ) -> Details:
     report = Report(
         run.file, run.source, run.table_name, run.period, tuple(cause), run.row_count, data=run.data
@@ -155,5 +177,8 @@ def details_in(
     )
     rows = reversed(connection.execute(query).all())
     return Details(
-        incident, report, [(period or at.date(), value, outcome) for period, at, value, outcome in rows]
+        incident,
+        report,
+        [(period or at.date(), value, outcome) for period, at, value, outcome in rows],
+        periods,
     )

@@ -1,52 +1,76 @@
 """What the store holds, as a page and as sheets."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date
+from itertools import chain, islice
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
+from sodagen.monitoring.results import RUNNING, Result
 from sodagen.monitoring.store.database import Store
+from sodagen.monitoring.store.details import Details, details_in, details_of, report_of
 from sodagen.monitoring.store.incidents import listed
 from sodagen.monitoring.store.tables import comparisons, results, runs
 from sodagen.reports.pages import render
 
-TREND_DAYS = 90
+TREND_DAYS, WARNED_PERIODS, MOST_SHOWN = 90, 7, 200
+IS_CHECK = runs.c.kind == "check"
+FILE = (runs.c.source, runs.c.table_name, runs.c.file, runs.c.data)
 
 
 def overview_page(store: Store) -> str:
-    latest = (runs.c.kind == "check") & runs.c.is_latest
-    newest = (
-        sa.select(sa.func.max(runs.c.id))
-        .where(latest)
-        .group_by(runs.c.source, runs.c.table_name, runs.c.file, runs.c.data)
-    )
-    covered = (
-        sa.select(
-            runs,
-            sa.select(sa.func.count()).where(results.c.run_id == runs.c.id).scalar_subquery().label("checks"),
-        )
-        .where(runs.c.id.in_(newest))
-        .order_by(runs.c.table_name, runs.c.file)
-    )
-    # Every version counts, or a block that was mended would vanish from the trend.
-    past = sa.select(
-        runs.c.source, runs.c.table_name, runs.c.period, runs.c.recorded_at, runs.c.outcome
-    ).where(runs.c.kind == "check")
+    checks = sa.select(sa.func.count()).where(results.c.run_id == runs.c.id).scalar_subquery()
+    reason = sa.select(results.c.detail).where(results.c.run_id == runs.c.id, results.c.check_name == RUNNING)
+    newest = sa.select(sa.func.max(runs.c.id)).where(IS_CHECK, runs.c.is_latest).group_by(*FILE)
+    covered = sa.select(runs, checks.label("checks"), reason.limit(1).scalar_subquery().label("reason"))
+    opened = listed(store)
     with store.reading() as connection:
-        files = connection.execute(covered).all()
-        worst: dict[tuple[date, str, str], set[str]] = {}
-        for source, table, period, recorded, outcome in connection.execute(past):
-            worst.setdefault((period or recorded.date(), source, table), set()).add(outcome)
+        files = connection.execute(covered.where(runs.c.id.in_(newest)).order_by(*FILE[1:])).all()
+        incidents = [details_of(connection, one) for one in opened[::-1][:MOST_SHOWN]]
+        warnings = list(
+            islice(chain.from_iterable(_warnings(connection, file) for file in files), MOST_SHOWN)
+        )
+        days, trend = _trend(connection)
+    # A later period that passes does not mend an earlier one.
+    open_in = [
+        [one for one in opened if (one.table, one.file, one.data) == (file.table_name, file.file, file.data)]
+        for file in files
+    ]
+    found = {"incidents": incidents, "warnings": warnings, "opened": len(opened), "open_in": open_in}
+    return render("store", files=files, days=days, trend=trend, **found)
+
+
+def _warnings(connection: sa.Connection, file: Any) -> Iterator[Details]:
+    """Those of its last periods, each with all of them in which it came."""
+    own = sa.select(runs).where(IS_CHECK, runs.c.is_latest, *(one == getattr(file, one.name) for one in FILE))
+    last = own.order_by(runs.c.period.desc().nulls_last(), runs.c.id.desc()).limit(WARNED_PERIODS)
+    found: dict[str, list[tuple[Any, list[Result]]]] = {}
+    for run in connection.execute(last).all():
+        for cause in report_of(connection, run).causes if run.outcome != "pass" else ():
+            if cause[0].outcome == "warn":
+                found.setdefault(cause[0].id, []).append((run, cause))
+    for met in found.values():
+        yield details_in(connection, *met[0], sorted(run.period for run, _ in met if run.period))
+
+
+def _trend(connection: sa.Connection) -> tuple[list[date], dict[str, list[int]]]:
+    """Every version counts, or a block that was mended would vanish. A table out of reach has no period."""
+    stopped = sa.select(results.c.run_id).where(results.c.check_name == RUNNING)
+    past = sa.select(runs.c.source, runs.c.table_name, runs.c.period, runs.c.recorded_at, runs.c.outcome)
+    past = past.where(IS_CHECK, runs.c.period.is_not(None) | runs.c.id.not_in(stopped))
+    worst: dict[tuple[date, str, str], set[str]] = {}
+    for source, table, period, recorded, outcome in connection.execute(past):
+        worst.setdefault((period or recorded.date(), source, table), set()).add(outcome)
     # Only days that have runs, so that monthly tables and backfills show too.
-    days = sorted({day for day, *_ in worst})[-TREND_DAYS:] or [date.today()]
+    days = sorted({day for day, *_ in worst})[-TREND_DAYS:]
     counts = Counter(
         (day, "fail" if outcomes & {"fail", "error"} else "warn" if "warn" in outcomes else "pass")
         for (day, *_), outcomes in worst.items()
     )
-    trend = {level: [counts[day, level] for day in days] for level in ("fail", "warn", "pass")}
-    return render("store", files=files, days=days, trend=trend, incidents=listed(store))
+    return days, {level: [counts[day, level] for day in days] for level in ("fail", "warn", "pass")}
 
 
 def sheets_of(store: Store, run_ids: Collection[int]) -> dict[str, pl.DataFrame]:

@@ -1,0 +1,128 @@
+"""The notebook form saves what is on screen."""
+
+import shutil
+from pathlib import Path
+
+import ipywidgets
+import pytest
+from browsing import chromium, is_legible, jupyterlab
+from tables import around, daily, one_of
+
+import sodagen
+from sodagen.formats.loading import read_file
+from sodagen.notebook import form as module
+
+ROWS = daily(40, 40, status=one_of("new", "paid"), amount=around(50, 5))
+FILLED, AVERAGE = "amount is always filled in", "Average amount is as usual"
+
+
+@pytest.fixture
+def form():
+    ROWS.write_parquet("sales.parquet")
+    ROWS.rename({"amount": "fee"}).write_parquet("fees.parquet")
+    form = sodagen.ui(no_llm=True)
+    assert set(form.table.options) == {"sales.parquet", "fees.parquet"} and form.save.disabled
+    form.table.value = "sales.parquet"
+    form.generate.click()
+    return form
+
+
+def boxes(form):
+    return {box.description: box for box in form.ticks.children if isinstance(box, ipywidgets.Checkbox)}
+
+
+def saved(form, path="sales.yml"):
+    form.save.click()
+    assert "Saved" in form.status.value
+    names = {check.title for check in read_file(Path(path)).checks()}
+    assert names == {name for name, box in boxes(form).items() if box.value}
+    return names
+
+
+@pytest.mark.parametrize(("kind", "path"), [(3, "sales.yml"), (4, "sales.contract.yml")])
+def test_a_check_is_unticked_and_restored_with_a_save_each(form, kind, path):
+    form.kind.value = kind
+    boxes(form)[AVERAGE].value = False
+    assert AVERAGE not in saved(form, path) and [p.name for p in Path().glob("*.yml")] == [path]
+    boxes(form)[FILLED].value = False
+    assert not {AVERAGE, FILLED} & saved(form, path)
+    later = sodagen.ui(no_llm=True)
+    later.table.value, later.kind.value = "sales.parquet", kind
+    later.generate.click()
+    assert not boxes(later)[AVERAGE].value
+    boxes(later)[AVERAGE].value = True
+    assert {AVERAGE, FILLED} & saved(later, path) == {AVERAGE}
+
+
+def test_a_rule_typed_since_generate_is_saved_and_its_result_shown(form, capsys):
+    form.rules.value = "amount < 55"
+    assert "amount < 55, with few exceptions" in saved(form) and "rows (16.7%) break it" in form.remarks.value
+    assert not capsys.readouterr().err
+
+
+def test_another_table_is_never_saved_as_the_one_before(form):
+    form.table.value = "fees.parquet"
+    assert form.save.disabled and not boxes(form)
+    assert "fee is always filled in" in saved(form, "fees.yml") and not Path("sales.yml").exists()
+
+
+def test_an_edited_check_is_listed_as_it_stands_and_can_be_unticked(form):
+    saved(form)
+    Path("sales.yml").write_text(Path("sales.yml").read_text().replace(FILLED, "Mine"))
+    form.generate.click()
+    assert FILLED not in boxes(form) and any("by a person" in str(row.value) for row in form.ticks.children)
+    boxes(form)["Mine"].value = False
+    assert not {"Mine", FILLED} & saved(form)
+
+
+def test_checks_stand_by_column_with_limits_and_none_is_hidden(form, monkeypatch):
+    count, rows = len(boxes(form)), "".join(str(row.value) for row in form.ticks.children)
+    assert (
+        rows.index("Whole table")
+        < rows.index(">status<")
+        < rows.index(">amount<")
+        < rows.rindex("warns outside")
+    )
+    assert "fails above 0 rows" in rows and "by a person" not in rows
+    monkeypatch.setattr(module, "AT_ONCE", count - 1)
+    short = sodagen.ui(no_llm=True)
+    short.table.value = "sales.parquet"
+    short.generate.click()
+    assert f"{count - 1} of {count}" in short.more.description
+    short.more.click()
+    assert len(boxes(short)) == count and short.more.layout.display == "none"
+
+
+def test_errors_are_text_in_the_forms_own_words(form):
+    saved(form)
+    form.table.value, form.path.value = "fees.parquet", "sales.yml"
+    form.generate.click()
+    assert "under File" in form.status.value and " -" not in form.status.value
+    form.table.value = "<img src=x>.csv"
+    form.generate.click()
+    assert "There is no file" in form.status.value and "<img" not in form.status.value
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_the_tour_and_the_form_in_jupyterlab(tmp_path, theme):
+    folder = shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
+    with jupyterlab(folder, theme) as address, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1200, "height": 6000})
+        page.set_default_timeout(120_000)
+        page.goto(address("tour.ipynb"))
+        page.get_by_text("| Idle").wait_for()
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        for label, text in (("Table", "orders.csv"), ("File", "mine.yml")):
+            page.locator(".jupyter-widgets").get_by_label(label, exact=True).fill(text)
+        page.get_by_role("button", name="Generate").click()
+        page.get_by_label(AVERAGE).uncheck()
+        page.get_by_label("Rules", exact=True).fill("quantity < 1000")
+        page.get_by_role("button", name="Save", exact=True).click()
+        page.get_by_text("checks in mine.yml").wait_for()
+        page.screenshot(path=tmp_path / "tour.png")
+        names = {check.name for check in read_file(folder / "mine.yml").checks()}
+        assert "quantity < 1000" in names and AVERAGE not in names
+        assert is_legible(page.locator("div.sg td").first, theme)
+        outputs = page.locator(".jp-OutputArea-output").all_inner_texts()
+        assert all(text.strip() and "No such comm" not in text for text in outputs)
