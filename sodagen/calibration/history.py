@@ -29,6 +29,7 @@ from sodagen.sql.terms import (
     TopCount,
     aliased,
     call,
+    columns_in,
     native,
     numbered,
     sql,
@@ -99,10 +100,13 @@ def _aggregated(
 
 def _batches(aggregates: Sequence[Term], dialect: Dialect, held: int) -> list[Sequence[Term]]:
     """Those that keep values apart go by themselves, as Spark copies every row for each DISTINCT."""
-    tops = [term for term in aggregates if isinstance(term, TopCount)]
-    plain = [term for term in aggregates if extrapolates(term) and not isinstance(term, TopCount)]
-    distinct = [term for term in aggregates if not extrapolates(term)]
-    return [*_cut(plain, dialect.batch), *_cut(tops, held), *_cut(distinct, held)]
+    # One that reads many columns, as a row's hash does, takes the memory of a batch by itself.
+    wide = dict.fromkeys(term for term in aggregates if len(set(columns_in(term))) > MOST_HELD_COLUMNS)
+    narrow = [term for term in aggregates if term not in wide]
+    tops = [term for term in narrow if isinstance(term, TopCount)]
+    plain = [term for term in narrow if extrapolates(term) and not isinstance(term, TopCount)]
+    distinct = [term for term in narrow if not extrapolates(term)]
+    return [*_cut(list(wide), 1), *_cut(plain, dialect.batch), *_cut(tops, held), *_cut(distinct, held)]
 
 
 def _cut(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

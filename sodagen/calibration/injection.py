@@ -1,6 +1,6 @@
 """Faults put into a copy of one sampled period, to tell which monitors add something to a suite."""
 
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Callable, Sequence
 from datetime import date
 
@@ -14,12 +14,14 @@ from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.metrics import Direct, Metric
 from sodagen.checks.summaries import Mean
+from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
-from sodagen.sql.terms import Raw, RowSet, Term, numbered
+from sodagen.sql.terms import Raw, RowSet, Term, columns_in, numbered
 
 FAULT = "sodagen_fault"
+AT_ONCE = 50  # aggregates, as the time to plan a query grows with their square
 Change = Callable[[pl.Expr], pl.Expr]
 # Each fault: the share of the rows that it touches, and what it makes of numbers and of text.
 FAULTS: dict[str, tuple[float, Change | None, Change | None]] = {
@@ -108,7 +110,8 @@ def _measured(
     profile: Profile, columns: dict[str, pl.Series], measures: list[Measure], settings: Settings
 ) -> History:
     """With a period for each fault. The rows are the newest, at most as many as a period has."""
-    size = min(tuning.INJECTED_ROWS, max(20, profile.plan.rows_per_period), profile.rows)
+    most = min(tuning.INJECTED_ROWS, tuning.INJECTED_CELLS // max(1, len(columns)))
+    size = min(most, max(20, profile.plan.rows_per_period), profile.rows)
     periods, rows = [date.min] * len(FAULTS), [size] * len(FAULTS)
     if not measures:
         return History(periods, rows, {})
@@ -120,18 +123,22 @@ def _measured(
     )
     frame.columns = [*columns, FAULT]
     terms = [measure for measure in dict.fromkeys((ROWS, *measures)) if isinstance(measure, Term)]
-    found: dict[Measure, Series] = {}
     # In memory and past the query log, as these rows may be personal and the source is not asked.
     with DuckDBSource(None, settings) as local:
-        local.connection.register("broken", frame.rechunk().to_arrow())
-        for first in range(0, len(terms), local.dialect.batch):
-            own = terms[first : first + local.dialect.batch]
+
+        def series_of(own: Sequence[Term]) -> dict[Measure, Series]:
+            read = {column.name for term in own for column in columns_in(term)}
             query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
-            _, *series = zip(*sorted(map(tuple, local.fetch_rows(local.dialect.print(query)))), strict=True)
-            found |= {
-                term: [value and float(value) for value in values]
-                for term, values in zip(own, series, strict=True)
+            with local.connection.cursor() as cursor:
+                cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
+                _, *series = zip(*sorted(cursor.execute(local.dialect.print(query)).fetchall()), strict=True)
+            return {
+                term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
             }
+
+        table, step = frame.rechunk().to_arrow(), AT_ONCE
+        batches = [(terms[first : first + step],) for first in range(0, len(terms), step)]
+        found = dict(ChainMap(*side_by_side(series_of, batches, "Trying faults")))
     return History(periods, rows, found)
 
 

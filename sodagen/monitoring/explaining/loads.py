@@ -79,7 +79,7 @@ def _volume(alarm: Alarm, sample: Sample, like: list[int]) -> None:
         return
     there, usually_there = rows(place.rows(sample))
     settle(alarm, sample, place, lag=0 if there else like[0])
-    found = f"there are {readable(there) if there else 'no'} rows, usually {readable(round(usually_there) or usually_there)}"
+    found = f"there are {readable(there) if there else 'no'} rows, usually {max(1, usually_there):,.0f}"
     alarm.where = f"Where {wording.in_words(sample, place)}, {found}"
     times = sample.cells.filter(pl.col("column") == TIME, AGO == 0)["value"].cast(pl.Int64)
     if (
