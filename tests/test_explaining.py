@@ -176,3 +176,21 @@ def test_every_engine_explains(any_engine, fault, capsys):
     ((lead, *_),) = sodagen.run("sales.yml", LAST, no_store=True, **any_engine.options).reports[0].causes
     assert lead.place == place and words in lead.explanation
     assert "could not all be explained" not in capsys.readouterr().err
+
+
+def test_values_from_another_column_are_judged_one_by_one(report_on):
+    strays = pl.Series(["12 Baker Street", "Anna Schmidt", "DE89370400440532013000", "lost"])
+    place = pl.int_range(pl.len()).reverse()
+    report = report_on(changed(SALES, "status", pl.lit(strays).gather(place % 4), place < 4))
+    assert [value for value in strays if value in repr(report.results)] == ["lost"]
+
+
+def test_a_quiet_day_is_no_cause_of_a_broken_rule():
+    rows = SALES.with_columns(most=pl.lit(1000))
+    options = {"dataset": "t", "no_llm": True, "rule": "weight <= most", "include_families": "volume"}
+    sodagen.suite(rows.filter(~TODAY), **options).save("t.yml")
+    sodagen.run("t.yml", LAST, table=changed(rows.filter(~TODAY | SOME), "weight", 2000, HERE))
+    assert sorted(one.check for one in sodagen.incidents()) == [
+        "Number of rows is as usual",
+        "weight <= most",
+    ]

@@ -126,3 +126,10 @@ def test_the_tour_and_the_form_in_jupyterlab(tmp_path, theme):
         assert is_legible(page.locator("div.sg td").first, theme)
         outputs = page.locator(".jp-OutputArea-output").all_inner_texts()
         assert all(text.strip() and "No such comm" not in text for text in outputs)
+
+
+def test_a_tick_deletes_nothing_unseen_from_another_file(form):
+    sodagen.suite("sales.parquet", no_llm=True).save("other.yml")
+    boxes(form)[AVERAGE].value = False
+    form.path.value = "other.yml"
+    assert form.save.disabled and AVERAGE in saved(form, "other.yml")

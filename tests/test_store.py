@@ -2,7 +2,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from datetime import date
+from datetime import date, timedelta
 from itertools import count
 from pathlib import Path
 
@@ -111,7 +111,7 @@ def test_eight_runs_at_once_on_a_new_store(store_url):
 # Forks a writer for each line of input, which is killed at that statement or commit.
 KILLER = """
 import os, signal, sys
-from datetime import date
+from datetime import date, timedelta
 import alembic.command, psycopg, sqlalchemy as sa
 from sodagen.monitoring.results import Report, Result
 from sodagen.monitoring.store.database import store_to_record_in
@@ -201,3 +201,26 @@ def test_the_stores_page_explains_an_incident_and_a_table_out_of_reach(browse, t
     assert page.inner_text("#hover") == f"{ago(2)}: 2 rows" and is_legible(page.locator("td").first, theme)
     assert "Could not be checked. No route." in page.inner_text("#tables")
     assert page.inner_text("header p") == f"Periods from {ago(2)} to {LAST}."
+
+
+def record_causes(period, *causes):
+    results = tuple(Result(name, "fail", cause=cause[0]) for cause in causes for name in cause)
+    record_checks(
+        store_to_record_in(load_settings()), Report("t.yml", "file", "t", period, results), {"team": "warn"}
+    )
+
+
+def test_a_new_cause_is_never_lost_in_an_open_incident():
+    record_causes(ago(2), "ab")
+    record_causes(ago(1), "a", "cb")
+    assert [(one.check, one.related) for one in sodagen.incidents()] == [("a", ("b",)), ("c", ("b",))]
+    sodagen.mute(1, date.today() + timedelta(9))
+    record_causes(LAST, "a")
+    record_causes(LAST, "ad")
+    assert rows("SELECT COUNT(*) FROM sodagen_alerts") == [(3,)]
+
+
+def test_an_error_does_not_let_a_warning_solve_a_failure():
+    for outcome in ("fail", "error", "warn"):
+        record(LAST, a=outcome)
+    assert [one.outcome for one in sodagen.incidents()] == ["fail"]

@@ -86,8 +86,8 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     values = sorted(on_scale(points, expect))
     centre, chance = quantile(values, 0.5), noise_floor(points, expect)
     noise = max(chance, 0.7 * robust_stddev(values))
-    # Few periods have not shown the tails yet; a whole table, as one period, has shown nothing.
-    small_sample_factor = 1 + 6 / len(values) if len(values) > 1 else 2.5
+    # Few periods have not shown the tails yet; a whole table, as one period, has shown just its extremes.
+    small_sample_factor = 1 + 6 / len(values) if len(values) > 1 else 1.3 if expect.is_extreme else 2.5
     deviations, tail, beyond = tuning.SHARP_MARGIN if expect.sharp else tuning.MARGIN
     margins = []
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):

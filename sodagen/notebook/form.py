@@ -53,7 +53,9 @@ class Form(widgets.VBox):  # type: ignore[misc]
 
     def _changed(self, change: Mapping[str, Any]) -> None:
         self._is_current = False
-        if change["owner"] is self.table and self.generated:
+        # Ticks are about one table, and must delete nothing unseen from another file.
+        is_other_file = change["owner"] in (self.path, self.kind) and self._file().is_file()
+        if (change["owner"] is self.table or is_other_file) and self.generated:
             self._ticked, self.save.disabled = {}, True
             self._take(None)
         self._say("Generate shows the checks with this change. Save applies it too." * bool(self.generated))
@@ -73,6 +75,10 @@ class Form(widgets.VBox):  # type: ignore[misc]
         finally:
             self.generate.disabled, self.save.disabled = False, not self.generated
 
+    def _file(self) -> Path:
+        default = dataset_name(name_of(self.table.value.strip())) + checks_ending(self.kind.value)
+        return Path(self.path.value.strip() or default)
+
     def _fitted(self, restored: Sequence[str] = ()) -> Generated:
         if not (table := self.table.value.strip()):
             raise InputError("Pick a table, or type the path of a file.")
@@ -82,9 +88,8 @@ class Form(widgets.VBox):  # type: ignore[misc]
             *filter(str.strip, self.rules.value.splitlines()),
         ]
         dated_by = self.date_column.value.strip() or self._options.get("date_column")
-        path = Path(self.path.value.strip() or dataset_name(name_of(table)) + checks_ending(self.kind.value))
         options = {**self._options, "rule": rules, "date_column": dated_by}
-        return generate(table, self.kind.value, options, path, restored=restored)
+        return generate(table, self.kind.value, options, self._file(), restored=restored)
 
     def _generate(self) -> None:
         with self._telling("Reading the table…"):

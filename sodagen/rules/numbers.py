@@ -29,7 +29,7 @@ def limits(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         if (known := column.meaning.limits) and not column.personal:
             yield _between(column, "limits", known.low, known.high, Never())
-        elif column.personal or profile.plan.thin or _is_young(column, profile):
+        elif column.personal or profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
         else:
             yield from _learned_range(column, profile)

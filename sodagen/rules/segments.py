@@ -29,10 +29,11 @@ from sodagen.table import vocabulary
 STEPS = " of its own usual steps, for the member that is farthest from its recent level"
 
 
-EXTREMES = (DOMINANT, "highest", "lowest", "span", "rounded", "negatives", "zeros")
+EXTREMES = (DOMINANT, "highest", "lowest", "span", "rounded", "zeros")
 # What can go wrong with a column that stays with its entity, but a change would show.
 FIXED = (
     *EXTREMES,
+    "negatives",
     *SPELLING,
     OUT_OF_RANGE,
     "strangers",

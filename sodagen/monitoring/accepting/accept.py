@@ -1,7 +1,7 @@
 """A person says that a period was fine, and the checks that alarmed change as little as lets it pass."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,7 @@ class Request:
     checks: Sequence[str] = ()  # ids or names; none for all that alarm
     table: Any = None
     write: bool = True
-    also: Sequence[str] = ()  # ids of the checks that alarmed for the same cause, if the file still has them
+    also: Mapping[date | None, set[str]] = field(default_factory=dict)  # by period, ids of the same cause
 
 
 def accept(what: int | Path, request: Request, options: Mapping[str, Any]) -> Accepted:
@@ -56,9 +56,9 @@ def accept(what: int | Path, request: Request, options: Mapping[str, Any]) -> Ac
         store = store_if_any(checker.settings) if request.write else None
         before = stored.listed(store) if store else []
         parts = list(parts_of(what))
-        ids = _ids_meant(request.checks, [file for _, file in parts]) | set(request.also)
+        ids = _ids_meant(request.checks, [file for _, file in parts])
         targets = [Target(file, path, request.table, checker.options) for path, file in parts]
-        done = [_accepted(checker, target, request.days, ids, before) for target in targets]
+        done = [_accepted(checker, target, request, ids, before) for target in targets]
         old, new = (
             {path: file.text for path, file in parts},
             {t.path: a.file.text for t, (a, _) in zip(targets, done, strict=True)},
@@ -108,19 +108,18 @@ def _ids_meant(wanted: Sequence[str], files: Sequence[SodaFile]) -> set[str]:
 def _accepted(
     checker: Checker,
     target: Target,
-    days: Sequence[date],
+    request: Request,
     ids: set[str],
     incidents: Sequence[stored.Incident],
 ) -> tuple[Amendment, list[Report]]:
     """The changed file, and its results in real Soda, which show that the change is enough."""
     with target.opened() as (source, table):
         amendment = Amendment(target.file, source, table)
-        asked = Periods(target.file, source, table).covering(sorted(days), datetime.now(UTC))
+        asked = Periods(target.file, source, table).covering(sorted(request.days), datetime.now(UTC))
         for _ in range(ROUNDS):
-            reports = list(
-                map(amendment.without_former_levels, checker.reports(target, amendment.periods, asked))
-            )
-            if not (alarms := amendment.alarms_in(reports, ids)):
+            found = checker.reports(target, amendment.periods, asked, explain=request.write)
+            reports = list(map(amendment.without_former_levels, found))
+            if not (alarms := amendment.alarms_in(reports, ids, request.also)):
                 break
             amendment.let_pass(alarms)
         else:
@@ -137,7 +136,10 @@ def _accepted(
             and not amendment.ids.isdisjoint((i.check_id, *i.related))
         )
         others = sorted({period for incident in mine for period in incident.periods} - set(asked))
-        return amendment, [*reports, *(checker.reports(target, amendment.periods, others) if others else ())]
+        return amendment, [
+            *reports,
+            *(checker.reports(target, amendment.periods, others, explain=True) if others else ()),
+        ]
 
 
 def _recorded(

@@ -1,6 +1,6 @@
 """A checks file on its way to letting some periods pass."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -69,10 +69,13 @@ class Amendment:
         self._passed |= {(report.period, r.id) for r in report.results if r.outcome == "pass"}
         return replace(report, results=tuple(kept))
 
-    def alarms_in(self, reports: Sequence[Report], wanted: Collection[str]) -> dict[str, Alarms]:
+    def alarms_in(
+        self, reports: Sequence[Report], ids: Set[str], also: Mapping[date | None, Set[str]]
+    ) -> dict[str, Alarms]:
         """By id. A changed schema comes first and alone, as the other checks may depend on it."""
         found: dict[str, Alarms] = {}
         for report in reports:
+            wanted = ids | also.get(report.period, set())
             for result in report.results:
                 # With a check go those that its failure kept from being evaluated.
                 stranded = result.outcome == "error" and (report.period, result.id) in self._skipped

@@ -26,7 +26,7 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
         (one for one in alarms if not is_direct(one)), key=lambda one: not one.is_of_the_load
     ):
         home = next((cause for cause in direct if _follows_from(alarm, cause)), None)
-        if home is None and (alarm.is_of_the_load or (load and alarm.metric)):
+        if home is None and (alarm.is_of_the_load or (load and _may_follow_the_load(alarm))):
             home = load
         if home is None:
             home = next(
@@ -39,6 +39,12 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
     if any("earlier extract" in alarm.kind for alarm in load):
         causes, load = [], [*load, *chain(*causes)]
     return [sorted(cause, key=_telling) for cause in (load, *causes) if cause]
+
+
+def _may_follow_the_load(alarm: Alarm) -> bool:
+    """Other rows move any level, but make bad rows no more common."""
+    is_unexamined = isinstance(alarm.metric, Counting) and alarm.bad is None
+    return bool(alarm.metric) and not alarm.is_new and not is_unexamined
 
 
 def _subject(alarm: Alarm) -> set[str]:
@@ -60,7 +66,7 @@ def _share_a_fault(one: Alarm, other: Alarm) -> bool:
     """In the same column, or in the same rows, as when a join has lost its matches."""
     if _subject(one) & _subject(other) or (one.place and other.place and one.place.meets(other.place)):
         return True
-    if one.bad is None or other.bad is None:
+    if one.bad is None or other.bad is None or len(one.bad) != len(other.bad):
         return False
     return number((one.bad & other.bad).sum()) >= 0.8 * number((one.bad | other.bad).sum()) > 0
 

@@ -1,7 +1,7 @@
 """A period's results, with each alarm explained and those of one cause together."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import date
 from itertools import chain
@@ -16,6 +16,7 @@ from sodagen.common.text import as_plain_text
 from sodagen.errors import SodagenError
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import columns_read, metric_of
+from sodagen.generating.merging.schema import SchemaChange
 from sodagen.monitoring.explaining import loads, values
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.causes import by_cause, is_direct
@@ -38,19 +39,23 @@ def explained(results: Sequence[Result], judge: Judge, period: date | None) -> t
             alarms.append(_alarm(check, result, judge))
     if not alarms:
         return tuple(results)
-    window = Window(judge.periods, period)
-    try:
+    window, told = Window(judge.periods, period), dict[str, Result]()
+    with _costing_no_result(judge):
         _examine(alarms, window, judge)
-    except Exception as error:  # whatever goes wrong here, the results stand
+    with _costing_no_result(judge):
+        causes = _with_schema(by_cause(alarms), judge)
+        told = {alarm.result.id: _told(alarm, cause, window) for cause in causes for alarm in cause}
+    return tuple(told.get(result.id, result) for result in results)
+
+
+@contextmanager
+def _costing_no_result(judge: Judge) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
         remark(f"The alarms of {judge.periods.table} could not all be explained ({type(error).__name__}).")
         with suppress(SodagenError):
             judge.periods.source.reconnect()
-    told = {
-        alarm.result.id: _told(alarm, cause, window)
-        for cause in _with_schema(by_cause(alarms))
-        for alarm in cause
-    }
-    return tuple(told.get(result.id, result) for result in results)
 
 
 def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
@@ -147,14 +152,14 @@ def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
                 alarm.kind = as_plain_text("It looks as if {} and {} were swapped".format(*pair))
 
 
-def _with_schema(causes: list[list[Alarm]]) -> list[list[Alarm]]:
+def _with_schema(causes: list[list[Alarm]], judge: Judge) -> list[list[Alarm]]:
     """A column that is gone or has another type is the cause of what its checks then find."""
-    schema = next((cause for cause in causes if cause[0].check.kind == "schema"), None)
-    words = (schema[0].result.detail or "").replace(",", " ").replace(".", " ").split() if schema else []
-    theirs = [cause for cause in causes if any(name in words for alarm in cause for name in alarm.columns)]
-    if schema:
-        schema += chain(*theirs)
-    return [cause for cause in causes if cause not in theirs]
+    if not (schema := next((cause for cause in causes if cause[0].check.kind == "schema"), None)):
+        return causes
+    change = SchemaChange.of(judge.periods.file, judge.periods.source, judge.periods.table)
+    theirs = [cause for cause in causes if any(change.cause(alarm.columns) for alarm in cause)]
+    joined = sorted(chain(schema, *theirs), key=lambda alarm: alarm.result.outcome != "fail")
+    return [joined, *(cause for cause in causes if cause is not schema and cause not in theirs)]
 
 
 def _told(alarm: Alarm, cause: Sequence[Alarm], window: Window) -> Result:

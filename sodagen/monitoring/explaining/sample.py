@@ -1,5 +1,6 @@
 """Rows of the alarming period and of earlier ones, held in memory while an alarm is explained."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,13 +9,14 @@ import polars as pl
 
 from sodagen.common.rounding import plain_number
 from sodagen.common.text import as_plain_text
+from sodagen.formats.periods import Periods
 from sodagen.monitoring.explaining.window import Window
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
 from sodagen.profiling.stats import number
 from sodagen.settings.config import matches
 from sodagen.sources.base import DTYPES, for_profile
 from sodagen.sql.terms import Term, call, chained, numbered, sql
-from sodagen.table import Column, Type
+from sodagen.table import TEXTS, Column, Type
 
 MOST_COLUMNS, MOST_CELLS, MOST_OFFENDERS = 60, 1_200_000, 3000
 LONGEST_SHOWN = 60  # characters
@@ -30,6 +32,7 @@ class Sample:
     terms: Sequence[Term]  # further numbers: offences as 0 or 1, and the values that checks measure
     rows: pl.DataFrame  # `ago`, `weight`, the columns as c0, c1 and so on, and the terms as t0, t1
     is_personal: Callable[[str], bool]
+    is_whole: bool  # no row was left out
 
     @classmethod
     def take(
@@ -42,8 +45,7 @@ class Sample:
         is_personal: Callable[[str], bool],
     ) -> "Sample":
         """`sizes` has the periods' rows by lag, and `offences` how many rows meet each condition now."""
-        source, table = window.periods.source, window.periods.table
-        columns = _columns(table.columns, [*read, *window.segments], source.settings.exclude_columns)
+        source, columns = window.periods.source, _columns(window.periods, [*read, *window.segments])
         terms = list(dict.fromkeys((*map(as_flag, offences), *terms)))
         rate = min(1, MOST_CELLS / max(1, sum(sizes.values())) / (len(columns) + len(terms)))
         (rows, ago), weight = window.rows(sorted({0, *sizes})), sql("1")
@@ -54,7 +56,7 @@ class Sample:
             rows = rows.where(
                 chained("OR", (drawn, *(sql("{0} AND {1}", window.condition(0), one) for one in rare)))
             )
-            weight = sql("CASE WHEN {0} THEN {1} ELSE 0 END", drawn, round(1 / rate))
+            weight = sql("CASE WHEN {0} THEN {1} ELSE 0 END", drawn, 1 / rate)
         zone = source.settings.timezone.key
         values = [
             ago,
@@ -68,15 +70,18 @@ class Sample:
             **{f"t{n}": pl.Float64() for n in range(len(terms))},
         }
         frame = source.frame(rows.select(*numbered(values)), schema)
-        return cls(window, columns, terms, frame.with_columns(pl.col(pl.Float64).fill_nan(None)), is_personal)
+        return cls(
+            window,
+            columns,
+            terms,
+            frame.with_columns(pl.col(pl.Float64).fill_nan(None)),
+            is_personal,
+            rate == 1,
+        )
 
     @cached_property
     def is_now(self) -> pl.Series:
         return self.rows["ago"] == 0
-
-    @cached_property
-    def is_whole(self) -> bool:
-        return self.rows["weight"].max() == 1
 
     def of(self, term: Term) -> pl.Series:
         """Of a column, or of one of the terms."""
@@ -132,6 +137,7 @@ class Sample:
         if column not in self._shown:
             declared = self.window.periods.source.settings.public_columns
             looks = column in self.columns and looks_personal("value", self.of(column).filter(self.is_now))
+            looks = looks or (column in self.columns and looks_personal("value", self.of(column)))
             is_public = any(matches(column.name, name) for name in declared)
             self._shown[column] = not self.is_personal(column.name) and (is_public or not looks)
         return self._shown[column]
@@ -140,11 +146,18 @@ class Sample:
     def _shown(self) -> dict[Column, bool]:
         return {}
 
+    def _is_a_persons(self, column: Column, text: str) -> bool:
+        """A value that earlier periods lack is judged by itself, as it may have come from another column."""
+        if column not in self.columns or column.type not in (*TEXTS, Type.INTEGER):
+            return False
+        is_new = not (self.split(self.of(column))[1].cast(pl.String) == text).any()
+        return is_new and looks_personal("value", pl.Series([text]))
+
     def spelt(self, column: Column, value: object) -> str:
         if value is None:
             return "NULL"
         text = plain_number(value) if isinstance(value, float) else str(value)
-        if not self.may_show(column) or pl.Series([text]).str.contains(WITHIN_TEXT)[0]:
+        if not self.may_show(column) or re.search(WITHIN_TEXT, text) or self._is_a_persons(column, text):
             return "(hidden)"
         text = as_plain_text(f"'{text[:LONGEST_SHOWN]}{'…' * (len(text) > LONGEST_SHOWN)}'")
         return text if column.type in (Type.TEXT, Type.LABEL) else text[1:-1]
@@ -154,12 +167,22 @@ def as_flag(offence: Term) -> Term:
     return sql("CASE WHEN {0} THEN 1 ELSE 0 END", offence)
 
 
-def _columns(columns: Sequence[Column], read: Sequence[str], excluded: Sequence[str]) -> list[Column]:
-    """Those that the alarms read first, and fractions last, as they are no place."""
+def _columns(periods: Periods, read: Sequence[str]) -> list[Column]:
+    """Those that the alarms read first, and fractions last, as they are no place.
+
+    A column that was not profiled may be personal by a tag that nobody has looked up.
+    """
+    settings, known = periods.source.settings, periods.file.column_types()
+
+    def was_profiled(name: str) -> bool:
+        included = any(matches(name, one) for one in settings.include_columns or ["*"])
+        excluded = any(matches(name, one) for one in settings.exclude_columns)
+        return included and not excluded and (name in known or not known)
+
     usable = (
         c
-        for c in columns
-        if c.type is not Type.UNPARSED and not any(matches(c.name, one) for one in excluded)
+        for c in periods.table.columns
+        if c.type is not Type.UNPARSED and (c.name in read or was_profiled(c.name))
     )
     return sorted(usable, key=lambda c: (c.name not in read, c.type in (Type.FLOAT, Type.DECIMAL)))[
         :MOST_COLUMNS

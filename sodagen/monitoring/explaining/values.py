@@ -5,6 +5,7 @@ from math import inf
 
 import polars as pl
 
+from sodagen.calibration.evidence import counted
 from sodagen.checks.comparisons import SeenShare
 from sodagen.checks.members import MemberLevel, MemberShare
 from sodagen.checks.metrics import Counting, Invalid, Missing
@@ -149,7 +150,7 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
         )
     else:
         shown = [
-            f"{sample.spelt(column, value)} ({rows:,} row{'s' * (rows > 1)})"
+            sample.spelt(column, value) + f" ({counted(rows, 'row')})" * sample.is_whole
             for value, rows in counts.head(5).rows()
         ]
         alarm.what = f"Found {listed(shown, len(counts))}"

@@ -92,15 +92,13 @@ def of_incident(store: Store, id_: int) -> Details:
         return details_of(connection, incident)
 
 
-def alarmed_with(store: Store, incident: Incident) -> list[str]:
-    """The ids of its other checks, those that only warned too."""
+def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]]:
+    """For each of its periods, the ids of its cause's checks, those that only warned too."""
     with store.reading() as connection:
-        found = (
-            _cause_in(connection, run, incident)
-            for run in _failed_runs(connection, incident)
-            if run.is_latest
-        )
-        return sorted({*incident.related, *(result.id for cause in found for result in cause)})
+        return {
+            run.period: {result.id for result in _cause_in(connection, run, incident)}
+            for run in reversed(_failed_runs(connection, incident))
+        }
 
 
 def details_of(connection: sa.Connection, incident: Incident) -> Details:

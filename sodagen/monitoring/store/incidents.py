@@ -76,7 +76,7 @@ def follow_up(connection: sa.Connection, report: Report, accepted: Collection[st
         ids = [id_, *(incident.related or ())]
         if cause := next((causes[one] for one in ids if one in causes), None):
             news += _join(connection, incident, report, cause, ids)
-            known.update(ids, _failed(cause))
+            known.update(_failed(cause))
         elif by := _ending(
             incident, [by_id.get(one) for one in ids], RUNNING in by_id, not set(ids).isdisjoint(accepted)
         ):
@@ -161,7 +161,8 @@ def _join(
 ) -> Iterator[News]:
     result, related = cause[0], list(dict.fromkeys((*ids, *_failed(cause))))[1:]
     changes = {
-        "outcome": result.outcome,
+        # A warning ends an error, which must not end a failure by way of it.
+        "outcome": "fail" if known.outcome == "fail" else result.outcome,
         "related": related,
         "occurrences": known.occurrences + 1,
         "last_seen_at": now(),
@@ -171,7 +172,9 @@ def _join(
     spread = not connection.execute(sa.select(incident_periods).filter_by(**period)).first()
     if spread:
         connection.execute(incident_periods.insert().values(period))
-    if (spread or result.outcome != known.outcome) and not _is_muted(known.muted_until):
+    # Whoever muted it has not seen a check that fails for the first time.
+    has_grown = len(related) >= len(ids)
+    if has_grown or ((spread or result.outcome != known.outcome) and not _is_muted(known.muted_until)):
         yield News("fail", _line(cause, report, known.id, again=True))
 
 
