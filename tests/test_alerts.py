@@ -65,7 +65,7 @@ def test_one_message_a_run_no_repeat_and_nothing_secret(postgres, mail, hook, cl
     assert [code for code, *_ in said] == [1, 1] and len(mail[1]) == len(hook.requests) == 1
     body = hook.requests[0].body["message"]
     assert "FAIL email is an email address" in body and str(ago(1)) in body and "<!channel>" not in body
-    assert "WARN" not in body and "WARN" in mail[1][0].get_body().get_content()
+    assert "WARN" not in body and "checks alarm with it" in mail[1][0].get_body().get_content()
     (attachment,) = (part for part in mail[1][0].walk() if part.get_filename() == "report.xlsx")
     cells = [
         cell for row in openpyxl.load_workbook(BytesIO(attachment.get_content()))["Checks"] for cell in row

@@ -83,6 +83,11 @@ FAULTS = {
     "twice": (pl.concat([SALES, SALES.filter(TODAY)]), None, "the period was loaded twice"),
     "swapped": (swapped("amount", "weight"), None, "amount and weight were swapped"),
     "new value": (changed(SALES, "status", pl.lit("lost"), SOME), None, "Found 'lost'"),
+    "renamed": (
+        changed(SALES, "status", pl.lit("PAID"), TODAY & (pl.col("status") == "paid")),
+        None,
+        "'paid', which is gone",
+    ),
     "even cents": (changed(SALES, "amount", AMOUNT * 100, SOME), None, "spread evenly"),
     "even gaps": (changed(SALES, "weight", None, SOME), None, "spread evenly"),
     "even loss": (SALES.filter(~TODAY | SOME), None, "spread evenly"),
@@ -194,3 +199,13 @@ def test_a_quiet_day_is_no_cause_of_a_broken_rule():
         "Number of rows is as usual",
         "weight <= most",
     ]
+
+
+def test_a_number_that_was_copied_from_a_personal_column_is_not_shown():
+    rows = SALES.with_columns(salary=pl.col("sale_id") * 7 + 0.5)
+    sodagen.suite(rows.filter(~TODAY), dataset="t", no_llm=True).save("t.yml")
+    run = sodagen.run("t.yml", LAST, table=changed(rows, "amount", pl.col("salary"), HERE))
+    shown = f"{run} {run.to_dict()}".replace(",", "")
+    assert run.outcome == "fail" and not any(
+        f"{pay:.0f}"[:-1] in shown for pay in rows.filter(HERE)["salary"]
+    )

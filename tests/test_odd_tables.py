@@ -50,14 +50,14 @@ def test_all_null_and_constant(engine):
 def test_names_that_differ_only_in_case(postgres, capfd):
     frame = BASE.with_columns(Amount=pl.col("amount") * 1000)
     suite = postgres.generate(frame)
-    assert find(suite, "mean", "Amount").warn.low > 1000 > find(suite, "mean", "amount").warn.high
+    assert find(suite, "range", "Amount").metric.high > 1000 > find(suite, "range", "amount").metric.high
     assert alarms(postgres, suite) == {}
     # DuckDB cannot tell them apart, so in a file the second gets a suffix.
     for path in (Path("t.csv"), Path("t.parquet")):
         (frame.write_csv if path.suffix == ".csv" else frame.write_parquet)(path)
         for make in (sodagen.suite, sodagen.contract):
             found = make(path, no_llm=True)
-            assert find(found.suite, "mean", "Amount_1").warn.low > 1000
+            assert find(found.suite, "range", "Amount_1").metric.high > 1000
             assert sodagen.run(found.save("t.yml", force=True), LAST).outcome == "pass"
             assert "Amount is called Amount_1" in capfd.readouterr().err
 

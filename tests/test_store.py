@@ -171,7 +171,7 @@ def test_the_stores_page(store_url, cli, browse):
         record(ago(age), **{markup: "fail" if age == 3 else "warn" if age % 7 == 0 else "pass", "b": "pass"})
     assert cli("report", "--store", store_url, "-o", "page.html")[0] == 0
     page = browse("page.html")
-    assert page.locator(".tiles b").all_inner_texts() == ["1", "2", "3 and 1", "1"]
+    assert page.locator(".tiles b").all_inner_texts() == ["1", "2", "1", "1"]
     assert markup in page.inner_text("#incidents") and not page.locator("img").count()
     assert [page.locator(f"rect.{level}").count() for level in ("fail", "warn", "pass")] == [1, 3, 16]
     assert "fail: incident 1" in page.inner_text("#tables") and f"Period: {ago(3)}" in page.inner_text(
@@ -215,12 +215,32 @@ def test_a_new_cause_is_never_lost_in_an_open_incident():
     record_causes(ago(1), "a", "cb")
     assert [(one.check, one.related) for one in sodagen.incidents()] == [("a", ("b",)), ("c", ("b",))]
     sodagen.mute(1, date.today() + timedelta(9))
-    record_causes(LAST, "a")
-    record_causes(LAST, "ad")
-    assert rows("SELECT COUNT(*) FROM sodagen_alerts") == [(3,)]
+    record_causes(ago(3), "a")
+    record_causes(ago(4), "ad")
+    assert rows("SELECT COUNT(*) FROM sodagen_alerts WHERE level = 'fail'") == [(3,)]
 
 
 def test_an_error_does_not_let_a_warning_solve_a_failure():
     for outcome in ("fail", "error", "warn"):
         record(LAST, a=outcome)
     assert [one.outcome for one in sodagen.incidents()] == ["fail"]
+
+
+def test_a_fault_that_starts_anew_in_another_place_is_another_incident():
+    for age, store, since in (
+        (9, "north", None),
+        (5, "south", None),
+        (4, "east", "then"),
+        (2, "north", None),
+    ):
+        result = Result("a", "fail", place={"store": [store]}, since=since)
+        record_checks(
+            store_to_record_in(load_settings()), Report("t.yml", "file", "t", ago(age), (result,)), {}
+        )
+    assert [len(one.periods) for one in sodagen.incidents()] == [3, 1]
+
+
+def test_a_warning_goes_only_to_the_routes_that_take_warnings():
+    report = Report("t.yml", "file", "t", LAST, (Result("a", "warn"),))
+    record_checks(store_to_record_in(load_settings()), report, {"pager": "fail", "team": "warn"})
+    assert rows("SELECT route FROM sodagen_alerts") == [("team",)]

@@ -7,6 +7,7 @@ from sodagen.checks.measures import ROWS, History, Measure, Orphaned, Series
 from sodagen.checks.metrics import Direct, Unit
 from sodagen.checks.periods import Scope
 from sodagen.sql.terms import (
+    ALL,
     Raw,
     RowSet,
     Term,
@@ -75,6 +76,9 @@ class Undated(Opaque):
         rows = replace(scope, calendar=None).rows()
         share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)", count_where(self.lost))
         return rows.select(share) if self.percent else rows.where(self.lost).select(ROWS)
+
+    def failing_rows(self, rows: RowSet) -> Term:
+        return replace(rows, conditions=()).where(self.lost).select(ALL)
 
 
 @dataclass(frozen=True)

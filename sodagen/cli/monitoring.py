@@ -139,9 +139,10 @@ def _list(
 
 @incidents.command()
 @with_settings("Store")
-def show(context: typer.Context, incident: IncidentId, **options: Any) -> None:
+def show(context: typer.Context, incident: IncidentId, as_json: AsJson = False, **options: Any) -> None:
     """Say what broke and where, and how to recheck, accept or mute it."""
-    deliver(f"{sodagen.incident(incident, **options | context.obj)}\n")
+    found = sodagen.incident(incident, **options | context.obj)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
 
 
 @incidents.command()

@@ -39,6 +39,7 @@ class Result:
     figures: str | None = None  # the real figure, the usual one and the limits, in the data's own units
     explanation: str | None = None  # what broke, where and since when
     place: dict[str, list[str]] | None = None  # the columns and values in which it gathers
+    since: str | None = None  # the period since which it has alarmed, if that is an earlier one
     cause: str | None = None  # the id of the most telling alarm of the same fault, which may be its own
 
     def __post_init__(self) -> None:
@@ -136,9 +137,10 @@ class Report:
         for lead, *others in self.causes[:MOST_SHOWN]:
             yield f"  {lead.outcome.upper():5} {lead.in_words(self.rows)}"
             yield from (f"        {line}" for line in (lead.explanation, lead.query) if line)
-            yield from (
-                f"        Also {one.outcome.upper()}  {one.in_words(self.rows)}" for one in others[:MOST_ALSO]
-            )
+            for one in others[:MOST_ALSO]:
+                yield f"        Also {one.outcome.upper()}  {one.in_words(self.rows)}"
+                if one.place and one.place != lead.place and one.outcome == "fail":
+                    yield f"             {one.explanation}"
             if len(others) > MOST_ALSO:
                 yield f"        and {len(others) - MOST_ALSO:,} more of the same cause, which --json lists"
         if len(self.causes) > MOST_SHOWN:

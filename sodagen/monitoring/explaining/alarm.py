@@ -1,6 +1,7 @@
 """One alarm, and what has been found out about it."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 import polars as pl
 
@@ -29,6 +30,7 @@ class Alarm:
     where: str = ""
     kind: str = ""
     since: str = ""
+    began: date | None = None  # if before this period
     place: Place | None = None
     named: dict[str, list[str]] = field(default_factory=dict)  # the place's columns and shown values
     bad: pl.Series | None = None  # for each sampled row

@@ -10,8 +10,10 @@ from sodagen.checks.comparisons import Lagged
 from sodagen.checks.measures import ROWS
 from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Counting
-from sodagen.checks.outside import Opaque
+from sodagen.checks.outside import Opaque, Undated
+from sodagen.checks.summaries import Highest, Lowest, Span
 from sodagen.common.progress import remark
+from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import as_plain_text
 from sodagen.errors import SodagenError
 from sodagen.formats.parsed import ParsedCheck
@@ -21,10 +23,12 @@ from sodagen.monitoring.explaining import loads, values
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.causes import by_cause, is_direct
 from sodagen.monitoring.explaining.figures import aggregates_for, figures_of, layers
+from sodagen.monitoring.explaining.likeness import are_swapped
 from sodagen.monitoring.explaining.sample import Sample
 from sodagen.monitoring.explaining.window import Window
+from sodagen.monitoring.explaining.wording import listed
 from sodagen.monitoring.judging import Judge
-from sodagen.monitoring.results import Result
+from sodagen.monitoring.results import Result, limits_in_words
 from sodagen.sql.terms import ALL, RowSet, count_where
 
 MOST_EXPLAINED = 24  # alarms. The others are grouped by their columns alone
@@ -68,9 +72,13 @@ def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
         else columns_read(replace(check, filter=""), periods.table, periods.source.dialect.name)
     )
     columns = sorted(read, key=lambda name: name != result.column)
-    return Alarm(
+    alarm = Alarm(
         result, check, None if metric and isinstance(metric.base, Opaque) else metric, tuple(columns)
     )
+    if isinstance(metric, Undated) and result.value is not None:
+        limits = limits_in_words({"fail": result.fail_limit, "warn": result.warn_limit})
+        alarm.figures = f"{with_unit(readable(result.value), metric.unit)} in the whole table. {limits}"
+    return alarm
 
 
 def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
@@ -94,7 +102,8 @@ def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
 
 def _lasted(alarm: Alarm, window: Window) -> int:
     """For how many periods before this one it has alarmed."""
-    if alarm.since or not window.period or not window.periods.looks_at_period(alarm.check):
+    is_timeless = alarm.check.query and "${" not in alarm.check.query
+    if alarm.since or is_timeless or not window.period or not window.periods.looks_at_period(alarm.check):
         return 0
     lasted = 0
     while lasted < FURTHEST_BACK:
@@ -103,6 +112,7 @@ def _lasted(alarm: Alarm, window: Window) -> int:
             break
         lasted += 1
     if lasted:
+        alarm.began = window.before(lasted)
         alarm.since = (
             f"It has alarmed since {window.before(lasted)}{', or longer' * (lasted == FURTHEST_BACK)}"
         )
@@ -136,6 +146,11 @@ def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judg
             loads.explain(alarm, sample, like)
         elif sample.is_now.any():
             values.explain(alarm, sample)
+        # An extreme is one row's value, which may have come from a personal column.
+        if isinstance(alarm.base, Highest | Lowest | Span) and not all(
+            map(sample.may_show, sample.named(alarm.columns))
+        ):
+            alarm.result, alarm.figures, alarm.rows = replace(alarm.result, value=None), "", None
     _mark_swaps(alarms, sample)
     by_member = [(alarm, alarm.base) for alarm in alarms if isinstance(alarm.base, ByMember)]
     for alarm, metric in by_member[:MOST_FOLLOWED] if sample.is_now.any() else ():
@@ -145,7 +160,10 @@ def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judg
 def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
     own = [alarm for alarm in alarms if not alarm.is_of_the_load and not alarm.place and alarm.result.column]
     for column in sample.named(list(dict.fromkeys(alarm.columns[0] for alarm in own if alarm.columns))[:4]):
-        if other := next(values.swapped(sample, column), None):
+        others = (one for one in sample.columns if one != column)
+        if other := next(
+            (one for one in others if are_swapped(sample.halves(column), sample.halves(one))), None
+        ):
             pair = tuple(sorted((column.name, other.name)))
             for alarm in (one for one in own if one.columns[:1] in (pair[:1], pair[1:])):
                 alarm.at_fault, alarm.is_new = pair, True
@@ -158,6 +176,9 @@ def _with_schema(causes: list[list[Alarm]], judge: Judge) -> list[list[Alarm]]:
         return causes
     change = SchemaChange.of(judge.periods.file, judge.periods.source, judge.periods.table)
     theirs = [cause for cause in causes if any(change.cause(alarm.columns) for alarm in cause)]
+    known = judge.periods.file.column_types()
+    if change.gone and (new := [as_plain_text(c.name) for c in change.table.columns if c.name not in known]):
+        schema[0].what = f"New, and perhaps its new name: {listed(new)}"
     joined = sorted(chain(schema, *theirs), key=lambda alarm: alarm.result.outcome != "fail")
     return [joined, *(cause for cause in causes if cause is not schema and cause not in theirs)]
 
@@ -180,11 +201,13 @@ def _told(alarm: Alarm, cause: Sequence[Alarm], window: Window) -> Result:
     if alarm.rows and alarm.rows[1] and (alarm.rows[0] or not isinstance(alarm.base, Counting)):
         rows = RowSet(window.periods.table).where(window.condition(alarm.rows[0]), alarm.rows[1])
         query = window.periods.source.dialect.print(rows.select(ALL))
+        query = f"/* the rows of {window.before(alarm.rows[0])} */ {query}" if alarm.rows[0] else query
     return replace(
         alarm.result,
         figures=alarm.figures or None,
         explanation=alarm.explanation or None,
         place=alarm.named or None,
+        since=str(alarm.began) if alarm.began else None,
         cause=cause[0].result.id,
         query=query,
     )

@@ -1,6 +1,6 @@
 """An alarm's figure, its usual one and its limits, in the data's own units."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from statistics import median
 
@@ -11,7 +11,7 @@ from sodagen.checks.measures import ROWS
 from sodagen.checks.members import MemberShift
 from sodagen.checks.metrics import Counting, Derived, Direct, Metric, Percent, Rows
 from sodagen.checks.summaries import AverageLength, Highest, Lowest, Mean, Span, Summary, Total
-from sodagen.common.rounding import readable
+from sodagen.common.rounding import plain_number, readable
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.results import limits_in_words
 from sodagen.sql.terms import Term, count
@@ -68,10 +68,6 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     earlier = [
         real[lag] for lag in (relative.lags if relative else like if is_sum else real) if lag and lag in real
     ]
-    said = f"{readable(now)}% of {whole[0]:,.0f} rows" if share else WORDS[type(base)].format(readable(now))
-    said += f", usually {readable(median(earlier))}{unit}." if earlier else "."
-    if abs(judged - now) > 0.01 * abs(now):
-        said += f" With outliers capped, as the limits have it, {readable(judged)}."
     usual = median(earlier) if earlier else None
     bands = {
         level: _in_units(alarm.check.band(level), relative, value, judged, usual)
@@ -79,7 +75,22 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     }
     if isinstance(base, Rows):
         bands = {level: band and in_whole_rows(band) for level, band in bands.items()}
-    return f"{said} {limits_in_words({level: _limit(band, unit) for level, band in bands.items()})}".strip()
+    # Around a longitude, three digits would show all limits as one.
+    ends = {
+        judged,
+        *(end for band in bands.values() if band for end in (band.low, band.high) if end is not None),
+    }
+    spelt = (
+        readable
+        if len(set(map(readable, ends))) == len(ends)
+        else lambda one: plain_number(float(f"{one:.6g}"))
+    )
+    said = f"{spelt(now)}% of {whole[0]:,.0f} rows" if share else WORDS[type(base)].format(spelt(now))
+    said += "." if usual is None else f", usually {spelt(usual)}{unit}."
+    if abs(judged - now) > 0.01 * abs(now):
+        said += f" With outliers capped, as the limits have it, {spelt(judged)}."
+    limits = {level: _limit(band, unit, spelt) for level, band in bands.items()}
+    return f"{said} {limits_in_words(limits)}".strip()
 
 
 def _in_units(
@@ -96,9 +107,9 @@ def _in_units(
     return Band(*(None if end is None else max(0, end * base / 100 - pad) for end in (band.low, band.high)))
 
 
-def _limit(band: Band | None, unit: str) -> str | None:
+def _limit(band: Band | None, unit: str, spelt: Callable[[float], str]) -> str | None:
     low, high = (
-        (None if end is None else readable(end) + unit for end in (band.low, band.high))
+        (None if end is None else spelt(end) + unit for end in (band.low, band.high))
         if band
         else (None, None)
     )

@@ -19,7 +19,7 @@ from sodagen.common.rounding import readable
 from sodagen.common.text import as_plain_text
 from sodagen.monitoring.explaining import places, wording
 from sodagen.monitoring.explaining.alarm import Alarm
-from sodagen.monitoring.explaining.sample import AGO, TIME, Sample
+from sodagen.monitoring.explaining.sample import AGO, NOW, TIME, Sample
 from sodagen.monitoring.explaining.values import FEWEST_SPREAD, name_rows, settle
 from sodagen.monitoring.explaining.wording import listed, percent
 from sodagen.profiling.stats import number
@@ -56,7 +56,8 @@ def _duplicates(alarm: Alarm, sample: Sample) -> None:
     twice = keys.is_duplicated() & (key[0].is_not_null() | (len(key) > 1))
     if place := places.of_bad_rows(sample, twice, alarm.columns[:1] if len(key) == 1 else ()):
         settle(alarm, sample, place)
-        alarm.rows, alarm.where = None, f"In most of them {wording.in_words(sample, place)}"
+        there = percent(number(place.rows(sample).filter(twice & sample.is_now).mean()))
+        alarm.rows, alarm.where = None, f"In {there} of them {wording.in_words(sample, place)}"
     elif surplus < 0.45 * number(sample.is_now.sum()) and not name_rows(
         alarm, sample, twice & sample.is_now, ()
     ):
@@ -73,7 +74,7 @@ def _volume(alarm: Alarm, sample: Sample, like: list[int]) -> None:
         return sizes.get(0, 0), number(pl.Series([sizes.get(lag, 0.0) for lag in like]).median())
 
     now, usually = rows(sample.rows["weight"] > 0)
-    if not (place := places.of_volume(sample, like)):
+    if not (place := (stop := _after_the_last_row(sample)) or places.of_volume(sample, like)):
         if not isinstance(alarm.base, ByMember) and not 0.8 * usually < now < 1.25 * usually:
             alarm.where = wording.EVENLY
         return
@@ -81,16 +82,22 @@ def _volume(alarm: Alarm, sample: Sample, like: list[int]) -> None:
     settle(alarm, sample, place, lag=0 if there else like[0])
     found = f"there are {readable(there) if there else 'no'} rows, usually {max(1, usually_there):,.0f}"
     alarm.where = f"Where {wording.in_words(sample, place)}, {found}"
-    times = sample.cells.filter(pl.col("column") == TIME, AGO == 0)["value"].cast(pl.Int64)
-    if (
-        place.column == TIME
-        and sample.clock
-        and not there
-        and number(times.max()) < int(place.values[0] or 0)
-    ):
+    if stop and sample.clock:
         spelling = "at %H:%M" if sample.window.grain.days == 1 else "on %Y-%m-%d"
         last = sample.split(sample.of(sample.clock))[0].sort().tail(1).dt.to_string(spelling)[0]
         alarm.kind = f"It looks like a load that stopped {last}"
+
+
+def _after_the_last_row(sample: Sample) -> places.Place | None:
+    """The rest of the period, if nearly every earlier one had a good part of its rows then."""
+    time = pl.col("value").cast(pl.Int64)
+    cells = sample.cells.filter(pl.col("column") == TIME).drop_nulls("value")
+    later = time > time.filter(NOW).max()
+    cells = cells.with_columns(later=later).filter(~NOW)
+    shares = cells.group_by("ago").agg(pl.col("later").mean())["later"]
+    if len(shares) < 3 or number(shares.quantile(0.15)) < 0.05:
+        return None
+    return places.Place(TIME, tuple(map(str, cells.filter("later").select(time.unique().sort())["value"])), 0)
 
 
 def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 from sodagen.common.rounding import plain_number
 from sodagen.common.text import as_plain_text
 from sodagen.formats.periods import Periods
+from sodagen.monitoring.explaining.likeness import Halves, are_swapped, has_copies
 from sodagen.monitoring.explaining.window import Window
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
 from sodagen.profiling.stats import number
@@ -96,6 +97,9 @@ class Sample:
         """The filled ones: now, and before."""
         return values.filter(self.is_now).drop_nulls(), values.filter(~self.is_now).drop_nulls()
 
+    def halves(self, column: Column) -> Halves:
+        return self.split(self.of(column))
+
     def usual_count(self, values: pl.Series) -> float:
         """Of the filled ones in an earlier period, on the low side."""
         earlier = self.rows["ago"].filter(~self.is_now & values.is_not_null())
@@ -136,11 +140,23 @@ class Sample:
         """A fault can put personal values into any column, so today's are looked at too."""
         if column not in self._shown:
             declared = self.window.periods.source.settings.public_columns
-            looks = column in self.columns and looks_personal("value", self.of(column).filter(self.is_now))
-            looks = looks or (column in self.columns and looks_personal("value", self.of(column)))
             is_public = any(matches(column.name, name) for name in declared)
-            self._shown[column] = not self.is_personal(column.name) and (is_public or not looks)
+            looks = (
+                column in self.columns
+                and not is_public
+                and any(looks_personal("value", v) for v in self.halves(column))
+            )
+            self._shown[column] = not (self.is_personal(column.name) or looks or self._has_taken_in(column))
         return self._shown[column]
+
+    def _has_taken_in(self, column: Column) -> bool:
+        """The values of a personal column, by a wrong copy or a swap."""
+        return column in self.columns and any(
+            has_copies(self.of(column), self.of(other), self.is_now)
+            or are_swapped(self.halves(column), self.halves(other))
+            for other in self.columns
+            if self.is_personal(other.name)
+        )
 
     @cached_property
     def _shown(self) -> dict[Column, bool]:

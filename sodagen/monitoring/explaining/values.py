@@ -1,6 +1,6 @@
 """Alarms about a column's values: bad rows, levels, and columns that are stuck or swapped."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from math import inf
 
 import polars as pl
@@ -123,7 +123,7 @@ def name_rows(alarm: Alarm, sample: Sample, bad: pl.Series, own: Collection[str]
 
 
 def _with_size(sample: Sample, place: places.Place, share: float) -> str:
-    return f"{wording.in_words(sample, place)}, which is {percent(share)} of the rows"
+    return f"{wording.in_words(sample, place)}, which is {percent(share)} of all rows"
 
 
 def settle(
@@ -154,6 +154,14 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
             for value, rows in counts.head(5).rows()
         ]
         alarm.what = f"Found {listed(shown, len(counts))}"
+    now, before = sample.split(values)
+    gone = before.filter(~before.is_in(now.implode())).alias("value").value_counts()
+    replaced = gone.filter(pl.col("count") > 0.5 * len(before) * len(wrong) / len(now))
+    if not is_number and len(wrong) >= FEWEST_SPREAD and len(replaced) == 1:
+        alarm.kind = (
+            f"These rows seem to be those of {sample.spelt(column, replaced['value'][0])}, which is gone"
+        )
+        alarm.where = alarm.where if alarm.place else ""
     if is_number and len(wrong) > 2:
         usual = (
             values.filter(alarm.place.rows(sample) & ~sample.is_now)
@@ -270,25 +278,3 @@ def _conflicts(alarm: Alarm, sample: Sample, value: Column, key: Column) -> None
         pl.col("now") & was.over("key") & ~was.over("key", "value") & pl.col("value").is_not_null()
     )
     _bad_rows(alarm, sample, bad.to_series(), None)
-
-
-def swapped(sample: Sample, column: Column) -> Iterator[Column]:
-    """The columns that now look as it did, while it looks as they did."""
-    now, before = sample.split(sample.of(column))
-    for other in sample.columns if len(now) and len(before) else ():
-        theirs, their_before = sample.split(sample.of(other))
-        if other != column and theirs.dtype == now.dtype and len(theirs) and len(their_before):
-            crossed = _distance(now, their_before) + _distance(theirs, before)
-            if crossed < 0.6 * min(_distance(now, before), _distance(theirs, their_before)):
-                yield other
-
-
-def _distance(now: pl.Series, before: pl.Series) -> float:
-    """From 0 for the same values to 1 for wholly others."""
-    if now.dtype == pl.String or now.dtype == pl.Boolean:
-        return 1.02 - number(now.is_in(before.implode()).mean())
-    edges = (before.to_physical().quantile(share) for share in (0.1, 0.3, 0.5, 0.7, 0.9))
-    return 0.02 + max(
-        abs(number((now.to_physical() <= e).mean()) - number((before.to_physical() <= e).mean()))
-        for e in edges
-    )

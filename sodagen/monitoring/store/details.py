@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from typing import Any
 
@@ -56,7 +56,8 @@ class Details:
         if incident.outcome == "fail" and incident.check != RUNNING:
             steps["If it was fine"] = f"sodagen accept {incident.id}"
         until = now().date() + timedelta(7)
-        steps["To stop its alerts"] = f"sodagen incidents mute {incident.id} --until {until}"
+        if incident.state == "open":
+            steps["To stop its alerts"] = f"sodagen incidents mute {incident.id} --until {until}"
         return {} if incident.solved else steps
 
     @property
@@ -69,6 +70,14 @@ class Details:
         days, values, outcomes = zip(*self.history, strict=True)
         alarms = {place for place, outcome in enumerate(outcomes) if outcome != "pass"}
         return history_chart(list(enumerate(values)), days, bands, alarms)
+
+    def to_dict(self) -> dict[str, Any]:
+        alarms = [asdict(result) for cause in self.report.causes for result in cause]
+        return {
+            **(asdict(self.incident) if self.incident else {}),
+            "alarms": alarms,
+            "next_steps": self.next_steps,
+        }
 
     def _lines(self) -> Iterator[str]:
         if incident := self.incident:

@@ -67,14 +67,20 @@ def follow_up(connection: sa.Connection, report: Report, accepted: Collection[st
     found = sa.select(incidents).where(mine, own.file == report.file, own.data == report.data, ~own.solved)
     causes = {one.id: cause for cause in report.causes for one in cause if one.outcome != "warn"}
     news, known = list[News](), set[str]()
-    for incident in connection.execute(found.order_by(own.id)).all():
+    periods = sa.select(incident_periods.c.incident_id).filter_by(period=report.period, solved=False)
+    has_period = own.id.in_(periods).label("has_period")
+    for incident in connection.execute(
+        found.add_columns(has_period).order_by(has_period.desc(), own.id)
+    ).all():
         id_ = incident.check_id or _id_among(connection, incident, report)
         if result := by_id.get(id_):
             connection.execute(
                 incidents.update().filter_by(id=incident.id).values(check_id=id_, check_name=result.name)
             )
         ids = [id_, *(incident.related or ())]
-        if cause := next((causes[one] for one in ids if one in causes), None):
+        met = (causes[one] for one in ids if one in causes)
+        free = (one for one in met if known.isdisjoint(_failed(one)) and _may_be_the_same(incident, one[0]))
+        if cause := next(met if incident.has_period else free, None):
             news += _join(connection, incident, report, cause, ids)
             known.update(_failed(cause))
         elif by := _ending(
@@ -93,6 +99,14 @@ def follow_up(connection: sa.Connection, report: Report, accepted: Collection[st
 
 def _failed(cause: Sequence[Result]) -> list[str]:
     return [result.id for result in cause if result.outcome != "warn"]
+
+
+def _may_be_the_same(incident: Any, lead: Result) -> bool:
+    """A fault that starts anew in another place is another one, whatever checks it sets off."""
+    if lead.since or not (incident.place and lead.place):
+        return True
+    shared = (name for name in lead.place if name in incident.place)
+    return any(not lead.place[name] or set(lead.place[name]) & set(incident.place[name]) for name in shared)
 
 
 def _ending(
@@ -146,6 +160,7 @@ def _open(connection: sa.Connection, report: Report, cause: Sequence[Result]) ->
         check_name=result.name,
         outcome=result.outcome,
         related=_failed(cause)[1:],
+        place=result.place,
         occurrences=1,
         opened_at=now(),
         last_seen_at=now(),

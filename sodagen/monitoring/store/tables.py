@@ -68,7 +68,7 @@ incidents = sa.Table(
     sa.Column("muted_until", sa.Date),
     sa.Column("check_id", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
-    sa.Column("related", sa.JSON),
+    *(sa.Column(name, sa.JSON) for name in ("related", "place")),
     sa.Index("sodagen_incidents_by_table", "table_name", "solved"),
 )
 incident_periods = sa.Table(

@@ -16,4 +16,5 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("data", sa.Text, nullable=False, server_default=""))
     for column in ("unit", "figures", "explanation", "cause", "query"):
         op.add_column("sodagen_results", sa.Column(column, sa.Text))
-    op.add_column("sodagen_incidents", sa.Column("related", sa.JSON))
+    for column in ("related", "place"):
+        op.add_column("sodagen_incidents", sa.Column(column, sa.JSON))

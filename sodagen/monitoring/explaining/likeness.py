@@ -1,0 +1,37 @@
+"""Whether a column now holds what belongs in another."""
+
+from typing import TypeAlias
+
+import polars as pl
+
+from sodagen.profiling.stats import number
+
+Halves: TypeAlias = tuple[pl.Series, pl.Series]  # a column's filled values: now, and before
+
+
+def are_swapped(one: Halves, other: Halves) -> bool:
+    """Each looks now as the other did."""
+    (now, before), (theirs, their_before) = one, other
+    is_comparable = now.dtype == theirs.dtype or (now.dtype.is_numeric() and theirs.dtype.is_numeric())
+    if not is_comparable or not all(map(len, (*one, *other))):
+        return False
+    crossed = _distance(now, their_before) + _distance(theirs, before)
+    return crossed < 0.6 * min(_distance(now, before), _distance(theirs, their_before))
+
+
+def has_copies(one: pl.Series, other: pl.Series, is_now: pl.Series) -> bool:
+    """Whether far more rows than before have the same value in both."""
+    as_type = pl.Float64 if one.dtype.is_numeric() and other.dtype.is_numeric() else pl.String
+    same = (one.cast(as_type) == other.cast(as_type)).fill_null(False)
+    return number(same.filter(is_now).sum()) > 3 * number(same.filter(~is_now).mean()) * number(is_now.sum())
+
+
+def _distance(now: pl.Series, before: pl.Series) -> float:
+    """From 0 for the same values to 1 for wholly others."""
+    if now.dtype == pl.String or now.dtype == pl.Boolean:
+        return 1.02 - number(now.is_in(before.implode()).mean())
+    edges = (before.to_physical().quantile(share) for share in (0.1, 0.3, 0.5, 0.7, 0.9))
+    return 0.02 + max(
+        abs(number((now.to_physical() <= e).mean()) - number((before.to_physical() <= e).mean()))
+        for e in edges
+    )
