@@ -1,8 +1,9 @@
 """The one way through: plan, profile, advise, propose, calibrate, name."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from functools import partial
 
 from sodagen import tuning
 from sodagen.calibration.fitting import calibrate
@@ -10,21 +11,29 @@ from sodagen.calibration.naming import name_checks
 from sodagen.calibration.suite import Suite
 from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
+from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.checks.metrics import Invalid
 from sodagen.common.progress import quiet
 from sodagen.formats.state import State
 from sodagen.llm.advice import advise, changes_made
+from sodagen.llm.breakdown import with_what_matters
+from sodagen.llm.documented import stated_rules
+from sodagen.llm.patterns import judged
+from sodagen.llm.personal import with_personal
+from sodagen.llm.questions import LABELS, QUESTIONS
 from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
-from sodagen.profiling.problems import find_problems
+from sodagen.profiling.privacy.detection import declared_privacy
+from sodagen.profiling.problems import broken_claims, find_problems
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.sampling import make_profile
-from sodagen.profiling.segments import with_breakdown
-from sodagen.rules import propose
+from sodagen.rules import nearly_true, propose
 from sodagen.rules.custom.applying import under_house_rules, with_severities
+from sodagen.rules.custom.documented import in_words, with_documented
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -35,21 +44,34 @@ def plan_table(source: Source, table: Table) -> Plan:
     return make_plan(source, table, look_up(table, source.settings), source.settings)
 
 
-def profile_table(source: Source, table: Table, tagged: Collection[str] = ()) -> Profile:
-    """`tagged` has the columns that a catalog has called personal before."""
-    settings = source.settings
-    entry = look_up(table, settings)
+def session_for(source: Source, kept: State | None = None) -> Session:
+    """What a checks file has `kept` of the model's answers is not asked again."""
+    return Session(source.settings, kept.answers if kept else {}, source.release)
+
+
+def profile_table(
+    source: Source, table: Table, tagged: Collection[str] = (), session: Session | None = None
+) -> Profile:
+    """`tagged` has the columns that a catalog or the model has called personal before."""
+    entry = look_up(table, source.settings)
+    return profile_planned(source, make_plan(source, table, entry, source.settings), entry, tagged, session)
+
+
+def profile_planned(
+    source: Source, plan: Plan, entry: Entry, tagged: Collection[str], session: Session | None
+) -> Profile:
+    if session:
+        entry = with_personal(entry, plan, declared_privacy(plan.scope.table, source.settings), session)
     columns = {
         name: replace(said, personal=said.personal or name in tagged) for name, said in entry.columns.items()
     }
-    entry = replace(entry, columns=columns)
-    return make_profile(source, make_plan(source, table, entry, settings), entry, settings)
+    return make_profile(source, plan, replace(entry, columns=columns), source.settings)
 
 
-def build_suite(source: Source, measured: Profile, kept: State | None = None) -> Suite:
-    """What a checks file has `kept` of the model's answers is not asked again."""
-    kept, session = kept or State(), Session(source.settings)
+def build_suite(source: Source, measured: Profile, session: Session, kept: State | None = None) -> Suite:
+    kept = kept or State()
     suite, avoided = _fitted(source, measured, kept, session), set(source.settings.exclude_dates)
+    session.tell_failures()
     for _ in range(MOST_REFITS):
         avoided |= suite.calibration.past.excluded | suite.calibration.excluded_periods.keys()
         if not _learned_from_broken_periods(measured, suite) or not (
@@ -59,7 +81,7 @@ def build_suite(source: Source, measured: Profile, kept: State | None = None) ->
         entry = Entry({column.name: column.entry for column in measured.columns}, measured.keys)
         # What only the broken periods show to be personal is so all the same.
         settings = source.settings.model_copy(update={"personal_columns": tuple(sorted(suite.personal))})
-        kept = kept.model_copy(update={"answers": suite.answers, "rules": suite.statements})
+        kept = kept.model_copy(update={"rules": suite.statements})
         with quiet():
             measured = make_profile(source, plan, entry, settings)
             suite = _fitted(source, measured, kept, session)
@@ -83,30 +105,53 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
     )
 
 
+def _proposed(profile: Profile, session: Session, settings: Settings) -> list[Proposal]:
+    proposed = propose(profile)
+    if session.may_answer:
+        nearly = nearly_true(profile, proposed)
+        # Whoever gave a check a severity has confirmed it.
+        mined = [c for c in (*proposed, *nearly) if len(c.columns) > 1 and c.id not in settings.severities]
+        sentences = {check.id: check.name for check in name_checks(mined, profile.columns, "en", "period")}
+        proposed = judged(profile.plan.scope.table.name, proposed, nearly, sentences, session)
+    return with_documented(
+        proposed, stated_rules(profile, session, partial(in_words, profile=profile)), profile
+    )
+
+
 def _fitted(source: Source, measured: Profile, kept: State, session: Session) -> Suite:
     settings, plan, statements = source.settings, measured.plan, dict[str, Statement]()
-    advised, answers = advise(measured, session, kept.answers)
-    profile = with_breakdown(advised, settings)
+    profile = with_what_matters(advise(measured, session, QUESTIONS), settings, session)
 
-    def understood(sentence: str) -> tuple[Statement, bool]:
+    def understood(sentence: str) -> Iterator[tuple[Statement, bool]]:
         known = kept.rules.get(sentence)
-        statements[sentence], sure = (known, True) if known else interpret(sentence, measured, session)
-        return statements[sentence], sure
+        for statement, sure in [(known, True)] if known else interpret(sentence, profile, session):
+            statements[sentence] = statement  # the last one that is tried is the one that holds
+            yield statement, sure
 
-    proposed = propose(profile)
+    proposed = _proposed(profile, session, settings)
     candidates = under_house_rules(proposed, source, profile, understood, kept.wrote)
     calibration = calibrate(source, profile, candidates, kept.wrote)
     names = [*(column.name for column in plan.scope.table.columns), *(check.id for check in candidates)]
-    checks = with_severities(calibration.checks, names, settings)
-    grain = str(plan.grain or "table")
+    checks, grain = with_severities(calibration.checks, names, settings), str(plan.grain or "table")
+    labelled = advise(profile, session, LABELS, settings.language)
+    claims = name_checks(
+        [c for c in candidates if c.is_claim and c.id in calibration.trials], profile.columns, "en", grain
+    )
+    problems = (
+        *broken_claims((check, calibration.trials[check.id].kept) for check in claims),
+        *find_problems(profile, checks, calibration.excluded_periods),
+    )
+    changed = changes_made(measured, labelled)
     return Suite(
         plan=plan,
-        checks=name_checks(checks, profile.columns, settings.language, grain),
+        checks=name_checks(checks, labelled.columns, settings.language, grain),
         calibration=calibration,
         sample=profile,
-        problems=tuple(find_problems(profile, checks, calibration.excluded_periods)),
-        advice=changes_made(measured, profile),
-        answers=answers,
+        problems=problems,
+        advice={
+            name: changed.get(name, {}) | session.changes.get(name, {}) for name in changed | session.changes
+        },
+        answers=dict(session.answers),
         statements=statements,
         settings=settings,
         ruled_out=frozenset(check.id for check in proposed) - {check.id for check in candidates},

@@ -44,6 +44,7 @@ SAMPLED_MARGIN_FACTOR = 1.2  # a sample has shown less of the tails
 
 # Mining relations
 BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and still hold as a rule
+NEARLY = 0.03  # of the rows may break one that the model knows to be true by nature
 
 # Bands
 DEVIATIONS = 5  # from which a period, or a change of level, stands apart from the rest

@@ -14,6 +14,12 @@ def question_of(schema):
         "list_is": "values",
         "format": "format",
         "label": "name",
+        "private": "personal",
+        "holds": "pattern",
+        "stands_for_unknown": "sentinel",
+        "stated": "documented",
+        "column": "breakdown",
+        "rule": "rule",
     }
     return next((keys[key] for key in schema["properties"] if key in keys), "other")
 
@@ -24,6 +30,8 @@ def ollama(reply, tags=TAGS):
     def answer(request):
         if request.path == "/api/tags":
             return tags
+        if not request.body["messages"]:
+            return {"model": "llama3.1:8b", "message": {"role": "assistant"}, "done_reason": "load"}
         schema = request.body["format"]
         content = reply(question_of(schema), request.body["messages"][-1]["content"], schema)
         if isinstance(content, tuple):
@@ -51,4 +59,4 @@ def picking(place):
 
 
 def chats(server):
-    return [request.body for request in server.requests if request.body]
+    return [request.body for request in server.requests if request.body and request.body["messages"]]

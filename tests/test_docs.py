@@ -13,8 +13,7 @@ from fake_models import ollama, picking
 from references import command_reference, commands
 
 import sodagen
-from sodagen import rules, sources
-from sodagen.llm import advice as llm
+from sodagen import pipeline, rules, sources
 from sodagen.monitoring.alerts import routes_of
 from sodagen.settings.config import sections
 from sodagen.settings.loading import load_settings
@@ -110,10 +109,13 @@ def test_a_rule_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
         exec(block, vars(added))
     monkeypatch.setitem(sys.modules, added.__name__, added)
     monkeypatch.setattr(rules, "RULES", (*rules.RULES, added.no_tabs))
-    monkeypatch.setattr(llm, "QUESTIONS", (added.QUESTION,))
+    monkeypatch.setattr(pipeline, "QUESTIONS", (added.QUESTION,))
     monkeypatch.setitem(sources.ENGINES, "memory", ("memory", "MemorySource"))
     Path("optional.jinja").write_text("May {{ column }} be empty? {{ missing }}")
-    monkeypatch.setenv("OLLAMA_HOST", http(ollama(picking(1))).url)
+    monkeypatch.setenv(
+        "OLLAMA_HOST",
+        http(ollama(lambda question, *rest: picking(question != "personal")(question, *rest))).url,
+    )
     found = sodagen.suite("orders", source="memory://", prompts=".")
     assert "status has no tabs" in found.yaml and found.suite.advice["sku"] == {"required": "is optional"}
 

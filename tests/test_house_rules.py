@@ -5,7 +5,6 @@ import jsonschema
 import polars as pl
 import pytest
 import yaml
-from fake_models import chats, ollama
 from tables import LAST, around, build, changed, counter, daily, find, one_of
 
 import sodagen
@@ -35,22 +34,6 @@ def configure(text):
 
 def stated(suite):
     return [check for check in suite.checks if check.origin == "person"]
-
-
-@pytest.fixture
-def model(http, monkeypatch):
-    """Takes the first reading that it is offered."""
-
-    def reply(question, prompt, schema):
-        if "english" in schema.get("properties", ()):
-            return {"english": {"возраст": "age"}.get(json.loads(prompt), "salary")}
-        if "rule" not in schema["properties"]:
-            return {}
-        first = schema["properties"]["rule"]["anyOf"][0]
-        return {"rule": {name: field["enum"][0] for name, field in first["properties"].items()}}
-
-    monkeypatch.setenv("OLLAMA_HOST", (server := http(ollama(reply))).url)
-    return server
 
 
 def test_a_rule_in_sql_needs_no_model_and_runs_in_soda(engine, capfd):
@@ -87,7 +70,7 @@ def test_a_rule_in_sql_needs_no_model_and_runs_in_soda(engine, capfd):
         ("fee", "not a condition"),
         ("fee > 'abc'", "refused a query"),
         ("1 = 1", "names no column"),
-        ("activation is never before registration", "needs the model, which is switched off"),
+        ("users are activated within 3 days", "A model could read more"),
     ],
 )
 def test_a_rule_is_refused_with_its_reason(rule, message):
@@ -100,84 +83,6 @@ def test_a_rule_that_is_often_broken_is_not_red_from_the_start_unless_asked():
     assert check.name == "age < 78, with few exceptions" and check.warn.high > 3
     (check,) = stated(build(USERS, rules=[{"rule": "age < 78", "severity": "fail", "name": "Not {too} old"}]))
     assert (check.name, check.warn, check.fail.high) == ("Not {too} old", None, 0)
-
-
-SENTENCES = {
-    "activation is never before registration": "activation is not before registration",
-    "the fee must not exceed 1,000": "fee is at most 1000",
-    "the fee is never negative": "fee is at least 0",
-    "возраст от 18 до 120": "age is between 18 and 120",
-    'plan is trial, paid or "it\'s free"': "plan is one of “paid”, “trial”, “it's free”",
-    "every user has an email": "email is filled in",
-    "user id never repeats": "user_id is unique",
-    "email is a valid email": "email is an email address",
-    "if the plan is paid, the card is required": "card is filled in when plan is one of “paid”",
-    "card is empty unless the plan is paid": "card is empty when plan is none of “paid”",
-    "registration is after 2020-01-01": "registration is after 2020-01-01",
-}
-
-
-def test_sentences_are_said_back_and_run_in_soda(model, duck, capfd):
-    duck.load(USERS)
-    suite = sodagen.suite(duck.table, rules=list(SENTENCES), **duck.options).suite
-    assert sorted(check.name for check in stated(suite)) == sorted(
-        said.replace("“paid”, “trial”", "“{}”, “{}”".format(*USERS["plan"].value_counts(sort=True)["plan"]))
-        for said in SENTENCES.values()
-    )
-    assert "is read as “activation is not before registration”: 0 of" in capfd.readouterr().err
-    assert duck.alarms(suite, LAST) == {}
-    duck.load(changed(USERS, "card", None, TODAY))
-    assert duck.alarms(suite, LAST)["card is filled in when plan is one of “paid”"] == "fail"
-
-
-@pytest.mark.parametrize(
-    ("sentence", "message"),
-    [
-        (
-            "activation is always before registration",
-            "was read as “activation is before registration”, and 9",
-        ),
-        ("the average fee is over 40", "is not one rule on a row"),
-        ("rich users have a card", "was read as “card is filled in”, and"),
-        ("last_name_2 is required", "names no column"),
-        ("the salary is positive", "names no column"),
-        ("зарплата больше нуля", "names no column"),
-        ("age is required and unique and below 5", "is not one rule"),
-        ("a card is required only if the plan is paid", "which way the condition goes"),
-    ],
-)
-def test_a_sentence_is_refused_rather_than_guessed(model, sentence, message):
-    with pytest.raises(sodagen.InputError, match=message):
-        sodagen.suite(USERS, rule=sentence)
-
-
-def test_a_listed_value_that_the_data_lacks_is_not_dropped(model):
-    (check,) = stated(sodagen.suite(USERS, rule="plan is free, trial, paid or Gold").suite)
-    assert check.name.endswith("“free”, “Gold”") and "“trial”" in check.name
-
-
-def test_a_model_that_flips_the_operator_is_not_believed(http, monkeypatch):
-    flipped = {"column": "fee", "must_be": "greater_than", "other_column": None, "values": ["0"]}
-    monkeypatch.setenv("OLLAMA_HOST", http(ollama(lambda *_: {"rule": flipped})).url)
-    with pytest.raises(sodagen.InputError, match="does not agree with its words"):
-        sodagen.suite(USERS, rule="the fee is never negative")
-
-
-def test_a_rule_once_understood_needs_no_model_again(model):
-    (path,) = sodagen.suite(USERS, rule="the fee is never negative").save("users.yml")
-    asked = len(chats(model))
-    again = sodagen.suite(USERS, into=path, no_llm=True, cache_dir="empty")
-    assert again.yaml == path.read_text() and "fee is at least 0" in again.yaml and len(chats(model)) == asked
-
-
-def test_a_real_model_fills_a_rule(real_model):
-    suite = sodagen.suite(
-        USERS.select("day", "activation", "registration"),
-        rule="activation is never before registration",
-        model_url=real_model,
-        require_llm=True,
-    )
-    assert [check.name for check in stated(suite.suite)] == ["activation is not before registration"]
 
 
 def test_columns_and_families_can_be_chosen():

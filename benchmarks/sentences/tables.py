@@ -50,5 +50,33 @@ def delivery(rng, n, day):
     }
 
 
+def invoice(rng, n, day):
+    status, channel = rng.choices(["open", "paid", "cancelled"], [3, 6, 1])[0], rng.choice(["web", "store"])
+    quantity, price = rng.randint(1, 20), rng.randint(5, 160) / 2
+    discount = rng.randint(0, 2) * (channel == "web")
+    net = quantity * price - discount
+    return {
+        "invoice_no": 7000 + n,
+        "order_date": day,
+        "ship_date": None if status == "cancelled" else day + timedelta(rng.randint(0, 3)),
+        "due_date": day + timedelta(30),
+        "status": status,
+        "channel": channel,
+        "region": rng.choice(["north", "south", "west"]),
+        "quantity": quantity,
+        "unit_price": price,
+        "discount": discount,
+        "net": net,
+        "tax": round(net * 0.2, 2),
+        "total": round(net * 1.2, 2),
+        "tracking_code": f"TR{n:06}" if channel == "web" and status != "cancelled" else None,
+    }
+
+
 def tables():
-    return {"subscribers": rows(subscriber), "доставки": rows(delivery), "orders": make_orders()}
+    return {
+        "subscribers": rows(subscriber),
+        "доставки": rows(delivery),
+        "invoices": rows(invoice),
+        "orders": make_orders(),
+    }

@@ -63,7 +63,7 @@ class Suite:
         yield from self.alerts()
         yield from self.remarks()
         if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
-            yield f"The model shortened the names for: {', '.join(relabelled)}."
+            yield f"The model wrote the labels for: {', '.join(relabelled)}."
         if (replay := self.calibration.replay).periods and calendar:
             yield (
                 f"Refitted on earlier {calendar.grain}s alone, "

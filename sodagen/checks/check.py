@@ -189,6 +189,9 @@ class Proposal(Check):
     extra: bool = False  # kept only while the suite is short
     origin: Origin = Origin.RULES
     what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
+    is_claim: bool = (
+        False  # somebody holds it true, so the rows that break it are reported, even if it is dropped
+    )
     tolerant: bool = False  # an invariant that lets a few rows off
     evidence: str = ""
 

@@ -16,6 +16,7 @@ SIGNS: dict[Test, str] = {
     "equal_to": "=",
     "different_from": "<>",
 }
+OPERATORS = tuple("+-*/()")
 
 
 class Claim(BaseModel):
@@ -27,15 +28,27 @@ class Claim(BaseModel):
     must_be: Test
     other_column: str | None = None
     values: tuple[str, ...] = ()  # numbers, ISO dates, categories or a format's name
+    formula: tuple[
+        str | float, ...
+    ] = ()  # in place of both: columns, numbers and OPERATORS, as they are read
+    gap_in: Literal["minutes", "hours", "days"] | None = None  # the values are the time since `other_column`
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return (self.column, self.other_column) if self.other_column else (self.column,)
+        read = (part for part in self.formula if isinstance(part, str) and part not in OPERATORS)
+        return tuple(dict.fromkeys((self.column, *filter(None, [self.other_column]), *read)))
 
 
 class Statement(Claim):
     when: Claim | None = None
+    and_when: Claim | None = None
+
+    @property
+    def conditions(self) -> list[Claim]:
+        return [claim for claim in (self.when, self.and_when) if claim]
 
     @property
     def all_columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.columns, *(self.when.columns if self.when else ()))))
+        return tuple(
+            dict.fromkeys((*self.columns, *(name for claim in self.conditions for name in claim.columns)))
+        )

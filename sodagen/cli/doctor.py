@@ -78,9 +78,9 @@ def _model(settings: Settings) -> tuple[bool, str]:
         "required": ["ok"],
         "additionalProperties": False,
     }
-    backends.connect(settings).ask(
-        [{"role": "user", "content": 'Answer {"ok": true}.'}], schema, settings.model_seconds
-    )
+    backend = backends.connect(settings)
+    backend.load()
+    backend.ask([{"role": "user", "content": 'Answer {"ok": true}.'}], schema, settings.model_seconds)
     return True, f"{'The server at SODAGEN_MODEL_URL' if settings.model_url else settings.model} answers."
 
 

@@ -37,7 +37,7 @@ class State(BaseModel):
     options: dict[str, Any] = {}  # given once, and in force until given anew
     others: dict[str, str] = {}  # each further table that checks read, and its file or full name
     personal: list[str] = []  # columns
-    tagged: list[str] = []  # those that a catalog calls personal, for when it is not at hand
+    tagged: list[str] = []  # those that a catalog or the model calls personal, for when neither is at hand
     fit: str = ""  # a digest of the settings that shape thresholds
     apart: bool = False  # the file has a filter of its own, which our checks must not depend on
     rules: dict[str, Statement] = {}  # sentences, as they were understood

@@ -19,7 +19,7 @@ from sodagen.generating.generated import Generated
 from sodagen.generating.memory import remembered, state_of, with_period
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.merge import merge, stamped
-from sodagen.generating.references import Key, find_references
+from sodagen.generating.references import Key, find_references, natural_ones
 from sodagen.generating.shown import values_shown
 from sodagen.settings.loading import given_options
 from sodagen.sources.base import Source
@@ -66,13 +66,14 @@ def _generated(
         if olds:
             _refuse_another_tables(olds[0], found)
         source.settings = with_period(source.settings, found, kept)
-        profile = pipeline.profile_table(source, found, kept.tagged)
-        if references := find_references(source, profile, keys):
+        session = pipeline.session_for(source, kept)
+        profile = pipeline.profile_table(source, found, kept.tagged, session)
+        if references := natural_ones(find_references(source, profile, keys), found, session):
             given["references"] = [*given.get("references", ()), *references]
             source.settings = source.settings.model_copy(
                 update={"references": (*source.settings.references, *references)}
             )
-        suite = pipeline.build_suite(source, profile, kept)
+        suite = pipeline.build_suite(source, profile, session, kept)
         state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
         state.wrote = {id_: stamp for id_, stamp in state.wrote.items() if id_ not in restored}
         changes = Changes()

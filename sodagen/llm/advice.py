@@ -1,57 +1,41 @@
 """The model advises on meaning; the data has the last word."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
 
-from pydantic import ValidationError
+from sodagen.llm.question import Question, common_facts, key_of
+from sodagen.llm.session import Ask, Session
+from sodagen.profiling.profile import Profile
 
-from sodagen.common.progress import remark, steps
-from sodagen.llm.question import common_facts
-from sodagen.llm.questions import QUESTIONS
-from sodagen.llm.session import Session
-from sodagen.profiling.profile import ColumnProfile, Profile
+LABELS, LANGUAGES = ("name", "expand"), {"en": "English", "ru": "Russian"}
 
 
-def advise(profile: Profile, session: Session, kept: Mapping[str, Any]) -> tuple[Profile, dict[str, Any]]:
-    """The profile with the model's answers where the data left a question open, and those answers."""
-    if session.switched_off and not kept:
-        return profile, {}
-    table, answers = profile.plan.scope.table.name, {}
-    columns = {column.name: column for column in profile.columns}
-    # One question at a time for all columns, so that the server reuses the start of the prompt.
-    for question in QUESTIONS:
-        asked = (
-            columns[column.name]
-            for column in (profile.columns if question.name == "name" else profile.checked)
-        )
-        for column in steps(
-            [column for column in asked if question.is_open(column)], f"Asking about {question.name}"
-        ):
-            key, reply = _key(question.name, column), None
-            with suppress(KeyError, ValidationError):
-                reply = question.reply.model_validate(kept[key])
-            if not reply and not session.switched_off:
-                reply = session.ask(
-                    question.name, common_facts(table, column) | question.facts(column), question.reply
-                )
-            if reply:
-                columns[column.name], answers[key] = question.apply(column, reply), reply.model_dump()
-    if session.failures:
-        remark(
-            f"Rules answered {len(session.failures)} of {session.asked} questions for the model: "
-            f"{session.failures[-1]}."
-        )
+def advise(
+    profile: Profile, session: Session, questions: Sequence[Question[Any]], language: str = "en"
+) -> Profile:
+    """The profile with the model's answers where the data left a question open."""
+    table, columns = profile.plan.scope.table.name, {column.name: column for column in profile.columns}
+    for question in questions if session.may_answer else ():
+        own = profile.columns if question.name in LABELS else profile.checked
+        asked = [columns[column.name] for column in own if question.is_open(columns[column.name])]
+        spoken = {"language": LANGUAGES[language]} if question.name == "expand" else {}
+        asks = [
+            Ask(
+                key_of(
+                    c.name,
+                    question.name,
+                    c.entry.description + " personal" * c.personal + "".join(spoken.values()),
+                ),
+                common_facts(table, c) | question.facts(c) | spoken,
+                question.choices(c),
+            )
+            for c in asked
+        ]
+        for column, reply in zip(asked, session.ask_each(question.name, asks, question.reply), strict=True):
+            columns[column.name] = question.apply(column, reply) if reply else column
     clock = columns[profile.clock.name] if profile.clock else None
-    return replace(profile, columns=tuple(columns.values()), clock=clock), answers
-
-
-def _key(question: str, column: ColumnProfile) -> str:
-    """An answer holds until the column's description changes, or the column turns out to be personal."""
-    known = column.entry.description + " personal" * column.personal
-    return f"{column.name} {question} {sha256(known.encode()).hexdigest()[:4] if known else ''}".rstrip()
+    return replace(profile, columns=tuple(columns.values()), clock=clock)
 
 
 def changes_made(before: Profile, after: Profile) -> dict[str, dict[str, str]]:
@@ -68,6 +52,7 @@ def changes_made(before: Profile, after: Profile) -> dict[str, dict[str, str]]:
             "junk": "has junk among its values",
             "format": f"is {meaning.format.en}" if meaning.format else "has no known format",
             "sentinels": "has a number that stands for NULL",
+            "matters": "matters most to the table's owner",
             "label": f"is called “{new.entry.title}”",
         }
         if meaning.from_model:

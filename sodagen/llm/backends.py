@@ -1,8 +1,10 @@
 """Ollama, and any server that speaks OpenAI's chat protocol."""
 
 import re
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+import time
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import Any, Protocol, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 import httpx
@@ -12,13 +14,19 @@ from sodagen.errors import InputError, ModelError, ModelUnavailable
 from sodagen.settings.model import Settings
 
 Message: TypeAlias = dict[str, str]
+Result = TypeVar("Result")
 LONGEST_REPLY = 1_000_000
 MOST_TOKENS = 160
 CONTEXT = 4096  # one value, as Ollama reloads the model when it changes
-PROBE_SECONDS = 3
+PROBE_SECONDS, LOAD_SECONDS = 3, 900
+NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+BUSY, MOST_TRIES = (429, 503), 5
 
 
 class Backend(Protocol):
+    def load(self) -> None:
+        """Waits until the model is in memory."""
+
     def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
         """The reply's text. Raises ModelError and nothing else."""
 
@@ -36,20 +44,36 @@ def _cloud(settings: Settings) -> ModelUnavailable:
     )
 
 
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", error), "status_code", None)
+
+
 def _failure(error: Exception) -> ModelError:
     """Servers can echo the prompt in an error, so only its kind is told."""
     if isinstance(error, httpx.TimeoutException):
         return ModelError("it did not answer in time")
     if isinstance(error, ConnectionError | httpx.ConnectError):
         return ModelUnavailable("the connection to its server was lost")
-    status = getattr(error, "status_code", None) or getattr(
-        getattr(error, "response", None), "status_code", None
-    )
-    if status in (401, 403, 404):
+    if (status := _status(error)) in (401, 403, 404):
         return ModelUnavailable(
             f"its server answered {status}; check SODAGEN_MODEL, its address and SODAGEN_MODEL_KEY"
         )
     return ModelError(f"its server answered {status}" if status else "its reply was garbled")
+
+
+def _patiently(call: Callable[[float], Result], seconds: float) -> Result:
+    """`call` takes the seconds that are left. It is tried again while the server says that it is busy."""
+    deadline = time.monotonic() + seconds
+    for tries in count(1):
+        try:
+            return call(max(0.1, deadline - time.monotonic()))
+        except Exception as error:  # Ollama's client raises errors of six unrelated families
+            asked = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
+            pause = int(asked) if asked.isdecimal() else 2**tries / 4
+            if _status(error) not in BUSY or tries == MOST_TRIES or time.monotonic() + pause > deadline:
+                raise _failure(error) from None
+            time.sleep(pause)
+    raise AssertionError
 
 
 def ollama_address(host: str | None) -> str:
@@ -82,67 +106,86 @@ class Ollama:
         if listed.get("remote_host") and not settings.allow_cloud_model:
             raise _cloud(settings)
 
+    def load(self) -> None:
+        """Ollama gives up a load when its caller hangs up, so a short wait would never see the end of one."""
+        _patiently(lambda seconds: self._chat([], None, seconds), LOAD_SECONDS)
+
     def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
+        reply = _patiently(lambda left: self._chat(messages, schema, left), seconds)
+        if reply.done_reason != "stop":
+            raise ModelError("its reply was cut off")
+        return str(reply.message.content or "")
+
+    def _chat(self, messages: Sequence[Message], schema: dict[str, Any] | None, seconds: float) -> Any:
+        import ollama  # slow, and it raises on some proxy settings
+
         options = client_options(seconds, LONGEST_REPLY)
         thinks = "gpt-oss" in self._model  # which cannot be told not to
         # The client would send OLLAMA_API_KEY to whichever host this is.
         options["event_hooks"]["request"] = [lambda request: request.headers.pop("authorization", None)]
-        try:
-            import ollama  # slow, and it raises on some proxy settings
-
-            with ollama.Client(self._address, **options) as client:
-                reply = client.chat(
-                    self._model,
-                    messages,
-                    format=schema,
-                    think="low" if thinks else False,
-                    options={
-                        "temperature": 0,
-                        "seed": 0,
-                        "num_ctx": CONTEXT,
-                        "num_predict": MOST_TOKENS * (8 if thinks else 1),
-                    },
-                )
-        except Exception as error:  # the client raises errors of six unrelated families
-            raise _failure(error) from None
-        if reply.done_reason != "stop":
-            raise ModelError("its reply was cut off")
-        return reply.message.content or ""
+        sampling = {
+            "temperature": 0,
+            "seed": 0,
+            "num_ctx": CONTEXT,
+            "num_predict": MOST_TOKENS * (8 if thinks else 1),
+        }
+        with ollama.Client(self._address, **options) as client:
+            return client.chat(
+                self._model, messages, format=schema, think="low" if thinks else False, options=sampling
+            )
 
 
 class OpenAICompatible:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._no_thinking = settings, {"reasoning_effort": "none"}
+        self._settings = settings
+        # Not every server knows each of these. Thinking would use up the reply's tokens.
+        self._keys: dict[str, Any] = {"temperature": 0, "seed": 0, "max_tokens": MOST_TOKENS, **NO_THINKING}
         address = re.sub(r"(/chat/completions)?/*$", "", settings.model_url or "", count=1)
         self._address = address if urlsplit(address).path else f"{address}/v1"
-        try:
-            with self._client(PROBE_SECONDS) as client:
-                client.get("models")
-        except (httpx.HTTPError, InputError):
-            raise ModelUnavailable("no server answers at SODAGEN_MODEL_URL") from None
+        self._is_loading()
 
     def _client(self, seconds: float) -> httpx.Client:
         return client_for(self._address, self._settings.model_key, seconds, LONGEST_REPLY)
 
-    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
-        request = {
-            "model": self._settings.model,
-            "messages": messages,
-            "temperature": 0,
-            "seed": 0,
-            "max_tokens": MOST_TOKENS,
-            "response_format": {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}},
-        }
+    def _is_loading(self) -> bool:
         try:
-            with self._client(seconds) as client:
-                # Thinking would use up the reply's tokens, but not every server knows this key.
-                response = client.post("chat/completions", json=request | self._no_thinking)
-                if response.status_code in (400, 422) and self._no_thinking:
-                    self._no_thinking, response = {}, client.post("chat/completions", json=request)
-                choice = response.raise_for_status().json()["choices"][0]
-            finish, text = choice.get("finish_reason", "stop"), str(choice["message"]["content"])
-        except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise _failure(error) from None
+            with self._client(PROBE_SECONDS) as client:
+                response = client.get("models")
+        except (httpx.HTTPError, InputError):
+            raise ModelUnavailable("no server answers at SODAGEN_MODEL_URL") from None
+        return response.status_code == 503 and "loading" in response.text.lower()
+
+    def load(self) -> None:
+        deadline = time.monotonic() + LOAD_SECONDS
+        while self._is_loading() and time.monotonic() < deadline:
+            time.sleep(0.5)
+
+    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
+        form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        request = {"model": self._settings.model, "messages": messages, "response_format": form}
+        finish, text = _patiently(lambda left: self._completion(request, left), seconds)
         if finish != "stop":
             raise ModelError("its reply was cut off")
         return text
+
+    def _completion(self, request: dict[str, Any], seconds: float) -> tuple[str, str]:
+        with self._client(seconds) as client:
+            while True:
+                keys = self._keys
+                response = client.post("chat/completions", json=request | keys)
+                if (
+                    response.status_code not in (400, 422)
+                    or (fewer := _without_refused(keys, response.text)) == keys
+                ):
+                    break
+                self._keys = fewer
+            choice = response.raise_for_status().json()["choices"][0]
+        return choice.get("finish_reason", "stop"), str(choice["message"]["content"])
+
+
+def _without_refused(keys: dict[str, Any], error: str) -> dict[str, Any]:
+    """Those that the error names, or else those on thinking."""
+    refused = [key for key in keys if key in error] or list(NO_THINKING)
+    # A model that wants the newer key thinks, and counts that too.
+    newer = {"max_completion_tokens": 8 * MOST_TOKENS} if "max_tokens" in refused else {}
+    return {key: value for key, value in keys.items() if key not in refused} | newer

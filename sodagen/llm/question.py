@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any, Generic
 
 from pydantic import BaseModel, ConfigDict
@@ -27,17 +28,28 @@ class Question(Generic[Reply]):
     facts: Callable[[ColumnProfile], dict[str, Any]]
     # The column as the answer has it, or as it was if the data says otherwise.
     apply: Callable[[ColumnProfile, Reply], ColumnProfile]
+    choices: Callable[[ColumnProfile], dict[str, list[str]]] = (
+        lambda _: {}
+    )  # that the data leaves for a field
 
 
 def common_facts(table: str, column: ColumnProfile) -> dict[str, Any]:
-    description = column.entry.description
+    return names_of(table, column.name, column.entry.description, column.personal)
+
+
+def names_of(table: str, column: str, description: str, is_personal: bool) -> dict[str, Any]:
     # What follows the first clause is where people quote an example.
-    description = re.split(r"[.;:,(]", description)[0] if column.personal else description
+    description = re.split(r"[.;:,(]", description)[0] if is_personal else description
     return {
         "table": table[:100],
-        "column": column.name[:100],
+        "column": column[:100],
         "description": re.sub(WITHIN_TEXT, "…", description)[:LONGEST_TEXT],
     }
+
+
+def key_of(subject: str, question: str, known: str = "") -> str:
+    """A kept answer holds until what was `known` changes."""
+    return f"{subject} {question} {sha256(known.encode()).hexdigest()[:4] if known else ''}".rstrip()
 
 
 def short(value: float) -> float:

@@ -1,17 +1,20 @@
-"""Typed answers from the model, cached on disk and within a time budget."""
+"""Typed answers from the model: kept in a checks file, cached on disk, and within a time budget."""
 
 import json
 import time
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from hashlib import sha256
-from math import inf
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from sodagen.common.files import write_whole
 from sodagen.common.processes import in_turn
+from sodagen.common.progress import remark, steps, working
 from sodagen.errors import ModelError, ModelUnavailable, ServiceError
 from sodagen.settings.model import Settings
 
@@ -19,21 +22,35 @@ if TYPE_CHECKING:
     from sodagen.llm.backends import Backend, Message
 
 Reply = TypeVar("Reply", bound=BaseModel)
-LONGEST_CALL = 120  # seconds; the first one may have to load the model
+UNLIMITED = 86_400  # seconds
+
+
+@dataclass(frozen=True)
+class Ask:
+    key: str  # under which a checks file keeps the answer; empty if it does not
+    facts: Mapping[str, Any]
+    choices: Mapping[str, Sequence[str]] = field(
+        default_factory=dict
+    )  # for some fields, all that they may be
 
 
 class Session:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(
+        self,
+        settings: Settings,
+        kept: Mapping[str, Any] | None = None,
+        release: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`release` is called before the model is, so that no database waits for it."""
+        self._settings, self._kept, self._release = settings, dict(kept or {}), release
         self._backend: Backend | None = None
         self._gone: ModelError | None = None
         # Who insists on the model has chosen to wait for it.
         unlimited = settings.require_llm and "model_seconds" not in settings.model_fields_set
-        self._seconds_left = inf if unlimited else settings.model_seconds
-        self.switched_off = settings.no_llm
-        self.asked = 0
-        self.failures: list[str] = []
-        if self.switched_off:
+        self._seconds = self._seconds_left = UNLIMITED if unlimited else settings.model_seconds
+        self.asked, self.failures, self.answers = 0, list[str](), dict[str, Any]()
+        self.changes: dict[str, dict[str, str]] = {}  # by column and topic, what the answers did, in words
+        if settings.no_llm:
             return
         from sodagen.llm.prompts import Prompts  # slow to load
 
@@ -44,58 +61,117 @@ class Session:
             except ModelError as error:
                 self._fail(error)
 
-    def ask(
-        self,
-        question: str,
-        facts: Mapping[str, Any],
-        reply: type[Reply],
-        schema: dict[str, Any] | None = None,
-    ) -> Reply | None:
-        """None if the model gave no usable answer. `schema` may be narrower than the reply's own."""
-        self.asked += 1
-        messages, schema = self._prompts.render(question, facts), schema or reply.model_json_schema()
-        key = json.dumps([self._settings.model, self._settings.model_url, messages, schema], sort_keys=True)
-        cached = self._settings.cache_dir / "answers" / f"{sha256(key.encode()).hexdigest()}.json"
-        with suppress(OSError, ValidationError):
-            return reply.model_validate_json(cached.read_bytes())
+    @property
+    def has_model(self) -> bool:
+        return not (self._settings.no_llm or self._gone)
+
+    @property
+    def may_answer(self) -> bool:
+        return self.has_model or bool(self._kept)
+
+    def note(self, column: str, topic: str, words: str) -> None:
+        self.changes.setdefault(column, {})[topic] = words
+
+    def ask(self, question: str, facts: Mapping[str, Any], reply: type[Reply]) -> Reply | None:
+        """For a person's own rule, which has its own time whatever the other questions took."""
+        left, self._seconds_left = self._seconds_left, self._seconds
         try:
-            answer = reply.model_validate_json(self._call(messages, schema))
-        except ValidationError:
-            self._fail(ModelError("its reply did not have the form asked for; a newer server may mend that"))
-        except ModelError as error:
-            self._fail(error)
-        else:
-            with suppress(OSError):  # a home folder that cannot be written costs time, not the answer
-                cached.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(cached, answer.model_dump_json())
-            return answer
+            return self.ask_each(question, [Ask("", facts)], reply)[0]
+        finally:
+            self._seconds_left = left
+
+    def ask_each(self, question: str, asks: Sequence[Ask], reply: type[Reply]) -> list[Reply | None]:
+        """None where there is no usable answer. Of one kind together, as the server reuses the start."""
+        found = [self._known(question, ask, reply) for ask in asks]
+        if (open_ := [n for n, one in enumerate(found) if not one]) and not self._settings.no_llm:
+            self.asked += len(open_)
+            with self._timed() as deadline, ThreadPoolExecutor(self._settings.model_parallel) as pool:
+                try:
+                    calls = [(n, pool.submit(self._call, question, asks[n], reply, deadline)) for n in open_]
+                    for n, call in steps(calls, f"Asking about {question}"):
+                        found[n] = call.result()
+                finally:
+                    pool.shutdown(cancel_futures=True)
+        for ask, answer in zip(asks, found, strict=True):
+            if answer and ask.key:
+                self._kept[ask.key] = self.answers[ask.key] = answer.model_dump()
+        return found
+
+    def tell_failures(self) -> None:
+        if self.failures:
+            count = f"{len(self.failures)} of {self.asked} questions"
+            remark(f"Rules answered {count} for the model: {self.failures[-1]}.")
+
+    def _known(self, question: str, ask: Ask, reply: type[Reply]) -> Reply | None:
+        with suppress(KeyError, ValidationError):
+            return reply.model_validate(self._kept[ask.key])
+        with suppress(OSError, ValidationError):
+            if not self._settings.no_llm:
+                return reply.model_validate_json(
+                    self._cached(*self._request(question, ask, reply)).read_bytes()
+                )
         return None
+
+    def _request(self, question: str, ask: Ask, reply: type[Reply]) -> "tuple[list[Message], dict[str, Any]]":
+        schema = reply.model_json_schema()
+        for name, choices in ask.choices.items():
+            schema["properties"][name] = {"type": "string", "enum": list(choices)}
+        return self._prompts.render(question, ask.facts), schema
+
+    def _cached(self, messages: "list[Message]", schema: dict[str, Any]) -> Path:
+        key = json.dumps([self._settings.model, self._settings.model_url, messages, schema], sort_keys=True)
+        return self._settings.cache_dir / "answers" / f"{sha256(key.encode()).hexdigest()}.json"
+
+    @contextmanager
+    def _timed(self) -> Iterator[float]:
+        """Neither loading the model nor waiting for another table's questions uses up this table's time."""
+        self._release()
+        with in_turn():
+            with suppress(ModelError):  # each question tells of it
+                self._connected()
+            started = time.monotonic()
+            try:
+                yield started + self._seconds_left
+            finally:
+                self._seconds_left -= time.monotonic() - started
 
     def _connected(self) -> "Backend":
         from sodagen.llm.backends import connect  # slow to load
 
-        self._backend = self._backend or connect(self._settings)
-        return self._backend
-
-    def _call(self, messages: "list[Message]", schema: dict[str, Any]) -> str:
         if self._gone:
             raise self._gone
-        if self._seconds_left <= 0:
-            raise ModelError(
-                "its time ran out; raise SODAGEN_MODEL_SECONDS, or run again to go on from the cache"
-            )
-        # Waiting for another table's question must not use up this table's time.
-        with in_turn():
-            started = time.monotonic()
+        if not self._backend:
             try:
-                return self._connected().ask(
-                    messages, schema, min(LONGEST_CALL, self._seconds_left / 2 + 0.5)
-                )
-            except ModelUnavailable as error:
+                backend = connect(self._settings)
+                self._release()
+                with working("Loading the model"):
+                    backend.load()
+            except ModelError as error:
                 self._gone = error
                 raise
-            finally:
-                self._seconds_left -= time.monotonic() - started
+            self._backend = backend
+        return self._backend
+
+    def _call(self, question: str, ask: Ask, reply: type[Reply], deadline: float) -> Reply | None:
+        messages, schema = self._request(question, ask, reply)
+        try:
+            backend = self._connected()
+            if (seconds := deadline - time.monotonic()) <= 0:
+                raise ModelError(
+                    "its time ran out; raise SODAGEN_MODEL_SECONDS, or run again to go on from the cache"
+                )
+            answer = reply.model_validate_json(backend.ask(messages, schema, seconds))
+        except ValidationError:
+            self._fail(ModelError("its reply did not have the form asked for; a newer server may mend that"))
+        except ModelError as error:
+            self._gone = error if isinstance(error, ModelUnavailable) else self._gone
+            self._fail(error)
+        else:
+            with suppress(OSError):  # a home folder that cannot be written costs time, not the answer
+                (cached := self._cached(messages, schema)).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(cached, answer.model_dump_json())
+            return answer
+        return None
 
     def _fail(self, error: ModelError) -> None:
         if self._settings.require_llm:

@@ -1,6 +1,6 @@
 """What is already wrong with the data, in words that show no personal value."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
 
 import polars as pl
@@ -29,6 +29,18 @@ def find_problems(profile: Profile, checks: Sequence[Proposal], incidents: Colle
                     f"({readable(100 * rows / total)}%)"
                 )
     return found
+
+
+def broken_claims(trials: Iterable[tuple[Proposal, Sequence[tuple[int, float, int]]]]) -> Iterator[str]:
+    """Each named check comes with its periods' offending rows and sizes."""
+    for check, points in trials:
+        if rows := round(sum(value for _, value, _ in points)):
+            total, source = (
+                sum(size for *_, size in points),
+                "its description" if check.what else "its meaning",
+            )
+            demand = f"“{check.name}”, which {source} demands"
+            yield f"{check.columns[0]}: {rows:,} of {total:,} rows break {demand}"
 
 
 def _junk(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:

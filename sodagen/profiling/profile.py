@@ -45,6 +45,7 @@ class Meaning:
     closed: bool = True  # no new values are to be expected
     junk: tuple[Value, ...] = ()
     format: Format | None = None
+    matters: bool = False  # to the table's owner, as a segment or an amount
     from_model: frozenset[str] = frozenset()  # the fields that the model changed
 
     def origin(self, *fields: str) -> Origin:
@@ -262,6 +263,7 @@ class Profile:
     keys: tuple[tuple[str, ...], ...]  # those that are declared
     clock: ColumnProfile | None = field(repr=False)  # the column that gives rows their time of day
     breakdown: Breakdown = field(default=Breakdown(), repr=False)  # found once the columns' roles are settled
+    slack: float = 0  # the share of the rows that may break a mined relation, if more than the rule allows
 
     @property
     def rows(self) -> int:

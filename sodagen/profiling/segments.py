@@ -76,19 +76,26 @@ def _breakdown(profile: Profile, segment_by: list[str], measures: list[str]) -> 
     )
 
 
-def _main_amounts(profile: Profile) -> list[ColumnProfile]:
+def possible_amounts(profile: Profile) -> list[ColumnProfile]:
+    """The most telling first."""
+
     def rank(column: ColumnProfile) -> int:
         words = column.column.words
-        return 3 * bool(words & MONEY_WORDS) + 2 * bool(words & COUNT_WORDS) + bool(words & MEASURE_WORDS)
+        named = 3 * bool(words & MONEY_WORDS) + 2 * bool(words & COUNT_WORDS) + bool(words & MEASURE_WORDS)
+        return named + 10 * column.meaning.matters
 
     amounts = (
         c for c in profile.having(Role.MEASURE) if not (c.personal or c.meaning.limits) and c.distinct > 5
     )
     ranked = sorted(amounts, key=lambda column: -rank(column) - column.distinct / (column.distinct + 50))
+    return [column for column in ranked[: 10 * tuning.MAIN_AMOUNTS] if column.quantile(0.25) > 0]
+
+
+def _main_amounts(profile: Profile) -> list[ColumnProfile]:
     main: list[ColumnProfile] = []
-    for column in ranked[: 10 * tuning.MAIN_AMOUNTS]:
+    for column in possible_amounts(profile):
         is_new = all(column.layout.share(column.values == other.values) < 0.8 for other in main)
-        if len(main) < tuning.MAIN_AMOUNTS and is_new and column.quantile(0.25) > 0:
+        if len(main) < tuning.MAIN_AMOUNTS and is_new:
             main.append(column)
     return main
 
@@ -110,7 +117,8 @@ def _possible_segments(profile: Profile) -> list[ColumnProfile]:
 
 
 def _named(column: ColumnProfile) -> int:
-    return 4 if column.column.words & METRIC_WORDS else 2 * bool(column.column.words & SEGMENT_WORDS)
+    named = 4 if column.column.words & METRIC_WORDS else 2 * bool(column.column.words & SEGMENT_WORDS)
+    return named + 6 * column.meaning.matters
 
 
 @dataclass(frozen=True)

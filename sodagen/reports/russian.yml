@@ -155,3 +155,7 @@
 "{detail} hour before": "{detail} ч до"
 "{detail} hours after": "{detail} ч после"
 "{detail} hours before": "{detail} ч до"
+"{0} {unit} after {1}": "{0} {unit} после {1}"
+"minutes": "мин."
+"hours": "ч"
+"days": "дн."

@@ -1,7 +1,9 @@
 """Pure functions from a profile to candidate checks, whose thresholds are still open."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
+from sodagen import tuning
 from sodagen.checks.check import Proposal
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
@@ -60,3 +62,16 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
 def propose(profile: Profile) -> list[Proposal]:
     found = side_by_side(lambda rule: list(rule(profile)), [(rule,) for rule in RULES], "Proposing checks")
     return list({check.id: check for checks in found for check in checks}.values())
+
+
+def nearly_true(profile: Profile, proposed: Sequence[Proposal]) -> list[Proposal]:
+    """The further relations that would be mined, but for a few rows."""
+    lenient, known = replace(profile, slack=tuning.NEARLY), {frozenset(check.columns) for check in proposed}
+    miners = (amounts.arithmetic, dates.order_and_gaps, amounts.order, dependencies.determined_columns)
+    found = (check for miner in miners for check in miner(lenient) if len(check.columns) > 1)
+    ids = {check.id for check in proposed}
+    return [
+        check
+        for check in found
+        if check.id not in ids and (check.topic == "not_before" or frozenset(check.columns) not in known)
+    ]

@@ -29,10 +29,10 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
     return [column for column in profile.having(Role.MEASURE) if column.distinct > 2][: tuning.MINED_COLUMNS]
 
 
-def _holds(rows: pl.DataFrame, offence: pl.Expr) -> bool:
+def _holds(rows: pl.DataFrame, offence: pl.Expr, slack: float) -> bool:
     counts = rows.group_by("period").agg(offences=offence.sum(), compared=offence.count())
     enough = counts["compared"].sum() >= min(100, max(10, len(rows) / 2))
-    return enough and holds_as_a_rule(counts["offences"], counts["compared"], 0.002)
+    return enough and holds_as_a_rule(counts["offences"], counts["compared"], 0.002, slack)
 
 
 def arithmetic(profile: Profile) -> Iterator[Proposal]:
@@ -46,9 +46,9 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
     for sign, result, terms in (*_of_two(few), *_long_sums(rows.drop("period")[:, :MOST_SUMMED])):
         # With a term that is nearly always 0 or 1, a shorter formula says the same.
         shorter = combinations(terms, len(terms) - 1)
-        if result in explained or not _holds(rows, _off(sign, result, terms)):
+        if result in explained or not _holds(rows, _off(sign, result, terms), profile.slack):
             continue
-        if not any(_holds(rows, _off(sign, result, fewer)) for fewer in shorter):
+        if not any(_holds(rows, _off(sign, result, fewer), profile.slack) for fewer in shorter):
             explained.add(result)
             yield _formula(sign, columns[result], [columns[n] for n in terms])
 
@@ -138,7 +138,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
         (a, b)
         for a, b in sorted(chance, key=lambda pair: -chance[pair])
         if chance[a, b] >= 0.05 and _are_akin(columns[a], columns[b], own[a], own[b])
-        if _holds(rows, pl.col(str(a)) > pl.col(str(b)))
+        if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
     ]
     for a, b in found:
         small, large = pair = [columns[a], columns[b]]

@@ -89,7 +89,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     ordered = {
         (later.name, earlier.name): (later, earlier)
         for later, earlier in permutations(paired, 2)
-        if _follows(later, earlier)
+        if _follows(later, earlier, max(0.005, profile.slack))
     }
     for (last, first), pair in ordered.items():
         # An order that follows from two others needs no check.
@@ -107,9 +107,9 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
     return (a.values.cast(pl.Date) - b.values.cast(pl.Date)).dt.total_hours(), first, second
 
 
-def _follows(later: ColumnProfile, earlier: ColumnProfile) -> bool:
+def _follows(later: ColumnProfile, earlier: ColumnProfile, rare: float) -> bool:
     hours = _comparable(later, earlier)[0]
-    if hours.count() < 3 or not later.layout.share(hours < 0) <= 0.005 < later.layout.share(hours > 0):
+    if hours.count() < 3 or not later.layout.share(hours < 0) <= rare < later.layout.share(hours > 0):
         return False
     if _are_start_and_end(later, earlier):
         return True

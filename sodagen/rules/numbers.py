@@ -124,6 +124,9 @@ def identifiers(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.IDENTIFIER, Role.CYCLIC):
         if not column.is_number or not profile.plan.calendar:
             continue
+        if known := column.meaning.limits:
+            yield _between(column, "limits", known.low, known.high, Never())
+            continue
         named = (
             ends for words, ends in CALENDAR_ENDS.items() if column.column.words.issuperset(words.split())
         )

@@ -85,6 +85,7 @@ class Settings(Section):
     model_url: str | None = None
     model_key: SecretStr | None = None
     model_seconds: float = Field(120, gt=0)
+    model_parallel: int = Field(1, ge=1, le=32)
     allow_cloud_model: bool = False
     prompts: Path | None = None
 

@@ -158,6 +158,9 @@ class Source(ABC):
     def reconnect(self) -> None:  # noqa: B027
         """For the drivers that do not do so by themselves."""
 
+    def release(self) -> None:  # noqa: B027
+        """Lets go of any locks, before a long pause."""
+
     def lent_to_soda(self) -> AbstractContextManager[None]:
         """For an engine that only one process can have open."""
         return nullcontext()

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
@@ -112,14 +113,22 @@ class PostgresSource(Source):
             self._connection.read_only = True
             # One snapshot for all queries, so that a table which changes meanwhile is seen whole.
             self._connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        except psycopg.Error as error:
+            raise ServiceError(_why_no_connection(error)) from None
+
+    def release(self) -> None:
+        with suppress(psycopg.Error):  # the next query will notice
+            self._connection.rollback()
+
+    def _begun(self) -> psycopg.Connection[Any]:
+        if self._connection.info.transaction_status is psycopg.pq.TransactionStatus.IDLE:
             # The server stops a query itself, should this process die.
             self._connection.execute(
                 f"SET LOCAL statement_timeout = {round(self.settings.query_seconds * 1000) + 1000}; "
                 "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL client_encoding = UTF8; "
                 "SET LOCAL standard_conforming_strings = on; SET LOCAL jit = off"
             )
-        except psycopg.Error as error:
-            raise ServiceError(_why_no_connection(error)) from None
+        return self._connection
 
     def default_schema(self) -> str | None:
         return str(self.rows(native("SELECT current_schema()"))[0][0])
@@ -206,12 +215,12 @@ class PostgresSource(Source):
         return {column.name: from_text(text.str.head(10), pl.Date()) if column.type in TIMES else text}
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
-        return self._connection.execute(statement.encode()).fetchall()
+        return self._begun().execute(statement.encode()).fetchall()
 
     def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType]) -> pl.DataFrame:
         # COPY takes a fifth of the memory that fetching rows does.
         text = BytesIO()
-        with self._connection.cursor().copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)".encode()) as copy:
+        with self._begun().cursor().copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)".encode()) as copy:
             for block in copy:
                 text.write(block)
         schema = {f"c{index}": pl.String for index in range(len(dtypes))}

@@ -1,16 +1,19 @@
-"""The questions, in the order in which they are asked. Each has a template of its name in `prompts/`."""
+"""The questions about one column, the most valuable first. Each has a template of its name in `prompts/`."""
 
 from typing import Any
 
 from sodagen.llm.question import Question
-from sodagen.llm.questions import duplicates, format, kind, limits, missing, name, values
+from sodagen.llm.questions import duplicates, expand, format, kind, limits, missing, name, sentinel, values
 
+# The format comes first, as it may show a column to be personal.
 QUESTIONS: tuple[Question[Any], ...] = (
     format.QUESTION,
     kind.QUESTION,
-    name.QUESTION,
-    values.QUESTION,
+    sentinel.QUESTION,
     limits.QUESTION,
+    values.QUESTION,
     duplicates.QUESTION,
     missing.QUESTION,
 )
+# These change no check, so they get what time is left.
+LABELS: tuple[Question[Any], ...] = (name.QUESTION, expand.QUESTION)

@@ -1,89 +1,94 @@
-"""Which limits follow from what a column measures, and what are its extremes?"""
+"""Which limits follow from what a column measures? An extreme that has merely been seen is none."""
 
-from typing import Any, Literal
+from typing import Any
 
 import polars as pl
 
 from sodagen.checks.check import Band
 from sodagen.llm.question import Answer, Question, advised, short
-from sodagen.profiling.columns import with_sentinels
 from sodagen.profiling.meaning import QUANTITIES, suits
 from sodagen.profiling.profile import ColumnProfile, Role
 
-Extreme = Literal["real_limit", "outlier", "sentinel", "ordinary"]
+# A choice, not numbers: a small model's are nearly right, which is worse than wrong.
+WHOLE = {
+    "week_of_year": Band(0, 53),
+    "day_of_year": Band(1, 366),
+    "day_of_month": Band(1, 31),
+    "day_of_week": Band(0, 7),
+    "month_of_year": Band(1, 12),
+    "quarter_of_year": Band(1, 4),
+    "second_of_minute": Band(0, 60),
+    "http_status": Band(100, 599),
+    "network_port": Band(0, 65535),
+    "colour_channel": Band(0, 255),
+    "credit_score": Band(300, 850),
+}
+ANY = {
+    "ph": Band(0, 14),
+    "correlation": Band(-1, 1),
+    "stars_out_of_five": Band(0, 5),
+    "score_out_of_ten": Band(0, 10),
+}
+ROUND = (
+    "hour_of_day",
+    "minute_of_hour",
+    "second_of_minute",
+    "day_of_month",
+    "day_of_week",
+    "compass_degrees",
+    "colour_channel",
+    "stars_out_of_five",
+    "score_out_of_ten",
+)
+OTHER = "other"
 
 
 class Reply(Answer):
-    # A choice, not numbers: a small model copies the extremes that it is shown.
-    measures: Literal[
-        "percentage", "probability", "latitude", "longitude", "age_in_years",
-        "hour_of_day", "minute_of_hour", "compass_degrees", "other",
-    ]  # fmt: skip
-    minimum: Extreme
-    maximum: Extreme
+    measures: str
 
 
-def _extremes(column: ColumnProfile) -> tuple[float, float]:
-    return column.vote(pl.Series.min), column.vote(pl.Series.max)
-
-
-def _tighter_quantities(column: ColumnProfile) -> dict[str, Band]:
-    learned = column.usual_range
+def _possible(column: ColumnProfile) -> dict[str, Band]:
+    known = (
+        {name: limits for name, (limits, _) in QUANTITIES.items()} | ANY | (WHOLE if column.is_whole else {})
+    )
     return {
         name: limits
-        for name, (limits, _) in QUANTITIES.items()
-        if suits(column, limits) and not (learned.low in limits and learned.high in limits)
+        for name, limits in known.items()
+        if suits(column, limits) and _fills(column, name, limits)
     }
 
 
-def _is_wall(column: ColumnProfile, extreme: float) -> bool:
-    """Values pile up at it in every window, and none goes past."""
-    reached = all(
-        stats.spread and extreme in (stats.spread.min, stats.spread.max) for stats in column.windows
-    )
-    return reached and column.layout.share(column.values == extreme) >= 0.01
-
-
-def _stands_apart(column: ColumnProfile, extreme: float) -> bool:
-    rest = column.values.filter(column.values != extreme)
-    if rest.n_unique() < 4 or column.values.count() - len(rest) < 3:
-        return False
-    low, high = rest.sort()[[0, -1]]
-    return bool(min(abs(extreme - low), abs(extreme - high)) > high - low)
+def _fills(column: ColumnProfile, name: str, limits: Band) -> bool:
+    """What goes round, as hours and compass points do, uses most of its room."""
+    assert limits.high
+    return name not in ROUND or column.vote(pl.Series.max) > 0.7 * limits.high
 
 
 def is_open(column: ColumnProfile) -> bool:
-    if column.role is not Role.MEASURE or column.personal or column.meaning.limits or column.distinct < 3:
-        return False
-    low, high = _extremes(column)
+    is_code = column.role is Role.IDENTIFIER and not (column.meaning.unique or "id" in column.column.words)
+    settled = column.personal or column.meaning.limits or column.distinct < 3
     return (
-        bool(_tighter_quantities(column))
-        or _is_wall(column, high)
-        or any(_stands_apart(column, e) for e in (low, high))
+        column.is_number
+        and (column.role is Role.MEASURE or is_code)
+        and not settled
+        and bool(_possible(column))
     )
 
 
 def facts(column: ColumnProfile) -> dict[str, Any]:
     spreads = [stats.spread for stats in column.windows if stats.spread]
-    return {
+    ends = {
         name: [short(getattr(spread, name)) for spread in spreads] for name in ("min", "p05", "p95", "max")
     }
+    return ends | {"options": choices(column)["measures"]}
+
+
+def choices(column: ColumnProfile) -> dict[str, list[str]]:
+    return {"measures": [*_possible(column), OTHER]}
 
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
-    verdicts = list(zip(_extremes(column), (reply.minimum, reply.maximum), strict=True))
-    if sentinels := tuple(
-        value for value, verdict in verdicts if verdict == "sentinel" and _stands_apart(column, value)
-    ):
-        column = with_sentinels(column, sentinels)
-    if limits := _tighter_quantities(column).get(reply.measures):
-        return advised(column, limits=limits)
-    low, high = (
-        value if verdict == "real_limit" and _is_wall(column, value) else None for value, verdict in verdicts
-    )
-    if high is None:
-        return column
-    return advised(column, limits=Band(column.usual_range.low if low is None else low, high))
+    return advised(column, limits=limits) if (limits := _possible(column).get(reply.measures)) else column
 
 
-QUESTION = Question("limits", Reply, is_open, facts, apply)
+QUESTION = Question("limits", Reply, is_open, facts, apply, choices)

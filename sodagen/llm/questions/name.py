@@ -33,8 +33,10 @@ def is_faithful(label: str, description: str) -> bool:
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
     label = reply.label.strip().rstrip(".")
-    if not is_faithful(label, column.entry.description):
-        return column
+    return labelled(column, label) if is_faithful(label, column.entry.description) else column
+
+
+def labelled(column: ColumnProfile, label: str) -> ColumnProfile:
     meaning = replace(column.meaning, from_model=column.meaning.from_model | {"label"})
     return replace(column, entry=replace(column.entry, title=label), meaning=meaning)
 

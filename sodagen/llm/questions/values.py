@@ -1,5 +1,6 @@
 """Is a list of values complete, and which of them are junk?"""
 
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from pydantic import Field
@@ -36,11 +37,24 @@ def facts(column: ColumnProfile) -> dict[str, Any]:
     }
 
 
+def _looks_odd(rare: Tally, column: ColumnProfile) -> bool:
+    """It comes and goes, is nearly a common value, or is written unlike all of those."""
+
+    def style(text: str) -> tuple[bool, ...]:
+        return text.islower(), text.isupper(), text.replace(" ", "").isalpha()
+
+    own, common = str(rare.value), [str(tally.value) for tally in column.tallies if tally.share >= RARE]
+    is_near = len(own) > 3 and bool(get_close_matches(own, common, cutoff=0.75))
+    return not rare.usual or is_near or (len(set(map(style, common))) == 1 and style(own) != style(common[0]))
+
+
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
     named = [
         t.value
         for t in _rare(column)
-        if str(t.value)[:LONGEST_VALUE] in reply.junk and t.value not in column.meaning.junk
+        if str(t.value)[:LONGEST_VALUE] in reply.junk
+        and t.value not in column.meaning.junk
+        and _looks_odd(t, column)
     ]
     return advised(column, closed=reply.list_is == "closed", junk=(*column.meaning.junk, *named))
 

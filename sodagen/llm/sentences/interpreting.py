@@ -1,16 +1,17 @@
-"""From a sentence to a typed rule. The model chooses, but only among what the sentence's own words allow."""
+"""From a sentence to a typed rule. Code reads what it can, and the model the rest."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
-from sodagen.checks.claims import Claim, Statement
-from sodagen.errors import InputError
+from sodagen.checks.claims import Statement
+from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import Answer
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, plain, whole
+from sodagen.llm.sentences.filling import ONLY, filled_in
 from sodagen.llm.sentences.readings import Option, Readings
-from sodagen.llm.session import Reply, Session
+from sodagen.llm.session import Session
 from sodagen.profiling.profile import Profile
 from sodagen.table import words_of
 
@@ -23,21 +24,34 @@ class Translation(Answer):
     english: str
 
 
-class Choice(Answer):
-    rule: Claim
+def interpret(sentence: str, profile: Profile, session: Session) -> Iterator[tuple[Statement, bool]]:
+    """The readings to try, each with whether it accounts for every word and guesses no column."""
+    parsed, reason, has_model = None, "", session.has_model
+    try:
+        parsed = _parsed(sentence, profile, session)
+    except InputError as error:
+        reason = str(error)
+    if not (parsed and parsed[1]) and has_model:
+        clause = _in_the_tables_words(Clause.read(sentence, profile.columns), profile, session)
+        try:
+            yield filled_in(clause, profile, session), False
+        except InputError as error:
+            reason = str(error)
+        except ModelError as error:
+            reason += f". The model could read more, but {error}"
+    if not parsed:
+        raise InputError(reason if has_model else f"{reason}. A model could read more")
+    yield parsed
 
 
-def interpret(sentence: str, profile: Profile, session: Session) -> tuple[Statement, bool]:
-    """The rule, and whether it accounts for every word and guesses no column."""
-    if session.switched_off:
-        raise InputError("a sentence needs the model, which is switched off")
+def _parsed(sentence: str, profile: Profile, session: Session) -> tuple[Statement, bool]:
     main, marker, condition = _split(sentence)
     option = _read(main, profile, session, may_imply=not condition)
     given = _read(condition, profile, session, may_imply=False) if condition else None
     when = given.claim if given else option.implied
     # “Only paid orders have a date” is about all the others.
     if when and re.search(whole("only|только"), plain(sentence)):
-        raise InputError("with “only” it is open which way the condition goes; say it with “if”")
+        raise InputError(ONLY)
     if when and when.must_be == "unique":
         raise InputError("being unique cannot be a condition")
     if when and marker == "unless":
@@ -70,19 +84,14 @@ def _read(text: str, profile: Profile, session: Session, may_imply: bool) -> Opt
     table, shown = profile.plan.scope.table.name, f"“{text.strip(' ,')}”"
     clause = _in_the_tables_words(Clause.read(text, profile.columns), profile, session)
     readings = Readings(clause, profile.columns, table, may_imply)
-    if not (options := {option.claim: option for option in readings.best()}):
+    # With a word left over, a guessed column is likely the wrong one.
+    if not (
+        options := [one for one in readings.best() if not (one.guessed and one.left and one.claim.values)]
+    ):
         if clause.tests and not readings.named and not readings.listed:
             raise InputError(f"{shown} names no column of {table}")
         raise InputError(f"{shown} is not one rule on a row's columns of a kind that can be checked: {KINDS}")
-    columns = profile.named(dict.fromkeys(name for claim in options for name in claim.columns))
-    facts = {
-        "table": table[:100],
-        "columns": [column.name[:100] for column in columns],
-        "sentence": text.strip(" ,"),
-    }
-    if (claim := _ask(session, "rule", facts, Choice, _schema(list(options))).rule) not in options:
-        raise InputError("the model's reading does not agree with its words")
-    return options[claim]
+    return replace(options[0], guessed=options[0].guessed or len({option.claim for option in options}) - 1)
 
 
 def _in_the_tables_words(clause: Clause, profile: Profile, session: Session) -> Clause:
@@ -96,41 +105,8 @@ def _in_the_tables_words(clause: Clause, profile: Profile, session: Session) -> 
         for w in clause.unexplained(understood)
         if re.search(CYRILLIC, w) and not re.fullmatch(known.BEYOND, w)
     ]
-    english = {
-        word: _ask(session, "translate", {"word": word}, Translation).english
-        for word in foreign[:MOST_TRANSLATED]
+    replies = {
+        word: session.ask("translate", {"word": word}, Translation) for word in foreign[:MOST_TRANSLATED]
     }
+    english = {word: reply.english for word, reply in replies.items() if reply}
     return replace(clause, words=[(words_of(english.get(word, "")) or [word])[-1] for word in clause.words])
-
-
-def _ask(
-    session: Session,
-    question: str,
-    facts: dict[str, Any],
-    reply: type[Reply],
-    schema: dict[str, Any] | None = None,
-) -> Reply:
-    if answer := session.ask(question, facts, reply, schema):
-        return answer
-    raise InputError(f"a sentence needs the model, but {session.failures[-1]}")
-
-
-def _schema(options: list[Claim]) -> dict[str, Any]:
-    """Exactly these readings. They are one level down, as some servers want an object at the top."""
-
-    def exactly(fields: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "properties": fields,
-            "required": list(fields),
-            "additionalProperties": False,
-        }
-
-    readings = (option.model_dump(mode="json") for option in options)
-    return exactly(
-        {
-            "rule": {
-                "anyOf": [exactly({key: {"enum": [value]} for key, value in one.items()}) for one in readings]
-            }
-        }
-    )

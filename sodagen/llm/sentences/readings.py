@@ -1,4 +1,4 @@
-"""The readings that a clause's own words allow. The model chooses among these, and can invent no other."""
+"""The readings that a clause's own words allow."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -46,13 +46,13 @@ class Readings:
     def best(self) -> list[Option]:
         """Those that guess least and then explain most, of those that pass over no column or value."""
         options = [
-            self._accounted(claim) for column in self.columns.values() for claim in self._claims(column)
+            self._accounted(claim) for column in self.columns.values() for claim in self.claims(column)
         ]
         whole_ones = [option for option in options if not self._passes_over(option)]
         best = min(((option.guessed, len(option.left)) for option in whole_ones), default=None)
         return [option for option in whole_ones if (option.guessed, len(option.left)) == best][:MOST_READINGS]
 
-    def _claims(self, column: ColumnProfile) -> Iterator[Claim]:
+    def claims(self, column: ColumnProfile) -> Iterator[Claim]:
         name, named = column.name, column.name in self.named
         for test in self.clause.tests:
             listing = LISTS.get(test, test)

@@ -56,13 +56,17 @@ CONDITION = (
 )
 TIME = r"before|after|earlier|later|precedes?|follows?|prior|раньше|ранее|позже|позднее|после|до"
 # Words that take a sentence beyond one row, or beyond what can be measured.
+UNCHECKABLE = (
+    r"average|mean|median|count|most|usually|typically|mostly|roughly|about|around|daily|characters|digits|letters|"
+    r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|"
+    r"средн\w+|большинств\w+|обычно|примерно|около|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|"
+    r"таблиц\w+|справочник\w*|разумн\w+"
+)
+# And those that take it beyond what code can read.
 BEYOND = (
-    r"average|mean|median|sum|total|count|percentage|most|half|usually|typically|mostly|roughly|about|around|"
-    r"per|daily|times|multiplied|plus|minus|divided|double|within|days|weeks|hours|minutes|characters|digits|"
-    r"letters|long|previous|yesterday|today|now|future|past|table|exists?|reasonable|plausible|sensible|except|but|"
-    r"средн\w+|итог\w*|большинств\w+|половин\w+|обычно|примерно|около|умнож\w+|плюс|минус|вдвое|течение|"
-    r"дн(я|ей)|недел\w+|час(а|ов)|минут|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|таблиц\w+|"
-    r"справочник\w*|разумн\w+|кроме"
+    rf"{UNCHECKABLE}|sum|total|percentage|half|per|times|multiplied|plus|minus|divided|double|twice|within|"
+    r"days|weeks?|hours|minutes|long|past|except|but|итог\w*|половин\w+|умнож\w+|плюс|минус|вдвое|течение|"
+    r"дн(я|ей)|недел\w+|час(а|ов)|минут|кроме"
 )
 MONTHS = (
     "jan|янв",
@@ -96,7 +100,10 @@ FORMAT_WORDS = {
     "url": r"url|link|ссылк\w+",
 }
 NUMBER_WORDS = {
-    "zero": "0", "two": "2", "three": "3", "four": "4", "five": "5", "ten": "10",
+    "zero": "0", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "ten": "10",
+    "twenty": "20", "thirty": "30", "sixty": "60", "eighteen": "18",
+    "двух": "2", "трех": "3", "три": "3", "пять": "5", "шести": "6", "шесть": "6", "семи": "7",
+    "тридцати": "30",
     "ноль": "0", "нуля": "0", "нулю": "0", "нулем": "0", "единицы": "1", "одного": "1",
     "пяти": "5", "десяти": "10",
     "ста": "100",

@@ -199,9 +199,8 @@ class Amendment:
     def _refitted(self) -> tuple[Suite, dict[str, Block]]:
         source, state = self.periods.source, self.file.state or State()
         with quiet():
-            suite = pipeline.build_suite(
-                source, pipeline.profile_table(source, self._plan.scope.table, state.tagged), state
-            )
+            profile = pipeline.profile_table(source, self._plan.scope.table, state.tagged)
+            suite = pipeline.build_suite(source, profile, pipeline.session_for(source, state), state)
         _, print_ = next(self.file.printers(suite, [self.file]))
         return suite, fresh_pieces(split_blocks(print_(suite), self.file.name))
 

@@ -88,7 +88,10 @@ def _fitted_judges(
     )
     with FileSource(copy.rows.filter(copy.period < first), "copy", settings) as earlier:
         earlier_plan = make_plan(earlier, earlier.only_table(), entry, settings)
-        suite = pipeline.build_suite(earlier, make_profile(earlier, earlier_plan, entry, settings))
+        session = pipeline.session_for(earlier)
+        suite = pipeline.build_suite(
+            earlier, pipeline.profile_planned(earlier, earlier_plan, entry, (), session), session
+        )
     with DuckDBSource(None, settings) as duckdb:
         judge = in_duckdb(suite, duckdb)
         yield (

@@ -89,8 +89,8 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     said += "." if usual is None else f", usually {spelt(usual)}{unit}."
     if abs(judged - now) > 0.01 * abs(now):
         said += f" With outliers capped, as the limits have it, {spelt(judged)}."
-    limits = {level: _limit(band, unit, spelt) for level, band in bands.items()}
-    return f"{said} {limits_in_words(limits)}".strip()
+    in_words = {level: _limit(band, unit, spelt) for level, band in bands.items()}
+    return f"{said} {limits_in_words(in_words)}".strip()
 
 
 def _in_units(

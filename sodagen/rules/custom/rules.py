@@ -19,8 +19,9 @@ from sodagen.rules.custom.statements import read_statement
 from sodagen.settings.house import Rule
 from sodagen.sources.base import RefusedQuery, Source
 
-# Gives a sentence's typed rule and whether every word bears it out, or raises InputError with the reason.
-Interpreter: TypeAlias = Callable[[str], tuple[Statement, bool]]
+# Gives a sentence's readings, the best first, each with whether every word bears it out. After the last, it
+# raises InputError with the reason why there is no other.
+Interpreter: TypeAlias = Callable[[str], Iterator[tuple[Statement, bool]]]
 MOST_BROKEN = 0.5
 MOST_BROKEN_IF_UNSURE = 0.01
 
@@ -52,16 +53,29 @@ def rule_checks(
 def try_rule(
     text: str, source: Source, profile: Profile, interpret: Interpreter, known: bool = False
 ) -> ParsedRule:
-    sure = True
     try:
-        reading, typed = read_condition(text, profile.plan.scope.table, source.dialect), False
-    except NotSql as why:
-        try:
-            statement, sure = interpret(text)
-            reading, typed = read_statement(statement, profile), True
-        except InputError as error:
-            looks_like_sql = re.search("[<>=]", text)
-            raise InputError(f"{why}; and as a sentence, {error}") if looks_like_sql else error from None
+        return _tried(
+            text, read_condition(text, profile.plan.scope.table, source.dialect), None, source, profile, known
+        )
+    except NotSql as error:
+        why = f"{error}; and as a sentence, " * bool(re.search("[<>=]", text))
+    refusals = []
+    try:
+        for statement, sure in interpret(text):
+            try:
+                return _tried(text, read_statement(statement, profile), sure, source, profile, known)
+            except InputError as error:
+                refusals.append(error)
+    except InputError as error:
+        refusals.append(error)
+    raise InputError(f"{why}{refusals[0]}")
+
+
+def _tried(
+    text: str, reading: ParsedRule, sure: bool | None, source: Source, profile: Profile, known: bool
+) -> ParsedRule:
+    """`sure` is None for SQL, which needs no reading."""
+    typed = sure is not None
     said = as_plain_text(reading.ru if re.search("[а-я]", text) else reading.en)
     try:
         history = read_history(
@@ -75,7 +89,7 @@ def try_rule(
     )
     about = "about " if profile.plan.scan.sampled else ""
     count = f"{about}{broken:,} of {concerned:,} rows ({readable(100 * broken / max(1, concerned))}%)"
-    if not known and broken > (MOST_BROKEN if sure else MOST_BROKEN_IF_UNSURE) * concerned:
+    if not known and broken > (MOST_BROKEN_IF_UNSURE if sure is False else MOST_BROKEN) * concerned:
         raise InputError(f"{f'it was read as “{said}”, and ' * typed}{count} break it")
     if not known and typed and not concerned:
         raise InputError(f"it was read as “{said}”, which applies to no row")

@@ -1,19 +1,22 @@
 """From a typed rule to its SQL, and back to plain words."""
 
 from datetime import date
+from decimal import Decimal
 from functools import partial
 from math import isfinite
 
 import polars as pl
 
 from sodagen.checks.check import Family
-from sodagen.checks.claims import SIGNS, Claim, Statement, Test
+from sodagen.checks.claims import OPERATORS, SIGNS, Claim, Statement, Test
 from sodagen.checks.metrics import Direct, Duplicates, Matching, Rows
 from sodagen.checks.periods import as_text
+from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.profiling.text_formats import formats_in_order
 from sodagen.reports.wording import translated
+from sodagen.rules.amounts import CENT
 from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
 from sodagen.sql.terms import Part, Term, call, chained, day_of, sql
 from sodagen.table import NUMBERS
@@ -56,11 +59,14 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
         raise InputError(f"the table has no column {missing[0]} to check")
     en, ru = (_sentence(statement, columns, language) for language in ("en", "ru"))
     family, replaces = KINDS.get(statement.must_be, (Family.VALIDITY, ()))
-    if statement.other_column and statement.must_be != "unique":
-        family, replaces = Family.CONSISTENCY, ORDER_TOPICS
+    if len(statement.columns) > 1 and statement.must_be != "unique":
+        family = Family.CONSISTENCY
+        replaces = ("formula",) if statement.formula else ("gap",) if statement.gap_in else ORDER_TOPICS
     conditions: list[Term] = []
     if statement.when:
-        conditions.append(sql("({0})", _holds(statement.when, columns)))
+        conditions.append(
+            sql("({0})", chained("AND", (_holds(one, columns) for one in statement.conditions)))
+        )
         replaces = ()
     broken: Direct
     concerned: Direct = Matching(conditions[0]) if conditions else Rows()
@@ -94,10 +100,16 @@ def _holds(claim: Claim, columns: dict[str, ColumnProfile]) -> Term:
     ordered = column.is_number or column.values.dtype.is_temporal()
     if test not in ("equal_to", "different_from", "one_of", "none_of") and not ordered:
         raise InputError(f"{column.name} holds neither numbers nor dates")
-    if claim.other_column and test in SIGNS:
+    if claim.formula and test in SIGNS:
+        return _equation(claim, columns)
+    if claim.other_column and test in SIGNS and not claim.gap_in:
         return sql(f"{{0}} {SIGNS[test]} {{1}}", *_comparable(column, columns[claim.other_column]))
-    values = tuple(_literal(value, column) for value in claim.values)
-    term = day_of(column.term) if column.values.dtype == pl.Datetime else _term(column)
+    if claim.gap_in and claim.other_column:
+        term = _gap(columns[claim.other_column], column, claim.gap_in)
+        values: tuple[Part, ...] = tuple(map(_number, claim.values))
+    else:
+        values = tuple(_literal(value, column) for value in claim.values)
+        term = day_of(column.term) if column.values.dtype == pl.Datetime else _term(column)
     if test in SIGNS and len(values) == 1:
         return sql(f"{{0}} {SIGNS[test]} {{1}}", term, *values)
     if test == "between" and len(values) == 2:
@@ -105,6 +117,45 @@ def _holds(claim: Claim, columns: dict[str, ColumnProfile]) -> Term:
     if test in ("one_of", "none_of") and values:
         return sql("{0} IN ({1})" if test == "one_of" else "{0} NOT IN ({1})", term, values)
     raise InputError("it is not a whole rule")
+
+
+def _equation(claim: Claim, columns: dict[str, ColumnProfile]) -> Term:
+    if text := next((name for name in claim.columns if not columns[name].is_number), None):
+        raise InputError(f"{text} holds no numbers")
+    parts: list[Part] = []
+    template = ""
+    for place, part in enumerate(claim.formula):
+        if part in OPERATORS:
+            template += f" {part} "
+            continue
+        # Integers would overflow, or lose their fraction when they are divided.
+        own = call("float", _term(columns[part])) if isinstance(part, str) else part
+        parts.append(
+            sql("NULLIF({0}, 0)", own) if claim.formula[place - 1] == "/" and isinstance(part, str) else own
+        )
+        template += f"{{{len(parts) - 1}}}"
+    left, formula = _term(columns[claim.column]), sql(" ".join(template.split()), *parts)
+    if claim.must_be == "equal_to":
+        return sql("ABS({0} - {1}) <= {2}", left, formula, CENT)
+    return sql(f"{{0}} {SIGNS[claim.must_be]} {{1}}", left, formula)
+
+
+def _gap(earlier: ColumnProfile, later: ColumnProfile, unit: str) -> Term:
+    """Days are those of the calendar."""
+    both = (earlier, later)
+    if not all(c.values.dtype == pl.Datetime or (c.values.dtype == pl.Date and unit == "days") for c in both):
+        raise InputError(f"there are no {unit} between {earlier.name} and {later.name}")
+    if unit == "days":
+        return call("days_between", *(c.term if c.values.dtype == pl.Date else day_of(c.term) for c in both))
+    hours = call("hours_between", earlier.term, later.term)
+    return hours if unit == "hours" else sql("ROUND(3600 * {0}) / 60", hours)
+
+
+def _number(text: str) -> float:
+    try:
+        return int(text) if text.lstrip("-").isdigit() else float(Decimal(text))
+    except ArithmeticError:
+        raise InputError(f"{text} is no number") from None
 
 
 def _comparable(first: ColumnProfile, second: ColumnProfile) -> tuple[Term, Term]:
@@ -134,15 +185,23 @@ def _words(claim: Claim, columns: dict[str, ColumnProfile], language: str) -> st
     if test == "unique" and claim.other_column:
         return say("{0} and {1} are unique together").format(claim.column, claim.other_column)
     values = [f"“{value}”" if column.is_text else value for value in claim.values]
-    operands = [claim.other_column] if claim.other_column else values
+    operands = [claim.other_column] if claim.other_column and not claim.gap_in else values
+    if claim.formula:
+        spelt = (plain_number(part) if isinstance(part, float) else part for part in claim.formula)
+        operands = [" ".join(spelt).replace("( ", "(").replace(" )", ")")]
     if test == "format":
         words = format_.en if (format_ := FORMATS.get("".join(claim.values))) else ""
     else:
-        words = (TIME_WORDS if column.values.dtype.is_temporal() else WORDS).get(test, WORDS[test])
+        words = (TIME_WORDS if column.values.dtype.is_temporal() and not claim.gap_in else WORDS).get(
+            test, WORDS[test]
+        )
     said = say(words).format(*operands, "", "", all=", ".join(operands))
+    if claim.gap_in:
+        said = say("{0} {unit} after {1}").format(said, claim.other_column, unit=say(claim.gap_in))
     return say("{column} is {test}").format(column=claim.column, test=said)
 
 
 def _sentence(statement: Statement, columns: dict[str, ColumnProfile], language: str) -> str:
-    words = [_words(claim, columns, language) for claim in (statement, statement.when) if claim]
-    return translated("{0} when {1}", language).format(*words) if statement.when else words[0]
+    main, *conditions = (_words(claim, columns, language) for claim in (statement, *statement.conditions))
+    given = translated(" and ", language).join(conditions)
+    return translated("{0} when {1}", language).format(main, given) if given else main

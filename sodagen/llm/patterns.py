@@ -1,0 +1,73 @@
+"""Is a mined pattern true by nature, or a coincidence?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from sodagen import tuning
+from sodagen.checks.check import ANY_KEY, Never, Origin, Proposal
+from sodagen.llm.question import Answer, key_of
+from sodagen.llm.session import Ask, Session
+
+MOST_ASKED = 16
+
+
+class Reply(Answer):
+    holds: Literal["always", "by_chance"]
+
+
+def are_natural(table: str, patterns: Sequence[tuple[str, str]], session: Session) -> list[bool | None]:
+    """Each pattern is an id and a sentence. None where there is no answer."""
+    asks = [
+        Ask(key_of(id_, "pattern"), {"table": table[:100], "pattern": text[:300]}) for id_, text in patterns
+    ]
+    return [reply.holds == "always" if reply else None for reply in session.ask_each("pattern", asks, Reply)]
+
+
+def is_in_doubt(check: Proposal) -> bool:
+    """A formula that is exact on so many rows is no coincidence."""
+    is_mined = isinstance(check.expect, Never) and (
+        check.expect.gross_percent is None or check.guards == ANY_KEY
+    )
+    return is_mined and len(check.columns) > 1 and check.topic != "formula"
+
+
+def judged(
+    table: str,
+    proposed: Sequence[Proposal],
+    nearly: Sequence[Proposal],
+    sentences: dict[str, str],
+    session: Session,
+) -> list[Proposal]:
+    """Less the coincidences, and with those of the `nearly` true ones that are true by nature."""
+    formulas = [check for check in nearly if check.topic == "formula"]
+    asked = [check for check in (*proposed, *nearly) if check.id in sentences and is_in_doubt(check)][
+        :MOST_ASKED
+    ]
+    answers = are_natural(table, [(check.id, sentences[check.id]) for check in asked], session)
+    verdicts = {check.id: answer for check, answer in zip(asked, answers, strict=True)}
+    kept = []
+    for check in proposed:
+        if verdicts.get(check.id) is False:
+            session.note(check.columns[0], check.id, f"has no check “{sentences[check.id]}”: a coincidence")
+        else:
+            kept.append(check)
+    lenient = Never.mined(100 * tuning.NEARLY)
+    for check in nearly:
+        if verdicts.get(check.id) or check in formulas:
+            session.note(
+                check.columns[0], check.id, f"has the check “{sentences[check.id]}”, which some rows break"
+            )
+            # It stands in for no other check, as its exceptions leave room for faults.
+            kept.append(
+                replace(
+                    check,
+                    expect=lenient,
+                    origin=Origin.MODEL,
+                    guards="",
+                    covers=(),
+                    extra=False,
+                    is_claim=True,
+                )
+            )
+    return kept

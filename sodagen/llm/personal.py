@@ -1,0 +1,37 @@
+"""Is a column personal or secret? Asked by its name and description, before any value is read."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from sodagen.catalogs.entry import Entry
+from sodagen.llm.question import Answer, key_of, names_of
+from sodagen.llm.session import Ask, Session
+from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.privacy.column_names import says_personal
+from sodagen.table import Type
+
+
+class Reply(Answer):
+    private: bool
+
+
+def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: Session) -> Entry:
+    """The model can only add to what is hidden."""
+    names = [
+        column.name
+        for column in (plan.columns if session.may_answer else ())
+        if column.type is not Type.BOOLEAN and column not in plan.date_columns and column.name not in settled
+        if not (entry.columns[column.name].personal or says_personal(column.name))
+    ]
+    asks = [
+        Ask(key_of(name, "personal", said), names_of(plan.scope.table.name, name, said, is_personal=True))
+        for name, said in ((name, entry.columns[name].description) for name in names)
+    ]
+    columns = dict(entry.columns)
+    for name, ask, reply in zip(names, asks, session.ask_each("personal", asks, Reply), strict=True):
+        if reply and reply.private:
+            columns[name] = replace(columns[name], personal=True)
+            session.note(name, "personal", "is personal or secret")
+        elif reply:
+            del session.answers[ask.key]  # or the file would have a line for every column
+    return replace(entry, columns=columns)

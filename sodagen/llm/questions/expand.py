@@ -1,0 +1,42 @@
+"""A readable label for a column whose name is an abbreviation."""
+
+import re
+
+from sodagen.llm.question import Question
+from sodagen.llm.questions.name import LONGEST, MOST_WORDS, Reply, labelled
+from sodagen.profiling.profile import ColumnProfile
+from sodagen.table import vocabulary, words_of
+
+# Short, and read by anybody.
+PLAIN = vocabulary(
+    "id at on in of to by is has no per day age tax fee sum net new old end url zip key row city code name "
+    "date time type year week hour cost rate unit item user shop paid size text note rank line bike room "
+    "area last days"
+)
+
+
+def is_open(column: ColumnProfile) -> bool:
+    words = [word for word in words_of(column.name) if word.isalpha() and word not in PLAIN]
+    is_cryptic = any(len(word) <= 4 or len(re.findall("[aeiouy]", word)) < len(word) / 4 for word in words)
+    return column.name.isascii() and is_cryptic and not (column.entry.title or column.entry.description)
+
+
+def is_spelt_out(label: str, name: str) -> bool:
+    """An English label has the name's letters in their order, and more.
+
+    One in another script cannot be tested.
+    """
+    if not re.fullmatch(r"[\w '-]+", label) or len(label) > LONGEST or len(words_of(label)) > MOST_WORDS:
+        return False
+    letters, own = ("".join(words_of(text)) for text in (label, name))
+    rest = iter(letters)
+    return not label.isascii() or (len(letters) > len(own) + 1 and all(letter in rest for letter in own))
+
+
+def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
+    label = " ".join(reply.label.replace("_", " ").split())
+    # With the name, since the label is a guess, and the name is what people search for.
+    return labelled(column, f"{label} ({column.name})") if is_spelt_out(label, column.name) else column
+
+
+QUESTION = Question("expand", Reply, is_open, lambda column: {}, apply)

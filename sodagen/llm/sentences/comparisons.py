@@ -1,0 +1,117 @@
+"""From a comparison as the model writes it, in SQL, to a typed claim. Nothing of its text is kept."""
+
+from collections.abc import Iterator, Mapping
+
+import sqlglot
+from sqlglot import exp
+
+from sodagen.checks.claims import Claim, Test
+from sodagen.errors import InputError
+from sodagen.llm.sentences.vocabulary import OPPOSITES
+from sodagen.profiling.profile import ColumnProfile
+
+TESTS: dict[type[exp.Expr], Test] = {
+    exp.LT: "less_than", exp.LTE: "at_most", exp.GT: "greater_than", exp.GTE: "at_least", exp.EQ: "equal_to",
+    exp.NEQ: "different_from", exp.Between: "between", exp.In: "one_of", exp.Is: "empty",
+}  # fmt: skip
+MIRRORED: dict[Test, Test] = {"less_than": "greater_than", "at_most": "at_least"}
+MIRRORED |= {after: before for before, after in MIRRORED.items()}
+SIGNS: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/"}
+UNREADABLE = "the model's reading is no rule of a kind that can be checked"
+Columns = Mapping[str, ColumnProfile]  # by their names in small letters
+
+
+def claims_in(text: str, columns: Columns) -> list[Claim]:
+    """One for each part between ANDs."""
+    try:
+        tree = sqlglot.parse_one(text, dialect="duckdb").unnest()
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        raise InputError(UNREADABLE) from None
+    return [
+        _claim(part.unnest(), columns) for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
+    ]
+
+
+def _claim(tree: exp.Expr, columns: Columns) -> Claim:
+    if isinstance(tree, exp.Not):
+        claim = _claim(tree.this.unnest(), columns)
+        if claim.must_be not in OPPOSITES:
+            raise InputError(UNREADABLE)
+        return claim.model_copy(update={"must_be": OPPOSITES[claim.must_be]})
+    if isinstance(tree, exp.Anonymous) and tree.name.lower() == "unique" and 0 < len(tree.expressions) <= 2:
+        first, *second = (_column(one, columns).name for one in tree.expressions)
+        return Claim(column=first, must_be="unique", other_column=next(iter(second), None))
+    if not (test := TESTS.get(type(tree))):
+        raise InputError(UNREADABLE)
+    left = tree.this.unnest()
+    if isinstance(tree, exp.Is):
+        return Claim(
+            column=_column(left, columns).name, must_be="filled_in" if tree.args.get("negate") else test
+        )
+    right = (
+        [tree.args["low"], tree.args["high"]]
+        if isinstance(tree, exp.Between)
+        else tree.expressions or [tree.expression]
+    )
+    right = [one.unnest() for one in right if one]
+    if not right:
+        raise InputError(UNREADABLE)
+    if isinstance(tree, exp.Between) and isinstance(
+        right[0], exp.Column
+    ):  # from a date to some days after it
+        test, right = "at_most", right[1:]
+    if not isinstance(left, exp.Column) and isinstance(right[0], exp.Column) and len(right) == 1:
+        left, right, test = right[0], [left], MIRRORED.get(test, test)
+    if isinstance(left, exp.Sub) and _column(left.this, columns).values.dtype.is_temporal():
+        later, earlier = (_column(one, columns).name for one in (left.this, left.expression))
+        return Claim(
+            column=later, must_be=test, other_column=earlier, values=tuple(map(_value, right)), gap_in="days"
+        )
+    return _against(_column(left, columns), test, right, columns)
+
+
+def _against(column: ColumnProfile, test: Test, right: list[exp.Expr], columns: Columns) -> Claim:
+    other, name = right[0], column.name
+    if not any(one.find(exp.Column) for one in right):
+        return Claim(column=name, must_be=test, values=tuple(map(_value, right)))
+    if len(right) > 1:
+        raise InputError(UNREADABLE)
+    if isinstance(other, exp.Column):
+        return Claim(column=name, must_be=test, other_column=_column(other, columns).name)
+    if not column.values.dtype.is_temporal():
+        return Claim(column=name, must_be=test, formula=tuple(_formula(other, columns)))
+    if not isinstance(other, exp.Add | exp.Sub):
+        raise InputError(UNREADABLE)
+    start, gap = _column(other.this, columns).name, (_value(other.expression),)
+    if isinstance(other, exp.Sub):
+        name, start, test = start, name, MIRRORED.get(test, test)
+    return Claim(column=name, must_be=test, other_column=start, values=gap, gap_in="days")
+
+
+def _column(tree: exp.Expr, columns: Columns) -> ColumnProfile:
+    if not isinstance(tree, exp.Column):
+        raise InputError(UNREADABLE)
+    if tree.name.casefold() not in columns:
+        raise InputError("it speaks of something for which the table has no column")
+    return columns[tree.name.casefold()]
+
+
+def _value(tree: exp.Expr) -> str:
+    if isinstance(tree, exp.Interval | exp.Cast):
+        return _value(tree.this)
+    if isinstance(tree, exp.Neg):
+        return f"-{_value(tree.this)}"
+    if not isinstance(tree, exp.Literal | exp.Boolean):
+        raise InputError(UNREADABLE)
+    return str(tree.this)
+
+
+def _formula(tree: exp.Expr, columns: Columns) -> Iterator[str | float]:
+    if isinstance(tree, exp.Paren):
+        yield from ("(", *_formula(tree.this, columns), ")")
+    elif sign := SIGNS.get(type(tree)):
+        yield from (*_formula(tree.this, columns), sign, *_formula(tree.expression, columns))
+    elif tree.is_number:
+        yield float(tree.to_py())
+    else:
+        yield _column(tree, columns).name

@@ -1,0 +1,147 @@
+"""The model fills in a typed rule, which the sentence's own words must bear out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from pydantic import Field
+
+from sodagen.checks.claims import Claim, Statement, Test
+from sodagen.errors import InputError, ModelError
+from sodagen.llm.question import LONGEST_VALUE, Answer
+from sodagen.llm.sentences import vocabulary as known
+from sodagen.llm.sentences.clause import Clause, plain, whole
+from sodagen.llm.sentences.comparisons import MIRRORED, UNREADABLE, claims_in
+from sodagen.llm.session import Session
+from sodagen.profiling.profile import ColumnProfile, Profile
+
+MOST_COLUMNS, MOST_VALUES = 30, 6
+# Numbers that a sentence states in a word.
+IMPLIED = {
+    r"weeks?|недел\w+": (7,),
+    r"month|месяц\w*": (30, 31),
+    r"half|половин\w+": (0.5, 2),
+    r"twice|double|вдвое": (2,),
+    r"one|a day|next day|один|одн\w+|сут\w+": (1,),
+    r"no|never|not|nothing|free|не|нет|без|бесплатн\w+": (0,),
+}
+ONLY = "with “only” it is open which way the condition goes; say it with “if”"
+UNITS = {"minutes": r"minutes?|минут\w*", "hours": r"hours?|час(а|ов)?"}
+
+
+class Reply(Answer):
+    conditions: list[str] = Field(max_length=2)
+    rule: str
+
+
+def filled_in(clause: Clause, profile: Profile, session: Session) -> Statement:
+    table, text = profile.plan.scope.table.name, plain(clause.text)
+    if word := next(
+        (
+            one
+            for one in clause.words
+            if re.fullmatch(known.UNCHECKABLE, one) and one not in clause.of_columns
+        ),
+        None,
+    ):
+        raise InputError(f"“{word}” takes it beyond one row's columns; use a template")
+    named = [c for c in profile.columns if clause.names(c, table) or clause.categories(c)]
+    offered = {c.name for c in [*named, *profile.columns][: MOST_COLUMNS + len(named)]}
+    columns = [_offer(c, clause) for c in profile.columns if c.name in offered]
+    if not (
+        reply := session.ask(
+            "rule", {"table": table[:100], "columns": columns, "sentence": clause.text}, Reply
+        )
+    ):
+        raise ModelError(session.failures[-1])
+    if not reply.rule.strip():
+        raise InputError("the model takes it for no rule on one row's columns")
+    by_name = {column.name.casefold(): column for column in profile.columns}
+    conditions = [claim for one in reply.conditions for claim in claims_in(one, by_name)]
+    main = _one(
+        [claim for claim in claims_in(reply.rule, by_name) if claim not in conditions] or conditions[-1:]
+    )
+    # That a value is there adds nothing, as NULL breaks no comparison.
+    conditions = [
+        c for c in conditions if c != main and not (c.must_be == "filled_in" and c.column in main.columns)
+    ]
+    if len(conditions) > 2 or any(claim.must_be == "unique" for claim in conditions):
+        raise InputError(UNREADABLE)
+    if conditions and re.search(whole("only (if|when)|только (если|когда)"), text):
+        raise InputError(ONLY)
+    main = _as_the_words_have_it(main, clause, text)
+    _bear_out([main, *conditions], clause, profile)
+    return Statement(**main.model_dump(), **dict(zip(("when", "and_when"), conditions, strict=False)))
+
+
+def _offer(column: ColumnProfile, clause: Clause) -> str:
+    """With its values, if they are few. A description may tell what a cryptic name is."""
+    is_few = column.is_text and not column.personal and 0 < len(column.tallies) <= MOST_VALUES
+    values = [str(tally.value) for tally in column.tallies] if is_few else clause.categories(column)
+    return column.name[:100] + f" ({', '.join(value[:LONGEST_VALUE] for value in values)})" * bool(values)
+
+
+def _one(claims: Sequence[Claim]) -> Claim:
+    first, *more = [claim for claim in claims if claim.must_be != "filled_in"] or claims
+    if not more:
+        return first
+    tests = (first.must_be, *(claim.must_be for claim in more))
+    if tests == ("at_least", "at_most") and first.column == more[0].column:
+        if more[0].gap_in:
+            return more[0]
+        if first.values and more[0].values:
+            return Claim(column=first.column, must_be="between", values=(*first.values, *more[0].values))
+    raise InputError("it is more than one rule")
+
+
+def _as_the_words_have_it(claim: Claim, clause: Clause, text: str) -> Claim:
+    """Small models confuse “less than” with “at most”, and write any gap as days."""
+    stated: Sequence[Test] = ["at_most"] if re.search(whole("within|течение"), text) else clause.tests
+    for test in (one for own in stated if own in MIRRORED for one in (own, MIRRORED[own])):
+        if (
+            len(stated) == 1
+            and claim.must_be in MIRRORED
+            and MIRRORED[known.OPPOSITES[claim.must_be]] == test
+        ):
+            claim = claim.model_copy(update={"must_be": test})
+            break
+    unit = next((unit for unit, words in UNITS.items() if re.search(whole(words), text)), "days")
+    return claim.model_copy(update={"gap_in": unit}) if claim.gap_in else claim
+
+
+def _numbers_in(claims: Sequence[Claim]) -> Iterator[float]:
+    for part in (part for claim in claims for part in (*claim.values, *claim.formula)):
+        with suppress(ValueError):
+            yield float(part)
+
+
+def _bear_out(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None:
+    """It must use the sentence's numbers, values and columns, and no others."""
+    table, text, used = profile.plan.scope.table.name, plain(clause.text), set(_numbers_in(claims))
+    factors = [
+        1,
+        *(factor for words, own in IMPLIED.items() if re.search(whole(words), text) for factor in own),
+    ]
+    stated = [float(one) for one in clause.numbers if not re.fullmatch(r"\d{4}-\d\d-\d\d", one)]
+    is_share = re.search(r"%|percent|процент", text)
+    forms = [
+        {number * factor for factor in factors if factor}
+        | ({number / 100, 1 + number / 100, 100} if is_share else set())
+        for number in stated
+    ]
+    if any(used.isdisjoint(own) for own in forms) or used - set(factors[1:]).union(*forms):
+        raise InputError("the model's reading has other numbers than the sentence")
+    values = {value for claim in claims for value in claim.values}
+    read = profile.named(dict.fromkeys(name for claim in claims for name in claim.columns))
+    explained = [table, *values, *(column.name for column in read)]
+    for column in profile.columns:
+        if lost := [
+            v for v in clause.categories(column) if set(plain(v).split()) & set(clause.unexplained(explained))
+        ]:
+            raise InputError(f"the model's reading leaves out “{lost[0]}”")
+    for column in read:
+        # Dates are few and alike enough to be guessed, and the data tells which way they go.
+        if not (
+            clause.names(column, table) or clause.categories(column) or column.values.dtype.is_temporal()
+        ):
+            raise InputError(f"the model took it for a rule on {column.name}, which it does not name")
