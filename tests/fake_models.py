@@ -15,7 +15,7 @@ def question_of(schema):
         "format": "format",
         "label": "name",
         "private": "personal",
-        "holds": "pattern",
+        "it_is": "pattern",
         "stands_for_unknown": "sentinel",
         "stated": "documented",
         "column": "breakdown",

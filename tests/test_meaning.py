@@ -16,7 +16,7 @@ from sodagen.checks.check import Origin
 
 NEUTRAL = {
     "personal": {"private": False},
-    "pattern": {"holds": "always"},
+    "pattern": {"it_is": "impossible"},
     "limits": {"measures": "other"},
     "kind": {"kind": "measure"},
     "breakdown": {"column": ""},
@@ -52,7 +52,7 @@ def test_a_column_that_the_model_calls_personal_is_never_sent_and_stays_hidden(m
 
 
 def test_a_coincidence_is_dropped_unless_somebody_has_confirmed_it(model):
-    mined, options = find(build(ROWS), "at_most"), model(pattern={"holds": "by_chance"})
+    mined, options = find(build(ROWS), "at_most"), model(pattern={"it_is": "possible"})
     suite = sodagen.suite(ROWS, **options).suite
     assert not find(suite, "at_most") and "coincidence" in suite.advice["net"][mined.id]
     assert find(sodagen.suite(ROWS, severities={mined.id: "fail"}, **options).suite, "at_most").fail

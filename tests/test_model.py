@@ -41,7 +41,7 @@ def sensible(question, prompt, schema):
         "values": {"list_is": "closed", "junk": ["asdf", "Paris", "Rome"]},
         "format": {"format": "phone"},
         "personal": {"private": False},
-        "pattern": {"holds": "always"},
+        "pattern": {"it_is": "impossible"},
         "breakdown": {"column": ""},
         "name": {"label": ""},
     }[question]

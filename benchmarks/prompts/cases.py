@@ -10,7 +10,7 @@ from sodagen.checks.check import Band
 DAYS, ROWS_A_DAY = 42, 40
 ROWS = range(DAYS * ROWS_A_DAY)
 DATED_BY = "period_start"
-WORDS = ("alpha", "bravo", "delta", "kilo", "lima", "tango")
+WORDS = ("first", "second", "third", "fourth", "fifth", "sixth")
 RELATIONS = {
     "at_most": "at_most",
     "not_before": "not_before",
@@ -40,7 +40,7 @@ def related(data, rng):
     kind, _, is_broken = data.partition(" ")
 
     def row(n):
-        off, b, c = is_broken and rng.random() < 0.01, rng.randrange(20, 400), rng.randrange(1, 90)
+        off, b, c = bool(is_broken) and rng.random() < 0.01, rng.randrange(20, 400), rng.randrange(1, 90)
         if kind == "at_most":
             return b + c if off else round(b * rng.uniform(0.4, 1)), b
         if kind == "not_before":
@@ -127,7 +127,8 @@ def _states(answer, checks):
         )
     if test == "one_of":
         return any(set(getattr(check.metric, "allowed", ())) == set(rest.split("|")) for check in checks)
-    ends = tuple(map(float, rest.split()))
-    ends = {"between": ends, "at_least": (*ends, None), "at_most": (None, *ends)}.get(test)
-    limits = ((getattr(check.metric, "low", ""), getattr(check.metric, "high", "")) for check in checks)
-    return ends in limits or any(check.topic == f"documented_{test}" for check in checks)
+    sides = {"between": ("low", "high"), "at_least": ("low",), "at_most": ("high",)}.get(test, ())
+    ends = ([getattr(check.metric, side, None) for side in sides] for check in checks)
+    return list(map(float, rest.split())) in ends or any(
+        check.topic == f"documented_{test}" for check in checks
+    )

@@ -90,7 +90,7 @@ def natural_ones(references: Sequence[Reference], table: Table, session: Session
     patterns = [
         (
             f"{one.columns[0]} in {(other := Path(one.table).name)}",
-            f"{one.columns[0]} refers to {one.other_columns[0]} of {other}",
+            f"{one.columns[0]} is no {one.other_columns[0]} of table {other}",
         )
         for one in mined
     ]

@@ -64,7 +64,8 @@ def _readings(
                 bool(re.search(whole(FIRM), plain(sentence))),
             )
             continue
-        for part in re.split(r"[,:()]\s|\s\(|\s(?:so|but|which|and (?=never|always))\s?", sentence):
+        without_asides = re.sub(r"\s*\([^\d)]*\)", "", sentence)
+        for part in re.split(r"[,:]\s|[()]|\s(?:so |but |which |and (?=never|always))", without_asides):
             clause = Clause.read(f"{column.name} {part}", bare)
             readings = Readings(clause, bare, table, may_imply=False)
             for claim in readings.claims(readings.columns[column.name]):

@@ -9,27 +9,41 @@ from sodagen.checks.check import ANY_KEY, Never, Origin, Proposal
 from sodagen.llm.question import Answer, key_of
 from sodagen.llm.session import Ask, Session
 
-MOST_ASKED = 16
+MOST_ASKED = 12
+# Small models agree with whatever is put to them as a rule, so they are asked about its exception.
+EXCEPTIONS = {
+    "at_most": "{0} is greater than {1}",
+    "equal": "{0} differs from {1}",
+    "not_before": "{0} is earlier than {1}",
+    "determined": "two rows with the same {1} have a different {0}",
+    "one_to_one": "two rows with the same {1} have a different {0}",
+    "unique": "two rows of one day have the same {all}",
+}
 
 
 class Reply(Answer):
-    holds: Literal["always", "by_chance"]
+    it_is: Literal["possible", "impossible"]
 
 
 def are_natural(table: str, patterns: Sequence[tuple[str, str]], session: Session) -> list[bool | None]:
-    """Each pattern is an id and a sentence. None where there is no answer."""
+    """Each pattern is an id, and what would break it. None where there is no answer."""
     asks = [
-        Ask(key_of(id_, "pattern"), {"table": table[:100], "pattern": text[:300]}) for id_, text in patterns
+        Ask(key_of(id_, "pattern"), {"table": table[:100], "exception": text[:300]}) for id_, text in patterns
     ]
-    return [reply.holds == "always" if reply else None for reply in session.ask_each("pattern", asks, Reply)]
+    return [
+        reply.it_is == "impossible" if reply else None for reply in session.ask_each("pattern", asks, Reply)
+    ]
 
 
 def is_in_doubt(check: Proposal) -> bool:
-    """A formula that is exact on so many rows is no coincidence."""
     is_mined = isinstance(check.expect, Never) and (
         check.expect.gross_percent is None or check.guards == ANY_KEY
     )
-    return is_mined and len(check.columns) > 1 and check.topic != "formula"
+    return is_mined and check.topic in EXCEPTIONS and len(check.columns) > 1
+
+
+def _exception(check: Proposal) -> str:
+    return EXCEPTIONS[check.topic].format(*check.columns, all=" and ".join(check.columns))
 
 
 def judged(
@@ -40,18 +54,19 @@ def judged(
     session: Session,
 ) -> list[Proposal]:
     """Less the coincidences, and with those of the `nearly` true ones that are true by nature."""
+    # A formula that is exact on so many rows is no coincidence.
     formulas = [check for check in nearly if check.topic == "formula"]
     asked = [check for check in (*proposed, *nearly) if check.id in sentences and is_in_doubt(check)][
         :MOST_ASKED
     ]
-    answers = are_natural(table, [(check.id, sentences[check.id]) for check in asked], session)
+    answers = are_natural(table, [(check.id, _exception(check)) for check in asked], session)
     verdicts = {check.id: answer for check, answer in zip(asked, answers, strict=True)}
     kept = []
     for check in proposed:
         if verdicts.get(check.id) is False:
             session.note(check.columns[0], check.id, f"has no check “{sentences[check.id]}”: a coincidence")
         else:
-            kept.append(check)
+            kept.append(replace(check, extra=False) if verdicts.get(check.id) else check)
     lenient = Never.mined(100 * tuning.NEARLY)
     for check in nearly:
         if verdicts.get(check.id) or check in formulas:

@@ -79,10 +79,11 @@ def _breakdown(profile: Profile, segment_by: list[str], measures: list[str]) -> 
 def possible_amounts(profile: Profile) -> list[ColumnProfile]:
     """The most telling first."""
 
-    def rank(column: ColumnProfile) -> int:
+    def rank(column: ColumnProfile) -> float:
         words = column.column.words
         named = 3 * bool(words & MONEY_WORDS) + 2 * bool(words & COUNT_WORDS) + bool(words & MEASURE_WORDS)
-        return named + 10 * column.meaning.matters
+        # A small model is no better than a name that speaks of money or a count.
+        return named + 2.5 * column.meaning.matters
 
     amounts = (
         c for c in profile.having(Role.MEASURE) if not (c.personal or c.meaning.limits) and c.distinct > 5

@@ -28,7 +28,10 @@ def is_spelt_out(label: str, name: str) -> bool:
     """
     if not re.fullmatch(r"[\w '-]+", label) or len(label) > LONGEST or len(words_of(label)) > MOST_WORDS:
         return False
-    letters, own = ("".join(words_of(text)) for text in (label, name))
+    # A letter or two in front often stand for the table.
+    letters, own = (
+        "".join(words_of(text)) for text in (label, re.sub(r"^[a-zA-Z]{1,2}_(?=\w{4})", "", name))
+    )
     rest = iter(letters)
     return not label.isascii() or (len(letters) > len(own) + 1 and all(letter in rest for letter in own))
 

@@ -26,9 +26,8 @@ def possible_roles(column: ColumnProfile) -> set[Role]:
 
 
 def is_open(column: ColumnProfile) -> bool:
-    unsure = column.role in (Role.MEASURE, Role.IDENTIFIER) and not column.column.words & (
-        ID_WORDS | MEASURE_WORDS
-    )
+    # The rules take for a measure whatever shows no sign of being something else.
+    unsure = column.role is Role.MEASURE and not column.column.words & (ID_WORDS | MEASURE_WORDS)
     settled = column.personal or column.meaning.limits or column.distinct < 3
     return unsure and column.is_whole and not settled and bool(possible_roles(column) - {column.role})
 

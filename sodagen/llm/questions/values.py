@@ -31,6 +31,8 @@ def facts(column: ColumnProfile) -> dict[str, Any]:
     shown = (*common[:MOST_SHOWN], *_rare(column)[:MOST_SHOWN])
     return {
         "distinct": [stats.distinct_count for stats in column.windows],
+        "common": [str(tally.value)[:LONGEST_VALUE] for tally in common[: MOST_SHOWN // 2]],
+        "rare": [str(tally.value)[:LONGEST_VALUE] for tally in _rare(column)[:MOST_SHOWN]],
         "percent": {
             str(t.value)[:LONGEST_VALUE]: [short(round(100 * share, 1)) for share in t.shares] for t in shown
         },
