@@ -14,7 +14,7 @@ def question_of(schema):
         "list_is": "values",
         "format": "format",
         "label": "name",
-        "private": "personal",
+        "holds": "personal",
         "it_is": "pattern",
         "stands_for_unknown": "sentinel",
         "stated": "documented",

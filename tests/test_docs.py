@@ -114,7 +114,9 @@ def test_a_rule_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
     Path("optional.jinja").write_text("May {{ column }} be empty? {{ missing }}")
     monkeypatch.setenv(
         "OLLAMA_HOST",
-        http(ollama(lambda question, *rest: picking(question != "personal")(question, *rest))).url,
+        http(
+            ollama(lambda question, *rest: picking(-1 if question == "personal" else 1)(question, *rest))
+        ).url,
     )
     found = sodagen.suite("orders", source="memory://", prompts=".")
     assert "status has no tabs" in found.yaml and found.suite.advice["sku"] == {"required": "is optional"}

@@ -15,7 +15,7 @@ from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Origin
 
 NEUTRAL = {
-    "personal": {"private": False},
+    "personal": {"holds": "other"},
     "pattern": {"it_is": "impossible"},
     "limits": {"measures": "other"},
     "kind": {"kind": "measure"},
@@ -44,7 +44,7 @@ def model(http):
 
 def test_a_column_that_the_model_calls_personal_is_never_sent_and_stays_hidden(model):
     ROWS.write_parquet("t.parquet")
-    options = model(personal=lambda prompt: {"private": "farbe" in prompt})
+    options = model(personal=lambda prompt: {"holds": "health" if "farbe" in prompt else "other"})
     sodagen.suite("t.parquet", **options).save("t.yml")
     assert "gelb" not in Path("t.yml").read_text() + repr(chats(model.server))
     assert not sodagen.suite("t.parquet", into="t.yml", no_llm=True).diff

@@ -40,7 +40,7 @@ def sensible(question, prompt, schema):
         "sentinel": {"stands_for_unknown": True},
         "values": {"list_is": "closed", "junk": ["asdf", "Paris", "Rome"]},
         "format": {"format": "phone"},
-        "personal": {"private": False},
+        "personal": {"holds": "other"},
         "pattern": {"it_is": "impossible"},
         "breakdown": {"column": ""},
         "name": {"label": ""},

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Literal
 
 from sodagen.catalogs.entry import Entry
 from sodagen.llm.question import Answer, key_of, names_of
@@ -12,7 +13,9 @@ from sodagen.table import Type
 
 
 class Reply(Answer):
-    private: bool
+    holds: Literal[
+        "name", "contact", "document", "birth", "health", "belief", "pay", "account", "secret", "other"
+    ]
 
 
 def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: Session) -> Entry:
@@ -29,7 +32,7 @@ def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: S
     ]
     columns = dict(entry.columns)
     for name, ask, reply in zip(names, asks, session.ask_each("personal", asks, Reply), strict=True):
-        if reply and reply.private:
+        if reply and reply.holds != "other":
             columns[name] = replace(columns[name], personal=True)
             session.note(name, "personal", "is personal or secret")
         elif reply:

@@ -6,7 +6,7 @@ import polars as pl
 
 from sodagen.checks.check import Band
 from sodagen.llm.question import Answer, Question, advised, short
-from sodagen.profiling.meaning import QUANTITIES, suits
+from sodagen.profiling.meaning import MONEY_WORDS, QUANTITIES, suits
 from sodagen.profiling.profile import ColumnProfile, Role
 
 # A choice, not numbers: a small model's are nearly right, which is worse than wrong.
@@ -40,6 +40,7 @@ ROUND = (
     "stars_out_of_five",
     "score_out_of_ten",
 )
+FRACTIONAL, COUNTED = ("latitude", "longitude"), ("age_in_years", "hour_of_day", "minute_of_hour")
 OTHER = "other"
 
 
@@ -61,12 +62,16 @@ def _possible(column: ColumnProfile) -> dict[str, Band]:
 def _fills(column: ColumnProfile, name: str, limits: Band) -> bool:
     """What goes round, as hours and compass points do, uses most of its room."""
     assert limits.high
+    if name in (FRACTIONAL if column.is_whole else COUNTED):
+        return False
     return name not in ROUND or column.vote(pl.Series.max) > 0.7 * limits.high
 
 
 def is_open(column: ColumnProfile) -> bool:
     is_code = column.role is Role.IDENTIFIER and not (column.meaning.unique or "id" in column.column.words)
-    settled = column.personal or column.meaning.limits or column.distinct < 3
+    settled = (
+        column.personal or column.meaning.limits or column.distinct < 3 or column.column.words & MONEY_WORDS
+    )
     return (
         column.is_number
         and (column.role is Role.MEASURE or is_code)
@@ -80,7 +85,8 @@ def facts(column: ColumnProfile) -> dict[str, Any]:
     ends = {
         name: [short(getattr(spread, name)) for spread in spreads] for name in ("min", "p05", "p95", "max")
     }
-    return ends | {"options": choices(column)["measures"]}
+    low, high = map(short, (column.vote(pl.Series.min), column.vote(pl.Series.max)))
+    return ends | {"low": low, "high": high, "options": choices(column)["measures"]}
 
 
 def choices(column: ColumnProfile) -> dict[str, list[str]]:

@@ -38,7 +38,9 @@ def alike(word: str, other: str) -> bool:
 
 def plain(text: str) -> str:
     text = re.sub(r"n['’]t\b", " not", text.lower().replace("ё", "е")).replace("ca not", "cannot")
-    return re.sub(r"\bне(?=отрицат|полож|пуст)", "не ", text).replace("non-", "non ")
+    return (
+        re.sub(r"\bне(?=отрицат|полож|пуст)", "не ", text).replace("non-", "non ").replace("e-mail", "email")
+    )
 
 
 @dataclass

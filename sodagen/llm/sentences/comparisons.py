@@ -1,5 +1,6 @@
 """From a comparison as the model writes it, in SQL, to a typed claim. Nothing of its text is kept."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import sqlglot
@@ -12,7 +13,7 @@ from sodagen.profiling.profile import ColumnProfile
 
 TESTS: dict[type[exp.Expr], Test] = {
     exp.LT: "less_than", exp.LTE: "at_most", exp.GT: "greater_than", exp.GTE: "at_least", exp.EQ: "equal_to",
-    exp.NEQ: "different_from", exp.Between: "between", exp.In: "one_of", exp.Is: "empty",
+    exp.NEQ: "different_from", exp.Between: "between", exp.In: "one_of", exp.Is: "equal_to",
 }  # fmt: skip
 MIRRORED: dict[Test, Test] = {"less_than": "greater_than", "at_most": "at_least"}
 MIRRORED |= {after: before for before, after in MIRRORED.items()}
@@ -24,7 +25,7 @@ Columns = Mapping[str, ColumnProfile]  # by their names in small letters
 def claims_in(text: str, columns: Columns) -> list[Claim]:
     """One for each part between ANDs."""
     try:
-        tree = sqlglot.parse_one(text, dialect="duckdb").unnest()
+        tree = sqlglot.parse_one(re.sub(r"(?i)^\s*unique ?\(", "is_key(", text), dialect="duckdb").unnest()
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise InputError(UNREADABLE) from None
     return [
@@ -38,16 +39,22 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
         if claim.must_be not in OPPOSITES:
             raise InputError(UNREADABLE)
         return claim.model_copy(update={"must_be": OPPOSITES[claim.must_be]})
-    if isinstance(tree, exp.Anonymous) and tree.name.lower() == "unique" and 0 < len(tree.expressions) <= 2:
+    if isinstance(tree, exp.Or):
+        parts = [_claim(part.unnest(), columns) for part in tree.flatten()]
+        if any(part.columns != parts[0].columns[:1] or part.must_be != "equal_to" for part in parts):
+            raise InputError(UNREADABLE)
+        return Claim(
+            column=parts[0].column, must_be="one_of", values=tuple(v for part in parts for v in part.values)
+        )
+    if isinstance(tree, exp.Anonymous) and tree.name.lower() == "is_key" and 0 < len(tree.expressions) <= 2:
         first, *second = (_column(one, columns).name for one in tree.expressions)
         return Claim(column=first, must_be="unique", other_column=next(iter(second), None))
     if not (test := TESTS.get(type(tree))):
         raise InputError(UNREADABLE)
     left = tree.this.unnest()
-    if isinstance(tree, exp.Is):
-        return Claim(
-            column=_column(left, columns).name, must_be="filled_in" if tree.args.get("negate") else test
-        )
+    if isinstance(tree.expression, exp.Null):
+        is_filled = tree.args.get("negate") or isinstance(tree, exp.NEQ)
+        return Claim(column=_column(left, columns).name, must_be="filled_in" if is_filled else "empty")
     right = (
         [tree.args["low"], tree.args["high"]]
         if isinstance(tree, exp.Between)

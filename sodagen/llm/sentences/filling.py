@@ -11,7 +11,7 @@ from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import LONGEST_VALUE, Answer
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, plain, whole
-from sodagen.llm.sentences.comparisons import MIRRORED, UNREADABLE, claims_in
+from sodagen.llm.sentences.comparisons import MIRRORED, UNREADABLE, Columns, claims_in
 from sodagen.llm.session import Session
 from sodagen.profiling.profile import ColumnProfile, Profile
 
@@ -54,17 +54,9 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Statement:
         )
     ):
         raise ModelError(session.failures[-1])
-    if not reply.rule.strip():
+    if not reply.rule.strip() and len(reply.conditions) < 2:
         raise InputError("the model takes it for no rule on one row's columns")
-    by_name = {column.name.casefold(): column for column in profile.columns}
-    conditions = [claim for one in reply.conditions for claim in claims_in(one, by_name)]
-    main = _one(
-        [claim for claim in claims_in(reply.rule, by_name) if claim not in conditions] or conditions[-1:]
-    )
-    # That a value is there adds nothing, as NULL breaks no comparison.
-    conditions = [
-        c for c in conditions if c != main and not (c.must_be == "filled_in" and c.column in main.columns)
-    ]
+    main, conditions = _sorted_out(reply, {column.name.casefold(): column for column in profile.columns})
     if len(conditions) > 2 or any(claim.must_be == "unique" for claim in conditions):
         raise InputError(UNREADABLE)
     if conditions and re.search(whole("only (if|when)|только (если|когда)"), text):
@@ -79,6 +71,29 @@ def _offer(column: ColumnProfile, clause: Clause) -> str:
     is_few = column.is_text and not column.personal and 0 < len(column.tallies) <= MOST_VALUES
     values = [str(tally.value) for tally in column.tallies] if is_few else clause.categories(column)
     return column.name[:100] + f" ({', '.join(value[:LONGEST_VALUE] for value in values)})" * bool(values)
+
+
+def _sorted_out(reply: Reply, columns: Columns) -> tuple[Claim, list[Claim]]:
+    """Small models mix the two fields up. The rule comes last, and a category before it is a condition."""
+    *given, last = [
+        one for one in (*reply.conditions, reply.rule) if one.strip() and one.casefold() not in columns
+    ] or [""]
+    *others, final = claims = claims_in(last, columns)
+    implied = [
+        c
+        for c in others
+        if c.must_be in ("equal_to", "one_of")
+        and columns[c.column.casefold()].is_text
+        and c.column != final.column
+    ]
+    main = _one([claim for claim in claims if claim not in implied])
+    conditions = dict.fromkeys((*(claim for one in given for claim in claims_in(one, columns)), *implied))
+    # That a value is there adds nothing, as NULL breaks no comparison.
+    return main, [
+        c
+        for c in conditions
+        if c.columns != main.columns and not (c.must_be == "filled_in" and c.column in main.columns)
+    ]
 
 
 def _one(claims: Sequence[Claim]) -> Claim:
@@ -97,7 +112,9 @@ def _one(claims: Sequence[Claim]) -> Claim:
 def _as_the_words_have_it(claim: Claim, clause: Clause, text: str) -> Claim:
     """Small models confuse “less than” with “at most”, and write any gap as days."""
     stated: Sequence[Test] = ["at_most"] if re.search(whole("within|течение"), text) else clause.tests
-    for test in (one for own in stated if own in MIRRORED for one in (own, MIRRORED[own])):
+    for test in (
+        one for own in stated if own in MIRRORED for one in (own, MIRRORED[own])[: len(claim.columns)]
+    ):
         if (
             len(stated) == 1
             and claim.must_be in MIRRORED
@@ -139,9 +156,14 @@ def _bear_out(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None
             v for v in clause.categories(column) if set(plain(v).split()) & set(clause.unexplained(explained))
         ]:
             raise InputError(f"the model's reading leaves out “{lost[0]}”")
-    for column in read:
-        # Dates are few and alike enough to be guessed, and the data tells which way they go.
-        if not (
-            clause.names(column, table) or clause.categories(column) or column.values.dtype.is_temporal()
-        ):
-            raise InputError(f"the model took it for a rule on {column.name}, which it does not name")
+    # Dates are few and alike enough to be guessed, and the data tells which way they go.
+    unnamed = [
+        c
+        for c in read
+        if not (clause.names(c, table) or clause.categories(c) or c.values.dtype.is_temporal())
+    ]
+    # Beside a column that is named, or values that give one away, other words may stand for a column.
+    spare = clause.unexplained([*explained, *(word for c in read for word in clause.names(c, table))])
+    is_anchored = len(unnamed) < len(read) or bool(values - {"0"})
+    if unnamed and (not is_anchored or len(unnamed) > len(spare)):
+        raise InputError(f"the model took it for a rule on {unnamed[0].name}, which it does not name")
