@@ -53,7 +53,7 @@ DEVIATIONS = 5  # from which a period, or a change of level, stands apart from t
 MARGIN = (4.5, 1, 1.3)
 SHARP_MARGIN = (4, 0.99, 1.3)  # for rows, main amounts and members, which one holiday must not blunt
 SHORT_TAIL, TAILS_SHOWN = 1.9, 50  # times the farthest value is enough, after that many periods
-FAIL_MARGIN_FACTOR = 2.5  # times the margin of a warning, since a failure stops a pipeline
+FAIL_MARGIN_FACTOR = 2  # times the margin of a warning, since a failure stops a pipeline
 # By scale: no failure has a narrower margin than the first, and the second is plainly gross. For sizes these
 # are logarithms, of about twice and three times.
 GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8), "root": (1.2, 4)}

@@ -29,6 +29,7 @@ FILLED = {
         "paid_at - seen_at <= 2",
         "paid_at is at most 2 hours after seen_at",
     ),
+    "flag any fee that is zero or less": ([], "fee <= 0", "fee is greater than 0"),
     "total is fee times age less 1": ([], "total = fee * age - 1", "total is equal to fee * age - 1"),
     "if the plan is paid and age is over 30 and so on, a card is required": (
         ["plan = 'paid' AND age > 30"],
@@ -97,7 +98,6 @@ def test_sentences_are_said_back_and_run_in_soda(model, duck, capfd):
             "was read as “activation is before registration”, and 9",
         ),
         ("the average fee is over 40", "“average” takes it beyond one row"),
-        ("rich users have a card", "was read as “card is filled in”, and"),
         ("last_name_2 is required", "no rule on one row"),
         ("зарплата больше нуля", "no rule on one row"),
         *((sentence, message) for sentence, (*_, message) in WRONG.items()),
@@ -131,6 +131,7 @@ def test_arithmetic_gaps_and_two_conditions_run_in_soda(model, any_engine):
     assert {check.name for check in stated(suite)} == said and any_engine.alarms(suite, LAST) == {}
     broken = {
         "total": 5,
+        "fee": 0,
         "card": None,
         "activation": LAST + timedelta(3),
         "paid_at": pl.col("seen_at") + timedelta(minutes=121),

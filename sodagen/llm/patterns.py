@@ -15,9 +15,9 @@ EXCEPTIONS = {
     "at_most": "{0} is greater than {1}",
     "equal": "{0} differs from {1}",
     "not_before": "{0} is earlier than {1}",
-    "determined": "two rows with the same {1} have a different {0}",
-    "one_to_one": "two rows with the same {1} have a different {0}",
-    "unique": "two rows of one day have the same {all}",
+    "determined": "one {1} belongs to two different {0}",
+    "one_to_one": "one {1} belongs to two different {0}",
+    "unique": "the same combination of {all} occurs twice in a day",
 }
 
 
@@ -54,8 +54,10 @@ def judged(
     session: Session,
 ) -> list[Proposal]:
     """Less the coincidences, and with those of the `nearly` true ones that are true by nature."""
-    # A formula that is exact on so many rows is no coincidence.
-    formulas = [check for check in nearly if check.topic == "formula"]
+    # A formula that is exact on so many rows is no coincidence, nor is an end after its start.
+    certain = [
+        check for check in nearly if check.topic in ("formula", "not_before") and not is_in_doubt(check)
+    ]
     asked = [check for check in (*proposed, *nearly) if check.id in sentences and is_in_doubt(check)][
         :MOST_ASKED
     ]
@@ -69,7 +71,7 @@ def judged(
             kept.append(replace(check, extra=False) if verdicts.get(check.id) else check)
     lenient = Never.mined(100 * tuning.NEARLY)
     for check in nearly:
-        if verdicts.get(check.id) or check in formulas:
+        if verdicts.get(check.id) or check in certain:
             session.note(
                 check.columns[0], check.id, f"has the check “{sentences[check.id]}”, which some rows break"
             )

@@ -83,7 +83,7 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
         words = column.column.words
         named = 3 * bool(words & MONEY_WORDS) + 2 * bool(words & COUNT_WORDS) + bool(words & MEASURE_WORDS)
         # A small model is no better than a name that speaks of money or a count.
-        return named + 2.5 * column.meaning.matters
+        return named + 10 * column.meaning.matters
 
     amounts = (
         c for c in profile.having(Role.MEASURE) if not (c.personal or c.meaning.limits) and c.distinct > 5

@@ -89,7 +89,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     ordered = {
         (later.name, earlier.name): (later, earlier)
         for later, earlier in permutations(paired, 2)
-        if _follows(later, earlier, max(0.005, profile.slack))
+        if _follows(later, earlier, profile.slack)
     }
     for (last, first), pair in ordered.items():
         # An order that follows from two others needs no check.
@@ -107,15 +107,17 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
     return (a.values.cast(pl.Date) - b.values.cast(pl.Date)).dt.total_hours(), first, second
 
 
-def _follows(later: ColumnProfile, earlier: ColumnProfile, rare: float) -> bool:
+def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float) -> bool:
     hours = _comparable(later, earlier)[0]
-    if hours.count() < 3 or not later.layout.share(hours < 0) <= rare < later.layout.share(hours > 0):
+    if hours.count() < 3 or not later.layout.share(hours < 0) <= max(0.005, slack) < later.layout.share(
+        hours > 0
+    ):
         return False
     if _are_start_and_end(later, earlier):
         return True
     # A row's last change says nothing of the event. Nor does an order that any two rows would have.
     chance = later.values.cast(pl.Date) < earlier.values.cast(pl.Date).shuffle(seed=0)
-    audited = (earlier.column.words | later.column.words) & CHANGE_WORDS
+    audited = (earlier.column.words | later.column.words) & CHANGE_WORDS and not slack
     return hours.count() >= 30 and not audited and number(chance.mean()) > 0.02
 
 

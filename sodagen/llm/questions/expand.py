@@ -22,18 +22,17 @@ def is_open(column: ColumnProfile) -> bool:
 
 
 def is_spelt_out(label: str, name: str) -> bool:
-    """An English label has the name's letters in their order, and more.
+    """An English label has the letters of most of the name's words.
 
     One in another script cannot be tested.
     """
     if not re.fullmatch(r"[\w '-]+", label) or len(label) > LONGEST or len(words_of(label)) > MOST_WORDS:
         return False
-    # A letter or two in front often stand for the table.
-    letters, own = (
-        "".join(words_of(text)) for text in (label, re.sub(r"^[a-zA-Z]{1,2}_(?=\w{4})", "", name))
+    letters, own = "".join(words_of(label)), words_of(name)
+    found = [word for word in own if re.search(".*".join(map(re.escape, word)), letters)]
+    return not label.isascii() or (
+        len(found) >= len(own) / 2 and not set(own) <= set(words_of(label)) and letters != "".join(own)
     )
-    rest = iter(letters)
-    return not label.isascii() or (len(letters) > len(own) + 1 and all(letter in rest for letter in own))
 
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:

@@ -26,8 +26,6 @@ WHOLE = {
 ANY = {
     "ph": Band(0, 14),
     "correlation": Band(-1, 1),
-    "stars_out_of_five": Band(0, 5),
-    "score_out_of_ten": Band(0, 10),
 }
 ROUND = (
     "hour_of_day",
@@ -37,8 +35,6 @@ ROUND = (
     "day_of_week",
     "compass_degrees",
     "colour_channel",
-    "stars_out_of_five",
-    "score_out_of_ten",
 )
 FRACTIONAL, COUNTED = ("latitude", "longitude"), ("age_in_years", "hour_of_day", "minute_of_hour")
 OTHER = "other"

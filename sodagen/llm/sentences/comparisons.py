@@ -24,8 +24,11 @@ Columns = Mapping[str, ColumnProfile]  # by their names in small letters
 
 def claims_in(text: str, columns: Columns) -> list[Claim]:
     """One for each part between ANDs."""
+    text = re.sub(
+        r"(?i)^\s*unique ?\(", "is_key(", re.sub(r"(?i)(?<=\d) (days?|hours?|minutes?)\s*$", "", text)
+    )
     try:
-        tree = sqlglot.parse_one(re.sub(r"(?i)^\s*unique ?\(", "is_key(", text), dialect="duckdb").unnest()
+        tree = sqlglot.parse_one(text, dialect="duckdb").unnest()
     except (sqlglot.errors.SqlglotError, RecursionError):
         raise InputError(UNREADABLE) from None
     return [
@@ -49,6 +52,8 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
     if isinstance(tree, exp.Anonymous) and tree.name.lower() == "is_key" and 0 < len(tree.expressions) <= 2:
         first, *second = (_column(one, columns).name for one in tree.expressions)
         return Claim(column=first, must_be="unique", other_column=next(iter(second), None))
+    if isinstance(tree, exp.Like) and "@" in tree.expression.name:
+        return Claim(column=_column(tree.this, columns).name, must_be="format", values=("email",))
     if not (test := TESTS.get(type(tree))):
         raise InputError(UNREADABLE)
     left = tree.this.unnest()
@@ -73,6 +78,14 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
         later, earlier = (_column(one, columns).name for one in (left.this, left.expression))
         return Claim(
             column=later, must_be=test, other_column=earlier, values=tuple(map(_value, right)), gap_in="days"
+        )
+    while isinstance(left, exp.Add | exp.Sub) and len(right) == 1:  # leaves one column on the left
+        other, is_zero = left.expression, right[0].is_number and not right[0].to_py()
+        other = exp.paren(other) if isinstance(other, exp.Add | exp.Sub) else other
+        moved = exp.Sub if isinstance(left, exp.Add) else exp.Add
+        left, right = (
+            left.this.unnest(),
+            [other if is_zero and moved is exp.Add else moved(this=right[0], expression=other)],
         )
     return _against(_column(left, columns), test, right, columns)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import combinations
 
 from pydantic import Field
 
@@ -21,11 +22,14 @@ IMPLIED = {
     r"weeks?|недел\w+": (7,),
     r"month|месяц\w*": (30, 31),
     r"half|половин\w+": (0.5, 2),
+    r"quarter|четверт\w+": (0.25, 4),
+    r"fifth|пят\w+ част\w+": (0.2, 5),
     r"twice|double|вдвое": (2,),
     r"one|a day|next day|один|одн\w+|сут\w+": (1,),
     r"no|never|not|nothing|free|не|нет|без|бесплатн\w+": (0,),
 }
 ONLY = "with “only” it is open which way the condition goes; say it with “if”"
+FORBIDS = r"flag|reject|alert|warn|wrong|error|ошибк\w+|запрещ\w+"
 UNITS = {"minutes": r"minutes?|минут\w*", "hours": r"hours?|час(а|ов)?"}
 
 
@@ -34,7 +38,7 @@ class Reply(Answer):
     rule: str
 
 
-def filled_in(clause: Clause, profile: Profile, session: Session) -> Statement:
+def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[Statement]:
     table, text = profile.plan.scope.table.name, plain(clause.text)
     if word := next(
         (
@@ -61,9 +65,19 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Statement:
         raise InputError(UNREADABLE)
     if conditions and re.search(whole("only (if|when)|только (если|когда)"), text):
         raise InputError(ONLY)
-    main = _as_the_words_have_it(main, clause, text)
+    has_or = re.search(whole("or|или"), text) and not any(len(c.values) > 1 for c in (main, *conditions))
+    if has_or and len(conditions) == 2 and all(c.must_be in ("equal_to", "empty") for c in conditions):
+        raise InputError("it has two conditions with “or” between them; make it two rules")
     _bear_out([main, *conditions], clause, profile)
-    return Statement(**main.model_dump(), **dict(zip(("when", "and_when"), conditions, strict=False)))
+    given = dict(zip(("when", "and_when"), conditions, strict=False))
+    yield Statement(**_as_the_words_have_it(main, clause, text).model_dump(), **given)
+    # Of “we take nothing over 30”, a model may write what is forbidden. The data then tells.
+    if (
+        re.search(whole(f"{known.NEGATION}|{FORBIDS}"), text)
+        and main.must_be in MIRRORED
+        and not main.other_column
+    ):
+        yield Statement(**main.model_dump() | {"must_be": known.OPPOSITES[main.must_be]}, **given)
 
 
 def _offer(column: ColumnProfile, clause: Clause) -> str:
@@ -76,7 +90,9 @@ def _offer(column: ColumnProfile, clause: Clause) -> str:
 def _sorted_out(reply: Reply, columns: Columns) -> tuple[Claim, list[Claim]]:
     """Small models mix the two fields up. The rule comes last, and a category before it is a condition."""
     *given, last = [
-        one for one in (*reply.conditions, reply.rule) if one.strip() and one.casefold() not in columns
+        one
+        for one in (*(one for one in reply.conditions if one.casefold() not in columns), reply.rule)
+        if one.strip()
     ] or [""]
     *others, final = claims = claims_in(last, columns)
     implied = [
@@ -88,6 +104,15 @@ def _sorted_out(reply: Reply, columns: Columns) -> tuple[Claim, list[Claim]]:
     ]
     main = _one([claim for claim in claims if claim not in implied])
     conditions = dict.fromkeys((*(claim for one in given for claim in claims_in(one, columns)), *implied))
+    for one, other in combinations(list(conditions), 2):
+        if (
+            one.column == other.column
+            and {one.must_be, other.must_be} <= {"equal_to", "one_of"}
+            and one.values
+            and other.values
+        ):
+            conditions = dict.fromkeys(c for c in conditions if c not in (one, other))
+            conditions[Claim(column=one.column, must_be="one_of", values=(*one.values, *other.values))] = None
     # That a value is there adds nothing, as NULL breaks no comparison.
     return main, [
         c
@@ -145,6 +170,7 @@ def _bear_out(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None
         {number * factor for factor in factors if factor}
         | ({number / 100, 1 + number / 100, 100} if is_share else set())
         for number in stated
+        if number or 0 in used
     ]
     if any(used.isdisjoint(own) for own in forms) or used - set(factors[1:]).union(*forms):
         raise InputError("the model's reading has other numbers than the sentence")
@@ -156,6 +182,12 @@ def _bear_out(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None
             v for v in clause.categories(column) if set(plain(v).split()) & set(clause.unexplained(explained))
         ]:
             raise InputError(f"the model's reading leaves out “{lost[0]}”")
+    dates = [c for c in profile.columns if c.values.dtype.is_temporal()]
+    is_named = {c.name: bool(clause.names(c, table)) for c in dates}
+    if any(is_named.get(c.name) is False for c in read) and any(
+        is_named[c.name] and c.name not in explained for c in dates
+    ):
+        raise InputError("the model's reading has another date than the sentence")
     # Dates are few and alike enough to be guessed, and the data tells which way they go.
     unnamed = [
         c

@@ -9,6 +9,7 @@ from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import Answer
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, plain, whole
+from sodagen.llm.sentences.comparisons import UNREADABLE
 from sodagen.llm.sentences.filling import ONLY, filled_in
 from sodagen.llm.sentences.readings import Option, Readings
 from sodagen.llm.session import Session
@@ -34,9 +35,12 @@ def interpret(sentence: str, profile: Profile, session: Session) -> Iterator[tup
     if not (parsed and parsed[1]) and has_model:
         clause = _in_the_tables_words(Clause.read(sentence, profile.columns), profile, session)
         try:
-            yield filled_in(clause, profile, session), False
+            yield from ((statement, False) for statement in filled_in(clause, profile, session))
+            parsed = None
         except InputError as error:
-            reason = str(error)
+            # Where the model has seen more in the words that code left over, code's reading is a part at
+            # best.
+            reason, parsed = str(error), parsed if str(error) == UNREADABLE else None
         except ModelError as error:
             reason += f". The model could read more, but {error}"
     if not parsed:

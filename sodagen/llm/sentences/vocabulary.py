@@ -58,9 +58,9 @@ TIME = r"before|after|earlier|later|precedes?|follows?|prior|раньше|ран
 # Words that take a sentence beyond one row, or beyond what can be measured.
 UNCHECKABLE = (
     r"average|mean|median|count|most|usually|typically|mostly|roughly|about|around|daily|characters|digits|letters|"
-    r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|"
+    r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|sequen\w+|"
     r"средн\w+|большинств\w+|обычно|примерно|около|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|"
-    r"таблиц\w+|справочник\w*|разумн\w+"
+    r"таблиц\w+|справочник\w*|разумн\w+|подряд"
 )
 # And those that take it beyond what code can read.
 BEYOND = (
