@@ -98,6 +98,7 @@ def test_sentences_are_said_back_and_run_in_soda(model, duck, capfd):
             "was read as “activation is before registration”, and 9",
         ),
         ("the average fee is over 40", "“average” takes it beyond one row"),
+        ("if a card is given, a card is required", "no rule on one row"),
         ("last_name_2 is required", "no rule on one row"),
         ("зарплата больше нуля", "no rule on one row"),
         *((sentence, message) for sentence, (*_, message) in WRONG.items()),

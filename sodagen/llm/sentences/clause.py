@@ -26,7 +26,7 @@ def alike(word: str, other: str) -> bool:
     """The same word but for its ending, as registration and registered are."""
     first, second = sorted((re.sub(ENDING, "", one) for one in (word, other)), key=len)
     return (
-        word == other
+        other in (word, f"{word}s", word.removesuffix("s"))
         or (len(first) > 3 and second == f"tele{first}")
         or (
             len(first) >= 3

@@ -30,6 +30,9 @@ IMPLIED = {
 }
 ONLY = "with “only” it is open which way the condition goes; say it with “if”"
 FORBIDS = r"flag|reject|alert|warn|wrong|error|ошибк\w+|запрещ\w+"
+SUBTRACTS = (
+    r"-|minus|less|off|subtract\w*|deduct\w*|difference|after|plus|add\w*|минус|выч\w+|без|разниц\w+|плюс"
+)
 UNITS = {"minutes": r"minutes?|минут\w*", "hours": r"hours?|час(а|ов)?"}
 
 
@@ -65,9 +68,12 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[St
         raise InputError(UNREADABLE)
     if conditions and re.search(whole("only (if|when)|только (если|когда)"), text):
         raise InputError(ONLY)
-    has_or = re.search(whole("or|или"), text) and not any(len(c.values) > 1 for c in (main, *conditions))
+    has_or = re.search(whole("or|или|and (for|on|in)|и (для|у)"), text) and not any(
+        len(c.values) > 1 for c in (main, *conditions)
+    )
     if has_or and len(conditions) == 2 and all(c.must_be in ("equal_to", "empty") for c in conditions):
         raise InputError("it has two conditions with “or” between them; make it two rules")
+    main = _with_named_dates(main, clause, profile)
     _bear_out([main, *conditions], clause, profile)
     given = dict(zip(("when", "and_when"), conditions, strict=False))
     yield Statement(**_as_the_words_have_it(main, clause, text).model_dump(), **given)
@@ -90,9 +96,7 @@ def _offer(column: ColumnProfile, clause: Clause) -> str:
 def _sorted_out(reply: Reply, columns: Columns) -> tuple[Claim, list[Claim]]:
     """Small models mix the two fields up. The rule comes last, and a category before it is a condition."""
     *given, last = [
-        one
-        for one in (*(one for one in reply.conditions if one.casefold() not in columns), reply.rule)
-        if one.strip()
+        one for one in (*reply.conditions, reply.rule) if one.strip() and one.casefold() not in columns
     ] or [""]
     *others, final = claims = claims_in(last, columns)
     implied = [
@@ -102,6 +106,8 @@ def _sorted_out(reply: Reply, columns: Columns) -> tuple[Claim, list[Claim]]:
         and columns[c.column.casefold()].is_text
         and c.column != final.column
     ]
+    if final.must_be in ("equal_to", "one_of") and reply.rule.casefold() in columns:
+        raise InputError(UNREADABLE)
     main = _one([claim for claim in claims if claim not in implied])
     conditions = dict.fromkeys((*(claim for one in given for claim in claims_in(one, columns)), *implied))
     for one, other in combinations(list(conditions), 2):
@@ -137,6 +143,7 @@ def _one(claims: Sequence[Claim]) -> Claim:
 def _as_the_words_have_it(claim: Claim, clause: Clause, text: str) -> Claim:
     """Small models confuse “less than” with “at most”, and write any gap as days."""
     stated: Sequence[Test] = ["at_most"] if re.search(whole("within|течение"), text) else clause.tests
+    stated = () if re.search(r"(zero|0|нул\w+) (or|или)|(or|или) (zero|0|нул)", text) else stated
     for test in (
         one for own in stated if own in MIRRORED for one in (own, MIRRORED[own])[: len(claim.columns)]
     ):
@@ -149,6 +156,15 @@ def _as_the_words_have_it(claim: Claim, clause: Clause, text: str) -> Claim:
             break
     unit = next((unit for unit, words in UNITS.items() if re.search(whole(words), text)), "days")
     return claim.model_copy(update={"gap_in": unit}) if claim.gap_in else claim
+
+
+def _with_named_dates(claim: Claim, clause: Clause, profile: Profile) -> Claim:
+    """A date that the sentence names, in place of one that only the model does."""
+    table = profile.plan.scope.table.name
+    named = {c.name: bool(clause.names(c, table)) for c in profile.columns if c.values.dtype.is_temporal()}
+    guessed = [field for field in ("column", "other_column") if named.get(getattr(claim, field)) is False]
+    unused = [name for name in named if named[name] and name not in claim.columns]
+    return claim.model_copy(update={guessed[0]: unused[0]}) if len(guessed) == len(unused) == 1 else claim
 
 
 def _numbers_in(claims: Sequence[Claim]) -> Iterator[float]:
@@ -170,24 +186,20 @@ def _bear_out(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None
         {number * factor for factor in factors if factor}
         | ({number / 100, 1 + number / 100, 100} if is_share else set())
         for number in stated
-        if number or 0 in used
+        if (number or 0 in used) and claims[0].must_be != "unique"
     ]
     if any(used.isdisjoint(own) for own in forms) or used - set(factors[1:]).union(*forms):
         raise InputError("the model's reading has other numbers than the sentence")
+    if "-" in claims[0].formula and not re.search(whole(SUBTRACTS), text):
+        raise InputError("the model's reading subtracts something, which the sentence does not")
     values = {value for claim in claims for value in claim.values}
     read = profile.named(dict.fromkeys(name for claim in claims for name in claim.columns))
     explained = [table, *values, *(column.name for column in read)]
+    stems = tuple(word[:5] for column in read for word in column.column.words if len(word) > 5)
+    left = {word for word in clause.unexplained(explained) if not word.startswith(stems)}
     for column in profile.columns:
-        if lost := [
-            v for v in clause.categories(column) if set(plain(v).split()) & set(clause.unexplained(explained))
-        ]:
+        if lost := [v for v in clause.categories(column) if set(plain(v).split()) & left]:
             raise InputError(f"the model's reading leaves out “{lost[0]}”")
-    dates = [c for c in profile.columns if c.values.dtype.is_temporal()]
-    is_named = {c.name: bool(clause.names(c, table)) for c in dates}
-    if any(is_named.get(c.name) is False for c in read) and any(
-        is_named[c.name] and c.name not in explained for c in dates
-    ):
-        raise InputError("the model's reading has another date than the sentence")
     # Dates are few and alike enough to be guessed, and the data tells which way they go.
     unnamed = [
         c

@@ -56,6 +56,8 @@ def _parsed(sentence: str, profile: Profile, session: Session) -> tuple[Statemen
     # “Only paid orders have a date” is about all the others.
     if when and re.search(whole("only|только"), plain(sentence)):
         raise InputError(ONLY)
+    if when == option.claim:
+        raise InputError("its condition and its rule say the same, so no row could break it")
     if when and when.must_be == "unique":
         raise InputError("being unique cannot be a condition")
     if when and marker == "unless":

@@ -57,14 +57,14 @@ CONDITION = (
 TIME = r"before|after|earlier|later|precedes?|follows?|prior|раньше|ранее|позже|позднее|после|до"
 # Words that take a sentence beyond one row, or beyond what can be measured.
 UNCHECKABLE = (
-    r"average|mean|median|count|most|usually|typically|mostly|roughly|about|around|daily|characters|digits|letters|"
+    r"average|mean|median|count|most|usually|typically|mostly|roughly|daily|characters|digits|letters|"
     r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|sequen\w+|"
     r"средн\w+|большинств\w+|обычно|примерно|около|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|"
     r"таблиц\w+|справочник\w*|разумн\w+|подряд"
 )
 # And those that take it beyond what code can read.
 BEYOND = (
-    rf"{UNCHECKABLE}|sum|total|percentage|half|per|times|multiplied|plus|minus|divided|double|twice|within|"
+    rf"{UNCHECKABLE}|about|around|sum|total|percentage|half|per|times|multiplied|plus|minus|divided|double|twice|within|"
     r"days|weeks?|hours|minutes|long|past|except|but|итог\w*|половин\w+|умнож\w+|плюс|минус|вдвое|течение|"
     r"дн(я|ей)|недел\w+|час(а|ов)|минут|кроме"
 )
