@@ -142,3 +142,10 @@ def test_a_wrong_model_removes_no_stated_or_edited_check_and_reveals_nothing(htt
     server = http(ollama(picking(place)))
     text = sodagen.suite("t.parquet", into="t.yml", ollama_host=server.url).yaml
     assert "name: Mine" in text and "net > 0" in text and "example.org" not in text + repr(chats(server))
+
+
+def test_columns_of_zeros_are_no_formula_and_a_steady_list_is_not_opened(model):
+    few = one_of(0, 1, 2, 3, weights=[985, 5, 5, 5])
+    rows = daily(90, 90, a=few, b=few, c=few, kind=one_of("big", "small", "tiny", weights=[600, 397, 3]))
+    suite = sodagen.suite(rows, **model(values={"list_is": "open", "junk": ["tiny"]})).suite
+    assert not find(suite, "formula") and find(suite, "values").metric.allowed == ("big", "small", "tiny")

@@ -79,7 +79,7 @@ def _name(check: Proposal, labels: Mapping[str, str], language: str, grain: str)
         template = with_exceptions(template, language) if tolerant else template
         return template.format(*own, all=together, others=others, period=grain, detail=said(part.detail))
 
-    name = said(check.title, check.tolerant)
+    name = re.sub(r"^(Average|Total) (?i:\1) ", r"\1 ", said(check.title, check.tolerant))
     # A column's own name keeps its spelling, so that it can be searched for.
     if not (own and name.startswith(own[0]) and own[0] == check.columns[0]):
         name = name[0].upper() + name[1:]

@@ -9,7 +9,10 @@ from sodagen.llm.question import Answer, key_of, names_of
 from sodagen.llm.session import Ask, Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.privacy.column_names import says_personal
-from sodagen.table import Type
+from sodagen.table import NUMBERS, Type, vocabulary
+
+# A small model takes any money for somebody's pay.
+TRADE_WORDS = vocabulary("price cost quantity qty revenue sales цена количество выручка")
 
 
 class Reply(Answer):
@@ -25,6 +28,8 @@ def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: S
         for column in (plan.columns if session.may_answer else ())
         if column.type is not Type.BOOLEAN and column not in plan.date_columns and column.name not in settled
         if not (entry.columns[column.name].personal or says_personal(column.name))
+        if entry.columns[column.name].description
+        or not (column.type in NUMBERS and column.words & TRADE_WORDS)
     ]
     asks = [
         Ask(key_of(name, "personal", said), names_of(plan.scope.table.name, name, said, is_personal=True))

@@ -46,7 +46,9 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
     for sign, result, terms in (*_of_two(few), *_long_sums(rows.drop("period")[:, :MOST_SUMMED])):
         # With a term that is nearly always 0 or 1, a shorter formula says the same.
         shorter = combinations(terms, len(terms) - 1)
-        if result in explained or not _holds(rows, _off(sign, result, terms), profile.slack):
+        # Columns that are nearly all zero would nearly meet any formula.
+        telling = rows.filter(pl.col(str(result)) != 0) if profile.slack else rows
+        if result in explained or not _holds(telling, _off(sign, result, terms), profile.slack):
             continue
         if not any(_holds(rows, _off(sign, result, fewer), profile.slack) for fewer in shorter):
             explained.add(result)

@@ -11,18 +11,28 @@ from sodagen.table import vocabulary, words_of
 PLAIN = vocabulary(
     "id at on in of to by is has no per day age tax fee sum net new old end url zip key row city code name "
     "date time type year week hour cost rate unit item user shop paid size text note rank line bike room "
-    "area last days"
+    "area last days "
+    "not and for car list step card town hall wind rain high low"
 )
 
 
+def _is_cryptic(word: str) -> bool:
+    vowels = len(re.findall("[aeiouy]", word))
+    is_short = len(word) < 4 or (len(word) == 4 and vowels < 2)
+    return (
+        word.isalpha()
+        and word not in PLAIN
+        and (is_short or vowels < len(word) / 6 or bool(re.search("[^aeiouy]{3}[^aeiouys]$", word)))
+    )
+
+
 def is_open(column: ColumnProfile) -> bool:
-    words = [word for word in words_of(column.name) if word.isalpha() and word not in PLAIN]
-    is_cryptic = any(len(word) <= 4 or len(re.findall("[aeiouy]", word)) < len(word) / 4 for word in words)
+    is_cryptic = any(map(_is_cryptic, words_of(column.name)))
     return column.name.isascii() and is_cryptic and not (column.entry.title or column.entry.description)
 
 
 def is_spelt_out(label: str, name: str) -> bool:
-    """An English label has the letters of most of the name's words.
+    """An English label has the letters of most of the name's words, and of all long ones.
 
     One in another script cannot be tested.
     """
@@ -31,7 +41,10 @@ def is_spelt_out(label: str, name: str) -> bool:
     letters, own = "".join(words_of(label)), words_of(name)
     found = [word for word in own if re.search(".*".join(map(re.escape, word)), letters)]
     return not label.isascii() or (
-        len(found) >= len(own) / 2 and not set(own) <= set(words_of(label)) and letters != "".join(own)
+        len(found) >= len(own) / 2
+        and all(word in found for word in own if len(word) > 4 and not _is_cryptic(word))
+        and not set(own) <= set(words_of(label))
+        and letters != "".join(own)
     )
 
 

@@ -22,8 +22,9 @@ def _rare(column: ColumnProfile) -> list[Tally]:
 
 
 def is_open(column: ColumnProfile) -> bool:
-    """With no rare value, the data has shown the whole list."""
-    return column.role is Role.CATEGORY and column.is_text and not column.personal and bool(_rare(column))
+    """While every value comes regularly and looks like the others, the data has shown the whole list."""
+    is_list = column.role is Role.CATEGORY and column.is_text and not column.personal
+    return is_list and any(_looks_odd(tally, column) for tally in _rare(column))
 
 
 def facts(column: ColumnProfile) -> dict[str, Any]:
@@ -58,7 +59,10 @@ def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
         and t.value not in column.meaning.junk
         and _looks_odd(t, column)
     ]
-    return advised(column, closed=reply.list_is == "closed", junk=(*column.meaning.junk, *named))
+    # A list is given up only if new values do turn up.
+    is_growing = sum(not tally.usual for tally in _rare(column) if tally.value not in named) > 1
+    closed = reply.list_is == "closed" or (column.meaning.closed and not is_growing)
+    return advised(column, closed=closed, junk=(*column.meaning.junk, *named))
 
 
 QUESTION = Question("values", Reply, is_open, facts, apply)
