@@ -112,7 +112,7 @@ def _proposed(profile: Profile, session: Session, settings: Settings) -> list[Pr
         # Whoever gave a check a severity has confirmed it.
         mined = [c for c in (*proposed, *nearly) if len(c.columns) > 1 and c.id not in settings.severities]
         sentences = {check.id: check.name for check in name_checks(mined, profile.columns, "en", "period")}
-        proposed = judged(profile.plan.scope.table.name, proposed, nearly, sentences, session)
+        proposed = judged(profile, proposed, nearly, sentences, session)
     return with_documented(
         proposed, stated_rules(profile, session, partial(in_words, profile=profile)), profile
     )

@@ -149,3 +149,8 @@ def test_columns_of_zeros_are_no_formula_and_a_steady_list_is_not_opened(model):
     rows = daily(90, 90, a=few, b=few, c=few, kind=one_of("big", "small", "tiny", weights=[600, 397, 3]))
     suite = sodagen.suite(rows, **model(values={"list_is": "open", "junk": ["tiny"]})).suite
     assert not find(suite, "formula") and find(suite, "values").metric.allowed == ("big", "small", "tiny")
+
+
+def test_a_dear_product_is_no_sentinel(model):
+    rows = daily(price=one_of(3.9, 4.5, 9.25, 14.0, 27.5))
+    assert not sodagen.suite(rows, **model(sentinel={"stands_for_unknown": True})).suite.advice

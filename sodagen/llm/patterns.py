@@ -8,15 +8,16 @@ from sodagen import tuning
 from sodagen.checks.check import ANY_KEY, Never, Origin, Proposal
 from sodagen.llm.question import Answer, key_of
 from sodagen.llm.session import Ask, Session
+from sodagen.profiling.profile import Profile
 
 MOST_ASKED = 12
+MANY_KEYS = 100  # that each have one value, which is more evidence than a small model's word
 # Small models agree with whatever is put to them as a rule, so they are asked about its exception.
 EXCEPTIONS = {
     "at_most": "{0} is greater than {1}",
     "equal": "{0} differs from {1}",
     "not_before": "{0} is earlier than {1}",
     "determined": "one {1} belongs to two different {0}",
-    "one_to_one": "one {1} belongs to two different {0}",
     "unique": "the same combination of {all} occurs twice in a day",
 }
 
@@ -47,7 +48,7 @@ def _exception(check: Proposal) -> str:
 
 
 def judged(
-    table: str,
+    profile: Profile,
     proposed: Sequence[Proposal],
     nearly: Sequence[Proposal],
     sentences: dict[str, str],
@@ -58,10 +59,14 @@ def judged(
     certain = [
         check for check in nearly if check.topic in ("formula", "not_before") and not is_in_doubt(check)
     ]
-    asked = [check for check in (*proposed, *nearly) if check.id in sentences and is_in_doubt(check)][
+    keys = {column.name for column in profile.columns if column.distinct >= MANY_KEYS}
+    unproven = (check for check in proposed if not (check.topic == "determined" and check.columns[1] in keys))
+    asked = [check for check in (*unproven, *nearly) if check.id in sentences and is_in_doubt(check)][
         :MOST_ASKED
     ]
-    answers = are_natural(table, [(check.id, _exception(check)) for check in asked], session)
+    answers = are_natural(
+        profile.plan.scope.table.name, [(check.id, _exception(check)) for check in asked], session
+    )
     verdicts = {check.id: answer for check, answer in zip(asked, answers, strict=True)}
     kept = []
     for check in proposed:

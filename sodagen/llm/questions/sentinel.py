@@ -1,5 +1,6 @@
 """Does a number that lies far from all others stand for NULL?"""
 
+import re
 from typing import Any
 
 import polars as pl
@@ -7,6 +8,8 @@ import polars as pl
 from sodagen.llm.question import Answer, Question, short
 from sodagen.profiling.columns import with_sentinels
 from sodagen.profiling.profile import ColumnProfile, Role
+
+MADE_UP = r"(\d)\1+|99+\d|1000+|32767|65535"  # digits that nobody has measured
 
 
 class Reply(Answer):
@@ -18,7 +21,8 @@ def _apart(column: ColumnProfile) -> float | None:
         rest = column.values.filter(column.values != extreme)
         if column.values.count() - len(rest) >= 3 and rest.n_unique() >= 4:
             low, high = rest.sort()[[0, -1]]
-            if min(abs(extreme - low), abs(extreme - high)) > high - low:
+            is_made_up = extreme <= 0 < low or re.fullmatch(MADE_UP, f"{abs(extreme):g}".replace(".", ""))
+            if is_made_up and min(abs(extreme - low), abs(extreme - high)) > high - low:
                 return extreme
     return None
 
