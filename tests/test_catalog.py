@@ -93,7 +93,7 @@ def test_the_model_shortens_a_wordy_description(source, http):
         source, http(openmetadata({"a.b.sales.orders": ORDERS})), no_llm=False, ollama_host=model.url
     )
     assert "Average total paid is as usual" in generated.yaml
-    assert "The model shortened the names for: amt." in generated.yaml
+    assert "The model wrote the labels for: amt." in generated.yaml
 
 
 def test_a_tag_on_the_table_covers_all_its_columns(source, http):

@@ -135,7 +135,7 @@ def test_references_and_totals_in_soda(any_engine):
     engine.load(changed(broken, "customer_id", 999, pl.col("sale_id") == SALES["sale_id"][-2]).head(-1))
     assert engine.alarms(suite, LAST) == {
         "customer_id is always in customers.id": "fail",
-        "Share of dest not in ports.code is as usual": "warn",
+        "Share of dest not in ports.code is as usual": "fail",
         "Number of rows agrees with raw": "fail",
         "Total amount agrees with mart": "fail",
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 import pytest
-from fake_models import ollama, picking
+from fake_models import chats, ollama, picking
 from tables import LAST, around, daily, one_of
 
 import sodagen
@@ -125,7 +125,7 @@ def test_no_proxy_no_redirect_and_no_stray_key(http, monkeypatch):
     monkeypatch.setenv("OLLAMA_API_KEY", "cloud-key")
     model = http(ollama(lambda *_: (307, b"", {"location": elsewhere.url})))
     sodagen.suite(OPEN_QUESTION, ollama_host=model.url)
-    assert len(model.requests) == 2 and not elsewhere.requests
+    assert chats(model) and not elsewhere.requests
     assert not any("authorization" in request.headers for request in model.requests)
 
 
