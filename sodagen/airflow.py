@@ -57,13 +57,14 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
 
         start, end = context.get("data_interval_start"), context.get("data_interval_end")
         options = self.options | (source_of(BaseHook.get_connection(self.conn_id)) if self.conn_id else {})
-        days = days_asked(self.date)
+        days, hours = days_asked(self.date), list[Any]()
         if not days and self.use_interval and start and end and start < end:
             first, after = (moment.astimezone(self.dag.timezone).date() for moment in (start, end))
             days = days_asked(None, first, max(first, after - timedelta(1)))
+            hours = days_asked(None, start.astimezone(UTC), end.astimezone(UTC) - timedelta(seconds=1))
         project = load_settings(**options).project
         paths = [project / path for path in ([self.checks] if isinstance(self.checks, str) else self.checks)]
-        request = Request(days, end or context["dag_run"].run_after, self.table, self.only_new)
+        request = Request(days, end or context["dag_run"].run_after, self.table, self.only_new, hours)
         try:
             self._is_running = True
             run = run_files(paths, request, options)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from sodagen import tuning
@@ -26,7 +27,7 @@ from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
-from sodagen.profiling.privacy.detection import declared_privacy
+from sodagen.profiling.privacy.detection import declared_privacy, with_fields
 from sodagen.profiling.problems import broken_claims, find_problems
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.sampling import make_profile
@@ -60,8 +61,10 @@ def profile_table(
 def profile_planned(
     source: Source, plan: Plan, entry: Entry, tagged: Collection[str], session: Session | None
 ) -> Profile:
+    table = plan.scope.table
+    entry = with_fields(entry, table)
     if session:
-        entry = with_personal(entry, plan, declared_privacy(plan.scope.table, source.settings), session)
+        entry = with_personal(entry, plan, declared_privacy(table, source.settings), session)
     columns = {
         name: replace(said, personal=said.personal or name in tagged) for name, said in entry.columns.items()
     }
@@ -70,7 +73,7 @@ def profile_planned(
 
 def build_suite(source: Source, measured: Profile, session: Session, kept: State | None = None) -> Suite:
     kept = kept or State()
-    suite, avoided = _fitted(source, measured, kept, session), set(source.settings.exclude_dates)
+    suite, avoided = _fitted(source, measured, kept, session), set[date]()
     session.tell_failures()
     for _ in range(MOST_REFITS):
         avoided |= suite.calibration.past.excluded | suite.calibration.excluded_periods.keys()
@@ -131,7 +134,10 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
     proposed = _proposed(profile, session, settings)
     candidates = under_house_rules(proposed, source, profile, understood, kept.wrote)
     calibration = calibrate(source, profile, candidates, kept.wrote)
-    names = [*(column.name for column in plan.scope.table.columns), *(check.id for check in candidates)]
+    names = [
+        *(column.name for column in plan.scope.table.readable),
+        *(c.id for c in (*candidates, *calibration.checks)),
+    ]
     checks, grain = with_severities(calibration.checks, names, settings), str(plan.grain or "table")
     labelled = advise(profile, session, LABELS, settings.language)
     claims = name_checks(

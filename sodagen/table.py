@@ -1,7 +1,8 @@
 """A table and its columns, as a source describes them."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 
@@ -18,13 +19,20 @@ class Type(StrEnum):
     DATE = "date"
     TIMESTAMP = "timestamp"
     ZONED = "timestamp with zone"
-    UNPARSED = "unparsed"  # nested, binary and the like
+    # These are checked by what is computed from them.
+    TIME = "time of day"
+    INTERVAL = "interval"
+    MONEY = "money"
+    NESTED = "nested"  # JSON, structs and maps
+    ARRAY = "array"
+    UNPARSED = "unparsed"  # binary, geometry and the like
 
 
 MOST_COLUMNS = 2000
 NUMBERS = (Type.INTEGER, Type.DECIMAL, Type.FLOAT)
 TEXTS = (Type.TEXT, Type.LABEL)
 TIMES = (Type.DATE, Type.TIMESTAMP, Type.ZONED)
+PLAIN_TYPES = (*NUMBERS, *TEXTS, *TIMES, Type.BOOLEAN)  # which every driver hands over
 
 
 def words_of(name: str) -> list[str]:
@@ -70,6 +78,11 @@ class Column:
     def words(self) -> set[str]:
         return set(words_of(self.name))
 
+    @property
+    def stored(self) -> "Column":
+        """The table's own column that its values come from."""
+        return self
+
 
 @dataclass(frozen=True)
 class ForeignKey:
@@ -91,6 +104,8 @@ class Table:
     partly_readable: bool = False  # it has more columns, which this user may not read
     merged_on_read: bool = False  # ClickHouse keeps replaced rows until it merges them
     foreign_keys: tuple[ForeignKey, ...] = ()
+    # From the stored columns. One that has its stored column's name stands in for that.
+    computed: tuple[Column, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.name}" if self.schema else self.name
@@ -101,9 +116,23 @@ class Table:
             self.name, columns, self.schema, catalog=self.catalog, merged_on_read=self.merged_on_read
         )
 
+    def with_computed(self, columns: Iterable[Column]) -> "Table":
+        """A name that another stored column has is not given away."""
+        taken = {column.name for column in self.columns}
+        free = (one for one in columns if one.name == one.stored.name or one.name not in taken)
+        return replace(self, computed=tuple({one.name: one for one in (*self.computed, *free)}.values()))
+
+    @cached_property
+    def readable(self) -> tuple[Column, ...]:
+        """The columns as checks see them, each followed by its fields."""
+        groups = {column.name: {column.name: column} for column in self.columns}
+        for column in self.computed:
+            groups[column.stored.name][column.name] = column
+        return tuple(column for group in groups.values() for column in group.values())
+
     @cached_property
     def _by_name(self) -> dict[str, Column]:
-        return {c.name.casefold(): c for c in reversed(self.columns)} | {c.name: c for c in self.columns}
+        return {c.name.casefold(): c for c in reversed(self.readable)} | {c.name: c for c in self.readable}
 
     def has(self, name: str) -> bool:
         return name.casefold() in self._by_name
@@ -112,5 +141,5 @@ class Table:
         """The column that a user means, whatever the letter case."""
         if found := self._by_name.get(name) or self._by_name.get(name.casefold()):
             return found
-        hint = did_you_mean(name, (column.name for column in self.columns))
+        hint = did_you_mean(name, (column.name for column in self.readable))
         raise InputError(f"{self} has no column {name}.{hint}")

@@ -21,9 +21,29 @@ class Spans:
     newest: int  # in which an alarm counts as live
     replayed: int  # by a backtest
     latest_row_hours: int  # a limit that allows the last row to come earlier than this says nothing
+    outage: int = 1  # so many may stay empty after a missed load, which had its own alarm
+    budget: float = 1  # times the share of periods that may alarm, as many short ones add up
 
 
-DAYS = Spans(119, 126, 14, 30, 21, 7, ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), 7, 28, 28, 21, 7, 28, 14)
+HOURS = Spans(
+    history=70 * 24,
+    survey_days=77,
+    established=7 * 24,
+    window=14 * 24,
+    fewest_sampled=14 * 24,
+    season=7 * 24,
+    baselines=((168, 336, 504, 672), (24, 48, 72, 96, 120, 144, 168), (1, 2, 3)),
+    key_lookback=24,
+    value_lookback=7 * 24,
+    member_lookback=7 * 24,
+    longest_lag=48,
+    newest=24,
+    replayed=14 * 24,
+    latest_row_hours=1,
+    outage=24,
+    budget=0.15,
+)
+DAYS = Spans(119, 126, 14, 30, 21, 7, ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), 7, 28, 28, 21, 7, 28, 14, 2)
 WEEKS = Spans(104, 107 * 7, 8, 4, 8, 1, ((1, 2, 3, 4, 5),), 4, 8, 12, 6, 4, 12, 120)
 MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
 
@@ -68,6 +88,7 @@ FEWEST_WHOLE = 7  # periods that were read whole. Fewer confirm a key, but set n
 REPLAY_ORIGINS = (0.5, 0.67, 0.83)  # of the history: fits that end there are judged on what follows
 WIDENINGS = (1.25, 1.5, 2)  # that a noisy check is tried with, so that it is widened no more than helps
 RARELY_BROKEN = 0.05  # of the periods. A person's rule that is broken more often would only be muted
+AMPLE_PERIODS = 300  # which set a band well, however many more there are
 LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change the file every day
 
 # Excluded periods

@@ -2,10 +2,10 @@
 
 from sodagen.calibration.bands import level_change
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.points import TRANSFORMS, quantile
+from sodagen.calibration.points import TRANSFORMS, episodes, quantile
 from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
-from sodagen.checks.grains import Grain
+from sodagen.checks.grains import Grain, Hour
 from sodagen.checks.metrics import Missing, Rows
 from sodagen.common.rounding import readable
 from sodagen.sql.terms import ALL
@@ -54,7 +54,7 @@ def _invariant(trial: Candidate, grain: Grain | None) -> str:
     most, periods = max(point.value for point in points), sum(bool(point.value) for point in points)
     if not grain:
         return f"{what}{counted(most, 'exception')} in {span}."
-    return f"{what}Exceptions on {periods} of {span}, at most {most:,.0f} a {grain}."
+    return f"{what}Exceptions on {periods} of {span}, at most {most:,.0f} {grain.one}."
 
 
 def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
@@ -72,7 +72,9 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
         base = (
             f"the {len(metric.lags)} {grain}s before"
             if metric.lags[0] == 1
-            else "the same weekday in the 4 weeks before"
+            else "the same hour in the 7 days before"
+            if metric.lags[0] == 24
+            else f"the same {'hour and ' * (grain == Hour())}weekday in the 4 weeks before"
         )
         text += f" {'of' if unit else 'away from'} the median for {base}"
         text += f", with {metric.pad:g} added to both" if metric.pad else ""
@@ -80,7 +82,7 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
     elif trial.as_share:
         return f"{_described(trial)}{text} of rows are exceptions."
     elif grain and not trial.check.what and (unit or metric == Rows()):
-        text += f" a {grain}"
+        text += f" {grain.one}"
     return f"{text}{trial.check.what}{', since its level changed' if split else ''}."
 
 
@@ -101,6 +103,8 @@ def _exempt(exemption: Exemption, grain: Grain | None) -> str:
         *(WEEKDAYS[weekday - 1] for weekday in exemption.weekdays),
         exemption.month_days and f"day {', '.join(map(str, exemption.month_days))} of a month",
         exemption.month_end and f"a month's last {counted(exemption.month_end, 'day')}",
-        exemption.dates and "quiet dates",
+        (exemption.dates or exemption.days) and "quiet dates",
+        *(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in episodes(exemption.hours)),
+        exemption.clock_changes and "the hours around a change of the clocks",
     )
     return f"Does not apply to {', '.join(period for period in periods if period)}." if exemption else ""

@@ -12,7 +12,8 @@ from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
 from sodagen.calibration.stated import measure
-from sodagen.checks.check import Fixed, Never, Origin, Proposal, Usual
+from sodagen.calibration.updates import for_changed_rows
+from sodagen.checks.check import Family, Fixed, Never, Origin, Proposal, Usual
 from sodagen.checks.measures import extrapolates
 from sodagen.checks.metrics import Invalid, Missing
 from sodagen.profiling.planning.plan import Plan
@@ -50,9 +51,8 @@ def calibrate(
         or check.id in written
     ]
     history = read_history(source, plan, measures_of(first))
-    starts = grain.start_of if grain else lambda day: day
-    quiet = tuple(sorted(set(map(starts, settings.quiet_dates)))) if grain else ()
-    excluded = frozenset(map(starts, settings.exclude_dates))
+    quiet = tuple(sorted(grain.starts_in(settings.quiet_dates))) if grain else ()
+    excluded = frozenset(grain.starts_in(settings.exclude_dates) if grain else ())
     past = Past(plan, history, excluded, quiet, column_starts(first, history))
 
     stated = [measure(check, past, source) for check in candidates if _is_stated(check)]
@@ -65,11 +65,17 @@ def calibrate(
     unsettled = [trial.check for trial in selection.trials.values() if selection.is_too_late(trial)]
     if grain and not plan.thin:
         trials, replay = hold_budget(
-            trials, len(plan.periods), periods, tuning.SENSITIVITIES[settings.sensitivity][1]
+            trials,
+            len(plan.periods),
+            periods,
+            tuning.SENSITIVITIES[settings.sensitivity][1] * grain.spans.budget,
         )
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
+    if settings.wants(Family.CONSISTENCY):
+        held = [*checks, *(check for check, _ in stated)]
+        stated += [measure(check, past, source) for check in for_changed_rows(profile, held)]
     checks += [check for check, _ in stated]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
     rules = (trial for _, trial in stated)

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from math import inf
+from zoneinfo import ZoneInfo
 
 from sodagen import tuning
 from sodagen.calibration.bands import level_change, margins_of
@@ -11,11 +12,12 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
-from sodagen.checks.check import Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
+from sodagen.checks.check import ANY_KEY, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative, Trend
-from sodagen.checks.grains import Day
+from sodagen.checks.grains import Day, Hour, day_in
 from sodagen.checks.measures import History
 from sodagen.checks.metrics import Direct, Missing, Percent, Rows
+from sodagen.checks.summaries import Holes, Total
 from sodagen.common.rounding import outward
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.ranges import wanders
@@ -41,6 +43,10 @@ class Past:
         )
         return replace(self, history=narrowed) if start else self
 
+    def counts_empty(self, check: Proposal) -> bool:
+        """An hour may be empty on Sundays and the rush hour on Mondays, which only like hours tell."""
+        return self.plan.grain == Hour() and check.watches(Rows) and self.plan.counts.count(0) > 2
+
     def points(self, check: Proposal, exemption: Exemption) -> list[Point]:
         history = self.history
         sizes = history.counts(check.expect.of if isinstance(check.expect, Usual) else ALL)
@@ -58,6 +64,7 @@ class Past:
             and (
                 size
                 or isinstance(check.expect, Loaded)
+                or self.counts_empty(check)
                 or (check.metric == Rows() and isinstance(check.expect, Fixed))
             )
         ]
@@ -94,6 +101,11 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             sorted({day + timedelta(later) for day in quiet for later in range(check.metric.length)})
         )
     exemption, as_share = Exemption(dates=quiet), False
+    if past.plan.grain == Hour():
+        # A key that holds within an hour does not hold within two.
+        adds_up = isinstance(check.metric.base, Rows | Total | Holes) or check.guards == ANY_KEY
+        zone = past.plan.zone if adds_up and _changes_clocks(past.plan) else ""
+        exemption = Exemption(days=tuple(dict.fromkeys(map(day_in, quiet))), clock_changes=zone)
     if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
         points = past.points(check, exemption)
         regular = len(points) > 7 and median(point.value for point in points) >= 2
@@ -112,12 +124,14 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             as_share = True
     match check.expect:
         case Loaded() if check.metric == Rows():
-            exemption = replace(exemption, weekdays=_empty_weekdays(past))
+            exemption = _with_empty_times(exemption, past)
         case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in past.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
         case Usual() if check.metric.base == Rows():
             # Whether an empty period is in order is for the check on loading to say.
-            exemption = replace(exemption, fewest=int(0 in past.history.rows))
+            exemption = replace(
+                exemption, fewest=int(0 in past.history.rows and not past.counts_empty(check))
+            )
         case Usual(of=of) if check.metric.measures():
             fewest, regular = _fewest(
                 past.history.counts(of)[past.history.first :], past.history.rows[past.history.first :]
@@ -129,21 +143,33 @@ def first_form(check: Proposal, past: Past) -> Candidate:
     return Candidate(check, past.points(check, exemption), exemption, as_share=as_share)
 
 
-def _empty_weekdays(past: Past) -> tuple[int, ...]:
-    """Those that are often empty, or have so few rows that one day they will be."""
-    if past.plan.grain != Day():
-        return ()
-    by_weekday: dict[int, list[int]] = {weekday: [] for weekday in range(1, 8)}
+def _changes_clocks(plan: Plan) -> bool:
+    zone, year = ZoneInfo(plan.zone), plan.periods[-1].year
+    return len({zone.utcoffset(datetime(year, month, 1)) for month in range(1, 13)}) > 1
+
+
+def _with_empty_times(exemption: Exemption, past: Past) -> Exemption:
+    """The weekdays and the hours that are often empty, or have so few rows that one day they will be."""
+    if not past.plan.grain or past.plan.grain.days > 1:
+        return exemption
+    by_time: dict[tuple[int, int], list[int]] = {}
     for period, rows in zip(past.plan.periods, past.history.rows, strict=False):
         if period not in past.excluded and period not in past.quiet:
-            by_weekday[period.isoweekday()].append(rows)
-    usual = median(rows for rows in past.history.rows if rows)
-    return tuple(
-        weekday
-        for weekday, rows in by_weekday.items()
-        if (not rows and weekday > 5)
-        or (rows and (rows.count(0) > 0.2 * len(rows) or quantile(sorted(rows), 0.25) < min(8, usual / 4)))
+            by_time.setdefault((period.isoweekday(), getattr(period, "hour", 0)), []).append(rows)
+    usual, hours = median(rows for rows in past.history.rows if rows), sorted({hour for _, hour in by_time})
+    # The usual hour lies between night and day, so a quarter of it is very little.
+    few = min(8, usual / 4) if len(hours) == 1 else min(8, usual)
+
+    def is_empty(weekday: int, hour: int) -> bool:
+        rows = sorted(by_time.get((weekday, hour), ()))
+        return rows.count(0) > 0.2 * len(rows) or quantile(rows, 0.25) < few if rows else weekday > 5
+
+    weekdays = tuple(
+        day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > 0.8 * len(hours)
     )
+    others = [day for day in range(1, 8) if day not in weekdays]
+    nights = tuple(hour for hour in hours if any(is_empty(day, hour) for day in others))
+    return replace(exemption, weekdays=weekdays, hours=nights)
 
 
 def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
@@ -200,7 +226,7 @@ def best_form(trial: Candidate, past: Past) -> Candidate:
     for lags in calendar.grain.spans.baselines:
         relative = _relative(trial, expect, lags, past)
         if (
-            len(relative.kept) >= 0.6 * len(trial.kept)
+            len(relative.kept) >= min(0.6 * len(trial.kept), tuning.AMPLE_PERIODS)
             and _width(relative) < narrowest
             and _settled(relative, trial)
         ):
@@ -210,14 +236,14 @@ def best_form(trial: Candidate, past: Past) -> Candidate:
 
 def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past) -> Candidate:
     values, to_scale = sorted(point.value for point in trial.kept), TRANSFORMS[expect.scale][0]
-    usual = float(f"{median(point.value for point in trial.kept[-14:]):.4g}")
+    usual = float(f"{median(point.value for point in trial.kept[-max(14, lags[0]) :]):.4g}")
     if expect.scale is Scale.SIZE:
         small = trial.check.metric == Rows() and (
             values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < 50
         )
         pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
         metric, expect = (
-            Relative(trial.check.metric, lags, usual, pad),
+            Relative(trial.check.metric, lags, 0 if past.counts_empty(trial.check) else usual, pad),
             replace(expect, low=None if expect.low is None else 0),
         )
     else:

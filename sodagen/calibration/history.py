@@ -114,7 +114,11 @@ def _cut(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
 
 
 def _rows_in(plan: Plan, periods: Sequence[date]) -> int:
-    return sum(rows for rows, period in zip(plan.counts, _periods(plan), strict=True) if period in periods)
+    return sum(
+        rows
+        for rows, period in zip(plan.counts, _periods(plan), strict=True)
+        if periods[0] <= period <= periods[-1]
+    )
 
 
 def _held(plan: Plan, rows: float) -> int:

@@ -9,7 +9,7 @@ import polars as pl
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS
-from sodagen.checks.check import STUCK, Family, Proposal, Usual, threat_in
+from sodagen.checks.check import FIELD_TYPE, STUCK, Family, Proposal, Usual, threat_in
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.metrics import Direct, Metric
@@ -17,8 +17,10 @@ from sodagen.checks.summaries import Mean
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.settings.model import Settings
-from sodagen.sources.duckdb import DuckDBSource
-from sodagen.sql.terms import Raw, RowSet, Term, columns_in, numbered
+from sodagen.sources.duckdb import DuckDBDialect, DuckDBSource
+from sodagen.sql.computed import Computed
+from sodagen.sql.terms import Part, Raw, RowSet, Term, columns_in, numbered
+from sodagen.table import Column
 
 FAULT = "sodagen_fault"
 AT_ONCE = 50  # aggregates, as the time to plan a query grows with their square
@@ -35,6 +37,16 @@ FAULTS: dict[str, tuple[float, Change | None, Change | None]] = {
     "a sign or a space": (0.25, lambda number: -number, lambda text: text + " "),
     "noise or encoding": (0.125, lambda number: number + 0.12345, lambda text: text.str.replace(r"\w", "Ð")),
 }
+
+
+class _ByName(DuckDBDialect):
+    """The sample holds computed columns like any others."""
+
+    def computed(self, column: Computed) -> Part:
+        return Column(column.name, column.type)
+
+
+BY_NAME = _ByName()
 
 
 class Injection:
@@ -56,7 +68,7 @@ class Injection:
             if len(check.columns) == 1
             and check.columns[0] in columns
             and isinstance(check.metric.base, Direct)
-            if check.family is not Family.COMPLETENESS
+            if check.family is not Family.COMPLETENESS and check.topic != FIELD_TYPE
         }
         measures = [one for check in proposals if check.id in self._checks for one in check.metric.measures()]
         self._history = _measured(profile, columns, list(dict.fromkeys(measures)), settings)
@@ -131,7 +143,7 @@ def _measured(
             query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
             with local.connection.cursor() as cursor:
                 cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
-                _, *series = zip(*sorted(cursor.execute(local.dialect.print(query)).fetchall()), strict=True)
+                _, *series = zip(*sorted(cursor.execute(BY_NAME.print(query)).fetchall()), strict=True)
             return {
                 term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
             }

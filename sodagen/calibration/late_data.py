@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import polars as pl
-
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import Past
@@ -73,7 +71,7 @@ def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]
     assert calendar
     age = len(run) // 2
     ends = period.replace_strict({start: calendar.grain.shift(start, age + 1) for start in period.unique()})
-    return column.layout.share(column.values.cast(pl.Date) >= ends) >= run[age] / 2
+    return column.layout.share(column.values >= ends) >= run[age] / 2
 
 
 def _row_shortfalls(past: Past) -> list[float]:

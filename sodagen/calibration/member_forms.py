@@ -50,7 +50,12 @@ def _shifts(metric: MemberShift, past: Past) -> Iterator[MemberShift]:
     assert past.plan.grain
     baselines, several = past.plan.grain.spans.baselines, past.history.members[metric.measure]["n"].max() != 1
     # A counter is nearest to its own last values.
-    lags = dict.fromkeys((metric.lags if several else (1, 2, 3), *(one for one in baselines if one[0] > 1)))
+    lags = dict.fromkeys(
+        (
+            metric.lags if several else (1, 2, 3),
+            *(one for one in baselines if one[0] > 1 and one[-1] <= metric.lookback),
+        )
+    )
     for together, own, fewest in product(
         (True, False)[not metric.together :], lags, (1, tuning.SMALL_MEMBER)[: 1 + several]
     ):

@@ -28,7 +28,7 @@ def read_members(
         names = [f"sodagen_{n}" for n in range(1, len(values) + 2)]
         most = 2 * tuning.MOST_MEMBERS
         ranked = RowSet.of(RowSet.of(grouped, "grouped").select(member, *map(Raw, names)), "ranked")
-        schema = {"member": pl.Int64(), "period": pl.Date(), **dict.fromkeys(names[1:], pl.Float64())}
+        schema = {"member": pl.Int64(), "period": plan.period_dtype, **dict.fromkeys(names[1:], pl.Float64())}
         frame = source.frame(ranked.where(sql("sodagen_member <= {0}", most)).select(Raw("*")), schema)
         frame = _every_pair(frame, periods)
         for measure, n, v in zip(own, names[1::2], names[2::2], strict=True):

@@ -11,6 +11,7 @@ from sodagen.common.text import as_plain_text
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile
 from sodagen.reports.wording import translated, with_exceptions
+from sodagen.table import Type
 
 LONGEST_LABEL = 90
 # A label is the subject of a check's name, so it must be a noun phrase.
@@ -34,7 +35,8 @@ def label_of(column: ColumnProfile) -> str:
     said = column.entry.title or first_clause(column.entry.description)
     # A description may quote an example of the personal data.
     if not said or len(said) > LONGEST_LABEL or re.search(WITHIN_TEXT, said):
-        return column.name
+        in_hours = column.column.stored.type in (Type.TIME, Type.INTERVAL)
+        return f"{column.name} (in hours)" if in_hours else column.name
     return (
         said[0].lower() + said[1:]
         if said[1:2].islower() and said[1:] == said[1:].lower() and not _is_cyrillic(said)

@@ -72,6 +72,10 @@ class Suite:
 
     def alerts(self) -> Iterator[str]:
         """If the table is broken right now."""
+        offenders = self.plan.versioning.offenders if self.plan.versioning else {}
+        if broken := [check.name for check in self.checks if check.metric in offenders and check.warn]:
+            yield f"{BROKEN_NOW}. These warn until the data is mended:"
+            yield from (f"  {name}" for name in broken)
         live = {
             check.name: periods
             for check in self.checks
@@ -107,7 +111,9 @@ class Suite:
                     f"they need a cap of {ceil(1.2 * plan.counts[-1]):,}."
                 )
             )
-        if not plan.calendar and not (self.settings.kind or self.settings.date_column):
+        if plan.versioning:
+            yield f"The table keeps versions {plan.versioning}."
+        elif not plan.calendar and not (self.settings.kind or self.settings.date_column):
             yield (
                 f"The table has no periods: {plan.choices['kind'].reason}. "
                 "To check it period by period, give --date-column."

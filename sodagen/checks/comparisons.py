@@ -2,16 +2,31 @@
 
 from abc import abstractmethod
 from calendar import monthrange
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime, timedelta
 from statistics import median
 from typing import ClassVar
+from zoneinfo import ZoneInfo
 
-from sodagen.checks.grains import add_days
+from sodagen.checks.grains import Hour, add_days
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
 from sodagen.checks.metrics import Derived, Duplicates, Metric, Unit
 from sodagen.checks.periods import Scope
-from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, chained, count, count_where, sql
+from sodagen.sql.terms import (
+    ALL,
+    Part,
+    Raw,
+    RowSet,
+    Term,
+    aliased,
+    call,
+    chained,
+    count,
+    count_where,
+    day_of,
+    sql,
+)
 
 
 class Query(Metric):
@@ -223,6 +238,10 @@ class Exemption:
     month_days: tuple[int, ...] = ()
     month_end: int = 0  # that many days at the end of each month
     dates: tuple[date, ...] = ()
+    # For hours:
+    hours: tuple[int, ...] = ()  # of the day
+    days: tuple[date, ...] = ()
+    clock_changes: str = ""  # the zone around whose changes they are too short or too long
 
     def __bool__(self) -> bool:
         return self != Exemption(of=self.of)
@@ -235,8 +254,22 @@ class Exemption:
             self.month_end
             and sql("EXTRACT(DAY FROM {0}) <= {1}", add_days(scope.start, self.month_end), self.month_end),
             self.dates and sql("{0} IN ({1})", scope.start, self.dates),
+            self.hours and sql("EXTRACT(HOUR FROM {0}) IN ({1})", scope.start, self.hours),
+            self.days and sql("{0} IN ({1})", day_of(scope.start), self.days),
+            self.clock_changes and sql("{1} - {0} <> 3 * 3600", *self._around(scope.start)),
         )
         return chained("OR", (reason for reason in reasons if reason))
+
+    def _around(self, start: Part) -> Iterator[Term]:
+        """With the hours on both sides, as engines differ in which of them a repeated time belongs to."""
+        ends = (Hour().shift_sql(start, count) for count in (-1, 2))
+        return (call("epoch", call("midnight_in", end, self.clock_changes)) for end in ends)
+
+    def _has_hour(self, hour: datetime) -> bool:
+        zone = ZoneInfo(self.clock_changes or "UTC")
+        before = zone.utcoffset(hour - timedelta(hours=1))
+        after = zone.utcoffset((hour + timedelta(hours=2)).replace(fold=1))
+        return hour.hour in self.hours or hour.date() in self.days or before != after
 
     def holds(self, history: History) -> list[bool]:
         if not self:
@@ -247,6 +280,7 @@ class Exemption:
             or day.day in self.month_days
             or (self.month_end > 0 and days_left(day) < self.month_end)
             or day in self.dates
+            or (isinstance(day, datetime) and self._has_hour(day))
             for day, size in zip(history.periods, history.counts(self.of), strict=True)
         ]
 

@@ -76,3 +76,18 @@ def fitting_spellings(values: pl.Series, preferred: str | None) -> list[Spelling
 def day_or_month_first(column: str, formats: list[str]) -> InputError:
     options = " or ".join(f"--date-format '{format_}'" for format_ in formats)
     return InputError(f"The dates in {column} could have the day or the month first. Give {options}.")
+
+
+def look_like_dates(text: pl.Series) -> bool:
+    """Nearly all have a year, a month and a day, in some order, and little else."""
+    year, number, name = r"(19|20)\d\d", r"\d\d?(st|nd|rd|th)?", r"\p{L}{3,10}\.?"
+    gap = r"([-/.,年月]\s?|\s)"
+    orders = (
+        (year, number, number),
+        (number, number, year),
+        (year, name, number),
+        (number, name, year),
+        (name, number, year),
+    )
+    pattern = rf"^(\p{{L}}{{2,10}},? )?({'|'.join(gap.join(order) for order in orders)})([^\d-].{{0,30}})?$"
+    return text.str.strip_chars().str.contains(pattern).sum() > 0.8 * text.count()

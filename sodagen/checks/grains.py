@@ -1,9 +1,12 @@
 """How long a period is. A period is known by its start."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import ClassVar, cast
+
+import polars as pl
 
 from sodagen import tuning
 from sodagen.sql.terms import Part, Term, call, sql
@@ -15,16 +18,44 @@ def add_days(day: Part, count: int) -> Part:
     return call("add_days" if count > 0 else "subtract_days", day, abs(count)) if count else day
 
 
+class HourStart(datetime):
+    """By the local clock. It prints as people type it."""
+
+    def __str__(self) -> str:
+        return f"{self:%Y-%m-%dT%H:%M}"
+
+    @classmethod
+    def of(cls, day: date) -> "HourStart":
+        return cls(day.year, day.month, day.day, day.hour if isinstance(day, datetime) else 0)
+
+
+def day_in(period: date) -> date:
+    return period.date() if isinstance(period, datetime) else period
+
+
+def period_text(period: date) -> str:
+    return str(HourStart.of(period) if isinstance(period, datetime) else period)
+
+
+def period_from(text: str) -> date:
+    return HourStart.of(datetime.fromisoformat(text[:13])) if len(text) > 10 else date.fromisoformat(text)
+
+
 class Grain(ABC):
     """Each method takes a date and gives one, or takes SQL and gives SQL."""
 
     name: ClassVar[str]
     step: ClassVar[str]  # as Polars writes it
-    days: ClassVar[int]  # at most
+    days: ClassVar[float]  # at most
+    dtype: ClassVar[pl.DataType] = pl.Date()  # of a period's start
     spans: ClassVar[tuning.Spans]
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def one(self) -> str:
+        return f"{'an' if self.name == 'hour' else 'a'} {self}"
 
     @abstractmethod
     def shift_sql(self, start: Part, count: int) -> Part: ...
@@ -44,7 +75,39 @@ class Grain(ABC):
         return cast(date, self.shift_sql(start, count))
 
     def start_of(self, day: date) -> date:
-        return cast(date, self.start_sql(day))
+        return cast(date, self.start_sql(day_in(day)))
+
+    def starts_in(self, days: Iterable[date]) -> list[date]:
+        """Of the periods that these days fall in, or that fall in them."""
+        return list(dict.fromkeys(map(self.start_of, days)))
+
+
+@dataclass(frozen=True)
+class Hour(Grain):
+    """Of the local clock, so one is missing in spring and one has two hours' rows in autumn."""
+
+    name, step, days, spans, dtype = "hour", "1h", 1 / 24, tuning.HOURS, pl.Datetime("us")
+
+    def shift_sql(self, start: Part, count: int) -> Part:
+        if isinstance(start, date):
+            return HourStart.of(start) + timedelta(hours=count)
+        return call("add_hours" if count > 0 else "subtract_hours", start, abs(count)) if count else start
+
+    def start_sql(self, day: Part) -> Part:
+        return HourStart.of(day) if isinstance(day, date) else call("start_of_hour", day)
+
+    def between(self, earlier: date, later: date) -> int:
+        return (HourStart.of(later) - HourStart.of(earlier)) // timedelta(hours=1)
+
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        return call("integer", call("hours_between", earlier, later))
+
+    def start_of(self, day: date) -> date:
+        return HourStart.of(day)
+
+    def starts_in(self, days: Iterable[date]) -> list[date]:
+        hours = (self.shift(day, n) for day in days for n in range(1 if isinstance(day, datetime) else 24))
+        return list(dict.fromkeys(hours))
 
 
 @dataclass(frozen=True)
@@ -104,4 +167,4 @@ class Month(Grain):
         return call("integer", sql("ROUND({0} / 30.44)", call("days_between", earlier, later)))
 
 
-GRAINS = {grain.name: grain for grain in (Day(), Week(), Month())}
+GRAINS = {grain.name: grain for grain in (Hour(), Day(), Week(), Month())}

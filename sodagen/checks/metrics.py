@@ -22,6 +22,8 @@ Unit: TypeAlias = Literal[
     "characters",
     "columns",
     "members",
+    "keys",
+    "periods",
     "usual steps",
 ]
 

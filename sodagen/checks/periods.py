@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import reduce
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import Day, Grain
+from sodagen.checks.grains import Day, Grain, Hour, HourStart, add_days, day_in
+from sodagen.sql.computed import Computed, UnixTime
 from sodagen.sql.terms import Part, Raw, RowSet, Term, call, chained, day_of, native, sql
 from sodagen.table import Column, Table, Type
 
@@ -28,9 +30,16 @@ class BusinessDate:
     columns: tuple[Column, ...]
     spelling: Spelling | None = None
     zone: str = "UTC"
+    clock: Column | None = None  # the timestamp that gives its rows their time of day, if it is none itself
 
     def __str__(self) -> str:
         return ", ".join(column.name for column in self.columns)
+
+    @property
+    def moment(self) -> Term | None:
+        """Each row's local time, if it has one."""
+        column = self.clock or self.columns[0]
+        return local_time(column, self.zone) if column.type in (Type.TIMESTAMP, Type.ZONED) else None
 
     @property
     def type(self) -> Type:
@@ -44,20 +53,27 @@ class BusinessDate:
             )
         return self._stored if self.type is Type.DATE else day_of(local_time(self.columns[0], self.zone))
 
-    def days_in(self, values: Mapping[str, pl.Series]) -> list[date]:
+    def days_in(self, values: Mapping[str, pl.Series]) -> pl.Series:
         """The dates that these values of its columns stand for."""
         stored = values[self.columns[0].name]
         if len(self.columns) > 1:
             parts = (values[column.name].cast(pl.Int64, strict=False) for column in self.columns)
             stored = reduce(lambda high, low: high * 100 + low, parts)
-        days = self.spelling.parse(stored.cast(pl.String)) if self.spelling else stored.cast(pl.Date)
-        return days.drop_nulls().to_list()
+        return self.spelling.parse(stored.cast(pl.String)) if self.spelling else stored.cast(pl.Date)
 
     def between(self, first: Part, end: Part) -> Term:
         """Compares the column as it is stored, so that partitions are pruned."""
         if self.type is Type.LABEL or (self.spelling and not self.spelling.sorts):
             return sql("{0} >= {1} AND {0} < {2}", self.day, first, end)
-        return sql("{0} >= {1} AND {0} < {2}", self._stored, self._as_stored(first), self._as_stored(end))
+        return sql("{0} >= {1} AND {0} < {2}", self._compared, self._as_stored(first), self._as_stored(end))
+
+    def between_hours(self, first: Part, last: Part, end: Part) -> Term:
+        """`last` is the hour before `end`."""
+        if not self.clock:
+            return self.between(first, end)
+        days = [day_in(hour) if isinstance(hour, date) else day_of(hour) for hour in (first, last)]
+        hours = BusinessDate((self.clock,), zone=self.zone).between(first, end)
+        return sql("{0} AND {1}", self.between(days[0], add_days(days[1], 1)), hours)
 
     def lost(self, prunes: bool, has_old_rows: bool) -> Term:
         """The rows that are in no period: with no date, an unreadable one, or a placeholder for it."""
@@ -65,8 +81,12 @@ class BusinessDate:
         if self.type is Type.LABEL or (self.spelling and not (self.spelling.sorts and prunes)):
             return sql("{0} IS NULL OR {0} < {1} OR {0} >= {2}", self.day, first, end)
         return sql(
-            "{0} IS NULL OR {0} < {1} OR {0} >= {2}", self._stored, *map(self._as_stored, (first, end))
+            "{0} IS NULL OR {0} < {1} OR {0} >= {2}", self._compared, *map(self._as_stored, (first, end))
         )
+
+    @property
+    def _compared(self) -> Term:
+        return first.column if isinstance(first := self.columns[0], UnixTime) else self._stored
 
     @property
     def _stored(self) -> Term:
@@ -80,6 +100,13 @@ class BusinessDate:
         )
 
     def _as_stored(self, day: Part) -> Part:
+        if isinstance(unix := self.columns[0], UnixTime):
+            if isinstance(day, date):
+                return (
+                    int(HourStart.of(day).replace(tzinfo=ZoneInfo(self.zone)).timestamp()) * unix.per_second
+                )
+            seconds = call("epoch", call("midnight_in", day, self.zone))
+            return sql("{0} * {1}", seconds, unix.per_second) if unix.per_second > 1 else seconds
         if not self.spelling:
             return call("midnight_in", day, self.zone) if self.type is Type.ZONED else day
         if isinstance(day, date):
@@ -89,10 +116,41 @@ class BusinessDate:
 
 
 @dataclass(frozen=True)
+class Moment(Computed):
+    """A date with its time of day from `column`: a time, an hour's number, or text that has a time in it."""
+
+    dated_by: BusinessDate
+
+    def described(self) -> tuple[str, Type]:
+        own = self.column in self.dated_by.columns
+        return f"{self.dated_by} with {'its time' if own else self.column.name}", Type.TIMESTAMP
+
+    @property
+    def term(self) -> Term:
+        seconds: Term = sql("3600 * {0}", call("integer", self.column))
+        if self.column.type is Type.TIME:
+            seconds = sql("FLOOR({0})", call("time_seconds", self.column))
+        elif self.column.type is Type.TEXT:
+            spelling = self.dated_by.spelling if self.column in self.dated_by.columns else None
+            first = len(spelling.example) + 2 if spelling else 1
+            fields = (sql("SUBSTRING({0}, {1}, 2)", self.column, first + place) for place in (0, 3))
+            seconds = sql("3600 * {0} + 60 * {1}", *(call("to_number", field) for field in fields))
+        return call("add_seconds", call("timestamp", self.dated_by.day), call("integer", seconds))
+
+
+@dataclass(frozen=True)
 class Calendar:
     grain: Grain
     business_date: BusinessDate | None  # None only beside a filter of the user's own
     own_filter: str | None = None  # a template in the engine's SQL, for the period's start and its end
+
+    @property
+    def period(self) -> Part:
+        """Each row's."""
+        assert self.business_date
+        time = self.business_date.moment if self.grain == Hour() else self.business_date.day
+        assert time
+        return self.grain.start_sql(time)
 
     def rows_in(self, start: Part, lags: Sequence[int]) -> Term:
         """The condition for the periods that many before `start`."""
@@ -107,10 +165,15 @@ class Calendar:
         in_a_row, daily = max(lags) - min(lags) == len(lags) - 1, grain == Day()
         if daily and dated_by.type is Type.DATE and (len(lags) == 1 or not in_a_row):
             return sql("{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", dated_by.day, starts)
-        span = dated_by.between(grain.shift_sql(start, -max(lags)), end)
+        first = grain.shift_sql(start, -max(lags))
+        span = (
+            dated_by.between_hours(first, grain.shift_sql(start, -min(lags)), end)
+            if grain == Hour()
+            else dated_by.between(first, end)
+        )
         # Not `CAST(time AS DATE) IN (dates)`, from which DuckDB 1.0 drops the cast.
-        ages = call("days_between", dated_by.day, start), tuple(lags)
-        among = ages if daily else (grain.start_sql(dated_by.day), starts)
+        ages = grain.between_sql(self.period, start), tuple(lags)
+        among = ages if grain.days <= 1 else (self.period, starts)
         return span if in_a_row else sql("{0} AND {1} IN ({2})", span, *among)
 
 
@@ -122,6 +185,7 @@ class Scope:
     calendar: Calendar | None
     where: Term | None = None
     start: Part = date.min
+    now: Term | None = None  # as ISO text with an offset, for the one check that reads the clock
 
     def condition(self) -> Term | None:
         return chained("AND", conditions) if (conditions := self.rows().conditions) else None
@@ -145,6 +209,4 @@ class Scope:
             dates = call("dates", starts, period, tuple(sql("({0})", start) for start in starts))
             rows = RowSet(native("{0} CROSS JOIN {1}", self.table, dates))
             return rows.where(calendar.rows_in(period, [0]), self.where), period
-        assert calendar.business_date
-        rows = RowSet(self.table).where(calendar.rows_in(self.start, lags), self.where)
-        return rows, calendar.grain.start_sql(calendar.business_date.day)
+        return RowSet(self.table).where(calendar.rows_in(self.start, lags), self.where), calendar.period

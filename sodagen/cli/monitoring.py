@@ -19,9 +19,13 @@ IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incid
 
 Dates = Annotated[
     list[str] | None,
-    typer.Option("--date", metavar="DATE", help="A day of the period. By default, the last whole one."),
+    typer.Option(
+        "--date", metavar="DATE", help="A day or time of the period. By default, the last whole one."
+    ),
 ]
-First = Annotated[str | None, typer.Option("--from", metavar="DATE", help="The first of several days.")]
+First = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="The first of several days or hours.")
+]
 Last = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last of them.")]
 OtherData = Annotated[
     str | None,

@@ -23,11 +23,16 @@ FILES: Options = {
     "header_row": ("N", "The row with the column names, counted from 1, if it is not found by itself."),
     "decimal": ("MARK", ". or , where a file's numbers leave it open."),
     "date_format": ("FORMAT", "Such as %d/%m/%Y, for an unknown spelling or to settle day and month."),
+    "text_columns": ("A,B", "Columns that stay text, though they look like numbers or dates."),
 }
 PLAN: Options = {
-    "date_column": ("NAME", "The business date: a column, year,month,day or none."),
-    "kind": ("KIND", "events, snapshots or state."),
-    "grain": ("GRAIN", "day, week or month."),
+    "date_column": ("NAME", "The business date: a column, date,time or year,month,day, or none."),
+    "kind": ("KIND", "events, snapshots, versions or state."),
+    "grain": ("GRAIN", "hour, day, week or month."),
+    "version_key": ("A,B", "What a table of versions has versions of, such as customer_id."),
+    "version_columns": ("A,B", "A version's start, its end and, if there is one, the current flag."),
+    "updated_column": ("NAME", "When a row last changed, or none."),
+    "retention": ("DAYS", "How long old rows are kept; 0 if they may vanish at any time."),
     "as_of": ("DATE", "Use no rows dated after this day."),
     "where": ("SQL", "Check only the rows that meet this condition."),
     "period_filter": ("SQL", "Your own condition for a period, with {start} and {end}."),
@@ -52,6 +57,7 @@ CHECKS: Options = {
     "exclude_dates": ("DATES", "Past dates to leave out of the fit."),
     "quiet_dates": ("DATES", "Holidays, on which only invariants are judged."),
     "delay": ("N", "Without CHECK_DATE, check the period this many before now; 1 by default."),
+    "freshness": (None, "Also check how old the newest row is, for runs on a clock."),
     "language": ("CODE", "Of check names: en or ru."),
 }
 MODEL: Options = {

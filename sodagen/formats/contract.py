@@ -56,7 +56,7 @@ def print_contract(
 
 
 def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[str]:
-    scope = replace(suite.plan.scope, start=Raw(f"${{var.{PERIOD_VARIABLE}}}"))
+    scope = replace(suite.plan.scope, start=Raw(f"${{var.{PERIOD_VARIABLE}}}"), now=Raw("'${soda.NOW}'"))
     table, dialect = scope.table, suite.plan.dialect
     for line in suite.header() if first else ():
         yield from comment(line)
@@ -79,7 +79,7 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
     for check in suite.checks:
         own = builtin(check, dialect) if built_ins else None
         names = [column.name for column in own.columns] if own else check.columns[:1]
-        under = names[0] if len(names) == 1 else None
+        under = table.column(names[0]).stored.name if len(names) == 1 else None
         by_column.setdefault(under, []).append(
             _check(check, own, suite, scope, apart, "  " if under is None else "      ")
         )

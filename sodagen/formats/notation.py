@@ -16,15 +16,20 @@ from sodagen.checks import (
     members,
     metrics,
     outside,
+    past_rows,
     periods,
     summaries,
+    versions,
 )
 from sodagen.checks.metrics import Metric
-from sodagen.sql import terms
+from sodagen.sql import computed, terms
 from sodagen.sql.terms import Call, Sql
 from sodagen.table import Column, Table, Type
 
-MODULES = (comparisons, date_formats, grains, measures, members, metrics, outside, periods, summaries, terms)
+MODULES = (
+    *(comparisons, computed, date_formats, grains, measures, members, metrics, outside, past_rows, periods),
+    *(summaries, terms, versions),
+)
 CLASSES: dict[str, Callable[..., Any]] = {
     name: kind
     for module in MODULES
@@ -40,7 +45,9 @@ def write(metric: Metric, table: Table) -> str:
 
 def _written(value: Any, table: Table) -> str:
     match value:
-        case Column(name) if table.has(name) and table.column(name) == value:
+        case computed.Computed():
+            pass
+        case Column(name) if table.has(name) and table.column(name).stored == value:
             return (
                 name
                 if name.isascii() and name.isidentifier() and not iskeyword(name)
@@ -57,7 +64,7 @@ def _written(value: Any, table: Table) -> str:
         case tuple():
             return f"[{', '.join(_written(part, table) for part in value)}]"
         case date():
-            return f"Date('{value}')"
+            return f"Date('{grains.period_text(value)}')"
     return (
         f"{type(value).__name__}({', '.join(_arguments(value, table))})"
         if is_dataclass(value)
@@ -95,7 +102,7 @@ def _read(node: ast.expr, table: Table) -> Any:
             if name.islower():
                 return Call(name, parts)
             if name in ("Column", "Date"):
-                return _column(table, *parts) if name == "Column" else date.fromisoformat(*parts)
+                return _column(table, *parts) if name == "Column" else grains.period_from(*parts)
             if isinstance(kind := CLASSES[name], type) and issubclass(kind, Sql):
                 return kind(parts[0], parts[1:])
             return kind(*parts, **{str(keyword.arg): _read(keyword.value, table) for keyword in keywords})
@@ -103,4 +110,8 @@ def _read(node: ast.expr, table: Table) -> Any:
 
 
 def _column(table: Table, name: str, type_: str = "") -> Column:
-    return table.column(name) if table.has(name) and not type_ else Column(name, Type(type_ or Type.UNPARSED))
+    return (
+        table.column(name).stored
+        if table.has(name) and not type_
+        else Column(name, Type(type_ or Type.UNPARSED))
+    )

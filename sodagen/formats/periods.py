@@ -13,21 +13,23 @@ from math import isfinite
 from sqlglot import exp
 
 from sodagen.checks.comparisons import SkipWhen
+from sodagen.checks.grains import GRAINS, Day, Grain, Hour, period_from
 from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.file import SodaFile
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.reading import metric_of, skip_conditions
+from sodagen.formats.reading import computed_in, metric_of, skip_conditions
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line, parsed
 from sodagen.sql.terms import Raw, RowSet, Term, call, enclosed, numbered, sql
-from sodagen.table import Table, Type
+from sodagen.table import PLAIN_TYPES, Table
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
 HASHED_COLUMNS = 60
+MOST_PERIODS = 3660  # in one run
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Probe:
 
 class Periods:
     def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
-        self.file, self.source, self.table = file, source, table
-        self.checks = list(file.checks())
+        self.file, self.source, self.checks = file, source, list(file.checks())
+        self.table = table.with_computed(computed_in(self.checks, table))
         declared = file.content.get("variables")
         self.variables = {
             name: str(value.get("default", "") if isinstance(value, dict) else value)
@@ -59,12 +61,30 @@ class Periods:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
             if "CHECK_DATE" in self.file.text:
-                return [*(days or [default])]
+                return [*(Day().starts_in(days) or [default])]
             if days and not self.file.state:
                 remark(
                     f"{self.file.name} does not use CHECK_DATE, so it checks the same rows whatever the date."
                 )
             return [None]
+        if self.grain != Hour():
+            return [*self._starts(Day().starts_in(days), now)]
+        zone = self.source.settings.timezone
+        local = (day.astimezone(zone) if isinstance(day, datetime) and day.tzinfo else day for day in days)
+        if len(hours := Hour().starts_in(local)) > MOST_PERIODS:
+            raise InputError(
+                f"That is {len(hours):,} hours, and the limit is {MOST_PERIODS:,}. Give fewer days."
+            )
+        return [*self._starts(hours, now)]
+
+    @cached_property
+    def grain(self) -> Grain:
+        """Without its state, a file still shows whether it goes by the hour."""
+        if self.file.state or PERIOD_VARIABLE not in self.variables:
+            return GRAINS[self.file.state.period.get("grain", "day") if self.file.state else "day"]
+        return Hour() if isinstance(self._starts([], datetime.now(UTC))[0], datetime) else Day()
+
+    def _starts(self, days: Sequence[date], now: datetime) -> list[date]:
         instant, found = now.astimezone(UTC).isoformat(), list[str]()
         starts = [
             self._filled(self.variables[PERIOD_VARIABLE], CHECK_DATE=day, NOW=instant)
@@ -76,7 +96,7 @@ class Periods:
                 for n, start in enumerate(starts[first : first + 100])
             )
             found += self.source.rows(sql("SELECT {0}", values))[0]
-        return [*dict.fromkeys(date.fromisoformat(start[:10]) for start in found)]
+        return [*dict.fromkeys(map(period_from, found))]
 
     def _filled(self, text: str, **given: str) -> str:
         values = {**self.variables, **given}
@@ -87,6 +107,7 @@ class Periods:
         given = (
             {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
         )
+        given["NOW"] = datetime.now(UTC).isoformat(timespec="seconds")
         return on_one_line(self._filled(self._filled(text, **given), **given), self.source.dialect.name)
 
     def condition(self, text: str, period: date | None) -> Term:
@@ -132,7 +153,9 @@ class Periods:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
         exemptions = [(check.id, one) for check in self.checks for one in self._exemptions(check, period)]
         conditions = list(dict.fromkeys(condition for _, condition in exemptions))
-        columns = tuple(column for column in self.table.columns if column.type is not Type.UNPARSED)
+        columns = tuple(
+            column for column in (*self.table.columns, *self.table.computed) if column.type in PLAIN_TYPES
+        )
         hashes = [
             sql("SUM({0})", call("hash", columns[n : n + HASHED_COLUMNS]))
             for n in range(0, len(columns), HASHED_COLUMNS)

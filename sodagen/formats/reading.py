@@ -1,7 +1,7 @@
 """From a check's text back to the check. Only where a person wrote the SQL is that itself looked at."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
@@ -12,10 +12,12 @@ from sodagen.checks.summaries import Mean
 from sodagen.errors import InputError
 from sodagen.formats import notation
 from sodagen.formats.parsed import RULES, ParsedCheck
+from sodagen.sql.computed import Computed
 from sodagen.sql.parsing import parsed
-from sodagen.sql.terms import Term, enclosed
+from sodagen.sql.terms import Term, columns_in, enclosed
 from sodagen.table import NUMBERS, Column, Table, Type
 
+COMPUTED = re.compile("|".join(rf"{kind.__name__}\(" for kind in Computed.__subclasses__()))
 VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
@@ -32,10 +34,17 @@ def metric_of(written: ParsedCheck, table: Table) -> Metric | None:
     if written.rules.keys() - set(RULES):
         return None
     try:
-        counted = _builtin(written, tuple(map(table.column, written.columns)))
+        counted = _builtin(written, tuple(table.column(name).stored for name in written.columns))
     except (InputError, ValueError, TypeError, IndexError):
         return None
     return Percent(counted) if counted and written.percent else counted
+
+
+def computed_in(checks: Iterable[ParsedCheck], table: Table) -> Iterator[Column]:
+    """The computed columns that these checks read, as far as the table still has what they come from."""
+    for check in checks:
+        if COMPUTED.search(check.notation) and (metric := metric_of(check, table)):
+            yield from (c for c in columns_in(metric) if c != c.stored and c.stored in table.columns)
 
 
 def _builtin(written: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:

@@ -12,6 +12,7 @@ from sqlglot.errors import SqlglotError
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import RULE_TOPIC, Band, Proposal
+from sodagen.checks.grains import Hour
 from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Percent, Rows, Value
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import Mean
@@ -94,7 +95,7 @@ def sql_block(key: str, term: Part, dialect: Dialect, indent: str) -> Iterator[s
 
 
 def period_start(suite: Suite, check_date: str, now: str) -> Part:
-    """SQL for the first day of the period, given Soda's placeholders."""
+    """SQL for the start of the period, given Soda's placeholders."""
     calendar, zone = suite.plan.calendar, suite.plan.zone
     assert calendar
     instant = Raw(f"'{now}'")
@@ -103,6 +104,15 @@ def period_start(suite: Suite, check_date: str, now: str) -> Part:
         if zone == "UTC"
         else call("local_time", call("instant", instant), zone)
     )
+    if calendar.grain == Hour():
+        # Any time in the hour, with a T or a space before it.
+        hour = sql("REPLACE(SUBSTRING(NULLIF({0}, ''), 1, 13), 'T', ' ') || ':00:00'", Raw(f"'{check_date}'"))
+        now_ = calendar.grain.start_sql(call("local_time", call("instant", instant), zone))
+        return sql(
+            "COALESCE({0}, {1})",
+            call("timestamp", hour),
+            calendar.grain.shift_sql(now_, -suite.settings.delay),
+        )
     given = day_of(sql("NULLIF({0}, '')", Raw(f"'{check_date}'")))
     default = calendar.grain.shift_sql(day_of(today), -suite.settings.delay)
     return calendar.grain.start_sql(sql("COALESCE({0}, {1})", given, default))
@@ -207,7 +217,7 @@ def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | N
 
 
 def _is_plain_name(column: Column) -> bool:
-    return not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
+    return column == column.stored and not re.search(r"""["'`\\{}%]|^\s|\s$""", column.name)
 
 
 def is_plain(rule: Rule, dialect: Dialect) -> bool:

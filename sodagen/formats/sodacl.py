@@ -56,7 +56,7 @@ def print_sodacl(suite: Suite, filter_name: str | None = None) -> str:
 
 
 def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
-    scope = replace(suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"))
+    scope = replace(suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"), now=Raw("'${NOW}'"))
     dialect, dataset = suite.plan.dialect, _dataset(suite)
     for line in suite.header():
         yield from comment(line)

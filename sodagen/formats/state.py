@@ -20,7 +20,7 @@ NOTICE = "The `#:` comments let sodagen tell your edits from its own. Soda ignor
 # The line that states a check's id, in either format, with what sodagen notes there.
 ID_LINE = re.compile(
     r"(?m)^(?P<head> *(?:(?:identity: \w*\.|qualifier: )(?P<id>\w+)|- (?P<label>\w+)(?: [<>=b][^#:\n]*)?:))"
-    r"(?: +#: (?P<stamp>[\w-]+)(?: accepted=(?P<accepted>[\w,-]*))?(?: (?P<metric>\w+=[^#\r\n]*\)))?)?"
+    r"(?: +#: (?P<stamp>[\w-]+)(?: accepted=(?P<accepted>[\w,:-]*))?(?: (?P<metric>\w+=[^#\r\n]*\)))?)?"
     r"(?=[ \t]*(?:#|\r?$))"
 )
 UNKNOWN = "?"  # the stamp of a check that is gone, along with its note
@@ -38,6 +38,7 @@ class State(BaseModel):
     others: dict[str, str] = {}  # each further table that checks read, and its file or full name
     personal: list[str] = []  # columns
     tagged: list[str] = []  # those that a catalog or the model calls personal, for when neither is at hand
+    unreadable: dict[str, float] = {}  # the share of a file's cells that could not be read, by column
     fit: str = ""  # a digest of the settings that shape thresholds
     apart: bool = False  # the file has a filter of its own, which our checks must not depend on
     rules: dict[str, Statement] = {}  # sentences, as they were understood

@@ -25,6 +25,7 @@ REMEMBERED = (
     *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
     *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
     *("public_columns", "segment_by", "measures", "references", "windows", "sample_rate", "max_scan_rows"),
+    *("version_key", "version_columns", "updated_column", "retention", "freshness"),
 )
 
 
@@ -82,8 +83,12 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
         period=period,
         options=_options(settings, given, kept.options, source.learned),
         others=source.others,
-        personal=sorted(suite.personal),
+        # With the columns that hold them, where they are fields.
+        personal=sorted(
+            suite.personal | {plan.scope.table.column(name).stored.name for name in suite.personal}
+        ),
         tagged=sorted(suite.tagged),
+        unreadable=source.unreadable_shares,
         fit=digest(shaping),
         rules=dict(suite.statements),
         answers=dict(suite.answers),

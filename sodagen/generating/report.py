@@ -9,6 +9,7 @@ import polars as pl
 from sodagen.calibration.points import episodes, median
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Family, Proposal
+from sodagen.checks.periods import Moment
 from sodagen.common.rounding import readable, with_unit
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import ColumnProfile, Role
@@ -93,9 +94,9 @@ def _unguarded(suite: Suite) -> Iterator[str]:
     for check in suite.checks:
         for name in check.columns:
             families.setdefault(name, set()).add(check.family)
-    for column in suite.plan.scope.table.columns:
+    for column in suite.plan.scope.table.readable:
         found, profiled = families.get(column.name), suite.profile.columns.get(column.name)
-        if column in suite.plan.date_columns:
+        if column in suite.plan.date_columns or isinstance(column, Moment):
             continue
         if not found:
             empty = profiled and profiled["role"] == Role.EMPTY

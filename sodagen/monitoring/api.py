@@ -7,7 +7,7 @@ from typing import Any
 from sodagen.monitoring.alerts import deliver, routes_of
 from sodagen.monitoring.comparing.compare import compare_periods
 from sodagen.monitoring.comparing.comparison import Comparison
-from sodagen.monitoring.days import Day, as_day, days_asked
+from sodagen.monitoring.days import Day, as_day, as_time, days_asked
 from sodagen.monitoring.results import Run
 from sodagen.monitoring.running import Request, run_files
 from sodagen.monitoring.store import incidents as stored
@@ -37,7 +37,7 @@ def compare(
     table: Any, date: Day | Iterable[Day] | None = None, against: Day | None = None, **options: Any
 ) -> Comparison:
     """What moved between a period and `against`, which by default is the one before."""
-    days, other = days_asked(date), as_day(against) if against else None
+    days, other = days_asked(date), as_time(against) if against else None
     with opened(table, options) as (source, found):
         settings = source.settings
         store = store_to_record_in(settings)

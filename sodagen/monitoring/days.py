@@ -1,34 +1,51 @@
 """The days that a user asks for."""
 
 from collections.abc import Iterable
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import TypeAlias
 
+from sodagen.checks.grains import day_in
 from sodagen.errors import InputError
 
 Day: TypeAlias = str | date
 MOST_DAYS = 3660
 
 
-def as_day(day: Day) -> date:
+def as_time(day: Day) -> date:
+    """A datetime, if a time of day is given."""
     try:
-        found = datetime.fromisoformat(day.strip()) if isinstance(day, str) else day
-        if not 1900 < found.year < 3000:
+        if isinstance(day, str):
+            found = datetime.fromisoformat(day.strip())
+            day = found if len(day.strip()) > len("2025-06-29") else found.date()
+        if not 1900 < day.year < 3000:
             raise ValueError
     except ValueError:
-        raise InputError(f"{day} is not a date. Write it as 2025-06-29.") from None
-    return found.date() if isinstance(found, datetime) else found
+        raise InputError(
+            f"{day} is not a date. Write it as 2025-06-29, or an hour as 2025-06-29T15:00."
+        ) from None
+    return day
+
+
+def as_day(day: Day) -> date:
+    return day_in(as_time(day))
 
 
 def days_asked(
     days: Day | Iterable[Day] | None, first: Day | None = None, last: Day | None = None
 ) -> list[date]:
+    """A span goes by the hour if one of its ends has a time."""
     listed = [days] if isinstance(days, str | date) else list(days or ())
     if not first and not last:
-        return [as_day(day) for one in listed for day in (one.split(",") if isinstance(one, str) else [one])]
+        return [as_time(day) for one in listed for day in (one.split(",") if isinstance(one, str) else [one])]
     if listed or not (first and last):
         raise InputError("Give either --date, or both --from and --to.")
-    span = (as_day(last) - as_day(first)).days + 1
-    if not 0 < span <= MOST_DAYS:
+    start, end = as_time(first), as_time(last)
+    if not 0 <= (day_in(end) - day_in(start)).days < MOST_DAYS:
         raise InputError(f"--from must not be after --to, nor more than {MOST_DAYS:,} days before it.")
-    return [as_day(first) + timedelta(offset) for offset in range(span)]
+    if not isinstance(start, datetime) and not isinstance(end, datetime):
+        return [start + timedelta(offset) for offset in range((end - start).days + 1)]
+    start = start if isinstance(start, datetime) else datetime.combine(start, time.min)
+    end = end if isinstance(end, datetime) else datetime.combine(end, time.max)
+    if bool(start.tzinfo) != bool(end.tzinfo) or end < start:
+        raise InputError("--from must not be after --to, and both or neither must have an offset.")
+    return [*(start + timedelta(hours=n) for n in range((end - start) // timedelta(hours=1) + 1)), end]

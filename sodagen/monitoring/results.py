@@ -165,7 +165,7 @@ class Run:
             {
                 "file": report.file,
                 "table": report.table,
-                "period": report.period and report.period.isoformat(),
+                "period": report.period and str(report.period),
                 "rows": report.rows,
                 "outcome": report.outcome,
                 "results": [asdict(result) for result in report.results],

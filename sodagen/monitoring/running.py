@@ -6,12 +6,14 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
+from sodagen.checks.grains import Hour
 from sodagen.common.progress import steps
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import Periods
 from sodagen.monitoring.alerts import deliver, routes_of
+from sodagen.monitoring.cells import unreadable_cells
 from sodagen.monitoring.checking import Checker
 from sodagen.monitoring.explaining.telling import safe_error
 from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
@@ -29,6 +31,7 @@ class Request:
     now: datetime | None = None
     table: Any = None
     only_new: bool = False
+    hours: Sequence[date] = ()  # in place of the days, for a file that goes by the hour
 
 
 def run_files(paths: Sequence[Path], request: Request, options: Mapping[str, Any]) -> Run:
@@ -88,8 +91,10 @@ class _Runner:
         only_new = self.request.only_new
         with target.opened() as (source, table):
             periods = Periods(target.file, source, table)
-            asked = steps(periods.covering(self.request.days, self.now), f"Checking {table}")
+            times = (periods.grain == Hour() and self.request.hours) or self.request.days
+            asked = steps(periods.covering(times, self.now), f"Checking {table}")
             for report in self.checker.reports(target, periods, asked, with_checksum=only_new, explain=True):
+                report = replace(report, results=(*report.results, *unreadable_cells(periods, report)))
                 if not (only_new and self.store and is_old_news(self.store, report)):
                     yield self._recorded(report, source.settings)
 

@@ -16,6 +16,7 @@ from typing import Any, Literal, Self
 
 from uv import find_uv_bin
 
+from sodagen.checks.grains import period_text
 from sodagen.errors import ServiceError
 from sodagen.formats.file import SodaFile
 from sodagen.settings.model import Settings
@@ -78,7 +79,7 @@ class Soda:
 
     def scan(self, file: SodaFile, data: Mapping[str, Any], period: date | None) -> Scan:
         """`data` has `parquet`, a list of [schema, table, path], or `connection`, Soda's own keys."""
-        variables = {"CHECK_DATE": period.isoformat()} if period else {}
+        variables = {"CHECK_DATE": period_text(period)} if period else {}
         reply = self._ask({"text": file.text, "dataset": file.dataset, "variables": variables, **data})
         return Scan(tuple(Scanned(*check) for check in reply["checks"]), tuple(reply["errors"]))
 

@@ -50,7 +50,7 @@ def lines_of(generated: Generated) -> list[Line]:
         limits = _limits(own or fitted[id_], fresh.metric.unit if fresh and id_ not in theirs else "")
         evidence = f"{note} {fresh.evidence if fresh else ''}".strip()
         lines.append(Line(id_, own.title if own else fitted[id_].name, group, limits, evidence, bool(own)))
-    columns = tuple(column.name for column in generated.suite.plan.scope.table.columns)
+    columns = tuple(column.name for column in generated.suite.plan.scope.table.readable)
     order = {name: place for place, name in enumerate((RULES, WHOLE_TABLE, *columns))}
     return sorted(lines, key=lambda line: (order.get(line.group, len(order)), line.group))
 

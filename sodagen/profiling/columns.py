@@ -19,6 +19,7 @@ from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tall
 from sodagen.profiling.stats import number
 from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
 from sodagen.settings.model import Settings
+from sodagen.sql.computed import Presence
 from sodagen.sql.terms import Term, call, sql
 from sodagen.table import ID_WORDS, NUMBERS, TEXTS, Column, Type
 
@@ -43,7 +44,7 @@ def profile_column(
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
     distinct = stored.drop_nulls().unique(maintain_order=True)
-    values, term = stored, local_time(column, plan.zone)
+    values, term = stored, column.stored if isinstance(column, Presence) else local_time(column, plan.zone)
     spelling = _spelling(column, stored, plan, settings.date_format)
     if column.type in TEXTS:
         stand_ins = _null_words(stored, distinct)

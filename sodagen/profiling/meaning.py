@@ -10,6 +10,7 @@ from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import as_numbers, number
 from sodagen.profiling.text_formats import EMAIL, FLOAT, INTEGER, PHONE, UUID, Format
+from sodagen.sql.computed import AsNumber, Length, Presence
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
 CALENDAR_WORDS = vocabulary("year month week quarter season day weekday dow doy год месяц неделя квартал")
@@ -110,6 +111,10 @@ def _role(column: ColumnProfile) -> Role:
     words, last = column.column.words, (words_of(column.name) or [""])[-1]
     if not column.distinct:
         return Role.EMPTY
+    if isinstance(column.column, Presence):
+        return Role.OPAQUE
+    if isinstance(column.column, AsNumber | Length):
+        return Role.MEASURE
     if column.values.dtype.is_temporal():
         return Role.TIME
     if column.values.dtype == pl.Boolean:

@@ -15,6 +15,7 @@ from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
+from sodagen.checks.periods import Moment
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.ranges import Range, usual_range, wanders
 from sodagen.profiling.stats import Stats, TableStats, column_stats, number
@@ -26,6 +27,7 @@ from sodagen.table import Column, Type
 
 class Role(StrEnum):
     EMPTY = "empty"
+    OPAQUE = "nested or unparsed"
     IDENTIFIER = "identifier"
     CATEGORY = "category"
     MEASURE = "measure"
@@ -272,7 +274,8 @@ class Profile:
     @cached_property
     def checked(self) -> list[ColumnProfile]:
         """All but the business date, which the period's filter pins down already."""
-        return [column for column in self.columns if column.column not in self.plan.date_columns]
+        dates = self.plan.date_columns
+        return [c for c in self.columns if c.column not in dates and not isinstance(c.column, Moment)]
 
     def having(self, *roles: Role) -> Iterator[ColumnProfile]:
         return (column for column in self.checked if column.role in roles)

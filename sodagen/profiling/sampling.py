@@ -9,7 +9,7 @@ from sodagen.common.progress import remark, side_by_side, working
 from sodagen.errors import ServiceError
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.planning.plan import Plan
-from sodagen.profiling.privacy.detection import declared_privacy
+from sodagen.profiling.privacy.detection import declared_privacy, with_fields
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.settings.model import Settings
@@ -45,9 +45,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
             "Checks see all."
         )
     if plan.calendar:
-        frame = frame.filter(
-            ~pl.col("period").is_in(list(map(plan.calendar.grain.start_of, settings.exclude_dates)))
-        )
+        frame = frame.filter(~pl.col("period").is_in(plan.calendar.grain.starts_in(settings.exclude_dates)))
     frame = frame.with_columns(hash=frame.drop("period").hash_rows())
     window_of = {period: index for index, window in enumerate(plan.windows) for period in window}
     window = pl.col("period").replace_strict(window_of, default=None) if window_of else pl.col("hash") % 3
@@ -55,7 +53,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         frame.with_columns(window=window.cast(pl.Int8)).drop_nulls("window").sort("window", "period", "hash")
     )
     layout = Layout(frame["window"], frame["period"])
-    declared = declared_privacy(plan.scope.table, settings)
+    declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
 
     def profiled(column: Column, values: pl.Series) -> ColumnProfile:
         said, personal = entry.columns[column.name], declared.get(column.name)
@@ -76,10 +74,12 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
 def _clock(columns: list[ColumnProfile], plan: Plan, layout: Layout) -> ColumnProfile | None:
     """The business date if it has a time of day, else a timestamp that falls on the business date."""
     timed = [c for c in columns if c.values.dtype == pl.Datetime and c.values.dt.hour().n_unique() > 2]
-    for column in sorted(timed, key=lambda c: c.column not in plan.date_columns):
+    dated_by = plan.calendar and plan.calendar.business_date
+    own = (*plan.date_columns, dated_by and dated_by.clock)
+    for column in sorted(timed, key=lambda c: c.column not in own):
         if (
-            column.column in plan.date_columns
-            or layout.share(column.values.dt.date().eq_missing(layout.period)) > 0.99
+            column.column in own
+            or layout.share(column.values.dt.date().eq_missing(layout.period.cast(pl.Date))) > 0.99
         ):
             return column
     return None

@@ -15,7 +15,7 @@ from sodagen.profiling.profile import Breakdown, ColumnProfile, Profile, Role, S
 from sodagen.profiling.stats import number
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
-from sodagen.table import vocabulary
+from sodagen.table import Type, vocabulary
 
 SEGMENT_WORDS = NUMBERED_THINGS | vocabulary(
     "source currency market province county borough location warehouse vendor supplier carrier merchant "
@@ -86,7 +86,9 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
         return named + 10 * column.meaning.matters
 
     amounts = (
-        c for c in profile.having(Role.MEASURE) if not (c.personal or c.meaning.limits) and c.distinct > 5
+        c
+        for c in profile.having(Role.MEASURE)
+        if not (c.personal or c.meaning.limits or c.column.stored.type is Type.TIME) and c.distinct > 5
     )
     ranked = sorted(amounts, key=lambda column: -rank(column) - column.distinct / (column.distinct + 50))
     return [column for column in ranked[: 10 * tuning.MAIN_AMOUNTS] if column.quantile(0.25) > 0]

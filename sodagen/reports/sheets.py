@@ -30,6 +30,7 @@ def as_xlsx(sheets: Mapping[str, pl.DataFrame]) -> bytes:
         styles = {
             "head": book.add_format({"bold": True}),
             "date": book.add_format({"num_format": "yyyy-mm-dd"}),
+            "datetime": book.add_format({"num_format": "yyyy-mm-dd hh:mm"}),
         }
         for name, frame in sheets.items():
             if len(frame) > MOST_ROWS:
@@ -40,7 +41,7 @@ def as_xlsx(sheets: Mapping[str, pl.DataFrame]) -> bytes:
             sheet.write_row(0, 0, frame.columns, styles["head"])
             for place, column in enumerate(frame):
                 sheet.write_column(
-                    1, place, column.to_list(), styles["date"] if column.dtype == pl.Date else None
+                    1, place, column.to_list(), styles.get(column.dtype.base_type().__name__.lower())
                 )
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(frame), frame.width - 1)

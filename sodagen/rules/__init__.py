@@ -13,10 +13,12 @@ from sodagen.rules import (
     dates,
     dependencies,
     distribution,
+    nested,
     numbers,
     segments,
     text,
     uniqueness,
+    versions,
     volume,
 )
 
@@ -24,6 +26,8 @@ from sodagen.rules import (
 RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     volume.loaded,
     volume.dated,
+    volume.kept,
+    volume.fresh,
     volume.row_count,
     volume.not_a_copy,
     volume.sequences,
@@ -32,6 +36,9 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     uniqueness.whole_rows,
     completeness.missing_values,
     completeness.conditional,
+    nested.valid_json,
+    nested.field_types,
+    versions.rules,
     segments.entities,
     text.value_sets,
     text.formats,

@@ -12,6 +12,7 @@ from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent,
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import about, mining_rows
+from sodagen.sql.computed import Length
 from sodagen.sql.terms import sql
 from sodagen.table import TEXTS, Type
 
@@ -21,7 +22,7 @@ LOADERS_NULLS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
 
 
 def missing_values(profile: Profile) -> Iterator[Proposal]:
-    for column in profile.checked:
+    for column in (one for one in profile.checked if not isinstance(one.column, Length)):
         metric, meaning = _missing(column), column.meaning
         declared = column.entry.required
         if declared or meaning.required or not column.missing_share:
@@ -54,6 +55,8 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
 
 def _missing(profile: ColumnProfile) -> Missing:
     column = profile.column
+    if column != column.stored and column.name == column.stored.name and not profile.stand_ins:
+        return Missing(column.stored)
     if column.type not in TEXTS:
         # The term makes NULL of NaN too, where that comes as a rule.
         plain = column.type is Type.INTEGER or not profile.is_number
@@ -90,9 +93,8 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
 
 def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
-    gappy = [c for c in profile.checked if 0.005 < c.missing_share < 0.99 and not c.since][
-        : tuning.MINED_COLUMNS
-    ]
+    own = (c for c in profile.checked if not isinstance(c.column, Length))
+    gappy = [c for c in own if 0.005 < c.missing_share < 0.99 and not c.since][: tuning.MINED_COLUMNS]
     switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
     if not gappy:
         return

@@ -51,7 +51,7 @@ def calendar_parts(profile: Profile) -> Iterator[Proposal]:
             column.distinct <= profile.layout.periods < profile.rows / 2
             and not column.column.words & CHANGE_WORDS
         ):
-            title = Title("{0} has one value in a {period}")
+            title = Title("{0} has one value in each {period}")
             metric_ = ExtraValues(column.term)
             yield about(column, "one_value", CONSISTENCY, title, metric_, NoEvent("warn"), covers=[DOMINANT])
 

@@ -86,12 +86,14 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
 
 def negatives(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
-        parts = column.layout.split(column.values)
-        if not column.personal and all(0 < number((part < 0).mean()) < 0.3 for part in parts):
+        shares = [number((part < 0).mean()) for part in column.layout.split(column.values)]
+        # Where many are negative as a rule, as in a ledger, their signs can be lost too.
+        is_signed = min(shares) > 0.05 and max(shares) - min(shares) < 0.1 and not column.wanders
+        if not column.personal and min(shares) > 0 and max(shares) < (0.95 if is_signed else 0.3):
             title = Title("Share of negative {0} is as usual")
             negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
-            expect = Usual(Scale.SHARE, 0.04, most=0.4, low=None, of=column.term)
-            yield about(column, "negatives", VALIDITY, title, negative, expect)
+            expect = Usual(Scale.SHARE, 0.04, most=0.4, low=0 if is_signed else None, of=column.term)
+            yield about(column, "negatives", VALIDITY, title, negative, expect, optional=not is_signed)
 
 
 def _between(

@@ -11,11 +11,12 @@ from sodagen.checks.check import ANY_KEY, Family, Never, Origin, Proposal, Scale
 from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Duplicates
+from sodagen.checks.periods import Moment
 from sodagen.profiling.privacy.column_names import PEOPLE_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import DOMINANT, REPEATS, about, holds_as_a_rule, mining_rows, threat_to
 from sodagen.sql.terms import call, sql
-from sodagen.table import Type
+from sodagen.table import PLAIN_TYPES, Type
 
 UNIQUENESS = Family.UNIQUENESS
 KEY_COLUMNS = 12
@@ -153,7 +154,13 @@ def _agreeing(rows: pl.DataFrame, *keys: str) -> float:
 
 
 def whole_rows(profile: Profile) -> Iterator[Proposal]:
-    columns = profile.plan.columns
+    # The text of JSON says more than its fields, and in fewer words.
+    whole = (
+        c.stored if c.stored.type in PLAIN_TYPES else c
+        for c in profile.plan.columns
+        if not isinstance(c, Moment)
+    )
+    columns = tuple(dict.fromkeys(whole))
     # An engine takes only so many arguments, and no one reads a list of hundreds.
     metric = Duplicates(
         columns if len(columns) <= 60 else (call("hash", columns[:60]), call("hash", columns[-30:]))

@@ -7,9 +7,10 @@ from itertools import groupby
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, Relative, SameAsBefore, SeenShare, Trend
-from sodagen.checks.grains import Day
+from sodagen.checks.grains import Day, Hour
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Matching, Metric, Percent, Rows
+from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.meaning import only_rises
@@ -54,6 +55,23 @@ def dated(profile: Profile) -> Iterator[Proposal]:
         expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
         what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
     yield Proposal.of("dated", (), VOLUME, title, metric, expect, what=what)
+
+
+def kept(profile: Profile) -> Iterator[Proposal]:
+    if (lost := profile.plan.lost_periods) and isinstance(lost.metric, LostPeriods):
+        title = Title("Earlier {period}s still have their rows")
+        few = f"under {lost.metric.fewest:,}" if lost.metric.fewest > 1 else "no"
+        what = f"The longest run of {profile.plan.grain}s with {few} rows: {lost.longest:g} so far."
+        what += f" Rows must stay for {lost.metric.kept:,} {profile.plan.grain}s."
+        yield Proposal.of("kept", (), VOLUME, title, lost.metric, lost.expect, what=what)
+
+
+def fresh(profile: Profile) -> Iterator[Proposal]:
+    if age := profile.plan.freshness:
+        what = f"Hours since the newest row. The longest usual pause is up to {age.longest:g}."
+        yield Proposal.of(
+            "fresh", (), VOLUME, Title("New rows keep coming"), age.metric, age.expect, what=what
+        )
 
 
 def row_count(profile: Profile) -> Iterator[Proposal]:
@@ -155,7 +173,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
 
 def hours(profile: Profile) -> Iterator[Proposal]:
     calendar, clock = profile.plan.calendar, profile.clock
-    if not calendar or not clock:
+    if not calendar or not clock or calendar.grain == Hour():
         return
     title = Title("The last row of the {period} is as late as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)

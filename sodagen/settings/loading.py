@@ -73,11 +73,13 @@ def given_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def columns_meant(table: Table, names: Iterable[str], settings: Settings) -> list[Column]:
-    """A pattern may match nothing, and so may a name that is meant for several tables."""
+    """A pattern may match nothing, and so may a field, or a name that is meant for several tables."""
     found: list[Column] = []
     for name in names:
-        if is_pattern(name) or name in settings.optional_columns:
-            found += [column for column in table.columns if matches(column.name, name)]
+        # Fields are known only once their column has been looked into.
+        is_field = any(name.casefold().startswith(f"{c.name.casefold()}.") for c in table.columns)
+        if is_pattern(name) or is_field or name in settings.optional_columns:
+            found += [column for column in table.readable if matches(column.name, name)]
         else:
             found.append(table.column(name))
     return list(dict.fromkeys(found))

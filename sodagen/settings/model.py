@@ -39,11 +39,17 @@ class Settings(Section):
     header_row: int | None = Field(None, ge=1, le=1000)
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+    text_columns: Names = ()
     column_types: dict[str, str] = Field(default_factory=dict)
 
     date_column: str | None = None
-    kind: Annotated[Literal["events", "snapshots", "state"], AnyCase] | None = None
-    grain: Annotated[Literal["day", "week", "month"], AnyCase] | None = None
+    kind: Annotated[Literal["events", "snapshots", "state", "versions"], AnyCase] | None = None
+    grain: Annotated[Literal["hour", "day", "week", "month"], AnyCase] | None = None
+    version_key: Names = ()
+    version_columns: Names = ()
+    updated_column: str | None = None
+    retention: int | None = Field(None, ge=0)
+    freshness: bool = False
     as_of: date | None = None
     where: str | None = None
     period_filter: str | None = None

@@ -19,7 +19,7 @@ from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Part, RowSet, Term, call, numbered
-from sodagen.table import Column, Table, Type
+from sodagen.table import PLAIN_TYPES, Column, Table, Type
 
 Result = TypeVar("Result")
 TAG = "/* sodagen */"
@@ -77,7 +77,7 @@ def type_of(declared: str, patterns: Mapping[str, Type]) -> Type:
 
 
 def partition_columns(table: Table) -> list[Column]:
-    return [column for column in map(table.column, table.partition) if column.type is not Type.UNPARSED]
+    return [c for c in table.columns if c.name in table.partition and c.type in PLAIN_TYPES]
 
 
 def by_column(columns: Sequence[Column], rows: Sequence[Sequence[Any]]) -> dict[str, pl.Series]:
@@ -114,6 +114,7 @@ class Source(ABC):
         self.settings = settings
         self.others: dict[str, str] = {}  # the further tables that checks read, and how to find each again
         self.learned: dict[str, str] = {}  # settings that the data itself settled
+        self.unreadable_shares: dict[str, float] = {}  # of a file's cells that count as empty, by column
 
     @abstractmethod
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
@@ -155,6 +156,10 @@ class Source(ABC):
     def failure(self, error: Exception) -> Exception:
         """Ours for one of the driver's errors: a ConnectionError if trying again may help."""
 
+    def unreadable_cells(self, condition: Term) -> dict[str, int]:
+        """By column, in the rows that meet the condition."""
+        return {}
+
     def reconnect(self) -> None:  # noqa: B027
         """For the drivers that do not do so by themselves."""
 
@@ -183,11 +188,11 @@ class Source(ABC):
             [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
         )
 
-    def rows_as_stored(self, table: Table, period: Part, rows: RowSet) -> pl.DataFrame:
-        """Each row's period, then its columns, in types as near to the table's as the driver can give."""
-        columns = [column for column in table.columns if column.type is not Type.UNPARSED]
+    def rows_as_stored(self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType) -> pl.DataFrame:
+        """Each row's period as `dtype`, then its columns, in types as near to theirs as the driver gives."""
+        columns = [column for column in table.columns if column.type in PLAIN_TYPES]
         query = rows.select(*numbered([period, *(fetchable(column, "UTC") for column in columns)]))
-        frame = self.frame(query, {"sodagen_period": pl.Date(), **{c.name: DTYPES[c.type] for c in columns}})
+        frame = self.frame(query, {"sodagen_period": dtype, **{c.name: DTYPES[c.type] for c in columns}})
         return frame.with_columns(
             frame[c.name].dt.replace_time_zone("UTC") for c in columns if c.type is Type.ZONED
         )

@@ -31,6 +31,8 @@ TYPES = {
     r"UUID|IPv[46]|FixedString\(\d+\)|Enum(8|16)\(.*\)": Type.LABEL,
     r"Date(32)?": Type.DATE,
     r"DateTime(64)?(\(.*\))?": Type.ZONED,
+    r"Array\(.*": Type.ARRAY,
+    r"(?s)JSON.*|(Tuple|Map)\(.*": Type.NESTED,
 }
 MERGING = r"\w*(Replacing|Collapsing|Summing|Aggregating|Coalescing)MergeTree"
 DISTRIBUTED = r"Distributed\('[^']*', '([^']*)', '([^']*)'"
@@ -50,8 +52,29 @@ class ClickHouseDialect(Dialect):
     name = "clickhouse"
     batch = 100  # a query may be 256 kB long
     soda_packages: ClassVar = {3: ("clickhouse-connect[chdb]>=1.14,<2",)}
+    json_kinds: ClassVar = {
+        **{kind: (kind.title(),) for kind in Dialect.json_kinds},
+        **{"boolean": ("Bool",), "number": ("Int64", "UInt64", "Double")},
+    }
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
+        # It has no time without a zone, so a local hour is held as that hour in UTC.
+        "timestamp": "toDateTime64({0}, 0, 'UTC')",
+        "time_literal": "toDateTime64('{0}', 0, 'UTC')",
+        "start_of_hour": "toDateTime64(concat(substring(toString({0}), 1, 13), ':00:00'), 0, 'UTC')",
+        "add_hours": "addHours({0}, {1})",
+        "subtract_hours": "subtractHours({0}, {1})",
+        "add_seconds": "addSeconds({0}, {1})",
+        "epoch": "toInt64({0})",
+        "from_epoch": "toDateTime64({0}, 3, 'UTC')",
+        "array_length": "length({0})",
+        "parse_json": "if(isValidJSON({0}), {0}, NULL)",
+        "json": "toJSONString({0})",
+        "to_json": "toJSONString({0})",
+        "json_source": "{0}",
+        "json_text": "JSONExtract({0}, {1}, 'Nullable(String)')",
+        "json_kind": "toString(JSONType({0}, {1}))",
+        "json_length": "if(JSONType({0}, {1}) = 'Array', JSONLength({0}, {1}), NULL)",
         "text": "toString({0})",
         "float": "toFloat64({0})",
         "integer": "toInt64({0})",
@@ -92,6 +115,9 @@ class ClickHouseDialect(Dialect):
             if type(node) in RENAMED
             else node
         )
+
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        return keys
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function == "to_date":

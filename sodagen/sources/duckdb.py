@@ -31,6 +31,10 @@ TYPES = {
     r"date": Type.DATE,
     r"timestamp(_[mn]?s)?": Type.TIMESTAMP,
     r"timestamp with time zone|timestamptz_ns": Type.ZONED,
+    r"time(_ns)?": Type.TIME,
+    r"interval": Type.INTERVAL,
+    r"(?s).*\]": Type.ARRAY,
+    r"(?s)json|variant|(struct|map)\(.*": Type.NESTED,
 }
 ROW_GROUP = 122_880  # rows, which one thread reads
 SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
@@ -40,8 +44,19 @@ class DuckDBDialect(Dialect):
     name = "duckdb"
     default_schema = "main"
     most_held = 2_000_000  # several queries may run at once
+    json_kinds: ClassVar = {
+        **{kind: (kind.upper(),) for kind in Dialect.json_kinds},
+        **{"string": ("VARCHAR",), "number": ("BIGINT", "UBIGINT", "DOUBLE")},
+    }
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
+        "array_length": "LEN({0})",
+        "parse_json": "CASE WHEN JSON_VALID({0}) THEN {0} END",
+        "to_json": "CAST({0} AS JSON)",
+        "json_text": "JSON_EXTRACT_STRING({0}, {1})",
+        "json_kind": "JSON_TYPE({0}, {1})",
+        "json_length": "CASE WHEN JSON_TYPE({0}, {1}) = 'ARRAY' "
+        "THEN CAST(JSON_ARRAY_LENGTH({0}, {1}) AS BIGINT) END",
         "to_date": "CAST(TRY_STRPTIME({0}, {1}) AS DATE)",
         "format_date": "STRFTIME({0}, {1})",
         "is_finite": "ISFINITE({0})",
@@ -157,7 +172,7 @@ class DuckDBSource(Source):
         # A stream spares loading pyarrow, but DuckDB 1.0 has none.
         return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
 
-    def rows_as_stored(self, table: Table, period: Part, rows: RowSet) -> pl.DataFrame:
+    def rows_as_stored(self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType) -> pl.DataFrame:
         return self.run(rows.select(aliased(period, "sodagen_period"), ALL), self.fetch_frame)
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:

@@ -20,16 +20,18 @@ from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sources.lakes import refuse_table_formats
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
-from sodagen.sql.terms import Part, Scan, native
+from sodagen.sql.terms import Part, Raw, RowSet, Scan, Term, count, native
 from sodagen.table import Table, dataset_name
 
 SUFFIXES = (".parquet", ".pq", *READERS)
+UNREADABLE = "sodagen_unreadable"  # a view with a row for each such cell, and the name of its column there
 READING = (
     "encoding",
     "sheet",
     "header_row",
     "decimal",
     "date_format",
+    "text_columns",
 )  # the settings that say how to read a file
 
 
@@ -80,7 +82,7 @@ class FileSource(DuckDBSource):
         if view not in self._files:
             shared = {
                 key: getattr(self.settings, key)
-                for key in set(READING) - {"sheet", "header_row"} - own.model_fields_set
+                for key in set(READING) - {"sheet", "header_row", "text_columns"} - own.model_fields_set
             }
             with quiet():
                 self._attach(view, path, own.model_copy(update=shared))
@@ -151,13 +153,33 @@ class FileSource(DuckDBSource):
         elif data.suffix.lower() in READERS:
             sheet = Sheet(data, settings)
             sheet.rows.write_parquet(copy)
-            self.learned |= sheet.learned if data == self.path else {}
+            if data == self.path and not self._files:
+                self.learned |= sheet.learned
+                self._note_unreadable(sheet)
         elif data.suffix.lower() in SUFFIXES:
             refuse_table_formats([data])
             return [data]
         else:
             raise InputError(f"Cannot read {data}: save it as Parquet, CSV or xlsx, with that extension.")
         return [copy]
+
+    def _note_unreadable(self, sheet: Sheet) -> None:
+        self.unreadable_shares = {
+            name: float(f"{bad.sum() / len(bad):.2g}") for name, bad in sheet.unreadable.items()
+        }
+        rows = [
+            sheet.rows.filter(bad).with_columns(pl.lit(name).alias(UNREADABLE))
+            for name, bad in sheet.unreadable.items()
+        ]
+        if rows:
+            pl.concat(rows).write_parquet(copy := Path(self._folder.name, f"{UNREADABLE}.parquet"))
+            self.rows(native("CREATE VIEW {0} AS FROM read_parquet({1})", Raw(UNREADABLE), _escaped([copy])))
+
+    def unreadable_cells(self, condition: Term) -> dict[str, int]:
+        if not self.unreadable_shares:
+            return {}
+        cells = RowSet(Raw(UNREADABLE)).where(condition)
+        return dict(sorted(self.rows(cells.select(Raw(UNREADABLE), count(), group_by=1))))
 
     def _partition_files(self, folder: Path) -> list[Path]:
         files = [

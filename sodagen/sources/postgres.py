@@ -19,7 +19,7 @@ from sodagen.sources.base import Source, from_text, without_values
 from sodagen.sources.urls import bad_url
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Part, native
-from sodagen.table import TIMES, Column, ForeignKey, Table, Type
+from sodagen.table import PLAIN_TYPES, TIMES, Column, ForeignKey, Table, Type
 
 TYPES = {
     "smallint": Type.INTEGER,
@@ -36,11 +36,17 @@ TYPES = {
     "date": Type.DATE,
     "timestamp without time zone": Type.TIMESTAMP,
     "timestamp with time zone": Type.ZONED,
+    "time without time zone": Type.TIME,
+    "interval": Type.INTERVAL,
+    "money": Type.MONEY,
+    **dict.fromkeys(("json", "jsonb"), Type.NESTED),
+    **dict.fromkeys(("citext", "inet", "cidr", "macaddr", "name"), Type.LABEL),
 }
+CATEGORIES = {"E": Type.LABEL, "A": Type.ARRAY, "C": Type.NESTED}  # enums, arrays, composite types
 
 TLS_FILES = ("sslrootcert", "sslcert", "sslkey")
 COLUMNS = """
-SELECT a.attname, COALESCE(i.data_type, format_type(a.atttypid, NULL)), t.typtype = 'e',
+SELECT a.attname, COALESCE(i.data_type, format_type(a.atttypid, NULL)), t.typname, t.typcategory,
        col_description(a.attrelid, a.attnum), a.attnotnull
 FROM pg_attribute a
 JOIN pg_type t ON t.oid = a.atttypid
@@ -62,6 +68,7 @@ WHERE inhparent = CAST({0} AS regclass) AND (relkind <> 'r' OR pg_relation_size(
 class PostgresDialect(Dialect):
     name = "postgres"
     most_checks = 1200  # a select list takes 1,664 expressions, and some checks need two
+    json_may_raise = True
     duckdb_macros = (
         "hashtext(x) AS hash(x) % 1000000007",
         "array_positions(list, x) AS range(CAST(map_values(list_histogram(list))[list_position("
@@ -75,7 +82,15 @@ class PostgresDialect(Dialect):
         # Subtracting the dates themselves raises on `infinity`.
         "days_between": "((EXTRACT(EPOCH FROM {1}) - EXTRACT(EPOCH FROM {0})) / 86400)",
         "matches": "({0} ~ {1})",
-        "to_number": "CASE WHEN {0} ~ '^ *[-+]?[0-9]{{1,30}}([.][0-9]{{0,30}})? *$' "
+        "money": "CAST({0} AS NUMERIC)",
+        # Before version 16 there is no test for valid JSON. This one turns away most of what is not.
+        "parse_json": "CAST(CASE WHEN {0} ~ '^[[:space:]]*[[{{].*[]}}][[:space:]]*$' THEN {0} END AS JSONB)",
+        "json": "CAST({0} AS JSONB)",
+        "to_json": "TO_JSONB({0})",
+        "json_text": "({0} #>> {1})",
+        "json_kind": "JSONB_TYPEOF({0} #> {1})",
+        "json_length": "CASE WHEN JSONB_TYPEOF({0} #> {1}) = 'array' THEN JSONB_ARRAY_LENGTH({0} #> {1}) END",
+        "to_number": "CASE WHEN {0} ~ '^ *[-+]?[0-9]{{1,30}}([.][0-9]{{0,30}})?([eE][-+]?[0-9]{{1,2}})? *$' "
         "THEN CAST({0} AS DOUBLE PRECISION) END",
         "is_finite": "(LOWER(CAST({0} AS VARCHAR)) NOT IN ('nan', 'infinity', '-infinity'))",
         "readable_time": "CASE WHEN ISFINITE({0}) THEN {1} END",
@@ -88,6 +103,13 @@ class PostgresDialect(Dialect):
         """Soda 4 takes each type that can be subscripted for an array."""
         subscripted = column.declared in ("name", "point", "line", "lseg", "box")
         return "array" if version == 4 and subscripted else column.declared
+
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        return (
+            "{"
+            + ",".join(key if key.isidentifier() and key.lower() != "null" else f'"{key}"' for key in keys)
+            + "}"
+        )
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function == "format_date":
@@ -153,12 +175,12 @@ class PostgresSource(Source):
         columns = tuple(
             Column(
                 column,
-                Type.LABEL if enum else TYPES.get(type_, Type.UNPARSED),
+                TYPES.get(type_) or TYPES.get(name_) or CATEGORIES.get(category, Type.UNPARSED),
                 type_.lower(),
                 text or "",
                 must,
             )
-            for column, type_, enum, text, must in self.rows(native(COLUMNS, oid, schema, name))
+            for column, type_, name_, category, text, must in self.rows(native(COLUMNS, oid, schema, name))
         )
         if not columns:
             raise ServiceError(f"This user may read no column of {schema}.{name}. Ask for SELECT on it.")
@@ -205,11 +227,11 @@ class PostgresSource(Source):
         """A value from the bound of each partition that has rows, where one column is the key."""
         if len(table.partition) != 1 or table.partition[0] not in {column.name for column in table.columns}:
             return {}
-        column = table.column(table.partition[0])
+        column = table.column(table.partition[0]).stored
         bounds = self.rows(native(BOUNDS, self.dialect.print(table)))
         values = [re.search(r"(?:FROM|IN) \('?([^',)]+)", bound) for (bound,) in bounds]
         # A default partition may hold any date.
-        if not all(values) or column.type is Type.UNPARSED:
+        if not all(values) or column.type not in PLAIN_TYPES:
             return {}
         text = pl.Series(column.name, [value[1] for value in values if value], pl.String)
         return {column.name: from_text(text.str.head(10), pl.Date()) if column.type in TIMES else text}

@@ -16,8 +16,9 @@ from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
-from sodagen.sql.dialect import Dialect, as_float
-from sodagen.sql.terms import Part, Raw, native
+from sodagen.sql.computed import Field
+from sodagen.sql.dialect import FIRST_CHARACTERS, Dialect, as_float
+from sodagen.sql.terms import Part, Raw, native, sql
 from sodagen.table import Column, Table, Type
 
 TYPES = {
@@ -29,6 +30,8 @@ TYPES = {
     r"date": Type.DATE,
     r"timestamp_ntz": Type.TIMESTAMP,
     r"timestamp": Type.ZONED,
+    r"array<.*": Type.ARRAY,
+    r"variant|(struct|map)<.*": Type.NESTED,
 }
 
 
@@ -42,12 +45,28 @@ class SparkDialect(Dialect):
         4: ("soda-sparkdf==4.28.0",),
     }
     rewrite = staticmethod(as_float)
+    json_kinds: ClassVar = FIRST_CHARACTERS
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "text": "CAST({0} AS STRING)",
         "dates": "(SELECT EXPLODE(ARRAY({0})) AS {1}) AS sodagen_periods",
         "add_months": "ADD_MONTHS({0}, {1})",
         "subtract_months": "ADD_MONTHS({0}, -{1})",
+        "timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
+        "time_literal": "TIMESTAMP_NTZ '{0}'",
+        "add_seconds": "TIMESTAMPADD(SECOND, {1}, {0})",
+        # DATE_TRUNC would go through the session's zone, which lacks an hour in spring.
+        "start_of_hour": "TIMESTAMPADD(HOUR, HOUR({0}), CAST(CAST({0} AS DATE) AS TIMESTAMP_NTZ))",
+        "epoch": "UNIX_SECONDS({0})",
+        "from_epoch": "TIMESTAMP_SECONDS({0})",
+        "array_length": "ARRAY_SIZE({0})",
+        "parse_json": "GET_JSON_OBJECT({0}, '$')",
+        "to_json": "TO_JSON({0})",
+        "json_source": "{0}",
+        "json_text": "GET_JSON_OBJECT({0}, {1})",
+        "json_kind": "SUBSTRING(GET_JSON_OBJECT({0}, {1}), 1, 1)",
+        "json_length": "CASE WHEN GET_JSON_OBJECT({0}, {1}) LIKE '[%]' "
+        "THEN JSON_ARRAY_LENGTH(GET_JSON_OBJECT({0}, {1})) END",
         "start_of": "TRUNC({1}, {0})",
         "days_between": "DATEDIFF({1}, {0})",
         "hours_between": "TIMESTAMPDIFF(SECOND, {0}, CAST({1} AS TIMESTAMP_NTZ)) / 3600e0",
@@ -63,7 +82,12 @@ class SparkDialect(Dialect):
         "top_count": "(COUNT({0}) - SIZE(ARRAY_REMOVE(COLLECT_LIST({0}), MODE({0}))))",
     }
 
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        return "$" + "".join(f".{key}" for key in keys)
+
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
+        if function == "has_other_kind" and isinstance(field := parts[0], Field) and field.kind == "string":
+            return sql("{0} IN ({1})", field.found_kind, ("{", "["))  # Spark takes a string's quotes off
         if function not in ("format_date", "to_date"):
             return super().expand(function, parts)
         spelling = Spelling(str(parts[1]))

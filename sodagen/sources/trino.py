@@ -15,7 +15,7 @@ from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, partition_columns, type_of, without_values
 from sodagen.sources.urls import bad_url, parse_url
-from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.dialect import FIRST_CHARACTERS, Dialect, as_float
 from sodagen.sql.terms import Part, call, day_of, native
 from sodagen.table import TIMES, Column, Table, Type
 
@@ -30,6 +30,9 @@ TYPES = {
     r"date": Type.DATE,
     r"timestamp\(\d+\)": Type.TIMESTAMP,
     r"timestamp\(\d+\) with time zone": Type.ZONED,
+    r"time\(\d+\)": Type.TIME,
+    r"array\(.*": Type.ARRAY,
+    r"json|(row|map)\(.*": Type.NESTED,
 }
 MIDDLE = "ELEMENT_AT(ARRAY_SORT(ARRAY_AGG({{0}})), GREATEST(1, (COUNT({{0}}) + {}) / 2))"
 
@@ -39,12 +42,23 @@ class TrinoDialect(Dialect):
     most_checks = 400  # past some thousand aggregates, the code that Trino generates is too large for Java
     soda_packages: ClassVar = {3: ("soda-core-trino==3.5.6",), 4: ("soda-trino==4.28.0",)}
     rewrite = staticmethod(as_float)
+    json_kinds: ClassVar = FIRST_CHARACTERS
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
         "add_days": "({0} + INTERVAL '{1}' DAY)",
         "subtract_days": "({0} - INTERVAL '{1}' DAY)",
         "add_months": "({0} + INTERVAL '{1}' MONTH)",
         "subtract_months": "({0} - INTERVAL '{1}' MONTH)",
+        "add_seconds": "DATE_ADD('second', {1}, {0})",
+        "epoch": "CAST(TO_UNIXTIME({0}) AS BIGINT)",
+        "from_epoch": "FROM_UNIXTIME({0})",
+        "time_seconds": "DATE_DIFF('second', TIME '00:00', {0})",
+        "parse_json": "TRY(JSON_PARSE({0}))",
+        "to_json": "CAST({0} AS JSON)",
+        "json_source": "JSON_FORMAT({0})",
+        "json_text": "JSON_EXTRACT_SCALAR({0}, {1})",
+        "json_kind": "SUBSTRING(JSON_FORMAT(JSON_EXTRACT({0}, {1})), 1, 1)",
+        "json_length": "JSON_ARRAY_LENGTH(JSON_EXTRACT({0}, {1}))",
         "start_of": "DATE_TRUNC({0}, {1})",
         "days_between": "DATE_DIFF('day', {0}, {1})",
         "hours_between": "DATE_DIFF('second', {0}, {1}) / 3600e0",
@@ -59,6 +73,11 @@ class TrinoDialect(Dialect):
         "is_finite": "IS_FINITE({0})",
         "top_count": "ARRAY_MAX(MAP_VALUES(HISTOGRAM({0})))",
     }
+
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        return "$" + "".join(
+            f".{key}" if key.isascii() and key.isidentifier() else f'["{key}"]' for key in keys
+        )
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         if function != "hash":

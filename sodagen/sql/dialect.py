@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from datetime import date
+from datetime import date, datetime
 from functools import cache, lru_cache
 from typing import ClassVar
 
@@ -11,14 +11,16 @@ from sqlglot import exp
 
 from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
+from sodagen.sql.computed import Computed, Field
 from sodagen.sql.templates import ATOM, CLAUSE, GAP, Compiled, compiled
-from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call
+from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call, sql
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
 STANDARD_FUNCTIONS = {
     "float": "CAST({0} AS DOUBLE)",
     "date": "CAST({0} AS DATE)",
+    "timestamp": "CAST({0} AS TIMESTAMP)",
     "integer": "CAST({0} AS BIGINT)",
     "digits": "CAST({0} AS INTEGER)",
     "to_number": "TRY_CAST({0} AS DOUBLE)",
@@ -30,6 +32,15 @@ STANDARD_FUNCTIONS = {
     # Not with FILTER, on which DuckDB 1.0 crashes.
     "distinct_where": "COUNT(DISTINCT CASE WHEN {1} THEN {0} END)",
     "tuple": "({0})",
+    "json": "{0}",  # from the engine's type of that name
+}
+# For engines that tell the kind of a JSON value only by its text.
+FIRST_CHARACTERS = {
+    "string": ('"',),
+    "number": tuple("-0123456789"),
+    "boolean": ("t", "f"),
+    "array": ("[",),
+    "null": ("n",),
 }
 
 
@@ -66,16 +77,26 @@ class Dialect:
     }  # beyond the extras soda3 and soda4
     # So that checks in this dialect can run on a copy of the table in DuckDB.
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
+    json_may_raise: ClassVar[bool] = False  # on text that is no JSON
+    # What `json_kind` gives for each kind of value.
+    json_kinds: ClassVar[Mapping[str, tuple[str, ...]]] = {
+        kind: (kind,) for kind in ("string", "number", "boolean", "array", "null")
+    }
     # In the engine's own SQL. These defaults are PostgreSQL's.
     functions: ClassVar[Mapping[str, str]] = {
         "text": "CAST({0} AS VARCHAR)",
         "date_literal": "DATE '{0}'",
+        "time_literal": "TIMESTAMP '{0}'",
         "character": "CHR({0})",  # its number, or its UTF-8 in hexadecimal
         "dates": "(VALUES {2}) AS sodagen_periods ({1})",  # the dates, a name for them, each in parentheses
         "add_days": "({0} + {1})",
         "subtract_days": "({0} - {1})",
         "add_months": "CAST({0} + INTERVAL '{1}' MONTH AS DATE)",
         "subtract_months": "CAST({0} - INTERVAL '{1}' MONTH AS DATE)",
+        "add_hours": "({0} + INTERVAL '{1}' HOUR)",
+        "subtract_hours": "({0} - INTERVAL '{1}' HOUR)",
+        "add_seconds": "({0} + {1} * INTERVAL '1' SECOND)",
+        "start_of_hour": "DATE_TRUNC('hour', {0})",
         "start_of": "CAST(DATE_TRUNC({0}, {1}) AS DATE)",
         "days_between": "({1} - {0})",
         "hours_between": "(EXTRACT(EPOCH FROM {1}) - EXTRACT(EPOCH FROM {0})) / 3600.0",
@@ -83,6 +104,12 @@ class Dialect:
         "local_time": "({0} AT TIME ZONE {1})",
         "midnight_in": "(CAST({0} AS TIMESTAMP) AT TIME ZONE {1})",
         "instant": "CAST({0} AS TIMESTAMP WITH TIME ZONE)",
+        "epoch": "CAST(EXTRACT(EPOCH FROM {0}) AS BIGINT)",
+        "from_epoch": "TO_TIMESTAMP({0})",
+        "time_seconds": "EXTRACT(EPOCH FROM CAST({0} AS TIME))",
+        "interval_seconds": "EXTRACT(EPOCH FROM {0})",
+        "array_length": "CARDINALITY({0})",
+        "json_source": "CAST({0} AS VARCHAR)",
     }
 
     def rewrite(self, node: exp.Expr) -> exp.Expr:
@@ -91,7 +118,21 @@ class Dialect:
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         """For the functions that no template can state."""
+        if function == "has_other_kind" and isinstance(field := parts[0], Field):
+            words = (*self.json_kinds[field.kind], *self.json_kinds["null"])
+            return sql("{0} NOT IN ({1})", field.found_kind, words)
+        if function in ("json_text", "json_kind", "json_length") and isinstance(keys := parts[1], tuple):
+            return Call(function, (parts[0], self.json_path(tuple(map(str, keys)))))
         return Call(function, parts)
+
+    def computed(self, column: Computed) -> Part:
+        return column.term
+
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        """No key holds a quote."""
+        return "$" + "".join(
+            f".{key}" if key.isascii() and key.isidentifier() else f'."{key}"' for key in keys
+        )
 
     def print(self, part: Part, as_operand: bool = False) -> str:
         return self._within(part, ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
@@ -110,6 +151,8 @@ class Dialect:
             yield line
 
     def _within(self, part: Part, precedence: int) -> str:
+        if isinstance(part, Computed):
+            return self._within(self.computed(part), precedence)
         if isinstance(part, Call):
             part = self.expand(part.function, part.parts)
         if not isinstance(part, Sql | Call):
@@ -144,6 +187,8 @@ class Dialect:
                 return self._text(part)
             case bool():
                 return str(part).upper()
+            case datetime():
+                return self.print(call("time_literal", Raw(f"{part:%Y-%m-%d %H:%M:%S}")))
             case date():
                 return self.print(call("date_literal", Raw(part.isoformat())))
         # A decimal literal holds 38 digits, and ClickHouse mixes no long integer with a float.

@@ -57,9 +57,7 @@ class Replay:
         self.due = list(range(len(self.history.periods)))
         if calendar := plan.calendar:
             settings = suite.settings
-            today = (
-                settings.as_of + timedelta(1) if settings.as_of else datetime.now(settings.timezone).date()
-            )
+            today = settings.as_of + timedelta(1) if settings.as_of else datetime.now(settings.timezone)
             last = calendar.grain.shift(
                 calendar.grain.start_of(today), -1 if settings.as_of else -max(1, settings.delay)
             )

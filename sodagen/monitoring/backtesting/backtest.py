@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sodagen import pipeline
 from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
+from sodagen.checks.grains import day_in
 from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.file import SodaFile
@@ -35,7 +36,7 @@ def run_backtest(
     plan = make_plan(source, table, entry, settings)
     later = later_periods(plan, periods, to_fit=not file)
     assert plan.calendar
-    excluded = set(map(plan.calendar.grain.start_of, settings.exclude_dates))
+    excluded = set(plan.calendar.grain.starts_in(settings.exclude_dates))
     if not (replayed := [period for period in later if period not in excluded]):
         raise InputError("All the periods to replay are excluded. Raise --periods.")
     with quiet():
@@ -51,7 +52,9 @@ def run_backtest(
         origin, replay, judge = judges
         alarms = {period: replay(copy.up_to(period), period) for period in steps(replayed, "Replaying")}
         tries = inject_faults(copy, replayed, judge, seed, breakdown)
-    columns = tuple(column.name for column in table.columns if column not in plan.date_columns)
+    columns = tuple(
+        column.name for column in table.columns if column not in (one.stored for one in plan.date_columns)
+    )
     return Backtest(str(table), origin, alarms, tries, columns, copy.sample_rate)
 
 
@@ -79,12 +82,15 @@ def _fitted_judges(
     plan = copy.plan
     assert plan.calendar
     as_planned = {
-        "date_column": ",".join(c.name for c in plan.date_columns),
+        "date_column": settings.date_column or ",".join(c.name for c in plan.date_columns),
         "grain": plan.calendar.grain.name,
         "kind": plan.kind,
+        # The copy has only the periods that checks compare with, and no later ones.
+        "retention": 0,
+        "freshness": False,
     }
     settings = settings.model_copy(
-        update={**as_planned, "as_of": first - timedelta(1), "where": None, "totals": (), "references": ()}
+        update={**as_planned, "as_of": day_in(first), "where": None, "totals": (), "references": ()}
     )
     with FileSource(copy.rows.filter(copy.period < first), "copy", settings) as earlier:
         earlier_plan = make_plan(earlier, earlier.only_table(), entry, settings)

@@ -14,7 +14,8 @@ MOST_CELLS = 20_000_000
 
 def lookback(grain: Grain) -> int:
     """As far as any generated check looks back, with its lag and some to spare."""
-    return grain.spans.value_lookback + grain.spans.longest_lag + max(2, grain.spans.season)
+    spans = grain.spans
+    return max(spans.value_lookback + max(2, spans.season), spans.baselines[0][-1]) + spans.longest_lag
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,9 @@ class Copy:
     def take(cls, source: Source, plan: Plan, periods: int) -> "Copy":
         rate = min(1, float(f"{MOST_CELLS / max(1, plan.rows_per_period * periods * len(plan.columns)):.2g}"))
         rows, period = replace(plan.scope, start=plan.periods[-1]).periods(range(periods))
-        frame = source.rows_as_stored(plan.scope.table, period, rows.where(plan.sampling(rate)))
+        frame = source.rows_as_stored(
+            plan.scope.table, period, rows.where(plan.sampling(rate)), plan.period_dtype
+        )
         # In an order that does not depend on the engine's, so that a seed draws the same faults.
         frame = frame[frame.hash_rows().arg_sort()]
         return cls(plan, frame[:, 1:], frame.to_series(0), rate)

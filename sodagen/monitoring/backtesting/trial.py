@@ -51,7 +51,9 @@ def inject_faults(
 def _broken_loads(
     copy: Copy, periods: Sequence[date], rng: Random, found: Breakdown
 ) -> Iterator[tuple[str, str | None, date, pl.DataFrame]]:
-    segments, amounts = [one.names[0] for one in found.main], [column.name for column in found.amounts]
+    # Faults go into stored columns, not into fields.
+    segments = [one.names[0] for one in found.main if one.names[0] in copy.rows.columns]
+    amounts = [one.name for one in found.amounts if one.column == one.column.stored]
 
     def draw() -> tuple[date, Load]:
         period = rng.choice(periods)
@@ -64,7 +66,11 @@ def _broken_loads(
         for period, load in (draw() for _ in range(FEWEST_TRIES)):
             if not (rows := breaks(load)).equals(load.rows):
                 yield kind, None, period, rows
-    names = [column.name for column in copy.plan.columns if column not in copy.plan.date_columns]
+    names = [
+        column.name
+        for column in copy.plan.columns
+        if column == column.stored and column not in copy.plan.date_columns
+    ]
     wanted, tried = min(MOST_TRIES, max(FEWEST_TRIES, len(names) // 4)), Counter[str]()
     for kind, fault in VALUE_FAULTS.items():
         suited = [name for name in rng.sample(names, len(names)) if fault.suits(copy.rows[name])]

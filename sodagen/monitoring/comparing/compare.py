@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 
 from sodagen.catalogs.lookup import look_up
+from sodagen.checks.grains import Hour
 from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Calendar
 from sodagen.common.progress import remark, steps, working
@@ -18,7 +19,7 @@ from sodagen.monitoring.comparing.metrics import metrics_of
 from sodagen.profiling.planning.budget import share
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import SAMPLE_CELLS, make_plan
-from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
+from sodagen.profiling.privacy.detection import declared_privacy, looks_personal, with_fields
 from sodagen.profiling.profile_table import WHOLE_TABLE
 from sodagen.settings.config import matches
 from sodagen.sources.base import Source
@@ -37,7 +38,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
         raise InputError(f"At most {MOST_DATES} dates can be compared at once. Give fewer.")
     pairs = [
         _pair(plan.calendar, start, against)
-        for start in dict.fromkeys(map(plan.calendar.grain.start_of, days or plan.periods[-1:]))
+        for start in plan.calendar.grain.starts_in(days or plan.periods[-1:])
     ]
     periods = sorted(
         {day for pair in pairs for both in ((pair.period, pair.against), *pair.earlier) for day in both}
@@ -54,7 +55,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     whole = {period: _table_metrics(frames[period], counts[period]) for period in periods}
     for judge in judges:
         judge.add(WHOLE_TABLE, whole)
-    declared = declared_privacy(plan.scope.table, settings)
+    declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
         hidden = declared.get(column.name)
@@ -66,7 +67,8 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
         }
         for judge in judges:
             judge.add(column.name, metrics, None if settings.no_psi else parts)
-    frame = pl.DataFrame([row for judge in judges for row in judge.rows()], SCHEMA, orient="row")
+    schema = {**SCHEMA, "date": plan.period_dtype, "against": plan.period_dtype}
+    frame = pl.DataFrame([row for judge in judges for row in judge.rows()], schema, orient="row")
     _point_out_unused(settings.tolerances, frame)
     return Comparison(str(table), frame, rate)
 
@@ -80,13 +82,15 @@ def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> N
 
 
 def _pair(calendar: Calendar, period: date, against: date | None) -> Pair:
-    other = calendar.grain.start_of(against) if against else calendar.grain.shift(period, -1)
+    # An hour is like the same hour of the day before, not like the one before it.
+    step = 24 if calendar.grain == Hour() else 1
+    other = calendar.grain.start_of(against) if against else calendar.grain.shift(period, -step)
     if other == period:
         raise InputError(f"{period} and {against} are the same {calendar.grain}. Give another --against.")
     # Periods that lie far apart are judged by the change from one period to the next.
-    lag = apart if 0 < (apart := calendar.grain.between(other, period)) <= 31 else 1
+    lag = apart if 0 < (apart := calendar.grain.between(other, period)) <= 31 * step else step
     earlier = (
-        (calendar.grain.shift(period, -n), calendar.grain.shift(period, -n - lag))
+        (calendar.grain.shift(period, -n * step), calendar.grain.shift(period, -n * step - lag))
         for n in range(1, USUAL_PERIODS + 1)
     )
     return Pair(period, other, tuple(earlier))

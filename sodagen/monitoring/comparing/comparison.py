@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from sodagen.checks.grains import period_text
 from sodagen.common.files import save
 from sodagen.common.rounding import readable
 from sodagen.common.text import as_plain_text
@@ -58,7 +59,8 @@ class Comparison:
         save({path: self.to_csv() if path.suffix.lower() == ".csv" else as_xlsx(sheets)}, force)
 
     def _lines(self) -> Iterator[str]:
-        for (day, against), rows in self.frame.group_by("date", "against", maintain_order=True):
+        for pair, rows in self.frame.group_by("date", "against", maintain_order=True):
+            day, against = map(period_text, pair)
             columns = rows.partition_by("column", maintain_order=True)
             moved = sum(column["flagged"].any() for column in columns)
             sampled = (

@@ -19,7 +19,7 @@ from sodagen.errors import SodagenError
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import columns_read, metric_of
 from sodagen.generating.merging.schema import SchemaChange
-from sodagen.monitoring.explaining import loads, values
+from sodagen.monitoring.explaining import loads, past_rows, values
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.causes import by_cause, is_direct
 from sodagen.monitoring.explaining.figures import aggregates_for, figures_of, layers
@@ -82,6 +82,9 @@ def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
 
 
 def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
+    for alarm in (one for one in alarms if not one.metric):
+        if window.period:
+            past_rows.explain(alarm, window.periods, window.period)
     known = sorted((one for one in alarms if one.metric), key=lambda one: one.result.outcome != "fail")
     by_lag: dict[int, list[Alarm]] = {}
     for alarm in known[:MOST_EXPLAINED]:

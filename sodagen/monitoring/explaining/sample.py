@@ -16,8 +16,9 @@ from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
 from sodagen.profiling.stats import number
 from sodagen.settings.config import matches
 from sodagen.sources.base import DTYPES, for_profile
+from sodagen.sql.computed import Field
 from sodagen.sql.terms import Term, call, chained, numbered, sql
-from sodagen.table import TEXTS, Column, Type
+from sodagen.table import PLAIN_TYPES, TEXTS, Column, Type
 
 MOST_COLUMNS, MOST_CELLS, MOST_OFFENDERS = 60, 1_200_000, 3000
 LONGEST_SHOWN = 60  # characters
@@ -110,7 +111,7 @@ class Sample:
         """The column that tells where in its period a row lies."""
         start, end = self.window.period, self.window.before(-1)
         is_daily, times = self.window.grain.days == 1, (Type.TIMESTAMP, Type.ZONED)
-        for column in self.columns if start and end else ():
+        for column in self.columns if start and end and self.window.grain.days >= 1 else ():
             if column.type in times or (column.type is Type.DATE and not is_daily):
                 values = self.of(column).drop_nulls()
                 inside = self.split(self.of(column))[0].cast(pl.Date).is_between(start, end, "left")
@@ -129,7 +130,7 @@ class Sample:
         }
         if self.clock:
             times = self.of(self.clock).dt
-            parts[TIME] = {1: times.hour, 7: times.weekday}.get(self.window.grain.days, times.day)().cast(
+            parts[TIME] = {1.0: times.hour, 7: times.weekday}.get(self.window.grain.days, times.day)().cast(
                 pl.String
             )
         base = self.rows.select("ago", "weight").with_row_index("row")
@@ -195,10 +196,14 @@ def _columns(periods: Periods, read: Sequence[str]) -> list[Column]:
         excluded = any(matches(name, one) for one in settings.exclude_columns)
         return included and not excluded and (name in known or not known)
 
+    # A column with fields may hold a personal one.
+    opened = {column.stored for column in periods.table.computed if isinstance(column, Field)}
     usable = (
         c
-        for c in periods.table.columns
-        if c.type is not Type.UNPARSED and (c.name in read or was_profiled(c.name))
+        for c in periods.table.readable
+        if c.type in PLAIN_TYPES
+        and c not in opened
+        and (c.name in read or c != c.stored or was_profiled(c.name))
     )
     return sorted(usable, key=lambda c: (c.name not in read, c.type in (Type.FLOAT, Type.DECIMAL)))[
         :MOST_COLUMNS

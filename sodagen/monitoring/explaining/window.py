@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from sodagen.checks.grains import GRAINS, Grain
+from sodagen.checks.grains import Grain
 from sodagen.checks.measures import ROWS, History, PerMember
 from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Duplicates
@@ -26,8 +26,7 @@ class Window:
 
     @property
     def grain(self) -> Grain:
-        state = self.periods.file.state
-        return GRAINS[state.period.get("grain", "day") if state else "day"]
+        return self.periods.grain
 
     @cached_property
     def segments(self) -> list[str]:

@@ -16,7 +16,7 @@ from sodagen.monitoring.results import PROBLEMS, RUNNING, Report, Result
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.incidents import Incident, listed
 from sodagen.monitoring.store.outbox import now
-from sodagen.monitoring.store.tables import incidents, results, runs
+from sodagen.monitoring.store.tables import incidents, period_of, results, runs
 from sodagen.monitoring.target import FRAME
 from sodagen.reports.charts import Chart, history_chart
 
@@ -105,7 +105,7 @@ def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]
     """For each of its periods, the ids of its cause's checks, those that only warned too."""
     with store.reading() as connection:
         return {
-            run.period: {result.id for result in _cause_in(connection, run, incident)}
+            period_of(run): {result.id for result in _cause_in(connection, run, incident)}
             for run in reversed(_failed_runs(connection, incident))
         }
 
@@ -135,10 +135,8 @@ def _failed_runs(connection: sa.Connection, incident: Incident) -> Sequence[Any]
         source=own.source, table_name=own.table_name, file=own.file, data=own.data
     )
     in_time = runs.c.recorded_at <= own.last_seen_at
-    in_periods = runs.c.period.in_(incident.periods) | runs.c.period.is_(None)
-    return connection.execute(
-        query.where(runs.c.id.in_(failed), in_time, in_periods).order_by(runs.c.id.desc())
-    ).all()
+    found = connection.execute(query.where(runs.c.id.in_(failed), in_time).order_by(runs.c.id.desc()))
+    return [run for run in found if period_of(run) in (None, *incident.periods)]
 
 
 def _cause_in(connection: sa.Connection, run: Any, incident: Incident) -> list[Result]:
@@ -160,7 +158,7 @@ def report_of(connection: sa.Connection, run: Any) -> Report:
         )
         for row in connection.execute(query.order_by(results.c.position))
     )
-    return Report(run.file, run.source, run.table_name, run.period, found, run.row_count, data=run.data)
+    return Report(run.file, run.source, run.table_name, period_of(run), found, run.row_count, data=run.data)
 
 
 def details_in(
@@ -171,21 +169,21 @@ def details_in(
     incident: Incident | None = None,
 ) -> Details:
     report = Report(
-        run.file, run.source, run.table_name, run.period, tuple(cause), run.row_count, data=run.data
+        run.file, run.source, run.table_name, period_of(run), tuple(cause), run.row_count, data=run.data
     )
     query = (
-        sa.select(runs.c.period, runs.c.recorded_at, results.c.value, results.c.outcome)
+        sa.select(runs.c.period, runs.c.hour, runs.c.recorded_at, results.c.value, results.c.outcome)
         .join(results)
         .where(results.c.check_id.in_([one.id for one in cause[:1]]), results.c.value.is_not(None))
         .where(runs.c.source == run.source, runs.c.table_name == run.table_name, runs.c.file == run.file)
         .where(runs.c.data == run.data, runs.c.is_latest | runs.c.period.is_(None))
-        .order_by(runs.c.period.desc(), runs.c.id.desc())
+        .order_by(runs.c.period.desc(), runs.c.hour.desc(), runs.c.id.desc())
         .limit(HISTORY)
     )
     rows = reversed(connection.execute(query).all())
     return Details(
         incident,
         report,
-        [(period or at.date(), value, outcome) for period, at, value, outcome in rows],
+        [(period_of(row) or row.recorded_at.date(), row.value, row.outcome) for row in rows],
         periods,
     )

@@ -12,7 +12,14 @@ from sodagen.errors import InputError
 from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, in_brief
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.outbox import News, now
-from sodagen.monitoring.store.tables import incident_periods, incidents, results, runs
+from sodagen.monitoring.store.tables import (
+    incident_periods,
+    incidents,
+    period_columns,
+    period_of,
+    results,
+    runs,
+)
 
 ACCEPTED, REMOVED = "accepted", "check removed"
 
@@ -67,7 +74,9 @@ def follow_up(connection: sa.Connection, report: Report, accepted: Collection[st
     found = sa.select(incidents).where(mine, own.file == report.file, own.data == report.data, ~own.solved)
     causes = {one.id: cause for cause in report.causes for one in cause if one.outcome != "warn"}
     news, known = list[News](), set[str]()
-    periods = sa.select(incident_periods.c.incident_id).filter_by(period=report.period, solved=False)
+    periods = sa.select(incident_periods.c.incident_id).filter_by(
+        **period_columns(report.period), solved=False
+    )
     has_period = own.id.in_(periods).label("has_period")
     for incident in connection.execute(
         found.add_columns(has_period).order_by(has_period.desc(), own.id)
@@ -167,7 +176,9 @@ def _open(connection: sa.Connection, report: Report, cause: Sequence[Result]) ->
         solved=False,
     )
     id_ = connection.execute(added.returning(incidents.c.id)).scalar_one()
-    connection.execute(incident_periods.insert().values(incident_id=id_, period=report.period, solved=False))
+    connection.execute(
+        incident_periods.insert().values(incident_id=id_, **period_columns(report.period), solved=False)
+    )
     yield News("fail", _line(cause, report, id_, again=False))
 
 
@@ -183,7 +194,7 @@ def _join(
         "last_seen_at": now(),
     }
     connection.execute(incidents.update().filter_by(id=known.id).values(changes))
-    period = {"incident_id": known.id, "period": report.period, "solved": False}
+    period = {"incident_id": known.id, **period_columns(report.period), "solved": False}
     spread = not connection.execute(sa.select(incident_periods).filter_by(**period)).first()
     if spread:
         connection.execute(incident_periods.insert().values(period))
@@ -201,7 +212,9 @@ def _line(cause: Sequence[Result], report: Report, id_: int, again: bool) -> str
 def _recover(connection: sa.Connection, known: Any, period: date | None, by: str) -> Iterator[News]:
     own = incident_periods.c
     # An error from before any period was known, such as a lost connection, ends with any run that works.
-    passed = sa.or_(own.period == period, own.period.is_(None))
+    passed = sa.and_(
+        *(own[name] == value for name, value in period_columns(period).items())
+    ) | own.period.is_(None)
     connection.execute(
         incident_periods.update().where(own.incident_id == known.id, passed).values(solved=True)
     )
@@ -230,12 +243,14 @@ def listed(store: Store, with_solved: bool = False) -> list[Incident]:
     wanted = sa.true() if with_solved else ~incidents.c.solved
     own = incident_periods.c
     spans = (
-        sa.select(own.incident_id, own.period).join(incidents).where(wanted, own.solved == incidents.c.solved)
+        sa.select(own.incident_id, own.period, own.hour)
+        .join(incidents)
+        .where(wanted, own.solved == incidents.c.solved)
     )
     periods: dict[int, set[date]] = {}
     with store.reading() as connection:
-        for id_, period in connection.execute(spans):
-            periods.setdefault(id_, set()).update([period] if period else [])
+        for row in connection.execute(spans):
+            periods.setdefault(row.incident_id, set()).update(filter(None, [period_of(row)]))
         rows = connection.execute(sa.select(incidents).where(wanted).order_by(incidents.c.id)).all()
     return [
         Incident(

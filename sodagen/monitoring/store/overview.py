@@ -13,7 +13,7 @@ from sodagen.monitoring.results import RUNNING, Result
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.details import Details, details_in, details_of, report_of
 from sodagen.monitoring.store.incidents import listed
-from sodagen.monitoring.store.tables import comparisons, results, runs
+from sodagen.monitoring.store.tables import comparisons, period_of, results, runs
 from sodagen.reports.pages import render
 
 TREND_DAYS, WARNED_PERIODS, MOST_SHOWN = 90, 7, 200
@@ -40,20 +40,22 @@ def overview_page(store: Store) -> str:
         for file in files
     ]
     found = {"incidents": incidents, "warnings": warnings, "opened": len(opened), "open_in": open_in}
-    return render("store", files=files, days=days, trend=trend, **found)
+    return render("store", files=files, days=days, trend=trend, period_of=period_of, **found)
 
 
 def _warnings(connection: sa.Connection, file: Any) -> Iterator[Details]:
     """Those of its last periods, each with all of them in which it came."""
     own = sa.select(runs).where(IS_CHECK, runs.c.is_latest, *(one == getattr(file, one.name) for one in FILE))
-    last = own.order_by(runs.c.period.desc().nulls_last(), runs.c.id.desc()).limit(WARNED_PERIODS)
+    last = own.order_by(runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()).limit(
+        WARNED_PERIODS
+    )
     found: dict[str, list[tuple[Any, list[Result]]]] = {}
     for run in connection.execute(last).all():
         for cause in report_of(connection, run).causes if run.outcome != "pass" else ():
             if cause[0].outcome == "warn":
                 found.setdefault(cause[0].id, []).append((run, cause))
     for met in found.values():
-        yield details_in(connection, *met[0], sorted(run.period for run, _ in met if run.period))
+        yield details_in(connection, *met[0], sorted(filter(None, (period_of(run) for run, _ in met))))
 
 
 def _trend(connection: sa.Connection) -> tuple[list[date], dict[str, list[int]]]:
@@ -82,7 +84,7 @@ def sheets_of(store: Store, run_ids: Collection[int]) -> dict[str, pl.DataFrame]
     sheets = {}
     with store.reading() as connection:
         for name, (table, urgency) in by_urgency.items():
-            columns = [runs.c.table_name, runs.c.period, *list(table.c)[2:]]
+            columns = [runs.c.table_name, runs.c.period, *list(table.c)[2:], runs.c.hour]
             query = (
                 sa.select(*columns)
                 .join(table)

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from sodagen.checks.grains import period_text
 from sodagen.monitoring.comparing.comparison import Comparison
 from sodagen.monitoring.results import Report, in_brief
 from sodagen.monitoring.store import tables
@@ -64,8 +65,10 @@ def record_comparison(store: Store, comparison: Comparison, source: str, routes:
                 "kind": "compare",
                 "source": source,
                 "table_name": comparison.table,
-                "period": period,
-                "against": against,
+                **tables.period_columns(period),
+                **dict(
+                    zip(("against", "against_hour"), tables.period_columns(against).values(), strict=True)
+                ),
             }
             run, before = _new_version(connection, identity, {"outcome": "warn" if len(flagged) else "pass"})
             _insert(
@@ -81,7 +84,13 @@ def record_comparison(store: Store, comparison: Comparison, source: str, routes:
                 flagged.unique("column", keep="first", maintain_order=True).select("column", "note").rows()
             )
             news = [News("warn", f"MOVED {column}: {note}") for column, note in firsts if column not in told]
-            enqueue(connection, run, f"{comparison.table}, {period} against {against}", news, routes)
+            enqueue(
+                connection,
+                run,
+                f"{comparison.table}, {period_text(period)} against {period_text(against)}",
+                news,
+                routes,
+            )
 
 
 def is_old_news(store: Store, report: Report) -> bool:
@@ -99,7 +108,7 @@ def _identity(report: Report) -> dict[str, Any]:
         "table_name": report.table,
         "file": report.file,
         "data": report.data,
-        "period": report.period,
+        **tables.period_columns(report.period),
     }
 
 

@@ -1,6 +1,11 @@
 """The store's tables as they are today. docs/store.md explains them; a change needs a migration."""
 
+from datetime import date
+from typing import Any
+
 import sqlalchemy as sa
+
+from sodagen.checks.grains import Hour, day_in
 
 metadata = sa.MetaData()
 
@@ -21,6 +26,7 @@ runs = sa.Table(
     sa.Column("row_count", sa.BigInteger),
     sa.Column("fingerprint", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
+    *(sa.Column(name, sa.Integer) for name in ("hour", "against_hour")),
     sa.Index("sodagen_runs_by_period", "table_name", "period"),
 )
 results = sa.Table(
@@ -78,6 +84,7 @@ incident_periods = sa.Table(
     sa.Column("incident_id", sa.ForeignKey("sodagen_incidents.id"), nullable=False, index=True),
     sa.Column("period", sa.Date),
     sa.Column("solved", sa.Boolean, nullable=False),
+    sa.Column("hour", sa.Integer),
 )
 alerts = sa.Table(
     "sodagen_alerts",
@@ -91,3 +98,12 @@ alerts = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("sent_at", sa.DateTime, index=True),
 )
+
+
+def period_columns(period: date | None) -> dict[str, Any]:
+    return {"period": period and day_in(period), "hour": getattr(period, "hour", None)}
+
+
+def period_of(row: Any) -> date | None:
+    day: date | None = row.period
+    return Hour().shift(day, row.hour) if day and row.hour is not None else day

@@ -6,7 +6,7 @@ from itertools import accumulate
 from math import ceil
 from statistics import median
 
-from sodagen.checks.grains import Grain
+from sodagen.checks.grains import Grain, Hour
 from sodagen.profiling.planning.plan import Choice, Scan
 
 WHOLE_SHARE = 2 / 3  # of the cap, where not all of the history fits
@@ -29,7 +29,7 @@ def choose_windows(
     windows = tuple(tuple(recent[cuts[third] : cuts[third + 1]]) for third in range(3))
     # The largest of three probes, since one may hit an outage.
     probe = max(sum(rows[period] for period in window) / len(window) for window in windows)
-    reason = "the latest three months, or as much as there is"
+    reason = f"the latest {'six weeks' if grain == Hour() else 'three months'}, or as much as there is"
     if probe * len(recent) > max(cap, 1_000_000) if single is None else single:
         windows = tuple(
             (next(p for p in reversed(w) if rows[p] >= median(rows[q] for q in w) / 2),) for w in windows

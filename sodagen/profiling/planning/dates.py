@@ -1,10 +1,11 @@
 """Which column says when a row happened."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from sodagen.checks.date_formats import Spelling, day_or_month_first, fitting_spellings
+from sodagen.checks.date_formats import Spelling, day_or_month_first, fitting_spellings, look_like_dates
 from sodagen.checks.periods import BusinessDate
 from sodagen.errors import InputError
 from sodagen.profiling.privacy.column_names import names_a_birth
@@ -40,7 +41,7 @@ PARTS = (("year", "yr", "yyyy", "y", "год"), ("month", "mm", "m", "месяц
 
 def _spelt_columns(table: Table, values: Mapping[str, pl.Series]) -> list[Column]:
     return [
-        column for column in table.columns if column.name in values and column.type in (*TEXTS, Type.INTEGER)
+        column for column in table.readable if column.name in values and column.type in (*TEXTS, Type.INTEGER)
     ]
 
 
@@ -53,12 +54,31 @@ def unclear_columns(table: Table, values: Mapping[str, pl.Series], settings: Set
 def find_spellings(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> dict[str, Spelling]:
     found = {}
     for column in _spelt_columns(table, values):
-        asked = column.name in (settings.date_column, *table.partition)
+        asked = column.name in (
+            settings.date_column,
+            (settings.date_column or "").split(",")[0],
+            *table.partition,
+        )
         if len(fitting := date_spellings(column, values[column.name], settings.date_format, asked)) > 1:
             raise day_or_month_first(column.name, [spelling.format for spelling in fitting])
         if fitting:
             found[column.name] = fitting[0]
     return found
+
+
+def refuse_unread_dates(
+    table: Table, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]
+) -> None:
+    """For a table that would otherwise be checked whole."""
+    for column in _spelt_columns(table, pilot):
+        is_unread = (
+            column.type in TEXTS and column.name not in spellings and look_like_dates(pilot[column.name])
+        )
+        if is_unread and not names_a_birth(column.name):
+            raise InputError(
+                f"{column.name} looks like dates, but in a spelling that SQL cannot filter by. "
+                "Convert it in a view, or give --date-column none to check the table whole."
+            )
 
 
 def date_spellings(
@@ -76,16 +96,20 @@ def _could_be_a_number(spelling: Spelling, values: pl.Series) -> bool:
     return spelling.format == "%Y%m"
 
 
-def given(names: str, table: Table, spellings: Mapping[str, Spelling], zone: str) -> BusinessDate:
+def given(
+    names: str, table: Table, spellings: Mapping[str, Spelling], zone: str
+) -> tuple[BusinessDate, Column | None]:
+    """And the column that is named after it, for the time of day."""
     whole = any(column.name == names for column in table.columns)
     columns = tuple(table.column(name.strip()) for name in ([names] if whole else names.split(",")))
-    if len(columns) in (2, 3) and all(column.type in (Type.INTEGER, Type.TEXT) for column in columns):
-        return _from_parts(columns)
-    if len(columns) == 1 and (columns[0].type in TIMES or columns[0].name in spellings):
-        return BusinessDate(columns, spellings.get(columns[0].name), zone)
+    if len(columns) <= 2 and (columns[0].type in TIMES or columns[0].name in spellings):
+        return BusinessDate(columns[:1], spellings.get(columns[0].name), zone), next(iter(columns[1:]), None)
+    if 2 <= len(columns) <= 4 and all(column.type in (Type.INTEGER, Type.TEXT) for column in columns[:3]):
+        return replace(_from_parts(columns[:3]), zone=zone), next(iter(columns[3:]), None)
     raise InputError(
         f"{names} does not hold dates. Give --date-column a date, a timestamp, text or an integer such as "
-        "20240131, the columns year,month,day, or none. For another spelling in a file, give --date-format."
+        "20240131, a Unix time, the columns year,month,day, or none. "
+        "For another spelling in a file, give --date-format."
     )
 
 
@@ -97,7 +121,7 @@ def candidates(
     zone: str,
 ) -> list[tuple[BusinessDate, str]]:
     """Each possible business date with the reason to take it, best first."""
-    dated = [c for c in table.columns if c.name in pilot and (c.type in TIMES or c.name in spellings)]
+    dated = [c for c in table.readable if c.name in pilot and (c.type in TIMES or c.name in spellings)]
     years = {c.name: _typical_year(pilot[c.name], spellings.get(c.name)) for c in dated}
     latest = max(years.values(), default=0)
 
@@ -116,7 +140,7 @@ def candidates(
         return points + (-6 if 10 < behind < 150 else 0.3 * behind / (1 + behind))
 
     dates = [BusinessDate((column,), spellings.get(column.name), zone) for column in dated]
-    dates += _calendar_parts(table)
+    dates += [replace(date, zone=zone) for date in _calendar_parts(table)]
     usable = [date for date in dates if not names_a_birth(date.columns[0].name)]
     reasons = {
         True: "the table is partitioned by it",
@@ -134,7 +158,7 @@ def _typical_year(values: pl.Series, spelling: Spelling | None) -> float:
 
 
 def _calendar_parts(table: Table) -> list[BusinessDate]:
-    by_words = {tuple(words_of(c.name)): c for c in table.columns if c.type in (Type.INTEGER, Type.TEXT)}
+    by_words = {tuple(words_of(c.name)): c for c in table.readable if c.type in (Type.INTEGER, Type.TEXT)}
     dates = []
     for words in by_words:
         if words and words[-1] in PARTS[0]:

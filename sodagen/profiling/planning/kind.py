@@ -37,7 +37,7 @@ def _repeated_entity(
     counts = list(rows.values())[-2:]
     if len(counts) < 2 or min(counts) < max(10, 0.8 * max(counts)):
         return None
-    names = [c for c in scope.table.columns if c.name in pilot and c.type in (*TEXTS, Type.INTEGER)]
+    names = [c for c in scope.table.readable if c.name in pilot and c.type in (*TEXTS, Type.INTEGER)]
     names = [c for c in names if c.words & ID_WORDS][:4] or [c for c in names if c.type in TEXTS][:4]
     if not names:
         return None
@@ -66,7 +66,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
         return f"it has no date of an event, only {dated_by.name}"
     unique = [
         c
-        for c in scope.table.columns[:3]
+        for c in scope.table.readable[:3]
         if c.name in pilot and c.words & ID_WORDS and pilot[c.name].is_unique().all()
     ]
     if not unique:
@@ -77,7 +77,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     own_words = {word.rstrip("s") for word in table_words}
     # In a table of orders, a customer id that happens not to repeat yet is not the first column.
     entity = {table_words[-1].removesuffix("s")} | (
-        unique[0].words if unique[0] == scope.table.columns[0] else set()
+        unique[0].words if unique[0] == scope.table.readable[0] else set()
     )
     if table_words[0] == "dim" or (
         (entity & ENTITY_WORDS or dated_by.words & JOINING_WORDS) and not own_words & JOINING_WORDS

@@ -13,13 +13,15 @@ from sodagen import tuning
 from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
+from sodagen.profiling.planning.aftermath import Fitted
+from sodagen.profiling.planning.versions import Versioning
 from sodagen.reports.pages import render
 from sodagen.sources.base import DTYPES, for_profile
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Part, RowSet, Term, call, numbered, sql
 from sodagen.table import ID_WORDS, Column, Type
 
-Kind: TypeAlias = Literal["events", "snapshots", "state"]
+Kind: TypeAlias = Literal["events", "snapshots", "versions", "state"]
 HASHED_COLUMNS = 10
 
 
@@ -59,6 +61,10 @@ class Plan:
     scan: Scan
     choices: Mapping[str, Choice]
     undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
+    versioning: Versioning | None = None
+    updated: Column | None = None  # when a row last changed
+    lost_periods: Fitted | None = None
+    freshness: Fitted | None = None
 
     @property
     def calendar(self) -> Calendar | None:
@@ -67,6 +73,10 @@ class Plan:
     @property
     def grain(self) -> Grain | None:
         return self.calendar.grain if self.calendar else None
+
+    @property
+    def period_dtype(self) -> pl.DataType:
+        return (self.grain or Grain).dtype
 
     @property
     def date_columns(self) -> tuple[Column, ...]:
@@ -88,7 +98,8 @@ class Plan:
     def rows_of(self, periods: Sequence[date]) -> tuple[RowSet, Part]:
         """The rows of these periods, and each row's period."""
         known = (*self.periods, *self.unfinished)
-        lags = [len(known) - 1 - known.index(period) for period in periods] if known else []
+        ages = {period: age for age, period in enumerate(reversed(known))}
+        lags = [ages[period] for period in periods] if known else []
         return replace(self.scope, start=known[-1] if known else date.min).periods(lags)
 
     def sample_query(self) -> Term:
@@ -103,7 +114,7 @@ class Plan:
     def sample_schema(self) -> dict[str, pl.DataType]:
         """Columns go by position, as Polars would take a name such as `^a$` for a pattern."""
         return {
-            "period": pl.Date(),
+            "period": self.period_dtype,
             **{f"c{n}": DTYPES[column.type] for n, column in enumerate(self.columns)},
         }
 
@@ -112,7 +123,11 @@ class Plan:
         # Those likeliest to differ from row to row.
         varied = sorted(
             self.columns,
-            key=lambda c: (not c.words & ID_WORDS, c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE)),
+            key=lambda c: (
+                not c.words & ID_WORDS,
+                c != c.stored,
+                c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE),
+            ),
         )
         hashed = call("hash", tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS]))))
         return sql("{0} % 1000000 < {1}", hashed, max(1, round(rate * 1e6))) if rate < 1 else None

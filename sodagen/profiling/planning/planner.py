@@ -1,7 +1,7 @@
 """Reads metadata and a few cheap counts, and decides how to read the table."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -9,21 +9,26 @@ import polars as pl
 
 from sodagen.catalogs.entry import Entry
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import GRAINS, Week
+from sodagen.checks.grains import GRAINS, Grain, Hour, Week
 from sodagen.checks.outside import Undated
-from sodagen.checks.periods import BusinessDate, Calendar, Scope
-from sodagen.common.progress import working
+from sodagen.checks.past_rows import LostPeriods
+from sodagen.checks.periods import BusinessDate, Calendar, Moment, Scope
+from sodagen.common.progress import remark, working
 from sodagen.common.text import TEMPLATE_MARK
 from sodagen.errors import InputError
-from sodagen.profiling.planning import dates, timeline
+from sodagen.profiling.planning import aftermath, conversions, dates, timeline
 from sodagen.profiling.planning.budget import choose_scan, choose_windows, share
+from sodagen.profiling.planning.clock import find_clock, given_clock
+from sodagen.profiling.planning.fields import MOST_DEPTH, MOST_FIELDS, fields_of
 from sodagen.profiling.planning.kind import infer_kind
 from sodagen.profiling.planning.plan import Choice, Kind, Plan
 from sodagen.profiling.planning.survey import Survey
+from sodagen.profiling.planning.versions import Versioning, find_versions
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
-from sodagen.sql.terms import enclosed
+from sodagen.sql.computed import Presence, UnixTime
+from sodagen.sql.terms import enclosed, sql
 from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
 
 GIVEN = "as you set it"
@@ -34,7 +39,7 @@ SAMPLE_BYTES = 400_000_000
 def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) -> Plan:
     refuse_too_wide(str(table), len(table.columns))
     with working("Planning"):
-        return _Planner(source, table, entry, settings).plan()
+        return _Planner(source, replace(table, computed=()), entry, settings).plan()
 
 
 def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:
@@ -64,24 +69,32 @@ class _Planner:
         self.partition, self.zone = entry.partition, settings.timezone.key
         self.cap = settings.max_scan_rows or source.scan_rows
         self.choices: dict[str, Choice] = {}
+        self._has_days = False  # in any column, however few rows that dates
         where = enclosed(source.dialect.condition(settings.where, "where")) if settings.where else None
         self.survey = Survey(source, Scope(table, None, where), settings)
 
     def plan(self) -> Plan:
+        self._compute(conversions.by_type(self.table))
         columns, left_out = self._columns()
         pilot = self.survey.pilot(columns)
+        named = {name.strip().casefold() for name in (self.settings.date_column or "").split(",")}
+        if converted := list(conversions.by_values(self.table, pilot, named)):
+            self._compute(converted)
+            return self.plan()
         # A float would blur the last digits of such numbers, which name things rather than measure them.
-        if long := {c for c in columns if c.type is Type.DECIMAL and _is_long(pilot[c.name])}:
+        if long := {
+            c for c in columns if c.type is Type.DECIMAL and c == c.stored and _is_long(pilot[c.name])
+        }:
             as_text = tuple(replace(c, type=Type.LABEL) if c in long else c for c in self.table.columns)
             self.table = replace(self.table, columns=as_text)
-            self.survey.whole = replace(self.survey.whole, table=self.table)
             return self.plan()
         spellings = self.survey.spellings(pilot)
-        calendar, days = self._calendar(pilot, spellings)
+        versioning = find_versions(self.source, self.survey.whole, pilot, self.settings)
+        calendar, days = (None, {}) if versioning else self._calendar(pilot, spellings)
         scope = replace(self.survey.whole, calendar=calendar)
         rows, unfinished = self._periods(scope, days) if calendar else ({}, {})
-        kind = self._kind(scope, rows, pilot)
-        if kind == "state":
+        kind = self._kind(scope, rows, pilot, versioning)
+        if kind in ("state", "versions"):
             scope, calendar, rows, unfinished = self.survey.whole, None, {}, {}
             self.choices = {
                 "date_column": Choice("none", "the checks have no period"),
@@ -92,15 +105,12 @@ class _Planner:
             self.choices["history"] = Choice(span, "it ends with the latest complete period")
         counts = (*rows.values(), *unfinished.values()) or (self.survey.all_rows(),)
         windows, expected = self._windows(calendar, rows)
-        rate = self._sample_rate(expected or sum(counts), pilot)
+        rate = self._sample_rate(expected or sum(counts), pilot, len(pilot))
         scan, self.choices["scan"] = choose_scan(counts, calendar.grain if calendar else None, self.cap)
         if left_out:
-            reason = (
-                "nested, binary, excluded or with a name that Soda cannot take; "
-                "only their presence is checked"
-            )
+            reason = "excluded, or with a name that Soda cannot take; only their presence is checked"
             self.choices["left_out"] = Choice(", ".join(left_out), reason)
-        return Plan(
+        plan = Plan(
             scope=scope,
             dialect=self.source.dialect,
             kind=kind,
@@ -114,14 +124,79 @@ class _Planner:
             scan=scan,
             choices=self.choices,
             undated=self._undated(scope, min(days)) if calendar and not calendar.own_filter else None,
+            versioning=versioning,
         )
+        return self._with_aftermath(self._with_fields(plan, expected or sum(counts), pilot), days)
+
+    def _compute(self, columns: Iterable[Column]) -> None:
+        self.table = self.table.with_computed(columns)
+        self.survey.whole = replace(self.survey.whole, table=self.table)
+
+    def _with_fields(self, plan: Plan, expected: int, pilot: Mapping[str, pl.Series]) -> Plan:
+        """And with the date that has its time of day in another column."""
+        dated_by = plan.calendar and plan.calendar.business_date
+        self._compute([dated_by.clock] if dated_by and isinstance(dated_by.clock, Moment) else ())
+        rows, told = plan.rows_of(sum(plan.windows, ()) or plan.periods)[0], []
+        for column in (one.stored for one in plan.columns if isinstance(one, Presence)):
+            if column.type in (Type.TEXT, Type.NESTED):
+                found = fields_of(self.source, column, rows, expected, plan.date_columns)
+                self._compute(found or ())
+                told.append(
+                    f"{len(found)} in {column.name}" if found is not None else f"none in {column.name}"
+                )
+                if found is None:
+                    remark(f"{self.source.title} finds bad JSON in {column.name}, so no field gets checks.")
+        if told:
+            reason = (
+                f"at most {MOST_FIELDS} of a column, {MOST_DEPTH} levels deep, that 1% of its values have"
+            )
+            self.choices["fields"] = Choice(", ".join(told), reason)
+        columns = self._columns()[0]
+        refuse_too_wide(str(self.table), len(columns))
+        rate = self._sample_rate(expected, pilot, len(columns))
+        return replace(plan, scope=replace(plan.scope, table=self.table), columns=columns, sample_rate=rate)
+
+    def _with_aftermath(self, plan: Plan, days: Mapping[date, int]) -> Plan:
+        calendar, settings = plan.calendar, self.settings
+        if not calendar or calendar.own_filter or not (dated_by := calendar.business_date):
+            if settings.freshness:
+                raise InputError(
+                    f"--freshness needs periods by a date, which {self.table} lacks. Give --date-column."
+                )
+            return plan
+        updated = aftermath.update_column(self.table, dated_by, plan.columns, settings.updated_column)
+        if updated := updated if plan.kind == "events" else None:
+            reason = "earlier rows that change in a period are held to the rules too"
+            self.choices["updated"] = Choice(updated.name, GIVEN if settings.updated_column else reason)
+        # An engine counts a partition's rows without reading them.
+        is_cheap = dated_by.columns[0].name in self.partition or not plan.scan.sampled
+        most = calendar.grain.spans.history if is_cheap else plan.scan.whole
+        rows, oldest = (
+            dict(zip(plan.periods, plan.counts, strict=False)),
+            min((*days, *self.survey.partition_days)),
+        )
+        lost = None if plan.thin else aftermath.lost_periods(rows, oldest, calendar, settings.retention, most)
+        if lost and isinstance(lost.metric, LostPeriods):
+            reason = GIVEN if settings.retention else "the table has kept its rows for longer than that"
+            self.choices["retention"] = Choice(
+                f"{lost.metric.kept} {calendar.grain}s must keep their rows", reason
+            )
+        age = None
+        if settings.freshness:
+            loaded = (
+                self.survey.rows_per_hour(dated_by, days) if dated_by.moment else list(days)[-len(rows) :]
+            )
+            age = aftermath.age_of_newest(list(loaded), bool(dated_by.moment), settings.delay)
+        return replace(plan, updated=updated, lost_periods=lost, freshness=age)
 
     def _undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:
         """Where they come as a rule, their number grows with the table, so their share is measured."""
         assert scope.calendar and scope.calendar.business_date
         dated_by = scope.calendar.business_date
         prunes = dated_by.columns[0].name in self.partition
-        metric = Undated(dated_by.lost(prunes, oldest.year < 1971))
+        lost = dated_by.lost(prunes, oldest.year < 1971)
+        timeless = dated_by.clock and scope.calendar.grain == Hour() and not prunes
+        metric = Undated(sql("{0} OR {1} IS NULL", lost, dated_by.clock or "") if timeless else lost)
         ((count,),) = self.source.rows(metric.query(scope))
         if count:
             self.choices["undated"] = Choice(
@@ -132,26 +207,29 @@ class _Planner:
         return metric, count
 
     def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
-        excluded = set(columns_meant(self.table, self.settings.exclude_columns, self.settings))
+        """A field goes with its column."""
+        excluded, included = (
+            {column.name for column in columns_meant(self.table, names, self.settings)}
+            for names in (self.settings.exclude_columns, self.settings.include_columns)
+        )
         left_out = [
             column.name
-            for column in self.table.columns
-            if column.type is Type.UNPARSED
-            or column in excluded
+            for column in self.table.readable
+            if excluded & {column.name, column.stored.name}
             or not column.name.isprintable()
             or TEMPLATE_MARK.search(column.name)
         ]
-        included = columns_meant(self.table, self.settings.include_columns, self.settings)
-        # Any date may turn out to be the business date.
+        # Any date may turn out to be the business date, and any column to have a field that is included.
         wanted = (
             c
-            for c in self.table.columns
-            if not self.settings.include_columns or c in included or self._may_date(c)
+            for c in self.table.readable
+            if not self.settings.include_columns
+            or included & {c.name, c.stored.name}
+            or self._may_date(c)
+            or any(name.startswith(f"{c.name}.") for name in self.settings.include_columns)
         )
         if not (columns := tuple(column for column in wanted if column.name not in left_out)):
-            raise InputError(
-                f"{self.table} has no column of a type that can be checked. Flatten it in a view."
-            )
+            raise InputError(f"No column of {self.table} is left to check. Exclude fewer.")
         return columns, left_out
 
     def _may_date(self, column: Column) -> bool:
@@ -169,12 +247,17 @@ class _Planner:
         if settings.kind == "state" or (settings.date_column or "").lower() == "none":
             options = []
         elif settings.date_column:
-            options = [(dates.given(settings.date_column, self.table, spellings, self.zone), GIVEN)]
-        else:
-            options = dates.candidates(self.table, self.partition, spellings, pilot, self.zone)
+            given, time = dates.given(settings.date_column, self.table, spellings, self.zone)
+            options = [(replace(given, clock=time and given_clock(given, time, pilot)), GIVEN)]
+        elif not (options := dates.candidates(self.table, self.partition, spellings, pilot, self.zone)):
+            dates.refuse_unread_dates(self.table, pilot, spellings)
         business_date, days = self._first_usable(options)
         if not business_date and not settings.period_filter:
-            if settings.grain or settings.as_of or settings.kind in ("events", "snapshots"):
+            if (
+                settings.grain
+                or (settings.as_of and options and not self._has_days)
+                or settings.kind in ("events", "snapshots")
+            ):
                 raise InputError(
                     f"{self.table} has no date to make periods of, up to that day. Give --date-column."
                 )
@@ -183,7 +266,23 @@ class _Planner:
         self.choices["grain"] = Choice(settings.grain or grain, GIVEN if settings.grain else reason)
         chosen = GRAINS[settings.grain or grain]
         chosen = Week(timeline.week_start(days)) if chosen == Week() and days else chosen
+        business_date = business_date and self._with_clock(business_date, pilot, chosen)
         return Calendar(chosen, business_date, self._own_filter()), days
+
+    def _with_clock(
+        self, dated_by: BusinessDate, pilot: Mapping[str, pl.Series], grain: Grain
+    ) -> BusinessDate:
+        clock = find_clock(dated_by, self.table, pilot, grain == Hour() or self.settings.freshness)
+        if not (dated_by := replace(dated_by, clock=clock)).moment and grain == Hour():
+            raise InputError(
+                f"{dated_by} has no time of day, which hours need. Give --date-column another, or date,time."
+            )
+        if isinstance(first := dated_by.columns[0], UnixTime):
+            unit = {1: "", 10**3: "milli", 10**6: "micro"}.get(first.per_second, "nano")
+            self.choices["time"] = Choice(f"Unix {unit}seconds", "by the size of its numbers")
+        elif clock:
+            self.choices["time"] = Choice(clock.stored.name, "it gives the date its time of day")
+        return dated_by
 
     def _first_usable(
         self, options: list[tuple[BusinessDate, str]]
@@ -192,6 +291,7 @@ class _Planner:
         usable = []
         for option, reason in options[:4]:
             days, dated = self.survey.rows_per_day(option)
+            self._has_days |= bool(days)
             if days and (reason == GIVEN or dated >= 0.8):
                 usable.append((option, reason, days))
                 if len(days) > 1 or option.columns[0].name in self.partition:
@@ -227,6 +327,8 @@ class _Planner:
         if calendar.own_filter:
             newest = calendar.grain.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
             days = self.survey.rows_per_period(scope, newest)
+        elif calendar.grain == Hour() and calendar.business_date:
+            days = self.survey.rows_per_hour(calendar.business_date, days)
         counts = timeline.by_period(days, calendar)
         periods, complete = (
             list(counts.items()),
@@ -234,9 +336,17 @@ class _Planner:
         )
         return dict(periods[:complete][-calendar.grain.spans.history :]), dict(periods[complete:])
 
-    def _kind(self, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]) -> Kind:
+    def _kind(
+        self,
+        scope: Scope,
+        rows: Mapping[date, int],
+        pilot: Mapping[str, pl.Series],
+        versioning: Versioning | None,
+    ) -> Kind:
         kind: Kind
-        if self.settings.kind:
+        if versioning:
+            kind, reason = "versions", f"it keeps versions {versioning}, so it is checked whole"
+        elif self.settings.kind:
             kind, reason = self.settings.kind, GIVEN
         elif not scope.calendar:
             kind, reason = "state", "it has no business date, so it is checked whole"
@@ -252,7 +362,7 @@ class _Planner:
         self, calendar: Calendar | None, rows: Mapping[date, int]
     ) -> tuple[tuple[tuple[date, ...], ...], int]:
         if calendar:
-            unfit = set(map(calendar.grain.start_of, self.settings.exclude_dates))
+            unfit = set(calendar.grain.starts_in(self.settings.exclude_dates))
             rows = {period: 0 if period in unfit else count for period, count in rows.items()}
             if not any(rows.values()):
                 raise InputError("The excluded dates leave no history to learn from. Exclude fewer.")
@@ -266,11 +376,11 @@ class _Planner:
         self.choices["windows"] = Choice(_spans(windows), GIVEN if asked else reason)
         return windows, expected
 
-    def _sample_rate(self, expected: int, pilot: Mapping[str, pl.Series]) -> float:
+    def _sample_rate(self, expected: int, pilot: Mapping[str, pl.Series], columns: int) -> float:
         row_bytes = sum(values.estimated_size() / len(values) for values in pilot.values())
         budget = min(
             self.settings.sample_rows,
-            SAMPLE_CELLS // len(pilot),
+            SAMPLE_CELLS // columns,
             int(SAMPLE_BYTES / max(1, row_bytes)),
             self.cap,
         )

@@ -9,9 +9,9 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import GRAINS
+from sodagen.checks.grains import GRAINS, Hour
 from sodagen.checks.measures import ROWS
-from sodagen.checks.periods import BusinessDate, Scope
+from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.errors import InputError
 from sodagen.profiling.planning import dates, timeline
 from sodagen.settings.model import Settings
@@ -38,7 +38,7 @@ class Survey:
             table, table.partition, spellings, values, self.settings.timezone.key
         ):
             if all(column.name in values for column in found.columns):
-                days = self._complete(dict.fromkeys(found.days_in(values), 1))
+                days = self._complete(dict.fromkeys(found.days_in(values).drop_nulls(), 1))
                 return (found, list(days)) if days else (None, [])
         return None, []
 
@@ -96,7 +96,7 @@ class Survey:
 
     def rows_per_day(self, business_date: BusinessDate) -> tuple[dict[date, int], float]:
         """The complete days that are no strays, and the share of the counted rows that have a date."""
-        if business_date != self.partition_date:
+        if replace(business_date, clock=None) != self.partition_date:
             counted, total = self._count(business_date, self.whole.rows())
             return self._complete(counted), sum(counted.values()) / max(1, total)
         counted, end = {}, self._end
@@ -123,6 +123,15 @@ class Survey:
         }
         return dated, sum(n for _, n in found)
 
+    def rows_per_hour(self, business_date: BusinessDate, days: Mapping[date, int]) -> dict[date, int]:
+        """In the latest of these days."""
+        last = max(days)
+        first = max(min(days), last - timedelta(tuning.HOURS.survey_days))
+        scope = replace(self.whole, calendar=Calendar(Hour(), business_date), start=Hour().shift(last, 23))
+        rows, hour = scope.periods(range(Hour().between(first, last) + 24))
+        counted = self.source.rows(rows.select(*numbered([hour, ROWS]), group_by=1))
+        return {Hour().start_of(start): count for start, count in sorted(counted)}
+
     def rows_per_period(self, scope: Scope, newest: date) -> dict[date, int]:
         """Under a period filter of the user's own."""
         assert scope.calendar
@@ -131,7 +140,7 @@ class Survey:
             raise InputError(
                 f"No row meets period_filter in the periods up to {newest}. Check it, or give --as-of."
             )
-        return dict(sorted(counted))
+        return {scope.calendar.grain.start_of(start): count for start, count in sorted(counted)}
 
     def all_rows(self) -> int:
         return int(self.source.rows(self.whole.rows().select(ROWS))[0][0])

@@ -97,4 +97,4 @@ def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calenda
     while short < min(4, len(counts) - 1) and is_short(len(counts) - 1 - short):
         short += 1
     # A longer dip is a new level, not a load in progress.
-    return max(short if short < 4 else 0, int(cut_off and len(counts) > 1))
+    return max(short if short < 4 else 0, int(cut_off and len(counts) > 1 and calendar.grain.days >= 1))

@@ -1,10 +1,12 @@
 """Whether a column is personal: by what people declared, by its name, or by its values."""
 
 import re
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
+from sodagen.catalogs.entry import ColumnEntry, Entry
 from sodagen.profiling.privacy import people
 from sodagen.profiling.privacy.column_names import (
     NAME_WORDS,
@@ -16,7 +18,7 @@ from sodagen.profiling.privacy.column_names import (
 from sodagen.profiling.text_formats import CARD, IP, OCTET, PHONE, UUID, passes_luhn
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
-from sodagen.table import Table
+from sodagen.table import Column, Table
 
 LOOKED_AT = 3000  # distinct values
 LOOKED_UP = 200  # in the lists of names
@@ -59,7 +61,22 @@ WITHIN_TEXT = (
 def declared_privacy(table: Table, settings: Settings) -> dict[str, bool]:
     """For the columns that the settings name, whether each is personal. That wins over public."""
     lists = ((settings.public_columns, False), (settings.personal_columns, True))
-    return {c.name: personal for names, personal in lists for c in columns_meant(table, names, settings)}
+    named = {c.name: personal for names, personal in lists for c in columns_meant(table, names, settings)}
+    return {column.name: True for column in table.computed if named.get(column.stored.name)} | named
+
+
+def with_fields(entry: Entry, table: Table) -> Entry:
+    """A field is personal if its column is."""
+
+    def inherited(column: Column) -> ColumnEntry:
+        outer = (column.stored.name, *getattr(column, "path", ())[:-1])
+        own, whole = (entry.columns.get(name, ColumnEntry()) for name in (column.name, outer[0]))
+        return replace(own, personal=own.personal or whole.personal or any(map(says_personal, outer)))
+
+    fields = {
+        column.name: inherited(column) for column in table.computed if column.name != column.stored.name
+    }
+    return replace(entry, columns={**entry.columns, **fields})
 
 
 def looks_personal(name: str, values: pl.Series, today: date | None = None) -> bool:

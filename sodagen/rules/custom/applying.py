@@ -31,7 +31,9 @@ def under_house_rules(
     ]
     replaced = {(topic, frozenset(check.columns)) for check in stated for topic in check.covers}
     included = {c.name for c in columns_meant(plan.scope.table, settings.include_columns, settings)}
-    allowed = {c.name for c in plan.columns if c.name in included or not settings.include_columns}
+    allowed = {
+        c.name for c in plan.columns if included & {c.name, c.stored.name} or not settings.include_columns
+    }
     fitted = [
         check
         for check in (*reference_checks(source, plan), *proposed)

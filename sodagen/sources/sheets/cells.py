@@ -1,5 +1,7 @@
 """Numbers and dates in local spellings."""
 
+import re
+
 import polars as pl
 
 from sodagen.checks.date_formats import day_or_month_first
@@ -12,21 +14,35 @@ DATES = (
     *("%d %B %Y", "%B %d, %Y"),
 )
 TIMES = (" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
-CURRENCY = "[$€£¥₽%]"
-# Digits, perhaps in groups of three, and decimals after the given mark.
+ZONES = ("%#z", " %#z", " UTC")  # after a time
+TIMES_OF_DAY = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
+CURRENCY = r"[$€£¥₽₹%]|\b(?:USD|EUR|GBP|CHF|RUB|INR|JPY|CNY|CAD|AUD|SGD)\b"
+# Digits, perhaps in groups of three or as in India, and decimals after the given mark.
 NUMBERS = {
-    ".": r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([,'\s]\d{3})+)(\.\d+)?$",
+    ".": r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([,'\s]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$",
     ",": r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([.'\s]\d{3})+)(,\d+)?$",
 }
+SCIENTIFIC = r"^[-+]?(\d\.\d+[eE][-+]?\d+|\d[eE][-+]\d+|\.\d+)$"
+TRIED = 5  # values, one of which a format must fit before it is tried on all
+
+
+def bare_numbers(written: pl.Series) -> tuple[pl.Series, str]:
+    """With the sign first, and without the currency, which comes second. Several are no one measure."""
+    signs = written.str.extract(f"({CURRENCY})").drop_nulls().unique()
+    text = written.str.replace(rf"\s?({CURRENCY})\s?", "") if len(signs) == 1 else written
+    # Accountants put what is negative in parentheses, and ledgers put the minus last.
+    text = text.str.replace("−", "-").str.replace(r"^\((.*\d[.,]\d.*)\)$", "-$1")
+    return text.str.replace(r"^(\d.*?)\s?-$", "-$1"), signs[0] if len(signs) == 1 else ""
+
+
+def are_numbers(text: pl.Series, mark: str) -> pl.Series:
+    return text.str.contains(NUMBERS[mark] + f"|{SCIENTIFIC}" * (mark == "."))
 
 
 def as_numbers(written: pl.Series, decimal: str | None) -> tuple[pl.Series, str] | None:
     """The numbers, and the decimal mark that they have, if any."""
-    signs = written.str.extract(f"({CURRENCY})").drop_nulls().unique()
-    # Accountants put what is negative in parentheses. Several currencies in one column are no one measure.
-    text = written.str.replace(r"^\((.*\d[.,]\d.*)\)$", "-$1")
-    text = text.str.replace(rf"\s?{CURRENCY}\s?", "") if len(signs) == 1 else text
-    marks = [mark for mark, pattern in NUMBERS.items() if text.str.contains(pattern).all()]
+    text, sign = bare_numbers(written)
+    marks = [mark for mark in NUMBERS if are_numbers(text, mark).all()]
     if not marks or text.str.contains(r"^\+\d{8,}$|^\d{19,}$").any():
         return None
     if len(marks) > 1 and text.str.contains("[.,]").any() and not decimal:
@@ -34,38 +50,57 @@ def as_numbers(written: pl.Series, decimal: str | None) -> tuple[pl.Series, str]
             f"In {text.name}, the mark before the last three digits could set off decimals or thousands. "
             "Say which mark sets off decimals in this file: --decimal . or --decimal ,"
         )
-    if len(signs) == 1:
-        remark(f"Read {text.name} as numbers, without the {signs[0]}.")
+    if sign:
+        remark(f"Read {text.name} as numbers, without the {sign}.")
     mark = decimal if decimal in marks else marks[0]
-    plain = text.str.replace_all(rf"[^-\d{mark}]", "").str.replace(",", ".")
-    fractions = plain.str.contains(".", literal=True).any()
-    if fractions:
+    plain = text.str.replace_all(rf"[^-\deE{mark}]", "").str.replace(",", ".")
+    if plain.str.contains("[.eE]").any():
         return plain.cast(pl.Float64), mark
     return None if plain.str.contains(r"\d{19}").any() else (plain.cast(pl.Int64), "")
 
 
-def as_times(text: pl.Series, preferred: str | None) -> tuple[pl.Series, str] | None:
-    """The dates or times, and the format of their dates."""
+def as_times(text: pl.Series, preferred: str | None, most_unread: float = 0) -> tuple[pl.Series, str] | None:
+    """The dates or times, and the format of their dates. That many values may fit none."""
+    if text.str.contains(r"^[A-Za-z]{3,9}[ -]\d{4}$").all():  # a month
+        text = ("1 " + text).str.replace("-", " ").alias(text.name)
     values = text.drop_nulls()
-    if values.str.contains(r"^[A-Za-z]{3,9}[ -]\d{4}$").all():
-        text, values = (
-            ("1 " + part).str.replace("-", " ").alias(text.name) for part in (text, values)
-        )  # a month
-    if not values.str.contains(r"\d[-/., ]+(\d|[A-Za-z]{3})").all():
+    likely = values.filter(values.str.contains(r"\d[-/., ]+(\d|[A-Za-z]{3})" if not preferred else r"\d"))
+    if not len(likely) or len(values) - len(likely) > most_unread:
         return None
-    readings: dict[str, pl.Series] = {}
+    readings, some = dict[str, pl.Series](), likely.gather_every(1 + len(likely) // TRIED)
     for date in (preferred, *DATES) if preferred else DATES:
-        for time in TIMES if ":" in values[0] else ("",):
-            # A year of two digits also parses as %Y.
-            years = values.head(1).str.to_datetime(date + time, strict=False).dt.year()
-            if years.fill_null(0)[0] > 100:
-                parsed = text.str.to_datetime(date + time, strict=False, time_unit="us")
-                parsed = parsed if time else parsed.dt.date()
-                if parsed.count() == len(values) and not any(map(parsed.equals, readings.values())):
-                    readings[date] = parsed
+        if (parsed := _in_format(text, some, date)) is not None:
+            is_new = not any(map(parsed.equals, readings.values()))
+            readings |= {date: parsed} if is_new and len(values) - parsed.count() <= most_unread else {}
+    most = max((parsed.count() for parsed in readings.values()), default=0)
+    readings = {date: parsed for date, parsed in readings.items() if parsed.count() == most}
     if len(readings) > 1 and preferred not in readings:
         raise day_or_month_first(text.name, list(readings))
     return next(((parsed, date) for date, parsed in readings.items()), None)
+
+
+def _in_format(text: pl.Series, some: pl.Series, date: str) -> pl.Series | None:
+    """With whichever times follow the dates. Those with an offset are in UTC."""
+    timed = some.str.contains(":").any() and not re.search("%[HIT]", date)
+    zones = ZONES if some.str.contains(r":.*([-+]\d\d|Z$|UTC$)").any() else ("",)
+    found = None
+    for format_ in [date + time + zone for time in TIMES for zone in zones] if timed else [date]:
+        try:
+            # A year of two digits also parses as %Y.
+            if (some.str.to_datetime(format_, strict=False).dt.year() > 100).any():
+                parsed = text.str.to_datetime(format_, strict=False, time_unit="us")
+                parsed = parsed.dt.replace_time_zone("UTC") if format_.endswith("UTC") else parsed
+                found = parsed if found is None else found.fill_null(parsed)
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{date} is no format of a date. Write --date-format as in %d/%m/%Y.") from None
+    if found is not None and timed and zones == ("",):  # a spreadsheet leaves midnight out
+        found = found.fill_null(text.str.to_datetime(date, strict=False, time_unit="us"))
+    return found if found is None or timed or re.search("%[HIT]", date) else found.dt.date()
+
+
+def as_times_of_day(text: pl.Series) -> pl.Series | None:
+    readings = (text.str.to_time(format_, strict=False) for format_ in TIMES_OF_DAY)
+    return next((times for times in readings if times.count() == text.count()), None)
 
 
 def in_two_spellings(text: pl.Series, preferred: str | None) -> pl.Series | None:

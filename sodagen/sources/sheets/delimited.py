@@ -1,8 +1,10 @@
 """CSV, with any of the usual separators."""
 
 import csv
+import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +14,15 @@ import duckdb
 import polars as pl
 
 from sodagen.errors import InputError
+from sodagen.settings.config import matches
 from sodagen.settings.model import Settings
-from sodagen.sources.sheets.layout import HEAD_ROWS, header_row, is_total, point_out_renamed, settled_header
+from sodagen.sources.sheets.layout import (
+    HEAD_ROWS,
+    header_row,
+    notes_below,
+    point_out_renamed,
+    settled_header,
+)
 from sodagen.table import refuse_too_wide
 
 LONGEST_LINE = 16_000_000  # bytes
@@ -25,7 +34,7 @@ def read_csv(path: Path, settings: Settings) -> pl.DataFrame:
         copy = Path(folder, "rows.csv")
         try:
             with path.open(encoding=settings.encoding) as text, copy.open("w", encoding="utf-8") as utf8:
-                utf8.writelines(_without_total(_lines(text, path)))
+                utf8.writelines(_lines(text, path))
             return _parse_csv(connection, copy, path.name, settings)
         except (UnicodeError, LookupError):
             raise InputError(
@@ -48,15 +57,15 @@ def _lines(text: TextIO, path: Path) -> Iterator[str]:
         yield line if line.strip(" ") != "\n" else "\n"
 
 
-def _without_total(lines: Iterable[str]) -> Iterator[str]:
-    held: list[str] = []  # the last line that has cells, and the empty ones after it
-    for line in lines:
-        if line.strip('\n\t,;|"'):
-            yield from held
-            held.clear()
-        held.append(line)
-    if not (held and is_total(re.split('[\t,;|"]', held[0]))):
-        yield from held
+def _cut_notes(path: Path, separator: str, table: Sequence[Sequence[str]]) -> None:
+    """`table` has the header and the first rows."""
+    with path.open("rb") as file:
+        size, tail = path.stat().st_size, deque(file, HEAD_ROWS)
+    lines = [line.decode() for line in tail]
+    # After a line with an open quote, the next may be the rest of its cell.
+    lines = lines[max((n + 1 for n, line in enumerate(lines) if line.count('"') % 2), default=0) :]
+    if notes := notes_below(list(csv.reader(lines, delimiter=separator)), table):
+        os.truncate(path, size - sum(map(len, list(tail)[-notes:])))
 
 
 def _parse_csv(
@@ -77,6 +86,7 @@ def _parse_csv(
     if (skip := settled_header(splits[separator], name, settings.header_row)) is None:
         return pl.DataFrame()
     refuse_too_wide(name, len(splits[separator][skip]))
+    _cut_notes(path, separator, splits[separator][skip:])
     options = "$path, delim = $separator, skip = $skip, header = true, quote = '\"', escape = '\"'"
     options += f", max_line_size = {LONGEST_LINE}"
     values = {"path": str(path), "separator": separator, "skip": skip}
@@ -99,6 +109,7 @@ def _parse_csv(
         [
             text.alias(own.name)
             if settings.column_types.get(own.name.strip()) == "varchar"
+            or any(matches(own.name.strip(), name) for name in settings.text_columns)
             or _must_stay_text(text, own, separator)
             else own
             for text, own in pairs

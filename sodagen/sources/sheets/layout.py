@@ -1,4 +1,4 @@
-"""Where the table lies in a sheet: below titles, and above totals."""
+"""Where the table lies in a sheet: below titles, and above notes and totals."""
 
 import re
 from collections.abc import Sequence
@@ -9,26 +9,62 @@ from sodagen.errors import InputError
 
 HEAD_ROWS = 30
 TOTAL = r"(?i)((grand )?totals?|sum|итого|всего):?"
+Row = Sequence[str | None]
 
 
-def header_row(rows: Sequence[Sequence[str | None]]) -> int | None:
-    """The first row that fills most of the table's width; those above it are titles."""
-    filled = [sum(bool(cell and cell.strip("\ufeff \n")) for cell in row) for row in rows]
-    widths = sorted(count for count in filled if count)
-    if not widths:
+def _filled(row: Row) -> list[str]:
+    return [text for cell in row if cell and (text := cell.strip("\ufeff \n"))]
+
+
+def _has_figures(row: Row) -> bool:
+    return any(re.match(r"[-+($€£]*\d", cell) for cell in _filled(row))
+
+
+def header_row(rows: Sequence[Row]) -> int | None:
+    """The first row that fills most of the table's width; those above it are titles and details."""
+    filled = [len(_filled(row)) for row in rows]
+    if not (widths := sorted(count for count in filled if count)):
         return None
-    usual = widths[len(widths) // 2]
-    return next(index for index, count in enumerate(filled) if count > usual / 2)
+    # Rows that only continue a description may be half of all.
+    usual = widths[3 * len(widths) // 4]
+    first = next(index for index, count in enumerate(filled) if count > usual / 2)
+    # Details such as `Account,123` fill most of a narrow table's width too.
+    fullest = next(index for index, count in enumerate(filled) if count >= usual)
+    below = [_has_figures(row) for row in rows[fullest + 1 :] if _filled(row)]
+    is_header = not _has_figures(rows[fullest]) and sum(below) > 0.4 * len(below)
+    return fullest if is_header and filled[first] <= 2 else first
 
 
-def is_total(cells: Sequence[str | None]) -> bool:
-    first, *others = [cell.strip() for cell in cells if cell and cell.strip()] or [""]
+def notes_below(last: Sequence[Row], table: Sequence[Row]) -> int:
+    """How many of the `last` rows are notes or totals. `table` has the header and the first rows."""
+    width, firsts = len(_filled(table[0])), [row[:1] for row in table[1:] if _filled(row[:1])]
+    starts_with_figures = sum(map(_has_figures, firsts)) > 0.8 * len(firsts)
+    notes, apart = 0, False
+    for count, row in enumerate(reversed(last), 1):
+        cells = _filled(row)
+        is_short = width > 1 and len(cells) <= min(2, width - 1)
+        is_worded = bool(cells) and bool(re.search(r"[^\W\d]{2}", cells[0])) and not _has_figures(cells[:1])
+        if not cells:
+            notes = count if apart else notes
+        elif _is_total(cells):
+            notes = count
+        elif is_short and is_worded and cells[0] == (row[0] or "").strip():
+            # Among words in the first column, a note is told by its length, and by an empty row above it.
+            is_sentence = len(row) < len(table[0]) and len(cells[0].split()) > 2
+            notes = count if starts_with_figures or is_sentence else notes
+            apart = len(cells[0].split()) > 2 or cells[0].endswith(":")
+        else:
+            break
+    if passed := sum(bool(_filled(row)) for row in last[len(last) - notes :]):
+        what = "row, which holds" if passed == 1 else f"{passed} rows, which hold"
+        remark(f"Passed over the last {what} {'totals' if _is_total(_filled(last[-notes])) else 'notes'}.")
+    return notes
+
+
+def _is_total(cells: Sequence[str]) -> bool:
+    first, *others = cells or [""]
     # A row of totals has nothing else but numbers.
-    if found := bool(
-        re.fullmatch(TOTAL, first) and others and not re.search(r"[^\W\d]|\d-\d", " ".join(others))
-    ):
-        remark("Passed over the last row, which holds totals.")
-    return found
+    return bool(re.fullmatch(TOTAL, first) and others and not re.search(r"[^\W\d]|\d-\d", " ".join(others)))
 
 
 def point_out_renamed(written: Sequence[str], read: Sequence[str]) -> None:

@@ -8,14 +8,24 @@ from pathlib import Path
 
 import polars as pl
 
+from sodagen.checks.date_formats import look_like_dates
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
+from sodagen.settings.config import matches
 from sodagen.settings.model import Settings
-from sodagen.sources.sheets.cells import NUMBERS, as_numbers, as_times, in_two_spellings
+from sodagen.sources.sheets.cells import (
+    NUMBERS,
+    are_numbers,
+    as_numbers,
+    as_times,
+    as_times_of_day,
+    bare_numbers,
+    in_two_spellings,
+)
 from sodagen.sources.sheets.delimited import read_csv
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.workbook import read_xlsx
-from sodagen.table import words_of
+from sodagen.table import ID_WORDS, words_of
 
 READERS: dict[str, Callable[[Path, Settings], pl.DataFrame]] = {
     ".csv": read_csv,
@@ -33,6 +43,8 @@ TYPES = {
 }
 NUMBER = "|".join(NUMBERS.values())
 UNIT = r"(?i)(?!#?n/?a$|null$|nan$|none$|[-?]+$)\D{1,15}\d?\W?"  # and no word for a missing value
+NO_VALUE = r"(?i)^(#?n/?a|null|nan|none|[-?]+)$"
+FEW = 0.05  # of a column's cells may be unreadable, before it is taken for text
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -41,6 +53,7 @@ class Sheet:
 
     def __init__(self, path: Path, settings: Settings) -> None:
         self.settings, self.learned = settings, dict[str, str]()
+        self.unreadable: dict[str, pl.Series] = {}  # for each column that has such cells, whether a row's is
         frame = READERS[path.suffix.lower()](path, settings)
         if not frame.width:
             raise InputError("The file is empty: it has no header and no rows.")
@@ -67,24 +80,58 @@ class Sheet:
         text = column.str.strip_chars().str.normalize("NFKC").replace("", None)
         if not text.count():
             return column
+        typed = self._whole(text)
+        if typed is None and (typed := self._with_strays(text)) is not None:
+            self.unreadable[column.name] = strays = text.is_not_null() & typed.is_null()
+            # The value itself may be personal, so only its place is told.
+            remark(
+                f"{strays.sum():,} cells of {text.name} cannot be read as "
+                f"{'numbers' if typed.dtype.is_numeric() else 'dates'} and count as empty, "
+                f"the first in data row {strays.arg_true()[0] + 1:,}. --text-columns keeps a column as text."
+            )
+        if typed is None:
+            _point_out_strays(text, is_known=column.name in self.settings.column_types)
+        return _unpadded(column) if typed is None else typed
+
+    def _whole(self, text: pl.Series, most_unread: float = 0) -> pl.Series | None:
         if numbers := as_numbers(text, self.settings.decimal):
             self.learned |= {"decimal": numbers[1]} if numbers[1] == "," else {}
             return numbers[0]
-        if times := as_times(text, self.settings.date_format):
+        if times := as_times(text, self.settings.date_format, most_unread):
             self.learned |= {"date_format": times[1]} if re.match("%[dm][/-]%[dm]", times[1]) else {}
             return times[0]
         if (mixed := in_two_spellings(text, self.settings.date_format)) is not None:
-            remark(f"Read {column.name} in the two spellings that it has.")
+            remark(f"Read {text.name} in the two spellings that it has.")
             return mixed
         if text.str.to_lowercase().is_in(["true", "false"]).all():
             return text.str.to_lowercase() == "true"
-        _point_out_strays(text)
-        return _unpadded(column)
+        # Without the word, 3:45 may be the length of a song.
+        return as_times_of_day(text) if {"time", "время"}.intersection(words_of(text.name)) else None
+
+    def _with_strays(self, text: pl.Series) -> pl.Series | None:
+        """The numbers or dates, if few cells are anything else."""
+        text = text.set(text.str.contains(NO_VALUE).fill_null(False), None)
+        is_known = self.settings.column_types.get(text.name, "").startswith(
+            ("bigint", "double", "date", "timestamp")
+        )
+        most = text.count() / 2 if is_known else max(text.count() >= 10, FEW * text.count())
+        bare, decimal = bare_numbers(text)[0], self.settings.decimal
+        fits = max((are_numbers(bare, mark) for mark in (decimal or NUMBERS)), key=pl.Series.sum)
+        strays = bare.filter(~fits)
+        most += int(strays.str.contains(NUMBER).sum()) if decimal else 0
+        # Among whole numbers, C536 is a code and 5+ a band.
+        has_codes = not bare.filter(fits).str.contains("[.,]").any() and strays.str.contains(r"\d").any()
+        is_named = len(strays) > 0 and not ID_WORDS.isdisjoint(words_of(text.name))
+        if len(strays) > most and not is_known:
+            _refuse_two_marks(bare)
+        if fits.any() and len(strays) <= most and (is_known or not (has_codes or is_named)):
+            return self._whole(text.set(~fits.fill_null(True), None))
+        return self._whole(text, most) if text.count() else None
 
     def _column(self, read: pl.Series) -> pl.Series:
         """In its declared type where that loses nothing: a day's file may lack decimals, or values."""
         wanted = TYPES.get(self.settings.column_types.get(read.name, ""))
-        if wanted == pl.String:
+        if wanted == pl.String or any(matches(read.name, name) for name in self.settings.text_columns):
             return _unpadded(read.cast(pl.String))
         typed = self._typed(read)
         widens = (typed.dtype, wanted) in ((pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us")))
@@ -111,7 +158,7 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
     """Such as kg or (EUR), above numbers alone, and with nothing in the other columns."""
     if len(frame) < 3:
         return False
-    stated = [column for column in frame if column[0] is not None]
+    stated = [column for column in frame if column[0] not in (None, "-")]
     return (
         len(stated) > 0
         and frame.width > 1
@@ -119,7 +166,9 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
             column.dtype == pl.String
             and re.fullmatch(UNIT, column[0])
             and column.count() > 2
-            and column[1:].str.strip_chars().str.contains(rf"{NUMBER}|^\d+[-./]\d+[-./]\d+").all()
+            and _mostly(
+                bare_numbers(column[1:].str.strip_chars())[0].str.contains(rf"{NUMBER}|^\d+[-./]\d+[-./]\d+")
+            )
             for column in stated
         )
     )
@@ -135,8 +184,25 @@ def _holds_day_numbers(column: pl.Series) -> bool:
     return bool(named and not counts and column.count()) and column.is_between(30_000, 60_000).all()
 
 
-def _point_out_strays(text: pl.Series) -> None:
-    """The value itself may be personal, so only its place is told."""
+def _mostly(holds: pl.Series) -> bool:
+    return holds.sum() >= (1 - FEW) * holds.count()
+
+
+def _refuse_two_marks(text: pl.Series) -> None:
+    if _mostly(text.str.contains(NUMBER)):
+        raise InputError(
+            f"{text.name} looks like numbers, but some have a decimal point and some a decimal comma. "
+            "Give --decimal for the right ones, or --text-columns to keep the column as text."
+        )
+
+
+def _point_out_strays(text: pl.Series, is_known: bool) -> None:
+    """If the column `is_known` to a checks file, its schema check tells what it has become."""
+    if look_like_dates(text) and not is_known:
+        raise InputError(
+            f"{text.name} looks like dates, but no one spelling fits them. Give --date-format, such as "
+            "'%d %b %Y %H.%M', or --text-columns to keep the column as text."
+        )
     for kind, pattern in (("numbers", NUMBER), ("dates", r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}")):
         strays = (~text.str.contains(pattern)).arg_true()
         if 0 < len(strays) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():

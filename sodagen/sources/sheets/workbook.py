@@ -8,7 +8,7 @@ import polars as pl
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.model import Settings
-from sodagen.sources.sheets.layout import HEAD_ROWS, is_total, point_out_renamed, settled_header
+from sodagen.sources.sheets.layout import HEAD_ROWS, notes_below, point_out_renamed, settled_header
 from sodagen.table import refuse_too_wide
 
 UNNAMED = "__UNNAMED__"  # and its place, as fastexcel calls a column with an empty header
@@ -38,7 +38,10 @@ def read_xlsx(path: Path, settings: Settings) -> pl.DataFrame:
         ) is None:
             return pl.DataFrame()
         refuse_too_wide(path.name, cells.width)
-        rows = len(cells) - header - 1 - is_total(cells.row(-1))
+        below = cells[header + 1 :]
+        rows = len(below) - notes_below(
+            below.tail(HEAD_ROWS).rows(), cells[header : header + HEAD_ROWS].rows()
+        )
         frame = pl.read_excel(
             path,
             sheet_name=name,

@@ -1,4 +1,4 @@
-"""Checks go by their ids, a copy of the data is told from the real one, and alarms are explained.
+"""Checks have ids, a copy of the data is told from the real one, alarms are explained, periods have hours.
 
 The ids are in the checks files, so an open incident gets its check's at the next run.
 """
@@ -16,5 +16,8 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("data", sa.Text, nullable=False, server_default=""))
     for column in ("unit", "figures", "explanation", "cause", "query"):
         op.add_column("sodagen_results", sa.Column(column, sa.Text))
+    for table in ("sodagen_runs", "sodagen_incident_periods"):
+        op.add_column(table, sa.Column("hour", sa.Integer))
+    op.add_column("sodagen_runs", sa.Column("against_hour", sa.Integer))
     for column in ("related", "place"):
         op.add_column("sodagen_incidents", sa.Column(column, sa.JSON))

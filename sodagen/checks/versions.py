@@ -1,0 +1,92 @@
+"""Metrics of a table that keeps a row for each version of a thing."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from datetime import date
+from typing import ClassVar
+
+from sodagen.checks.measures import ROWS
+from sodagen.checks.metrics import Unit
+from sodagen.checks.outside import Opaque
+from sodagen.checks.periods import Scope
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, sql
+from sodagen.table import Column, Type
+
+NEVER = date(2099, 1, 1)  # an end from here on stands for none
+TRUE_WORDS = ("1", "t", "true", "y", "yes", "current", "active")
+
+
+@dataclass(frozen=True)
+class Versions:
+    key: tuple[Column, ...]
+    start: Column
+    end: Column
+    last_day: bool = False  # the end is a version's last day, not the next one's first
+
+    @property
+    def is_open(self) -> Term:
+        return sql("{0} IS NULL OR {0} >= {1}", self.end, NEVER)
+
+    def in_order(self, rows: RowSet) -> RowSet:
+        """Each with the start of the next, as `sodagen_next`."""
+        following = sql("LEAD({0}) OVER (PARTITION BY {1} ORDER BY {0}, {2})", self.start, self.key, self.end)
+        named = dict.fromkeys(column.stored for column in (*self.key, self.start, self.end))
+        return RowSet.of(rows.select(*named, aliased(following, "sodagen_next")), "versions")
+
+
+@dataclass(frozen=True)
+class OfVersions(Opaque):
+    versions: Versions
+    unit: ClassVar[Unit] = "rows"
+
+    @abstractmethod
+    def offenders(self, rows: RowSet) -> RowSet: ...
+
+    def query(self, scope: Scope) -> Term:
+        return self.offenders(scope.rows()).select(ROWS)
+
+    def failing_rows(self, rows: RowSet) -> Term:
+        return self.offenders(rows).select(ALL)
+
+
+@dataclass(frozen=True)
+class CurrentRows(OfVersions):
+    """Keys with several rows that have not ended or, unless they `may_end`, with none."""
+
+    may_end: bool = False
+    unit = "keys"
+
+    def offenders(self, rows: RowSet) -> RowSet:
+        key, current = self.versions.key, aliased(count_where(self.versions.is_open), "current_rows")
+        by_key = RowSet.of(rows.select(*key, current, group_by=key), "by_key")
+        return by_key.where(sql("current_rows > 1" if self.may_end else "current_rows <> 1"))
+
+
+class Overlaps(OfVersions):
+    def offenders(self, rows: RowSet) -> RowSet:
+        sign = "<=" if self.versions.last_day else "<"
+        overlaps = sql(
+            f"sodagen_next IS NOT NULL AND ({{0}} IS NULL OR sodagen_next {sign} {{0}})", self.versions.end
+        )
+        return self.versions.in_order(rows).where(overlaps)
+
+
+class Gaps(OfVersions):
+    """An end may lie a second before the next start."""
+
+    def offenders(self, rows: RowSet) -> RowSet:
+        end = self.versions.end
+        ends = (call("timestamp", one) for one in (end, Raw("sodagen_next")))
+        gap = sql("{0} > {1}", call("hours_between", *ends), 24.01 if self.versions.last_day else 0.001)
+        return self.versions.in_order(rows).where(gap)
+
+
+@dataclass(frozen=True)
+class WrongFlag(OfVersions):
+    flag: Column
+
+    def offenders(self, rows: RowSet) -> RowSet:
+        is_set: Term = self.flag
+        if self.flag.type is not Type.BOOLEAN:
+            is_set = sql("LOWER({0}) IN ({1})", call("text", self.flag), TRUE_WORDS)
+        return rows.where(sql("{0} IS NULL OR ({1}) <> ({2})", self.flag, is_set, self.versions.is_open))
