@@ -26,6 +26,7 @@ POSTGRES_TYPES = {
     pl.String: "text",
     pl.Date: "date",
     pl.Datetime: "timestamp",
+    pl.Time: "time",
     pl.Decimal: "numeric(18, 2)",
     pl.Binary: "bytea",
     pl.List: "bigint[]",

@@ -174,7 +174,7 @@ def test_what_settles_too_late_is_left_out_and_named():
 
 def test_on_quiet_dates_only_invariants_judge(engine):
     frame = daily(60, 200, shop=one_of("a", "b", "c"), amount=around(50, 5))
-    suite = engine.generate(frame, quiet_dates=[LAST, date(2025, 12, 25)], as_of=ago(1))
+    suite = engine.generate(frame, quiet_dates=[LAST, date(2025, 12, 25)], as_of=ago(1), retention=0)
     holiday = changed(
         frame.filter((DAY < LAST) | (pl.col("shop") == "a")),
         "amount",

@@ -45,6 +45,12 @@ VARIANTS = {
     "totals": as_csv() + "Total,,,180000.5,170\n,,,,\n",
     "a line of spaces": as_csv().replace("\n", "\n  \n", 2),
     "units": as_csv().replace("\n", "\n,,,(EUR),pcs\n", 1),
+    "units with a dash": as_csv().replace("\n", "\n,,-,$,pcs\n", 1),
+    "account details": 'Account,Current 000-111\nBalance,"1,200.50"\n\nHistory\n' + as_csv(),
+    "padded details": "Account;Current;;;\nOwner;Shop Ltd;;;\n" + as_csv(separator=";"),
+    "notes": as_csv() + "\nSource: the till\nAll amounts are in euros, before tax\n",
+    "padded notes": as_csv() + ",,,,\nClosing balance,,,1200.5,\n",
+    "a currency's code": CLEAN.with_columns(pl.format("{} EUR", "amount").alias("amount")).write_csv(),
     "Excel's day numbers": CLEAN.with_columns(pl.col("day").cast(pl.Int32) + 25569).write_csv(),
     "money": CLEAN.with_columns(pl.col("amount").map_elements("${:,.2f}".format, pl.String)).write_csv(),
     "thousands": CLEAN.with_columns(pl.col("amount").map_elements("{:,.2f}".format, pl.String)).write_csv(),
@@ -106,9 +112,9 @@ def test_percents_parentheses_months_and_spaces_after_separators(tmp_path):
 
 def test_a_type_that_changes_late_loses_no_row(tmp_path, capfd):
     (path := tmp_path / "a.csv").write_text("x,y\n" + "1,1\n" * 110_000 + "one,1.5\n")
-    assert read(path).row(-1) == ("one", 1.5)
+    assert read(path).row(-1) == (None, 1.5)
     assert (
-        "Read x as text: 1 of its values are not numbers, the first in data row 110,001"
+        "Read x as numbers. Its other cells count as empty: 1, the first in data row 110,001"
         in capfd.readouterr().err
     )
 
@@ -160,7 +166,7 @@ def test_what_is_no_table():
         ("id,name,,,\n1,a,b,c,d\n2,e,f,g,h\n3,i,j,k,l\n", {}, {"id": [1, 2, 3]}),
         ('id,"Total\namount",x\n1,5,a\n2,6,b\n', {}, {"Total amount": [5, 6]}),
         ("city,2019,2020\nRome,5,7\nOslo,6,8\n", {}, {"2019": [5, 6]}),
-        ("a,b\nn/a,\n1,1\n2,2\n3,3\n", {}, {"a": ["n/a", "1", "2", "3"]}),
+        ("a,b\nn/a,\n1,1\n2,2\n3,3\n", {}, {"a": [None, 1, 2, 3]}),
         ("amount\n1241,11\n5\n", {}, {"amount": [1241.11, 5]}),
         ("a;b\n1241.11;1\n2,5;1\n", {}, {"a": [1241.11, 2.5]}),
         ("a,b\n" + "1,1\n" * 300 + "#N/A,1\n", {}, {"a": ["1"] * 300 + ["#N/A"]}),

@@ -34,7 +34,9 @@ def test_the_page_in_chromium(browse, cli):
     assert page.title() == "Data-quality checks for odd" and not page.locator("img, #injected").count()
     text = page.text_content("body")
     assert f"{MARKUP} is one of the known values" in text and f"{ago(9)} (amount)" in text
-    assert "blob: only its presence" in text and "ann@example.org" not in Path("page.html").read_text()
+    assert (
+        "blob: nothing checks its values" in text and "ann@example.org" not in Path("page.html").read_text()
+    )
     average = page.locator(".check", has_text="Average amount")
     average.locator("svg").hover(position={"x": 356, "y": 30})
     assert (

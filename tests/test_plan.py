@@ -149,7 +149,7 @@ def test_a_huge_table_is_sampled_on_three_days_sized_by_the_largest_probe():
         ({"where": "amount < 0"}, "No row meets"),
         ({"period_filter": "day = '{start}'"}, "take no quotes"),
         ({"as_of": "2001-01-01"}, "no date to make periods of"),
-        ({"grain": "hour"}, "grain in the options is not valid"),
+        ({"grain": "minute"}, "grain in the options is not valid"),
     ],
 )
 def test_bad_choices(options, message):

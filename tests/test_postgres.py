@@ -42,7 +42,7 @@ def sales(postgres):
 def test_a_partitioned_table_with_all_sorts_of_types(postgres, sales):
     suite = sales("SALES").suite
     assert str(suite.plan.calendar.business_date) == "loaded"
-    assert suite.plan.choices["left_out"].value == "doc, wait, cost"
+    assert all(find(suite, "filled", name) for name in ("doc", "wait", "cost"))
     assert find(suite, "unique", "id").origin is find(suite, "filled", "mood").origin is Origin.CATALOG
     assert find(suite, "mean", "amount").name == "Average net price is as usual"
     assert find(suite, "values", "code").metric.allowed == ("A", "B", "C")

@@ -86,12 +86,15 @@ def test_old_partitions_add_no_rows_read(request, name, layout):
     for old in (OLD, 10 * OLD):
         engine.load(table(RECENT + old, layout), "t", LAYOUTS[layout][1])
         with reading(engine, lambda old=old: logged(f"{old}.sql")) as rows:
-            suite = sodagen.suite(engine.table, no_llm=True, log_queries=f"{old}.sql", **options).suite
+            suite = sodagen.suite(
+                engine.table, no_llm=True, log_queries=f"{old}.sql", retention=0, **options
+            ).suite
         read += rows
     assert read[0] == read[1] > 119 * ROWS
 
     # The day for each check that is a query of its own, the last 14 days for the trend, 8 for new keys, and
-    # so on: far less than one pass over the table, with and without CHECK_DATE.
+    # so on: far less than one pass over the table, with and without CHECK_DATE. The search for lost periods,
+    # which is off here, only counts rows.
     for period in (YESTERDAY - timedelta(3), None):
         with reading(engine, lambda period=period: daily_statements(suite, str(period or ""))) as rows:
             scans = engine.scans(suite, period)

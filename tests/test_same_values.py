@@ -17,6 +17,7 @@ from sodagen.checks.check import Band, Family
 from sodagen.checks.comparisons import Exemption, Lagged, Relative, SkipWhen
 from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
+from sodagen.checks.outside import Opaque
 from sodagen.checks.summaries import Mean
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
@@ -161,7 +162,7 @@ def assert_same_values(engine, suite, candidates, frame):
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
         for check in candidates
-        if "dated" not in check.id
+        if not isinstance(check.metric.base, Opaque)
     ]
     engine.load(frame)
     with open_table(engine.table, load_settings(date_column="day", **engine.options)) as (source, _):
@@ -192,4 +193,5 @@ def test_the_tables_call_on_every_rule():
     families = "|".join(family.name for family in Family)
     topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
     proposed = (propose(build(frame, date_column="day").sample) for frame in (varied_table(), stores_table()))
+    topics -= {"fresh", "json"}  # which have tables of their own
     assert len(topics) > 35 and topics - {check.topic for checks in proposed for check in checks} == set()

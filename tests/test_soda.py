@@ -192,8 +192,10 @@ def test_every_type_is_in_the_schema_check(engine):
         ratio=around(5, 1),
     ).cast({"price": pl.Decimal(18, 2), "small": pl.Int32, "ratio": pl.Float32})
     suite = engine.generate(frame)
-    assert suite.plan.choices["left_out"].value == "blob, items"
     assert engine.alarms(suite, LAST) == {}
+    engine.load(frame.with_columns(pl.lit(None, pl.Binary).alias("blob")))
+    assert engine.alarms(suite, LAST) == {"blob is always filled in": "fail"}
+    suite = engine.generate(frame, exclude_columns="items")
     engine.load(frame.drop("items"))
     assert engine.alarms(suite, LAST) == {"Columns and their types are as expected": "fail"}
 

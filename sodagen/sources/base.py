@@ -108,6 +108,7 @@ class Source(ABC):
     title: ClassVar[str]
     scan_rows: ClassVar[int]  # the default of the setting max_scan_rows
     dialect: Dialect
+    counts_by_metadata = True  # the rows of a partition, without reading them
     guesses_types = False  # from the values, as in a CSV file
 
     def __init__(self, settings: Settings) -> None:
@@ -188,7 +189,9 @@ class Source(ABC):
             [values.cast(schema[name]).alias(name) for name, values in zip(schema, frame, strict=True)]
         )
 
-    def rows_as_stored(self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType) -> pl.DataFrame:
+    def rows_as_stored(
+        self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType = DTYPES[Type.DATE]
+    ) -> pl.DataFrame:
         """Each row's period as `dtype`, then its columns, in types as near to theirs as the driver gives."""
         columns = [column for column in table.columns if column.type in PLAIN_TYPES]
         query = rows.select(*numbered([period, *(fetchable(column, "UTC") for column in columns)]))

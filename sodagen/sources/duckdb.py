@@ -172,7 +172,9 @@ class DuckDBSource(Source):
         # A stream spares loading pyarrow, but DuckDB 1.0 has none.
         return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
 
-    def rows_as_stored(self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType) -> pl.DataFrame:
+    def rows_as_stored(
+        self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType | None = None
+    ) -> pl.DataFrame:
         return self.run(rows.select(aliased(period, "sodagen_period"), ALL), self.fetch_frame)
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:

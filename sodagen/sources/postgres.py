@@ -121,6 +121,7 @@ class PostgresDialect(Dialect):
 
 class PostgresSource(Source):
     title, scan_rows, dialect = "PostgreSQL", 10_000_000, PostgresDialect()
+    counts_by_metadata = False
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)

@@ -6,6 +6,7 @@ from math import isfinite, log
 
 import polars as pl
 
+from sodagen.checks.grains import Hour
 from sodagen.profiling.stats import Spread, as_numbers, column_stats, number
 
 PERCENTILES = ("p05", "p25", "median", "p75", "p95")
@@ -42,7 +43,7 @@ def _spread(spread: Spread, values: pl.Series, period: date, percentiles: bool) 
     del found["usual_min"], found["usual_max"]
     if values.dtype.is_temporal():
         # From the period's start, or every date would differ from yesterday's.
-        start = (period - EPOCH).days
+        start = Hour().between(EPOCH, period) / 24
         return {
             f"days_{name}": value - start * (name != "stddev")
             for name, value in found.items()

@@ -15,6 +15,7 @@ from sodagen.checks.periods import BusinessDate, Calendar
 from sodagen.common.rounding import outward
 from sodagen.errors import InputError
 from sodagen.profiling.planning.dates import CHANGE_WORDS, DATE_WORDS
+from sodagen.settings.model import Settings
 from sodagen.table import TIMES, Column, Table
 
 RETENTION_STEP = 31  # days that may go at once, as where a month's partition is dropped
@@ -32,10 +33,10 @@ class Fitted:
 
 
 def lost_periods(
-    rows: Mapping[date, int], oldest: date, calendar: Calendar, retention: int | None, most: int
+    rows: Mapping[date, int], oldest: date, calendar: Calendar, settings: Settings, most: int
 ) -> Fitted | None:
     """`most` periods may be read. Whatever a table's retention is, it is no shorter than the table is old."""
-    grain = calendar.grain
+    grain, retention = calendar.grain, settings.retention
     age, counts = grain.between(grain.start_of(oldest), max(rows)), list(rows.values())
     safe = (
         max(age - RETENTION_STEP / grain.days, age / 2) if retention is None else retention / grain.days - 2
@@ -44,8 +45,11 @@ def lost_periods(
     lengths = [round(share * grain.spans.history) for share in (1, 0.7, 1 / 2, 1 / 4, 1 / 8)]
     lookback, kept = (next((n for n in lengths if n <= limit), 0) for limit in (most, min(safe, most)))
     low = sorted(counts)[len(counts) // 20]
-    fewest = int(outward(KEPT * low, low / 10, up=False)) if low >= max(20, STEADY * median(counts)) else 1
-    longest = max((len(list(run)) for lost, run in groupby(counts, lambda n: n < fewest) if lost), default=0)
+    fewest = int(outward(KEPT * low, low / 30, up=False)) if low >= max(20, STEADY * median(counts)) else 1
+    quiet = {grain.between(max(rows), period) for period in grain.starts_in(settings.quiet_dates)}
+    thin = quiet | {age for age, count in enumerate(counts, 1 - len(counts)) if count < fewest}
+    runs = groupby(enumerate(sorted(thin)), lambda pair: pair[1] - pair[0])
+    longest = max((len(list(run)) for _, run in runs), default=0)
     # Where periods are empty as a rule, a holiday adds to a weekend.
     warn = longest + grain.spans.outage * (2 if longest else 1) + longest // 2
     if warn >= kept:

@@ -168,14 +168,14 @@ class _Planner:
         if updated := updated if plan.kind == "events" else None:
             reason = "earlier rows that change in a period are held to the rules too"
             self.choices["updated"] = Choice(updated.name, GIVEN if settings.updated_column else reason)
-        # An engine counts a partition's rows without reading them.
-        is_cheap = dated_by.columns[0].name in self.partition or not plan.scan.sampled
+        by_metadata = self.source.counts_by_metadata and dated_by.columns[0].name in self.partition
+        is_cheap = by_metadata or not plan.scan.sampled
         most = calendar.grain.spans.history if is_cheap else plan.scan.whole
         rows, oldest = (
             dict(zip(plan.periods, plan.counts, strict=False)),
             min((*days, *self.survey.partition_days)),
         )
-        lost = None if plan.thin else aftermath.lost_periods(rows, oldest, calendar, settings.retention, most)
+        lost = None if plan.thin else aftermath.lost_periods(rows, oldest, calendar, settings, most)
         if lost and isinstance(lost.metric, LostPeriods):
             reason = GIVEN if settings.retention else "the table has kept its rows for longer than that"
             self.choices["retention"] = Choice(

@@ -70,7 +70,8 @@ class Survey:
             if len(
                 frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
             ):
-                return {series.name: series for series in frame}
+                # Under one name, as Polars would take one such as `^a$` for a pattern.
+                return {series.name: series.alias("values") for series in frame}
         cause = (
             "No row meets the setting `where`. Correct it"
             if self.whole.where

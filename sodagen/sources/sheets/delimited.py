@@ -130,5 +130,6 @@ def _must_stay_text(text: pl.Series, typed: pl.Series, separator: str) -> bool:
         grouped = text.str.contains(r"^-?[1-9]\d{0,2}\.\d{3}$")
         unclear = separator == ";" and grouped.any() and (grouped | text.str.contains(r"^-?\d{1,3}$")).all()
         return unclear or text.str.contains(r"^0[\dxXbB]|^\+\d{8,}$|^\d{19,}$|^\d+[eE]\d+$|_").any()
-    # DuckDB settles day or month first without a word.
-    return typed.dtype in (pl.Date, pl.Datetime) and not text.str.contains(r"^\s*\d{4}-").all()
+    # DuckDB settles day or month first without a word, and passes over a zone's name.
+    is_unsure = not text.str.contains(r"^\s*\d{4}-").all() or text.str.ends_with("UTC").any()
+    return typed.dtype in (pl.Date, pl.Datetime) and is_unsure

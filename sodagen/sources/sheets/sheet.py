@@ -85,9 +85,10 @@ class Sheet:
             self.unreadable[column.name] = strays = text.is_not_null() & typed.is_null()
             # The value itself may be personal, so only its place is told.
             remark(
-                f"{strays.sum():,} cells of {text.name} cannot be read as "
-                f"{'numbers' if typed.dtype.is_numeric() else 'dates'} and count as empty, "
-                f"the first in data row {strays.arg_true()[0] + 1:,}. --text-columns keeps a column as text."
+                f"Read {text.name} as {'numbers' if typed.dtype.is_numeric() else 'dates'}. "
+                f"Its other cells count as empty: {strays.sum():,}, "
+                f"the first in data row {strays.arg_true()[0] + 1:,}. "
+                "--text-columns keeps a column as text."
             )
         if typed is None:
             _point_out_strays(text, is_known=column.name in self.settings.column_types)
@@ -135,6 +136,7 @@ class Sheet:
             return _unpadded(read.cast(pl.String))
         typed = self._typed(read)
         widens = (typed.dtype, wanted) in ((pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us")))
+        widens |= wanted == pl.Datetime and read.dtype == pl.String and read.str.ends_with("UTC").all()
         return typed.cast(wanted) if wanted and (widens or not typed.count()) else typed
 
 
