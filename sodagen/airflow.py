@@ -21,7 +21,13 @@ with missing_extra("airflow"):
     from airflow.sdk import DAG, BaseHook, BaseOperator
     from airflow.sdk.exceptions import AirflowException, AirflowFailException, AirflowSkipException
 
-SCHEMES = {"postgres": "postgresql", "trino": "trino", "clickhouse": "clickhouse", "spark_connect": "sc"}
+SCHEMES = {
+    "postgres": "postgresql",
+    "mysql": "mysql",
+    "trino": "trino",
+    "clickhouse": "clickhouse",
+    "spark_connect": "sc",
+}
 
 
 class SodagenOperator(BaseOperator):  # type: ignore[misc]

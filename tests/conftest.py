@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 from uuid import uuid4
 
+import emulators
 import hypothesis
+import lakes
+import mariadb as mariadbs
 import psycopg
 import pytest
 import warehouses
@@ -34,7 +37,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("warehouse"):
             item.add_marker(
-                pytest.mark.xdist_group("trino" if re.search("trino|iceberg", item.name) else "others")
+                pytest.mark.xdist_group(
+                    "trino" if re.search("trino|iceberg(?!_)|mariadb|_s3|_files", item.name) else "others"
+                )
             )
 
 
@@ -50,9 +55,15 @@ def closed_port():
 def own_settings(closed_port, tmp_path_factory):
     """No test reads the user's settings, or reaches a server that it did not start."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith(("SODAGEN_", "OLLAMA_", "PG"))]:
+        for name in [
+            name for name in os.environ if name.startswith(("SODAGEN_", "OLLAMA_", "PG", "AWS_", "GOOGLE_"))
+        ]:
             patch.delenv(name)
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port}")
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed_port}")
+        for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"):
+            patch.setenv(name, os.devnull)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 
@@ -128,8 +139,78 @@ def clickhouse(clickhouse_sodas, tmp_path):
     return warehouses.ClickHouse(clickhouse_sodas, tmp_path)
 
 
-@pytest.fixture(params=["duck", "postgres", *warehouses.named("trino", "spark", "clickhouse")])
+@pytest.fixture(scope="session")
+def mariadb_server():
+    with mariadbs.mariadb_server() as connection, sodas_for("mysql") as sodas:
+        yield sodas, connection
+
+
+@pytest.fixture
+def mariadb(mariadb_server):
+    return mariadbs.MariaDB(*mariadb_server)
+
+
+@pytest.fixture(scope="session")
+def snowflake_server():
+    with emulators.snowflake_server() as server, sodas_for("snowflake") as server.sodas:
+        yield server
+
+
+@pytest.fixture
+def snowflake(snowflake_server, tmp_path):
+    engine = emulators.Snowflake(snowflake_server, tmp_path)
+    with engine.connection:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def bigquery_server():
+    with emulators.bigquery_server() as server, sodas_for("bigquery") as server.sodas:
+        yield server
+
+
+@pytest.fixture
+def bigquery(bigquery_server):
+    return emulators.BigQuery(bigquery_server)
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with lakes.s3_server() as server:
+        yield server
+
+
+def lake_fixture(kind, on_s3):
+    @pytest.fixture
+    def lake(request, sodas, tmp_path):
+        engine = kind(sodas, tmp_path, request.getfixturevalue("s3_server") if on_s3 else None)
+        with engine.opened:
+            yield engine
+
+    return lake
+
+
+delta_files, iceberg_files = (lake_fixture(kind, False) for kind in (lakes.Delta, lakes.Iceberg))
+delta_s3, iceberg_s3, parquet_s3 = (
+    lake_fixture(kind, True) for kind in (lakes.Delta, lakes.Iceberg, lakes.Parquet)
+)
+DIALECTS = ("duck", "postgres", "mariadb", "trino", "spark", "clickhouse", "snowflake", "bigquery")
+
+
+@pytest.fixture(params=warehouses.named(*DIALECTS))
 def any_engine(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(
+    params=warehouses.named(*DIALECTS, "delta_files", "delta_s3", "iceberg_files", "iceberg_s3", "parquet_s3")
+)
+def any_source(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def some_engine(request):
     return request.getfixturevalue(request.param)
 
 

@@ -142,3 +142,21 @@ def serve(answer):
     server.stop = lambda: (server.shutdown(), server.server_close())
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     return server
+
+
+@contextmanager
+def serving(command, port, folder, **environment):
+    """Runs a server until the block ends. It is ready once its port is open."""
+    with (
+        Path(folder, "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, env=os.environ | environment) as server,
+    ):
+        try:
+            for _ in range(1200):
+                assert server.poll() is None, Path(folder, "log").read_text()[-3000:]
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield
+        finally:
+            server.kill()

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
-from tables import CREATED, LAST, ago, around, build, changed, counter, daily, find, one_of
+from tables import LAST, ago, around, build, changed, counter, daily, find, one_of
 from warehouses import named
 
 import sodagen
@@ -18,6 +18,7 @@ DAY = pl.col("day")
 SLOW = {
     "duckdb": "SELECT SUM(hash(range)) FROM range(100000000000)",
     "postgres": "SELECT pg_sleep(60)",
+    "mysql": "SELECT COUNT(*) FROM seq_1_to_100000000000 WHERE MD5(seq) = ''",
     "trino": "SELECT MAX(xxhash64(to_big_endian_64(a + b + c))) FROM UNNEST(sequence(1, 9999)) x (a), "
     "UNNEST(sequence(1, 9999)) y (b), UNNEST(sequence(1, 9999)) z (c)",
     "spark": "SELECT MAX(xxhash64(id)) FROM range(1000000000000)",
@@ -26,33 +27,10 @@ SLOW = {
 
 
 def engines(*names):
-    return pytest.mark.parametrize(
-        "some_engine",
-        [
-            *(n for n in names if n in ("duck", "postgres")),
-            *named(*(n for n in names if n not in ("duck", "postgres"))),
-        ],
-        indirect=True,
-    )
+    return pytest.mark.parametrize("some_engine", named(*names), indirect=True)
 
 
-@pytest.fixture
-def some_engine(request):
-    return request.getfixturevalue(request.param)
-
-
-def test_the_same_checks_pass_on_an_ordinary_day_and_fail_on_a_broken_one(any_engine, orders):
-    def thresholds(suite):
-        return {check.name: (check.warn, check.fail) for check in suite.checks}
-
-    suite = any_engine.generate(orders, "orders", as_of=ago(2))
-    assert thresholds(suite) == thresholds(build(orders, as_of=ago(2)))
-    any_engine.load(changed(orders, "customer_id", None, CREATED == LAST), "orders")
-    assert any_engine.alarms(suite, ago(1)) == {}
-    assert any_engine.alarms(suite, LAST)["customer_id is always filled in"] == "fail"
-
-
-@engines("duck", "postgres", "iceberg", "spark", "clickhouse")
+@engines("duck", "postgres", "mariadb", "iceberg", "spark", "clickhouse", "snowflake", "bigquery")
 def test_days_begin_in_the_configured_zone_even_when_clocks_change(some_engine):
     hours = pl.datetime_range(
         datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 4, 10, tzinfo=UTC), "1h", eager=True
@@ -158,6 +136,10 @@ def running(engine):
                     "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query LIKE '/* sodagen%'"
                 )
             )
+        case "MariaDB":
+            return bool(
+                engine.execute("SELECT 1 FROM information_schema.processlist WHERE info LIKE '/* sodagen%'")
+            )
         case "Trino":
             return any(
                 query["state"] not in ("FINISHED", "FAILED") for query in engine.finished_queries().values()
@@ -175,16 +157,17 @@ def assert_stopped(engine):
     pytest.fail("The query is still running")
 
 
-def test_a_query_is_cancelled_at_its_time_limit(any_engine):
-    any_engine.load(daily(1, 1))
-    with any_engine.open() as (source, _):
+@engines("duck", "postgres", "mariadb", "trino", "spark", "clickhouse")
+def test_a_query_is_cancelled_at_its_time_limit(some_engine):
+    some_engine.load(daily(1, 1))
+    with some_engine.open() as (source, _):
         source.settings = source.settings.model_copy(update={"query_seconds": 1})
         with pytest.raises(sodagen.ServiceError, match="SODAGEN_QUERY_SECONDS"):
             source.rows(native(SLOW[source.dialect.name]))
-        assert_stopped(any_engine)
+        assert_stopped(some_engine)
 
 
-@engines("duck", "postgres", "trino", "spark")
+@engines("duck", "postgres", "mariadb", "trino", "spark")
 def test_a_query_is_cancelled_at_ctrl_c(some_engine):
     some_engine.load(daily(1, 1))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -26,7 +26,9 @@ TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar"}
 
 
 def named(*fixtures):
-    return [pytest.param(name, marks=pytest.mark.warehouse) for name in fixtures]
+    """Each with the mark of what it needs."""
+    marks = {"duck": (), "postgres": (), **dict.fromkeys(("snowflake", "bigquery"), pytest.mark.emulated)}
+    return [pytest.param(name, marks=marks.get(name, pytest.mark.warehouse)) for name in fixtures]
 
 
 @contextmanager

@@ -85,8 +85,9 @@ def _aggregated(
     rows, read = rows.where(plan.sampling(rate)), _rows_in(plan, periods)
     batches = _batches(aggregates, plan.dialect, _held(plan, rate * read))
     queries = [
-        _top_counts(batch, start if plan.calendar else date.min, rows)
-        if plan.dialect.most_held and isinstance(batch[0], TopCount)
+        _top_counts(batch, start if plan.calendar else date.min, rows, bool(plan.dialect.most_held))
+        if isinstance(batch[0], TopCount)
+        and (plan.dialect.most_held or "top_count" not in plan.dialect.functions)
         else rows.select(
             *numbered([start if plan.calendar else 0, *batch]), group_by=1 if plan.calendar else ()
         )
@@ -127,7 +128,7 @@ def _held(plan: Plan, rows: float) -> int:
     return max(1, min(MOST_HELD_COLUMNS, int(most / max(1, rows)))) if most else MOST_HELD_COLUMNS
 
 
-def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet) -> Term:
+def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet, held: bool) -> Term:
     """In DuckDB, grouping by value takes a fifth of the time of the histogram that a check has to use."""
     values = rows.select(
         *numbered([start, *(term.parts[-1] for term in batch if isinstance(term, TopCount))])
@@ -136,11 +137,12 @@ def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet) -> Term:
     tops = ", ".join(f"MAX(CASE WHEN i = {n} THEN n END)" for n in places)
     counts = " UNION ALL ".join(
         f"SELECT sodagen_0, {n} AS i, MAX(n) AS n FROM (SELECT sodagen_0, COUNT(sodagen_{n}) AS n "
-        f"FROM sodagen_values GROUP BY sodagen_0, sodagen_{n}) WHERE n > 0 GROUP BY 1"
+        f"FROM sodagen_values GROUP BY sodagen_0, sodagen_{n}) AS by_value WHERE n > 0 GROUP BY 1"
         for n in places
     )
     return native(
-        f"WITH sodagen_values AS MATERIALIZED ({{0}}) SELECT sodagen_0, {tops} FROM ({counts}) GROUP BY 1",
+        f"WITH sodagen_values AS {'MATERIALIZED ' * held}({{0}}) "
+        f"SELECT sodagen_0, {tops} FROM ({counts}) AS by_column GROUP BY 1",
         values,
     )
 

@@ -86,7 +86,8 @@ class BusinessDate:
 
     @property
     def _compared(self) -> Term:
-        return first.column if isinstance(first := self.columns[0], UnixTime) else self._stored
+        first = self.columns[0]
+        return call("as_stored", first.column if isinstance(first, UnixTime) else self._stored)
 
     @property
     def _stored(self) -> Term:
@@ -164,7 +165,9 @@ class Calendar:
         assert dated_by
         in_a_row, daily = max(lags) - min(lags) == len(lags) - 1, grain == Day()
         if daily and dated_by.type is Type.DATE and (len(lags) == 1 or not in_a_row):
-            return sql("{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", dated_by.day, starts)
+            return sql(
+                "{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", call("as_stored", dated_by.day), starts
+            )
         first = grain.shift_sql(start, -max(lags))
         span = (
             dated_by.between_hours(first, grain.shift_sql(start, -min(lags)), end)

@@ -4,7 +4,21 @@ from dataclasses import dataclass
 
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Direct, Value
-from sodagen.sql.terms import Additive, Average, Term, TopCount, call, chained, count_where, day_of, sql
+from sodagen.checks.periods import Scope
+from sodagen.sql.terms import (
+    Additive,
+    Average,
+    RowSet,
+    Term,
+    TopCount,
+    aliased,
+    call,
+    chained,
+    count,
+    count_where,
+    day_of,
+    sql,
+)
 
 
 @dataclass(frozen=True)
@@ -91,6 +105,13 @@ class MostFrequent(Direct):
 
     def aggregate(self) -> Term:
         return TopCount("{0}", (call("top_count", self.value), self.value))
+
+    def expression(self, scope: Scope) -> Term:
+        """With a subquery, for the engines that have no aggregate for it."""
+        counts = RowSet.of(
+            scope.rows().select(aliased(count(self.value), "n"), group_by=self.value), "by_value"
+        )
+        return call("top_count", self.value, sql("({0})", counts.select(sql("NULLIF(MAX(n), 0)"))))
 
 
 @dataclass(frozen=True)

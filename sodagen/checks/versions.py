@@ -9,7 +9,7 @@ from sodagen.checks.measures import ROWS
 from sodagen.checks.metrics import Unit
 from sodagen.checks.outside import Opaque
 from sodagen.checks.periods import Scope
-from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, sql
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, numbered, sql
 from sodagen.table import Column, Type
 
 NEVER = date(2099, 1, 1)  # an end from here on stands for none
@@ -30,7 +30,9 @@ class Versions:
     def in_order(self, rows: RowSet) -> RowSet:
         """Each with the start of the next, as `sodagen_next`."""
         following = sql("LEAD({0}) OVER (PARTITION BY {1} ORDER BY {0}, {2})", self.start, self.key, self.end)
-        named = dict.fromkeys(column.stored for column in (*self.key, self.start, self.end))
+        named = dict.fromkeys(
+            call("as_stored", column.stored) for column in (*self.key, self.start, self.end)
+        )
         return RowSet.of(rows.select(*named, aliased(following, "sodagen_next")), "versions")
 
 
@@ -58,7 +60,7 @@ class CurrentRows(OfVersions):
 
     def offenders(self, rows: RowSet) -> RowSet:
         key, current = self.versions.key, aliased(count_where(self.versions.is_open), "current_rows")
-        by_key = RowSet.of(rows.select(*key, current, group_by=key), "by_key")
+        by_key = RowSet.of(rows.select(*numbered(key), current, group_by=key), "by_key")
         return by_key.where(sql("current_rows > 1" if self.may_end else "current_rows <> 1"))
 
 

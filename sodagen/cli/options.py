@@ -13,7 +13,8 @@ PROJECT: Options = {
     "project": ("FOLDER", "Where sodagen.yml and .env are, if not in the current folder or above it.")
 }
 SOURCE: Options = {
-    "source": ("URL", "duckdb://, postgresql://, trino://, sc:// (Spark) or clickhouse://."),
+    "source": ("URL", "Such as postgresql://user@host/database. docs/sources.md has them all."),
+    "max_gigabytes_billed": ("N", "On BigQuery, for one table; 200 by default."),
     "log_queries": ("FILE", "Append each query to this file."),
 }
 FILES: Options = {

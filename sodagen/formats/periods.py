@@ -24,7 +24,7 @@ from sodagen.formats.reading import computed_in, metric_of, skip_conditions
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line, parsed
-from sodagen.sql.terms import Raw, RowSet, Term, call, enclosed, numbered, sql
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, call, enclosed, numbered, sql
 from sodagen.table import PLAIN_TYPES, Table
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
@@ -135,6 +135,17 @@ class Periods:
             self.condition(text, period) for text in (self.file.filter_of(check), check.filter) if text
         )
         return RowSet(self.table if self.is_main(check) else Raw(check.dataset)).where(*filters)
+
+    def statements(self, period: date | None) -> Iterator[str]:
+        """Queries that read all that Soda will, in checking that period."""
+        print_ = self.source.dialect.print
+        if any(key.startswith("for each") for key in self.file.content) or any(c.others for c in self.checks):
+            yield print_(RowSet(self.table).select(ALL))
+        for check in (one for one in self.checks if one.kind != "schema"):
+            # Only a subquery reads other rows than the check's own.
+            own = (text for text in (check.expression, check.offence) if "select" in text.lower())
+            yield from (f"SELECT {self.on(text, period)}" for text in own)
+            yield self.on(check.query, period) or print_(self.rows_of(check, period).select(ALL))
 
     def value(self, check: ParsedCheck, period: date | None) -> float | None:
         """As Soda would compute it, for a check that sodagen could have written."""

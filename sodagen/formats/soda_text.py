@@ -20,7 +20,7 @@ from sodagen.common.rounding import plain_number
 from sodagen.common.text import TEMPLATE_MARK, as_plain_text
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import ALL, Part, Raw, Term, call, day_of, sql
-from sodagen.table import Column, Table
+from sodagen.table import TEXTS, Column, Table
 
 WIDTH = 116
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
@@ -180,6 +180,7 @@ def builtin(check: Proposal, dialect: Dialect) -> Builtin | None:
     if (
         found
         and all(_is_plain_name(column) for column in found.columns)
+        and _sees_as_we_do(found, dialect)
         and all(is_plain(rule, dialect) for _, rule in found.rules)
     ):
         return found
@@ -214,6 +215,16 @@ def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | N
             columns = tuple(term for term in terms if isinstance(term, Column))
             return Builtin("duplicate", columns) if columns == terms else None
     return None
+
+
+def _sees_as_we_do(own: Builtin, dialect: Dialect) -> bool:
+    if "valid regex" in dict(own.rules) and not dialect.soda_matches_patterns:
+        return False
+    # However text is compared, NULL is NULL.
+    is_plain_null = own.kind == "missing" and not own.rules and own.columns[0].type in TEXTS
+    return is_plain_null or all(
+        dialect.column(column) == dialect.quote(column.name) for column in own.columns
+    )
 
 
 def _is_plain_name(column: Column) -> bool:

@@ -90,9 +90,9 @@ def _dataset(suite: Suite) -> str:
 
 def _is_bare(name: str, dialect: Dialect) -> bool:
     return (
-        bool(re.fullmatch("[a-z_][a-z0-9_]*", name))
-        and name not in SODACL_WORDS
-        and not dialect.is_reserved(name)
+        bool(re.fullmatch(dialect.bare_names, name))
+        and name.lower() not in SODACL_WORDS
+        and not dialect.is_reserved(name.lower())
     )
 
 
@@ -143,7 +143,7 @@ def _builtin_metric(own: Builtin, suite: Suite) -> str:
     if not own.columns:
         return own.kind
     name = own.kind if own.kind == "avg" else f"{own.kind}_{'percent' if own.percent else 'count'}"
-    return f"{name}({suite.plan.dialect.print(own.columns)})"
+    return f"{name}({', '.join(suite.plan.dialect.quote(column.name) for column in own.columns)})"
 
 
 def escaped(rule: Rule) -> Rule:

@@ -74,7 +74,9 @@ def _generated(
                 update={"references": (*source.settings.references, *references)}
             )
         suite = pipeline.build_suite(source, profile, session, kept)
-        state = state_of(suite, source, source.path if isinstance(source, FileSource) else None, given, kept)
+        state = state_of(
+            suite, source, source.path or source.url if isinstance(source, FileSource) else None, given, kept
+        )
         state.wrote = {id_: stamp for id_, stamp in state.wrote.items() if id_ not in restored}
         changes = Changes()
         parts = tuple(_parts(source, suite, soda, state, olds, changes))

@@ -19,6 +19,7 @@ from sodagen.settings.config import is_pattern, matches
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
+from sodagen.sources.lakes.finding import is_lake, is_on_s3
 from sodagen.sources.opening import connect, is_path, name_of, opened
 from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
@@ -34,6 +35,8 @@ def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
         path = Path(name).expanduser()
         if not is_path(name, settings):
             tables = _matching(name, options) if is_pattern(name) else [name]
+        elif is_on_s3(name):
+            tables = [name]
         elif is_pattern(name) and not path.exists():
             tables = [one for one in sorted(glob.glob(str(path))) if _holds_data(Path(one))]  # noqa: PTH207
         else:
@@ -49,7 +52,7 @@ def is_one_table(name: str) -> bool:
     folder = Path(name).expanduser()
     if not folder.is_dir() or len(inside := _tables_in(folder)) < 2:
         return True
-    if any(path.suffix.lower() in READERS for path in inside):
+    if any(path.suffix.lower() in READERS or is_lake(path) for path in inside):
         return False
     with suppress(pl.exceptions.PolarsError, OSError):  # reading it will name the damaged file
         columns = [set(pl.read_parquet_schema(path)) for path in inside if path.suffix == ".parquet"]
@@ -74,8 +77,12 @@ def _holds_data(path: Path) -> bool:
 
 def _tables_in(folder: Path) -> list[Path]:
     """The folder itself, if it is partitioned or its files are numbered parts of one table."""
+    if is_lake(folder):
+        return [folder]
     inside = [
-        path for path in sorted(folder.iterdir()) if _holds_data(path) and path.suffix.lower() != ".txt"
+        path
+        for path in sorted(folder.iterdir())
+        if _holds_data(path) and path.suffix.lower() not in (".txt", ".json")
     ]
     stems = {re.sub(r"[0-9a-f-]{32,}|\d+", "", path.name) for path in inside}
     numbered = len(stems) == 1 and all(
@@ -121,7 +128,11 @@ def keys_among(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Ke
             yield from keys_of(
                 source,
                 table,
-                str(table) if table.schema else from_project(Path(name), source.settings.project),
+                str(table)
+                if table.schema
+                else name
+                if is_on_s3(name)
+                else from_project(Path(name), source.settings.project),
             )
 
 

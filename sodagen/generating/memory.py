@@ -67,7 +67,9 @@ def with_period(settings: Settings, table: Table, kept: State) -> Settings:
     return settings.model_copy(update=period)
 
 
-def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str, Any], kept: State) -> State:
+def state_of(
+    suite: Suite, source: Source, file: str | Path | None, given: Mapping[str, Any], kept: State
+) -> State:
     plan, settings, calendar = suite.plan, suite.settings, suite.plan.calendar
     period = {}
     if calendar:
@@ -78,7 +80,7 @@ def state_of(suite: Suite, source: Source, file: Path | None, given: Mapping[str
     )
     return State(
         table=str(plan.scope.table),
-        file=from_project(file, settings.project) if file else None,
+        file=from_project(file, settings.project) if isinstance(file, Path) else file,
         engine=plan.dialect.name,
         period=period,
         options=_options(settings, given, kept.options, source.learned),

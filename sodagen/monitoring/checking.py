@@ -41,9 +41,11 @@ class Checker:
             raise InputError(f"Soda {file.version} cannot read {source.title}. Use a suite, for Soda 3.")
         judge = Judge(periods)
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
-            data = data_for(file, target.path, source, periods.table, Path(folder))
+            data = None
             for period in asked:
                 probe = periods.probe(period, with_checksum)
+                if source.narrow_to(periods.statements(period)) or not data:
+                    data = data_for(file, target.path, source, periods.table, Path(folder))
                 scanner = Scanner(periods, self._soda(file.version, packages, source.settings), data)
                 found = scanner.findings(period, may_halve=probe.rows is not None)
                 results = judge.results(found, period, probe)

@@ -19,6 +19,7 @@ from uv import find_uv_bin
 from sodagen.checks.grains import period_text
 from sodagen.errors import ServiceError
 from sodagen.formats.file import SodaFile
+from sodagen.monitoring.package_index import uv_variables
 from sodagen.settings.model import Settings
 
 # The DuckDB that Soda 3 pins has no wheel for later versions.
@@ -50,11 +51,13 @@ class Soda:
         *program, python = python_for(version, settings, packages)
         # uv asks the package index even when it has Soda, so its cache is tried first.
         self._commands = [[*program, "--offline", python]] * bool(program) + [[*program, python]]
+        self._is_fetched = bool(program)
         self._start()
 
     def _start(self) -> None:
         # In Soda 3 an environment variable beats a variable that is passed.
         environment = {k: v for k, v in os.environ.items() if not re.match("CHECK_DATE$|NOW$|SODAGEN_", k)}
+        environment |= uv_variables() if self._is_fetched else {}
         environment["TZ"] = "UTC"  # some drivers give the session the local zone
         environment["TMPDIR"] = self._folder.name  # so that what a killed Soda leaves is removed too
         worker = Path(__file__).with_name("worker.py")
@@ -114,7 +117,13 @@ class Soda:
                     f"Soda ran for more than {self._seconds:g} s. Raise SODAGEN_SCAN_SECONDS."
                 ) from None
             self._log.seek(0)
-            last = self._log.read().strip().rpartition("\n")[2]
+            last = (log := self._log.read().strip()).rpartition("\n")[2]
+            if self._is_fetched and not self._is_ready and "Traceback" not in log:
+                cause = " ".join(re.sub(r"[×╰─▶├│]|(?<=://)[^/\s]*@", " ", log).split())[-300:]
+                raise ServiceError(
+                    f"Cannot fetch Soda {self._version} from the package index, so no data was checked. "
+                    f"Check pip's index and the network. {self._way_out} uv says: {cause}"
+                ) from None
             raise ServiceError(f"Soda {self._version} did not run: {last} {self._way_out}") from None
         finally:
             timer.cancel()

@@ -15,10 +15,11 @@ from sodagen.formats.sodacl_file import table_in
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
-from sodagen.sources.files import READING, SUFFIXES
+from sodagen.sources.files import READING, SUFFIXES, name_in
+from sodagen.sources.lakes.finding import is_on_s3
 from sodagen.sources.opening import is_path, opened
 from sodagen.sources.urls import source_label
-from sodagen.table import Table, dataset_name
+from sodagen.table import Table
 
 FRAME = "(frame)"
 
@@ -45,7 +46,7 @@ class Target:
         # If not, it is the command that is wrong when the data cannot be found.
         self.is_settled = given is None and bool(settings.source or (file.state and file.state.file))
 
-    def _name_of_copy(self, given: Any, own: Path | None) -> str:
+    def _name_of_copy(self, given: Any, own: str | Path | None) -> str:
         """Empty if `given` is the checks' own data after all. What a copy does solves no incident of that."""
         state, project = self.file.state, self.settings.project
         if self._in_source:
@@ -56,8 +57,14 @@ class Target:
             )
         if not isinstance(given, str | Path):
             return FRAME if own or (state and (state.file or "." in state.table)) else ""
+        if is_on_s3(given):
+            return "" if given == own else str(given)
         path = Path(given).expanduser()
-        return "" if own and path.exists() and path.samefile(own) else from_project(path, project)
+        return (
+            ""
+            if isinstance(own, Path) and path.exists() and path.samefile(own)
+            else from_project(path, project)
+        )
 
     @contextmanager
     def opened(self) -> Iterator[tuple[Source, Table]]:
@@ -74,14 +81,14 @@ class Target:
             yield source, found
 
 
-def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> Path | None:
+def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> str | Path | None:
+    if file.state and is_on_s3(file.state.file):
+        return file.state.file
     folders = (project, Path(), *path.absolute().parents)
     if file.state and file.state.file:
         return next((found for folder in folders if (found := folder / file.state.file).exists()), None)
     beside = (other for folder in folders[:3] if not has_source for other in sorted(folder.iterdir()))
-    return next(
-        (p for p in beside if p.suffix.lower() in SUFFIXES and dataset_name(p.stem) == file.table), None
-    )
+    return next((p for p in beside if p.suffix.lower() in SUFFIXES and name_in(p) == file.table), None)
 
 
 def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: Path) -> dict[str, Any]:
@@ -97,7 +104,7 @@ def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: P
         if name == table.name:
             continue
         place = places.get(name, name)
-        found = next((str(p) for parent in path.absolute().parents if (p := parent / place).is_file()), place)
+        found = next((str(p) for parent in path.absolute().parents if (p := parent / place).exists()), place)
         with suppress(InputError):  # Soda will say that it is missing
             other = source.table(place if Path(place).exists() else found)
             if str(other) not in handed:

@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 SOURCE = "sodagen"
 
@@ -60,6 +61,32 @@ def duckdb_over(request: dict[str, Any]) -> Any:
         casts, types = f"REPLACE ({', '.join(values)})" if values else "", {}
         connection.execute(f"CREATE VIEW {schema}.{name} AS SELECT * {casts} FROM {rows}")
     return connection
+
+
+def steer_driver(driver: dict[str, Any], closing: ExitStack) -> None:
+    """Soda hands a driver only some of its arguments, and prints them when it cannot connect.
+
+    So ours go straight to its `connect`, on top of Soda's or `alone`, or `instead` to another driver's.
+    """
+    module = importlib.import_module(driver["module"])
+    connect = importlib.import_module(driver.get("instead", driver["module"])).connect
+
+    def steered(**sodas: Any) -> Any:
+        return connect(**({} if driver.get("alone") else sodas) | driver["arguments"])
+
+    closing.enter_context(patch.object(module, "connect", steered))
+
+
+def limit_bigquery(job: dict[str, Any], closing: ExitStack) -> None:
+    from google.cloud import bigquery
+
+    class Limited(bigquery.Client):
+        def __init__(self, **arguments: Any) -> None:
+            for name, value in job.items():
+                setattr(arguments["default_query_job_config"], name, value)
+            super().__init__(**arguments)
+
+    closing.enter_context(patch.object(bigquery, "Client", Limited))
 
 
 def spark_at(url: str) -> Any:
@@ -206,6 +233,9 @@ def serve(version: int, own_data_sources: str) -> None:
                 closing.callback(os.environ.update, dict(os.environ))
                 closing.callback(os.environ.clear)
                 os.environ.update(request.get("environment", {}))
+                for key, apply in (("driver", steer_driver), ("bigquery_job", limit_bigquery)):
+                    if key in request:
+                        apply(request[key], closing)
                 reply = scan(request, closing) if request else reply
             reply["checks"] = [as_result(*check) for check in reply["checks"]]
         except Exception as error:  # Soda raises anything for a file that it cannot parse

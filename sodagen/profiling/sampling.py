@@ -13,13 +13,15 @@ from sodagen.profiling.privacy.detection import declared_privacy, with_fields
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.settings.model import Settings
-from sodagen.sources.base import LONGEST_TEXT, Source
+from sodagen.sources.base import GIGABYTE, LONGEST_TEXT, Source
 from sodagen.table import Column, Type
 
 FEWEST_ROWS = 60
 
 
 def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
+    if plan.bytes_billed > settings.max_gigabytes_billed * GIGABYTE:
+        raise source.too_dear()
     with working("Sampling"):
         frame = source.frame(plan.sample_query(), plan.sample_schema)
         # Also where rows are so much alike that the hash takes all of them or none.

@@ -57,6 +57,7 @@ class Settings(Section):
     sample_rate: float | None = Field(None, gt=0, le=1)
     sample_rows: int = Field(300_000, ge=100)
     max_scan_rows: int | None = Field(None, ge=100)
+    max_gigabytes_billed: float = Field(200, gt=0)
     include_columns: Names = ()
     exclude_columns: Names = ()
     personal_columns: Names = ()

@@ -10,4 +10,8 @@ ENGINES = {
     "clickhouse": ("clickhouse", "ClickHouseSource"),
     "clickhouses": ("clickhouse", "ClickHouseSource"),
     "chdb": ("clickhouse", "ClickHouseSource"),
+    "mysql": ("mysql", "MySQLSource"),
+    "mariadb": ("mysql", "MySQLSource"),
+    "snowflake": ("snowflake", "SnowflakeSource"),
+    "bigquery": ("bigquery", "BigQuerySource"),
 }

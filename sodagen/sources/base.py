@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -26,6 +26,7 @@ TAG = "/* sodagen */"
 RETRY_PAUSES = (0.5, 2, 5)  # seconds
 CANCEL_SECONDS = 10
 LONGEST_TEXT = 2000  # characters
+GIGABYTE = 10**9
 LOG = logging.getLogger("sodagen.sql")
 DTYPES: Mapping[Type, pl.DataType] = {
     Type.INTEGER: pl.Int64(),
@@ -156,6 +157,24 @@ class Source(ABC):
     @abstractmethod
     def failure(self, error: Exception) -> Exception:
         """Ours for one of the driver's errors: a ConnectionError if trying again may help."""
+
+    def some_rows(self, rows: RowSet) -> RowSet:
+        """What a query with a LIMIT should read."""
+        return rows
+
+    def bytes_billed(self, query: Part) -> int | None:
+        """From a dry run, where queries are billed by the byte."""
+        return None
+
+    def too_dear(self) -> InputError:
+        return InputError(
+            f"{self.title} would bill more than {self.settings.max_gigabytes_billed:g} GB for this table. "
+            "Read less with --include-columns or --where, or raise --max-gigabytes-billed."
+        )
+
+    def narrow_to(self, statements: Iterable[str]) -> bool:
+        """Whether `for_soda` now gives other rows: only those that these may read."""
+        return False
 
     def unreadable_cells(self, condition: Term) -> dict[str, int]:
         """By column, in the rows that meet the condition."""

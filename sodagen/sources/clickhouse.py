@@ -11,6 +11,7 @@ from uuid import uuid4
 import clickhouse_connect
 import polars as pl
 from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalError
+from clickhouse_connect.driver.httputil import get_pool_manager
 from sqlglot import exp
 
 from sodagen.checks.date_formats import Spelling
@@ -42,7 +43,7 @@ SESSION = {"prefer_column_name_to_alias": 1, "session_timezone": "UTC"}
 
 # Its own give 0, NaN or 1970 for no rows, and count and case bytes rather than letters.
 RENAMED: Mapping[type[exp.Expr], str] = {
-    **{exp.Avg: "avgOrNull", exp.Sum: "sumOrNull", exp.Max: "maxOrNull", exp.Lag: "lag"},
+    **{exp.Avg: "avgOrNull", exp.Sum: "sumOrNull", exp.Max: "maxOrNull"},
     **{exp.Length: "lengthUTF8", exp.Upper: "upperUTF8", exp.Lower: "lowerUTF8"},
     **{exp.Min: "minOrNull", exp.VariancePop: "varPopStable"},
 }
@@ -108,6 +109,15 @@ class ClickHouseDialect(Dialect):
     }
 
     def rewrite(self, node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Window) and isinstance(step := node.this, exp.Lag | exp.Lead):
+            # `lag` and `lead` came in 25.6. These see only their frame, and give 0 for no row unless it is
+            # NULL.
+            value = exp.Anonymous(this="toNullable", expressions=[step.this])
+            node.set("this", exp.Anonymous(this=f"{step.key}InFrame", expressions=[value]))
+            node.set(
+                "spec",
+                exp.WindowSpec(kind="ROWS", start="1", start_side="PRECEDING", end="1", end_side="FOLLOWING"),
+            )
         if isinstance(node, exp.Extract) and node.name == "WEEK":
             return exp.Anonymous(this="toISOWeek", expressions=[node.expression])
         return (
@@ -136,7 +146,7 @@ class ClickHouseSource(Source):
 
     def _connect(self) -> Any:
         try:
-            client = clickhouse_connect.get_client(**self._parameters)
+            client = clickhouse_connect.get_client(**self._parameters, **_without_proxy(self._parameters))
         except ClickHouseError as error:
             if re.search(r"Authentication failed|code: (516|19[24])", str(error), re.IGNORECASE):
                 raise ServiceError(
@@ -242,7 +252,8 @@ class ClickHouseSource(Source):
                 **self._parameters,
                 "database": table.schema,
                 "session": limits,
-            }
+            },
+            "environment": dict.fromkeys(("no_proxy", "NO_PROXY"), "*"),
         }
 
     @contextmanager
@@ -256,6 +267,12 @@ class ClickHouseSource(Source):
 
     def close(self) -> None:
         self._client.close()
+
+
+def _without_proxy(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Left to itself, the client sends the password to the proxy that the environment names."""
+    tls = {key: parameters[key] for key in ("verify", "ca_cert") if key in parameters}
+    return {"pool_mgr": get_pool_manager(**tls)} if "host" in parameters else {}
 
 
 def _unwrapped(declared: str) -> str:

@@ -2,12 +2,13 @@
 
 import glob
 import re
-from collections.abc import Callable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -17,11 +18,14 @@ from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
 from sodagen.sources.duckdb import DuckDBSource
-from sodagen.sources.lakes import refuse_table_formats
+from sodagen.sources.lakes.finding import ICEBERG_FILE, is_lake, is_on_s3, refuse_parts_of_tables
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
-from sodagen.sql.terms import Part, Raw, RowSet, Scan, Term, count, native
+from sodagen.sql.terms import ALL, Part, Raw, RowSet, Scan, Term, count, native
 from sodagen.table import Table, dataset_name
+
+if TYPE_CHECKING:
+    from sodagen.sources.lakes.lake import Lake
 
 SUFFIXES = (".parquet", ".pq", *READERS)
 UNREADABLE = "sodagen_unreadable"  # a view with a row for each such cell, and the name of its column there
@@ -41,8 +45,11 @@ class FileSource(DuckDBSource):
     def __init__(self, data: Path | Any, name: str, settings: Settings) -> None:
         super().__init__(None, settings)
         self.path = data if isinstance(data, Path) else None
-        self.guesses_types = bool(self.path and self.path.suffix.lower() in READERS)
-        self._name, self._origin = name, self.path or "the frame"
+        self.url = data if is_on_s3(data) else None
+        self._name, self._origin = name, self.path or self.url or "the frame"
+        self.guesses_types = bool(self.path or self.url) and _is_sheet(str(self._origin))
+        self._lakes: dict[str, Lake] = {}
+        self._narrowed: list[Path] | None = None
         self._folder = TemporaryDirectory(prefix="sodagen-")
         self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
         self._stamps: dict[Path, tuple[int, ...] | None] = {}
@@ -69,16 +76,13 @@ class FileSource(DuckDBSource):
         named = (
             p
             for p in beside
-            if dataset_name(p.stem).casefold() == name.casefold()
-            and (p.is_dir() or p.suffix.lower() in SUFFIXES)
+            if name_in(p).casefold() == name.casefold() and (p.is_dir() or p.suffix.lower() in SUFFIXES)
         )
-        given = self.settings.project / name
-        if not (
-            path := next((one for one in (given, Path(name)) if one.exists()), None) or next(named, None)
-        ):
+        places = (one for one in (self.settings.project / name, Path(name)) if one.exists())
+        if not (path := name if is_on_s3(name) else next(places, None) or next(named, None)):
             raise InputError(f"There is no file {name}.{did_you_mean(name, (one.name for one in beside))}")
-        own = load_settings(dataset_name(path.stem), project=self.settings.project)
-        view = own.dataset or dataset_name(path.stem)
+        own = load_settings(name_in(path), project=self.settings.project)
+        view = own.dataset or name_in(path)
         if view not in self._files:
             shared = {
                 key: getattr(self.settings, key)
@@ -86,12 +90,21 @@ class FileSource(DuckDBSource):
             }
             with quiet():
                 self._attach(view, path, own.model_copy(update=shared))
-        elif view == self._name and not (self.path and path.samefile(self.path)):
+        elif (
+            view == self._name
+            and path != self.url
+            and not (self.path and Path(path).exists() and self.path.samefile(path))
+        ):
             raise InputError(f"{path} and {self._origin} would both be called {view}. Give --dataset.")
         return self._described(view)
 
     def _described(self, name: str) -> Table:
         table = replace(self.describe("main", name), schema=None, partition=self._files[name][1])
+        if lake := self._lakes.get(name):
+            said = lake.snapshot.comments
+            table = replace(
+                table, columns=tuple(replace(c, comment=said.get(c.name, "")) for c in table.columns)
+            )
         if not self._files[name][0][0].is_relative_to(self._folder.name):
             return table
         # Our copy is written by Polars, whose times of day always have nanoseconds.
@@ -100,6 +113,10 @@ class FileSource(DuckDBSource):
 
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
         """The very files that sodagen reads."""
+        if lake := self._lakes.get(table.name):
+            whole = self.dialect.print(RowSet(table).select(ALL))
+            copies = (table.name == self._name and self._narrowed) or self._fetched(lake, table.name, [whole])
+            return {"parquet": [["main", table.name, _escaped(copies)]]}
         files, partition = self._files[table.name]
         # Each version of DuckDB has its own names for columns that differ only in case, and 1.0 misreads
         # these.
@@ -107,6 +124,33 @@ class FileSource(DuckDBSource):
         if _has_renamed(table) or self.rows(native(misread, _escaped(files[:1]))):
             return super().for_soda(table, version, folder)
         return {"parquet": [["main", table.name, _escaped(files), bool(partition)]]}
+
+    def narrow_to(self, statements: Iterable[str]) -> bool:
+        if lake := self._lakes.get(self._name):
+            self._narrowed = self._attempt("", lambda _: self._fetched(lake, self._name, statements))
+        return bool(lake)
+
+    def partitions(self, table: Table) -> dict[str, pl.Series]:
+        return lake.partitions() if (lake := self._lakes.get(table.name)) else {}
+
+    def _fetched(self, lake: "Lake", name: str, statements: Iterable[str]) -> list[Path]:
+        before = lake.copies
+        try:
+            return lake.fetch(statements, name)
+        finally:
+            if lake.copies != before:
+                self.connection.execute(self.dialect.print(_view(name, lake.copies, False)))
+
+    def rows_of_each(
+        self, queries: Sequence[Term], description: str, rows_read: int
+    ) -> Iterator[Sequence[Sequence[Any]]]:
+        """Not side by side, while a query may replace the copies that another reads."""
+        return super().rows_of_each(queries, description, sys.maxsize if self._lakes else rows_read)
+
+    def cancel(self) -> None:
+        for lake in self._lakes.values():
+            lake.stopped.set()
+        super().cancel()
 
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         """Some columns at a time, as DuckDB unpacks a whole row group of each.
@@ -123,8 +167,13 @@ class FileSource(DuckDBSource):
         return pl.DataFrame([values for part in parts for values in part])
 
     def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
+        def fetch_with_files(statement: str) -> Result:
+            for name, lake in self._lakes.items():
+                self._fetched(lake, name, [statement])
+            return fetch(statement)
+
         with self.lent_to_soda():
-            return super().run(query, fetch)
+            return super().run(query, fetch_with_files)
 
     @contextmanager
     def lent_to_soda(self) -> Iterator[None]:
@@ -153,14 +202,16 @@ class FileSource(DuckDBSource):
         elif data.suffix.lower() in READERS:
             sheet = Sheet(data, settings)
             sheet.rows.write_parquet(copy)
-            if data == self.path and not self._files:
+            if not self._files:
                 self.learned |= sheet.learned
                 self._note_unreadable(sheet)
         elif data.suffix.lower() in SUFFIXES:
-            refuse_table_formats([data])
+            refuse_parts_of_tables([data])
             return [data]
         else:
-            raise InputError(f"Cannot read {data}: save it as Parquet, CSV or xlsx, with that extension.")
+            raise InputError(
+                f"Cannot read {data}: save it as Parquet, CSV, JSON Lines or xlsx, with that extension."
+            )
         return [copy]
 
     def _note_unreadable(self, sheet: Sheet) -> None:
@@ -187,7 +238,7 @@ class FileSource(DuckDBSource):
             for path in sorted(folder.rglob("*.parquet"))
             if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
         ]
-        refuse_table_formats(files or [folder / "any"])
+        refuse_parts_of_tables(files or [folder / "any"])
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")
         if others := [path.name for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]:
@@ -195,14 +246,46 @@ class FileSource(DuckDBSource):
         return files
 
     def _attach(self, name: str, data: Path | Any, settings: Settings) -> None:
+        if is_on_s3(data) or (isinstance(data, Path) and is_lake(data)):
+            from sodagen.sources.lakes.lake import Lake, download  # slow to load
+            from sodagen.sources.lakes.storage import Storage
+
+            storage = Storage.at(data, settings.query_seconds)
+            folder = Path(self._folder.name, f"files{len(self._files)}")
+            if not _is_sheet(str(data)):
+                lake = self._attempt("", lambda _: Lake(storage, folder))
+                self.rows(_view(name, lake.copies, False))
+                self._lakes[name], self._files[name] = lake, (lake.copies, lake.snapshot.partition)
+                self.counts_by_metadata = False  # each file is asked for its number of rows
+                return
+            data = download(storage, folder)
         files = self._parquet_files(data, settings)
         levels = files[0].relative_to(data).parent.parts if isinstance(data, Path) and data.is_dir() else ()
         partition = tuple(level.partition("=")[0] for level in levels if "=" in level)
         self._files[name] = files, partition
         self._stamps |= {path: _stamp(path) for path in files}
-        paths = _escaped(files)
-        view = "CREATE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
-        self.rows(native(view, Table(name, ()), paths, bool(partition), len(files) > 1))
+        self.rows(_view(name, files, bool(partition)))
+
+
+def name_in(place: str | Path) -> str:
+    """What Soda calls the table of a file or folder."""
+    path = Path(place)
+    if path.name.endswith(ICEBERG_FILE):
+        return dataset_name(path.absolute().parent.parent.name)
+    if path.suffix.lower() == ".gz":
+        path = path.with_suffix("")
+    return dataset_name(path.stem if path.suffix.lower() in SUFFIXES else path.resolve().name)
+
+
+def _is_sheet(place: str) -> bool:
+    return Path(place).suffix.lower() in READERS and not place.endswith(ICEBERG_FILE)
+
+
+def _view(name: str, files: list[Path], by_folders: bool) -> Term:
+    view = (
+        "CREATE OR REPLACE VIEW {0} AS FROM read_parquet([{1}], hive_partitioning = {2}, union_by_name = {3})"
+    )
+    return native(view, Table(name, ()), _escaped(files), by_folders, len(files) > 1)
 
 
 def _has_renamed(table: Table) -> bool:

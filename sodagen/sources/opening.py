@@ -14,8 +14,9 @@ from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources import ENGINES
 from sodagen.sources.base import Source, logging_queries
-from sodagen.sources.files import SUFFIXES, FileSource
-from sodagen.table import Table, dataset_name
+from sodagen.sources.files import SUFFIXES, FileSource, name_in
+from sodagen.sources.lakes.finding import is_on_s3
+from sodagen.table import Table
 
 
 @contextmanager
@@ -72,9 +73,9 @@ def name_of(table: Any) -> str:
     if not isinstance(table, str | Path):
         return "data"
     path = Path(table).expanduser()
-    if path.suffix.lower() in SUFFIXES:
-        return dataset_name(path.stem)
-    return dataset_name(path.resolve().name) if path.is_dir() else str(table)
+    return (
+        name_in(path) if path.suffix.lower() in SUFFIXES or path.is_dir() or is_on_s3(table) else str(table)
+    )
 
 
 @contextmanager
@@ -93,7 +94,11 @@ def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[
         with connect(settings) as source:
             yield source, source.table(table)
         return
-    data = _existing(Path(table).expanduser()) if isinstance(table, str | Path) else table
+    data = (
+        _existing(Path(table).expanduser())
+        if isinstance(table, str | Path) and not is_on_s3(table)
+        else table
+    )
     with FileSource(data, settings.dataset or name_of(table), settings) as files:
         yield files, files.only_table()
 

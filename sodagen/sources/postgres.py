@@ -131,7 +131,8 @@ class PostgresSource(Source):
     def reconnect(self) -> None:
         try:
             self._connection = psycopg.connect(
-                **{"connect_timeout": 10, "application_name": "sodagen", **self._parameters}
+                **{"connect_timeout": 10, "application_name": "sodagen", **self._parameters},
+                prepare_threshold=None,  # a pooler may hand the next transaction to another session
             )
             self._connection.read_only = True
             # One snapshot for all queries, so that a table which changes meanwhile is seen whole.
@@ -288,9 +289,11 @@ class PostgresSource(Source):
                 for key, path in files.items()
                 if path
             },
-            "prefix": self.dialect.quote(table.schema or ""),
-            "setup": f"SET LOCAL TimeZone = 'UTC'; SET LOCAL "
+            "prefix": (schema := self.dialect.quote(table.schema or "")),
+            "setup": f"SET LOCAL TimeZone = 'UTC'; SET LOCAL search_path = {schema}, public; SET LOCAL "
             f"statement_timeout = {round(self.settings.scan_seconds * 1000)}",
+            # Soda 3 would send the search path as a startup option, which PgBouncer refuses.
+            **({"driver": {"module": "psycopg2", "arguments": {"options": None}}} if version == 3 else {}),
         }
 
     def close(self) -> None:

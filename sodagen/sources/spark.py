@@ -149,9 +149,9 @@ class SparkSource(Source):
             paths = self.rows(native("SHOW PARTITIONS {0}", table)) if table.partition else []
         except InputError:  # not every table format lists them
             return {}
-        levels = [[unquote(level.partition("=")[2]) for level in path.split("/")] for (path,) in paths]
+        levels = [_partition_values(row, table.partition[0]) for row in paths]
         found = {
-            name: pl.Series(name, values)
+            name: pl.Series(name, values, pl.String)
             for name, values in zip(table.partition, zip(*levels, strict=True), strict=False)
         }
         dated = {column.name for column in table.columns if column.type is Type.DATE}
@@ -212,6 +212,13 @@ class SparkSource(Source):
             self.session.catalog.dropTempView(self._view[1])
         if self._url:
             self.session.stop()
+
+
+def _partition_values(row: Sequence[Any], first_key: str) -> list[str | None]:
+    """Hive gives one path, and Delta a typed column for each key."""
+    if len(row) == 1 and str(row[0]).lower().startswith(f"{first_key.lower()}="):
+        return [unquote(level.partition("=")[2]) for level in row[0].split("/")]
+    return [None if value is None else str(value) for value in row]
 
 
 def _connect(url: str, settings: Settings) -> Any:

@@ -11,6 +11,7 @@ import requests
 import trino
 from trino.exceptions import HttpError, TrinoConnectionError, TrinoQueryError
 
+from sodagen.common.progress import remark
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, by_column, partition_columns, type_of, without_values
@@ -34,6 +35,7 @@ TYPES = {
     r"array\(.*": Type.ARRAY,
     r"json|(row|map)\(.*": Type.NESTED,
 }
+BUNDLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 MIDDLE = "ELEMENT_AT(ARRAY_SORT(ARRAY_AGG({{0}})), GREATEST(1, (COUNT({{0}}) + {}) / 2))"
 
 
@@ -195,7 +197,16 @@ class TrinoSource(Source):
         listing = native(
             "SELECT DISTINCT {0} FROM {1}", values, Table(f"{table.name}$partitions", (), table.schema)
         )
-        return by_column(columns, self.rows(listing))
+        try:
+            return by_column(columns, self.rows(listing))
+        except ServiceError as error:
+            if "Access Denied" not in str(error):
+                raise
+            remark(
+                f"This user may not read {table.name}$partitions, "
+                "so the dates are counted in the whole table."
+            )
+            return {}
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         self._cursor = self._connection.cursor()
@@ -251,10 +262,11 @@ class TrinoSource(Source):
         connection |= (
             {"username": address.user, "schema": table.schema} if version == 3 else {"user": address.user}
         )
-        connection |= {"verify": False} if version == 4 and address.verify is False else {}
-        bundle = {"REQUESTS_CA_BUNDLE": address.verify} if isinstance(address.verify, str) else {}
+        # For requests, a bundle in the environment beats what the session says.
+        bundle = dict.fromkeys(BUNDLES, address.verify or "") if address.verify is not True else {}
         reach: dict[str, Any] = {
-            "environment": {"NO_PROXY": address.host, "no_proxy": address.host, **bundle}
+            "environment": {"NO_PROXY": address.host, "no_proxy": address.host, **bundle},
+            "driver": {"module": "trino.dbapi", "arguments": {"verify": address.verify}},
         }
         if address.password and not self._token:
             return reach | {"connection": connection | {"password": address.password}}

@@ -13,7 +13,7 @@ from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
 from sodagen.sql.computed import Computed, Field
 from sodagen.sql.templates import ATOM, CLAUSE, GAP, Compiled, compiled
-from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call, sql
+from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call, chained, sql
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
@@ -32,6 +32,7 @@ STANDARD_FUNCTIONS = {
     # Not with FILTER, on which DuckDB 1.0 crashes.
     "distinct_where": "COUNT(DISTINCT CASE WHEN {1} THEN {0} END)",
     "tuple": "({0})",
+    "as_stored": "{0}",  # a column as an index has it, where `column` would convert it
     "json": "{0}",  # from the engine's type of that name
 }
 # For engines that tell the kind of a JSON value only by its text.
@@ -77,6 +78,8 @@ class Dialect:
     }  # beyond the extras soda3 and soda4
     # So that checks in this dialect can run on a copy of the table in DuckDB.
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
+    soda_matches_patterns: ClassVar[bool] = True  # as our SQL does, in its own check of a pattern
+    bare_names: ClassVar[str] = "[a-z_][a-z0-9_]*"  # that mean the same without quotes
     json_may_raise: ClassVar[bool] = False  # on text that is no JSON
     # What `json_kind` gives for each kind of value.
     json_kinds: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -118,6 +121,10 @@ class Dialect:
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         """For the functions that no template can state."""
+        if function == "as_stored" and isinstance(column := parts[0], Column) and column == column.stored:
+            return Raw(self.quote(column.name))
+        if function == "top_count" and function not in self.functions:
+            return parts[1]
         if function == "has_other_kind" and isinstance(field := parts[0], Field):
             words = (*self.json_kinds[field.kind], *self.json_kinds["null"])
             return sql("{0} NOT IN ({1})", field.found_kind, words)
@@ -127,6 +134,10 @@ class Dialect:
 
     def computed(self, column: Computed) -> Part:
         return column.term
+
+    def column(self, column: Column) -> str:
+        """As checks must see it, and safe as an operand."""
+        return self.quote(column.name)
 
     def json_path(self, keys: tuple[str, ...]) -> Part:
         """No key holds a quote."""
@@ -174,7 +185,7 @@ class Dialect:
     def _leaf(self, part: "Raw | Column | Table | str | float | date | tuple[Part, ...]") -> str:
         match part:
             case Column():
-                return self.quote(part.name)
+                return self.column(part)
             case Raw(text):
                 return text
             case Table():
@@ -225,7 +236,8 @@ class Dialect:
             for index, piece in enumerate(pieces)
             if piece
         ]
-        return f"({' || '.join(printed)})" if len(printed) > 1 else "".join(printed) or "''"
+        joined = chained("||", map(Raw, printed or ["''"]))
+        return self._within(joined, ATOM).replace(GAP, " ")
 
     def condition(self, text: str, setting: str) -> str:
         """A user's condition on one line, once it has proved to be a condition and nothing more."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from sodagen import pipeline
 from sodagen.catalogs.entry import Entry
@@ -13,6 +14,7 @@ from sodagen.checks.grains import day_in
 from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.file import SodaFile
+from sodagen.formats.periods import Periods
 from sodagen.monitoring.backtesting.copy import Copy, lookback
 from sodagen.monitoring.backtesting.judges import alarms_in, in_duckdb, in_soda
 from sodagen.monitoring.backtesting.report import Backtest
@@ -122,10 +124,12 @@ def _file_judges(
         Soda(file.version, settings, source.dialect.soda_packages.get(file.version, ())) as soda,
         TemporaryDirectory(prefix="sodagen-") as folder,
     ):
-        data = source.for_soda(table, file.version, Path(folder))
+        periods, data = Periods(file, source, table), dict[str, Any]()
         judge = in_soda(soda, file, table.schema or "main", source.dialect, Path(folder))
 
         def replay(_: object, period: date) -> dict[str, str]:
+            if source.narrow_to(periods.statements(period)) or not data:
+                data.update(source.for_soda(table, file.version, Path(folder)))
             with source.lent_to_soda():
                 return alarms_in(soda.scan(file, data, period), empty=copy.within(period).is_empty())
 

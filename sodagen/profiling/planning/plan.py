@@ -61,6 +61,7 @@ class Plan:
     scan: Scan
     choices: Mapping[str, Choice]
     undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
+    bytes_billed: int = 0  # at least, for the sample and the history
     versioning: Versioning | None = None
     updated: Column | None = None  # when a row last changed
     lost_periods: Fitted | None = None

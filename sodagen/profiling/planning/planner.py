@@ -14,6 +14,7 @@ from sodagen.checks.outside import Undated
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.periods import BusinessDate, Calendar, Moment, Scope
 from sodagen.common.progress import remark, working
+from sodagen.common.rounding import readable
 from sodagen.common.text import TEMPLATE_MARK
 from sodagen.errors import InputError
 from sodagen.profiling.planning import aftermath, conversions, dates, timeline
@@ -26,7 +27,7 @@ from sodagen.profiling.planning.survey import Survey
 from sodagen.profiling.planning.versions import Versioning, find_versions
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
-from sodagen.sources.base import Source
+from sodagen.sources.base import GIGABYTE, Source
 from sodagen.sql.computed import Presence, UnixTime
 from sodagen.sql.terms import enclosed, sql
 from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
@@ -126,7 +127,25 @@ class _Planner:
             undated=self._undated(scope, min(days)) if calendar and not calendar.own_filter else None,
             versioning=versioning,
         )
-        return self._with_aftermath(self._with_fields(plan, expected or sum(counts), pilot), days)
+        return self._with_price(
+            self._with_aftermath(self._with_fields(plan, expected or sum(counts), pilot), days)
+        )
+
+    def _with_price(self, plan: Plan) -> Plan:
+        if (sample := self.source.bytes_billed(plan.sample_query())) is None:
+            return plan
+        read = (*plan.periods, *plan.unfinished)[-plan.scan.whole - plan.scan.sampled :]
+        history = self.source.bytes_billed(plan.sample_of(*plan.rows_of(read), 1)) or 0
+        value = (
+            f"{readable(sample / GIGABYTE)} GB for the sample, "
+            f"{readable(history / GIGABYTE)} GB for each pass over the history"
+        )
+        reason = (
+            "by a dry run; the fit takes a few passes, "
+            f"and stops at {self.settings.max_gigabytes_billed:g} GB in all"
+        )
+        self.choices["billed"] = Choice(value, reason)
+        return replace(plan, bytes_billed=sample + history)
 
     def _compute(self, columns: Iterable[Column]) -> None:
         self.table = self.table.with_computed(columns)

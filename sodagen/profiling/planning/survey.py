@@ -66,7 +66,7 @@ class Survey:
         """The first rows. They show how columns are spelt, and are no sample."""
         values = [for_profile(column, self.settings.timezone.key) for column in columns]
         for days in (0, tuning.DAYS.survey_days, 100 * 365) if self.partition_days else (0,):
-            query = self._recent_rows(days).select(*numbered(values), limit=PILOT_ROWS)
+            query = self.source.some_rows(self._recent_rows(days)).select(*numbered(values), limit=PILOT_ROWS)
             if len(
                 frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
             ):

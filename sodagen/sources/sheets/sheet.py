@@ -1,10 +1,13 @@
 """CSV and xlsx files as people save them: with titles, empty rows and local spellings."""
 
+import gzip
 import re
+import zlib
 from collections.abc import Callable
 from datetime import date
 from itertools import chain, count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -23,6 +26,7 @@ from sodagen.sources.sheets.cells import (
     in_two_spellings,
 )
 from sodagen.sources.sheets.delimited import read_csv
+from sodagen.sources.sheets.json_lines import read_json_lines
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.workbook import read_xlsx
 from sodagen.table import ID_WORDS, words_of
@@ -32,7 +36,10 @@ READERS: dict[str, Callable[[Path, Settings], pl.DataFrame]] = {
     ".tsv": read_csv,
     ".txt": read_csv,
     ".xlsx": read_xlsx,
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), read_json_lines),
+    ".gz": lambda path, settings: _unpacked(path, settings),
 }
+MOST_UNPACKED = 4 * 10**9  # bytes
 TYPES = {
     "varchar": pl.String(),
     "bigint": pl.Int64(),
@@ -57,7 +64,7 @@ class Sheet:
         frame = READERS[path.suffix.lower()](path, settings)
         if not frame.width:
             raise InputError("The file is empty: it has no header and no rows.")
-        filled = frame.filter(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars() != ""))
+        filled = frame.filter(pl.any_horizontal(_is_filled(column) for column in frame))
         if empty := len(frame) - len(filled):
             remark(f"Passed over {empty:,} empty rows.")
         if _starts_with_units(filled):
@@ -132,12 +139,36 @@ class Sheet:
     def _column(self, read: pl.Series) -> pl.Series:
         """In its declared type where that loses nothing: a day's file may lack decimals, or values."""
         wanted = TYPES.get(self.settings.column_types.get(read.name, ""))
+        if read.dtype.is_nested():
+            return read
         if wanted == pl.String or any(matches(read.name, name) for name in self.settings.text_columns):
             return _unpadded(read.cast(pl.String))
         typed = self._typed(read)
         widens = (typed.dtype, wanted) in ((pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us")))
         widens |= wanted == pl.Datetime and read.dtype == pl.String and read.str.ends_with("UTC").all()
         return typed.cast(wanted) if wanted and (widens or not typed.count()) else typed
+
+
+def _unpacked(path: Path, settings: Settings) -> pl.DataFrame:
+    if not (reader := READERS.get(Path(path.stem).suffix.lower())) or path.stem.lower().endswith(".gz"):
+        raise InputError(f"Cannot tell what {path.name} holds. Name it like data.csv.gz or data.jsonl.gz.")
+    with TemporaryDirectory(prefix="sodagen-") as folder:
+        try:
+            with gzip.open(path) as packed, (copy := Path(folder, path.stem)).open("wb") as plain:
+                while block := packed.read(2**20):
+                    if plain.write(block) + plain.tell() > MOST_UNPACKED:
+                        raise InputError(
+                            f"{path} unpacks to more than the limit of 4 GB. Save it as Parquet."
+                        )
+        except (OSError, EOFError, zlib.error):
+            raise InputError(
+                f"Cannot unpack {path}: it is damaged, or no gzip file. Export it again."
+            ) from None
+        return reader(copy, settings)
+
+
+def _is_filled(column: pl.Series) -> pl.Series:
+    return column.alias("").str.strip_chars() != "" if column.dtype == pl.String else column.is_not_null()
 
 
 def _unpadded(column: pl.Series) -> pl.Series:
@@ -160,7 +191,7 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
     """Such as kg or (EUR), above numbers alone, and with nothing in the other columns."""
     if len(frame) < 3:
         return False
-    stated = [column for column in frame if column[0] not in (None, "-")]
+    stated = [column for column in frame if column.head(1).to_list() not in ([None], ["-"])]
     return (
         len(stated) > 0
         and frame.width > 1

@@ -1,0 +1,1 @@
+"""Tables that are a list of files: Delta, Iceberg, and Parquet on S3."""

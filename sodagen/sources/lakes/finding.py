@@ -1,0 +1,41 @@
+"""Which format a folder is in. Without its log, a table's deleted rows would be read too."""
+
+from pathlib import Path
+
+from sodagen.errors import InputError
+
+# What each keeps in its table's folder.
+LOGS = {
+    "_delta_log": "Delta",
+    "metadata/*.metadata.json*": "Iceberg",
+    ".hoodie": "Hudi",
+    "snapshot/LATEST": "Paimon",
+}
+READ = ("Delta", "Iceberg")
+ICEBERG_FILE = ".metadata.json"
+
+
+def is_on_s3(table: object) -> bool:
+    return isinstance(table, str) and table.lower().startswith(("s3://", "s3a://"))
+
+
+def format_of(folder: Path) -> str | None:
+    return next((name for pattern, name in LOGS.items() if any(folder.glob(pattern))), None)
+
+
+def is_lake(path: Path) -> bool:
+    return path.name.endswith(ICEBERG_FILE) or format_of(path) in READ
+
+
+def refuse_parts_of_tables(files: list[Path]) -> None:
+    """For a file or a partition inside such a table, or a folder that holds one."""
+    for folder in dict.fromkeys(folder for file in files for folder in file.resolve().parents):
+        if name := format_of(folder):
+            raise part_of_a_table(str(folder), name)
+
+
+def part_of_a_table(folder: str, format_: str) -> InputError:
+    way_out = "Name that folder." if format_ in READ else "Read it through Trino or Spark, or export it."
+    return InputError(
+        f"{folder} is a table in the {format_} format, whose Parquet files also hold deleted rows. {way_out}"
+    )

@@ -1,0 +1,248 @@
+"""Snowflake."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+from snowflake import connector
+from sqlglot import exp
+
+from sodagen.checks.date_formats import Spelling
+from sodagen.errors import InputError, ServiceError
+from sodagen.settings.model import Settings
+from sodagen.sources.base import Source, type_of, without_values
+from sodagen.sources.urls import bad_url, parse_url
+from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.terms import Part, native
+from sodagen.table import Column, Table, Type
+
+EXAMPLE = "snowflake://user@account/database/schema?warehouse=NAME&role=NAME"
+OPTIONS = ("warehouse", "role", "authenticator", "private_key_file", "host", "port", "protocol")
+TYPES = {
+    r"number\(0\)": Type.INTEGER,  # with its scale
+    r"number.*|decfloat": Type.DECIMAL,
+    r"float": Type.FLOAT,
+    r"boolean": Type.BOOLEAN,
+    r"text": Type.TEXT,
+    r"date": Type.DATE,
+    r"timestamp_ntz": Type.TIMESTAMP,
+    r"timestamp_l?tz": Type.ZONED,
+    r"time": Type.TIME,
+    r"array": Type.ARRAY,
+    r"variant|object|map": Type.NESTED,
+}
+COLUMNS = """
+SELECT column_name, data_type, numeric_scale, comment, is_nullable FROM information_schema.columns
+WHERE table_schema = {0} AND table_name = {1} ORDER BY ordinal_position"""
+REFUSED = (904, 1003, 1044, 2140)  # an unknown name, bad syntax, wrong types, an unknown function
+# It logs the queries that fail, with the values that they failed on.
+logging.getLogger("snowflake.connector").addHandler(logging.NullHandler())
+
+
+class SnowflakeDialect(Dialect):
+    name = "snowflake"
+    bare_names = "[A-Z_][A-Z0-9_]*"
+    soda_matches_patterns = False  # its REGEXP_LIKE must match the whole value
+    soda_packages: ClassVar = {
+        3: ("soda-core-snowflake==3.5.6",),
+        4: ("soda-snowflake==4.28.0", "snowflake-connector-python<5"),
+    }
+    json_kinds: ClassVar = {
+        **{kind: (kind.upper(),) for kind in Dialect.json_kinds},
+        **{"string": ("VARCHAR",), "number": ("INTEGER", "DECIMAL", "DOUBLE"), "null": ("NULL_VALUE",)},
+    }
+    functions: ClassVar[Mapping[str, str]] = {
+        **Dialect.functions,
+        "timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
+        "time_literal": "CAST('{0}' AS TIMESTAMP_NTZ)",
+        "add_days": "DATEADD(DAY, {1}, {0})",
+        "subtract_days": "DATEADD(DAY, -{1}, {0})",
+        "add_months": "DATEADD(MONTH, {1}, {0})",
+        "subtract_months": "DATEADD(MONTH, -{1}, {0})",
+        "add_hours": "DATEADD(HOUR, {1}, {0})",
+        "subtract_hours": "DATEADD(HOUR, -{1}, {0})",
+        "add_seconds": "DATEADD(SECOND, {1}, {0})",
+        "days_between": "DATEDIFF(DAY, {0}, {1})",
+        "hours_between": "DATEDIFF(SECOND, {0}, {1}) / 3600e0",
+        "weekday": "DAYOFWEEKISO({0})",
+        "local_time": "CAST(CONVERT_TIMEZONE({1}, {0}) AS TIMESTAMP_NTZ)",
+        # By way of the epoch, as a cast would take the session's zone.
+        "midnight_in": "TO_TIMESTAMP_TZ(DATE_PART(EPOCH_SECOND, "
+        "CONVERT_TIMEZONE({1}, 'UTC', CAST({0} AS TIMESTAMP_NTZ))))",
+        "instant": "CAST({0} AS TIMESTAMP_TZ)",
+        "epoch": "DATE_PART(EPOCH_SECOND, {0})",
+        "from_epoch": "TO_TIMESTAMP_TZ(CAST({0} * 1000000 AS BIGINT), 6)",
+        "time_seconds": "DATEDIFF(SECOND, CAST('00:00:00' AS TIME), {0})",
+        "tuple": "ARRAY_CONSTRUCT({0})",
+        "matches": "(REGEXP_INSTR({0}, {1}) > 0)",
+        "to_number": "TRY_TO_DOUBLE({0})",
+        "is_finite": "(ABS({0}) < CAST('inf' AS DOUBLE))",
+        "hash": "ABS(HASH({0}) % 1000000007)",
+        "array_length": "ARRAY_SIZE({0})",
+        "parse_json": "TRY_PARSE_JSON({0})",
+        "to_json": "CAST({0} AS VARIANT)",
+        "json_source": "TO_JSON({0})",
+        "json_text": "CAST(GET_PATH({0}, {1}) AS VARCHAR)",
+        "json_kind": "TYPEOF(GET_PATH({0}, {1}))",
+        "json_length": "ARRAY_SIZE(GET_PATH({0}, {1}))",
+    }
+
+    def soda_type(self, column: Column, table: Table, version: int) -> str:
+        return column.declared.partition("(")[0]
+
+    def json_path(self, keys: tuple[str, ...]) -> Part:
+        return str(super().json_path(keys)).removeprefix("$.")
+
+    def rewrite(self, node: exp.Expr) -> exp.Expr:
+        if isinstance(node, exp.Extract) and node.name == "WEEK":
+            return exp.Anonymous(this="WEEKISO", expressions=[node.expression])
+        return as_float(node)
+
+    def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
+        match function, parts:
+            case "start_of", ("week", day):  # DATE_TRUNC goes by the account's WEEK_START
+                return native("DATEADD(DAY, 1 - DAYOFWEEKISO({0}), {0})", day)
+            case "format_date", (day, format_):
+                return native("TO_CHAR({0}, {1})", day, Spelling(str(format_)).example)
+            case "to_date", (text, format_):
+                return Spelling(str(format_)).date_by_fields(text, "DATE_FROM_PARTS({0}, {1}, {2})")
+        return super().expand(function, parts)
+
+
+class SnowflakeSource(Source):
+    title, scan_rows, dialect = "Snowflake", 200_000_000, SnowflakeDialect()
+    counts_by_metadata = False
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(settings)
+        address = parse_url(url, settings, EXAMPLE)
+        if not address.path or not address.user:
+            raise bad_url(EXAMPLE)
+        if unknown := sorted(address.options.keys() - set(OPTIONS)):
+            raise InputError(f"The source's URL has {unknown[0]}, but takes only {', '.join(OPTIONS)}.")
+        self._arguments: dict[str, Any] = {
+            "account": address.host,
+            "user": address.user,
+            "database": address.path[0],
+            "login_timeout": 20,
+            # Or it asks the metadata address of every cloud where it runs.
+            "platform_detection_timeout_seconds": 0.0,
+            **dict(zip(("schema",), address.path[1:], strict=False)),
+            **address.options,
+        }
+        if key := address.options.get("private_key_file"):
+            self._arguments["private_key_file"] = str((address.folder / key).absolute())
+            self._arguments |= {"private_key_file_pwd": address.password} if address.password else {}
+        elif settings.token:
+            self._arguments = {
+                "authenticator": "oauth",
+                **self._arguments,
+                "token": settings.token.get_secret_value().strip(),
+            }
+        else:
+            self._arguments["password"] = address.password
+        self.reconnect()
+
+    def _with_session(self, seconds: float) -> dict[str, Any]:
+        """The warehouse stops a query itself, should this process die."""
+        session = {
+            "QUERY_TAG": "sodagen",
+            "TIMEZONE": "UTC",
+            "STATEMENT_TIMEOUT_IN_SECONDS": int(seconds) + 1,
+        }
+        return self._arguments | {"session_parameters": session | {"CLIENT_TELEMETRY_ENABLED": False}}
+
+    def reconnect(self) -> None:
+        try:
+            self._connection = connector.connect(**self._with_session(self.settings.query_seconds))
+        except (OSError, ValueError, TypeError):
+            raise InputError(
+                "Cannot read the key in private_key_file. If it is encrypted, "
+                "put its passphrase in SODAGEN_PASSWORD."
+            ) from None
+        except connector.Error as error:
+            if isinstance(error, connector.OperationalError | connector.InterfaceError):
+                raise ServiceError(
+                    "Cannot connect to Snowflake. Check the account in SODAGEN_SOURCE."
+                ) from None
+            raise ServiceError(
+                "Snowflake refused the login. Check the user, role and key in SODAGEN_SOURCE, and "
+                "SODAGEN_PASSWORD or SODAGEN_TOKEN."
+            ) from None
+
+    def default_schema(self) -> str | None:
+        return self.rows(native("SELECT CURRENT_SCHEMA()"))[0][0] or None
+
+    def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
+        among = (
+            native("UPPER(table_schema) = UPPER({0})", schema)
+            if schema
+            else native("table_schema <> {0}", "INFORMATION_SCHEMA")
+        )
+        listing = "SELECT table_schema, table_name FROM information_schema.tables WHERE {0} ORDER BY 1, 2"
+        return [(found, name) for found, name in self.rows(native(listing, among))]
+
+    def describe(self, schema: str, name: str) -> Table:
+        columns = []
+        for own, type_, scale, text, null in self.rows(native(COLUMNS, schema, name)):
+            declared = f"number({scale})" if type_ == "NUMBER" else type_.lower()
+            columns.append(Column(own, type_of(declared, TYPES), declared, text or "", null == "NO"))
+        ((database,),) = self.rows(native("SELECT CURRENT_DATABASE()"))
+        table, key = Table(name, tuple(columns), schema, database), list[tuple[Any, ...]]()
+        with suppress(InputError, ServiceError):  # a view has none
+            key = self.rows(native("SHOW PRIMARY KEYS IN TABLE {0}", table))
+        # Its fifth column has the name, and the sixth the place in the key.
+        names = tuple(row[4] for row in sorted(key, key=lambda row: int(row[5])))
+        return replace(table, keys=(names,) if names else ())
+
+    def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(statement)
+            return list(cursor.fetchall())
+
+    def cancel(self) -> None:
+        with self._connection.cursor() as cursor:
+            cursor.execute(f"SELECT SYSTEM$CANCEL_ALL_QUERIES({self._connection.session_id:d})")
+
+    def failure(self, error: Exception) -> Exception:
+        if isinstance(error, connector.OperationalError | connector.InterfaceError):
+            return ConnectionError("Snowflake does not answer.")
+        if not isinstance(error, connector.Error):
+            return error
+        # Its messages about data quote the value, and those about SQL go on in a second line.
+        cause = without_values(" ".join((error.raw_msg or "").split()))
+        cause = re.sub("'.*'", "a value", cause) if (error.sqlstate or "").startswith("22") else cause
+        if error.errno == 606:
+            return InputError(
+                "Snowflake has no warehouse to run the query in. Add ?warehouse=NAME to SODAGEN_SOURCE."
+            )
+        return (
+            self.refusal(cause)
+            if error.errno in REFUSED
+            else ServiceError(f"Snowflake could not run a query: {cause}")
+        )
+
+    def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:
+        quote, database = self.dialect.quote, table.database or ""
+        # Soda validates these, and the driver gets ours.
+        connection = {
+            "type": "snowflake",
+            "account": self._arguments["account"],
+            "user": "-",
+            "password": "-",
+        }
+        arguments = self._with_session(self.settings.scan_seconds) | {"schema": quote(table.schema or "")}
+        return {
+            "connection": connection
+            | {"database": database}
+            | ({"schema": table.schema} if version == 3 else {}),
+            "prefix": f"{quote(database)}.{quote(table.schema or '')}",
+            "driver": {"module": "snowflake.connector", "alone": True, "arguments": arguments},
+        }
+
+    def close(self) -> None:
+        self._connection.close()

@@ -1,0 +1,55 @@
+"""What is particular to MySQL and MariaDB."""
+
+import polars as pl
+import pytest
+from tables import LAST, counter, daily, find, one_of
+
+import sodagen
+from sodagen.sql.terms import native
+
+pytestmark = pytest.mark.warehouse
+SALES = daily(
+    30, 40, id=counter(), status=one_of("paid", "new"), sold=one_of(1, 2, 3), made=one_of(4, 5, 6, 7)
+)
+
+
+@pytest.fixture
+def sales(mariadb):
+    mariadb.load(
+        SALES.with_columns(due=pl.col("day") + pl.duration(days="sold"), left=pl.col("made") - pl.col("sold"))
+    )
+    mariadb.execute(
+        "ALTER TABLE t MODIFY id bigint unsigned PRIMARY KEY, MODIFY sold int unsigned, "
+        "MODIFY made int unsigned "
+        "COMMENT 'Pieces made', MODIFY status varchar(9) CHARACTER SET latin1, ADD INDEX (day)"
+    )
+    return sodagen.suite(mariadb.table, no_llm=True, **mariadb.options).suite
+
+
+@pytest.mark.parametrize(
+    ("change", "alarm"),
+    [
+        ("status = UPPER(status)", "status is one of the known values"),
+        ("status = CONCAT(status, ' ')", "status is one of the known values"),
+        ("due = '0000-00-00'", "due is always filled in"),
+        ("day = '0000-00-00'", "Every row has a date"),
+        ("sold = made + 1", "sold"),
+    ],
+)
+def test_mariadb_hides_no_fault(mariadb, sales, change, alarm):
+    assert mariadb.alarms(sales, LAST) == {}
+    mariadb.execute(f"UPDATE t SET {change} WHERE day = '{LAST}' AND id % 2 = 0")
+    assert any(alarm in name for name in mariadb.alarms(sales, LAST))
+
+
+def test_mariadbs_metadata_index_and_read_only_session(mariadb, sales):
+    assert find(sales, "unique", "id").evidence.endswith("Declared for the table.")
+    assert find(sales, "filled", "made").name == "Pieces made is always filled in"
+    (step,) = mariadb.execute(f"EXPLAIN SELECT * FROM t WHERE {sales.plan.to_dict()['sql']['period']}")
+    assert step[5] == "day"
+    with mariadb.open() as (source, _), pytest.raises(sodagen.ServiceError, match="READ ONLY"):
+        source.rows(native("DELETE FROM t"))
+    with pytest.raises(sodagen.InputError, match="does not know the zone Asia/Baku"):
+        sodagen.plan(mariadb.table, timezone="Asia/Baku", **mariadb.options)
+    with pytest.raises(sodagen.InputError, match="Soda 4 cannot read MySQL"):
+        sodagen.contract(mariadb.table, no_llm=True, **mariadb.options)
