@@ -140,6 +140,17 @@ def clickhouse(clickhouse_sodas, tmp_path):
 
 
 @pytest.fixture(scope="session")
+def old_clickhouse_port():
+    with warehouses.old_clickhouse_server() as port:
+        yield port
+
+
+@pytest.fixture
+def old_clickhouse(clickhouse_sodas, tmp_path, old_clickhouse_port):
+    return warehouses.OldClickHouse(clickhouse_sodas, tmp_path, old_clickhouse_port)
+
+
+@pytest.fixture(scope="session")
 def mariadb_server():
     with mariadbs.mariadb_server() as connection, sodas_for("mysql") as sodas:
         yield sodas, connection
@@ -194,7 +205,17 @@ delta_files, iceberg_files = (lake_fixture(kind, False) for kind in (lakes.Delta
 delta_s3, iceberg_s3, parquet_s3 = (
     lake_fixture(kind, True) for kind in (lakes.Delta, lakes.Iceberg, lakes.Parquet)
 )
-DIALECTS = ("duck", "postgres", "mariadb", "trino", "spark", "clickhouse", "snowflake", "bigquery")
+DIALECTS = (
+    "duck",
+    "postgres",
+    "mariadb",
+    "trino",
+    "spark",
+    "clickhouse",
+    "old_clickhouse",
+    "snowflake",
+    "bigquery",
+)
 
 
 @pytest.fixture(params=warehouses.named(*DIALECTS))

@@ -1,6 +1,6 @@
 """Snowflake and BigQuery cannot be had, so these are fakesnow and bqemulator, both DuckDB underneath.
 
-The drivers and both Sodas are real. What makes up for an emulator is here, and in the scripts that start them.
+The drivers and both Sodas are real. The scripts that start the emulators make up for what these lack.
 """
 
 import io

@@ -106,4 +106,7 @@ class MariaDB(Engine):
             f"`{own.replace('`', '``')}` {type_of(dtype)}" for own, dtype in frame.schema.items()
         )
         self.execute(f"CREATE OR REPLACE TABLE `{name}` ({columns})")
+        frame = frame.with_columns(
+            pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64))
+        )  # it has no NaN
         self.execute(f"INSERT INTO `{name}` VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())

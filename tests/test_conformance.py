@@ -41,7 +41,7 @@ def test_one_table_gives_the_same_checks_which_pass_a_good_day_and_explain_a_bad
     source.load(BROKEN, "sales")
     for place, generated in enumerate(made):
         good, bad = sodagen.run(generated.save(f"{place}.yml"), [ago(1), LAST], **source.options).reports
-        assert not good.problems
+        assert not good.problems, str(good.problems[0])
         assert (bad.problems[0].name, bad.problems[0].place) == (
             "order is always filled in",
             {"Shop Name": ["Köln"]},
@@ -56,7 +56,9 @@ def test_compare_and_backtest(any_source):
 
 
 @pytest.mark.parametrize(
-    "some_engine", named("postgres", "mariadb", "trino", "snowflake", "delta_s3"), indirect=True
+    "some_engine",
+    named("postgres", "mariadb", "trino", "old_clickhouse", "snowflake", "delta_s3"),
+    indirect=True,
 )
 def test_a_wrong_password_is_never_printed(some_engine, cli, monkeypatch):
     some_engine.load(SALES.head(200), "sales")

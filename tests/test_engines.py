@@ -206,7 +206,7 @@ def wide(columns, days=16, rows=12):
 @engines("postgres", "trino", "spark", "clickhouse")
 @pytest.mark.slow
 def test_soda_can_run_the_checks_of_a_wide_table(some_engine):
-    suite = some_engine.generate(wide(600 if type(some_engine).__name__ == "Postgres" else 110))
+    suite = some_engine.generate(wide(600 if type(some_engine).__name__ == "Postgres" else 185))
     assert len(suite.checks) > (suite.plan.dialect.most_checks or 400)
     assert some_engine.alarms(suite, LAST) == {}
 

@@ -105,10 +105,15 @@ def test_a_file_that_is_replaced_during_a_run_is_reported_as_that(monkeypatch):
     ("log", "name"),
     [("_delta_log/0.json", "Delta"), ("metadata/v1.metadata.json", "Iceberg"), (".hoodie/x", "Hudi")],
 )
-def test_a_table_format_with_a_log_is_refused(log, name, cli):
+def test_the_files_of_a_table_format_are_not_read_without_its_log(log, name, cli):
     SHOP.write_parquet("lake/t/data", partition_by="day")
     Path("lake/t", log).parent.mkdir()
     Path("lake/t", log).touch()
-    for table in ("lake/t", "lake/t/data", "lake", next(Path("lake").rglob("*.parquet"))):
+    for table in (
+        "lake/t/data",
+        "lake",
+        *["lake/t"] * (name == "Hudi"),
+        next(Path("lake").rglob("*.parquet")),
+    ):
         code, _, said = cli("suite", table, "--no-llm")
         assert code == 2 and f"{name} format" in said

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -290,3 +291,18 @@ def test_soda_can_be_fetched_ahead_and_has_a_time_limit(cli):
     generate("suite")
     code, results = run(scan_seconds=0.01)
     assert code == 3 and "Raise SODAGEN_SCAN_SECONDS" in results["The checks can run"].detail
+
+
+def test_soda_is_fetched_from_pips_index_and_a_failure_says_so(http, monkeypatch, tmp_path):
+    index = http(lambda request: (404, b""))
+    (config := tmp_path / "pip.conf").write_text(
+        f"[global]\nindex-url = {index.url}/simple\nextra-index-url =\n"
+    )
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(config))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    pl.DataFrame({"n": [1]}).write_csv("t.csv")
+    Path("t.yml").write_text("checks for t:\n  - row_count > 0\n")
+    assert "Cannot fetch Soda 3 from the package index" in str(sodagen.run("t.yml"))
+    assert index.requests[0].path.startswith("/simple/")

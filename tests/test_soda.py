@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import pytest
 from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_of
+from warehouses import named
 
 from sodagen.checks.check import Family
 from sodagen.formats.contract import print_contract
@@ -107,6 +108,10 @@ def test_awkward_values_stay_text(any_engine):
     assert {f"{name} is one of the known values" for name in VALUES} <= set(any_engine.alarms(suite, LAST))
 
 
+# MySQL has no NaN.
+@pytest.mark.parametrize(
+    "any_engine", named("duck", "postgres", "trino", "spark", "clickhouse"), indirect=True
+)
 def test_new_nan_alarms_and_is_no_error(any_engine):
     frame = daily(40, 60, level=around(50, 5))
     suite = any_engine.generate(frame)

@@ -32,6 +32,37 @@ def test_trino_takes_a_password_or_a_token_over_https(trino, closed_port):
         sodagen.plan("t", source=f"trino://ann@127.0.0.1:{closed_port}/hive")
 
 
+def test_trino_without_a_certificate_or_the_list_of_partitions(trino, capsys):
+    trino.load(SALES, "t", ("day",))
+    options = {"source": f"trino://ann@127.0.0.1:{trino.server.https}/guarded/{trino.schema}?verify=false"}
+    for make in (sodagen.suite, sodagen.contract):
+        files = make("t", no_llm=True, password=PASSWORD, **options).save("t.yml", force=True)
+        assert sodagen.run(files, LAST, password=PASSWORD, **options).outcome == "pass"
+    assert "may not read t$partitions" in capsys.readouterr().err
+
+
+def test_the_partitions_of_a_delta_table_in_spark(spark, monkeypatch):
+    """Delta's jars cannot be had, so its answer is made up: a typed column for each key."""
+    spark.load(SALES, "t", ("day", "shop"))
+    with spark.open() as (source, table):
+        monkeypatch.setattr(source, "fetch_rows", lambda _: [(LAST, "a"), (None, "b")])
+        assert {name: own.to_list() for name, own in source.partitions(table).items()} == {
+            "day": [LAST, None],
+            "shop": ["a", "b"],
+        }
+
+
+def test_clickhouse_uses_no_proxy(http, monkeypatch):
+    proxy, server = (http(lambda request: (403, b"Authentication failed")) for _ in range(2))
+    for name in ("http_proxy", "HTTP_PROXY"):
+        monkeypatch.setenv(name, proxy.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(sodagen.ServiceError, match="refused the login"):
+        sodagen.plan("t", source=server.url.replace("http", "clickhouse"), password=PASSWORD)
+    assert server.requests and not proxy.requests
+
+
 def test_trino_views_other_catalogs_and_a_required_filter(trino):
     trino.load(SALES, "t", ("shop",))
     trino.execute("CREATE VIEW v AS SELECT * FROM t")
@@ -88,7 +119,7 @@ def test_clickhouses_own_types_and_no_contract(clickhouse):
     )
     clickhouse.table = "shop.t"
     suite = sodagen.suite("shop.t", no_llm=True, **clickhouse.options).suite
-    assert suite.plan.periods[-1] == LAST and suite.plan.choices["left_out"].value == "tags"
+    assert suite.plan.periods[-1] == LAST and find(suite, "filled", "tags")
     assert find(suite, "values", "kind").metric.allowed == ("a", "b") and find(suite, "format", "token")
     assert clickhouse.alarms(suite, LAST) == {}
     with pytest.raises(sodagen.InputError, match="Soda 4 cannot read ClickHouse"):

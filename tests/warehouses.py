@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import contextmanager, suppress
@@ -19,7 +20,8 @@ import httpx
 import polars as pl
 import pytest
 from engines import POSTGRES_TYPES, Engine, type_name
-from servers import PASSWORD, free_port
+from servers import PASSWORD, free_port, serving
+from uv import find_uv_bin
 
 JWT_KEY = b"0123456789abcdef" * 4
 TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar"}
@@ -89,6 +91,7 @@ def trino_server():
         files = {
             "tls.pem": (folder / "key").read_text() + (folder / "ca.pem").read_text(),
             "passwords": f"ann:1000:{salt.hex()}:{digest.hex()}",
+            "rules.json": json.dumps({"tables": [{"table": "[^$]*", "privileges": ["SELECT"]}]}),
             "jwt.key": base64.b64encode(JWT_KEY).decode(),
         }
         properties = {
@@ -96,6 +99,10 @@ def trino_server():
             "catalog/hive": hive,
             # The same tables, for those who must name their partitions.
             "catalog/strict": f"{hive} hive.query-partition-filter-required=true",
+            # And for those who may read no table of metadata.
+            "catalog/guarded": (
+                f"{hive.replace('allow-all', 'file')} security.config-file={folder}/rules.json"
+            ),
             "catalog/iceberg": "connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE "
             f"hive.metastore.catalog.dir=file://{folder}/iceberg iceberg.max-partitions-per-writer=2000",
             "config": "node.environment=test node.bind-ip=127.0.0.1 node.internal-address=127.0.0.1 "
@@ -291,6 +298,8 @@ class Spark(Engine):
 class ClickHouse(Engine):
     """One process at a time can have a chDB folder open, so each use opens and closes it."""
 
+    nullable = "'auto'"
+
     def __init__(self, sodas, folder):
         super().__init__(sodas)
         self.folder, self.schema = folder, "shop"
@@ -314,8 +323,9 @@ class ClickHouse(Engine):
         frame.write_parquet(path)
         by = f"PARTITION BY ({', '.join(partition)})" if partition else ""
         self.execute(
-            f"DROP TABLE IF EXISTS {self.table} SYNC",
-            "SET schema_inference_make_columns_nullable = 'auto', max_partitions_per_insert_block = 0, "
+            f"DROP TABLE IF EXISTS {self.table}",
+            f"SET schema_inference_make_columns_nullable = {self.nullable}, "
+            "max_partitions_per_insert_block = 0, "
             "schema_inference_use_cache_for_file = 0, session_timezone = 'UTC'",
             f"CREATE TABLE {self.table} ENGINE = MergeTree {by} ORDER BY tuple() SETTINGS "
             "allow_nullable_key = 1 "
@@ -326,3 +336,31 @@ class ClickHouse(Engine):
         with self.session() as session:
             session.query("SET prefer_column_name_to_alias = 1")
             return sum(session.query(statement, "CSV").storage_rows_read() for statement in statements)
+
+
+@contextmanager
+def old_clickhouse_server():
+    with tempfile.TemporaryDirectory() as folder:
+        uv, python, port = find_uv_bin(), f"{folder}/env/bin/python", free_port()
+        subprocess.run([uv, "venv", "-q", "--python", sys.executable, f"{folder}/env"], check=True)
+        subprocess.run([uv, "pip", "install", "-q", "--python", python, "chdb==3.3.0"], check=True)
+        with serving(
+            [python, Path(__file__).with_name("old_clickhouse.py"), str(port), PASSWORD], port, folder
+        ):
+            yield port
+
+
+class OldClickHouse(ClickHouse):
+    nullable = 1
+
+    def __init__(self, sodas, folder, port):
+        self.sodas, self.folder, self.schema, self.port = sodas, folder, "shop", port
+        self.options = {"source": f"clickhouse://ann@127.0.0.1:{port}", "password": PASSWORD}
+        self.execute("DROP DATABASE IF EXISTS shop", "CREATE DATABASE shop")
+
+    def execute(self, *statements):
+        for statement in statements:
+            reply = httpx.post(
+                f"http://127.0.0.1:{self.port}", content=statement, auth=("ann", PASSWORD), trust_env=False
+            )
+            assert reply.is_success, reply.text

@@ -222,6 +222,10 @@ class Source(ABC):
     def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
         statement = f"{TAG} {self.dialect.print(query)}"
         LOG.info("%s;", statement)
+        return self.call(statement, fetch)
+
+    def call(self, statement: str, fetch: Callable[[str], Result]) -> Result:
+        """Within the time limit, and again if the connection is lost."""
         for pause in RETRY_PAUSES:
             try:
                 return self._attempt(statement, fetch)

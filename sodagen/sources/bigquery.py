@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -47,6 +48,7 @@ NO_LOGIN = (
     "Google has no valid default credentials here. Run `gcloud auth application-default login`, "
     "or set GOOGLE_APPLICATION_CREDENTIALS."
 )
+RETRY = bigquery.DEFAULT_RETRY.with_timeout(20)  # by itself the client goes on trying for ten minutes
 LABELS = {"application": "sodagen"}
 
 
@@ -133,18 +135,18 @@ class BigQuerySource(Source):
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         def listed(_: str) -> list[tuple[str, str]]:
-            datasets = (one.dataset_id for one in self._client.list_datasets(self._project))
+            datasets = (one.dataset_id for one in self._client.list_datasets(self._project, retry=RETRY))
             wanted = [name for name in datasets if name.lower() == (schema or name).lower()]
             return sorted(
                 (name, one.table_id)
                 for name in wanted
-                for one in self._client.list_tables(f"{self._project}.{name}")
+                for one in self._client.list_tables(f"{self._project}.{name}", retry=RETRY)
             )
 
-        return self._attempt("", listed)
+        return self.call("", listed)
 
     def describe(self, schema: str, name: str) -> Table:
-        found = self._attempt(f"{self._project}.{schema}.{name}", self._client.get_table)
+        found = self.call(f"{self._project}.{schema}.{name}", partial(self._client.get_table, retry=RETRY))
         key = found.table_constraints and found.table_constraints.primary_key
         by_time = found.time_partitioning and found.time_partitioning.field
         table = Table(
@@ -182,7 +184,11 @@ class BigQuerySource(Source):
 
     def bytes_billed(self, query: Part) -> int | None:
         config = bigquery.QueryJobConfig(dry_run=True, use_query_cache=False)
-        return int(self.run(query, lambda text: self._client.query(text, config).total_bytes_processed or 0))
+        return int(
+            self.run(
+                query, lambda text: self._client.query(text, config, retry=RETRY).total_bytes_processed or 0
+            )
+        )
 
     def _limits(self, seconds: float, bytes_: int) -> dict[str, Any]:
         return {
@@ -199,8 +205,8 @@ class BigQuerySource(Source):
         if self._left < LEAST_BILLED:
             raise self.too_dear()
         config = bigquery.QueryJobConfig(**self._limits(self.settings.query_seconds, self._left))
-        self._job = self._client.query(statement, config)
-        rows = [row.values() for row in self._job.result()]
+        self._job = self._client.query(statement, config, retry=RETRY)
+        rows = [row.values() for row in self._job.result(retry=RETRY)]
         self._billed += self._job.total_bytes_billed or 0
         return rows
 

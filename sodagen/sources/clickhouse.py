@@ -89,9 +89,9 @@ class ClickHouseDialect(Dialect):
         "dates": "(SELECT arrayJoin([{0}]) AS {1}) AS sodagen_periods",
         "add_months": "addMonths({0}, {1})",
         "subtract_months": "addMonths({0}, -{1})",
-        "start_of": "toDate32(dateTrunc({0}, {1}))",
-        "days_between": "dateDiff('day', {0}, {1})",
-        "hours_between": "dateDiff('second', {0}, {1}) / 3600",
+        # In a subquery of 24.8, a constant that `dateDiff` gets has lost its type.
+        "days_between": "(toInt32(toDate32({1})) - toInt32(toDate32({0})))",
+        "hours_between": "(toInt64(toDateTime64({1}, 0)) - toInt64(toDateTime64({0}, 0))) / 3600",
         "weekday": "toDayOfWeek({0})",
         "local_time": "toTimeZone({0}, {1})",
         "midnight_in": "toDateTime(toString({0}), {1})",
@@ -130,6 +130,9 @@ class ClickHouseDialect(Dialect):
         return keys
 
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
+        if function == "start_of":  # in 24.8, `dateTrunc` takes no Date32
+            day = "toDayOfWeek" if parts[0] == "week" else "toDayOfMonth"
+            return native(f"subtractDays(toDate32({{0}}), {day}({{0}}) - 1)", parts[1])
         if function == "to_date":
             return Spelling(str(parts[1])).date_by_fields(parts[0], "makeDate32({0}, {1}, 1) + ({2} - 1)")
         return super().expand(function, parts)

@@ -127,7 +127,7 @@ class FileSource(DuckDBSource):
 
     def narrow_to(self, statements: Iterable[str]) -> bool:
         if lake := self._lakes.get(self._name):
-            self._narrowed = self._attempt("", lambda _: self._fetched(lake, self._name, statements))
+            self._narrowed = self.call("", lambda _: self._fetched(lake, self._name, statements))
         return bool(lake)
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
@@ -253,7 +253,7 @@ class FileSource(DuckDBSource):
             storage = Storage.at(data, settings.query_seconds)
             folder = Path(self._folder.name, f"files{len(self._files)}")
             if not _is_sheet(str(data)):
-                lake = self._attempt("", lambda _: Lake(storage, folder))
+                lake = self.call("", lambda _: Lake(storage, folder))
                 self.rows(_view(name, lake.copies, False))
                 self._lakes[name], self._files[name] = lake, (lake.copies, lake.snapshot.partition)
                 self.counts_by_metadata = False  # each file is asked for its number of rows

@@ -82,9 +82,7 @@ class UnixTime(Computed):
     @property
     def term(self) -> Term:
         # A number in another unit may lie beyond the engine's last year, which would void a whole scan.
-        template = (
-            "CASE WHEN {0} < -9000000000 THEN -9000000000 WHEN {0} > 9000000000 THEN 9000000000 ELSE {0} END"
-        )
+        template = "CASE WHEN {0} < -9e9 THEN -9e9 WHEN {0} > 9e9 THEN 9e9 ELSE {0} END"
         number = call("float", self.column)
         seconds = sql("{0} / {1}", number, self.per_second) if self.per_second > 1 else number
         return call("from_epoch", sql(template, seconds))
