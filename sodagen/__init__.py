@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
-    from sodagen.api import accept, backtest, contract, plan, profile, suite, ui
+    from sodagen.api import accept, backtest, contract, dbt, odcs, plan, profile, suite, ui
     from sodagen.monitoring.api import compare, incident, incidents, mute, overview, resolve, run
 
 __all__ = [
-    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "incident",
-    "incidents", "mute", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
+    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "dbt",
+    "incident", "incidents", "mute", "odcs", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
 ]  # fmt: skip
 
 

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from sodagen import pipeline
 from sodagen.errors import missing_extra
+from sodagen.formats.exports.dbt import DbtTests
+from sodagen.formats.exports.odcs import OpenContract
 from sodagen.formats.loading import read_file
+from sodagen.generating.exporting import Exported, export
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.monitoring.backtesting.backtest import run_backtest
@@ -32,6 +35,16 @@ def suite(table: Any, into: str | Path | None = None, **options: Any) -> Generat
 def contract(table: Any, into: str | Path | None = None, **options: Any) -> Generated:
     """The same checks as a data contract for Soda Core 4."""
     return generate(table, 4, options, Path(into) if into else None)
+
+
+def dbt(table: Any, project: str | Path, force: bool = False, **options: Any) -> Exported:
+    """The same checks as tests in a dbt project, which only `save()` changes."""
+    return export(table, DbtTests, options | {"dbt_project": project}, None, force)
+
+
+def odcs(table: Any, into: str | Path | None = None, force: bool = False, **options: Any) -> Exported:
+    """The same checks in the Open Data Contract Standard, merged with the file `into`."""
+    return export(table, OpenContract, options, Path(into) if into else None, force)
 
 
 def plan(table: Any, **options: Any) -> Plan:

@@ -9,6 +9,7 @@ from functools import partial
 from sodagen import tuning
 from sodagen.calibration.fitting import calibrate
 from sodagen.calibration.naming import name_checks
+from sodagen.calibration.stated import twins_of
 from sodagen.calibration.suite import Suite
 from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
@@ -81,7 +82,9 @@ def build_suite(source: Source, measured: Profile, session: Session, kept: State
             plan := avoiding(measured.plan, avoided)
         ):
             break
-        entry = Entry({column.name: column.entry for column in measured.columns}, measured.keys)
+        entry = Entry(
+            {column.name: column.entry for column in measured.columns}, measured.keys, tests=measured.tests
+        )
         # What only the broken periods show to be personal is so all the same.
         settings = source.settings.model_copy(update={"personal_columns": tuple(sorted(suite.personal))})
         kept = kept.model_copy(update={"rules": suite.statements})
@@ -160,7 +163,8 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
         answers=dict(session.answers),
         statements=statements,
         settings=settings,
-        ruled_out=frozenset(check.id for check in proposed) - {check.id for check in candidates},
+        ruled_out=frozenset(check.id for check in proposed) - {check.id for check in candidates}
+        | twins_of(checks).keys(),
         tagged=frozenset(column.name for column in profile.columns if column.entry.personal),
         accepted=frozenset(day for days in kept.accepted.values() for day in days),
     )

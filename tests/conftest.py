@@ -56,7 +56,9 @@ def own_settings(closed_port, tmp_path_factory):
     """No test reads the user's settings, or reaches a server that it did not start."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [
-            name for name in os.environ if name.startswith(("SODAGEN_", "OLLAMA_", "PG", "AWS_", "GOOGLE_"))
+            name
+            for name in os.environ
+            if name.startswith(("SODAGEN_", "OLLAMA_", "PG", "AWS_", "GOOGLE_", "DBT_"))
         ]:
             patch.delenv(name)
         patch.setenv("OLLAMA_HOST", f"127.0.0.1:{closed_port}")

@@ -111,6 +111,7 @@ class Request:
     query: dict
     headers: dict
     body: dict | None
+    method: str
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -118,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
         parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         content = json.loads(body or "null") if body[:1] in b"[{" else body.decode()
-        request = Request(parts.path, dict(parse_qsl(parts.query)), headers, content)
+        request = Request(parts.path, dict(parse_qsl(parts.query)), headers, content, self.command)
         self.server.requests.append(request)
         reply = self.server.answer(request)
         status, content, *more = reply if isinstance(reply, tuple) else (200, reply)
@@ -130,7 +131,7 @@ class Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_GET
 
     def log_message(self, *_):
         pass

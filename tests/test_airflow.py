@@ -1,9 +1,10 @@
-"""The example DAGs in real Airflow 3, whose own database is a SQLite file."""
+"""The example DAGs in real Airflow 3 and 2, whose own database is a SQLite file."""
 
 import json
 import os
 import shutil
 import subprocess
+import sys
 from datetime import timedelta
 from pathlib import Path
 
@@ -120,3 +121,31 @@ def test_the_factory_skips_only_what_has_passed_and_parses_offline(airflow, post
     assert airflow("data_quality", f"{NEXT}T08:00:00+00:00") == {"orders": "skipped", "other": "failed"}
     never_loaded = airflow("data_quality", f"{NEXT + timedelta(1)}T06:00:00+00:00")
     assert never_loaded == {"orders": "failed", "other": "failed"}
+
+
+def test_the_recipe_for_airflow_2(tmp_path):
+    uv, home = find_uv_bin(), tmp_path / "airflow2"
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, home], check=True)
+    subprocess.run([uv, "pip", "install", "-q", "--python", home, "apache-airflow>=2.10,<3"], check=True)
+    (home / "dags").mkdir()
+    shutil.copy(ROOT / "examples" / "airflow2_dag.py", home / "dags")
+    environment = os.environ | {
+        "PATH": f"{home}/bin:{os.environ['PATH']}",
+        "AIRFLOW_HOME": str(home),
+        "AIRFLOW__CORE__LOAD_EXAMPLES": "false",
+        "SODAGEN_PROGRAM": str(Path(sys.executable).with_name("sodagen")),
+        "SODAGEN_PROJECT": str(tmp_path),
+    }
+
+    def airflow(*words):
+        return subprocess.run(["airflow", *words], env=environment, capture_output=True, text=True)
+
+    SHOP.write_parquet("orders.parquet")
+    sodagen.suite("orders.parquet", no_llm=True).save("checks/orders.yml")
+    assert not airflow("db", "migrate").returncode
+    outcomes = []
+    for column, value in (("status", pl.lit("odd")), ("amount", None)):
+        changed(SHOP, column, value, NEWEST).write_parquet("orders.parquet")
+        done = airflow("dags", "test", "load_orders", f"{LAST}T03:00:00")
+        outcomes.append((done.returncode, "task_id=publish" in done.stdout, "UP_FOR_RETRY" in done.stdout))
+    assert outcomes == [(0, True, False), (1, False, False)] and sodagen.incidents()[0].periods == (LAST,)

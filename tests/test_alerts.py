@@ -137,3 +137,14 @@ def test_a_message_is_cut_to_what_the_service_takes(hook, monkeypatch):
     sodagen.run("people.yml", start=ago(3), end=LAST)
     (request,) = hook.requests
     assert len(request.body["message"]) <= 250 and request.body["message"].endswith("see `sodagen incidents`")
+
+
+def test_pagerduty_gets_no_event_for_a_solved_incident(http, monkeypatch):
+    server = http(lambda request: (202, {}))
+    monkeypatch.setattr("apprise.plugins.pagerduty.PAGERDUTY_API_LOOKUP", {"us": server.url})
+    monkeypatch.setenv("SODAGEN_ALERT_URL", "pagerduty://integration@key")
+    generate()
+    for frame in (BROKEN, PEOPLE):
+        frame.write_parquet("people.parquet")
+        assert not sodagen.run("people.yml", LAST).undelivered
+    assert [one.body["event_action"] for one in server.requests] == ["trigger"] and not sodagen.incidents()

@@ -28,17 +28,22 @@ ORDERS = {
 }
 
 
-def openmetadata(tables):
+def openmetadata(tables, most_by_field=10_000):
     def answer(request):
         if request.headers.get("authorization") != "Bearer tok3n":
             return 401, {"code": 401}
-        if request.path == "/api/v1/search/fieldQuery":
-            tail = request.query["fieldValue"].lstrip("*.").lower()
-            start = int(request.query["from"])
-            names = [name for name in tables if name.lower().endswith(tail)][
-                start : start + int(request.query["size"])
-            ]
-            return {"hits": {"hits": [{"_source": {"fullyQualifiedName": name}} for name in names]}}
+        if request.path.startswith("/api/v1/search/"):
+            by_field, query = request.path.endswith("fieldQuery"), request.query
+            wanted = (
+                query["fieldValue"]
+                if by_field
+                else json.loads(query["query_filter"])["query"]["wildcard"]["fullyQualifiedName"]["value"]
+            )
+            names = [name for name in tables if name.lower().endswith(wanted.lstrip("*.").lower())]
+            hits = [{"_source": {"fullyQualifiedName": name}} for name in names[: int(query["size"])]]
+            return {
+                "hits": {"total": {"value": len(names)}, "hits": hits[:most_by_field] if by_field else hits}
+            }
         assert {"columns", "tags", "tableConstraints"} <= set(request.query["fields"].split(","))
         return tables.get(unquote(request.path.removeprefix("/api/v1/tables/name/"))) or (404, {"code": 404})
 
@@ -112,6 +117,12 @@ def test_several_matches_ask_for_the_full_name(source, http):
     assert "Loyalty tier" in generate(source, server, catalog_table='"p.q".db.sales.orders').yaml
 
 
+def test_a_search_that_gives_ten_hits_misses_no_table(source, http):
+    namesakes = {f"pg.db.pre{n}sales.orders": {} for n in range(12)}
+    server = http(openmetadata(namesakes | {"pg.db.sales.orders": ORDERS}, most_by_field=10))
+    assert "Loyalty tier" in generate(source, server).yaml
+
+
 @pytest.mark.parametrize("suffix", ["/", "/api", "/api/v1/"])
 def test_a_table_that_is_not_there_gets_a_remark(source, http, capsys, suffix):
     server = http(openmetadata({}))
@@ -154,7 +165,7 @@ def test_a_dbt_manifest(source, tmp_path):
     assert (
         "Average order total" in generated.yaml and "gold" not in generated.yaml and "'x'" in generated.yaml
     )
-    assert find(generated.suite, "unique", "line").origin is Origin.CATALOG
+    assert find(generated.suite, "declared_unique", "line").fail
     manifest.write_text("{}")
     with pytest.raises(sodagen.InputError, match="not a dbt manifest"):
         sodagen.suite("sales.orders", **source, dbt_manifest=manifest)
@@ -177,9 +188,7 @@ def test_a_dbt_source_has_its_own_meta_and_unattached_tests(source, tmp_path):
     (path := tmp_path / "manifest.json").write_text(json.dumps(manifest))
     generated = sodagen.suite("sales.orders", **source, dbt_manifest=path, no_llm=True)
     assert "gold" not in generated.yaml
-    assert [c.columns for c in generated.checks if c.topic == "unique" and c.origin is Origin.CATALOG] == [
-        ("line",)
-    ]
+    assert [c.columns for c in generated.checks if c.topic == "declared_unique"] == [("line",)]
 
 
 def test_markup():

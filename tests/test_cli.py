@@ -102,7 +102,7 @@ def test_each_problem_gives_one_message_and_its_exit_code(run, postgres, closed_
         (["bad.parquet"], 2, "Cannot read bad.parquet"),
         (["cut.parquet"], 2, "Cannot read cut.parquet"),
         (["bad.xlsx"], 2, "Cannot read bad.xlsx"),
-        (["bad.pdf"], 2, "save it as Parquet, CSV or xlsx"),
+        (["bad.pdf"], 2, "save it as Parquet, CSV, JSON Lines or xlsx"),
         (["t", "--source", "duckdb:///bad.duckdb"], 2, "as a DuckDB database"),
         (["t", "--source", "oracle://me:hunter2@db"], 2, "must be a URL that starts with"),
         (["t", "--source", "postgresql://me:hun@ter2@127.0.0.1/db"], 2, "SODAGEN_PASSWORD"),

@@ -11,7 +11,7 @@ from sodagen.calibration.forms import Past, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
-from sodagen.calibration.stated import measure
+from sodagen.calibration.stated import measure, with_stated
 from sodagen.calibration.updates import for_changed_rows
 from sodagen.checks.check import Family, Fixed, Never, Origin, Proposal, Usual
 from sodagen.checks.measures import extrapolates
@@ -73,13 +73,14 @@ def calibrate(
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
+    checks = with_stated(checks, [check for check, _ in stated])
     if settings.wants(Family.CONSISTENCY):
-        held = [*checks, *(check for check, _ in stated)]
-        stated += [measure(check, past, source) for check in for_changed_rows(profile, held)]
-    checks += [check for check, _ in stated]
+        updates = [measure(check, past, source) for check in for_changed_rows(profile, checks)]
+        stated += updates
+        checks += [check for check, _ in updates]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
     rules = (trial for _, trial in stated)
-    guarded = {check.guards for check in (*checks, *unsettled)}
+    guarded = {check.guards for check in (*checks, *unsettled, *(trial.check for trial in trials))}
     return Calibration(
         checks=tuple(checks),
         excluded_periods={history.periods[period]: columns for period, columns in sorted(incidents.items())},

@@ -1,5 +1,6 @@
 """Checks that a person stated. They are measured like the others, but never dropped."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 
@@ -10,9 +11,10 @@ from sodagen.calibration.evidence import counted, evidence
 from sodagen.calibration.exclusions import outbreaks
 from sodagen.calibration.forms import Past
 from sodagen.calibration.points import Point
-from sodagen.checks.check import Band, Fixed, Never, Origin, Proposal
+from sodagen.checks.check import DECLARED, Band, Fixed, Never, Origin, Proposal, check_id
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
+from sodagen.checks.metrics import Missing
 from sodagen.checks.outside import Opaque
 from sodagen.common.rounding import readable
 from sodagen.errors import InputError
@@ -71,3 +73,25 @@ def _seen(check: Proposal, points: list[Point], grain: Grain | None) -> str:
         f"Was {span} in "
         f"{counted(len(points), grain)}{f', {alarms} of which would have alarmed' * bool(alarms)}."
     )
+
+
+def twins_of(checks: Iterable[Proposal]) -> dict[str, Proposal]:
+    """The declared ones, by the id of the fitted check that would say the same."""
+    declared = (check for check in checks if check.topic.startswith(DECLARED))
+    return {check_id(check.columns, check.topic.removeprefix(DECLARED)): check for check in declared}
+
+
+def with_stated(fitted: Sequence[Proposal], stated: Sequence[Proposal]) -> list[Proposal]:
+    """A declared check's twin was fitted too, to find the broken periods and keep fallbacks out."""
+    twins, kept = twins_of(stated), {check.id: check for check in (*fitted, *stated)}
+    for check in fitted:
+        if declared := twins.get(check.id):
+            del kept[check.id]
+            # It also knows the texts that loaders write for NULL.
+            if isinstance(check.metric, Missing) and not check.tolerant:
+                kept[declared.id] = replace(declared, metric=check.metric)
+        # dbt's key is unique in the whole table, and not just in each period.
+        key = twins.get(check_id(check.columns, "unique"))
+        if check.topic == "new_keys" and key and key.fail == check.warn and not check.tolerant:
+            kept[check.id] = replace(check, warn=None, fail=key.fail)
+    return list(kept.values())

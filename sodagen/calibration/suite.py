@@ -70,7 +70,7 @@ class Suite:
                 f"the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
             )
 
-    def alerts(self) -> Iterator[str]:
+    def alerts(self, way_out: str = "run `sodagen accept`") -> Iterator[str]:
         """If the table is broken right now."""
         offenders = self.plan.versioning.offenders if self.plan.versioning else {}
         if broken := [check.name for check in self.checks if check.metric in offenders and check.warn]:
@@ -86,7 +86,7 @@ class Suite:
             since = min(min(periods) for periods in live.values())
             yield (
                 f"{BROKEN_NOW} since {since}. The checks are fitted on the periods before. "
-                "These alarmed then. Mend the data, or run `sodagen accept`:"
+                f"These alarmed then. Mend the data, or {way_out}:"
             )
             yield from (f"  {name}" for name in list(live)[:MOST_FINDINGS])
 

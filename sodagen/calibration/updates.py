@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sodagen.checks.check import Band, Family, Fixed, Level, Never, Proposal, Title
+from sodagen.checks.check import DECLARED, Band, Family, Fixed, Level, Never, Proposal, Title
 from sodagen.checks.metrics import Counting
 from sodagen.checks.past_rows import BrokenByUpdate
 from sodagen.checks.periods import BusinessDate
@@ -23,7 +23,11 @@ def for_changed_rows(profile: Profile, checks: Sequence[Proposal]) -> Iterator[P
         return
     added = {column.name for column in profile.columns if column.since}
     rules = sorted(
-        (c for c in checks if isinstance(c.expect, Never) and added.isdisjoint(c.columns)),
+        (
+            c
+            for c in checks
+            if (isinstance(c.expect, Never) or c.topic.startswith(DECLARED)) and added.isdisjoint(c.columns)
+        ),
         key=lambda check: -len(check.columns),
     )
     lookback = plan.scan.whole if plan.scan.sampled else plan.calendar.grain.spans.history

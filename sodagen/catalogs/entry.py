@@ -26,8 +26,22 @@ class ColumnEntry:
 
 
 @dataclass(frozen=True)
+class DeclaredTest:
+    """One of dbt's own tests."""
+
+    kind: str  # not_null, unique, accepted_values or relationships
+    column: str
+    warn_above: int | None  # offending rows
+    fail_above: int | None
+    values: tuple[str, ...] = ()
+    other_table: str = ""
+    other_column: str = ""
+
+
+@dataclass(frozen=True)
 class Entry:
     columns: Mapping[str, ColumnEntry] = field(default_factory=dict)
     keys: tuple[tuple[str, ...], ...] = ()
     partition: tuple[str, ...] = ()
     personal: bool = False  # a tag on the table covers all its columns
+    tests: tuple[DeclaredTest, ...] = ()

@@ -11,7 +11,7 @@ from sodagen.settings.model import Settings
 from sodagen.table import Table
 
 # The setting that switches a catalog on, and the module that reads it. The first to describe a column wins.
-CATALOGS = (("catalog_url", "openmetadata"), ("dbt_manifest", "dbt"))
+CATALOGS = (("catalog_url", "openmetadata"), ("dbt_manifest", "dbt"), ("dbt_project", "dbt_project"))
 
 
 def look_up(table: Table, settings: Settings) -> Entry:
@@ -21,7 +21,7 @@ def look_up(table: Table, settings: Settings) -> Entry:
         if getattr(settings, setting) and not settings.no_catalog:
             if entry := import_module(f"{__package__}.{module}").read(table, settings):
                 entries.append(entry)
-            else:
+            elif setting != "dbt_project":  # which need not describe a model
                 remark(f"{table} is not in the catalog ({setting}), so no names or PII tags come from there.")
     own = {c.name: ColumnEntry("", c.comment, marks_personal(c.comment), c.required) for c in table.columns}
     return _merged(table, [*entries, Entry(own, table.keys, table.partition)])
@@ -49,4 +49,7 @@ def _merged(table: Table, entries: list[Entry]) -> Entry:
                 )
     keys = dict.fromkeys(respell(key) for entry in entries for key in entry.keys)
     partition = next((found for entry in reversed(entries) if (found := respell(entry.partition))), ())
-    return Entry(columns, tuple(key for key in keys if key), partition)
+    tests = (
+        replace(test, column=name) for e in entries for test in e.tests for name in respell((test.column,))
+    )
+    return Entry(columns, tuple(key for key in keys if key), partition, tests=tuple(tests))

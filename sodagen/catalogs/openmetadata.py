@@ -1,6 +1,9 @@
 """OpenMetadata, over its REST API."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
@@ -16,21 +19,31 @@ from sodagen.table import Table
 FIELDS = "columns,tags,tableConstraints,tablePartition"
 KEYS = ("PRIMARY_KEY", "UNIQUE")
 RESERVED = {"colon": "::", "arrow": ">", "quote": '"', "newline": "\n", "carriage_return": "\r", "tab": "\t"}
-PAGE = 200
+MOST_HITS = 2000
 LONGEST_REPLY = 32_000_000
 WAY_OUT = "Its PII tags are unknown, so nothing was written; --no-catalog goes on without it."
 
 
 def read(table: Table, settings: Settings) -> Entry | None:
     try:
-        with connect(settings) as client:
-            name = settings.catalog_table or _find(client, table)
-            found = name and _get(client, f"tables/name/{quote(name, safe='')}", fields=FIELDS)
+        with connect(settings) as client, expecting_its_replies():
+            found = table_in(client, table, settings.catalog_table)
             return _entry(found) if found else None
+    except ServiceError as error:
+        raise ServiceError(f"{error} {WAY_OUT}") from None
+
+
+def table_in(client: httpx.Client, table: Table, full_name: str | None) -> Any:
+    name = full_name or _find(client, table)
+    return name and ask(client, f"tables/name/{quote(name, safe='')}", fields=FIELDS)
+
+
+@contextmanager
+def expecting_its_replies() -> Iterator[None]:
+    try:
+        yield
     except (LookupError, TypeError, AttributeError):
-        raise ServiceError(
-            f"The catalog's reply is not OpenMetadata's. Check SODAGEN_CATALOG_URL. {WAY_OUT}"
-        ) from None
+        raise ServiceError("The catalog's reply is not OpenMetadata's. Check SODAGEN_CATALOG_URL.") from None
 
 
 def connect(settings: Settings) -> httpx.Client:
@@ -39,21 +52,21 @@ def connect(settings: Settings) -> httpx.Client:
 
 
 def version(settings: Settings) -> str:
-    with connect(settings) as client:
+    with connect(settings) as client, expecting_its_replies():
         # The version is open to all, so it takes a search to test the token.
         _find(client, Table("sodagen", ()))
-        return str((_get(client, "system/version") or {}).get("version", "of unknown version"))
+        return str((ask(client, "system/version") or {}).get("version", "of unknown version"))
 
 
-def _get(client: httpx.Client, path: str, **parameters: Any) -> Any:
-    """The JSON at the path, or None if OpenMetadata has nothing there."""
+def ask(client: httpx.Client, path: str, method: str = "GET", body: Any = None, **parameters: Any) -> Any:
+    """The JSON of the reply, or None if OpenMetadata has nothing to get there."""
     try:
-        response = client.get(path, params=parameters)
+        response = client.request(method, path, params=parameters, json=body)
         if response.status_code in (401, 403):
             raise ServiceError(
-                f"The catalog refused access ({response.status_code}). Check SODAGEN_CATALOG_TOKEN. {WAY_OUT}"
+                f"The catalog refused access ({response.status_code}). Check SODAGEN_CATALOG_TOKEN."
             )
-        if response.status_code == 404 and response.json()["code"] == 404:
+        if method == "GET" and response.status_code == 404 and response.json()["code"] == 404:
             return None
         return response.raise_for_status().json()
     except httpx.HTTPStatusError as error:
@@ -62,28 +75,45 @@ def _get(client: httpx.Client, path: str, **parameters: Any) -> Any:
         cause = str(error) or type(error).__name__
     except ValueError:
         cause = "its reply is not JSON"
-    raise ServiceError(f"Cannot read the catalog: {cause}. Check SODAGEN_CATALOG_URL. {WAY_OUT}")
+    raise ServiceError(
+        f"Cannot {'read' if method == 'GET' else 'write to'} the catalog: {cause}. Check SODAGEN_CATALOG_URL."
+    )
 
 
 def _find(client: httpx.Client, table: Table) -> str | None:
     # `main` is DuckDB's own word, which says nothing about where the table came from.
     wanted = [table.schema, table.name] if table.schema not in (None, "main") else [table.name]
-    tail = ".".join(f'"{part}"' if "." in part else part for part in map(_reserved, map(str, wanted)))
-    names: set[str] = set()
-    for start in range(0, 10 * PAGE, PAGE):
-        query = {"fieldName": "fullyQualifiedName", "fieldValue": f"*.*.{tail}", "from": start, "size": PAGE}
-        hits = _get(client, "search/fieldQuery", index="table_search_index", deleted="false", **query)
-        page = {hit["_source"]["fullyQualifiedName"] for hit in hits["hits"]["hits"]}
-        names |= page
-        if len(page) < PAGE:
-            break
-    found = sorted(name for name in names if name.casefold().endswith(f".{tail.casefold()}"))
+    tail = ".".join(f'"{part}"' if "." in part else part for part in map(reserved, map(str, wanted)))
+    found = sorted(
+        name for name in _namesakes(client, tail) if name.casefold().endswith(f".{tail.casefold()}")
+    )
     found = [name for name in found if f".{table.database}.{tail}" in name] or found
     if len(found) > 1:
         raise InputError(
             f"The catalog has several such tables: {', '.join(found)}. Name one with --catalog-table."
         )
     return found[0] if found else None
+
+
+def _namesakes(client: httpx.Client, tail: str) -> set[str]:
+    """Before April 2026, the search by field gives ten hits whatever is asked. The general one gives all."""
+    wildcard = {
+        "query": {"wildcard": {"fullyQualifiedName": {"value": f"*.*.{tail}", "case_insensitive": True}}}
+    }
+    searches: dict[str, dict[str, Any]] = {
+        "search/fieldQuery": {"fieldName": "fullyQualifiedName", "fieldValue": f"*.*.{tail}"},
+        "search/query": {
+            "q": "*",
+            "query_filter": json.dumps(wildcard),
+            "include_source_fields": "fullyQualifiedName",
+        },
+    }
+    for path, query in searches.items():
+        hits = ask(client, path, index="table_search_index", deleted="false", size=MOST_HITS, **query)["hits"]
+        total = (hits.get("total") or {}).get("value", len(hits["hits"]) + (len(hits["hits"]) == 10))
+        if len(hits["hits"]) >= total:
+            return {hit["_source"]["fullyQualifiedName"] for hit in hits["hits"]}
+    raise InputError(f"The catalog has too many tables called {tail}. Name one with --catalog-table.")
 
 
 def _entry(found: dict[str, Any]) -> Entry:
@@ -119,7 +149,7 @@ def _is_personal(tagged: dict[str, Any]) -> bool:
     return own or any(map(_is_personal, tagged.get("children") or []))
 
 
-def _reserved(name: str) -> str:
+def reserved(name: str) -> str:
     for word, text in RESERVED.items():
         name = name.replace(text, f"__reserved__{word}__")
     return name

@@ -15,6 +15,7 @@ ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enoug
 STUCK = "stuck on one value"  # a threat, and the injected fault of that name
 FIELD_TYPE = "type"  # the topic of the check that a field keeps its kind of value
 RULE_TOPIC = "rule_"  # and a digest of its text
+DECLARED = "declared_"  # and the topic of the fitted check whose place it takes
 Level: TypeAlias = Literal["warn", "fail"]
 Outcome: TypeAlias = Literal["pass", "warn", "fail"]
 

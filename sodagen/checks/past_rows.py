@@ -81,7 +81,7 @@ class Age(Opaque):
         due = call("timestamp", scope.shifted(self.delay + 1 if scope.now else 1))
         now: Part = call("local_midnight", due, dated_by.zone)
         if scope.now:
-            now = sql("LEAST({0}, {1})", call("local_time", call("instant", scope.now), dated_by.zone), now)
+            now = sql("LEAST({0}, {1})", call("local_time", scope.now, dated_by.zone), now)
         time, today = dated_by.moment or call("timestamp", dated_by.day), day_of(now)
         recent = dated_by.between(add_days(today, -self.days), add_days(today, 1))
         rows = RowSet(scope.table).where(recent, sql("{0} <= {1}", time, now), scope.where)

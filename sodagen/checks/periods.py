@@ -188,7 +188,7 @@ class Scope:
     calendar: Calendar | None
     where: Term | None = None
     start: Part = date.min
-    now: Term | None = None  # as ISO text with an offset, for the one check that reads the clock
+    now: Term | None = None  # an instant, for the one check that reads the clock
 
     def condition(self) -> Term | None:
         return chained("AND", conditions) if (conditions := self.rows().conditions) else None

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 import sodagen
-from sodagen.cli import looking, monitoring, writing
+from sodagen.cli import exporting, looking, monitoring, writing
 from sodagen.cli.options import with_settings
 from sodagen.common.progress import remark
 
@@ -40,6 +40,8 @@ def _root(
 for command in (
     writing.suite,
     writing.contract,
+    exporting.dbt,
+    exporting.odcs,
     looking.plan,
     looking.profile,
     looking.backtest,

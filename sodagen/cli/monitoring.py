@@ -35,7 +35,7 @@ OtherData = Annotated[
 ]
 
 
-@with_settings("Source", "Files", "Store", "Recording")
+@with_settings("Source", "Files", "Store", "Recording", "Publishing")
 def run(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Suites, contracts, or folders of them.")

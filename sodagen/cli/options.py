@@ -14,6 +14,8 @@ PROJECT: Options = {
 }
 SOURCE: Options = {
     "source": ("URL", "Such as postgresql://user@host/database. docs/sources.md has them all."),
+    "dbt_project": ("FOLDER", "A dbt project, for its connection, models, tags and tests."),
+    "dbt_target": ("NAME", "The target in its profile, if not the default one."),
     "max_gigabytes_billed": ("N", "On BigQuery, for one table; 200 by default."),
     "log_queries": ("FILE", "Append each query to this file."),
 }
@@ -76,6 +78,7 @@ STORE: Options = {
     "store": ("URL", "The results store: a SQLite file (sodagen.db by default), or postgresql://.")
 }
 RECORDING: Options = {"no_store": (None, "Record nothing, and so send no alerts.")}
+PUBLISHING: Options = {"publish": (None, "Also send the results to OpenMetadata.")}
 COMPARING: Options = {
     "no_psi": (None, "Leave out the population stability index."),
     "no_percentiles": (None, "Leave out the percentiles."),
@@ -83,6 +86,7 @@ COMPARING: Options = {
 PANELS = {
     "Store": STORE,
     "Recording": RECORDING,
+    "Publishing": PUBLISHING,
     "Comparing": COMPARING,
     "Source": SOURCE,
     "Files": FILES,

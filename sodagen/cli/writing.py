@@ -20,7 +20,8 @@ NEEDS_FOLDER = "These are several tables, and each gets a file. Give -o a folder
 Tables = Annotated[
     list[str],
     typer.Argument(
-        metavar="TABLE...", help=f"{TABLE_HELP} With -o DIR also several, 'sales.*', or a folder of files."
+        metavar="TABLE...",
+        help=f"{TABLE_HELP} With -o DIR also several, 'sales.*', dbt's tag:NAME, or a folder of files.",
     ),
 ]
 Into = Annotated[
@@ -78,9 +79,14 @@ class _Writing:
         from sodagen.generating.generate import generate
         from sodagen.generating.many import expand, is_one_table
         from sodagen.settings.config import is_pattern
+        from sodagen.settings.dbt_manifest import TAG
 
         output = self.output
-        several = len(names) > 1 or (is_pattern(names[0]) and not Path(names[0]).exists())
+        several = (
+            len(names) > 1
+            or names[0].startswith(TAG)
+            or (is_pattern(names[0]) and not Path(names[0]).exists())
+        )
         if output and (several or self.folder or (Path(names[0]).is_dir() and not output.suffix)):
             tables = expand(names, options)
             if tables != names or several or self.folder:

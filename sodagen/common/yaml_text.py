@@ -80,3 +80,13 @@ def _refuse_past_limits(text: str, name: str) -> None:
             raise InputError(
                 f"{name} comes to more than the limit of {MOST_VALUES:,} values. Use fewer aliases."
             )
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    """Another program's file, with the types and merge keys that it would see."""
+    compose(text := read_text(path, 20), str(path))
+    try:
+        found = yaml.load(text, yaml.CSafeLoader)
+    except (yaml.YAMLError, ValueError):
+        raise InputError(f"{path} has a value that is not plain YAML. Put it in quotes.") from None
+    return found if isinstance(found, dict) else {}

@@ -23,7 +23,7 @@ from sodagen.formats.soda_text import (
     stated_type,
 )
 from sodagen.reports.wording import translated
-from sodagen.sql.terms import Raw, sql
+from sodagen.sql.terms import Raw, call, sql
 
 
 def split_contract(suite: Suite, known: Sequence[Collection[str]] = ()) -> list[Suite]:
@@ -56,7 +56,9 @@ def print_contract(
 
 
 def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[str]:
-    scope = replace(suite.plan.scope, start=Raw(f"${{var.{PERIOD_VARIABLE}}}"), now=Raw("'${soda.NOW}'"))
+    scope = replace(
+        suite.plan.scope, start=Raw(f"${{var.{PERIOD_VARIABLE}}}"), now=call("instant", Raw("'${soda.NOW}'"))
+    )
     table, dialect = scope.table, suite.plan.dialect
     for line in suite.header() if first else ():
         yield from comment(line)

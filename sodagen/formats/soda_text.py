@@ -24,6 +24,7 @@ from sodagen.table import TEXTS, Column, Table
 
 WIDTH = 116
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
+CLOCK = sql("CURRENT_TIMESTAMP")
 SCHEMA_NAME = "Columns and their types are as expected"
 # Words that YAML 1.1 or 1.2 would not leave as text.
 KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
@@ -94,28 +95,21 @@ def sql_block(key: str, term: Part, dialect: Dialect, indent: str) -> Iterator[s
     yield from (f"{indent}  {own}" for piece in lines for own in piece.split("\n"))
 
 
-def period_start(suite: Suite, check_date: str, now: str) -> Part:
-    """SQL for the start of the period, given Soda's placeholders."""
+def period_start(suite: Suite, check_date: str | None, now: str | None) -> Part:
+    """SQL for the start of the period, given placeholders. Without `now`, by the engine's clock."""
     calendar, zone = suite.plan.calendar, suite.plan.zone
     assert calendar
-    instant = Raw(f"'{now}'")
-    today = (
-        sql("SUBSTRING({0}, 1, 10)", instant)
-        if zone == "UTC"
-        else call("local_time", call("instant", instant), zone)
-    )
-    if calendar.grain == Hour():
+    grain, stated, text = calendar.grain, Raw(f"'{check_date}'"), Raw(f"'{now}'")
+    local = call("local_time", call("instant", text) if now else CLOCK, zone)
+    if grain == Hour():
         # Any time in the hour, with a T or a space before it.
-        hour = sql("REPLACE(SUBSTRING(NULLIF({0}, ''), 1, 13), 'T', ' ') || ':00:00'", Raw(f"'{check_date}'"))
-        now_ = calendar.grain.start_sql(call("local_time", call("instant", instant), zone))
-        return sql(
-            "COALESCE({0}, {1})",
-            call("timestamp", hour),
-            calendar.grain.shift_sql(now_, -suite.settings.delay),
-        )
-    given = day_of(sql("NULLIF({0}, '')", Raw(f"'{check_date}'")))
-    default = calendar.grain.shift_sql(day_of(today), -suite.settings.delay)
-    return calendar.grain.start_sql(sql("COALESCE({0}, {1})", given, default))
+        hour = sql("REPLACE(SUBSTRING(NULLIF({0}, ''), 1, 13), 'T', ' ') || ':00:00'", stated)
+        default = grain.shift_sql(grain.start_sql(local), -suite.settings.delay)
+        return sql("COALESCE({0}, {1})", call("timestamp", hour), default) if check_date else default
+    today = day_of(sql("SUBSTRING({0}, 1, 10)", text) if now and zone == "UTC" else local)
+    default = grain.shift_sql(today, -suite.settings.delay)
+    given = day_of(sql("NULLIF({0}, '')", stated))
+    return grain.start_sql(sql("COALESCE({0}, {1})", given, default) if check_date else default)
 
 
 def metric_sql(metric: Metric, scope: Scope, as_query: bool = False) -> tuple[str, Term]:

@@ -27,7 +27,7 @@ from sodagen.formats.soda_text import (
 )
 from sodagen.reports.wording import translated
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Raw, sql
+from sodagen.sql.terms import Raw, call, sql
 
 INDENT = " " * 6
 SODACL_WORDS = {
@@ -56,7 +56,9 @@ def print_sodacl(suite: Suite, filter_name: str | None = None) -> str:
 
 
 def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
-    scope = replace(suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"), now=Raw("'${NOW}'"))
+    scope = replace(
+        suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"), now=call("instant", Raw("'${NOW}'"))
+    )
     dialect, dataset = suite.plan.dialect, _dataset(suite)
     for line in suite.header():
         yield from comment(line)
@@ -89,11 +91,7 @@ def _dataset(suite: Suite) -> str:
 
 
 def _is_bare(name: str, dialect: Dialect) -> bool:
-    return (
-        bool(re.fullmatch(dialect.bare_names, name))
-        and name.lower() not in SODACL_WORDS
-        and not dialect.is_reserved(name.lower())
-    )
+    return dialect.is_bare(name) and name.lower() not in SODACL_WORDS
 
 
 def as_key(text: str) -> str:

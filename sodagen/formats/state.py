@@ -98,11 +98,10 @@ class State(BaseModel):
 
         text = ID_LINE.sub(noted, text) + ("" if text.endswith(newline * 2) else newline)
         rest = self.model_copy(update={"wrote": wrote, "accepted": accepted, "metrics": {}})
-        return text + "".join(line + newline for line in rest._lines())
+        return text + "".join(f"#: {line}{newline}" for line in (f"sodagen {NOTICE}", *rest.lines()))
 
-    def _lines(self) -> Iterator[str]:
-        yield f"#: sodagen {NOTICE}"
-        yield f"#: format {FORMAT}"
+    def lines(self) -> Iterator[str]:
+        yield f"format {FORMAT}"
         for key, value in self.model_dump(mode="json", exclude_defaults=True, exclude={"wrote"}).items():
             # An entry a line, so that a change to one makes a small diff.
             parts = (
@@ -110,14 +109,14 @@ class State(BaseModel):
                 if key in ("rules", "answers", "accepted")
                 else [value]
             )
-            yield from (f"#: {key} {_one_line(part)}" for part in parts)
+            yield from (f"{key} {_one_line(part)}" for part in parts)
         ordered = sorted((PREFIX.match(id_)[0], id_) for id_ in self.wrote)  # type: ignore[index]
         for prefix, ids in groupby(ordered, lambda pair: pair[0]):
             entries = [
                 f"{id_.removeprefix(prefix)}={self.wrote[id_]}".removesuffix(f"={UNKNOWN}") for _, id_ in ids
             ]
             for start in range(0, len(entries), 8):
-                yield f"#: wrote {prefix}* {' '.join(entries[start : start + 8])}"
+                yield f"wrote {prefix}* {' '.join(entries[start : start + 8])}"
 
 
 def digest(text: str, length: int = 8) -> str:

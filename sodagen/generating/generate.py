@@ -16,7 +16,7 @@ from sodagen.formats.periods import Periods
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.formats.state import State
 from sodagen.generating.generated import Generated
-from sodagen.generating.memory import remembered, state_of, with_period
+from sodagen.generating.memory import remembered, state_of, with_period, with_types
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.merge import merge, stamped
 from sodagen.generating.references import Key, find_references, natural_ones
@@ -54,8 +54,9 @@ def _generated(
 ) -> Generated:
     olds = _existing(into, soda) if into else []
     given = given_options(options)
-    kept = remembered(olds, given)
-    with opened(table, given, kept.options | _types_to_read(olds)) as (source, found):
+    kept = remembered([old.state for old in olds], [c.label for old in olds for c in old.checks()], given)
+    types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
+    with opened(table, given, with_types(kept, types)) as (source, found):
         if soda not in source.dialect.soda_packages:
             raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
         if soda == 4 and found.partly_readable:
@@ -65,18 +66,7 @@ def _generated(
             )
         if olds:
             _refuse_another_tables(olds[0], found)
-        source.settings = with_period(source.settings, found, kept)
-        session = pipeline.session_for(source, kept)
-        profile = pipeline.profile_table(source, found, kept.tagged, session)
-        if references := natural_ones(find_references(source, profile, keys), found, session):
-            given["references"] = [*given.get("references", ()), *references]
-            source.settings = source.settings.model_copy(
-                update={"references": (*source.settings.references, *references)}
-            )
-        suite = pipeline.build_suite(source, profile, session, kept)
-        state = state_of(
-            suite, source, source.path or source.url if isinstance(source, FileSource) else None, given, kept
-        )
+        suite, state = fit(source, found, given, kept, keys)
         state.wrote = {id_: stamp for id_, stamp in state.wrote.items() if id_ not in restored}
         changes = Changes()
         parts = tuple(_parts(source, suite, soda, state, olds, changes))
@@ -93,6 +83,23 @@ def _generated(
     return Generated(parts, suite, into, before, changes, merged_into=partial(generate, table, soda, options))
 
 
+def fit(
+    source: Source, table: Table, given: Mapping[str, Any], kept: State, keys: Sequence[Key]
+) -> tuple[Suite, State]:
+    """Today's checks, and the state that a new file would hold."""
+    source.settings = with_period(source.settings, table, kept)
+    session = pipeline.session_for(source, kept)
+    profile = pipeline.profile_table(source, table, kept.tagged, session)
+    if references := natural_ones(find_references(source, profile, keys), table, session):
+        given = {**given, "references": [*given.get("references", ()), *references]}
+        source.settings = source.settings.model_copy(
+            update={"references": (*source.settings.references, *references)}
+        )
+    suite = pipeline.build_suite(source, profile, session, kept)
+    file = source.path or source.url if isinstance(source, FileSource) else None
+    return suite, state_of(suite, source, file, given, kept)
+
+
 def _existing(first: Path, soda: int) -> list[SodaFile]:
     if first.is_dir():
         raise InputError(f"{first} is a folder. Give the name of a file.")
@@ -106,12 +113,6 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
     if olds[0].version != soda:
         raise InputError(f"{first} is {olds[0].title}, not {FORMATS[soda].title}. {WAY_OUT}")
     return olds
-
-
-def _types_to_read(olds: Sequence[SodaFile]) -> dict[str, Any]:
-    """As `run` reads a CSV file, but that a column of text may turn out to be something better."""
-    types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
-    return {"column_types": {name: type_ for name, type_ in types.items() if type_ not in ("", "varchar")}}
 
 
 def _refuse_another_tables(old: SodaFile, table: Table) -> None:

@@ -16,6 +16,7 @@ from sodagen.errors import InputError, SodagenError
 from sodagen.formats.loading import read_file
 from sodagen.generating.references import Key, keys_of
 from sodagen.settings.config import is_pattern, matches
+from sodagen.settings.dbt_manifest import TAG, tables_tagged
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
@@ -29,11 +30,13 @@ TABLES_A_JOB = 3  # fewer do not pay for starting a process
 
 
 def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
-    """Patterns and folders of files, as the tables that they stand for."""
+    """Patterns, dbt's tags and folders of files, as the tables that they stand for."""
     settings, found = load_settings(**options), []
     for name in names:
         path = Path(name).expanduser()
-        if not is_path(name, settings):
+        if name.startswith(TAG):
+            tables = tables_tagged(name.removeprefix(TAG), settings)
+        elif not is_path(name, settings):
             tables = _matching(name, options) if is_pattern(name) else [name]
         elif is_on_s3(name):
             tables = [name]

@@ -1,12 +1,11 @@
 """What a checks file remembers of how it was made, so that regenerating it needs no options."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sodagen.calibration.suite import Suite
-from sodagen.formats.file import SodaFile
 from sodagen.formats.state import State, digest
 from sodagen.rules.custom.rules import topic_of
 from sodagen.settings.model import Settings
@@ -29,21 +28,30 @@ REMEMBERED = (
 )
 
 
-def remembered(files: Sequence[SodaFile], given: Mapping[str, Any]) -> State:
-    """A rule that was an option ends with its check, and starts afresh when it is given again."""
-    kept = (files[0].state if files else None) or State()
-    labels = " ".join(check.label for file in files for check in file.checks())
+def remembered(states: Sequence[State | None], labels: Iterable[str], given: Mapping[str, Any]) -> State:
+    """A rule that was an option ends with its check, and starts afresh when it is given again.
+
+    `states` are those of a file's parts, and `labels` the ids that its checks state.
+    """
+    kept, stated = (states[0] if states else None) or State(), " ".join(labels)
     rules = [*kept.options.get("rules", ()), *given.get("rules", ())]
-    ended = {topic for rule in rules if (topic := _topic(rule)) not in labels}
-    wrote = {id_: stamp for file in files if file.state for id_, stamp in file.state.wrote.items()}
+    ended = {topic for rule in rules if (topic := _topic(rule)) not in stated}
+    wrote = {id_: stamp for state in states if state for id_, stamp in state.wrote.items()}
     return kept.model_copy(
         update={
             "wrote": {id_: stamp for id_, stamp in wrote.items() if not any(topic in id_ for topic in ended)},
-            "accepted": {id_: days for f in files if f.state for id_, days in f.state.accepted.items()},
+            "accepted": {id_: days for state in states if state for id_, days in state.accepted.items()},
             "options": kept.options
             | {"rules": [r for r in kept.options.get("rules", ()) if _topic(r) not in ended]},
         }
     )
+
+
+def with_types(kept: State, types: Mapping[str, str]) -> dict[str, Any]:
+    """The options, to read a CSV file as `run` does, but that a column of text may turn out to be better."""
+    return kept.options | {
+        "column_types": {name: own for name, own in types.items() if own not in ("", "varchar")}
+    }
 
 
 def _topic(rule: Any) -> str:

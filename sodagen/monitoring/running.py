@@ -12,10 +12,11 @@ from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError
 from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import Periods
-from sodagen.monitoring.alerts import deliver, routes_of
+from sodagen.monitoring.alerts import deliver, routes_of, unpublished
 from sodagen.monitoring.cells import unreadable_cells
 from sodagen.monitoring.checking import Checker
 from sodagen.monitoring.explaining.telling import safe_error
+from sodagen.monitoring.publishing import Publication, publish
 from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
 from sodagen.monitoring.store.database import store_to_record_in
 from sodagen.monitoring.store.recording import is_old_news, record_checks
@@ -23,6 +24,7 @@ from sodagen.monitoring.target import Target
 from sodagen.settings.loading import given_options
 from sodagen.settings.model import Settings
 from sodagen.settings.project import CONFIG_FILES
+from sodagen.table import Table
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ def run_files(paths: Sequence[Path], request: Request, options: Mapping[str, Any
     with exiting_cleanly(), Checker(given_options(options)) as checker:
         runner = _Runner(request, checker, alone=len(paths) == 1)
         reports = [report for path in paths for report in runner.reports(path)]
-        return Run(tuple(reports), tuple(deliver(runner.store, checker.settings)) if runner.store else ())
+        if runner.store:
+            return Run(tuple(reports), tuple(deliver(runner.store, checker.settings)))
+        problems = publish(runner.publications, checker.settings) if runner.publications else ()
+        return Run(tuple(reports), tuple(unpublished(problems, "There is no store to keep them in.")))
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
@@ -64,6 +69,9 @@ class _Runner:
         self.store = store_to_record_in(checker.settings)
         self.now = request.now or datetime.now(UTC)
         self.done: set[Path] = set()
+        self.publications: list[Publication] = []  # that no store keeps
+        if checker.settings.publish and not checker.settings.catalog_url:
+            raise InputError("--publish needs OpenMetadata's address. Set SODAGEN_CATALOG_URL.")
 
     def reports(self, first: Path) -> Iterator[Report]:
         """For the file and its further parts. Among several, one that cannot be read stops no other."""
@@ -96,13 +104,19 @@ class _Runner:
             for report in self.checker.reports(target, periods, asked, with_checksum=only_new, explain=True):
                 report = replace(report, results=(*report.results, *unreadable_cells(periods, report)))
                 if not (only_new and self.store and is_old_news(self.store, report)):
-                    yield self._recorded(report, source.settings)
+                    yield self._recorded(report, source.settings, table)
 
     def _failed(self, blank: Report, error: Exception, settings: Settings) -> Report:
         result = Result(RUNNING, "error", detail=safe_error(str(error), settings))
         return self._recorded(replace(blank, results=(result,)), settings)
 
-    def _recorded(self, report: Report, settings: Settings) -> Report:
+    def _recorded(self, report: Report, settings: Settings, table: Table | None = None) -> Report:
+        # What a copy of the data does says nothing about the table.
+        wanted = settings.publish and not report.data and report.source != UNKNOWN_SOURCE
+        publication = Publication.of(report, table, settings) if wanted else None
         if self.store:
-            record_checks(self.store, report, routes_of(settings))
+            text = publication.model_dump_json() if publication else ""
+            record_checks(self.store, report, routes_of(settings), publication=text)
+        elif publication:
+            self.publications.append(publication)
         return report

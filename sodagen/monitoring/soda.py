@@ -101,6 +101,7 @@ class Soda:
             self._process.terminate()
 
         timer = threading.Timer(self._seconds, stop)
+        timer.daemon = True  # or a signal that comes just now would leave the program waiting for it
         timer.start()
         try:
             while not self._is_ready:

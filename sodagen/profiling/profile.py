@@ -11,7 +11,7 @@ from statistics import median
 import polars as pl
 
 from sodagen import tuning
-from sodagen.catalogs.entry import ColumnEntry
+from sodagen.catalogs.entry import ColumnEntry, DeclaredTest
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
@@ -266,6 +266,7 @@ class Profile:
     clock: ColumnProfile | None = field(repr=False)  # the column that gives rows their time of day
     breakdown: Breakdown = field(default=Breakdown(), repr=False)  # found once the columns' roles are settled
     slack: float = 0  # the share of the rows that may break a mined relation, if more than the rule allows
+    tests: tuple[DeclaredTest, ...] = ()
 
     @property
     def rows(self) -> int:

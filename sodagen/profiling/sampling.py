@@ -70,7 +70,7 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         table_stats(hashes, part, plan.sample_rate)
         for hashes, part in zip(layout.split(frame["hash"]), times, strict=True)
     )
-    return Profile(plan, layout, tuple(windows), tuple(columns), entry.keys, clock)
+    return Profile(plan, layout, tuple(windows), tuple(columns), entry.keys, clock, tests=entry.tests)
 
 
 def _clock(columns: list[ColumnProfile], plan: Plan, layout: Layout) -> ColumnProfile | None:

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from sodagen.common.yaml_text import read_text
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.config import Origin, applying, is_pattern, matches
+from sodagen.settings.dbt_profile import connection_of, project_settings
 from sodagen.settings.house import LAYERS
 from sodagen.settings.model import ALERT_PREFIX, STRUCTURED, Settings, variable_for
 from sodagen.settings.project import MOST_MEGABYTES, find_project
@@ -50,8 +51,20 @@ def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **op
     found = _laid_over(layer for layer, _ in layers)
     if found.layer:
         found = _laid_over([Settings(**LAYERS[found.layer]), found])
+    if found.dbt_project:
+        found = _laid_over([_from_dbt(found.dbt_project, found), found])
     optional = frozenset(name for layer, shared in layers if shared for name in _columns_named(layer))
     return found.model_copy(update={"project": folder, "optional_columns": optional})
+
+
+def _from_dbt(project: Path, given: Settings) -> Settings:
+    """The profile's password goes to the profile's server alone."""
+    manifest = project / str(project_settings(project).get("target-path", "target")) / "manifest.json"
+    connection = {} if given.source else connection_of(project, given.dbt_target)
+    return Settings(
+        **(connection if connection.get("source") else {}),
+        dbt_manifest=manifest if manifest.is_file() else None,
+    )
 
 
 def _anchored(layer: Settings, folder: Path) -> Settings:

@@ -101,6 +101,9 @@ class Settings(Section):
     catalog_token: SecretStr | None = None
     catalog_table: str | None = None
     dbt_manifest: Path | None = None
+    dbt_project: Path | None = None
+    dbt_target: str | None = None
+    publish: bool = False
 
     store: SecretStr | None = None
     store_password: SecretStr | None = None

@@ -1,7 +1,7 @@
 """A table, opened under the settings that apply to it."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from sodagen.common.progress import remark
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.config import near_miss
+from sodagen.settings.dbt_manifest import TAG, tables_named
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources import ENGINES
@@ -92,7 +93,7 @@ def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[
         return
     if isinstance(table, str) and not is_path(table, settings):
         with connect(settings) as source:
-            yield source, source.table(table)
+            yield source, _table_in(source, table)
         return
     data = (
         _existing(Path(table).expanduser())
@@ -101,6 +102,16 @@ def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[
     )
     with FileSource(data, settings.dataset or name_of(table), settings) as files:
         yield files, files.only_table()
+
+
+def _table_in(source: Source, name: str) -> Table:
+    if name.startswith(TAG):
+        raise InputError(f"{name} may stand for several tables. Name one, or give -o a folder.")
+    *likelier, last = tables_named(name, source.settings) or [name]
+    for own in likelier:
+        with suppress(InputError):
+            return source.table(own)
+    return source.table(last)
 
 
 def is_path(table: str, settings: Settings) -> bool:

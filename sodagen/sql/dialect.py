@@ -216,6 +216,10 @@ class Dialect:
     def quote(self, name: str) -> str:
         return _quoted(name, self.name)
 
+    def is_bare(self, name: str) -> bool:
+        """Whether it means the same without quotes."""
+        return bool(re.fullmatch(self.bare_names, name)) and not self.is_reserved(name.lower())
+
     def is_reserved(self, word: str) -> bool:
         # sqlglot lists the reserved words of few engines, and DuckDB's are PostgreSQL's with some added.
         listed = (

@@ -1,6 +1,6 @@
 """Expressions and queries, before any engine has printed them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, is_dataclass, replace
 from datetime import date
 from functools import cached_property, partial, reduce
@@ -140,6 +140,15 @@ def in_steps(last: Term, **steps: Term) -> Sql:
 def numbered(values: Iterable[Part]) -> tuple[Part, ...]:
     """Each under a name of its own, as drivers that return Arrow need."""
     return tuple(aliased(value, f"sodagen_{index}") for index, value in enumerate(values))
+
+
+def with_tables(part: Part, named: Callable[[Table], Part]) -> Part:
+    """With what `named` gives in place of each table."""
+    if isinstance(part, tuple):
+        return tuple(with_tables(inner, named) for inner in part)
+    if isinstance(part, Sql | Call):
+        return replace(part, parts=tuple(with_tables(inner, named) for inner in part.parts))
+    return named(part) if isinstance(part, Table) else part
 
 
 def columns_in(value: object) -> Iterator[Column]:

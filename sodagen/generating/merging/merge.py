@@ -18,7 +18,7 @@ from sodagen.formats.loading import parse_file
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
 from sodagen.formats.sodacl_file import table_in
-from sodagen.formats.state import State
+from sodagen.formats.state import UNKNOWN, State
 from sodagen.generating.merging import cautions
 from sodagen.generating.merging.changes import Changes, Held, accept_command
 from sodagen.generating.merging.pieces import (
@@ -42,11 +42,11 @@ from sodagen.generating.merging.schema import SchemaChange
 from sodagen.sql.parsing import same_sql
 
 
-def stamped(text: str, suite: Suite, state: State) -> str:
-    """Fresh YAML, with the state that will tell edits from it."""
+def stamped(text: str, suite: Suite, state: State, gone: Collection[str] = ()) -> str:
+    """Fresh YAML, with the state that will tell edits from it. The ids in `gone` count as deleted."""
     root = split_blocks(text, "The checks")
     pieces = fresh_pieces(root)
-    stamps = {id_: Stamp.of(block) for id_, block in pieces.items()}
+    stamps = dict.fromkeys(gone, Stamp(UNKNOWN)) | {id_: Stamp.of(block) for id_, block in pieces.items()}
     state = state.model_copy(update={"metrics": metric_notes(suite, pieces)})
     return with_state(text, state, stamps | {HEADER: Stamp(comment_digest(_header(root)))}, "\n")
 

@@ -13,6 +13,7 @@ Routes: TypeAlias = Mapping[str, str]  # each one's name, and the mildest level 
 # After this long, a run that took alerts and never reported back counts as dead.
 CLAIM = timedelta(minutes=5)
 MOST_LINES = 25
+CATALOG = "(catalog)"  # the route of results that wait to be published
 
 
 class News(NamedTuple):
@@ -38,6 +39,12 @@ def enqueue(connection: sa.Connection, run: int, title: str, news: Sequence[News
             )
 
 
+def enqueue_results(connection: sa.Connection, run: int, publication: str) -> None:
+    connection.execute(
+        alerts.insert().values(run_id=run, route=CATALOG, level="results", text=publication, attempts=0)
+    )
+
+
 def claim(store: Store) -> dict[str, list[Any]]:
     """By route, the alerts that are this run's to send. Runs at the same time take different ones."""
     waiting = alerts.c.sent_at.is_(None) & (
@@ -53,6 +60,8 @@ def claim(store: Store) -> dict[str, list[Any]]:
 
 def settle(store: Store, claimed: Sequence[Any], sent: bool) -> None:
     own = alerts.update().where(alerts.c.id == sa.bindparam("own"))
+    # The store has the results already.
+    own = own.values(text="") if sent and claimed[0].route == CATALOG else own
     with store.writing() as connection:
         connection.execute(
             own.values(claimed_at=None, sent_at=now() if sent else None), [{"own": row.id} for row in claimed]

@@ -11,7 +11,7 @@ from sodagen.monitoring.results import Report, in_brief
 from sodagen.monitoring.store import tables
 from sodagen.monitoring.store.database import Store
 from sodagen.monitoring.store.incidents import follow_up
-from sodagen.monitoring.store.outbox import News, Routes, enqueue, now
+from sodagen.monitoring.store.outbox import News, Routes, enqueue, enqueue_results, now
 
 runs = tables.runs
 KEPT = (
@@ -28,7 +28,9 @@ KEPT = (
 )
 
 
-def record_checks(store: Store, report: Report, routes: Routes, accepted: Collection[str] = ()) -> None:
+def record_checks(
+    store: Store, report: Report, routes: Routes, accepted: Collection[str] = (), publication: str = ""
+) -> None:
     with store.writing() as connection:
         facts = {"outcome": report.outcome, "row_count": report.rows, "fingerprint": report.fingerprint}
         run, before = _new_version(connection, _identity(report), facts)
@@ -54,6 +56,8 @@ def record_checks(store: Store, report: Report, routes: Routes, accepted: Collec
         if warnings and report.accept_command:
             news.append(News("warn", f"If this was fine: {report.accept_command}"))
         enqueue(connection, run, report.title, news, routes)
+        if publication:
+            enqueue_results(connection, run, publication)
 
 
 def record_comparison(store: Store, comparison: Comparison, source: str, routes: Routes) -> None:

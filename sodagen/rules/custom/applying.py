@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import RULE_TOPIC, Family, Origin, Proposal, column_prefix
+from sodagen.checks.check import DECLARED, RULE_TOPIC, Family, Origin, Proposal, column_prefix
 from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.profile import Profile
 from sodagen.rules.custom.across import reference_checks, total_checks
+from sodagen.rules.custom.declared import declared_checks
 from sodagen.rules.custom.rules import Interpreter, rule_checks, topic_of
 from sodagen.rules.custom.thresholds import template_checks, threshold_checks
 from sodagen.settings.loading import columns_meant
@@ -36,7 +37,7 @@ def under_house_rules(
     }
     fitted = [
         check
-        for check in (*reference_checks(source, plan), *proposed)
+        for check in (*declared_checks(source, profile), *reference_checks(source, plan), *proposed)
         if settings.wants(check.family)
         and (check.topic, frozenset(check.columns)) not in replaced
         and allowed.issuperset(check.columns[:1])
@@ -79,6 +80,8 @@ def is_withdrawn(id_: str, settings: Settings) -> bool:
     topic = id_.rpartition("__")[2]
     if topic.startswith(RULE_TOPIC):
         return not any(topic_of(rule.rule) in id_ for rule in settings.rules)
+    if topic.startswith(DECLARED):
+        return bool(settings.dbt_manifest) and not settings.no_catalog
     if topic.startswith(("in_", "orphans_")):
         return not any(id_.startswith(column_prefix(one.columns[0])) for one in settings.references)
     return topic.startswith(("set_", "template_", "agrees_"))

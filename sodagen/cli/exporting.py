@@ -1,0 +1,87 @@
+"""`dbt` and `odcs`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from sodagen.cli.common import TABLE_HELP, deliver
+from sodagen.cli.options import GENERATING, with_settings
+from sodagen.cli.writing import Diff, Stale
+from sodagen.common.progress import remark
+from sodagen.errors import InputError, SodagenError
+
+if TYPE_CHECKING:
+    from sodagen.generating.exporting import Exported
+
+Afresh = Annotated[
+    bool,
+    typer.Option(
+        "--force", help="Fit all of sodagen's checks afresh, even those that you edited or deleted."
+    ),
+]
+
+
+@with_settings(*GENERATING)
+def dbt(
+    tables: Annotated[
+        list[str], typer.Argument(metavar="TABLE...", help="Models, source.table, tag:NAME, or tables.")
+    ],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FOLDER", help="The dbt project.")],
+    force: Afresh = False,
+    diff: Diff = False,
+    check: Stale = False,
+    **options: Any,
+) -> None:
+    """Write the checks as tests into a dbt project."""
+    from sodagen.formats.exports.dbt import DbtTests
+    from sodagen.generating.exporting import export
+    from sodagen.generating.many import expand, keys_among
+
+    options["dbt_project"] = output
+    names, codes = expand(tables, options), []
+    keys = list(keys_among(names, options))
+    # One by one, as they may share a file.
+    for name in names:
+        try:
+            if len(names) > 1:
+                remark(f"{name}:")
+            codes.append(_finish(export(name, DbtTests, options, None, force, keys), diff, check))
+        except SodagenError as error:
+            remark(f"Error: {error}")
+            codes.append(error.exit_code)
+    raise typer.Exit(max(codes))
+
+
+@with_settings(*GENERATING)
+def odcs(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help=TABLE_HELP)],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write to this file, and keep what is there."),
+    ] = None,
+    force: Afresh = False,
+    diff: Diff = False,
+    check: Stale = False,
+    **options: Any,
+) -> None:
+    """Write a contract in the Open Data Contract Standard."""
+    from sodagen.api import odcs as contract
+
+    if (diff or check) and not output:
+        raise InputError("--diff and --check compare with a file. Give -o.")
+    found = contract(table, output, force, **options)
+    if output:
+        raise typer.Exit(_finish(found, diff, check))
+    deliver(found.yaml)
+
+
+def _finish(found: "Exported", diff: bool, check: bool) -> int:
+    deliver(found.diff if diff else "")
+    if not (diff or check):
+        found.save()
+    remark(
+        f"{next(iter(found.texts))}: "
+        f"{found.changes}{' (not written)' * bool((diff or check) and found.changes)}."
+    )
+    return int(check and bool(found.changes))

@@ -1,0 +1,137 @@
+"""The `#:` comments by which sodagen knows its own entries in an export. docs/dbt.md describes them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import yaml
+
+from sodagen.checks.check import Band, Check
+from sodagen.errors import InputError
+from sodagen.formats import notation
+from sodagen.formats.editing import comment_digest
+from sodagen.formats.exports.document import Document, Place, indent_of
+from sodagen.formats.soda_text import comment
+from sodagen.formats.state import State, digest
+from sodagen.table import Table
+
+NOTED = re.compile(
+    r"(?P<head> *- .*?) +#: (?P<key>\w+)\.(?P<id>\w+)"
+    r"(?: (?P<stamp>\w+)(?:-(?P<comment>\w+))?(?: (?P<check>.*?))?)?\s*"
+)
+CHECK = re.compile(r"(?:warn=([-\d.]*)~([-\d.]*) )?(?:fail=([-\d.]*)~([-\d.]*) )?(.+)")
+STATE = re.compile(r" *#:(\w+): (.*?)\s*")
+
+
+@dataclass(frozen=True)
+class Item:
+    """What sodagen writes as one: an entry of a list, or one for each severity."""
+
+    id: str
+    name: str
+    place: Place
+    lines: tuple[str, ...]
+    evidence: str = ""
+    check: str = ""  # its limits and metric, for the note
+
+    @property
+    def stamp(self) -> str:
+        return _stamp(self.lines, self.check)
+
+    def noted(self, key: str) -> Iterator[str]:
+        yield from (above := list(comment(self.evidence)))
+        first, *rest = self.lines
+        stamps = f"{self.stamp}-{comment_digest(above)}".rstrip("-")
+        yield f"{first}  #: {key}.{self.id} {stamps} {self.check}".rstrip()
+        yield from (f"{line}  #: {key}.{self.id}" if line.startswith("- ") else line for line in rest)
+
+
+def check_note(check: Check, table: Table) -> str:
+    bands = ((level, band) for level, band in (("warn", check.warn), ("fail", check.fail)) if band)
+    limits = (f"{level}={'~'.join(end or '' for end in band.printed_ends)} " for level, band in bands)
+    return "".join(limits) + notation.write(check.metric, table)
+
+
+@dataclass(frozen=True)
+class Written:
+    """An item, as the file has it now."""
+
+    id: str
+    numbers: tuple[int, ...]  # of its lines, with those of its evidence
+    indent: int
+    lines: tuple[str, ...]  # without their notes
+    stamp: str
+    check: str
+
+    @property
+    def is_untouched(self) -> bool:
+        return self.stamp == _stamp(self.lines, self.check)
+
+    @property
+    def description(self) -> str:
+        values = (event.value for event in _events(self.lines) if isinstance(event, yaml.ScalarEvent))
+        return next((value for key, value in pairwise(values) if key == "description"), self.id)
+
+    def as_check(self, table: Table, name: str) -> Check | None:
+        if not (found := CHECK.fullmatch(self.check)) or not (metric := notation.read(found[5], table)):
+            return None
+        warn, fail = (
+            Band(*(float(end) if end else None for end in ends)) if any(ends) else None
+            for ends in (found.group(1, 2), found.group(3, 4))
+        )
+        return Check(id=self.id, metric=metric, name=name, warn=warn, fail=fail)
+
+
+def written_in(document: Document, key: str) -> dict[str, Written]:
+    """By id. A copy of an item counts as a part of it, and so as an edit."""
+    notes: dict[str, list[tuple[int, re.Match[str]]]] = {}
+    for number, line in enumerate(document.lines):
+        if "#:" in line and (note := NOTED.fullmatch(line)) and note["key"] == key:
+            notes.setdefault(note["id"], []).append((number, note))
+    return {id_: _written(document, id_, own) for id_, own in notes.items()}
+
+
+def _written(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[str]]]) -> Written:
+    start, first = notes[0]
+    count = int(own[5:]) if (own := first["comment"] or "")[5:].isdigit() else 0
+    has_evidence = comment_digest(document.lines[max(0, start - count) : start]) == own
+    numbers, lines = list(range(start - count * has_evidence, start)), list[str]()
+    for number, note in notes:
+        end = document.end_of(number, indent := indent_of(note["head"]))
+        numbers += range(number, end)
+        lines += [line[indent:].rstrip("\r\n") for line in (note["head"], *document.lines[number + 1 : end])]
+    indent = indent_of(first["head"])
+    return Written(id_, tuple(numbers), indent, tuple(lines), first["stamp"] or "", first["check"] or "")
+
+
+def _events(lines: Sequence[str]) -> list[yaml.Event]:
+    """Not values, as an alias stands for text outside the item."""
+    try:
+        return list(yaml.parse("\n".join(lines), yaml.CBaseLoader))
+    except yaml.YAMLError:
+        return []
+
+
+def _stamp(lines: Sequence[str], check: str) -> str:
+    """Of what it says, whatever its layout. A comment inside it is an edit too."""
+    said = [
+        (type(one).__name__, getattr(one, "anchor", ""), getattr(one, "value", "")) for one in _events(lines)
+    ]
+    return digest(repr((said, "".join(lines).count("#"), check)))
+
+
+def state_lines(document: Document) -> dict[str, dict[int, str]]:
+    """For each table of the file, by line number."""
+    found: dict[str, dict[int, str]] = {}
+    for number, line in enumerate(document.lines):
+        if own := STATE.fullmatch(line):
+            found.setdefault(own[1], {})[number] = own[2]
+    return found
+
+
+def state_in(document: Document, key: str) -> State | None:
+    lines = state_lines(document).get(key, {}).values()
+    if not (state := State.read("\n".join(f"#: {line}" for line in lines), document.name)) and lines:
+        raise InputError(f"The `#:{key}:` lines in {document.name} are damaged. Restore them from git.")
+    return state

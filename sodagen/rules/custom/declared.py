@@ -1,0 +1,82 @@
+"""The tests that a dbt project declares, as checks with the same severity."""
+
+from collections.abc import Iterator
+
+from sodagen.catalogs.entry import DeclaredTest
+from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
+from sodagen.checks.measures import Orphaned
+from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Value
+from sodagen.checks.outside import Orphans
+from sodagen.checks.periods import as_text
+from sodagen.common.progress import remark
+from sodagen.errors import InputError
+from sodagen.profiling.profile import ColumnProfile, Profile
+from sodagen.sources.base import Source
+from sodagen.table import NUMBERS, Type
+
+BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+
+
+def declared_checks(source: Source, profile: Profile) -> Iterator[Proposal]:
+    # Of two tests with one id the later stays, and that must be the stricter.
+    for test in sorted(profile.tests, key=lambda test: test.fail_above is not None):
+        # The rows without a business date are in no period, and have a check of their own.
+        is_date = test.kind == "not_null" and test.column in (c.name for c in profile.plan.date_columns)
+        for column in profile.named([] if is_date else [test.column]):
+            try:
+                topic, family, title, metric = _meaning(test, column, source)
+            except InputError as error:
+                remark(f"dbt's {test.kind} test of {test.column} gets no check. {error}")
+                continue
+            bands = (None if most is None else Band(high=most) for most in (test.warn_above, test.fail_above))
+            yield Proposal.of(
+                DECLARED + topic,
+                (column.name,),
+                family,
+                title,
+                metric,
+                Fixed(*bands),
+                origin=Origin.PERSON,
+                what="Declared in dbt.",
+            )
+
+
+def _meaning(test: DeclaredTest, profile: ColumnProfile, source: Source) -> tuple[str, Family, Title, Metric]:
+    column = profile.column
+    if test.kind == "not_null":
+        return "filled", Family.COMPLETENESS, Title("{0} is always filled in"), Missing(column)
+    if test.kind == "unique":
+        return "unique", Family.UNIQUENESS, Title("{0} is unique"), Duplicates((column,))
+    if test.kind == "accepted_values":
+        return "values", Family.VALIDITY, Title("{0} is one of the known values"), _among(test, profile)
+    other = source.other(test.other_table)
+    key = other.column(test.other_column)
+    title = Title("{all} is always in {detail}", detail=f"{other.name}.{key.name}")
+    return (
+        f"in_{other.name}",
+        Family.CONSISTENCY,
+        title,
+        Orphans(Orphaned((column,), other.reduced_to((key,)))),
+    )
+
+
+def _among(test: DeclaredTest, profile: ColumnProfile) -> Invalid:
+    column = profile.column
+    if profile.personal:
+        raise InputError("The column is personal. If its values may be shown, name it in public_columns.")
+    if not test.values:
+        raise InputError("It has no values.")
+    if column.type not in (*NUMBERS, Type.BOOLEAN):
+        return Invalid(as_text(column), tuple(sorted(set(test.values))))
+    try:
+        values: set[Value] = {
+            BOOLEANS[text.lower()]
+            if column.type is Type.BOOLEAN
+            else int(text)
+            if text.lstrip("-").isdigit()
+            else float(text)
+            for text in test.values
+        }
+    except (KeyError, ValueError):
+        raise InputError("Its values are not of the column's type.") from None
+    return Invalid(column, tuple(sorted(values)))

@@ -1,0 +1,102 @@
+"""The connection that a dbt project has in `profiles.yml`, as our settings."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from sodagen.common.yaml_text import read_mapping
+from sodagen.errors import InputError, did_you_mean
+
+WAY_OUT = "Correct it, or give --source."
+# For each adapter: the keys of the host, those of the URL's path, and our options with their keys.
+ADAPTERS: Mapping[str, tuple[str, tuple[str, ...], Mapping[str, str]]] = {
+    "postgres": (
+        "host",
+        ("database",),
+        {key: key for key in ("sslmode", "sslrootcert", "sslcert", "sslkey")},
+    ),
+    "mysql": ("server", ("schema",), {}),
+    "mariadb": ("server", ("schema",), {}),
+    "clickhouse": ("host", ("schema",), {"verify": "verify"}),
+    "trino": ("host", ("database", "schema"), {"http_scheme": "http_scheme", "verify": "cert"}),
+    "bigquery": ("database", ("schema",), {"location": "location", "billing_project": "execution_project"}),
+    "snowflake": (
+        "account",
+        ("database", "schema"),
+        {key: key for key in ("warehouse", "role", "authenticator")}
+        | {"private_key_file": "private_key_path"},
+    ),
+}
+SYNONYMS = {
+    **dict.fromkeys(("dbname", "catalog", "project"), "database"),
+    **dict.fromkeys(("pass", "private_key_passphrase"), "password"),
+    **{"dataset": "schema", "username": "user", "jwt_token": "token"},
+}
+
+
+def project_settings(project: Path) -> dict[str, Any]:
+    if not (path := project / "dbt_project.yml").is_file():
+        raise InputError(f"{project} has no dbt_project.yml. Name the folder of a dbt project.")
+    return read_mapping(path)
+
+
+def connection_of(project: Path, target: str | None) -> dict[str, Any]:
+    """Empty if there is no `profiles.yml`."""
+    name = project_settings(project).get("profile")
+    folders = [Path(own)] if (own := os.environ.get("DBT_PROFILES_DIR")) else [project, Path.home() / ".dbt"]
+    if not (path := next((p for folder in folders if (p := folder / "profiles.yml").is_file()), None)):
+        return {}
+    try:
+        profile = read_mapping(path)[_rendered(name, path)]
+        target = target or os.environ.get("DBT_TARGET") or _rendered(profile.get("target", "default"), path)
+        if target not in profile["outputs"]:
+            raise InputError(
+                f"{path} has no target {target}.{did_you_mean(target, profile['outputs'])} {WAY_OUT}"
+            )
+        stated = profile["outputs"][target].items()
+        output = {SYNONYMS.get(k, k): _rendered(v, path) for k, v in stated if isinstance(v, str | int)}
+        secrets = {key: output[key] for key in ("password", "token") if output.get(key)}
+        return {"source": _url(output), "source_folder": project, **secrets}
+    except (KeyError, TypeError, AttributeError) as error:
+        lacks = error.args[0] if isinstance(error, KeyError) else "the form of a dbt profile"
+        raise InputError(f"{path} lacks {lacks}. {WAY_OUT}") from None
+
+
+def _url(output: Mapping[str, str]) -> str:
+    if (adapter := output["type"]) == "duckdb":
+        path = output.get("path", ":memory:")
+        return "" if path == ":memory:" else f"duckdb:///{quote(path)}"
+    if adapter not in ADAPTERS:
+        raise InputError(f"sodagen cannot take a connection of type {adapter} from dbt. Give --source.")
+    # Other credentials than the profile's may see other rows.
+    if adapter == "bigquery" and (output.get("method") != "oauth" or "impersonate_service_account" in output):
+        raise InputError(
+            "Of BigQuery's profiles, only plain `method: oauth` can be used. "
+            "Set GOOGLE_APPLICATION_CREDENTIALS, and give --source bigquery://project/dataset."
+        )
+    host, levels, options = ADAPTERS[adapter]
+    scheme = adapter + "s" * (adapter == "clickhouse" and output.get("secure", "").lower() == "true")
+    user = f"{quote(output['user'], safe='')}@" if "user" in output else ""
+    port = f":{output['port']}" if "port" in output else ""
+    path = "/".join(quote(output[level], safe="") for level in levels)
+    query = urlencode({ours: output[key] for ours, key in options.items() if output.get(key)})
+    return f"{scheme}://{user}{output[host]}{port}/{path}?{query}".rstrip("?")
+
+
+def _rendered(value: object, path: Path) -> str:
+    from jinja2 import StrictUndefined, TemplateError
+    from jinja2.sandbox import SandboxedEnvironment
+
+    def env_var(name: str, default: object = None) -> object:
+        if (found := os.environ.get(name, default)) is None:
+            raise InputError(f"{path} needs the variable {name}. Set it, or give --source.")
+        return found
+
+    jinja = SandboxedEnvironment(undefined=StrictUndefined)
+    jinja.filters |= dict.fromkeys(("as_text", "as_number", "as_bool", "as_native"), str)
+    try:
+        return jinja.from_string(str(value)).render(env_var=env_var)
+    except TemplateError:  # its message may quote a password
+        raise InputError(f"{path} has a template that is more than env_var(). Give --source.") from None
