@@ -31,7 +31,7 @@ def mariadb_server():
         subprocess.run(["mariadb-install-db", *common, "--skip-test-db"], check=True, capture_output=True)
         script = [
             f"CREATE USER tester@'127.0.0.1' IDENTIFIED BY '{PASSWORD}';",
-            "GRANT ALL ON *.* TO tester@'127.0.0.1';",
+            "GRANT ALL ON *.* TO tester@'127.0.0.1' WITH GRANT OPTION;",
         ]
         Path(folder, "init.sql").write_text("\n".join(script))
         options = (

@@ -4,9 +4,10 @@ import json
 from urllib.parse import unquote
 
 import duckdb
+import polars as pl
 import pytest
 from fake_models import ollama
-from tables import around, daily, find, one_of
+from tables import around, changed, daily, find, one_of
 
 import sodagen
 from sodagen.catalogs.markup import plain_text
@@ -194,3 +195,28 @@ def test_a_dbt_source_has_its_own_meta_and_unattached_tests(source, tmp_path):
 def test_markup():
     assert plain_text("## Net_amount\n**In** [euros](http://x), `a < b`") == "Net_amount. In euros, a < b"
     assert plain_text("<p></p>") == ""
+
+
+def test_dbts_tests_of_the_date_two_on_a_column_and_a_tagged_field(tmp_path):
+    def tested(kind, column, **config):
+        return {
+            "attached_node": "m",
+            "column_name": column,
+            "test_metadata": {"name": kind},
+            "config": config,
+        }
+
+    model = {"resource_type": "model", "name": "data", "columns": {"info.tier": {"tags": ["pii"]}}}
+    tests = [
+        tested("not_null", "day"),
+        tested("not_null", "amt"),
+        tested("not_null", "amt", error_if=">1000"),
+    ]
+    (path := tmp_path / "manifest.json").write_text(
+        json.dumps({"nodes": {"m": model, **dict(enumerate(tests))}})
+    )
+    frame = daily(30, 60, amt=around(50, 5), info=one_of({"tier": "gold"}, {"tier": "tin"}))
+    frame = changed(frame, "day", None, pl.int_range(pl.len()) % 200 == 0)
+    generated = sodagen.suite(frame, dbt_manifest=path, no_llm=True)
+    limits = {(c.columns[0], c.fail.high) for c in generated.checks if c.topic.startswith("declared")}
+    assert limits == {("day", 0), ("amt", 0), ("amt", 1000)} and "gold" not in generated.yaml

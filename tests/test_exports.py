@@ -43,6 +43,10 @@ LAYOUTS = {
         "models:\n    -   name: sales\n        meta: {pii: "
         "true}\n        data_tests:\n        columns:\n            -   name: shop"
     ),
+    "quoted": (
+        "models:\n  - name: sales\n    meta: {pii: true}\n    columns:\n      - name: "
+        "shop\n        description: 'Its name,\n    as billed'\n"
+    ),
     "shared": (
         "models:\n  - name: other\n    columns: &all\n      - name: shop\n  - name: sales\n    meta: "
         "{pii: true}\n    columns: *all\n"
@@ -104,7 +108,7 @@ def test_no_test_is_repeated():
     Dbt({"models/props.yml": THEIRS})
     text = as_dbt().yaml
     assert "id__filled" in text and "column_name: id" in text
-    assert not re.search("id__unique|amount__filled|amount__range|amount__floor", text)
+    assert not re.search("id__unique|amount__filled", text)
 
 
 def test_newer_data_makes_no_diff_and_a_new_column_does(export):
@@ -209,6 +213,8 @@ def test_a_contract_by_hand_gets_only_what_it_lacks():
         ({}, "no model, seed or source called sales"),
         ({"models/a.yml": "models: [{name: sales}]"}, "on a line of its own"),
         ({"models/a.yml": "models:\n  - name: sales\n   x: ["}, "line 3, is not valid YAML"),
+        ({"models/a.yml": "models:\n  - name: sales\n    columns: [id]"}, "not as dbt needs them"),
+        ({"models/a.yml": "models:\n  - name: sales\nanchors:\n  - a"}, "Move `anchors`"),
         ({"models/a.yml": "models: [sales]"}, "not as dbt needs them"),
         ({"models/a.yml": "models:\n  - name: sales\n#:sales: wrote"}, "damaged"),
     ],
@@ -257,3 +263,26 @@ def test_what_a_contract_cannot_say_is_listed():
 def test_other_periods_are_fitted_afresh(export):
     (whole := export(date_column="none")).save()
     assert "#: sales.copy" not in whole.yaml and whole.changes.removed and not export().diff
+
+
+def test_a_check_without_its_note_is_not_written_twice(export):
+    export.path.write_text(re.sub(r"  #: sales\.(amount__mean|period_rows).*", "", export.path.read_text()))
+    assert len(re.findall(r"(id: |name: sales__)amount__mean\b", export(force=True).yaml)) == 1
+
+
+def test_any_name_and_namesakes_keep_their_own_checks():
+    source = (
+        "sources:\n  - name: raw\n    tables:\n      - name: sales\nmodels:\n  - name: "
+        "raw_sales\n  - name: заказы\n"
+    )
+    Dbt({"models/a.yml": source})
+    for name in ("sales", "raw_sales", "заказы"):
+        (exported := as_dbt(dataset=name)).save()
+        assert exported.changes.added and not exported.changes.refitted and not exported.changes.held
+    assert as_odcs(dataset="заказы").changes
+
+
+def test_a_missing_classification_is_out_of_date():
+    (exported := as_odcs(personal_columns="owner")).save()
+    write({"sales.yml": re.sub(" *classification: personal\n", "", exported.yaml)})
+    assert as_odcs().changes

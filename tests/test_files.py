@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, datetime
 
 import pandas as pd
 import polars as pl
@@ -178,6 +178,11 @@ def test_what_is_no_table():
         ("city,note,,,\na,b,c,d,e\nf,g,h,i,j\n", {"header_row": 1}, {"city": ["a", "f"]}),
         ("a,b\n0x1F,12E3\n0x20,14E1\n", {}, {"a": ["0x1F", "0x20"], "b": ["12E3", "14E1"]}),
         ('a,b\n"12,345,678,901,234,567,890",1\n', {}, {"a": ["12,345,678,901,234,567,890"]}),
+        (
+            "paid_at,b\n45719.25,1\n45719.5000001,1\n",
+            {},
+            {"paid_at": [datetime(2025, 3, 3, 6), datetime(2025, 3, 3, 12)]},
+        ),
         ("day_revenue,b\n41000,1\n52000,1\n", {}, {"day_revenue": [41000, 52000]}),
         (
             "a,b\n1.10,F\n3,F\n",
@@ -214,3 +219,8 @@ def test_a_file_without_a_header_is_refused_and_padded_names_are_told_apart(tmp_
         read(path)
     pl.DataFrame({"a": [1], "a ": [2]}).write_excel(tmp_path / "a.xlsx")
     assert read(tmp_path / "a.xlsx").row(0, named=True) == {"a": 1, "a_1": 2}
+
+
+def test_ids_that_pandas_wrote_with_a_point_are_whole_numbers(tmp_path):
+    (path := tmp_path / "a.csv").write_text("user_id,price,n\n7.0,2.0,1.0\n,3.0,2.0\n")
+    assert read(path, column_types={"n": "bigint"}).dtypes == [pl.Int64, pl.Float64, pl.Int64]

@@ -176,7 +176,7 @@ def test_a_field_of_json_lines_that_changes_type_fails_its_day_alone():
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.jsonl", b'{"a": 1}\n{"a": \n{"a": 3}\n', "one JSON object on each line"),
+        ("a.jsonl", b'{"a": 1}\n{"a": \n{"a": 3}\n', "at line 2: it must have one JSON object on each line"),
         ("a.json", b'[{"a": 1}, {"a": 2}]', "one JSON object on each line"),
         ("a.csv.gz", gzip.compress(b"a,b\n1,2\n")[:-9], "damaged"),
         ("a.gz", b"", r"Name it like data\.csv\.gz"),

@@ -1,5 +1,7 @@
 """What is particular to MySQL and MariaDB."""
 
+import re
+
 import polars as pl
 import pytest
 from tables import LAST, counter, daily, find, one_of
@@ -53,3 +55,11 @@ def test_mariadbs_metadata_index_and_read_only_session(mariadb, sales):
         sodagen.plan(mariadb.table, timezone="Asia/Baku", **mariadb.options)
     with pytest.raises(sodagen.InputError, match="Soda 4 cannot read MySQL"):
         sodagen.contract(mariadb.table, no_llm=True, **mariadb.options)
+
+
+def test_a_password_in_any_script(mariadb):
+    mariadb.load(daily(3, 9))
+    mariadb.execute("CREATE OR REPLACE USER ivan@'127.0.0.1' IDENTIFIED BY 'пароль'")
+    mariadb.execute("GRANT SELECT ON *.* TO ivan@'127.0.0.1'")
+    url = re.sub("//.*@", "//ivan@", mariadb.options["source"])
+    assert sodagen.plan(mariadb.table, source=url, password="пароль").periods

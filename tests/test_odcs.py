@@ -59,7 +59,7 @@ def test_a_whole_table_on_postgres_uses_the_standards_metrics(postgres):
     assert contract_outcomes("t.yml", **login) == (0, set())
     postgres.load(changed(frame, "kind", 7, pl.col("id") % 2 == 0))
     code, alarms = contract_outcomes("t.yml", **login)
-    assert code == 1 and ("kind is one of the known values", "fail") in alarms
+    assert code == 1 and {outcome for name, outcome in alarms if "kind" in name} == {"warn", "fail"}
 
 
 def test_periods_on_postgres(postgres, orders):

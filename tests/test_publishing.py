@@ -115,3 +115,16 @@ def test_openmetadatas_own_models_take_every_payload(catalog):
     Path("sent.json").write_text(json.dumps(sent))
     done = call(tool("openmetadata", "python"), "-c", VALIDATE)
     assert not done.returncode and len(set(done.stdout.split())) == 3, done.stderr
+
+
+def test_a_refused_table_holds_up_no_other_and_another_database_is_not_taken(catalog, postgres):
+    postgres.load(SALES, "sales")
+    sodagen.suite(postgres.table, no_llm=True, no_catalog=True, **postgres.options).save("dev.yml")
+    full, answer = f"s.prod.{postgres.table}", catalog.answer
+    catalog.answer = openmetadata({full: TABLE | {"fullyQualifiedName": full}})
+    (problem,) = sodagen.run("dev.yml", LAST, publish=True, **postgres.options).undelivered
+    assert "but the checks ran in postgres" in problem
+    catalog.answer = lambda request: (403, {}) if postgres.schema in str(request) else answer(request)
+    assert sodagen.run("t.yml", LAST, publish=True).undelivered and catalog.statuses("sodagen_loaded") == [
+        "Success"
+    ]

@@ -15,7 +15,7 @@ from sodagen.checks.check import DECLARED, Band, Fixed, Never, Origin, Proposal,
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Missing
-from sodagen.checks.outside import Opaque
+from sodagen.checks.outside import Opaque, Undated
 from sodagen.common.rounding import readable
 from sodagen.errors import InputError
 from sodagen.sources.base import RefusedQuery, Source
@@ -94,4 +94,9 @@ def with_stated(fitted: Sequence[Proposal], stated: Sequence[Proposal]) -> list[
         key = twins.get(check_id(check.columns, "unique"))
         if check.topic == "new_keys" and key and key.fail == check.warn and not check.tolerant:
             kept[check.id] = replace(check, warn=None, fail=key.fail)
-    return list(kept.values())
+    is_dated = any(isinstance(check.metric, Undated) and check.fail == Band(high=0) for check in fitted)
+    return [
+        c
+        for c in kept.values()
+        if not (is_dated and isinstance(c.metric, Undated) and c.topic.startswith(DECLARED))
+    ]

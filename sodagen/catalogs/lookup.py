@@ -38,6 +38,10 @@ def _merged(table: Table, entries: list[Entry]) -> Entry:
     columns = dict.fromkeys(exact, ColumnEntry(personal=any(entry.personal for entry in entries)))
     for entry in entries:
         for written, said in entry.columns.items():
+            # Fields are not known yet, so the tag of one hides its whole column.
+            is_field = said.personal and not respell((written,))
+            for name in respell((written.partition(".")[0],)) if is_field else ():
+                columns[name] = replace(columns[name], personal=True)
             for name in respell((written,)):
                 known = columns[name]
                 columns[name] = replace(

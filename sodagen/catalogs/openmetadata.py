@@ -24,6 +24,10 @@ LONGEST_REPLY = 32_000_000
 WAY_OUT = "Its PII tags are unknown, so nothing was written; --no-catalog goes on without it."
 
 
+class Refused(ServiceError):
+    """The catalog is up, but does not take this request."""
+
+
 def read(table: Table, settings: Settings) -> Entry | None:
     try:
         with connect(settings) as client, expecting_its_replies():
@@ -60,10 +64,11 @@ def version(settings: Settings) -> str:
 
 def ask(client: httpx.Client, path: str, method: str = "GET", body: Any = None, **parameters: Any) -> Any:
     """The JSON of the reply, or None if OpenMetadata has nothing to get there."""
+    kind = ServiceError
     try:
         response = client.request(method, path, params=parameters, json=body)
         if response.status_code in (401, 403):
-            raise ServiceError(
+            raise (Refused if response.status_code == 403 else ServiceError)(
                 f"The catalog refused access ({response.status_code}). Check SODAGEN_CATALOG_TOKEN."
             )
         if method == "GET" and response.status_code == 404 and response.json()["code"] == 404:
@@ -71,11 +76,12 @@ def ask(client: httpx.Client, path: str, method: str = "GET", body: Any = None, 
         return response.raise_for_status().json()
     except httpx.HTTPStatusError as error:
         cause = f"it answered {error.response.status_code}"
+        kind = Refused if error.response.is_client_error and error.response.status_code != 429 else kind
     except httpx.HTTPError as error:
         cause = str(error) or type(error).__name__
     except ValueError:
         cause = "its reply is not JSON"
-    raise ServiceError(
+    raise kind(
         f"Cannot {'read' if method == 'GET' else 'write to'} the catalog: {cause}. Check SODAGEN_CATALOG_URL."
     )
 
@@ -87,7 +93,7 @@ def _find(client: httpx.Client, table: Table) -> str | None:
     found = sorted(
         name for name in _namesakes(client, tail) if name.casefold().endswith(f".{tail.casefold()}")
     )
-    found = [name for name in found if f".{table.database}.{tail}" in name] or found
+    found = [name for name in found if f".{table.database}.{tail}".casefold() in name.casefold()] or found
     if len(found) > 1:
         raise InputError(
             f"The catalog has several such tables: {', '.join(found)}. Name one with --catalog-table."

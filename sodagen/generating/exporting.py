@@ -74,6 +74,7 @@ def export(
         named,
         load_settings(str(named), **{k: v for k, v in given.items() if k != "source" or isinstance(v, str)}),
     )
+    file.vet(table if isinstance(table, str) else "", named)
     merging = _Merging(file, force)
     kept = remembered([merging.before], written_in(file.document, file.key), given)
     kept.wrote = {} if force else kept.wrote
@@ -87,6 +88,7 @@ def export(
         lines = (
             *suite.remarks(),
             *values_shown([], replace(suite, checks=tuple(merging.checks))),
+            *[f"Left to the tests that you have: {'; '.join(merging.repeats)}."] * bool(merging.repeats),
             *(f"Not in {file.title}: {name}. {why}." for name, why in left_out.items()),
             *(changes.remarks() if merging.before else ()),
             *(() if changes.held else suite.alerts("edit them")),
@@ -117,15 +119,16 @@ class _Merging:
         self.file, self.force, self.document = file, force, file.document
         self.before, self.written = state_in(file.document, file.key), written_in(file.document, file.key)
         self.ours = {id_: one for id_, one in self.written.items() if force or one.is_untouched}
+        self.repeats: list[str] = []
         self.changes, self.left_out, self.checks = Changes(), dict[str, str](), list[Proposal]()
 
     def text(self, source: Source, suite: Suite, state: State) -> str:
         file, changes, table = self.file, self.changes, suite.plan.scope.table
-        self.left_out = file.gaps(suite)
+        self.left_out, self.repeats = file.gaps(suite), [c.name for c in suite.checks if file.repeats(c)]
         suite = replace(
             suite, checks=tuple(c for c in suite.checks if not file.repeats(c) and self._item(c, suite))
         )
-        gone = (state.wrote.keys() | self.written.keys()) - self.ours.keys()
+        gone = (state.wrote.keys() | self.written.keys() | file.ids_taken()) - self.ours.keys()
         names = {id_: file.as_read(one.description) for id_, one in self.ours.items()}
         olds = {id_: check for id_, one in self.ours.items() if (check := one.as_check(table, names[id_]))}
         checks: list[Proposal] | None = [check for check in suite.checks if check.id not in gone]
@@ -157,6 +160,8 @@ class _Merging:
         for item in items:
             self._put(item)
         changes.added += [f"the column {name}" for name in sorted(fresh) if self.before and not self.force]
+        if self.document.is_changed and not (changes.added or changes.refitted or changes.removed):
+            changes.refitted.append("the columns' properties")
         ids = (
             state.wrote.keys() | self.written.keys() | {one.id for one in items} | set(map(type_id, types))
         ) - removed
@@ -203,10 +208,10 @@ class _Merging:
 
     def _verified(self, text: str, items: Iterable[Item]) -> str:
         """YAML has many layouts, and none that we have not foreseen may cost a person their file."""
-        written = written_in(
-            Document(text, f"What merging would make of {self.document.name}"), self.file.key
-        )
-        if any(item.id not in written or not written[item.id].is_untouched for item in items):
+        later = Document(text, f"What merging would make of {self.document.name}")
+        written = written_in(later, self.file.key)
+        is_whole = all(item.id in written and written[item.id].is_untouched for item in items)
+        if not (is_whole and self.document.is_kept_in(later)):
             raise InputError(
                 f"{self.document.name} is left as it is, as its layout cannot be merged. "
                 "Indent it in the usual way."

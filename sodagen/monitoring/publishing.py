@@ -9,7 +9,7 @@ from urllib.parse import quote
 import httpx
 from pydantic import BaseModel
 
-from sodagen.catalogs.openmetadata import ask, connect, expecting_its_replies, reserved, table_in
+from sodagen.catalogs.openmetadata import Refused, ask, connect, expecting_its_replies, reserved, table_in
 from sodagen.checks.grains import HourStart
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.common.text import as_plain_text
@@ -108,9 +108,16 @@ class Publisher:
             )
         if not (table := self._tables[key]):
             raise InputError(f"{name} is not in the catalog. Set catalog_table to its full name there.")
+        # A development database has the same schemas and tables.
+        own = table["fullyQualifiedName"].replace('"', "").casefold()
+        if database and not publication.full_name and f".{database}.".casefold() not in own:
+            raise InputError(
+                f"The catalog has {table['fullyQualifiedName']}, but the checks ran in {database}. "
+                "If that is the same table, set catalog_table to its full name."
+            )
         # A link cannot hold these marks, so such a column's checks go on the table.
         linkable = (one["name"] for one in table["columns"] if not re.search(r"[<>|]|::|^:|:$", one["name"]))
-        columns = {own.casefold(): own for own in linkable}
+        columns = {one.casefold(): one for one in linkable}
         for case in publication.cases:
             column = columns.get(reserved(case.column or "").casefold())
             link = f"<#E::table::{table['fullyQualifiedName']}{f'::columns::{column}' if column else ''}>"
@@ -145,7 +152,7 @@ def publish(publications: list[Publication], settings: Settings) -> Iterator[str
             try:
                 if not down:
                     publisher.publish(publication)
-            except InputError as error:
+            except (InputError, Refused) as error:
                 yield str(error)
                 continue
             except ServiceError as error:

@@ -76,13 +76,17 @@ def _url(output: Mapping[str, str]) -> str:
             "Of BigQuery's profiles, only plain `method: oauth` can be used. "
             "Set GOOGLE_APPLICATION_CREDENTIALS, and give --source bigquery://project/dataset."
         )
+    if adapter == "postgres" and output.get("role"):
+        raise InputError(
+            "sodagen cannot take on the `role` in dbt's profile. Give --source, with a user who may read."
+        )
     host, levels, options = ADAPTERS[adapter]
     scheme = adapter + "s" * (adapter == "clickhouse" and output.get("secure", "").lower() == "true")
     user = f"{quote(output['user'], safe='')}@" if "user" in output else ""
-    port = f":{output['port']}" if "port" in output else ""
+    port = f":{output['port']}" if "port" in output and output.get("driver") != "native" else ""
     path = "/".join(quote(output[level], safe="") for level in levels)
     query = urlencode({ours: output[key] for ours, key in options.items() if output.get(key)})
-    return f"{scheme}://{user}{output[host]}{port}/{path}?{query}".rstrip("?")
+    return f"{scheme}://{user}{quote(output[host], safe='')}{port}/{path}?{query}".rstrip("?")
 
 
 def _rendered(value: object, path: Path) -> str:
@@ -98,5 +102,5 @@ def _rendered(value: object, path: Path) -> str:
     jinja.filters |= dict.fromkeys(("as_text", "as_number", "as_bool", "as_native"), str)
     try:
         return jinja.from_string(str(value)).render(env_var=env_var)
-    except TemplateError:  # its message may quote a password
+    except (TemplateError, ArithmeticError, ValueError):  # its message may quote a password
         raise InputError(f"{path} has a template that is more than env_var(). Give --source.") from None

@@ -6,6 +6,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, ClassVar
 
+import certifi
 import pymysql
 from sqlglot import exp
 
@@ -147,12 +148,17 @@ class MySQLSource(Source):
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
         address = parse_url(url, settings, "mysql://user@host:3306/database")
+        if unknown := sorted(address.options.keys() - {"verify"}):
+            raise InputError(f"The source's URL has {unknown[0]}, but takes only verify.")
         verify = address.verify if "verify" in address.options else None
+        # Without a file of authorities, the driver does not check the host's name.
+        verify = certifi.where() if verify is True else verify
         self._arguments: dict[str, Any] = {
             "host": address.host,
             "port": address.port or 3306,
             "user": address.user,
-            "password": address.password,
+            # The driver sends text as Latin-1, and the server expects UTF-8.
+            "password": address.password.encode().decode("latin-1"),
             "database": next(iter(address.path), None),
             "charset": "utf8mb4",
             "connect_timeout": 10,

@@ -160,6 +160,8 @@ class SnowflakeSource(Source):
         try:
             self._connection = connector.connect(**self._with_session(self.settings.query_seconds))
         except (OSError, ValueError, TypeError):
+            if "private_key_file" not in self._arguments:
+                raise bad_url(EXAMPLE) from None
             raise InputError(
                 "Cannot read the key in private_key_file. If it is encrypted, "
                 "put its passphrase in SODAGEN_PASSWORD."

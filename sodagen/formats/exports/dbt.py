@@ -19,7 +19,7 @@ from sodagen.checks.periods import Scope
 from sodagen.errors import InputError
 from sodagen.formats.exports.document import Named, Place, indented
 from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item
+from sodagen.formats.exports.notes import Item, key_for
 from sodagen.formats.identity import SCHEMA_ID
 from sodagen.formats.soda_text import (
     CLOCK,
@@ -38,7 +38,7 @@ from sodagen.settings.dbt_manifest import OUR_TAG
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Part, Raw, with_tables
-from sodagen.table import NUMBERS, Table, dataset_name
+from sodagen.table import NUMBERS, Table
 
 START, CHECK_DATE, BRACE = "${start}", "${check_date}", "{{ '{' }}"
 TYPED_ALIKE = ("duckdb", "postgres")  # on which dbt and Soda spell types in the same way
@@ -63,14 +63,40 @@ class DbtTests(Export):
         self._project = Project(settings)
         self._relation_of = cache(self._project.relation_of)
         self._relation = relation = self._relation_of(table) or self._new_source(table)
-        self.key = dataset_name(str(relation)).lower()
+        self.key = key_for(f"source_{relation.source}_{relation.name}" if relation.source else relation.name)
         self.read(relation.file)
         within = (Named(relation.source), "tables") if relation.source else ()
         self._place: Place = (relation.kind, *within, Named(relation.name))
         self._entries = {
             unquoted(name).casefold(): name for name in self.document.names_in((*self._place, "columns"))
         }
-        self._theirs, self._made = set(self._tests_of_people()), set[str]()
+        try:
+            self._theirs, self._made = set(self._tests_of_people()), set[str]()
+        except (TypeError, AttributeError):
+            raise InputError(
+                f"The tests of {relation} in {relation.file} are not as dbt needs them. Run `dbt parse`."
+            ) from None
+
+    def vet(self, given: str, table: Table) -> None:
+        relation = self._relation
+        if (
+            "." in given
+            and table.schema
+            and not relation.source
+            and relation.schema.casefold() not in ("", table.schema.casefold())
+        ):
+            raise InputError(
+                f"dbt's manifest has {relation} in {relation.schema}, not in {table.schema}. "
+                f"If {table} is that model, "
+                "give its bare name, or run `dbt parse` for its target. If not, add it as a source."
+            )
+
+    def ids_taken(self) -> set[str]:
+        names = (str(keys.get("name")) for _, _, keys in self._tests())
+        anchors = {f"period_{own}" for own in re.findall(rf"&{self.key}_(start|rows)\b", self.text)}
+        return anchors | {
+            name.removeprefix(f"{self.key}__") for name in names if name.startswith(f"{self.key}__")
+        }
 
     def _new_source(self, table: Table) -> Relation:
         if not table.schema:
@@ -105,18 +131,24 @@ class DbtTests(Export):
     def _tests_of_people(self) -> Iterator[tuple[str, frozenset[str]]]:
         for column, kind, keys in self._tests():
             # One with `where` speaks of some rows only.
-            if not keys.get("where") and OUR_TAG not in keys.get("tags", ()) and keys.get("enabled", True):
+            if (
+                not keys.get("where")
+                and OUR_TAG not in (keys.get("tags") or ())
+                and keys.get("enabled", True)
+            ):
                 together = (str(name).casefold() for name in keys.get("combination_of_columns") or [column])
                 yield kind.rpartition(".")[2], frozenset(together)
 
     def repeats(self, check: Proposal) -> bool:
         match check.metric:
+            case Missing(stand_ins=stand_ins) if stand_ins:
+                return False  # not_null does not see those
             case Missing():
                 kinds = ["not_null"]
             case Duplicates():
                 kinds = ["unique", "unique_combination_of_columns"]
-            case Invalid(allowed=allowed, pattern=""):
-                kinds = ["accepted_values" if allowed else "accepted_range"]
+            case Invalid(allowed=allowed) if allowed:
+                kinds = ["accepted_values"]
             case Orphans():
                 kinds = ["relationships"]
             case _:
@@ -160,8 +192,11 @@ class DbtTests(Export):
 
     def add(self, item: Item) -> None:
         document = self.document
-        if item.place == ("anchors",) and not document.node(item.place):
-            # An anchor must stand before its aliases.
+        # An anchor must stand before its aliases.
+        anchors, tests = document.node(("anchors",)), document.node(self._place[:1])
+        if anchors and tests and anchors.start_mark.line > tests.start_mark.line:
+            raise InputError(f"Move `anchors` to the top of {self.path}, so that the tests can use them.")
+        if item.place == ("anchors",) and not anchors:
             keys = (n for n, line in enumerate(document.lines) if re.match(r"(?!version\b)[\w'\"]", line))
             if (first := next(keys, None)) is not None:
                 while first and document.lines[first - 1].startswith("#"):

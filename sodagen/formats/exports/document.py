@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeAlias
 
 import yaml
@@ -50,25 +51,33 @@ class Document:
         )
         self.lines = LINE.findall(own if own.endswith("\n") or not own else own + self._newline)
         self._top, self._uses = compose(own, name), Counter[yaml.Node | None]()
-        self._count(self._top)
+        self._inside: set[int] = set()  # the lines on which something in quotes or brackets goes on
+        self._scalars: list[yaml.Node] = []
+        self._visit(self._top)
+        self.end_of = cache(self._end_of)
         self._children: dict[yaml.Node, dict[Step, tuple[yaml.Node, yaml.Node]]] = {}
         self._added: dict[Holder, dict[Any, Any]] = {}
         self._before: dict[int, list[str]] = {}
         self._removed: set[int] = set()
 
-    def _count(self, node: yaml.Node | None) -> None:
+    def _visit(self, node: yaml.Node | None) -> None:
         self._uses[node] += 1
-        if isinstance(node, yaml.CollectionNode) and self._uses[node] == 1:
-            for item in node.value:
-                self._count(item[1] if isinstance(item, tuple) else item)
+        if not node or self._uses[node] > 1:
+            return
+        if getattr(node, "flow_style", False) or getattr(node, "style", None) in ('"', "'"):
+            self._inside.update(range(node.start_mark.line + 1, node.end_mark.line + 1))
+        if isinstance(node, yaml.ScalarNode):
+            self._scalars.append(node)
+        for item in node.value if isinstance(node, yaml.CollectionNode) else ():
+            self._visit(item[1] if isinstance(item, tuple) else item)
 
-    def end_of(self, first: int, indent: int, is_key: bool = False) -> int:
+    def _end_of(self, first: int, indent: int, is_key: bool = False) -> int:
         """Of the entry that starts on that line. The comments after it are its own if they lie deeper."""
         end = first + 1
         for number in range(end, len(self.lines)):
             line = self.lines[number]
             goes_on = indent_of(line) > indent or (is_key and line[indent : indent + 2].rstrip() == "-")
-            if line.strip() and goes_on and not line.startswith(("#", "...")):
+            if number in self._inside or (line.strip() and goes_on and not line.startswith(("#", "..."))):
                 end = number + 1
             elif line.strip() and not is_comment(line):
                 break
@@ -142,6 +151,18 @@ class Document:
 
     def remove(self, numbers: Iterable[int]) -> None:
         self._removed.update(numbers)
+
+    @property
+    def is_changed(self) -> bool:
+        return bool(self._added or self._before or self._removed)
+
+    def is_kept_in(self, later: "Document") -> bool:
+        """Whether that has each value that was not taken out."""
+        kept = (node for node in self._scalars if node.start_mark.line not in self._removed)
+        lost = Counter(node.value.strip() for node in kept) - Counter(
+            node.value.strip() for node in later._scalars
+        )
+        return not lost.keys() - {""}
 
     def _emptied_keys(self) -> Iterator[int]:
         """A key without its list is no longer valid."""

@@ -39,6 +39,13 @@ class Export(ABC):
     def column_types(self) -> dict[str, str]:
         """For each column that the file expects, the type; empty where any will do."""
 
+    @abstractmethod
+    def ids_taken(self) -> set[str]:
+        """With or without their notes. None may stand twice."""
+
+    def vet(self, given: str, table: Table) -> None:  # noqa: B027
+        """Refuses a table that has only the name of the one in the file."""
+
     def repeats(self, check: Proposal) -> bool:
         """Whether a person has written this one already."""
         return False

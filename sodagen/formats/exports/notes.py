@@ -47,6 +47,12 @@ class Item:
         yield from (f"{line}  #: {key}.{self.id}" if line.startswith("- ") else line for line in rest)
 
 
+def key_for(name: str) -> str:
+    """It also names anchors, which must be ASCII."""
+    plain = re.sub(r"[^a-z0-9_]+", "_", name.lower()).strip("_")
+    return plain if plain == name.lower() else f"{plain or 'table'}_{digest(name, 4)}"
+
+
 def check_note(check: Check, table: Table) -> str:
     bands = ((level, band) for level, band in (("warn", check.warn), ("fail", check.fail)) if band)
     limits = (f"{level}={'~'.join(end or '' for end in band.printed_ends)} " for level, band in bands)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import DECLARED, Band, Family, Loaded, Proposal, check_id
@@ -11,10 +12,11 @@ from sodagen.checks.metrics import Duplicates, Missing
 from sodagen.checks.past_rows import Age
 from sodagen.checks.periods import Scope
 from sodagen.common.text import as_plain_text
+from sodagen.common.yaml_text import value_of
 from sodagen.errors import InputError
 from sodagen.formats.exports.document import Named, Place, indented
 from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item, state_in, state_lines
+from sodagen.formats.exports.notes import Item, key_for, state_in, state_lines
 from sodagen.formats.exports.servers import server_of
 from sodagen.formats.soda_text import CLOCK, WIDTH, builtin, listing, metric_sql, period_start, quoted, scalar
 from sodagen.formats.state import State
@@ -63,7 +65,7 @@ class OpenContract(Export):
         name = table.name if table.schema or settings.dataset else next(named, table.name)
         objects = document.names_in(("schema",))
         physical = {document.text_at(("schema", Named(own), "physicalName")) or own: own for own in objects}
-        self.key, self._name = dataset_name(name).lower(), name
+        self.key = key_for(name)
         self._place: Place = ("schema", Named(_spelt(name, physical)))
         properties = (*self._place, "properties")
         self._properties = {
@@ -79,15 +81,25 @@ class OpenContract(Export):
             name: self.document.text_at((*self._property(name), "physicalType")) for name in self._properties
         }
 
+    def _rules(self, place: Place) -> list[dict[str, Any]]:
+        rules = self.document.node((*place, "quality"))
+        listed = value_of(rules, self.document.name) if rules else ()
+        return [rule for rule in listed if isinstance(rule, dict)]
+
+    def ids_taken(self) -> set[str]:
+        places = (self._place, *map(self._property, self._properties))
+        return {str(rule.get("id")) for place in places for rule in self._rules(place)}
+
     def repeats(self, check: Proposal) -> bool:
-        if not isinstance(check.metric, Missing | Duplicates) or len(check.columns) != 1:
-            return False
-        rules = self.document.node((*self._property(check.columns[0]), "quality"))
-        stated = [
-            {key.value: value.value for key, value in rule.value} for rule in (rules.value if rules else ())
-        ]
-        metric = LIBRARY["filled" if isinstance(check.metric, Missing) else "unique"]
-        return any(rule.get("metric") == metric and rule.get("id") != check.id for rule in stated)
+        match check.metric:
+            case Missing(stand_ins=()) | Duplicates(columns=(_,)):
+                stated = {
+                    "metric": LIBRARY["filled" if isinstance(check.metric, Missing) else "unique"],
+                    "mustBe": "0",
+                }
+                rules = self._rules(self._property(check.columns[0]))
+                return any(stated.items() <= rule.items() and rule.get("id") != check.id for rule in rules)
+        return False
 
     def frame(self, suite: Suite, state: State, types: Mapping[str, str], fresh: set[str]) -> Iterator[Item]:
         table = suite.plan.scope.table

@@ -3,6 +3,7 @@
 from pathlib import Path
 from urllib.parse import unquote
 
+from sodagen.errors import InputError
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
 from sodagen.sources.lakes.finding import format_of, is_on_s3
@@ -23,7 +24,10 @@ def server_of(table: Table, file: str | None, engine: str, settings: Settings) -
     if engine == "duckdb":
         path = settings.source_folder / unquote(url.partition(":///")[2])
         return {"type": engine, "database": from_project(path, settings.project), "schema": schema}
-    address = parse_url(url, settings, url.partition(":")[0] + "://host")
+    try:
+        address = parse_url(url, settings, "")
+    except InputError:  # a socket, or several hosts
+        return {}
     database = table.catalog or table.database or next(iter(address.path), "")
     host: dict[str, str | int] = {"host": address.host, "port": address.port or PORTS.get(engine, 0)}
     keys: dict[str, dict[str, str | int]] = {

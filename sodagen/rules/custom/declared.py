@@ -1,33 +1,39 @@
 """The tests that a dbt project declares, as checks with the same severity."""
 
+from collections import Counter
 from collections.abc import Iterator
+from math import inf, isfinite
 
 from sodagen.catalogs.entry import DeclaredTest
 from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.measures import Orphaned
 from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Value
-from sodagen.checks.outside import Orphans
+from sodagen.checks.outside import Orphans, Undated
 from sodagen.checks.periods import as_text
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.sources.base import Source
+from sodagen.sql.terms import sql
 from sodagen.table import NUMBERS, Type
 
 BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
 def declared_checks(source: Source, profile: Profile) -> Iterator[Proposal]:
-    # Of two tests with one id the later stays, and that must be the stricter.
-    for test in sorted(profile.tests, key=lambda test: test.fail_above is not None):
-        # The rows without a business date are in no period, and have a check of their own.
-        is_date = test.kind == "not_null" and test.column in (c.name for c in profile.plan.date_columns)
-        for column in profile.named([] if is_date else [test.column]):
+    seen = Counter[tuple[str, str]]()
+    for test in sorted(dict.fromkeys(profile.tests), key=lambda test: (test.fail_above is None, repr(test))):
+        for column in profile.named([test.column]):
             try:
                 topic, family, title, metric = _meaning(test, column, source)
             except InputError as error:
                 remark(f"dbt's {test.kind} test of {test.column} gets no check. {error}")
                 continue
+            # A row without its business date is in no period.
+            if isinstance(metric, Missing) and column.column in profile.plan.date_columns:
+                metric = Undated(sql("{0} IS NULL", column.column.stored))
+            seen[topic, column.name] += 1
+            topic += f"_{number}" if (number := seen[topic, column.name]) > 1 else ""
             bands = (None if most is None else Band(high=most) for most in (test.warn_above, test.fail_above))
             yield Proposal.of(
                 DECLARED + topic,
@@ -78,5 +84,7 @@ def _among(test: DeclaredTest, profile: ColumnProfile) -> Invalid:
             for text in test.values
         }
     except (KeyError, ValueError):
-        raise InputError("Its values are not of the column's type.") from None
+        values = {inf}
+    if not all(isfinite(float(value)) for value in values):
+        raise InputError("Its values are not of the column's type.")
     return Invalid(column, tuple(sorted(values)))

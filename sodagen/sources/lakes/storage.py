@@ -1,5 +1,6 @@
 """A place on the disk or on S3-compatible storage."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from pyarrow import ArrowException, fs
 from sodagen.errors import InputError, ServiceError, SodagenError, missing_extra
 from sodagen.sources.base import without_values
 
+USUAL_ENDPOINT = r"https://s3(\.[a-z0-9-]+)?\.amazonaws\.com"
 WAY_IN = "Check the AWS credentials, the region and AWS_ENDPOINT_URL."
 
 
@@ -77,7 +79,7 @@ def _access() -> dict[str, str]:
     except (BotoCoreError, ClientError, ValueError) as error:
         raise ServiceError(f"Cannot get AWS credentials: {error}. {WAY_IN}") from None
     access = {
-        "endpoint": not meta.endpoint_url.endswith(".amazonaws.com") and meta.endpoint_url,
+        "endpoint": not re.fullmatch(USUAL_ENDPOINT, meta.endpoint_url) and meta.endpoint_url,
         "region": session.region_name or "us-east-1",
         **dict(zip(("access_key", "secret_key", "session_token"), keys or (), strict=False)),
     }

@@ -1,7 +1,8 @@
 """JSON Lines: an object on each line."""
 
 import glob
-import re
+import json
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -31,10 +32,19 @@ def read_json_lines(path: Path, settings: Settings) -> pl.DataFrame:
             frame: pl.DataFrame = connection.sql(
                 f"FROM {read}, columns = $types)", params=values | {"types": types}
             ).pl()
-        except duckdb.Error as error:
-            line = re.search(r"line (\d+)", str(error))
+        except duckdb.Error:
             raise InputError(
-                f"Cannot read {path.name}{f' at line {line[1]}' if line else ''}: "
-                "it must have one JSON object on each line."
+                f"Cannot read {path.name}{_first_bad_line(path)}: it must have one JSON object on each line."
             ) from None
     return frame
+
+
+def _first_bad_line(path: Path) -> str:
+    """DuckDB's own count is sometimes one too high."""
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            with suppress(ValueError, RecursionError):
+                if not line.strip() or isinstance(json.loads(line), dict):
+                    continue
+            return f" at line {number:,}"
+    return ""

@@ -78,10 +78,20 @@ class Sheet:
         )
 
     def _typed(self, column: pl.Series) -> pl.Series:
-        may_be_dates = self.settings.column_types.get(column.name, "date") == "date"
-        if column.dtype.is_integer() and may_be_dates and _holds_day_numbers(column):
+        typed, wanted = self._as_spelt(column), self.settings.column_types.get(column.name, "")
+        if typed.dtype.is_numeric() and wanted in ("", "date", "timestamp") and _holds_day_numbers(typed):
             remark(f"Read {column.name} as Excel's numbers for dates.")
-            return (column + (EXCEL_EPOCH - date(1970, 1, 1)).days).cast(pl.Date)
+            days = typed + (EXCEL_EPOCH - date(1970, 1, 1)).days
+            if (days == days.floor()).all():
+                return days.cast(pl.Int32).cast(pl.Date)
+            return ((86_400 * days).round().cast(pl.Int64) * 10**6).cast(pl.Datetime("us"))
+        # pandas writes 7.0 in a column of whole numbers that has a gap.
+        is_whole = wanted == "bigint" or (not wanted and ID_WORDS.intersection(words_of(column.name)[-1:]))
+        if typed.dtype.is_float() and is_whole and ((typed == typed.floor()) & (typed.abs() < 2**53)).all():
+            return typed.cast(pl.Int64)
+        return typed
+
+    def _as_spelt(self, column: pl.Series) -> pl.Series:
         if column.dtype != pl.String or column.null_count() == len(column):
             return column
         text = column.str.strip_chars().str.normalize("NFKC").replace("", None)
@@ -209,7 +219,9 @@ def _starts_with_units(frame: pl.DataFrame) -> bool:
 
 def _holds_day_numbers(column: pl.Series) -> bool:
     """A column named for a date whose numbers all lie between 1982 and 2064."""
-    named = {"date", "day", "дата"}.intersection(words_of(column.name)[-1:]) or words_of(column.name)[:1] in (
+    named = {"date", "day", "дата", "at", "datetime", "timestamp"}.intersection(
+        words_of(column.name)[-1:]
+    ) or words_of(column.name)[:1] in (
         ["date"],
         ["дата"],
     )
