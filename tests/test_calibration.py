@@ -234,3 +234,20 @@ def test_a_load_that_comes_every_other_week_is_missed_when_it_does_not(alarms):
     suite = build(frame)
     assert not alarms(suite, frame, LAST) and not alarms(suite, frame, ago(7))
     assert alarms(suite, frame.filter(DAY < LAST), LAST) == {"The last 2 weeks have rows": "fail"}
+
+
+def test_no_monitor_alarms_on_its_own_history_where_a_mean_is_often_zero():
+    for seed in range(4):
+        frame = daily(
+            70,
+            lambda day: 1 + day.day % 2,
+            seed,
+            order_id=counter(),
+            gift_amount=one_of(0.0, 0.0, 0.0, 12.0, 25.0),
+        )
+        suite = build(frame)
+        history = suite.calibration.past.history
+        for check in (one for one in suite.checks if one.is_monitor):
+            assert (
+                sum(check.judge(v) != "pass" for v in check.metric.series(history) if v is not None) < 14
+            ), check.name

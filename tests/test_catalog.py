@@ -7,7 +7,7 @@ import duckdb
 import polars as pl
 import pytest
 from fake_models import ollama
-from tables import around, changed, daily, find, one_of
+from tables import ago, around, changed, daily, find, one_of
 
 import sodagen
 from sodagen.catalogs.markup import plain_text
@@ -220,3 +220,22 @@ def test_dbts_tests_of_the_date_two_on_a_column_and_a_tagged_field(tmp_path):
     generated = sodagen.suite(frame, dbt_manifest=path, no_llm=True)
     limits = {(c.columns[0], c.fail.high) for c in generated.checks if c.topic.startswith("declared")}
     assert limits == {("day", 0), ("amt", 0), ("amt", 1000)} and "gold" not in generated.yaml
+
+
+def test_a_declared_value_is_never_taken_for_a_fault(tmp_path):
+    test = {"name": "accepted_values", "kwargs": {"values": ["completed", "returning", "new"]}}
+    nodes = {
+        "m": {"resource_type": "model", "name": "data"},
+        "t": {"attached_node": "m", "column_name": "status", "test_metadata": test},
+    }
+    (path := tmp_path / "manifest.json").write_text(json.dumps({"nodes": nodes}))
+    frame = changed(
+        daily(60, 30, status=one_of("completed", "returning")),
+        "status",
+        pl.lit("new"),
+        pl.col("day") == ago(20),
+    )
+    suite = sodagen.suite(frame, dbt_manifest=path, no_llm=True).suite
+    assert [c.topic for c in suite.checks if c.family == "validity" and c.columns == ("status",)] == [
+        "declared_values"
+    ]

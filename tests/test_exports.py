@@ -215,6 +215,10 @@ def test_a_contract_by_hand_gets_only_what_it_lacks():
         ({"models/a.yml": "models:\n  - name: sales\n   x: ["}, "line 3, is not valid YAML"),
         ({"models/a.yml": "models:\n  - name: sales\n    columns: [id]"}, "not as dbt needs them"),
         ({"models/a.yml": "models:\n  - name: sales\nanchors:\n  - a"}, "Move `anchors`"),
+        (
+            {"models/a.yml": "models:\n  - name: sales\n    versions: [{v: 1}, {v: 2}]"},
+            "would share its tests",
+        ),
         ({"models/a.yml": "models: [sales]"}, "not as dbt needs them"),
         ({"models/a.yml": "models:\n  - name: sales\n#:sales: wrote"}, "damaged"),
     ],
@@ -286,3 +290,24 @@ def test_a_missing_classification_is_out_of_date():
     (exported := as_odcs(personal_columns="owner")).save()
     write({"sales.yml": re.sub(" *classification: personal\n", "", exported.yaml)})
     assert as_odcs().changes
+
+
+def test_a_renamed_model_keeps_its_tests_and_a_moved_one_needs_its_state():
+    Dbt({"models/sales.sql": "", "models/other.sql": "", "models/other.yml": "models:\n  - name: other\n"})
+    path = (first := as_dbt()).save()[0]
+    path.write_text(first.yaml.replace("- name: sales\n", "- name: fct_sales\n"))
+    renamed = as_dbt(dataset="fct_sales")
+    assert path.name == "sales.yml" and not renamed.changes.added and "ref('sales')" not in renamed.yaml
+    path.write_text(re.sub("#:sales: .*\n", "", first.yaml))
+    with pytest.raises(sodagen.InputError, match="Move or restore those"):
+        as_dbt()
+
+
+def test_a_comment_below_the_evidence_stays_once(export):
+    export.path.write_text(
+        re.sub(r"(?m)^( *)(- .*sales\.amount__mean )", r"\1# Mine.\n\1\2", export.path.read_text())
+    )
+    again = export(sensitivity="high").yaml
+    assert re.search(r"[^#\n]+\n *# Mine\.\n *# Usually.*\n.*amount__mean", again) and not re.search(
+        "Usually.*\n *# Mine", again
+    )

@@ -41,6 +41,14 @@ class Candidate:
         ]
 
     @property
+    def is_off(self) -> bool:
+        """Its band misses many of the periods that it was fitted on, as one by factors does with zeros."""
+        if not isinstance(self.check.expect, Usual) or not (limits := self.limits()):
+            return False
+        newest = self.kept[-2 * tuning.LASTING :]
+        return 3 * sum(limits.alarm(point.value) for point in newest) > len(newest)
+
+    @property
     def has_exceptions(self) -> bool:
         return self.as_share or (
             isinstance(self.check.expect, Never) and any(point.value for point in self.kept)

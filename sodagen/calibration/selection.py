@@ -101,7 +101,7 @@ class Selection:
             trial.exemption = narrowed_exemption(trial, self.past)
         for key in ((), *((name,) for name in check.columns)) if share else ():
             trial.excluded = trial.excluded | self.broken.get(key, set())
-        return trial if trial.limits() else None
+        return trial if trial.limits() and not trial.is_off else None
 
     def _margin_factor(self, check: Proposal) -> float:
         """More checks are more chances of a false alarm, and a sample has shown less of the tails."""

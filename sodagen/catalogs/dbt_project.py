@@ -92,9 +92,13 @@ class Project:
         for kind, (_, endings) in KINDS.items():
             for path in self._files[kind] if all(one.source for one in described) else ():
                 if path.stem.casefold() == name and path.suffix in endings:
-                    beside = (p for p in self._properties_files() if p.parent == path.parent)
-                    file = next((p for p in beside if kind in read_mapping(p)), path.with_name("schema.yml"))
-                    yield Relation(kind, path.stem, file)
+                    yield Relation(kind, path.stem, self._file_for(path, kind))
+
+    def _file_for(self, model: Path, kind: str) -> Path:
+        """As its folder does it: one for all, or one for each."""
+        beside = [p for p in self._properties_files() if p.parent == model.parent and kind in read_mapping(p)]
+        shared = (path for path in beside if not path.with_suffix(model.suffix).exists())
+        return next(shared, model.with_suffix(".yml") if beside else model.with_name("schema.yml"))
 
     def _properties_files(self) -> list[Path]:
         return sorted(

@@ -14,6 +14,10 @@ from sodagen.errors import InputError, SodagenError
 if TYPE_CHECKING:
     from sodagen.generating.exporting import Exported
 
+HOW_TO_RUN = (
+    "To run them: dbt test -s tag:sodagen --vars 'check_date: YYYY-MM-DD'. Without that variable they check "
+    "the last period before now, also in `dbt build`, unless you give it --exclude tag:sodagen."
+)
 Afresh = Annotated[
     bool,
     typer.Option(
@@ -36,20 +40,21 @@ def dbt(
     """Write the checks as tests into a dbt project."""
     from sodagen.formats.exports.dbt import DbtTests
     from sodagen.generating.exporting import export
-    from sodagen.generating.many import expand, keys_among
+    from sodagen.generating.many import expand
 
     options["dbt_project"] = output
     names, codes = expand(tables, options), []
-    keys = list(keys_among(names, options))
     # One by one, as they may share a file.
     for name in names:
         try:
             if len(names) > 1:
                 remark(f"{name}:")
-            codes.append(_finish(export(name, DbtTests, options, None, force, keys), diff, check))
+            codes.append(_finish(export(name, DbtTests, options, None, force), diff, check))
         except SodagenError as error:
             remark(f"Error: {error}")
             codes.append(error.exit_code)
+    if 0 in codes and not (diff or check):
+        remark(HOW_TO_RUN)
     raise typer.Exit(max(codes))
 
 

@@ -1,6 +1,6 @@
 """From a table to its checks in another program's file, merged with what is there."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -22,14 +22,13 @@ from sodagen.generating.memory import remembered, with_types
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.exported import Old, merged_checks
 from sodagen.generating.merging.pieces import type_id
-from sodagen.generating.references import Key
 from sodagen.generating.shown import values_shown
 from sodagen.settings.loading import given_options, load_settings
 from sodagen.sources.base import Source
 from sodagen.sources.opening import is_path, name_of, opened
 from sodagen.table import Table
 
-WAY_OUT = "edit it by hand, or generate again with --force"
+WAY_OUT = "edit or delete the check. If a refit would do, generate again with --force"
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,7 +63,6 @@ def export(
     options: Mapping[str, Any],
     into: Path | None,
     force: bool,
-    keys: Sequence[Key] = (),
 ) -> Exported:
     """With `force`, the checks that a person has edited or deleted are written afresh too."""
     given = given_options(options)
@@ -82,7 +80,7 @@ def export(
         with opened(table, given, with_types(kept, {} if force else file.column_types())) as (source, found):
             if (own := kept.table) and found.schema and "." in own and own != str(found) and not force:
                 remark(f"The checks were fitted on {own}, and are now compared with {found}.")
-            suite, state = fit(source, found, given, kept, keys)
+            suite, state = fit(source, found, given, kept, ())
             text = merging.text(source, suite, state)
         changes, left_out = merging.changes, merging.left_out
         lines = (
@@ -118,6 +116,11 @@ class _Merging:
     def __init__(self, file: Export, force: bool) -> None:
         self.file, self.force, self.document = file, force, file.document
         self.before, self.written = state_in(file.document, file.key), written_in(file.document, file.key)
+        if self.written and not self.before and not force:
+            raise InputError(
+                f"{file.document.name} has checks of sodagen's, but not their `#:{file.key}:` lines. "
+                "Move or restore those, or give --force."
+            )
         self.ours = {id_: one for id_, one in self.written.items() if force or one.is_untouched}
         self.repeats: list[str] = []
         self.changes, self.left_out, self.checks = Changes(), dict[str, str](), list[Proposal]()
@@ -133,10 +136,10 @@ class _Merging:
         olds = {id_: check for id_, one in self.ours.items() if (check := one.as_check(table, names[id_]))}
         checks: list[Proposal] | None = [check for check in suite.checks if check.id not in gone]
         types = {c.name: stated_type(c, table, suite.plan.dialect, 3) for c in schema_columns(suite)}
-        if (self.before or olds) and not self.force:
+        if self.before and not self.force:
             expected = {} if SCHEMA_ID in gone else file.column_types()
             checks = merged_checks(
-                source, suite, state, Old([*olds.values()], gone, expected, self.before or state), changes
+                source, suite, state, Old([*olds.values()], gone, expected, self.before), changes
             )
             changes.held = [replace(held, command=WAY_OUT) for held in changes.held]
             types = expected if any(held.id == SCHEMA_ID for held in changes.held) else types
@@ -189,7 +192,7 @@ class _Merging:
             and old.numbers[-1] in holder[0].lines
             and old.indent == holder[0].indent
         ):
-            self.document.insert(old.numbers[0], indented(item.noted(self.file.key), old.indent))
+            self.document.insert(old.numbers[-1], indented(item.noted(self.file.key), old.indent))
         else:
             self.file.add(item)
 

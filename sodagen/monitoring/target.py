@@ -70,7 +70,9 @@ class Target:
     def opened(self) -> Iterator[tuple[Source, Table]]:
         file, options = self.file, dict(self._options)
         if self._data is None:
-            raise InputError(f"Cannot find the data for {file.name}. Give --table FILE, or --source.")
+            raise InputError(
+                f"Cannot find the data for {file.name}. Give --table FILE, --source or --dbt-project."
+            )
         if not self._in_source:
             # As `suite` read it, whatever the environment says here.
             reading = {key: self._kept[key] for key in READING if key in self._kept}

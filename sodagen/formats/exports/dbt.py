@@ -19,7 +19,7 @@ from sodagen.checks.periods import Scope
 from sodagen.errors import InputError
 from sodagen.formats.exports.document import Named, Place, indented
 from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item, key_for
+from sodagen.formats.exports.notes import Item, key_for, key_within
 from sodagen.formats.identity import SCHEMA_ID
 from sodagen.formats.soda_text import (
     CLOCK,
@@ -63,10 +63,15 @@ class DbtTests(Export):
         self._project = Project(settings)
         self._relation_of = cache(self._project.relation_of)
         self._relation = relation = self._relation_of(table) or self._new_source(table)
-        self.key = key_for(f"source_{relation.source}_{relation.name}" if relation.source else relation.name)
+        name = f"source_{relation.source}_{relation.name}" if relation.source else relation.name
         self.read(relation.file)
         within = (Named(relation.source), "tables") if relation.source else ()
         self._place: Place = (relation.kind, *within, Named(relation.name))
+        self.key = key_within(self.document, self._place) or key_for(name)
+        if len(relation.properties.get("versions") or ()) > 1:
+            raise InputError(
+                f"The versions of {relation} would share its tests. Check one with `sodagen suite`."
+            )
         self._entries = {
             unquoted(name).casefold(): name for name in self.document.names_in((*self._place, "columns"))
         }

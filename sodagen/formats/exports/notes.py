@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import yaml
 
 from sodagen.checks.check import Band, Check
 from sodagen.errors import InputError
 from sodagen.formats import notation
+from sodagen.formats.blocks import is_comment
 from sodagen.formats.editing import comment_digest
 from sodagen.formats.exports.document import Document, Place, indent_of
 from sodagen.formats.soda_text import comment
@@ -89,6 +90,13 @@ class Written:
         return Check(id=self.id, metric=metric, name=name, warn=warn, fail=fail)
 
 
+def key_within(document: Document, place: Place) -> str | None:
+    """That of the notes there, which a table keeps when it is renamed."""
+    found = document.holder(place)
+    notes = (NOTED.fullmatch(document.lines[n]) for n in (found[0].lines if found and not found[1] else ()))
+    return next((note["key"] for note in notes if note), None)
+
+
 def written_in(document: Document, key: str) -> dict[str, Written]:
     """By id. A copy of an item counts as a part of it, and so as an edit."""
     notes: dict[str, list[tuple[int, re.Match[str]]]] = {}
@@ -101,8 +109,9 @@ def written_in(document: Document, key: str) -> dict[str, Written]:
 def _written(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[str]]]) -> Written:
     start, first = notes[0]
     count = int(own[5:]) if (own := first["comment"] or "")[5:].isdigit() else 0
-    has_evidence = comment_digest(document.lines[max(0, start - count) : start]) == own
-    numbers, lines = list(range(start - count * has_evidence, start)), list[str]()
+    above = list(takewhile(lambda n: is_comment(document.lines[n]), reversed(range(start))))
+    ours = (n for n in above if comment_digest(document.lines[n : n + count]) == own)
+    numbers, lines = next((list(range(n, n + count)) for n in ours), []), list[str]()
     for number, note in notes:
         end = document.end_of(number, indent := indent_of(note["head"]))
         numbers += range(number, end)

@@ -7,7 +7,7 @@ from sodagen.checks.check import DECLARED, RULE_TOPIC, Family, Origin, Proposal,
 from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.profile import Profile
 from sodagen.rules.custom.across import reference_checks, total_checks
-from sodagen.rules.custom.declared import declared_checks
+from sodagen.rules.custom.declared import declared_checks, within_declared
 from sodagen.rules.custom.rules import Interpreter, rule_checks, topic_of
 from sodagen.rules.custom.thresholds import template_checks, threshold_checks
 from sodagen.settings.loading import columns_meant
@@ -30,6 +30,7 @@ def under_house_rules(
         *template_checks(plan.scope, plan.dialect, settings),
         *total_checks(source, plan),
     ]
+    declared = list(declared_checks(source, profile))
     replaced = {(topic, frozenset(check.columns)) for check in stated for topic in check.covers}
     included = {c.name for c in columns_meant(plan.scope.table, settings.include_columns, settings)}
     allowed = {
@@ -37,7 +38,7 @@ def under_house_rules(
     }
     fitted = [
         check
-        for check in (*declared_checks(source, profile), *reference_checks(source, plan), *proposed)
+        for check in (*declared, *reference_checks(source, plan), *within_declared(proposed, declared))
         if settings.wants(check.family)
         and (check.topic, frozenset(check.columns)) not in replaced
         and allowed.issuperset(check.columns[:1])

@@ -1,7 +1,8 @@
 """The tests that a dbt project declares, as checks with the same severity."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from math import inf, isfinite
 
 from sodagen.catalogs.entry import DeclaredTest
@@ -45,6 +46,18 @@ def declared_checks(source: Source, profile: Profile) -> Iterator[Proposal]:
                 origin=Origin.PERSON,
                 what="Declared in dbt.",
             )
+
+
+def within_declared(proposed: Iterable[Proposal], declared: Iterable[Proposal]) -> Iterator[Proposal]:
+    """No fitted check may take a declared value for a fault."""
+    lists = {one.columns: one.metric for one in declared if isinstance(one.metric, Invalid)}
+    for check in proposed:
+        if not (own := lists.get(check.columns)):
+            yield check
+        elif check.topic == "values":
+            yield replace(check, metric=own)
+        elif check.family is not Family.VALIDITY:
+            yield check
 
 
 def _meaning(test: DeclaredTest, profile: ColumnProfile, source: Source) -> tuple[str, Family, Title, Metric]:
