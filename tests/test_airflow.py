@@ -92,6 +92,7 @@ def airflow(python, postgres, postgres_connection, tmp_path):
     return run
 
 
+@pytest.mark.xdist_group("airflow3")
 def test_a_warning_lets_the_downstream_task_run_and_a_failure_does_not(airflow, postgres):
     postgres.load(changed(SHOP, "status", pl.lit("odd"), NEWEST), "orders")
     assert airflow("load_orders", f"{NEXT}T03:00:00+00:00") == dict.fromkeys(
@@ -108,6 +109,7 @@ def test_a_warning_lets_the_downstream_task_run_and_a_failure_does_not(airflow, 
     ]
 
 
+@pytest.mark.xdist_group("airflow3")
 def test_the_factory_skips_only_what_has_passed_and_parses_offline(airflow, postgres):
     parse = (
         "import runpy, socket, sqlite3, sys; import airflow.sdk; "
