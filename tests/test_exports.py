@@ -311,3 +311,12 @@ def test_a_comment_below_the_evidence_stays_once(export):
     assert re.search(r"[^#\n]+\n *# Mine\.\n *# Usually.*\n.*amount__mean", again) and not re.search(
         "Usually.*\n *# Mine", again
     )
+
+
+def test_an_edited_checks_note_keeps_no_personal_value(export):
+    text = export.path.read_text()
+    export.path.write_text(
+        "".join(line if "#:" in line else line.replace("'a'", "'x'") for line in text.splitlines(True))
+    )
+    (again := export(personal_columns="shop")).save()
+    assert "'x'" in again.yaml and "'a'" not in again.yaml and again.changes.warnings and not export().diff

@@ -65,6 +65,7 @@ class Written:
     """An item, as the file has it now."""
 
     id: str
+    start: int
     numbers: tuple[int, ...]  # of its lines, with those of its evidence
     indent: int
     lines: tuple[str, ...]  # without their notes
@@ -117,7 +118,9 @@ def _written(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[s
         numbers += range(number, end)
         lines += [line[indent:].rstrip("\r\n") for line in (note["head"], *document.lines[number + 1 : end])]
     indent = indent_of(first["head"])
-    return Written(id_, tuple(numbers), indent, tuple(lines), first["stamp"] or "", first["check"] or "")
+    return Written(
+        id_, start, tuple(numbers), indent, tuple(lines), first["stamp"] or "", first["check"] or ""
+    )
 
 
 def _events(lines: Sequence[str]) -> list[yaml.Event]:
