@@ -244,6 +244,7 @@ def test_an_empty_table_excuses_no_other_and_a_comment_hides_no_personal_value()
         "checks for a:\n  - missing_count(x) = 0\nchecks for b:\n  - missing_count(y) = 0\n"
         "  - top < 5:\n      top query: |\n        SELECT -- the highest\n        MAX(salary) FROM b\n"
     )
+    Path("..", "b").mkdir(exist_ok=True)  # which is not the table
     code, results = run(source="duckdb:///shop.duckdb")
     assert code == 1 and [result.outcome for result in results.values()] == ["not applicable", "fail", "fail"]
     assert "987654" not in repr(results)

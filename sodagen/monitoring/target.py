@@ -15,7 +15,7 @@ from sodagen.formats.sodacl_file import table_in
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
-from sodagen.sources.files import READING, SUFFIXES, name_in
+from sodagen.sources.files import READING, SUFFIXES, FileSource, name_in
 from sodagen.sources.lakes.finding import is_on_s3
 from sodagen.sources.opening import is_path, opened
 from sodagen.sources.urls import source_label
@@ -106,7 +106,8 @@ def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: P
         if name == table.name:
             continue
         place = places.get(name, name)
-        found = next((str(p) for parent in path.absolute().parents if (p := parent / place).exists()), place)
+        folders = path.absolute().parents if isinstance(source, FileSource) else ()
+        found = next((str(p) for parent in folders if (p := parent / place).exists()), place)
         with suppress(InputError):  # Soda will say that it is missing
             other = source.table(place if Path(place).exists() else found)
             if str(other) not in handed:
