@@ -67,7 +67,9 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         if not days and self.use_interval and start and end and start < end:
             first, after = (moment.astimezone(self.dag.timezone).date() for moment in (start, end))
             days = days_asked(None, first, max(first, after - timedelta(1)))
-            hours = days_asked(None, start.astimezone(UTC), end.astimezone(UTC) - timedelta(seconds=1))
+            # As plain datetimes, since Airflow's own lose a zone of ours in arithmetic.
+            since, until = (datetime.fromtimestamp(moment.timestamp(), UTC) for moment in (start, end))
+            hours = days_asked(None, since, until - timedelta(seconds=1))
         project = load_settings(**options).project
         paths = [project / path for path in ([self.checks] if isinstance(self.checks, str) else self.checks)]
         request = Request(days, end or context["dag_run"].run_after, self.table, self.only_new, hours)

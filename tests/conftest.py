@@ -22,6 +22,14 @@ from sodagen.cli.app import main
 # Each example generates a suite, so shrinking a failure would take many minutes.
 hypothesis.settings.register_profile("quick", phases=["explicit", "generate"])
 hypothesis.settings.load_profile("quick")
+# These engines take seconds for each query, so they run what another test also shows only with
+# TEST_EVERYTHING=1.
+LEFT_OUT = (
+    r"(are_tagged|on_each_engine|an_empty_period|rows_that_change|a_wide_table).*\[(spark|trino|bigquery)",
+    r"(engine_explains|references_and_totals|tiny_and_huge|past_the_scan|unix_time).*\[(spark|bigquery)",
+    r"\[(spark|trino|bigquery)-(text with time|month first|parts|UTC-1|Pacific/Pago)",
+    r"\[spark-(text|timestamp|integer|month)|entities\[spark|same_values\[bigquery",
+)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -34,6 +42,8 @@ def pytest_runtest_makereport():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    if not os.environ.get("TEST_EVERYTHING"):
+        items[:] = [item for item in items if not re.search("|".join(LEFT_OUT), item.name)]
     for item in items:
         if item.get_closest_marker("warehouse"):
             item.add_marker(

@@ -29,7 +29,8 @@ BROKEN = changed(SALES, "order", None, TODAY & (pl.col("Shop Name") == "Köln"))
 
 
 def limits(suite):
-    return {check.name: (check.warn, check.fail) for check in suite.checks}
+    """Trino knows no upper case in a name."""
+    return {check.name.lower(): (check.warn, check.fail) for check in suite.checks}
 
 
 def test_one_table_gives_the_same_checks_which_pass_a_good_day_and_explain_a_bad_one(any_source):
@@ -39,13 +40,11 @@ def test_one_table_gives_the_same_checks_which_pass_a_good_day_and_explain_a_bad
     made = [make(source.table, **options, **source.options) for make in makers]
     assert limits(made[0].suite) == limits(sodagen.suite(SALES, **options).suite)
     source.load(BROKEN, "sales")
-    for place, generated in enumerate(made):
-        good, bad = sodagen.run(generated.save(f"{place}.yml"), [ago(1), LAST], **source.options).reports
+    for number, generated in enumerate(made):
+        good, bad = sodagen.run(generated.save(f"{number}.yml"), [ago(1), LAST], **source.options).reports
         assert not good.problems, str(good.problems[0])
-        assert (bad.problems[0].name, bad.problems[0].place) == (
-            "order is always filled in",
-            {"Shop Name": ["Köln"]},
-        )
+        place = {column.lower(): values for column, values in bad.problems[0].place.items()}
+        assert (bad.problems[0].name, place) == ("order is always filled in", {"shop name": ["Köln"]})
 
 
 def test_compare_and_backtest(any_source):

@@ -24,7 +24,7 @@ from servers import PASSWORD, free_port, serving
 from uv import find_uv_bin
 
 JWT_KEY = b"0123456789abcdef" * 4
-TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar"}
+TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar", pl.Decimal: "decimal(18, 2)"}
 
 
 def named(*fixtures):
