@@ -24,6 +24,12 @@ from servers import PASSWORD, free_port, serving
 from uv import find_uv_bin
 
 JWT_KEY = b"0123456789abcdef" * 4
+TRINO_GRANTS = {
+    "tables": [
+        {"catalog": "guarded", "table": ".*[$].*", "privileges": []},
+        {"privileges": ["SELECT", "INSERT", "DELETE", "OWNERSHIP", "GRANT_SELECT"]},
+    ]
+}
 TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar", pl.Decimal: "decimal(18, 2)"}
 
 
@@ -91,7 +97,7 @@ def trino_server():
         files = {
             "tls.pem": (folder / "key").read_text() + (folder / "ca.pem").read_text(),
             "passwords": f"ann:1000:{salt.hex()}:{digest.hex()}",
-            "rules.json": json.dumps({"tables": [{"table": "[^$]*", "privileges": ["SELECT"]}]}),
+            "rules.json": json.dumps(TRINO_GRANTS),
             "jwt.key": base64.b64encode(JWT_KEY).decode(),
         }
         properties = {
@@ -100,9 +106,9 @@ def trino_server():
             # The same tables, for those who must name their partitions.
             "catalog/strict": f"{hive} hive.query-partition-filter-required=true",
             # And for those who may read no table of metadata.
-            "catalog/guarded": (
-                f"{hive.replace('allow-all', 'file')} security.config-file={folder}/rules.json"
-            ),
+            "catalog/guarded": hive,
+            # The server's own rules: those of a Hive catalog give `t$partitions` the grants of `t`.
+            "etc/access-control": "access-control.name=file security.config-file=rules.json",
             "catalog/iceberg": "connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE "
             f"hive.metastore.catalog.dir=file://{folder}/iceberg iceberg.max-partitions-per-writer=2000",
             "config": "node.environment=test node.bind-ip=127.0.0.1 node.internal-address=127.0.0.1 "
