@@ -56,7 +56,8 @@ class ByMember(Query):
     def scores(self, history: History) -> pl.DataFrame:
         """`by_member`, computed once."""
         if self not in history.computed:
-            history.computed[self] = self.by_member(history).collect()
+            # The streaming engine takes longer to start than these few rows take to compute.
+            history.computed[self] = self.by_member(history).collect(engine="in-memory")
         return history.computed[self]
 
     def series(self, history: History) -> Series:

@@ -68,11 +68,20 @@ def steps(items: Sequence[Item], description: str) -> Iterable[Item]:
     return track(items, description, console=_console, transient=True) if _is_watched() else items
 
 
+def cores() -> int:
+    """Those that this process may keep busy."""
+    return int(os.environ.get("POLARS_MAX_THREADS") or os.cpu_count() or 1)
+
+
 def side_by_side(
     work: Callable[..., Item], jobs: Sequence[tuple[Any, ...]], description: str
 ) -> Iterator[Item]:
     """In order. Threads help, as Polars lets others run while it computes."""
-    pool = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
+    if (threads := min(MOST_THREADS, cores())) == 1:
+        # Polars keeps compiled patterns for each thread, so a new one would compile them all again.
+        yield from (work(*job) for job in steps(jobs, description))
+        return
+    pool = ThreadPoolExecutor(threads)
     try:
         yield from (
             future.result() for future in steps([pool.submit(work, *job) for job in jobs], description)
