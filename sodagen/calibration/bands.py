@@ -18,7 +18,8 @@ class Limits:
     fail: Band | None = None
 
     def alarm(self, value: float) -> bool:
-        return any(band is not None and value not in band for band in (self.warn, self.fail))
+        warn, fail = self.warn, self.fail
+        return (warn is not None and value not in warn) or (fail is not None and value not in fail)
 
 
 @dataclass(frozen=True)

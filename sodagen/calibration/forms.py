@@ -54,19 +54,16 @@ class Past:
             check.metric.series(history), sizes, exemption.holds(history), history.periods, strict=True
         )
         first = history.known_from(check.metric.measures())
+        keeps_empty = (
+            isinstance(check.expect, Loaded)
+            or self.counts_empty(check)
+            or (check.metric == Rows() and isinstance(check.expect, Fixed))
+        )
         points = [
             Point(index, value, size)
             for index, (value, size, exempt, period) in enumerate(series)
-            if index >= first
-            and value is not None
-            and not exempt
-            and period not in self.excluded
-            and (
-                size
-                or isinstance(check.expect, Loaded)
-                or self.counts_empty(check)
-                or (check.metric == Rows() and isinstance(check.expect, Fixed))
-            )
+            if index >= first and value is not None and (size or keeps_empty)
+            if not exempt and period not in self.excluded
         ]
         # The few periods that the scan budget left whole confirm a key, but set no band.
         calendar = self.plan.calendar

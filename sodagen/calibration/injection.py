@@ -3,8 +3,10 @@
 from collections import ChainMap, Counter
 from collections.abc import Callable, Sequence
 from datetime import date
+from functools import cache
 
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
@@ -16,8 +18,7 @@ from sodagen.checks.metrics import Direct, Metric
 from sodagen.checks.summaries import Mean
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
-from sodagen.settings.model import Settings
-from sodagen.sources.duckdb import DuckDBDialect, DuckDBSource
+from sodagen.sources.duckdb import DuckDBDialect, connect
 from sodagen.sql.computed import Computed
 from sodagen.sql.terms import Part, Raw, RowSet, Term, columns_in, numbered
 from sodagen.table import Column
@@ -52,7 +53,7 @@ BY_NAME = _ByName()
 class Injection:
     """All columns get each fault at once, which is sound, as only checks of one column are judged."""
 
-    def __init__(self, profile: Profile, proposals: Sequence[Proposal], settings: Settings) -> None:
+    def __init__(self, profile: Profile, proposals: Sequence[Proposal]) -> None:
         self._plan, self._rows = profile.plan, profile.plan.rows_per_period
         spelt = Counter(column.name.casefold() for column in profile.columns)
         columns = {
@@ -71,7 +72,7 @@ class Injection:
             if check.family is not Family.COMPLETENESS and check.topic != FIELD_TYPE
         }
         measures = [one for check in proposals if check.id in self._checks for one in check.metric.measures()]
-        self._history = _measured(profile, columns, list(dict.fromkeys(measures)), settings)
+        self._history = _measured(profile, columns, list(dict.fromkeys(measures)))
 
     def is_optional(self, check: Proposal) -> bool:
         """Whether it must catch something that the checks before it miss."""
@@ -118,9 +119,7 @@ class Injection:
         return back(there(trial.usual) + there(broken) - there(intact))
 
 
-def _measured(
-    profile: Profile, columns: dict[str, pl.Series], measures: list[Measure], settings: Settings
-) -> History:
+def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Measure]) -> History:
     """With a period for each fault. The rows are the newest, at most as many as a period has."""
     most = min(tuning.INJECTED_ROWS, tuning.INJECTED_CELLS // max(1, len(columns)))
     size = min(most, max(20, profile.plan.rows_per_period), profile.rows)
@@ -135,23 +134,27 @@ def _measured(
     )
     frame.columns = [*columns, FAULT]
     terms = [measure for measure in dict.fromkeys((ROWS, *measures)) if isinstance(measure, Term)]
-    # In memory and past the query log, as these rows may be personal and the source is not asked.
-    with DuckDBSource(None, settings) as local:
 
-        def series_of(own: Sequence[Term]) -> dict[Measure, Series]:
-            read = {column.name for term in own for column in columns_in(term)}
-            query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
-            with local.connection.cursor() as cursor:
-                cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
-                _, *series = zip(*sorted(cursor.execute(BY_NAME.print(query)).fetchall()), strict=True)
-            return {
-                term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
-            }
+    def series_of(own: Sequence[Term]) -> dict[Measure, Series]:
+        read = {column.name for term in own for column in columns_in(term)}
+        query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
+        with engine.cursor() as cursor:
+            cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
+            _, *series = zip(*sorted(cursor.execute(BY_NAME.print(query)).fetchall()), strict=True)
+        return {
+            term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
+        }
 
-        table, step = frame.rechunk().to_arrow(), AT_ONCE
-        batches = [(terms[first : first + step],) for first in range(0, len(terms), step)]
-        found = dict(ChainMap(*side_by_side(series_of, batches, "Trying faults")))
+    table, step, engine = frame.rechunk().to_arrow(), AT_ONCE, _engine()
+    batches = [(terms[first : first + step],) for first in range(0, len(terms), step)]
+    found = dict(ChainMap(*side_by_side(series_of, batches, "Trying faults")))
     return History(periods, rows, found)
+
+
+@cache
+def _engine() -> DuckDBPyConnection:
+    """In memory and past the query log, as these rows may be personal and the source is not asked."""
+    return connect(":memory:")
 
 
 def _broken(rows: pl.DataFrame, share: float, number: Change | None, text: Change | None) -> pl.DataFrame:

@@ -32,7 +32,7 @@ class Selection:
         """Those that `past` has no history for are read later, if at all."""
         self.source, self.past, self.proposals = source, past, proposals
         forms = [first_form(check, past) for check in proposals if past.history.has(measures_of([check]))]
-        self.injection = Injection(profile, proposals, source.settings)
+        self.injection = Injection(profile, proposals)
         self.lags = Lags.of(forms, past, profile)
         self.trials = {form.check.id: self.lags.settled(form, past) for form in forms}
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()

@@ -68,8 +68,12 @@ def fitting_spellings(values: pl.Series, preferred: str | None) -> list[Spelling
     if not text.str.contains("^[0-9]{2}[0-9./-]{4}").any():
         return []
     # Six or eight digits are far more often a number than a date in a distant year.
-    fits = {s: s.parse(text).dt.year().is_between(1900, 2100).sum() for s in SPELLINGS}
-    best = [s for s in SPELLINGS if fits[s] == max(fits.values()) and fits[s] >= 0.6 * len(text)]
+    fits = {
+        s: s.parse(text).dt.year().is_between(1900, 2100).sum()
+        for s in SPELLINGS
+        if text.str.contains(s.pattern).sum() >= 0.6 * len(text)
+    }
+    best = [s for s in fits if fits[s] == max(fits.values()) and fits[s] >= 0.6 * len(text)]
     return [s for s in best if s.format == preferred] or best
 
 

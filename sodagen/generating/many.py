@@ -6,11 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from sodagen.common.processes import in_processes
 from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.loading import read_file
@@ -27,6 +29,7 @@ from sodagen.table import checks_ending, dataset_name
 
 MOST_JOBS = 4  # tables at a time, each with one query running: about what one more analyst costs a warehouse
 TABLES_A_JOB = 3  # fewer do not pay for starting a process
+TABLES_A_LOOK = 20
 
 
 def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
@@ -126,17 +129,22 @@ def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
 
 
 def keys_among(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
-    for name in steps(tables if len(tables) > 1 else (), "Looking for keys"):
-        with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
-            yield from keys_of(
-                source,
-                table,
-                str(table)
-                if table.schema
-                else name
-                if is_on_s3(name)
-                else from_project(Path(name), source.settings.project),
-            )
+    if len(tables) > 1:
+        # Looking is so quick that it takes many more tables to pay for a process.
+        count = min(jobs_for(tables, options), len(tables) // TABLES_A_LOOK)
+        found = in_processes(partial(_keys_in, options), [(name,) for name in tables], count)
+        for _, keys in zip(steps(tables, "Looking for keys"), found, strict=True):
+            yield from keys
+
+
+def _keys_in(options: Mapping[str, Any], name: str) -> list[Key]:
+    with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
+        if table.schema:
+            name = str(table)
+        elif not is_on_s3(name):
+            name = from_project(Path(name), source.settings.project)
+        return list(keys_of(source, table, name))
+    return []
 
 
 def _stems(tables: Sequence[str], options: Mapping[str, Any]) -> list[str]:

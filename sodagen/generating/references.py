@@ -109,13 +109,12 @@ def _counts(column: ColumnProfile) -> bool:
 
 def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> tuple[int, float] | None:
     assert key.column
-    is_text, named = column.column.type in TEXTS, _naming(column.column, key)
+    is_text, named = column.column.type in TEXTS, _naming(column.name, key.column.name, key.table.name)
     if is_text != (key.column.type in TEXTS) or not (is_text or column.is_whole):
         return None
-    stored = column.values if column.is_text else column.stored
-    values = stored.drop_nulls()
+    values = column.values if column.is_text else column.stored
     # Two tables with the same key need not refer to each other.
-    if named < 2 and column.distinct > 0.99 * len(values):
+    if named < 2 and column.distinct > 0.99 * (len(values) - values.null_count()):
         return None
     # Any run of numbers holds some other column's numbers, and any list of words a yes and a no.
     if not named and (
@@ -125,24 +124,25 @@ def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> 
     if key.values is None:
         share = _share_in_engine(column.column, key, source, profile)
     else:
-        share = column.layout.share(stored.cast(key.values.dtype, strict=False).is_in(key.values.implode()))
+        share = column.layout.share(values.cast(key.values.dtype, strict=False).is_in(key.values.implode()))
     return (named, share) if share >= (FOUND_IF_NAMED if named else FOUND_OTHERWISE) else None
 
 
 @cache
-def _telling(name: str) -> frozenset[str]:
-    return frozenset(re.sub("(ies|es|s|e|y)$", "", word) for word in words_of(name) if word not in ID_WORDS)
+def _telling(name: str) -> tuple[str, ...]:
+    return tuple(re.sub("(ies|es|s|e|y)$", "", word) for word in words_of(name) if word not in ID_WORDS)
 
 
-def _naming(column: Column, key: Key) -> int:
+@cache
+def _noun(table: str) -> frozenset[str]:
+    return frozenset(_telling(" ".join(w for w in words_of(table) if w not in ("dim", "ref", "stg", "raw"))))
+
+
+def _naming(column: str, key: str, table: str) -> int:
     """2 if the column's name has the other table's, 1 if it is the key's own telling name, else 0."""
-    assert key.column
-    own, keys = _telling(column.name), _telling(key.column.name)
-    noun = _telling(
-        " ".join(word for word in words_of(key.table.name) if word not in ("dim", "ref", "stg", "raw"))
-    )
+    own, keys, noun = set(_telling(column)), set(_telling(key)), _noun(table)
     # `customer_age` names the table too, but refers to nothing.
-    last = _telling(" ".join([word for word in words_of(column.name) if word not in ID_WORDS][-1:]))
+    last = set(_telling(column)[-1:])
     if noun and noun <= own and last <= noun and keys <= own:
         return 2
     return int(bool(keys) and keys <= own and last <= keys)

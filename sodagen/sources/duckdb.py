@@ -1,5 +1,6 @@
 """DuckDB: database files, and the engine behind files and frames."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ import duckdb
 import polars as pl
 import sqlglot
 
-from sodagen.common.progress import side_by_side
+from sodagen.common.progress import cores, side_by_side
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
@@ -84,6 +85,16 @@ def _in_microseconds(declared: str) -> str:
     return declared.replace("timestamptz_ns", "timestamp with time zone").replace("_ns", "")
 
 
+def connect(path: str) -> duckdb.DuckDBPyConnection:
+    # By default DuckDB downloads an extension as soon as a query needs one.
+    config: dict[str, Any] = {"autoinstall_known_extensions": False}
+    connection = duckdb.connect(path, read_only=path != ":memory:", config=config).execute(SESSION)
+    if cores() != os.cpu_count():
+        connection.execute(f"SET threads = {cores()}")
+    # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
+    return connection.execute("SET disabled_optimizers = 'statistics_propagation'")
+
+
 class DuckDBSource(Source):
     title, scan_rows, dialect = "DuckDB", 3_000_000, DuckDBDialect()
 
@@ -92,48 +103,40 @@ class DuckDBSource(Source):
         super().__init__(settings)
         path = _database_file(url, settings.source_folder) if url else ":memory:"
         try:
-            # By default DuckDB downloads an extension as soon as a query needs one.
-            self.connection = duckdb.connect(
-                path, read_only=bool(url), config={"autoinstall_known_extensions": False}
-            )
+            self.connection = connect(path)
         except duckdb.Error as error:
             if "lock" in str(error).lower().split() or "different configuration" in str(error):
                 raise ServiceError(f"{path} is open for writing. Close it there and try again.") from None
             raise InputError(
                 f"Cannot open {path} as a DuckDB database: {without_values(str(error))}"
             ) from None
-        self.connection.execute(SESSION)
         self._cursors: WeakSet[duckdb.DuckDBPyConnection] = WeakSet()
-        # Parquet's minima and maxima leave NaN out, so DuckDB would rule out `x > 100` for it unseen.
-        self.connection.execute("SET disabled_optimizers = 'statistics_propagation'")
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
         return [(found, name) for found, name in self.rows(native(listing))]
 
     def describe(self, schema: str, name: str) -> Table:
-        of_table = native("WHERE schema_name = {0} AND table_name = {1}", schema, name)
-        columns = native(
-            "SELECT column_name, data_type, comment, is_nullable FROM duckdb_columns() {0} "
-            "ORDER BY column_index",
-            of_table,
-        )
-        keys = native(
-            "SELECT constraint_column_names FROM duckdb_constraints() {0} "
-            "AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY constraint_index",
-            of_table,
+        listing = (
+            "SELECT constraint_column_names FROM duckdb_constraints() WHERE schema_name = {0} "
+            "AND table_name = {1} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE') ORDER BY constraint_index"
         )
         return Table(
             name,
-            tuple(
-                Column(
-                    column, type_of(declared.lower(), TYPES), declared.lower(), comment or "", not nullable
-                )
-                for column, declared, comment, nullable in self.rows(columns)
-            ),
+            self.columns_of(schema, name),
             schema,
-            keys=tuple(tuple(names) for (names,) in self.rows(keys)),
+            keys=tuple(tuple(names) for (names,) in self.rows(native(listing, schema, name))),
             foreign_keys=tuple(self._foreign_keys(schema, name)),
+        )
+
+    def columns_of(self, schema: str, name: str) -> tuple[Column, ...]:
+        listing = (
+            "SELECT column_name, data_type, comment, is_nullable FROM duckdb_columns() "
+            "WHERE schema_name = {0} AND table_name = {1} ORDER BY column_index"
+        )
+        return tuple(
+            Column(column, type_of(declared.lower(), TYPES), declared.lower(), comment or "", not nullable)
+            for column, declared, comment, nullable in self.rows(native(listing, schema, name))
         )
 
     def _foreign_keys(self, schema: str, name: str) -> Iterator[ForeignKey]:

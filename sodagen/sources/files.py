@@ -99,7 +99,7 @@ class FileSource(DuckDBSource):
         return self._described(view)
 
     def _described(self, name: str) -> Table:
-        table = replace(self.describe("main", name), schema=None, partition=self._files[name][1])
+        table = Table(name, self.columns_of("main", name), partition=self._files[name][1])
         if lake := self._lakes.get(name):
             said = lake.snapshot.comments
             table = replace(
