@@ -59,7 +59,7 @@ def means(statement, reading, case, frame):
         return (
             bool(statement)
             and not statement.when
-            and (statement.must_be, own) == (kind, set(re.split("[ ,]", rest)))
+            and (statement.must_be, own) == (kind, set(re.findall('[^ ,"]+', rest)))
         )
     if not isinstance(reading.broken, Matching):
         return False
@@ -105,4 +105,5 @@ def main(name="unseen"):
         print(f"| {group} | {' | '.join(str(counts[group, outcome]) for outcome in VERDICTS)} |")
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

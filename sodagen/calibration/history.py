@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import partial, reduce
+from itertools import accumulate, groupby
 from math import isfinite
 from typing import Any, TypeVar
 
@@ -107,7 +108,14 @@ def _batches(aggregates: Sequence[Term], dialect: Dialect, held: int) -> list[Se
     tops = [term for term in narrow if isinstance(term, TopCount)]
     plain = [term for term in narrow if extrapolates(term) and not isinstance(term, TopCount)]
     distinct = [term for term in narrow if not extrapolates(term)]
-    return [*_cut(list(wide), 1), *_cut(plain, dialect.batch), *_cut(tops, held), *_cut(distinct, held)]
+    return [*_cut(list(wide), 1), *in_batches(plain, dialect.batch), *_cut(tops, held), *_cut(distinct, held)]
+
+
+def in_batches(aggregates: Sequence[Term], size: int) -> list[Sequence[Term]]:
+    """One that is made of many, as a mix of values is, counts for several."""
+    weights = accumulate((1 + len(list(columns_in(term))) // 4 for term in aggregates), initial=0)
+    places = groupby(zip(aggregates, weights, strict=False), lambda pair: pair[1] // size)
+    return [[term for term, _ in batch] for _, batch in places]
 
 
 def _cut(items: Sequence[Item], size: int) -> list[Sequence[Item]]:

@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.history import in_batches
 from sodagen.calibration.points import TRANSFORMS
 from sodagen.checks.check import FIELD_TYPE, STUCK, Family, Proposal, Usual, threat_in
 from sodagen.checks.comparisons import Relative
@@ -145,8 +146,8 @@ def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Me
             term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
         }
 
-    table, step, engine = frame.rechunk().to_arrow(), AT_ONCE, _engine()
-    batches = [(terms[first : first + step],) for first in range(0, len(terms), step)]
+    table, engine = frame.rechunk().to_arrow(), _engine()
+    batches = [(batch,) for batch in in_batches(terms, AT_ONCE)]
     found = dict(ChainMap(*side_by_side(series_of, batches, "Trying faults")))
     return History(periods, rows, found)
 

@@ -1,6 +1,6 @@
 """A person's rule as a typed value: what the model fills in, and what a checks file keeps."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,6 +16,14 @@ SIGNS: dict[Test, str] = {
     "equal_to": "=",
     "different_from": "<>",
 }
+OPPOSITES: dict[Test, Test] = {
+    "less_than": "at_least",
+    "at_most": "greater_than",
+    "equal_to": "different_from",
+    "one_of": "none_of",
+    "filled_in": "empty",
+}
+OPPOSITES |= {after: before for before, after in OPPOSITES.items()}
 OPERATORS = tuple("+-*/()")
 
 
@@ -38,14 +46,18 @@ class Claim(BaseModel):
         read = (part for part in self.formula if isinstance(part, str) and part not in OPERATORS)
         return tuple(dict.fromkeys((self.column, *filter(None, [self.other_column]), *read)))
 
+    def negated(self) -> Self:
+        return self.model_copy(update={"must_be": OPPOSITES[self.must_be]})
+
 
 class Statement(Claim):
     when: Claim | None = None
     and_when: Claim | None = None
+    or_when: Claim | None = None  # in its place
 
     @property
     def conditions(self) -> list[Claim]:
-        return [claim for claim in (self.when, self.and_when) if claim]
+        return [claim for claim in (self.when, self.and_when, self.or_when) if claim]
 
     @property
     def all_columns(self) -> tuple[str, ...]:

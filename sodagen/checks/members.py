@@ -5,7 +5,7 @@ all periods at once, what the query does for one.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import eq, lt, ne
 from typing import ClassVar
 
@@ -18,6 +18,7 @@ from sodagen.checks.periods import Scope
 from sodagen.sql.terms import Part, Raw, RowSet, Term, aliased, call, count_where, in_steps, sql
 
 N, V, PERIOD = pl.col("n"), pl.col("v"), pl.col("period")
+MOST_KEPT_SCORES = 500_000
 
 
 def _before(values: pl.Expr, lag: int) -> pl.Expr:
@@ -54,21 +55,22 @@ class ByMember(Query):
         return rows.select(aliased(self.segment, "m"), ago, *values, group_by=(1, 2))
 
     def scores(self, history: History) -> pl.DataFrame:
-        """`by_member`, computed once."""
-        if self not in history.computed:
-            # The streaming engine takes longer to start than these few rows take to compute.
-            history.computed[self] = self.by_member(history).collect(engine="in-memory")
-        return history.computed[self]
+        """`by_member`. The latest are kept, as fitting asks for the same again and again."""
+        kept = history.computed
+        if self not in kept:
+            # The streaming engine takes longer to start than most take to compute.
+            scores = self.by_member(history).collect(engine="in-memory")
+            while len(kept) * len(scores) > MOST_KEPT_SCORES:
+                del kept[next(iter(kept))]
+            kept[self] = scores
+        return kept[self]
 
     def series(self, history: History) -> Series:
-        scores, length = (
-            self.scores(history)["score"].cast(pl.Float64).fill_null(0).to_list(),
-            len(history.periods),
-        )
-        whole = max if isinstance(self, MemberShift) else sum
-        values = [whole(scores[place::length] or [0]) for place in range(length)]
+        score = pl.col("score").cast(pl.Float64).fill_null(0)
+        whole = score.max() if isinstance(self, MemberShift) else score.sum()
+        values = dict(self.scores(history).group_by("period").agg(whole).rows())
         first = history.first + (self.lookback + 1) // 2
-        return [None if place < first else value for place, value in enumerate(values)]
+        return [None if place < first else values.get(place, 0) for place in range(len(history.periods))]
 
 
 @dataclass(frozen=True)
@@ -215,19 +217,23 @@ class MemberShift(ByMember):
 
     def by_member(self, history: History) -> pl.LazyFrame:
         """With `shift`, and `noise`, which it is measured in."""
+        if self.fewest > 1:
+            large = pl.when(pl.col("rows") >= self.fewest).then(pl.col("noise", "score"))
+            return replace(self, fewest=1).scores(history).lazy().with_columns(large)
         frame, step = history.members[self.measure].lazy(), pl.col("step")
         if self.together:
             frame = frame.with_columns(V - (V * N).sum().over("period") / N.sum().over("period"))
         # The oldest periods that the query reads have none before them to step from.
         stepped = self.lookback - self.lags[0]
         steps = _sum_before(step.is_not_null(), stepped)
-        rows = (_sum_before(N, self.lookback) + N) / (_sum_before(N.is_not_null(), self.lookback) + 1)
+        usual = (_sum_before(N, self.lookback) + N) / (_sum_before(N.is_not_null(), self.lookback) + 1)
+        rows = pl.col("rows")
         noise = _sum_before(step, stepped) / steps + self.least_step
-        judged = (steps + step.is_not_null() > self._fewest_steps) & (rows >= self.fewest)
+        judged = (steps + step.is_not_null() > self._fewest_steps) & rows.is_not_null()
         return (
-            frame.with_columns(step=(V - _before(V, self.lags[0])).abs())
+            frame.with_columns(step=(V - _before(V, self.lags[0])).abs(), rows=usual)
             .with_columns(
-                shift=V - pl.concat_list(_before(V, lag) for lag in self.lags).list.median(),
+                shift=V - pl.concat_arr(_before(V, lag) for lag in self.lags).arr.median(),
                 noise=pl.when(judged).then(noise * (rows / N).clip(1).sqrt() if self.is_average else noise),
             )
             .with_columns(score=pl.col("shift").abs() / pl.col("noise"))

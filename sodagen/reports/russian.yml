@@ -1,5 +1,6 @@
 # The names of checks in Russian, each under its English template.
 " and ": " и "
+" or ": " или "
 ", with few exceptions": ", за редким исключением"
 "a card number": "номер карты"
 "a date": "дата"

@@ -62,7 +62,8 @@ def _usual_masks(column: ColumnProfile) -> list[str]:
     mask = pl.col("mask").str.head(65)
     for symbol, members in CLASSES.items():
         mask = mask.str.replace_all(f"[{members}]", symbol)
-    counted = rows.with_columns(mask).group_by("mask").agg(pl.len(), pl.col("window").unique())
+    values = rows.group_by("mask", "window").len().with_columns(mask)
+    counted = values.group_by("mask").agg(pl.col("len").sum(), pl.col("window").unique())
     if len(counted) > 5000:
         return []
     kinds: dict[tuple[int, frozenset[str]], list[tuple[str, int, list[int]]]] = {}

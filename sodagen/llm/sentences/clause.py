@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from sodagen.checks.claims import Test
+from sodagen.checks.claims import OPPOSITES, Test
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.profiling.profile import ColumnProfile
 from sodagen.table import ID_WORDS, words_of
@@ -56,6 +56,10 @@ class Clause:
     of_columns: set[str] = field(default_factory=set)  # all the words in the columns' names
     spare: set[str] = field(default_factory=set)  # nouns for a row, as in “every customer”
 
+    @property
+    def plain(self) -> str:
+        return plain(self.text)
+
     @classmethod
     def read(cls, text: str, columns: Sequence[ColumnProfile]) -> "Clause":
         clause = cls(text, quoted=["".join(found) for found in re.findall(QUOTED, text)])
@@ -69,6 +73,7 @@ class Clause:
         ]
         for index, name in enumerate(named):
             rest = re.sub(whole(re.escape(name)), f" {NAME}{index}_ ", rest)
+        rest = re.sub(r"(?<![\w.,])(\d+)(?:k| thousand| тыс\w*)(?!\w)", r"\g<1>000", rest)
         for word, digits in known.NUMBER_WORDS.items():
             rest = re.sub(f"(?<!no ){whole(word)}", digits, rest)
         clause.numbers = [_as_number(found) for found in re.findall(NUMBER, rest)]
@@ -84,7 +89,9 @@ class Clause:
         rest = re.sub("без пропусков|no gaps", "required", rest)
         self.negated = len(re.findall(whole(known.NEGATION), rest)) % 2 == 1
         # One word between a quantifier and a verb names the row; two would make a condition.
-        following = "|".join((*known.FILLERS, known.HAS, known.NEGATION, known.REPEATS, "needs?|requires?"))
+        following = "|".join(
+            (*known.FILLERS - known.GENERIC, known.HAS, known.NEGATION, known.REPEATS, "needs?|requires?")
+        )
         self.spare = set(
             re.findall(rf"\b(?:{'|'.join(known.QUANTIFIERS)}) (\w+)(?= (?:{following})\b|\W*$)", rest)
         )
@@ -104,9 +111,7 @@ class Clause:
             stated = list(dict.fromkeys(stated)) or [*(["filled_in"] if has else []), "one_of"]  # type: ignore[list-item]
             # Two tests in one clause are two rules.
             stated = stated if "one_of" in stated or len(stated) == 1 else []
-            self.tests = (
-                [known.OPPOSITES[t] for t in stated if t in known.OPPOSITES] if self.negated else stated
-            )
+            self.tests = [OPPOSITES[t] for t in stated if t in OPPOSITES] if self.negated else stated
         return re.sub(whole(known.NEGATION), " ", rest)
 
     def names(self, column: ColumnProfile, table: str) -> list[str]:
@@ -158,7 +163,9 @@ class Clause:
             new = [
                 item
                 for item in items
-                if (words := _telling(plain(item))) and set(words) <= set(self.unexplained(values))
+                if (words := _telling(plain(item)))
+                and set(words) <= set(self.unexplained(values))
+                and not set(words) <= self.of_columns
             ]
             if values and len(new) < len(items):
                 return new

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 import sqlglot
 from sqlglot import exp
 
-from sodagen.checks.claims import Claim, Test
+from sodagen.checks.claims import OPPOSITES, Claim, Test
 from sodagen.errors import InputError
-from sodagen.llm.sentences.vocabulary import OPPOSITES
+from sodagen.llm.sentences.clause import alike
+from sodagen.llm.sentences.vocabulary import FILLERS
 from sodagen.profiling.profile import ColumnProfile
+from sodagen.table import Type, words_of
 
 TESTS: dict[type[exp.Expr], Test] = {
     exp.LT: "less_than", exp.LTE: "at_most", exp.GT: "greater_than", exp.GTE: "at_least", exp.EQ: "equal_to",
@@ -41,7 +43,7 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
         claim = _claim(tree.this.unnest(), columns)
         if claim.must_be not in OPPOSITES:
             raise InputError(UNREADABLE)
-        return claim.model_copy(update={"must_be": OPPOSITES[claim.must_be]})
+        return claim.negated()
     if isinstance(tree, exp.Or):
         parts = [_claim(part.unnest(), columns) for part in tree.flatten()]
         if any(part.columns != parts[0].columns[:1] or part.must_be != "equal_to" for part in parts):
@@ -52,6 +54,14 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
     if isinstance(tree, exp.Anonymous) and tree.name.lower() == "is_key" and 0 < len(tree.expressions) <= 2:
         first, *second = (_column(one, columns).name for one in tree.expressions)
         return Claim(column=first, must_be="unique", other_column=next(iter(second), None))
+    if isinstance(tree, exp.Column):
+        column = _column(tree, columns)
+        if column.column.type is Type.BOOLEAN:
+            return Claim(column=column.name, must_be="equal_to", values=("true",))
+        return Claim(column=column.name, must_be="filled_in")
+    if isinstance(tree, exp.Format) and len(tree.expressions) == 1:
+        name = _column(tree.this, columns).name
+        return Claim(column=name, must_be="format", values=(_value(tree.expressions[0]),))
     if isinstance(tree, exp.Like) and "@" in tree.expression.name:
         return Claim(column=_column(tree.this, columns).name, must_be="format", values=("email",))
     if not (test := TESTS.get(type(tree))):
@@ -79,6 +89,8 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
         return Claim(
             column=later, must_be=test, other_column=earlier, values=tuple(map(_value, right)), gap_in="days"
         )
+    if isinstance(left, exp.Div) and len(right) == 1:  # for a negative divisor, the data refutes it
+        left, right = left.this.unnest(), [exp.Mul(this=right[0], expression=left.expression)]
     while isinstance(left, exp.Add | exp.Sub) and len(right) == 1:  # leaves one column on the left
         other, is_zero = left.expression, right[0].is_number and not right[0].to_py()
         other = exp.paren(other) if isinstance(other, exp.Add | exp.Sub) else other
@@ -111,9 +123,18 @@ def _against(column: ColumnProfile, test: Test, right: list[exp.Expr], columns: 
 def _column(tree: exp.Expr, columns: Columns) -> ColumnProfile:
     if not isinstance(tree, exp.Column):
         raise InputError(UNREADABLE)
-    if tree.name.casefold() not in columns:
+    if tree.name.casefold() in columns:
+        return columns[tree.name.casefold()]
+    # `launched_on` for launch_date
+    near = [column for name, column in columns.items() if _same_words(name, tree.name)]
+    if len(near) != 1:
         raise InputError("it speaks of something for which the table has no column")
-    return columns[tree.name.casefold()]
+    return near[0]
+
+
+def _same_words(one: str, other: str) -> bool:
+    first, second = ([word for word in words_of(name) if word not in FILLERS] for name in (one, other))
+    return 0 < len(first) == len(second) and all(map(alike, first, second))
 
 
 def _value(tree: exp.Expr) -> str:
@@ -123,7 +144,7 @@ def _value(tree: exp.Expr) -> str:
         return f"-{_value(tree.this)}"
     if not isinstance(tree, exp.Literal | exp.Boolean):
         raise InputError(UNREADABLE)
-    return str(tree.this)
+    return str(tree.this).lower() if isinstance(tree, exp.Boolean) else str(tree.this)
 
 
 def _formula(tree: exp.Expr, columns: Columns) -> Iterator[str | float]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sodagen.checks.claims import Statement
+from sodagen.checks.claims import OPPOSITES, Statement
 from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import Answer
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, plain, whole
 from sodagen.llm.sentences.comparisons import UNREADABLE
-from sodagen.llm.sentences.filling import ONLY, filled_in
+from sodagen.llm.sentences.filling import filled_in
+from sodagen.llm.sentences.mending import ONLY
 from sodagen.llm.sentences.readings import Option, Readings
 from sodagen.llm.session import Session
 from sodagen.profiling.profile import Profile
@@ -35,8 +36,9 @@ def interpret(sentence: str, profile: Profile, session: Session) -> Iterator[tup
     if not (parsed and parsed[1]) and has_model:
         clause = _in_the_tables_words(Clause.read(sentence, profile.columns), profile, session)
         try:
-            yield from ((statement, False) for statement in filled_in(clause, profile, session))
-            parsed = None
+            for statement in filled_in(clause, profile, session):
+                parsed = None
+                yield statement, False
         except InputError as error:
             # Where the model has seen more in the words that code left over, code's reading is a part at
             # best.
@@ -61,9 +63,9 @@ def _parsed(sentence: str, profile: Profile, session: Session) -> tuple[Statemen
     if when and when.must_be == "unique":
         raise InputError("being unique cannot be a condition")
     if when and marker == "unless":
-        if when.must_be not in known.OPPOSITES:
+        if when.must_be not in OPPOSITES:
             raise InputError("its exception cannot be turned into a condition; say it with “if”")
-        when = when.model_copy(update={"must_be": known.OPPOSITES[when.must_be]})
+        when = when.negated()
     return Statement(**option.claim.model_dump(), when=when), option.sure and (not given or given.sure)
 
 

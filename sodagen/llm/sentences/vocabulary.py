@@ -54,17 +54,20 @@ CONDITION = (
     r"if|when|whenever|^once|where|for(?! (?:every|each|all|any)\b| \d)|unless|если|пока|когда|"
     r"для(?! (?:всех|кажд))"
 )
+EXCEPTION = r"unless|except|other than|кроме|за исключением"
+FORBIDS = r"flag|reject|alert|warn|wrong|error|ошибк\w+|запрещ\w+"
+AT_MOST = r"at (?:the )?most|most recent"
 TIME = r"before|after|earlier|later|precedes?|follows?|prior|раньше|ранее|позже|позднее|после|до"
 # Words that take a sentence beyond one row, or beyond what can be measured.
 UNCHECKABLE = (
-    r"average|mean|median|count|most|usually|typically|mostly|roughly|daily|characters|digits|letters|"
+    r"average|mean|median|most|usually|typically|mostly|roughly|daily|characters|digits|letters|"
     r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|sequen\w+|"
     r"средн\w+|большинств\w+|обычно|примерно|около|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|"
     r"таблиц\w+|справочник\w*|разумн\w+|подряд"
 )
 # And those that take it beyond what code can read.
 BEYOND = (
-    rf"{UNCHECKABLE}|about|around|sum|total|percentage|half|per|times|multiplied|plus|minus|divided|double|twice|within|"
+    rf"{UNCHECKABLE}|count|about|around|sum|total|percentage|half|per|times|multiplied|plus|minus|divided|double|twice|within|"
     r"days|weeks?|hours|minutes|long|past|except|but|итог\w*|половин\w+|умнож\w+|плюс|минус|вдвое|течение|"
     r"дн(я|ей)|недел\w+|час(а|ов)|минут|кроме"
 )
@@ -82,15 +85,6 @@ MONTHS = (
     "nov|ноя",
     "dec|дек",
 )
-OPPOSITES: dict[Test, Test] = {
-    "less_than": "at_least",
-    "at_most": "greater_than",
-    "equal_to": "different_from",
-    "one_of": "none_of",
-    "filled_in": "empty",
-}
-OPPOSITES |= {after: before for before, after in OPPOSITES.items()}
-
 FORMAT_WORDS = {
     "email": r"e?[ -]?mails?|почт\w+",
     "uuid": "uuid|guid",

@@ -65,7 +65,13 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
     conditions: list[Term] = []
     if statement.when:
         conditions.append(
-            sql("({0})", chained("AND", (_holds(one, columns) for one in statement.conditions)))
+            sql(
+                "({0})",
+                chained(
+                    "OR" if statement.or_when else "AND",
+                    (_holds(one, columns) for one in statement.conditions),
+                ),
+            )
         )
         replaces = ()
     broken: Direct
@@ -203,5 +209,5 @@ def _words(claim: Claim, columns: dict[str, ColumnProfile], language: str) -> st
 
 def _sentence(statement: Statement, columns: dict[str, ColumnProfile], language: str) -> str:
     main, *conditions = (_words(claim, columns, language) for claim in (statement, *statement.conditions))
-    given = translated(" and ", language).join(conditions)
+    given = translated(" or " if statement.or_when else " and ", language).join(conditions)
     return translated("{0} when {1}", language).format(main, given) if given else main
