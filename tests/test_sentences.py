@@ -37,11 +37,42 @@ FILLED = {
         "card is filled in when plan is equal to “paid” and age is greater than 30",
     ),
 }
+# Slips of a real model, which the sentence's words correct.
+MENDED = {
+    "we get activation done within 3 days of registration": (
+        ["plan = 'trial'"],
+        "activation <= registration + 3",
+        "activation is at most 3 days after registration",
+    ),
+    "leave the card out, except on the paid plan": (
+        ["plan = 'paid'"],
+        "card IS NULL",
+        "card is empty when plan is different from “paid”",
+    ),
+    "flag whoever skipped the email": (["email IS NULL"], "", "email is filled in"),
+    "whoever is on the paid plan or has an age over 200 shows us a card": (
+        ["plan = 'paid'", "age > 200"],
+        "card",
+        "card is filled in when plan is equal to “paid” or age is greater than 200",
+    ),
+    "fee divided by age stays under 2k": ([], "fee / age < 2000", "fee is less than 2000 * age"),
+    "wait 3 days at most from registration to activation": (
+        [],
+        "activated_on <= registered_at + 3",
+        "activation is at most 3 days after registration",
+    ),
+}
 WRONG = {
     "total is fee times age less 2": ([], "total = fee * age - 1", "other numbers"),
     "the salary is never below 0": ([], "fee >= 0", "which it does not name"),
     "trial users pay at most 99 times their age as a fee": ([], "fee <= 99 * age", "leaves out “trial”"),
     "total is fee plus age": ([], "total = fee + age", r"\(100%\) break it"),
+    "registration is within 3 days of activation": ([], "registration <= activation + 3", "wrong way round"),
+    "tell me which plan applies": ([], "plan IN ('trial', 'paid')", "lists “trial”"),
+    "make the email trustworthy": ([], "FORMAT(email, 'phone')", "has a format"),
+    "the fee is within reach of itself": ([], "fee >= fee - fee", "no rule of a kind"),
+    "a card belongs only to paid plans": (["plan = 'paid'"], "card IS NOT NULL", "which way"),
+    "the sum of fees per day is at most 5000": ([], "fee <= 5000", "“sum” takes it beyond"),
     "total is double the fee": ([], "total = (SELECT 2 * fee)", "no rule of a kind"),
     "a card is required only if the plan is paid": (["plan = 'paid'"], "card IS NOT NULL", "which way"),
 }
@@ -53,7 +84,7 @@ def model(http, monkeypatch):
         if "english" in schema["properties"]:
             return {"english": {"возраст": "age"}.get(json.loads(prompt), "salary")}
         conditions, rule, _ = next(
-            (own for text, own in (FILLED | WRONG).items() if text in prompt), ([], "", "")
+            (own for text, own in (FILLED | MENDED | WRONG).items() if text in prompt), ([], "", "")
         )
         return {"conditions": conditions, "rule": rule}
 
@@ -107,6 +138,18 @@ def test_sentences_are_said_back_and_run_in_soda(model, duck, capfd):
 def test_a_sentence_is_refused_rather_than_guessed(model, sentence, message):
     with pytest.raises(sodagen.InputError, match=message):
         sodagen.suite(BILLS, rule=sentence)
+
+
+@pytest.mark.parametrize("sentence", MENDED)
+def test_a_models_slip_is_mended(model, sentence):
+    (check,) = stated(sodagen.suite(BILLS, rule=sentence, include_families="schema").suite)
+    assert check.name == MENDED[sentence][-1]
+
+
+def test_no_before_a_columns_name_is_not_a_rows_noun():
+    users = USERS.with_columns(end_date=pl.when(pl.col("plan") == "trial").then("day"))
+    with pytest.raises(sodagen.InputError, match="not one rule"):
+        sodagen.suite(users, rule="no end date on trial users", no_llm=True)
 
 
 def test_a_listed_value_that_the_data_lacks_is_not_dropped(model):

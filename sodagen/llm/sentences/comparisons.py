@@ -106,7 +106,7 @@ def _against(column: ColumnProfile, test: Test, right: list[exp.Expr], columns: 
     other, name = right[0], column.name
     if not any(one.find(exp.Column) for one in right):
         return Claim(column=name, must_be=test, values=tuple(map(_value, right)))
-    if len(right) > 1:
+    if len(right) > 1 or any(_column(one, columns) is column for one in other.find_all(exp.Column)):
         raise InputError(UNREADABLE)
     if isinstance(other, exp.Column):
         return Claim(column=name, must_be=test, other_column=_column(other, columns).name)
@@ -144,7 +144,9 @@ def _value(tree: exp.Expr) -> str:
         return f"-{_value(tree.this)}"
     if not isinstance(tree, exp.Literal | exp.Boolean):
         raise InputError(UNREADABLE)
-    return str(tree.this).lower() if isinstance(tree, exp.Boolean) else str(tree.this)
+    return (
+        str(tree.this).lower() if isinstance(tree, exp.Boolean) else str(tree.this).removesuffix(" 00:00:00")
+    )
 
 
 def _formula(tree: exp.Expr, columns: Columns) -> Iterator[str | float]:

@@ -8,7 +8,9 @@ from sodagen.checks.claims import Claim, Statement
 from sodagen.errors import InputError
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, alike, plain, whole
-from sodagen.profiling.profile import Profile
+from sodagen.llm.sentences.readings import Readings
+from sodagen.profiling.profile import ColumnProfile, Profile, Role
+from sodagen.table import words_of
 
 # Numbers that a sentence states in a word.
 IMPLIED = {
@@ -57,6 +59,30 @@ def bear_out(statement: Statement, clause: Clause, profile: Profile) -> None:
         raise InputError("the model's reading has a format, which the sentence does not")
     _bear_out_numbers(claims, clause)
     _bear_out_columns(claims, clause, profile)
+    for claim in claims:
+        _bear_out_list(claim, clause, profile)
+    if (
+        statement.gap_in
+        and statement.must_be in ("at_most", "less_than")
+        and _is_reversed(statement, profile)
+    ):
+        raise InputError("the model's reading has the dates the wrong way round, so no row could break it")
+
+
+def _is_reversed(gap: Claim, profile: Profile) -> bool:
+    times = [c.values.dt.epoch("s") for c in profile.named(gap.columns) if c.values.dtype.is_temporal()]
+    return len(times) == 2 and (times[0] < times[1]).sum() > (times[0] > times[1]).sum()
+
+
+def _bear_out_list(claim: Claim, clause: Clause, profile: Profile) -> None:
+    """A model may copy the values that it was shown. “France” may stand for FR, but some word has to."""
+    (column,) = profile.named([claim.column])
+    spelt = {*clause.categories(column), *clause.quoted}
+    others = [value for value in claim.values if value not in spelt and column.is_text]
+    spare = clause.unexplained([profile.plan.scope.table.name, column.name, *spelt])
+    is_hinted = spelt or any(word[:2] == plain(value)[:2] for word in spare for value in others)
+    if len(claim.values) > 1 and others and (len(others) > len(spare) or not is_hinted):
+        raise InputError(f"the model's reading lists “{others[0]}”, which the sentence does not")
 
 
 def _bear_out_numbers(claims: Sequence[Claim], clause: Clause) -> None:
@@ -91,18 +117,47 @@ def _bear_out_columns(claims: Sequence[Claim], clause: Clause, profile: Profile)
     for column in profile.columns:
         if lost := [v for v in clause.categories(column) if set(plain(v).split()) & left]:
             raise InputError(f"the model's reading leaves out “{lost[0]}”")
+    spare = clause.unexplained([*explained, *(word for c in read for word in clause.names(c, table))])
+    for column in profile.columns if claims[0].must_be == "unique" else ():
+        if left.intersection(clause.names(column, table)):
+            raise InputError(f"the model's reading leaves out {column.name}")
     # Dates are few and alike enough to be guessed, and the data tells which way they go.
     unnamed = [
         c
         for c in read
         if not (clause.names(c, table) or clause.categories(c) or c.values.dtype.is_temporal())
-        # In “each order occurs once”, the row's noun stands for its id.
-        and not (
-            claims[0].must_be == "unique" and any(alike(a, b) for a in clause.words for b in c.column.words)
-        )
+        and not _is_given_away(c, claims[0], clause, profile)
     ]
-    # Beside a column that is named, or values that give one away, other words may stand for a column.
-    spare = clause.unexplained([*explained, *(word for c in read for word in clause.names(c, table))])
+    # Beside a column that is named, or values, other words may stand for a column.
     is_anchored = len(unnamed) < len(read) or bool(values - {"0"})
-    if unnamed and (not is_anchored or len(unnamed) > len(spare)):
+    if unnamed and (
+        not is_anchored or len(unnamed) > len(spare) or any(c.role is Role.IDENTIFIER for c in unnamed)
+    ):
         raise InputError(f"the model took it for a rule on {unnamed[0].name}, which it does not name")
+
+
+def _is_given_away(column: ColumnProfile, claim: Claim, clause: Clause, profile: Profile) -> bool:
+    """By the numbers that it is held to, or, in “each order occurs once”, by the row's noun."""
+    readings = Readings(clause, profile.columns, profile.plan.scope.table.name, may_imply=False)
+    if claim.must_be == "unique":
+        return not readings.named and any(alike(a, b) for a in clause.words for b in column.column.words)
+    return claim.column == column.name and any(one.values == claim.values for one in readings.claims(column))
+
+
+def with_spelt_conditions(statement: Statement, clause: Clause, profile: Profile) -> Statement:
+    table = profile.plan.scope.table.name
+    own = {word for column in profile.named(statement.columns) for word in clause.names(column, table)}
+    starts = {word[:4] for word in clause.words if word not in own}
+
+    def is_spelt(condition: Claim) -> bool:
+        columns = profile.named(condition.columns)
+        return (
+            any(_numbers_in([condition]))
+            or all(clause.names(column, table) for column in columns)
+            or any(word[:4] in starts for value in condition.values for word in words_of(plain(value)))
+        )
+
+    spelt = [condition for condition in statement.conditions if is_spelt(condition)]
+    if len(spelt) == len(statement.conditions) or statement.or_when:
+        return statement
+    return statement.model_copy(update={"when": next(iter(spelt), None), "and_when": None})

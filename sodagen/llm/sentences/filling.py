@@ -11,7 +11,7 @@ from sodagen.llm.question import LONGEST_VALUE, Answer
 from sodagen.llm.sentences import vocabulary as known
 from sodagen.llm.sentences.clause import Clause, whole
 from sodagen.llm.sentences.comparisons import MIRRORED
-from sodagen.llm.sentences.evidence import bear_out, refuse_beyond_a_row
+from sodagen.llm.sentences.evidence import bear_out, refuse_beyond_a_row, with_spelt_conditions
 from sodagen.llm.sentences.mending import mended
 from sodagen.llm.session import Session
 from sodagen.profiling.profile import ColumnProfile, Profile
@@ -48,6 +48,9 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[St
         except InputError as error:
             refusals.append(error)
             continue
+        # A condition that the words do not show may be invented, and would let other rows go unchecked.
+        if (spelt := with_spelt_conditions(statement, clause, profile)) != statement:
+            yield spelt
         yield statement
         # Of “we take nothing over 30”, a model may write what is forbidden. The data then tells.
         if (

@@ -40,7 +40,7 @@ def _sorted_out(
     """Small models mix the two fields up. The rule comes last, and a category before it is a condition."""
     flags = {name for name, column in columns.items() if column.column.type is Type.BOOLEAN}
     texts = [one for one in given if one.strip() and one.casefold() not in columns.keys() - flags]
-    if not rule.strip() and len(texts) < 2:
+    if not rule.strip() and len(texts) < 2 and not "".join(texts).upper().startswith(("FORMAT", "UNIQUE")):
         # “Flag rows without a region” has only what is forbidden.
         if not texts or not re.search(whole(known.FORBIDS), clause.plain):
             raise InputError("the model takes it for no rule on one row's columns")
