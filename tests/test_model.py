@@ -67,6 +67,20 @@ def test_the_models_answers_matter_and_only_warn(http, table):
     assert all(chat["options"]["temperature"] == 0 and chat["think"] is False for chat in chats(server))
 
 
+@pytest.mark.parametrize("answer", ["required", "optional"])
+def test_whatever_the_model_says_of_gaps_a_day_without_values_fails(http, answer):
+    def reply(question, *rest):
+        return {"column_is": answer} if question == "missing" else sensible(question, *rest)
+
+    gappy = {f"note_{n}": one_of("a", "b", None, weights=[500, 500, n]) for n in (1, 15)}
+    rows = daily(40, 300, **gappy)
+    suite = sodagen.suite(rows, dataset="t", ollama_host=http(ollama(reply)).url).suite
+    for name in gappy:
+        own = [check for check in suite.checks if check.columns == (name,) and check.family == "completeness"]
+        assert any(check.fail for check in own)
+        assert sum(check.metric.unit == "%" for check in own) <= 1
+
+
 def test_only_meaning_is_asked_where_the_data_has_settled_the_rest(http):
     server = http(ollama(sensible))
     sodagen.suite(

@@ -55,6 +55,7 @@ MENDED = {
         "card",
         "card is filled in when plan is equal to “paid” or age is greater than 200",
     ),
+    "total minus age should never exceed 9000": ([], "age - total <= 9000", "total is at most 9000 + age"),
     "fee divided by age stays under 2k": ([], "fee / age < 2000", "fee is less than 2000 * age"),
     "wait 3 days at most from registration to activation": (
         [],
@@ -150,6 +151,14 @@ def test_no_before_a_columns_name_is_not_a_rows_noun():
     users = USERS.with_columns(end_date=pl.when(pl.col("plan") == "trial").then("day"))
     with pytest.raises(sodagen.InputError, match="not one rule"):
         sodagen.suite(users, rule="no end date on trial users", no_llm=True)
+
+
+def test_of_two_columns_with_like_names_only_the_one_that_is_spelt_out_is_taken():
+    users = USERS.with_columns(weight_out=pl.col("age"), weight_in=pl.col("age") + 1)
+    (check,) = stated(sodagen.suite(users, rule="weight_in must be filled in", no_llm=True).suite)
+    assert check.name == "weight_in is filled in"
+    with pytest.raises(sodagen.InputError, match="may be about weight_out or weight_in"):
+        sodagen.suite(users, rule="the weight must be filled in", no_llm=True)
 
 
 def test_a_listed_value_that_the_data_lacks_is_not_dropped(model):

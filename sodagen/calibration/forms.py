@@ -12,7 +12,18 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
-from sodagen.checks.check import ANY_KEY, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
+from sodagen.checks.check import (
+    ANY_KEY,
+    Family,
+    Fixed,
+    Loaded,
+    Never,
+    NoEvent,
+    Origin,
+    Proposal,
+    Scale,
+    Usual,
+)
 from sodagen.checks.comparisons import Exemption, Relative, Trend
 from sodagen.checks.grains import Day, Hour, day_in
 from sodagen.checks.measures import History
@@ -109,6 +120,7 @@ def first_form(check: Proposal, past: Past) -> Candidate:
         if (
             regular
             and not check.expect.strict
+            and (check.origin, check.family) != (Origin.MODEL, Family.COMPLETENESS)  # the share has a check
             and median(100 * point.value / point.size for point in points)
             <= check.expect.max_violation_percent
         ):

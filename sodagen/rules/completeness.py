@@ -32,7 +32,9 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
                 "fail" if meaning.required or declared else "warn",
                 max_violation_percent=max(2, column.cutoffs.required_up_to),
             )
-            yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
+            # The model's check only warns, so the share is still needed to stop a load without values.
+            guards = "a few gaps" if origin is Origin.MODEL else "gaps"
+            yield about(column, "filled", COMPLETENESS, title, metric, expect, guards=guards, origin=origin)
         if column.role is not Role.EMPTY:
             title = Title("Share of rows without {0} is as usual")
             # Gaps that vanish may be a default, but only many periods of many rows can tell.
@@ -40,7 +42,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             usual = Usual(
                 Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 and is_rich else None, follows=is_rich
             )
-            origin = meaning.origin("required", "sentinels")
+            origin = meaning.origin("sentinels")
             yield about(
                 column,
                 "missing_share",

@@ -21,6 +21,10 @@ class Sql:
     def _hash(self) -> int:
         return hash((self.template, self.parts))
 
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        return tuple(columns_in(self.parts))
+
     def __hash__(self) -> int:
         """Kept, as history is looked up by term."""
         return self._hash
@@ -155,6 +159,8 @@ def columns_in(value: object) -> Iterator[Column]:
     """Those that a term, or a value made of terms, reads."""
     if isinstance(value, Column):
         yield value
+    elif isinstance(value, Sql):
+        yield from value.columns
     elif isinstance(value, tuple):
         for inner in value:
             yield from columns_in(inner)

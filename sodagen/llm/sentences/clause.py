@@ -54,6 +54,7 @@ class Clause:
     cue_place: int = 0  # how many of the words stand before the comparison
     words: list[str] = field(default_factory=list)  # those that are neither cues nor fillers
     of_columns: set[str] = field(default_factory=set)  # all the words in the columns' names
+    exact: set[str] = field(default_factory=set)  # names of several words that it has letter for letter
     spare: set[str] = field(default_factory=set)  # nouns for a row, as in “every customer”
 
     @property
@@ -71,6 +72,7 @@ class Clause:
         named = [
             name for name in sorted(names, key=len, reverse=True) if re.search(whole(re.escape(name)), rest)
         ]
+        clause.exact = set(named)
         for index, name in enumerate(named):
             rest = re.sub(whole(re.escape(name)), f" {NAME}{index}_ ", rest)
         rest = re.sub(r"(?<![\w.,])(\d+)(?:k| thousand| тыс\w*)(?!\w)", r"\g<1>000", rest)

@@ -26,10 +26,8 @@ IMPLIED = {
 SUBTRACTS = (
     r"-|minus|less|off|subtract\w*|deduct\w*|difference|after|plus|add\w*|минус|выч\w+|без|разниц\w+|плюс"
 )
-SUM, PERIOD = (
-    r"sum|total|сумм\w+|всего",
-    r"(?:per|an?|each|every|за|в) (?:day|week|month|год|день|неделю|месяц)",
-)
+SUM = r"sum|total|сумм\w+|всего"
+PERIOD = r"(?:per|an?|each|every|за|в) (?:day|week|month|year|день|неделю|месяц|год)"
 
 
 def refuse_beyond_a_row(clause: Clause) -> None:
@@ -118,8 +116,9 @@ def _bear_out_columns(claims: Sequence[Claim], clause: Clause, profile: Profile)
         if lost := [v for v in clause.categories(column) if set(plain(v).split()) & left]:
             raise InputError(f"the model's reading leaves out “{lost[0]}”")
     spare = clause.unexplained([*explained, *(word for c in read for word in clause.names(c, table))])
-    for column in profile.columns if claims[0].must_be == "unique" else ():
-        if left.intersection(clause.names(column, table)):
+    for column in (column for column in profile.columns if all(column is not one for one in read)):
+        in_key = claims[0].must_be == "unique" and left.intersection(clause.names(column, table))
+        if in_key or column.name.lower() in clause.exact:
             raise InputError(f"the model's reading leaves out {column.name}")
     # Dates are few and alike enough to be guessed, and the data tells which way they go.
     unnamed = [

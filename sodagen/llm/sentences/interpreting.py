@@ -99,6 +99,8 @@ def _read(text: str, profile: Profile, session: Session, may_imply: bool) -> Opt
         if clause.tests and not readings.named and not readings.listed:
             raise InputError(f"{shown} names no column of {table}")
         raise InputError(f"{shown} is not one rule on a row's columns of a kind that can be checked: {KINDS}")
+    if not options[0].guessed and len(meant := dict.fromkeys(one.claim.column for one in options)) > 1:
+        raise InputError(f"{shown} may be about {' or '.join(meant)}")
     return replace(options[0], guessed=options[0].guessed or len({option.claim for option in options}) - 1)
 
 

@@ -19,6 +19,9 @@ LISTING = ("equal_to", "one_of")
 
 def mended(given: Sequence[str], rule: str, clause: Clause, profile: Profile) -> Statement:
     columns = {column.name.casefold(): column for column in profile.columns}
+    # A difference the wrong way round may be one that no row could break.
+    for first, second in re.findall(r"(\w+) (?:minus|less|минус|-) (\w+)", clause.plain):
+        rule = re.sub(whole(f"(?i:{second} - {first})"), f"{first} - {second}", rule)
     main, conditions = _sorted_out(given, rule, clause, columns)
     conditions = [
         _with_exception(part, clause, profile) for one in conditions for part in _by_column(one, columns)

@@ -35,11 +35,10 @@ class Readings:
         self.clause, self.table, self.may_imply = clause, table, may_imply
         self.columns = {column.name: column for column in columns}
         named = {c.name: words for c in columns if (words := clause.names(c, table))}
-        # Of two columns that share a word, the one that more words point at.
+        # Of two columns that share a word, the one that more words point at, or that is spelt out.
+        shown = {name: {*words, *["_"] * (name.lower() in clause.exact)} for name, words in named.items()}
         self.named = {
-            name: own
-            for name, own in named.items()
-            if not any(set(own) < set(more) for more in named.values())
+            name: own for name, own in named.items() if not any(shown[name] < more for more in shown.values())
         }
         self.listed = {c.name: values for c in columns if (values := clause.categories(c))}
 
