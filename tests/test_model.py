@@ -81,6 +81,21 @@ def test_whatever_the_model_says_of_gaps_a_day_without_values_fails(http, answer
         assert sum(check.metric.unit == "%" for check in own) <= 1
 
 
+def test_the_model_takes_away_neither_a_list_nor_the_key_of_a_series(http):
+    def reply(question, *rest):
+        doubting = {"values": {"list_is": "open", "junk": []}, "pattern": {"it_is": "possible"}}
+        return doubting.get(question) or sensible(question, *rest)
+
+    hours = pl.datetime_range(ago(40), LAST, "1h", eager=True).alias("read_at").to_frame()
+    rows = hours.join(pl.DataFrame({"station": ["a", "b", "c"]}), how="cross")
+    skies = ["clear", "cloudy", "rain"] * len(hours)
+    skies[700], skies[1500] = "hail", "smoke"
+    rows = rows.with_columns(sky=pl.Series(skies).shuffle(0))
+    asked, rules = sodagen.suite(rows, ollama_host=http(ollama(reply)).url).suite, build(rows)
+    own = [check.id for check in rules.checks if check.topic in ("unique", "values")]
+    assert len(own) == 3 and set(own) <= {check.id for check in asked.checks}
+
+
 def test_only_meaning_is_asked_where_the_data_has_settled_the_rest(http):
     server = http(ollama(sensible))
     sodagen.suite(

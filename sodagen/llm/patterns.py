@@ -43,6 +43,13 @@ def is_in_doubt(check: Proposal) -> bool:
     return is_mined and check.topic in EXCEPTIONS and len(check.columns) > 1
 
 
+def _is_proven(check: Proposal, profile: Profile) -> bool:
+    """A key with the business date in it says what a row is: one for each station and hour."""
+    if check.topic == "unique":
+        return any(column.name in check.columns for column in profile.plan.date_columns)
+    return check.topic == "determined" and profile.named(check.columns)[1].distinct >= MANY_KEYS
+
+
 def _exception(check: Proposal) -> str:
     return EXCEPTIONS[check.topic].format(*check.columns, all=" and ".join(check.columns))
 
@@ -59,8 +66,7 @@ def judged(
     certain = [
         check for check in nearly if check.topic in ("formula", "not_before") and not is_in_doubt(check)
     ]
-    keys = {column.name for column in profile.columns if column.distinct >= MANY_KEYS}
-    unproven = (check for check in proposed if not (check.topic == "determined" and check.columns[1] in keys))
+    unproven = (check for check in proposed if not _is_proven(check, profile))
     asked = [check for check in (*unproven, *nearly) if check.id in sentences and is_in_doubt(check)][
         :MOST_ASKED
     ]

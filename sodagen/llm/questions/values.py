@@ -59,9 +59,8 @@ def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
         and t.value not in column.meaning.junk
         and _looks_odd(t, column)
     ]
-    # A list is given up only if new values do turn up.
-    is_growing = sum(not tally.usual for tally in _rare(column) if tally.value not in named) > 1
-    closed = reply.list_is == "closed" or (column.meaning.closed and not is_growing)
+    # A list that the history bears out is never given up, as it alone sees a value renamed.
+    closed = reply.list_is == "closed" or column.meaning.closed
     return advised(column, closed=closed, junk=(*column.meaning.junk, *named))
 
 
