@@ -155,7 +155,9 @@ def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Me
 @cache
 def _engine() -> DuckDBPyConnection:
     """In memory and past the query log, as these rows may be personal and the source is not asked."""
-    return connect(":memory:")
+    # On so few rows, planning and threads cost more than they save.
+    slow = "statistics_propagation, common_subexpressions, common_aggregate, compressed_materialization"
+    return connect(":memory:").execute(f"SET threads = 1; SET disabled_optimizers = '{slow}'")
 
 
 def _broken(rows: pl.DataFrame, share: float, number: Change | None, text: Change | None) -> pl.DataFrame:

@@ -62,8 +62,10 @@ def formats_in_order(spelling: Spelling | None) -> list[Format]:
 
 def recognise(text: pl.Series, spelling: Spelling | None) -> dict[Format, float]:
     """The formats that enough of the values have, in order, each with its share."""
+    values, counts = text.alias("value").value_counts()
     shares = {
-        format_: format_.matches(text).sum() / max(1, len(text)) for format_ in formats_in_order(spelling)
+        format_: counts.filter(format_.matches(values)).sum() / max(1, len(text))
+        for format_ in formats_in_order(spelling)
     }
     found = {format_: float(share) for format_, share in shares.items() if share >= tuning.FORMAT_SHARE}
     # Prices such as 10 and 10.5 are not whole numbers with some errors.
