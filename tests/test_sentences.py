@@ -56,6 +56,26 @@ MENDED = {
         "card is filled in when plan is equal to “paid” or age is greater than 200",
     ),
     "total minus age should never exceed 9000": ([], "age - total <= 9000", "total is at most 9000 + age"),
+    "unless on trial, users with an age over 30 get a fee of 1 or more": (
+        ["age > 30", "plan <> 'trial'"],
+        "fee >= 1",
+        "fee is at least 1 when age is greater than 30 and plan is different from “trial”",
+    ),
+    "we want an email from everybody except where age is over 70": (
+        ["age > 70"],
+        "email IS NOT NULL",
+        "email is filled in when age is at most 70",
+    ),
+    "paid users whose age is over 30 show us a card, never blank or missing": (
+        ["plan = 'paid'", "age > 30"],
+        "card IS NOT NULL",
+        "card is filled in when plan is equal to “paid” and age is greater than 30",
+    ),
+    "fee divided by age is at most age plus 1": (
+        [],
+        "fee / age <= age + 1",
+        "fee is at most (age + 1) * age",
+    ),
     "fee divided by age stays under 2k": ([], "fee / age < 2000", "fee is less than 2000 * age"),
     "wait 3 days at most from registration to activation": (
         [],
@@ -74,6 +94,16 @@ WRONG = {
     "the fee is within reach of itself": ([], "fee >= fee - fee", "no rule of a kind"),
     "a card belongs only to paid plans": (["plan = 'paid'"], "card IS NOT NULL", "which way"),
     "the sum of fees per day is at most 5000": ([], "fee <= 5000", "“sum” takes it beyond"),
+    "we never let the age go above 17": ([], "age <= 17", r"\(100%\) break it"),
+    "the fee is at most 10% of the age": ([], "fee <= 10 * age", "other numbers"),
+    "the fee comes in steps 0,100,200 and so on": ([], "fee >= 0", "is refused"),
+    "fee minus age stays large": ([], "fee - age > 1e", "no rule of a kind"),
+    "the row count for each age is at least 10": ([], "age >= 10", "“row count” takes it beyond"),
+    "we want an email except for trial users with an age over 30": (
+        ["plan = 'trial'", "age > 30"],
+        "email IS NOT NULL",
+        "exception has two conditions",
+    ),
     "total is double the fee": ([], "total = (SELECT 2 * fee)", "no rule of a kind"),
     "a card is required only if the plan is paid": (["plan = 'paid'"], "card IS NOT NULL", "which way"),
 }

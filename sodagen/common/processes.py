@@ -7,7 +7,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from sodagen.common.progress import captured, remark
@@ -31,10 +31,12 @@ def in_processes(
     if count < 2:
         yield from (work(*job) for job in jobs)
         return
-    # Otherwise each would start a thread for every core.
-    os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, (os.cpu_count() or 1) // count)))
     context, others = multiprocessing.get_context("spawn"), set(multiprocessing.active_children())
-    with exiting_cleanly(), ProcessPoolExecutor(count, context, _start, (work, context.Lock())) as pool:
+    with (
+        _sharing_cores(count),
+        exiting_cleanly(),
+        ProcessPoolExecutor(count, context, _start, (work, context.Lock())) as pool,
+    ):
         try:
             # Not `map`: before Python 3.12, the jobs that it cancels make a terminated pool print a
             # traceback.
@@ -49,6 +51,18 @@ def in_processes(
             if isinstance(error, BrokenProcessPool):
                 raise ServiceError("A process was killed, perhaps for its memory. Lower --jobs.") from None
             raise
+
+
+@contextmanager
+def _sharing_cores(count: int) -> Iterator[None]:
+    """Otherwise each process would start a thread for every core."""
+    was_set = "POLARS_MAX_THREADS" in os.environ
+    os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, (os.cpu_count() or 1) // count)))
+    try:
+        yield
+    finally:
+        if not was_set:
+            del os.environ["POLARS_MAX_THREADS"]
 
 
 def _start(work: Callable[..., Any], turn: AbstractContextManager[Any]) -> None:

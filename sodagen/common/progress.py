@@ -70,7 +70,8 @@ def steps(items: Sequence[Item], description: str) -> Iterable[Item]:
 
 def cores() -> int:
     """Those that this process may keep busy."""
-    return int(os.environ.get("POLARS_MAX_THREADS") or os.cpu_count() or 1)
+    given = os.environ.get("POLARS_MAX_THREADS", "")
+    return (given.isdecimal() and int(given)) or os.cpu_count() or 1
 
 
 def side_by_side(

@@ -208,8 +208,7 @@ def _with_iso_dates(text: str) -> str:
 
 
 def _as_number(written: str) -> str:
-    return (
-        re.sub(r"[, ](?=\d{3}(?!\d))", "", written).replace(",", ".")
-        if not written.startswith("0,")
-        else written.replace(",", ".")
-    )
+    """A comma before three digits parts thousands, but in 0,125."""
+    if not re.fullmatch(r"-?0,\d+", written):
+        written = re.sub(r"[, ](?=\d{3}(?!\d))", "", written)
+    return written.replace(",", ".")

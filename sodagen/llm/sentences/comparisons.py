@@ -31,11 +31,10 @@ def claims_in(text: str, columns: Columns) -> list[Claim]:
     )
     try:
         tree = sqlglot.parse_one(text, dialect="duckdb").unnest()
-    except (sqlglot.errors.SqlglotError, RecursionError):
+        parts = tree.flatten() if isinstance(tree, exp.And) else [tree]
+        return [_claim(part.unnest(), columns) for part in parts]
+    except (sqlglot.errors.SqlglotError, RecursionError, ValueError):  # the last for a number such as 1e
         raise InputError(UNREADABLE) from None
-    return [
-        _claim(part.unnest(), columns) for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
-    ]
 
 
 def _claim(tree: exp.Expr, columns: Columns) -> Claim:
@@ -90,7 +89,8 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
             column=later, must_be=test, other_column=earlier, values=tuple(map(_value, right)), gap_in="days"
         )
     if isinstance(left, exp.Div) and len(right) == 1:  # for a negative divisor, the data refutes it
-        left, right = left.this.unnest(), [exp.Mul(this=right[0], expression=left.expression)]
+        limit = exp.paren(right[0]) if isinstance(right[0], exp.Add | exp.Sub) else right[0]
+        left, right = left.this.unnest(), [exp.Mul(this=limit, expression=left.expression)]
     while isinstance(left, exp.Add | exp.Sub) and len(right) == 1:  # leaves one column on the left
         other, is_zero = left.expression, right[0].is_number and not right[0].to_py()
         other = exp.paren(other) if isinstance(other, exp.Add | exp.Sub) else other

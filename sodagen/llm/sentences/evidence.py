@@ -90,10 +90,8 @@ def _bear_out_numbers(claims: Sequence[Claim], clause: Clause) -> None:
         *(factor for words, own in IMPLIED.items() if re.search(whole(words), text) for factor in own),
     ]
     stated = [float(one) for one in clause.numbers if not re.fullmatch(r"\d{4}-\d\d-\d\d", one)]
-    is_share = re.search(r"%|percent|процент", text)
     forms = [
-        {number * factor for factor in factors if factor}
-        | ({number / 100, 1 + number / 100, 100} if is_share else set())
+        _as_share(number, claims[0], used, text) or {number * factor for factor in factors if factor}
         for number in stated
         if (number or 0 in used) and claims[0].must_be != "unique"
         # “Three plans: a, b and c” counts its own list.
@@ -103,6 +101,15 @@ def _bear_out_numbers(claims: Sequence[Claim], clause: Clause) -> None:
         raise InputError("the model's reading has other numbers than the sentence")
     if "-" in claims[0].formula and not re.search(whole(SUBTRACTS), text):
         raise InputError("the model's reading subtracts something, which the sentence does not")
+
+
+def _as_share(number: float, claim: Claim, used: set[float], text: str) -> set[float]:
+    """What may stand for it, if it is a percentage. As a factor, 10 for 10% would let anything pass."""
+    shares = re.findall(r"(\d+(?:[.,]\d+)?) ?(?:%|per ?cent|процент\w*)( of| от)?", text)
+    if not (own := [of for written, of in shares if float(written.replace(",", ".")) == number]):
+        return set()
+    forms = {number / 100} if all(own) else {number / 100, (100 + number) / 100, (100 - number) / 100, 1}
+    return forms | {number, 100} if not claim.formula or used >= {number, 100} else forms
 
 
 def _bear_out_columns(claims: Sequence[Claim], clause: Clause, profile: Profile) -> None:

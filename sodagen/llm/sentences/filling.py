@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import Field
 
-from sodagen.checks.claims import Statement
+from sodagen.checks.claims import OPPOSITES, Statement
 from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import LONGEST_VALUE, Answer
 from sodagen.llm.sentences import vocabulary as known
@@ -52,15 +52,19 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[St
         if (spelt := with_spelt_conditions(statement, clause, profile)) != statement:
             yield spelt
         yield statement
-        # Of “we take nothing over 30”, a model may write what is forbidden. The data then tells.
-        if (
-            re.search(whole(f"{known.NEGATION}|{known.FORBIDS}"), clause.plain)
-            and statement.must_be in MIRRORED
-            and not statement.other_column
-        ):
+        if _may_be_the_forbidden(statement, clause):
             yield statement.negated()
     if refusals:
         raise refusals[0]
+
+
+def _may_be_the_forbidden(statement: Statement, clause: Clause) -> bool:
+    """Of “we take nothing over 30”, a model may write what is forbidden. The data then tells."""
+    if statement.must_be not in MIRRORED or statement.other_column:
+        return False
+    if re.search(whole(known.FORBIDS), clause.plain):
+        return OPPOSITES[statement.must_be] not in clause.tests
+    return bool(re.search(whole(known.NEGATION), clause.plain)) and statement.must_be not in clause.tests
 
 
 def _offer(column: ColumnProfile, clause: Clause) -> str:

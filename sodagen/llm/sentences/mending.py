@@ -7,13 +7,15 @@ from itertools import combinations
 from sodagen.checks.claims import OPPOSITES, Claim, Statement, Test
 from sodagen.errors import InputError
 from sodagen.llm.sentences import vocabulary as known
-from sodagen.llm.sentences.clause import Clause, whole
+from sodagen.llm.sentences.clause import Clause, plain, whole
 from sodagen.llm.sentences.comparisons import MIRRORED, UNREADABLE, Columns, claims_in
+from sodagen.llm.sentences.readings import LISTS
 from sodagen.profiling.profile import Profile
-from sodagen.table import Type
+from sodagen.table import Type, words_of
 
 ONLY = "with “only” it is open which way the condition goes; say it with “if”"
 UNITS = {"minutes": r"minutes?|минут\w*", "hours": r"hours?|час(а|ов)?"}
+OR = "or|или|либо|and (?:for|on|in)|и (?:для|у)"
 LISTING = ("equal_to", "one_of")
 
 
@@ -23,17 +25,17 @@ def mended(given: Sequence[str], rule: str, clause: Clause, profile: Profile) ->
     for first, second in re.findall(r"(\w+) (?:minus|less|минус|-) (\w+)", clause.plain):
         rule = re.sub(whole(f"(?i:{second} - {first})"), f"{first} - {second}", rule)
     main, conditions = _sorted_out(given, rule, clause, columns)
-    conditions = [
-        _with_exception(part, clause, profile) for one in conditions for part in _by_column(one, columns)
-    ]
+    conditions = [part for one in conditions for part in _by_column(one, clause, profile)]
     if len(conditions) > 2 or any(claim.must_be in ("unique", "format") for claim in conditions):
         raise InputError(UNREADABLE)
+    only = _after("only|только", clause, profile)
     if (conditions and re.search(whole("only (if|when)|только (если|когда)"), clause.plain)) or any(
-        _follows("only|только", one, clause, profile) for one in conditions
+        one.must_be in LISTING and _is_in(only, one, profile) for one in conditions
     ):
         raise InputError(ONLY)
+    conditions = _with_exception(conditions, _after(known.EXCEPTION, clause, profile), profile)
     main = _as_the_words_have_it(_with_named_dates(main, clause, profile), clause)
-    second = "or_when" if _are_alternatives(main, conditions, clause) else "and_when"
+    second = "or_when" if _are_alternatives(conditions, clause) else "and_when"
     return Statement(**main.model_dump(), **dict(zip(("when", second), conditions, strict=False)))
 
 
@@ -89,42 +91,64 @@ def _rule_first(claims: Sequence[Claim], clause: Clause) -> list[Claim]:
     raise InputError("it is more than one rule")
 
 
-def _by_column(claim: Claim, columns: Columns) -> Iterator[Claim]:
-    """A list may hold the values of two columns."""
-    if not _is_category(claim, columns) or not claim.values:
+def _by_column(claim: Claim, clause: Clause, profile: Profile) -> Iterator[Claim]:
+    """A list may hold the values of two columns, if the sentence does not say whose they are."""
+    (column,) = profile.named([claim.column])
+    is_list = column.is_text and claim.must_be == "one_of" and len(claim.values) > 1
+    if not is_list or clause.names(column, profile.plan.scope.table.name):
         yield claim
         return
     lists: dict[str, list[str]] = {}
     for value in claim.values:
-        owners = [c.name for c in columns.values() if any(tally.value == value for tally in c.tallies)]
+        owners = [c.name for c in profile.columns if any(tally.value == value for tally in c.tallies)]
         lists.setdefault(owners[0] if len(owners) == 1 else claim.column, []).append(value)
     for name, values in lists.items():
         yield claim.model_copy(update={"column": name, "values": tuple(values)})
 
 
-def _with_exception(condition: Claim, clause: Clause, profile: Profile) -> Claim:
-    """A value that follows “unless” is one that the rule is not about."""
-    return condition.negated() if _follows(known.EXCEPTION, condition, clause, profile) else condition
-
-
-def _follows(marker: str, condition: Claim, clause: Clause, profile: Profile) -> bool:
-    """Whether its values stand after that word, in the same part of the sentence."""
+def _after(marker: str, clause: Clause, profile: Profile) -> Clause:
+    """From that word to the next comma."""
     _, *after = re.split(whole(marker), clause.plain, maxsplit=1)
-    part = Clause.read(re.split(r",(?!.* (?:or|или) )", "".join(after))[0], profile.columns)
-    spelt = {value for column in profile.named([condition.column]) for value in part.categories(column)}
-    return (
-        condition.must_be in LISTING and not part.negated and bool(spelt) and spelt >= set(condition.values)
-    )
+    return Clause.read(re.split(r",(?!\d)", "".join(after))[0], profile.columns)
 
 
-def _are_alternatives(main: Claim, conditions: Sequence[Claim], clause: Clause) -> bool:
-    """Whether an “or” joins the conditions, and not a list's values or the words of a comparison."""
+def _is_in(part: Clause, condition: Claim, profile: Profile) -> bool:
+    (column,) = profile.named([condition.column])
+    if condition.values and (column.is_text or column.is_number):
+        return not {*part.categories(column), *part.numbers}.isdisjoint(condition.values)
+    return bool(part.names(column, profile.plan.scope.table.name))
+
+
+def _with_exception(conditions: Sequence[Claim], exception: Clause, profile: Profile) -> list[Claim]:
+    """What follows “unless” is what the rule is not about."""
+    excepted = [one for one in conditions if _is_in(exception, one, profile)]
+    if len(excepted) > 1:
+        raise InputError("its exception has two conditions; say it with “if”")
+    stated = {LISTS.get(test, test) for test in exception.tests if test in OPPOSITES}
+    return [
+        one.negated() if one in excepted and LISTS.get(one.must_be, one.must_be) in stated else one
+        for one in conditions
+    ]
+
+
+def _are_alternatives(conditions: Sequence[Claim], clause: Clause) -> bool:
+    """Whether an “or” stands between the words of the two, and is not part of a comparison."""
     text = clause.plain
     for _, cue in known.CUES:
         text = re.sub(whole(cue), " ", text)
-    joins = len(re.findall(whole("or|или|либо|and (?:for|on|in)|и (?:для|у)"), text))
-    lists = sum(len(claim.values) > 1 and claim.must_be != "between" for claim in (main, *conditions))
-    return len(conditions) == 2 and joins > lists
+
+    def places(claim: Claim) -> list[int]:
+        starts = (word[:4] for own in claim.values or claim.columns for word in words_of(plain(own)))
+        return sorted(found.start() for one in starts if (found := re.search(rf"\b{re.escape(one)}", text)))
+
+    if len(conditions) < 2:
+        return False
+    first, second = sorted(map(places, conditions))
+    if first:
+        return bool(re.search(whole(OR), text[first[-1] : second[0]]))
+    if re.search(whole(OR), text) and all(len(one.values) < 2 for one in conditions):
+        raise InputError("it is open what its “or” joins; name the columns' values")
+    return False
 
 
 def _as_the_words_have_it(claim: Claim, clause: Clause) -> Claim:

@@ -60,7 +60,8 @@ AT_MOST = r"at (?:the )?most|most recent"
 TIME = r"before|after|earlier|later|precedes?|follows?|prior|раньше|ранее|позже|позднее|после|до"
 # Words that take a sentence beyond one row, or beyond what can be measured.
 UNCHECKABLE = (
-    r"average|mean|median|most|usually|typically|mostly|roughly|daily|characters|digits|letters|"
+    r"average|mean|median|(?:row|record) count|count of "
+    r"(?:rows|records)|most|usually|typically|mostly|roughly|daily|characters|digits|letters|"
     r"previous|yesterday|today|now|future|table|exists?|reasonable|plausible|sensible|sequen\w+|"
     r"средн\w+|большинств\w+|обычно|примерно|около|символ\w+|цифр\w*|предыдущ\w+|вчера\w*|сегодня\w*|будущ\w+|"
     r"таблиц\w+|справочник\w*|разумн\w+|подряд"
