@@ -164,16 +164,24 @@ class DuckDBSource(Source):
             return super().rows_of_each(queries, description, rows_read)
 
         def fetch(statement: str) -> Sequence[Sequence[Any]]:
-            with self.connection.cursor() as cursor:
-                self._cursors.add(cursor)
-                return cursor.execute(SESSION).execute(statement).fetchall()
+            with self._cursor() as cursor:
+                return cursor.execute(statement).fetchall()
 
         return side_by_side(self.run, [(query, fetch) for query in queries], description)
 
+    def frames_of_each(self, queries: Sequence[Term]) -> Iterator[pl.DataFrame]:
+        def fetch(statement: str) -> pl.DataFrame:
+            with self._cursor() as cursor:
+                return _as_frame(cursor.sql(statement))
+
+        return side_by_side(self.run, [(query, fetch) for query in queries], "Reading rows")
+
+    def _cursor(self) -> duckdb.DuckDBPyConnection:
+        self._cursors.add(cursor := self.connection.cursor())
+        return cursor.execute(SESSION)
+
     def fetch_frame(self, statement: str, dtypes: Sequence[pl.DataType] = ()) -> pl.DataFrame:
-        result = self.connection.sql(statement)
-        # A stream spares loading pyarrow, but DuckDB 1.0 has none.
-        return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
+        return _as_frame(self.connection.sql(statement))
 
     def rows_as_stored(
         self, table: Table, period: Part, rows: RowSet, dtype: pl.DataType | None = None
@@ -210,6 +218,11 @@ class DuckDBSource(Source):
 
     def unreadable(self, cause: str) -> Exception:
         return ServiceError(f"DuckDB could not run a query: {cause}")
+
+
+def _as_frame(result: duckdb.DuckDBPyRelation) -> pl.DataFrame:
+    # A stream spares loading pyarrow, but DuckDB 1.0 has none.
+    return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
 
 
 def _database_file(url: str, folder: Path) -> str:

@@ -17,7 +17,7 @@ from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
-from sodagen.sources.duckdb import DuckDBSource
+from sodagen.sources.duckdb import ROW_GROUP, DuckDBSource
 from sodagen.sources.lakes.finding import ICEBERG_FILE, is_lake, is_on_s3, refuse_parts_of_tables
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
@@ -157,14 +157,15 @@ class FileSource(DuckDBSource):
 
         Files give rows in one order.
         """
-        if not isinstance(query, Scan):
+        if not isinstance(query, Scan) or len(batches := list(query.in_batches(self.dialect.batch))) < 2:
             return super().frame(query, schema)
-        size, columns, fetch = self.dialect.batch, list(schema.items()), super().frame
+        # Of one row group, each query keeps just one core busy.
+        is_short = not self._lakes and self.rows(RowSet(query.parts[1]).select(count()))[0][0] <= ROW_GROUP
         parts = (
-            fetch(batch, dict(columns[n * size : (n + 1) * size]))
-            for n, batch in enumerate(query.in_batches(size))
+            self.frames_of_each(batches) if is_short else (self.run(one, self.fetch_frame) for one in batches)
         )
-        return pl.DataFrame([values for part in parts for values in part])
+        fetched = zip(schema.items(), (values for part in parts for values in part), strict=True)
+        return pl.DataFrame([values.cast(dtype).alias(name) for (name, dtype), values in fetched])
 
     def run(self, query: Part, fetch: Callable[[str], Result]) -> Result:
         def fetch_with_files(statement: str) -> Result:
