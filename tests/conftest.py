@@ -2,6 +2,7 @@ import os
 import re
 import socket
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,6 +19,7 @@ from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
 from sodagen.cli.app import main
+from sodagen.monitoring.soda import Soda
 
 # Each example generates a suite, so shrinking a failure would take many minutes.
 hypothesis.settings.register_profile("quick", phases=["explicit", "generate"])
@@ -90,6 +92,17 @@ def own_folder(tmp_path, monkeypatch):
 def sodas():
     with sodas_for("duckdb") as both:
         yield both
+
+
+@pytest.fixture(autouse=True)
+def shared_sodas(request, sodas, monkeypatch):
+    """Starting Soda takes longer than a scan, so the unmarked tests' runs share one process of each."""
+
+    def soda(version, settings, packages):
+        return Soda(version, settings, packages) if packages else nullcontext(sodas[version])
+
+    if not {mark.name for mark in request.node.iter_markers()} - {"parametrize", "usefixtures"}:
+        monkeypatch.setattr("sodagen.monitoring.checking.Soda", soda)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from functools import cache
 
 import polars as pl
 import pytest
@@ -128,9 +129,10 @@ def test_one_broken_day_does_not_set_off_the_days_after_it(alarms, orders, fault
     assert not any(alarms(suite, frame, ago(age)) for age in range(10))
 
 
-def as_seen_on(today, late_rows):
+@cache
+def shipments():
     """Deliveries take up to five days, and rows up to two."""
-    frame = daily(
+    return daily(
         130,
         300,
         id=counter(),
@@ -138,8 +140,11 @@ def as_seen_on(today, late_rows):
         delay=one_of(0, 1, 2, weights=[60, 30, 10]),
         lost=one_of(0, 1, weights=[98, 2]),
     )
+
+
+def as_seen_on(today, late_rows):
     delivered = DAY + pl.duration(days="transit")
-    frame = frame.with_columns(
+    frame = shipments().with_columns(
         delivered_at=pl.when((delivered <= today) & (pl.col("lost") == 0)).then(delivered)
     )
     frame = frame.with_columns(

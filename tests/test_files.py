@@ -57,11 +57,17 @@ VARIANTS = {
 }
 
 
+@pytest.fixture(scope="module")
+def clean_checks():
+    return sodagen.suite(CLEAN, no_llm=True).checks
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, variant):
+def test_a_csv_as_people_save_it_reads_like_a_clean_one(tmp_path, variant, clean_checks):
     (path := tmp_path / "Отчёт [1] it's.CSV").write_bytes(VARIANTS[variant].encode())
-    assert read(path).equals(CLEAN) and read(path).schema == CLEAN.schema
-    assert sodagen.suite(path, no_llm=True).checks == sodagen.suite(CLEAN, no_llm=True).checks
+    rows = read(path)
+    assert rows.equals(CLEAN) and rows.schema == CLEAN.schema
+    assert sodagen.suite(path, no_llm=True).checks == clean_checks
 
 
 @pytest.mark.parametrize("position", ["A1", "B4"])

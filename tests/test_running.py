@@ -36,6 +36,7 @@ def edit(old, new):
 
 
 @KINDS
+@pytest.mark.own_soda
 def test_a_warning_exits_0_and_a_failure_1_each_with_a_query_for_its_rows(kind, cli, monkeypatch):
     generate(kind)
     monkeypatch.setenv("CHECK_DATE", "2001-01-01")
@@ -286,6 +287,7 @@ def test_bad_usage(cli):
         assert code == 2 and message in said and "hunter2" not in said
 
 
+@pytest.mark.own_soda
 def test_soda_can_be_fetched_ahead_and_has_a_time_limit(cli):
     code, text, _ = cli("doctor", "--install-soda", "--no-llm")
     assert code == 0 and "3.5.6 is installed" in text and "4.28.0 is installed" in text
@@ -294,6 +296,7 @@ def test_soda_can_be_fetched_ahead_and_has_a_time_limit(cli):
     assert code == 3 and "Raise SODAGEN_SCAN_SECONDS" in results["The checks can run"].detail
 
 
+@pytest.mark.own_soda
 def test_soda_is_fetched_from_pips_index_and_a_failure_says_so(http, monkeypatch, tmp_path):
     index = http(lambda request: (404, b""))
     (config := tmp_path / "pip.conf").write_text(

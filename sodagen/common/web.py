@@ -1,7 +1,10 @@
 """HTTP to a server that the user configured, and to no other."""
 
+import os
 import time
 from collections.abc import Iterator
+from functools import cache
+from ssl import SSLContext
 from typing import Any
 
 import httpx
@@ -33,6 +36,12 @@ class _Bounded(httpx.SyncByteStream):
         self._stream.close()
 
 
+@cache
+def _ssl_context(*variables: str | None) -> SSLContext:
+    """One for each value of the variables that httpx reads, as loading certificates is slow."""
+    return httpx.create_ssl_context()
+
+
 def client_options(seconds: float, longest_reply: int) -> dict[str, Any]:
     """No proxy and no redirect: either would take data to a host that the user did not name."""
 
@@ -42,7 +51,7 @@ def client_options(seconds: float, longest_reply: int) -> dict[str, Any]:
     return {
         "timeout": httpx.Timeout(seconds, connect=min(seconds, 3)),
         "trust_env": False,
-        "verify": httpx.create_ssl_context(),  # still honours SSL_CERT_FILE
+        "verify": _ssl_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")),
         "follow_redirects": False,
         "headers": {"accept-encoding": "identity"},
         "event_hooks": {"response": [bound]},

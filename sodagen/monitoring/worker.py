@@ -3,6 +3,7 @@
 That environment has no sodagen, so this file imports nothing of it.
 """
 
+import gc
 import importlib.metadata
 import json
 import logging
@@ -216,6 +217,7 @@ def scan_with_soda4(request: dict[str, Any], closing: ExitStack) -> dict[str, An
 def serve(version: int, own_data_sources: str) -> None:
     replies, sys.stdout = sys.stdout, sys.stderr
     logging.getLogger().addHandler(logging.NullHandler())
+    gc.set_threshold(100_000)  # parsing YAML makes many small objects
     # Soda would load any .env above its own files, and let a CHECK_DATE there beat ours.
     importlib.import_module("dotenv").load_dotenv = lambda *_, **__: False  # type: ignore[attr-defined]
     switch_telemetry_off(version)
