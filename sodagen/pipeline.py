@@ -77,7 +77,7 @@ def build_suite(source: Source, measured: Profile, session: Session, kept: State
     suite, avoided = _fitted(source, measured, kept, session), set[date]()
     session.tell_failures()
     for _ in range(MOST_REFITS):
-        avoided |= suite.calibration.past.excluded | suite.calibration.excluded_periods.keys()
+        avoided |= suite.calibration.training.excluded | suite.calibration.excluded_periods.keys()
         if not _learned_from_broken_periods(measured, suite) or not (
             plan := avoiding(measured.plan, avoided)
         ):
@@ -100,10 +100,10 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
     broken = sampled.is_in(list(incidents))
     by_column = Counter(name for period in sampled.filter(broken).unique() for name in incidents[period])
     lists = (
-        (column, trial.check.metric.allowed)
-        for trial in suite.calibration.trials.values()
-        if isinstance(trial.check.metric, Invalid) and trial.check.metric.allowed and broken.any()
-        for column in profile.named(trial.check.columns)
+        (column, candidate.check.metric.allowed)
+        for candidate in suite.calibration.candidates.values()
+        if isinstance(candidate.check.metric, Invalid) and candidate.check.metric.allowed and broken.any()
+        for column in profile.named(candidate.check.columns)
     )
     lasting = min(tuning.LASTING, max(2, profile.layout.periods // 3))
     return max(by_column.values(), default=0) >= lasting or any(
@@ -135,19 +135,19 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
             yield statement, sure
 
     proposed = _proposed(profile, session, settings)
-    candidates = under_house_rules(proposed, source, profile, understood, kept.wrote)
-    calibration = calibrate(source, profile, candidates, kept.wrote)
+    proposals = under_house_rules(proposed, source, profile, understood, kept.wrote)
+    calibration = calibrate(source, profile, proposals, kept.wrote)
     names = [
         *(column.name for column in plan.scope.table.readable),
-        *(c.id for c in (*candidates, *calibration.checks)),
+        *(c.id for c in (*proposals, *calibration.checks)),
     ]
     checks, grain = with_severities(calibration.checks, names, settings), str(plan.grain or "table")
     labelled = advise(profile, session, LABELS, settings.language)
     claims = name_checks(
-        [c for c in candidates if c.is_claim and c.id in calibration.trials], profile.columns, "en", grain
+        [c for c in proposals if c.is_claim and c.id in calibration.candidates], profile.columns, "en", grain
     )
     problems = (
-        *broken_claims((check, calibration.trials[check.id].kept) for check in claims),
+        *broken_claims((check, calibration.candidates[check.id].kept) for check in claims),
         *find_problems(profile, checks, calibration.excluded_periods),
     )
     changed = changes_made(measured, labelled)
@@ -163,7 +163,7 @@ def _fitted(source: Source, measured: Profile, kept: State, session: Session) ->
         answers=dict(session.answers),
         statements=statements,
         settings=settings,
-        ruled_out=frozenset(check.id for check in proposed) - {check.id for check in candidates}
+        ruled_out=frozenset(check.id for check in proposed) - {check.id for check in proposals}
         | twins_of(checks).keys(),
         tagged=frozenset(column.name for column in profile.columns if column.entry.personal),
         accepted=frozenset(day for days in kept.accepted.values() for day in days),

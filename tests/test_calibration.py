@@ -251,7 +251,7 @@ def test_no_monitor_alarms_on_its_own_history_where_a_mean_is_often_zero():
             gift_amount=one_of(0.0, 0.0, 0.0, 12.0, 25.0),
         )
         suite = build(frame)
-        history = suite.calibration.past.history
+        history = suite.calibration.training.history
         for check in (one for one in suite.checks if one.is_monitor):
             assert (
                 sum(check.judge(v) != "pass" for v in check.metric.series(history) if v is not None) < 14

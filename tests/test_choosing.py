@@ -15,7 +15,7 @@ def test_reading_in_rounds_gives_the_same_checks_from_fewer_measures(monkeypatch
     monkeypatch.setattr(tuning, "EAGER_MEASURES", 0)
     in_rounds = sodagen.suite(SHOP, no_llm=True)
     assert in_rounds.yaml == at_once.yaml
-    fewer, all_ = (len(one.suite.calibration.past.history.measured) for one in (in_rounds, at_once))
+    fewer, all_ = (len(one.suite.calibration.training.history.measured) for one in (in_rounds, at_once))
     assert fewer < all_
 
 

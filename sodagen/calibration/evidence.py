@@ -18,24 +18,26 @@ def counted(count: float, noun: object) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
-def evidence(trial: Candidate, grain: Grain | None) -> str:
-    check = trial.check
+def evidence(candidate: Candidate, grain: Grain | None) -> str:
+    check = candidate.check
     found = (
-        _usual(trial, check.expect, grain) if isinstance(check.expect, Usual) else _invariant(trial, grain)
+        _usual(candidate, check.expect, grain)
+        if isinstance(check.expect, Usual)
+        else _invariant(candidate, grain)
     )
     sentences = (
         found,
-        _exempt(trial.exemption, grain),
-        trial.lag and f"Judged {counted(trial.lag, grain)} late, once it has settled.",
+        _exempt(candidate.exemption, grain),
+        candidate.lag and f"Judged {counted(candidate.lag, grain)} late, once it has settled.",
         ORIGINS.get(check.origin),
     )
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _invariant(trial: Candidate, grain: Grain | None) -> str:
-    check, points = trial.check, trial.kept
+def _invariant(candidate: Candidate, grain: Grain | None) -> str:
+    check, points = candidate.check, candidate.kept
     span = counted(len(points), grain) if grain else counted(points[0].size, "row")
-    what = _described(trial)
+    what = _described(candidate)
     if isinstance(check.expect, Loaded):
         return (
             f"{'Had rows in' if check.metric == Rows() else 'Held on'} each of {span}."
@@ -44,7 +46,7 @@ def _invariant(trial: Candidate, grain: Grain | None) -> str:
         )
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
         never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
-        limits = trial.limits()
+        limits = candidate.limits()
         allowed = limits.warn.high if limits and limits.warn else 0
         return f"{what}{never}." + (
             f" Up to {counted(allowed, 'bad row')} {'is' if allowed == 1 else 'are'} allowed."
@@ -57,8 +59,8 @@ def _invariant(trial: Candidate, grain: Grain | None) -> str:
     return f"{what}Exceptions on {periods} of {span}, at most {most:,.0f} {grain.one}."
 
 
-def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
-    metric, points = trial.check.metric, trial.kept
+def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
+    metric, points = candidate.check.metric, candidate.kept
     split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
     values = sorted(point.value for point in points[split:])
     unit = (
@@ -78,16 +80,16 @@ def _usual(trial: Candidate, expect: Usual, grain: Grain | None) -> str:
         )
         text += f" {'of' if unit else 'away from'} the median for {base}"
         text += f", with {metric.pad:g} added to both" if metric.pad else ""
-        text += "," if trial.check.what[:1] == " " else ""
-    elif trial.as_share:
-        return f"{_described(trial)}{text} of rows are exceptions."
-    elif grain and not trial.check.what and (unit or metric == Rows()):
+        text += "," if candidate.check.what[:1] == " " else ""
+    elif candidate.as_share:
+        return f"{_described(candidate)}{text} of rows are exceptions."
+    elif grain and not candidate.check.what and (unit or metric == Rows()):
         text += f" {grain.one}"
-    return f"{text}{trial.check.what}{', since its level changed' if split else ''}."
+    return f"{text}{candidate.check.what}{', since its level changed' if split else ''}."
 
 
-def _described(trial: Candidate) -> str:
-    what = trial.check.what
+def _described(candidate: Candidate) -> str:
+    what = candidate.check.what
     return f"{what[0].upper()}{what[1:].rstrip('.')}. " if what else ""
 
 

@@ -7,7 +7,7 @@ from datetime import date
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import evidence
-from sodagen.calibration.forms import Past, column_starts
+from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
@@ -29,21 +29,21 @@ class Calibration:
     unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
     replay: Replay
     live: Mapping[str, tuple[date, ...]]  # by id, the newest periods that a check finds broken
-    past: Past
-    trials: Mapping[str, Candidate]  # by id, the past of each candidate that was measured, kept or not
+    training: TrainingData
+    candidates: Mapping[str, Candidate]  # by id, the past of each candidate that was measured, kept or not
 
 
 def calibrate(
-    source: Source, profile: Profile, candidates: Sequence[Proposal], written: Collection[str]
+    source: Source, profile: Profile, proposals: Sequence[Proposal], written: Collection[str]
 ) -> Calibration:
     """`written` has the ids of the checks that a file has, which are measured in any case."""
     plan, grain, settings = profile.plan, profile.plan.grain, source.settings
-    candidates = _measurable(candidates, plan)
+    proposals = _measurable(proposals, plan)
     # On a narrow table, a second scan would cost more than the fallbacks do.
-    is_wide = len(set(measures_of(candidates))) > tuning.EAGER_MEASURES
+    is_wide = len(set(measures_of(proposals))) > tuning.EAGER_MEASURES
     first = [
         check
-        for check in candidates
+        for check in proposals
         if not is_wide
         or not check.columns
         or check.watches(Missing)
@@ -53,47 +53,53 @@ def calibrate(
     history = read_history(source, plan, measures_of(first))
     quiet = tuple(sorted(grain.starts_in(settings.quiet_dates))) if grain else ()
     excluded = frozenset(grain.starts_in(settings.exclude_dates) if grain else ())
-    past = Past(plan, history, excluded, quiet, column_starts(first, history))
+    training = TrainingData(plan, history, excluded, quiet, column_starts(first, history))
 
-    stated = [measure(check, past, source) for check in candidates if _is_stated(check)]
-    selection = Selection(source, past, profile, [check for check in candidates if not _is_stated(check)])
-    trials, broken, replay = selection.chosen(), selection.broken, Replay()
+    stated = [measure(check, training, source) for check in proposals if _is_stated(check)]
+    selection = Selection(source, training, profile, [check for check in proposals if not _is_stated(check)])
+    candidates, broken, replay = selection.chosen(), selection.broken, Replay()
     periods = set().union(*broken.values())
     incidents = {
         period: tuple(key[0] for key in broken if key and period in broken[key]) for period in periods
     }
-    unsettled = [trial.check for trial in selection.trials.values() if selection.is_too_late(trial)]
+    unsettled = [
+        candidate.check for candidate in selection.candidates.values() if selection.is_too_late(candidate)
+    ]
     if grain and not plan.thin:
-        trials, replay = hold_budget(
-            trials,
+        candidates, replay = hold_budget(
+            candidates,
             len(plan.periods),
             periods,
             tuning.SENSITIVITIES[settings.sensitivity][1] * grain.spans.budget,
         )
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
-    checks = [replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in trials]
+    checks = [
+        replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in candidates
+    ]
     checks = with_stated(checks, [check for check, _ in stated])
     if settings.wants(Family.CONSISTENCY):
-        updates = [measure(check, past, source) for check in for_changed_rows(profile, checks)]
+        updates = [measure(check, training, source) for check in for_changed_rows(profile, checks)]
         stated += updates
         checks += [check for check, _ in updates]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
-    rules = (trial for _, trial in stated)
-    guarded = {check.guards for check in (*checks, *unsettled, *(trial.check for trial in trials))}
+    rules = (candidate for _, candidate in stated)
+    guarded = {
+        check.guards for check in (*checks, *unsettled, *(candidate.check for candidate in candidates))
+    }
     return Calibration(
         checks=tuple(checks),
         excluded_periods={history.periods[period]: columns for period, columns in sorted(incidents.items())},
         unsettled=_columns_of(unsettled),
-        unguarded=_columns_of(c for c in candidates if c.watches(Missing) and c.guards not in guarded),
+        unguarded=_columns_of(c for c in proposals if c.watches(Missing) and c.guards not in guarded),
         replay=replay,
         live={
             t.check.id: tuple(history.periods[n] for n in t.live)
-            for t in (*trials, *rules)
+            for t in (*candidates, *rules)
             if grain and t.live
         },
-        past=selection.past,
-        trials=selection.trials | {check.id: trial for check, trial in stated},
+        training=selection.training,
+        candidates=selection.candidates | {check.id: candidate for check, candidate in stated},
     )
 
 
@@ -105,14 +111,14 @@ def _columns_of(checks: Iterable[Proposal]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(column for check in checks for column in check.columns[:1]))
 
 
-def _measurable(candidates: Sequence[Proposal], plan: Plan) -> list[Proposal]:
+def _measurable(proposals: Sequence[Proposal], plan: Plan) -> list[Proposal]:
     """Those that the history, as far as it is read, can support."""
     few_whole = plan.scan.sampled and plan.scan.whole < tuning.FEWEST_WHOLE
 
     def lacks_history(check: Proposal) -> bool:
         return bool(plan.thin or (few_whole and not all(map(extrapolates, check.metric.measures()))))
 
-    kept = [check for check in candidates if not (isinstance(check.expect, Usual) and lacks_history(check))]
+    kept = [check for check in proposals if not (isinstance(check.expect, Usual) and lacks_history(check))]
     unlisted = (check for check in kept if not (isinstance(check.metric, Invalid) and check.metric.allowed))
     return kept if plan.scan.whole else list(map(_unconfirmed, unlisted))
 

@@ -36,7 +36,7 @@ from sodagen.sql.terms import ALL
 
 
 @dataclass(frozen=True)
-class Past:
+class TrainingData:
     plan: Plan
     history: History
     excluded: frozenset[date]
@@ -46,7 +46,7 @@ class Past:
     def start_of(self, check: Proposal) -> int:
         return max((self.starts.get(name, 0) for name in check.columns), default=0)
 
-    def seen_by(self, check: Proposal) -> "Past":
+    def seen_by(self, check: Proposal) -> "TrainingData":
         """The periods before a column was added say nothing about it."""
         start, history = self.start_of(check), self.history
         narrowed = replace(
@@ -84,10 +84,10 @@ class Past:
         return [] if first and isinstance(check.expect, Usual) and len(points) < fewest else points
 
 
-def column_starts(candidates: Sequence[Proposal], history: History) -> dict[str, int]:
+def column_starts(proposals: Sequence[Proposal], history: History) -> dict[str, int]:
     """A column that was empty at first, and has not been so for nearly as long since, was added then."""
     starts = {}
-    for check in candidates:
+    for check in proposals:
         if isinstance(check.metric, Percent) and isinstance(check.metric.metric, Missing):
             shares = [(n, share) for n, share in enumerate(check.metric.series(history)) if share is not None]
             empty = [share > 99.999 for _, share in shares]
@@ -96,11 +96,11 @@ def column_starts(candidates: Sequence[Proposal], history: History) -> dict[str,
     return starts
 
 
-def first_form(check: Proposal, past: Past) -> Candidate:
+def first_form(check: Proposal, training: TrainingData) -> Candidate:
     """The candidate as it was proposed, or as a share if its invariant has exceptions as a rule."""
-    past = past.seen_by(check)
+    training = training.seen_by(check)
     quiet = (
-        past.quiet
+        training.quiet
         if check.family in (Family.VOLUME, Family.DISTRIBUTION) or isinstance(check.expect, Usual)
         else ()
     )
@@ -109,13 +109,13 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             sorted({day + timedelta(later) for day in quiet for later in range(check.metric.length)})
         )
     exemption, as_share = Exemption(dates=quiet), False
-    if past.plan.grain == Hour():
+    if training.plan.grain == Hour():
         # A key that holds within an hour does not hold within two.
         adds_up = isinstance(check.metric.base, Rows | Total | Holes) or check.guards == ANY_KEY
-        zone = past.plan.zone if adds_up and _changes_clocks(past.plan) else ""
+        zone = training.plan.zone if adds_up and _changes_clocks(training.plan) else ""
         exemption = Exemption(days=tuple(dict.fromkeys(map(day_in, quiet))), clock_changes=zone)
     if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
-        points = past.points(check, exemption)
+        points = training.points(check, exemption)
         regular = len(points) > 7 and median(point.value for point in points) >= 2
         if (
             regular
@@ -133,23 +133,24 @@ def first_form(check: Proposal, past: Past) -> Candidate:
             as_share = True
     match check.expect:
         case Loaded() if check.metric == Rows():
-            exemption = _with_empty_times(exemption, past)
-        case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in past.history.rows):
+            exemption = _with_empty_times(exemption, training)
+        case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in training.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
         case Usual() if check.metric.base == Rows():
             # Whether an empty period is in order is for the check on loading to say.
             exemption = replace(
-                exemption, fewest=int(0 in past.history.rows and not past.counts_empty(check))
+                exemption, fewest=int(0 in training.history.rows and not training.counts_empty(check))
             )
         case Usual(of=of) if check.metric.measures():
             fewest, regular = _fewest(
-                past.history.counts(of)[past.history.first :], past.history.rows[past.history.first :]
+                training.history.counts(of)[training.history.first :],
+                training.history.rows[training.history.first :],
             )
             # A small period or two are incidents, which need no clause in the check.
-            points = past.points(check, replace(exemption, fewest=fewest, of=of))
+            points = training.points(check, replace(exemption, fewest=fewest, of=of))
             exemption = replace(exemption, fewest=fewest if regular else 0, of=of)
             return Candidate(check, points, exemption, as_share=as_share)
-    return Candidate(check, past.points(check, exemption), exemption, as_share=as_share)
+    return Candidate(check, training.points(check, exemption), exemption, as_share=as_share)
 
 
 def _changes_clocks(plan: Plan) -> bool:
@@ -157,15 +158,18 @@ def _changes_clocks(plan: Plan) -> bool:
     return len({zone.utcoffset(datetime(year, month, 1)) for month in range(1, 13)}) > 1
 
 
-def _with_empty_times(exemption: Exemption, past: Past) -> Exemption:
+def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption:
     """The weekdays and the hours that are often empty, or have so few rows that one day they will be."""
-    if not past.plan.grain or past.plan.grain.days > 1:
+    if not training.plan.grain or training.plan.grain.days > 1:
         return exemption
     by_time: dict[tuple[int, int], list[int]] = {}
-    for period, rows in zip(past.plan.periods, past.history.rows, strict=False):
-        if period not in past.excluded and period not in past.quiet:
+    for period, rows in zip(training.plan.periods, training.history.rows, strict=False):
+        if period not in training.excluded and period not in training.quiet:
             by_time.setdefault((period.isoweekday(), getattr(period, "hour", 0)), []).append(rows)
-    usual, hours = median(rows for rows in past.history.rows if rows), sorted({hour for _, hour in by_time})
+    usual, hours = (
+        median(rows for rows in training.history.rows if rows),
+        sorted({hour for _, hour in by_time}),
+    )
     # The usual hour lies between night and day, so a quarter of it is very little.
     few = min(8, usual / 4) if len(hours) == 1 else min(8, usual)
 
@@ -192,14 +196,14 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
 
-def narrowed_exemption(trial: Candidate, past: Past) -> Exemption:
+def narrowed_exemption(candidate: Candidate, training: TrainingData) -> Exemption:
     """Small periods are judged too, as far down as they have kept well within the others' limits."""
-    exemption = trial.exemption
-    if not isinstance(trial.check.expect, Usual) or exemption.fewest <= tuning.FEWEST_JUDGED:
+    exemption = candidate.exemption
+    if not isinstance(candidate.check.expect, Usual) or exemption.fewest <= tuning.FEWEST_JUDGED:
         return exemption
-    points = past.seen_by(trial.check).points(trial.check, replace(exemption, fewest=0))
+    points = training.seen_by(candidate.check).points(candidate.check, replace(exemption, fewest=0))
     small = [point for point in points if point.size < exemption.fewest]
-    if not (inner := replace(trial, margin_factor=0.75 * trial.margin_factor).limits()):
+    if not (inner := replace(candidate, margin_factor=0.75 * candidate.margin_factor).limits()):
         return exemption
     wild = max((point.size for point in small if inner.alarm(point.value)), default=0)
     calm = sorted(point.size for point in small if point.size > max(1.5 * wild, tuning.FEWEST_JUDGED))
@@ -208,73 +212,80 @@ def narrowed_exemption(trial: Candidate, past: Past) -> Exemption:
     return replace(exemption, fewest=int(outward(calm[0], max(1, calm[0] / 4), up=False)))
 
 
-def best_form(trial: Candidate, past: Past) -> Candidate:
+def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
-    expect, calendar = trial.check.expect, past.plan.calendar
-    past = past.seen_by(trial.check)
-    trial = _with_exclusions(trial, past)
+    expect, calendar = candidate.check.expect, training.plan.calendar
+    training = training.seen_by(candidate.check)
+    candidate = _with_exclusions(candidate, training)
     if (
         not isinstance(expect, Usual)
         or not expect.follows
         or not calendar
         or calendar.own_filter
-        or len(trial.kept) < 14
+        or len(candidate.kept) < 14
     ):
-        return trial
+        return candidate
     # A fixed band around a level that moves would go stale. Volumes move sooner or later.
     gain = (
         1.3
-        if _drifts(trial, expect)
+        if _drifts(candidate, expect)
         else 1.0
-        if trial.check.metric == Rows()
+        if candidate.check.metric == Rows()
         else 0.8
         if expect.sharp
         else 0.5
     )
-    best, narrowest = trial, inf if wanders([point.value for point in trial.kept]) else gain * _width(trial)
+    best, narrowest = (
+        candidate,
+        inf if wanders([point.value for point in candidate.kept]) else gain * _width(candidate),
+    )
     for lags in calendar.grain.spans.baselines:
-        relative = _relative(trial, expect, lags, past)
+        relative = _relative(candidate, expect, lags, training)
         if (
-            len(relative.kept) >= min(0.6 * len(trial.kept), tuning.AMPLE_PERIODS)
+            len(relative.kept) >= min(0.6 * len(candidate.kept), tuning.AMPLE_PERIODS)
             and _width(relative) < narrowest
-            and _settled(relative, trial)
+            and _settled(relative, candidate)
         ):
             best, narrowest = relative, _width(relative)
     return best
 
 
-def _relative(trial: Candidate, expect: Usual, lags: tuple[int, ...], past: Past) -> Candidate:
-    values, to_scale = sorted(point.value for point in trial.kept), TRANSFORMS[expect.scale][0]
-    usual = float(f"{median(point.value for point in trial.kept[-max(14, lags[0]) :]):.4g}")
+def _relative(
+    candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
+) -> Candidate:
+    values, to_scale = sorted(point.value for point in candidate.kept), TRANSFORMS[expect.scale][0]
+    usual = float(f"{median(point.value for point in candidate.kept[-max(14, lags[0]) :]):.4g}")
     if expect.scale is Scale.SIZE:
-        small = trial.check.metric == Rows() and (
+        small = candidate.check.metric == Rows() and (
             values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < 50
         )
         pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
-        metric, expect = (
-            Relative(trial.check.metric, lags, 0 if past.counts_empty(trial.check) else usual, pad),
-            replace(expect, low=None if expect.low is None else 0),
+        metric = Relative(
+            candidate.check.metric, lags, 0 if training.counts_empty(candidate.check) else usual, pad
         )
+        expect = replace(expect, low=None if expect.low is None else 0)
     else:
-        metric = Relative(trial.check.metric, lags, usual)
+        metric = Relative(candidate.check.metric, lags, usual)
         least, most = (3, 60) if expect.scale is Scale.SHARE else (expect.least, expect.most)
         expect = replace(
             expect, scale=Scale.PLAIN, least=least, most=most, low=None if expect.low is None else -inf
         )
-    check = replace(trial.check, metric=metric, expect=expect)
+    check = replace(candidate.check, metric=metric, expect=expect)
     # Just after a lasting change, the periods to compare with are still on the old level.
-    split = level_change([to_scale(point.value) for point in trial.kept], 0)
+    split = level_change([to_scale(point.value) for point in candidate.kept], 0)
     moved = (
-        range(0) if split is None else range(trial.kept[split].period, trial.kept[split].period + max(lags))
+        range(0)
+        if split is None
+        else range(candidate.kept[split].period, candidate.kept[split].period + max(lags))
     )
-    newest = trial.points[-1].period
+    newest = candidate.points[-1].period
     points = [
         p
-        for p in past.points(check, trial.exemption)
+        for p in training.points(check, candidate.exemption)
         if p.period <= newest and (p.period not in moved or newest in moved)
     ]
-    relative = _with_exclusions(replace(trial, check=check, points=points), past)
-    return replace(relative, excluded=relative.excluded | set(trial.live))
+    relative = _with_exclusions(replace(candidate, check=check, points=points), training)
+    return replace(relative, excluded=relative.excluded | set(candidate.live))
 
 
 def _settled(relative: Candidate, fixed: Candidate) -> bool:
@@ -288,11 +299,11 @@ def _settled(relative: Candidate, fixed: Candidate) -> bool:
     )
 
 
-def _width(trial: Candidate) -> float:
+def _width(candidate: Candidate) -> float:
     """In factors for sizes, else in the metric's own units, so that forms can be compared."""
-    expect = trial.check.expect
+    expect = candidate.check.expect
     assert isinstance(expect, Usual)
-    spread = margins_of(trial.kept, expect)
+    spread = margins_of(candidate.kept, expect)
     below = spread.below if expect.low is not None else 0
     if expect.scale is Scale.SIZE:
         return below + spread.above
@@ -300,26 +311,26 @@ def _width(trial: Candidate) -> float:
     return back(spread.centre + spread.above) - back(spread.centre - below)
 
 
-def _drifts(trial: Candidate, expect: Usual) -> bool:
-    values = [TRANSFORMS[expect.scale][0](point.value) for point in trial.kept]
+def _drifts(candidate: Candidate, expect: Usual) -> bool:
+    values = [TRANSFORMS[expect.scale][0](point.value) for point in candidate.kept]
     length = max(4, len(values) // 6)
     parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
     levels = [median(part) for part in parts]
     return max(levels) - min(levels) > max(expect.least, 3 * median(map(robust_stddev, parts)))
 
 
-def _with_exclusions(trial: Candidate, past: Past) -> Candidate:
-    expect = trial.check.expect
+def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
+    expect = candidate.check.expect
     if (
         isinstance(expect, Usual)
         and not expect.exact
-        and past.plan.grain == Day()
-        and len(trial.points) >= 50
+        and training.plan.grain == Day()
+        and len(candidate.points) >= 50
     ):
-        exemption = with_monthly_days(trial.exemption, trial.points, expect, past.history.periods)
-        if exemption != trial.exemption:
-            exempt = exemption.holds(past.history)
-            trial = replace(
-                trial, exemption=exemption, points=[p for p in trial.points if not exempt[p.period]]
+        exemption = with_monthly_days(candidate.exemption, candidate.points, expect, training.history.periods)
+        if exemption != candidate.exemption:
+            exempt = exemption.holds(training.history)
+            candidate = replace(
+                candidate, exemption=exemption, points=[p for p in candidate.points if not exempt[p.period]]
             )
-    return replace(trial, excluded=trial.broken_periods())
+    return replace(candidate, excluded=candidate.broken_periods())

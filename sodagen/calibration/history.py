@@ -159,10 +159,8 @@ def _grouped(
     source: Source, plan: Plan, periods: Sequence[date], measures: Sequence[Grouped]
 ) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
-    batches, union = (
-        _cut(measures, _held(plan, read := _rows_in(plan, periods))),
-        partial(native, "{0} UNION ALL {1}"),
-    )
+    batches = _cut(measures, _held(plan, read := _rows_in(plan, periods)))
+    union = partial(native, "{0} UNION ALL {1}")
     queries = [
         reduce(union, (_grouped_query(plan, periods, *one) for one in enumerate(batch))) for batch in batches
     ]

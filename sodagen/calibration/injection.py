@@ -99,25 +99,25 @@ class Injection:
             if value != intact
         }
 
-    def caught(self, trial: Candidate) -> set[str]:
-        if trial.check.id not in self._checks or not (limits := trial.limits()):
+    def caught(self, candidate: Candidate) -> set[str]:
+        if candidate.check.id not in self._checks or not (limits := candidate.limits()):
             return set()
-        intact, *_ = values = self._values(trial.check.metric)
+        intact, *_ = values = self._values(candidate.check.metric)
         return {
-            threat_in(trial.check.columns[0], name)
+            threat_in(candidate.check.columns[0], name)
             for name, value in zip(FAULTS, values, strict=True)
             if value is not None and intact is not None and value != intact
-            if limits.alarm(self._in_a_usual_period(trial, value, intact))
+            if limits.alarm(self._in_a_usual_period(candidate, value, intact))
         }
 
-    def _in_a_usual_period(self, trial: Candidate, broken: float, intact: float) -> float:
-        metric, expect = trial.check.metric, trial.check.expect
+    def _in_a_usual_period(self, candidate: Candidate, broken: float, intact: float) -> float:
+        metric, expect = candidate.check.metric, candidate.check.expect
         if not isinstance(expect, Usual):
             return (broken - intact) * self._rows / self._history.rows[0]
         if isinstance(metric, Relative) and metric.pad is None:
             return broken - intact
         there, back = TRANSFORMS[expect.scale]
-        return back(there(trial.usual) + there(broken) - there(intact))
+        return back(there(candidate.usual) + there(broken) - there(intact))
 
 
 def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Measure]) -> History:

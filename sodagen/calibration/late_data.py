@@ -6,7 +6,7 @@ from typing import Self
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.forms import Past
+from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import Point, median, robust_stddev
 from sodagen.checks.check import Usual
 from sodagen.checks.comparisons import Trend
@@ -27,39 +27,37 @@ class Lags:
     values: int = 0
 
     @classmethod
-    def of(cls, trials: Sequence[Candidate], past: Past, profile: Profile) -> Self:
-        if len(past.plan.periods) < FEWEST_PERIODS:
+    def of(cls, candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> Self:
+        if len(training.plan.periods) < FEWEST_PERIODS:
             return cls()
-        rows = _rows_lag(trials, past, profile)
-        return cls(rows, max(rows, _values_lag(trials, profile)))
+        rows = _rows_lag(candidates, training, profile)
+        return cls(rows, max(rows, _values_lag(candidates, profile)))
 
-    def settled(self, trial: Candidate, past: Past) -> Candidate:
+    def settled(self, candidate: Candidate, training: TrainingData) -> Candidate:
         """On complete periods only, with the lag at which its metric has settled."""
-        counts_rows, complete = (
-            trial.check.watches(Rows) or trial.check.watches(Trend),
-            len(past.plan.periods) or 1,
-        )
+        counts_rows = candidate.check.watches(Rows) or candidate.check.watches(Trend)
+        complete = len(training.plan.periods) or 1
         lag = self.rows if counts_rows else self.values
-        end = min(complete, len(past.history.periods) - lag)
-        old = [point for point in trial.points if point.period < end]
-        if not lag or counts_rows or _is_moved(trial, old):
-            return replace(trial, points=old, lag=lag)
-        return replace(trial, points=[point for point in trial.points if point.period < complete])
+        end = min(complete, len(training.history.periods) - lag)
+        old = [point for point in candidate.points if point.period < end]
+        if not lag or counts_rows or _is_moved(candidate, old):
+            return replace(candidate, points=old, lag=lag)
+        return replace(candidate, points=[point for point in candidate.points if point.period < complete])
 
 
-def _rows_lag(trials: Sequence[Candidate], past: Past, profile: Profile) -> int:
+def _rows_lag(candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> int:
     """A shortfall in the newest periods is an incident, unless something shows it to be their youth."""
-    run = _run(_row_shortfalls(past))
-    return len(run) + 1 if run and (_fades(run) or _rows_come_late(trials, profile)) else 0
+    run = _run(_row_shortfalls(training))
+    return len(run) + 1 if run and (_fades(run) or _rows_come_late(candidates, profile)) else 0
 
 
-def _values_lag(trials: Sequence[Candidate], profile: Profile) -> int:
+def _values_lag(candidates: Sequence[Candidate], profile: Profile) -> int:
     dates = {column.name: column for column in profile.having(Role.TIME)}
     lags = [0]
-    for trial in trials:
-        if trial.check.watches(Missing) and not trial.as_share:
-            run = _run([point.value / 100 for point in trial.points])
-            column = dates.get(trial.check.columns[0])
+    for candidate in candidates:
+        if candidate.check.watches(Missing) and not candidate.as_share:
+            run = _run([point.value / 100 for point in candidate.points])
+            column = dates.get(candidate.check.columns[0])
             if run and run[0] > 0.15 and (_fades(run) or (column and _happens_later(column, profile, run))):
                 lags.append(len(run) + 1)
     return max(lags)
@@ -74,9 +72,9 @@ def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]
     return column.layout.share(column.values >= ends) >= run[age] / 2
 
 
-def _row_shortfalls(past: Past) -> list[float]:
-    rows = past.history.rows
-    step = past.plan.grain.spans.season if past.plan.grain and len(rows) > 35 else 1
+def _row_shortfalls(training: TrainingData) -> list[float]:
+    rows = training.history.rows
+    step = training.plan.grain.spans.season if training.plan.grain and len(rows) > 35 else 1
     earlier = (like_periods(rows, index, step) for index in range(len(rows)))
     return [
         1 - count / median(before)
@@ -102,7 +100,7 @@ def _fades(run: Sequence[float]) -> bool:
     return len(run) > 1 and run[0] > 1.5 * run[-1] and run[0] >= 0.9 * max(run)
 
 
-def _rows_come_late(trials: Sequence[Candidate], profile: Profile) -> bool:
+def _rows_come_late(candidates: Sequence[Candidate], profile: Profile) -> bool:
     """A load that was cut off ends early in the day. Late rows are missing all through it."""
     for column in profile.having(Role.TIME):
         if column.column.words & LOAD_WORDS and profile.day is not None:
@@ -110,17 +108,21 @@ def _rows_come_late(trials: Sequence[Candidate], profile: Profile) -> bool:
             return column.layout.vote(delays, lambda d: d.quantile(0.95)) > column.layout.vote(
                 delays, lambda d: d.quantile(0.05)
             )
-    for trial in trials:
-        if trial.check.watches(HoursToEnd) and len(trial.points) > 1:
-            return trial.points[-1].value <= sorted(point.value for point in trial.points[:-1])[-2] + 0.5
+    for candidate in candidates:
+        if candidate.check.watches(HoursToEnd) and len(candidate.points) > 1:
+            return (
+                candidate.points[-1].value <= sorted(point.value for point in candidate.points[:-1])[-2] + 0.5
+            )
     return False
 
 
-def _is_moved(trial: Candidate, old: list[Point]) -> bool:
+def _is_moved(candidate: Candidate, old: list[Point]) -> bool:
     """Whether the youngest periods come anywhere near the thresholds that the settled ones call for."""
-    settled = replace(trial, points=old, margin_factor=0.6 if isinstance(trial.check.expect, Usual) else 1)
+    settled = replace(
+        candidate, points=old, margin_factor=0.6 if isinstance(candidate.check.expect, Usual) else 1
+    )
     limits = replace(settled, excluded=settled.broken_periods()).limits()
-    young = trial.points[len(old) :]
+    young = candidate.points[len(old) :]
     # A metric with nothing to measure in the youngest period would not be evaluated there.
-    unmeasured = not young and not trial.exemption
+    unmeasured = not young and not candidate.exemption
     return limits is not None and (unmeasured or any(limits.alarm(point.value) for point in young[-2:]))

@@ -9,23 +9,23 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.forms import Past
+from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import NoEvent
 from sodagen.checks.members import ByMember, LostMembers, MemberShare, MemberShift
 from sodagen.profiling.stats import number
 
 
-def best_member_form(trial: Candidate, past: Past) -> Candidate:
+def best_member_form(candidate: Candidate, training: TrainingData) -> Candidate:
     """It has no points if even the best would notice too little."""
-    past, metric = past.seen_by(trial.check), trial.check.metric
-    if isinstance(metric, LostMembers) and isinstance(trial.check.expect, NoEvent):
-        return _most_watched(trial, metric, past)
+    training, metric = training.seen_by(candidate.check), candidate.check.metric
+    if isinstance(metric, LostMembers) and isinstance(candidate.check.expect, NoEvent):
+        return _most_watched(candidate, metric, training)
     if not isinstance(metric, MemberShift):
-        return replace(trial, excluded=trial.broken_periods())
-    best, most = replace(trial, points=[]), tuning.LEAST_MEMBERS_WATCHED
-    for form in _shifts(metric, past):
-        other, scores = _in_form(trial, form, past)
+        return replace(candidate, excluded=candidate.broken_periods())
+    best, most = replace(candidate, points=[]), tuning.LEAST_MEMBERS_WATCHED
+    for form in _shifts(metric, training):
+        other, scores = _in_form(candidate, form, training)
         # The first forms are the safest, so a later one has to be clearly better.
         if (power := _power(other, scores)) > most:
             best, most = other, 1.1 * power
@@ -34,21 +34,26 @@ def best_member_form(trial: Candidate, past: Past) -> Candidate:
     return best
 
 
-def _in_form(trial: Candidate, metric: ByMember, past: Past) -> tuple[Candidate, pl.DataFrame]:
+def _in_form(
+    candidate: Candidate, metric: ByMember, training: TrainingData
+) -> tuple[Candidate, pl.DataFrame]:
     """And each member's part in the periods that it is fitted on."""
-    scores = metric.scores(past.history)
-    series = metric.series(past.history)
-    points = [point._replace(value=series[point.period] or 0) for point in trial.points]
-    other = replace(trial, check=replace(trial.check, metric=metric), points=points)
+    scores = metric.scores(training.history)
+    series = metric.series(training.history)
+    points = [point._replace(value=series[point.period] or 0) for point in candidate.points]
+    other = replace(candidate, check=replace(candidate.check, metric=metric), points=points)
     other.excluded = other.broken_periods()
     return other, scores.filter(
         pl.col("period").is_in([point.period for point in other.kept]), pl.col("n") > 0
     )
 
 
-def _shifts(metric: MemberShift, past: Past) -> Iterator[MemberShift]:
-    assert past.plan.grain
-    baselines, several = past.plan.grain.spans.baselines, past.history.members[metric.measure]["n"].max() != 1
+def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift]:
+    assert training.plan.grain
+    baselines, several = (
+        training.plan.grain.spans.baselines,
+        training.history.members[metric.measure]["n"].max() != 1,
+    )
     # A counter is nearest to its own last values.
     lags = dict.fromkeys(
         (
@@ -63,13 +68,15 @@ def _shifts(metric: MemberShift, past: Past) -> Iterator[MemberShift]:
             yield replace(metric, lags=own, together=together, fewest=fewest)
 
 
-def _power(trial: Candidate, scores: pl.DataFrame) -> float:
+def _power(candidate: Candidate, scores: pl.DataFrame) -> float:
     """The share of injected faults that it would catch, with larger members counting for more."""
-    limits = trial.limits()
+    limits = candidate.limits()
     if not limits or not limits.warn or limits.warn.high is None or scores.is_empty():
         return 0
     # A share that goes from none to all of the rows moves by 1.
-    shifts = (0.5, 0.9) if isinstance(trial.check.metric, MemberShare) else map(log, tuning.INJECTED_FACTORS)
+    shifts = (
+        (0.5, 0.9) if isinstance(candidate.check.metric, MemberShare) else map(log, tuning.INJECTED_FACTORS)
+    )
     caught = pl.mean_horizontal(
         (shift > limits.warn.high * pl.col("noise")).fill_null(False) for shift in shifts
     )
@@ -81,7 +88,7 @@ def _share(scores: pl.DataFrame, caught: pl.Expr) -> float:
     return number(scores.select((caught * weight).sum() / weight.sum()).item())
 
 
-def _most_watched(trial: Candidate, metric: LostMembers, past: Past) -> Candidate:
+def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingData) -> Candidate:
     """What even the most lenient form alarms on was a real loss. Any further alarm was chance."""
     forms = (
         replace(metric, coverage=coverage, expected=expected)
@@ -89,17 +96,17 @@ def _most_watched(trial: Candidate, metric: LostMembers, past: Past) -> Candidat
         if expected >= metric.expected
     )
     strictest = replace(metric, coverage=max(tuning.COVERAGES), expected=max(tuning.EXPECTED_ROWS))
-    real = {point.period for point in _in_form(trial, strictest, past)[0].points if point.value}
+    real = {point.period for point in _in_form(candidate, strictest, training)[0].points if point.value}
     # Members often come and go while a feed is new.
-    later = trial.points[len(trial.points) // 3 :]
+    later = candidate.points[len(candidate.points) // 3 :]
     if len(episodes(real)) > 2 and len(episodes(real & {point.period for point in later})) < 2:
-        trial = replace(trial, points=later)
+        candidate = replace(candidate, points=later)
     for form in forms:
-        other, scores = _in_form(trial, form, past)
+        other, scores = _in_form(candidate, form, training)
         if real.issuperset(point.period for point in other.points if point.value):
             return (
                 other
                 if _share(scores, pl.col("watched")) > tuning.LEAST_MEMBERS_WATCHED
-                else replace(trial, points=[])
+                else replace(candidate, points=[])
             )
-    return trial
+    return candidate

@@ -18,37 +18,37 @@ class Replay:
 
 
 def hold_budget(
-    trials: Sequence[Candidate], periods: int, incidents: set[int], budget: float
+    candidates: Sequence[Candidate], periods: int, incidents: set[int], budget: float
 ) -> tuple[list[Candidate], Replay]:
     """Widens the checks that alarm most, and drops those that go on alarming."""
     cuts = [*(round(periods * origin) for origin in tuning.REPLAY_ORIGINS), periods]
     replayed = len(set(range(cuts[0], periods)) - incidents)
-    alarms = {index: _alarms(trial, cuts) - incidents for index, trial in enumerate(trials)}
+    alarms = {index: _alarms(candidate, cuts) - incidents for index, candidate in enumerate(candidates)}
     untried = {index for index in alarms if alarms[index]}
     while len(noisy := set().union(*alarms.values())) > budget * replayed and untried:
         checks_on = Counter(period for found in alarms.values() for period in found)
         # A period that alarms for one check alone is silenced by widening that one.
         worst = max(sorted(untried), key=lambda index: sum(1 / checks_on[period] for period in alarms[index]))
         untried.remove(worst)
-        trial, start = trials[worst], trials[worst].margin_factor
+        candidate, start = candidates[worst], candidates[worst].margin_factor
         for widening in tuning.WIDENINGS:
-            wider = replace(trial, margin_factor=start * widening)
+            wider = replace(candidate, margin_factor=start * widening)
             if wider.limits() and len(left := _alarms(wider, cuts) - incidents) < len(alarms[worst]):
-                trial.margin_factor, alarms[worst] = wider.margin_factor, left
+                candidate.margin_factor, alarms[worst] = wider.margin_factor, left
         # One surprise is part of the final fit by now. A second, after a refit, shows a metric that
         # history cannot foretell. A column's gaps stay checked even so.
         if (
             len({bisect(cuts, period) for period in alarms[worst]}) > 1
-            and trial.check.family is not Family.COMPLETENESS
+            and candidate.check.family is not Family.COMPLETENESS
         ):
             del alarms[worst]
-    return [trials[index] for index in alarms], Replay(len(noisy), replayed)
+    return [candidates[index] for index in alarms], Replay(len(noisy), replayed)
 
 
-def _alarms(trial: Candidate, cuts: Sequence[int]) -> set[int]:
-    points, found = trial.kept, set()
+def _alarms(candidate: Candidate, cuts: Sequence[int]) -> set[int]:
+    points, found = candidate.kept, set()
     for origin, end in pairwise(cuts):
         earlier = [point for point in points if point.period < origin]
-        if len(earlier) >= 4 and (limits := trial.limits_for(earlier)):
+        if len(earlier) >= 4 and (limits := candidate.limits_for(earlier)):
             found |= {p.period for p in points if origin <= p.period < end and limits.alarm(p.value)}
     return found

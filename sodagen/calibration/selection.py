@@ -11,7 +11,7 @@ from math import log
 
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.forms import Past, best_form, first_form, narrowed_exemption
+from sodagen.calibration.forms import TrainingData, best_form, first_form, narrowed_exemption
 from sodagen.calibration.history import read_history
 from sodagen.calibration.injection import Injection
 from sodagen.calibration.late_data import Lags
@@ -28,29 +28,35 @@ from sodagen.sql import terms
 
 
 class Selection:
-    def __init__(self, source: Source, past: Past, profile: Profile, proposals: Sequence[Proposal]) -> None:
-        """Those that `past` has no history for are read later, if at all."""
-        self.source, self.past, self.proposals = source, past, proposals
-        forms = [first_form(check, past) for check in proposals if past.history.has(measures_of([check]))]
+    def __init__(
+        self, source: Source, training: TrainingData, profile: Profile, proposals: Sequence[Proposal]
+    ) -> None:
+        """Those that `training` has no history for are read later, if at all."""
+        self.source, self.training, self.proposals = source, training, proposals
+        forms = [
+            first_form(check, training) for check in proposals if training.history.has(measures_of([check]))
+        ]
         self.injection = Injection(profile, proposals)
-        self.lags = Lags.of(forms, past, profile)
-        self.trials = {form.check.id: self.lags.settled(form, past) for form in forms}
+        self.lags = Lags.of(forms, training, profile)
+        self.candidates = {form.check.id: self.lags.settled(form, training) for form in forms}
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
         self._fitted: set[str] = set()
-        self._count = len(proposals) - sum(not self._is_usable(trial) for trial in self.trials.values())
+        self._count = len(proposals) - sum(
+            not self._is_usable(candidate) for candidate in self.candidates.values()
+        )
 
-    def _is_usable(self, trial: Candidate) -> bool:
-        return bool(trial.points) and not self.is_too_late(trial)
+    def _is_usable(self, candidate: Candidate) -> bool:
+        return bool(candidate.points) and not self.is_too_late(candidate)
 
-    def is_too_late(self, trial: Candidate) -> bool:
-        return trial.lag > (self.past.plan.grain.spans.longest_lag if self.past.plan.grain else 0)
+    def is_too_late(self, candidate: Candidate) -> bool:
+        return candidate.lag > (self.training.plan.grain.spans.longest_lag if self.training.plan.grain else 0)
 
     def chosen(self) -> list[Candidate]:
         """What broke one check of a column has disturbed its others; a broken load has disturbed all."""
-        for trial in self._select():
+        for candidate in self._select():
             # A trend stays off for days after the day that was at fault.
-            if not trial.check.watches(Trend):
-                self.broken.setdefault(trial.check.columns[:1], set()).update(trial.excluded)
+            if not candidate.check.watches(Trend):
+                self.broken.setdefault(candidate.check.columns[:1], set()).update(candidate.excluded)
         return self._select(share=True)
 
     def _select(self, share: bool = False) -> list[Candidate]:
@@ -58,17 +64,19 @@ class Selection:
             ids, unread = self._try(share, hopeful=round_ < tuning.HOPEFUL_ROUNDS)
             if not unread:
                 break
-            more = read_history(self.source, self.past.plan, measures_of(unread))
-            self.past = replace(self.past, history=self.past.history.joined(more))
-            self.trials |= {
-                one.id: self.lags.settled(first_form(one, self.past), self.past) for one in unread
+            more = read_history(self.source, self.training.plan, measures_of(unread))
+            self.training = replace(self.training, history=self.training.history.joined(more))
+            self.candidates |= {
+                one.id: self.lags.settled(first_form(one, self.training), self.training) for one in unread
             }
-        return [self.trials[check.id] for check in self.proposals if check.id in ids]
+        return [self.candidates[check.id] for check in self.proposals if check.id in ids]
 
     def _try(self, share: bool, hopeful: bool) -> tuple[set[str], list[Proposal]]:
         """If `hopeful`, a check that has not been read yet is expected to do its job."""
         settings, guarded, ids, unread = self.source.settings, set[str](), set[str](), list[Proposal]()
-        most = round(settings.cutoffs.checks_per_column * len(self.past.plan.columns)) - tuning.TABLE_CHECKS
+        most = (
+            round(settings.cutoffs.checks_per_column * len(self.training.plan.columns)) - tuning.TABLE_CHECKS
+        )
         for check in sorted(self.proposals, key=self._turn):
             expected = len(ids) + sum(hopeful and not one.extra for one in unread) if check.extra else 0
             if (check.guards or check.id) in guarded or (check.extra and expected >= most):
@@ -76,14 +84,14 @@ class Selection:
             optional, threats = self.injection.is_optional(check), {check.guards or check.id}
             if not (moving := self.injection.moving(check) - guarded) and optional:
                 continue
-            if check.id not in self.trials:
+            if check.id not in self.candidates:
                 unread.append(check)
                 guarded |= {*threats, *check.covers, *moving} if hopeful else set()
-            elif (trial := self._fit(check, share)) and (
-                (caught := self.injection.caught(trial) - guarded) or not optional
+            elif (candidate := self._fit(check, share)) and (
+                (caught := self.injection.caught(candidate) - guarded) or not optional
             ):
                 ids.add(check.id)
-                guarded |= {*threats, *caught, *(check.covers if _is_sharp(trial) else ())}
+                guarded |= {*threats, *caught, *(check.covers if _is_sharp(candidate) else ())}
         return ids, unread
 
     def _turn(self, check: Proposal) -> tuple[bool, ...]:
@@ -91,21 +99,21 @@ class Selection:
         return check.extra, self.injection.is_optional(check), check.is_monitor and bool(check.columns)
 
     def _fit(self, check: Proposal, share: bool) -> Candidate | None:
-        if not self._is_usable(trial := self.trials[check.id]) and check.id not in self._fitted:
+        if not self._is_usable(candidate := self.candidates[check.id]) and check.id not in self._fitted:
             return None
         if check.id not in self._fitted:
             self._fitted.add(check.id)
             choose = best_member_form if isinstance(check.metric, ByMember) else best_form
-            trial = self.trials[check.id] = choose(trial, self.past)
-            trial.margin_factor = self._margin_factor(trial.check)
-            trial.exemption = narrowed_exemption(trial, self.past)
+            candidate = self.candidates[check.id] = choose(candidate, self.training)
+            candidate.margin_factor = self._margin_factor(candidate.check)
+            candidate.exemption = narrowed_exemption(candidate, self.training)
         for key in ((), *((name,) for name in check.columns)) if share else ():
-            trial.excluded = trial.excluded | self.broken.get(key, set())
-        return trial if trial.limits() and not trial.is_off else None
+            candidate.excluded = candidate.excluded | self.broken.get(key, set())
+        return candidate if candidate.limits() and not candidate.is_off else None
 
     def _margin_factor(self, check: Proposal) -> float:
         """More checks are more chances of a false alarm, and a sample has shown less of the tails."""
-        sampled = self.past.plan.scan.sampled and check.metric.measures() and not check.watches(Rows)
+        sampled = self.training.plan.scan.sampled and check.metric.measures() and not check.watches(Rows)
         many = 1 + max(0, tuning.MARGIN_GROWTH * log(self._count / tuning.USUAL_CANDIDATES))
         asked, _ = tuning.SENSITIVITIES[self.source.settings.sensitivity]
         return asked * ((tuning.SAMPLED_MARGIN_FACTOR if sampled else 1) * many)
@@ -116,11 +124,13 @@ def measures_of(checks: Sequence[Proposal]) -> list[Measure]:
     return [*(one for check in checks for one in check.metric.measures()), *sizes]
 
 
-def _is_sharp(trial: Candidate) -> bool:
-    limits, expect = trial.limits(), trial.check.expect
+def _is_sharp(candidate: Candidate) -> bool:
+    limits, expect = candidate.limits(), candidate.check.expect
     assert limits
     band = limits.warn or limits.fail
     high = (band.high if band else 0) or 0
     is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
-    share = high if is_share or not high else 100 * high / max(1, median(point.size for point in trial.kept))
+    share = (
+        high if is_share or not high else 100 * high / max(1, median(point.size for point in candidate.kept))
+    )
     return share <= tuning.SHARP_PERCENT or (isinstance(expect, Usual) and expect.sharp)

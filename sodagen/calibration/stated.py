@@ -9,7 +9,7 @@ from sodagen.calibration.bands import Limits, never_limits, tolerance
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import counted, evidence
 from sodagen.calibration.exclusions import outbreaks
-from sodagen.calibration.forms import Past
+from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import Point
 from sodagen.checks.check import DECLARED, Band, Fixed, Never, Origin, Proposal, check_id
 from sodagen.checks.comparisons import Exemption
@@ -23,38 +23,36 @@ from sodagen.sources.base import RefusedQuery, Source
 TRIED_PERIODS = 7  # for a query that has to run once for each
 
 
-def measure(check: Proposal, past: Past, source: Source) -> tuple[Proposal, Candidate]:
-    complete = len(past.plan.periods) or 1
+def measure(check: Proposal, training: TrainingData, source: Source) -> tuple[Proposal, Candidate]:
+    complete = len(training.plan.periods) or 1
     if isinstance(check.metric, Opaque) and check.origin is Origin.PERSON:
-        points = _tried(check, past, source, range(max(0, complete - TRIED_PERIODS), complete))
+        points = _tried(check, training, source, range(max(0, complete - TRIED_PERIODS), complete))
     else:
-        points = [point for point in past.points(check, Exemption()) if point.period < complete]
-    grain = past.plan.grain
+        points = [point for point in training.points(check, Exemption()) if point.period < complete]
+    grain = training.plan.grain
     if isinstance(check.expect, Fixed):
         check = replace(check, warn=check.expect.warn, fail=check.expect.fail)
         return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Candidate(
             check, points
         )
     assert isinstance(check.expect, Never)
-    trial = Candidate(replace(check, what=check.what.rstrip(".")), points, excluded=outbreaks(points))
-    limits, tolerant = (
-        Limits(fail=Band(high=0)),
-        sum(bool(p.value) for p in trial.kept) > tuning.RARELY_BROKEN * len(trial.kept),
-    )
+    candidate = Candidate(replace(check, what=check.what.rstrip(".")), points, excluded=outbreaks(points))
+    limits = Limits(fail=Band(high=0))
+    tolerant = sum(bool(p.value) for p in candidate.kept) > tuning.RARELY_BROKEN * len(candidate.kept)
     if tolerant:
-        most = max(point.value for point in trial.kept)
-        limits = never_limits(trial.kept, check.expect, 1) or Limits(Band(high=ceil(tolerance(most))))
-    said = evidence(replace(trial, excluded=set()), grain) if points else check.what
-    return replace(check, warn=limits.warn, fail=limits.fail, tolerant=tolerant, evidence=said), trial
+        most = max(point.value for point in candidate.kept)
+        limits = never_limits(candidate.kept, check.expect, 1) or Limits(Band(high=ceil(tolerance(most))))
+    said = evidence(replace(candidate, excluded=set()), grain) if points else check.what
+    return replace(check, warn=limits.warn, fail=limits.fail, tolerant=tolerant, evidence=said), candidate
 
 
-def _tried(check: Proposal, past: Past, source: Source, periods: range) -> list[Point]:
+def _tried(check: Proposal, training: TrainingData, source: Source, periods: range) -> list[Point]:
     points = []
     for index in periods:
-        query = check.metric.query(replace(past.plan.scope, start=past.history.periods[index]))
+        query = check.metric.query(replace(training.plan.scope, start=training.history.periods[index]))
         assert query
         try:
-            points.append(Point(index, float(source.rows(query)[0][0]), past.history.rows[index]))
+            points.append(Point(index, float(source.rows(query)[0][0]), training.history.rows[index]))
         except (RefusedQuery, TypeError, ValueError) as error:
             cause = error.cause if isinstance(error, RefusedQuery) else "It gives no number."
             raise InputError(f"The check {check.id} cannot run. {cause} Correct it in sodagen.yml.") from None

@@ -48,7 +48,9 @@ class Orphans(Query):
 
     def series(self, history: History) -> Series:
         pairs = zip(history.measured[self.orphaned], history.counts(self.orphaned.filled), strict=True)
-        return [(strays or 0) * (100 / filled if self.percent and filled else 1) for strays, filled in pairs]
+        return [
+            (orphans or 0) * (100 / filled if self.percent and filled else 1) for orphans, filled in pairs
+        ]
 
 
 class Opaque(Query):

@@ -156,10 +156,8 @@ class Calendar:
     def rows_in(self, start: Part, lags: Sequence[int]) -> Term:
         """The condition for the periods that many before `start`."""
         grain, dated_by = self.grain, self.business_date
-        starts, end = (
-            tuple(grain.shift_sql(start, -lag) for lag in lags),
-            grain.shift_sql(start, 1 - min(lags)),
-        )
+        starts = tuple(grain.shift_sql(start, -lag) for lag in lags)
+        end = grain.shift_sql(start, 1 - min(lags))
         if self.own_filter:
             return native(f"({self.own_filter})", starts[0], end)
         assert dated_by

@@ -61,10 +61,8 @@ class Editor:
             block.lead += evidence
         # The first key of a column shares its line with the dash.
         first, *rest = self.moved(fresh.lines, by)
-        block.lines, block.value = (
-            [block.lines[0][: block.indent] + first[block.indent :], *rest],
-            fresh.value,
-        )
+        block.lines = [block.lines[0][: block.indent] + first[block.indent :], *rest]
+        block.value = fresh.value
 
     def add_comment(self, block: Block, text: str, known: str) -> str:
         """After the comment with that digest. Gives the digest of both."""

@@ -21,23 +21,23 @@ COMPUTED = re.compile("|".join(rf"{kind.__name__}\(" for kind in Computed.__subc
 VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
-def read_check(written: ParsedCheck, table: Table) -> Check | None:
+def read_check(check: ParsedCheck, table: Table) -> Check | None:
     """None for a foreign check: one that sodagen could not have written."""
-    metric, (warn, fail) = metric_of(written, table), map(written.band, ("warn", "fail"))
-    return Check(id=written.id, metric=metric, name=written.name, warn=warn, fail=fail) if metric else None
+    metric, (warn, fail) = metric_of(check, table), map(check.band, ("warn", "fail"))
+    return Check(id=check.id, metric=metric, name=check.name, warn=warn, fail=fail) if metric else None
 
 
-def metric_of(written: ParsedCheck, table: Table) -> Metric | None:
+def metric_of(check: ParsedCheck, table: Table) -> Metric | None:
     """Whatever rows the check's own filter gives it."""
-    if written.sql:
-        return notation.read(written.notation, table) if written.notation else None
-    if written.rules.keys() - set(RULES):
+    if check.sql:
+        return notation.read(check.notation, table) if check.notation else None
+    if check.rules.keys() - set(RULES):
         return None
     try:
-        counted = _builtin(written, tuple(table.column(name).stored for name in written.columns))
+        counted = _builtin(check, tuple(table.column(name).stored for name in check.columns))
     except (InputError, ValueError, TypeError, IndexError):
         return None
-    return Percent(counted) if counted and written.percent else counted
+    return Percent(counted) if counted and check.percent else counted
 
 
 def computed_in(checks: Iterable[ParsedCheck], table: Table) -> Iterator[Column]:
@@ -47,14 +47,14 @@ def computed_in(checks: Iterable[ParsedCheck], table: Table) -> Iterator[Column]
             yield from (c for c in columns_in(metric) if c != c.stored and c.stored in table.columns)
 
 
-def _builtin(written: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
+def _builtin(check: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
     def values(key: str) -> tuple[Value, ...]:
-        return tuple(_typed(text, columns[0]) for text in written.rules.get(key, ()))
+        return tuple(_typed(text, columns[0]) for text in check.rules.get(key, ()))
 
     low, high = (
-        float(written.rules[key]) if key in written.rules else None for key in ("valid min", "valid max")
+        float(check.rules[key]) if key in check.rules else None for key in ("valid min", "valid max")
     )
-    match written.kind:
+    match check.kind:
         case "row_count":
             return Rows()
         case "avg":
@@ -63,8 +63,8 @@ def _builtin(written: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None
             return Duplicates(columns)
         case "missing":
             return Missing(columns[0], values("missing values"))
-        case "invalid" if written.rules.keys() - {"missing values"}:
-            pattern = written.rules.get("valid regex", "")
+        case "invalid" if check.rules.keys() - {"missing values"}:
+            pattern = check.rules.get("valid regex", "")
             return Invalid(columns[0], values("valid values"), pattern, low, high, values("missing values"))
     return None
 
@@ -80,12 +80,12 @@ def tree_of(text: str, dialect: str) -> exp.Expr | None:
     return parsed(VARIABLE.sub("NULL", text), dialect) if text else None
 
 
-def columns_read(written: ParsedCheck, table: Table, dialect: str) -> list[str]:
+def columns_read(check: ParsedCheck, table: Table, dialect: str) -> list[str]:
     """Those of its own table. A foreign query that reads other tables as well tells nothing."""
-    metric = metric_of(written, table) if written.sql else None
+    metric = metric_of(check, table) if check.sql else None
     known = metric and not isinstance(metric, Templated)
-    names = [*written.columns, *(metric.columns_read if metric else ())]
-    for tree in (tree_of(text, dialect) for text in ("" if known else written.sql, written.filter)):
+    names = [*check.columns, *(metric.columns_read if metric else ())]
+    for tree in (tree_of(text, dialect) for text in ("" if known else check.sql, check.filter)):
         if tree and all(other.name.casefold() == table.name.casefold() for other in tree.find_all(exp.Table)):
             aliases = {"*", *(alias.alias for alias in tree.find_all(exp.Alias))}
             names += [column.name for column in tree.find_all(exp.Column) if column.name not in aliases]

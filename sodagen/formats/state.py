@@ -44,7 +44,7 @@ class State(BaseModel):
     rules: dict[str, Statement] = {}  # sentences, as they were understood
     answers: dict[str, Any] = {}  # the model's
     accepted: dict[str, list[str]] = {}  # for each check that `accept` has changed, the periods
-    wrote: dict[str, str] = {}  # for each piece, digests of it and of its comment as sodagen wrote them
+    wrote: dict[str, str] = {}  # for each block, digests of it and of its comment as sodagen wrote them
     metrics: dict[str, str] = {}  # for each check in SQL, `digest=metric`
 
     @classmethod

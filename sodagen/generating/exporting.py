@@ -10,7 +10,7 @@ from sodagen.common.files import diff_of, replace_unchanged
 from sodagen.common.progress import heard, quiet, remark
 from sodagen.errors import InputError
 from sodagen.formats.exports.export import Export
-from sodagen.formats.exports.notes import written_in
+from sodagen.formats.exports.notes import items_in
 from sodagen.generating.generate import fit
 from sodagen.generating.memory import remembered, with_types
 from sodagen.generating.merging.changes import Changes
@@ -61,7 +61,7 @@ def export(
     file = format_(into, named, load_settings(str(named), **plain))
     file.vet(table if isinstance(table, str) else "", named)
     merging = ExportMerge(file, force)
-    kept = remembered([merging.before], written_in(file.document, file.key), given)
+    kept = remembered([merging.before], items_in(file.document, file.key), given)
     kept.wrote = {} if force else kept.wrote
     with heard() as remarks:
         with opened(table, given, with_types(kept, {} if force else file.column_types())) as (source, found):

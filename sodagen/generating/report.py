@@ -47,12 +47,14 @@ def _groups(suite: Suite) -> list[Group]:
         for name, column in suite.profile.columns.items()
     }
     for check in suite.checks:
-        trial = suite.calibration.trials[check.id]
+        candidate = suite.calibration.candidates[check.id]
         bands = {level: band for level, band in (("warn", check.warn), ("fail", check.fail)) if band}
-        points = [(point.period, point.value) for point in trial.points]
+        points = [(point.period, point.value) for point in candidate.points]
         # Another column's broken period is not marked here, unless it moved this metric too.
         excluded = {
-            period for period, value in points if period in trial.excluded and check.judge(value) != "pass"
+            period
+            for period, value in points
+            if period in candidate.excluded and check.judge(value) != "pass"
         }
         chart = history_chart(
             points, suite.plan.periods, {k: (b.low, b.high) for k, b in bands.items()}, excluded
@@ -78,10 +80,10 @@ def _excluded(suite: Suite) -> Iterator[str]:
     for when, run in zip(suite.excluded_periods(), runs, strict=True):
         alarms = []
         for check in suite.checks:
-            trial = suite.calibration.trials[check.id]
-            values = [p.value for p in trial.points if p.period in run and check.judge(p.value) != "pass"]
-            if values and trial.kept:
-                now, usual = (readable(median(own)) for own in (values, (p.value for p in trial.kept)))
+            candidate = suite.calibration.candidates[check.id]
+            values = [p.value for p in candidate.points if p.period in run and check.judge(p.value) != "pass"]
+            if values and candidate.kept:
+                now, usual = (readable(median(own)) for own in (values, (p.value for p in candidate.kept)))
                 alarms.append(
                     f"“{check.name}” alarms at {with_unit(now, check.metric.unit)}, usually {usual}"
                 )

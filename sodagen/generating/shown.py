@@ -32,7 +32,7 @@ def measured_by(metric: Metric) -> tuple[str, ...]:
 
 def values_shown(merged: Sequence[ParsedCheck], suite: Suite) -> Iterator[str]:
     """With no `merged` checks, the file has just those of the suite."""
-    fitted = {id_: trial.check.metric for id_, trial in suite.calibration.trials.items()}
+    fitted = {id_: candidate.check.metric for id_, candidate in suite.calibration.candidates.items()}
     found = [metric_of(check, suite.plan.scope.table) or fitted.get(check.id) for check in merged]
     metrics = list(filter(None, found)) if merged else [check.metric for check in suite.checks]
     listed, measured = (

@@ -28,10 +28,8 @@ def stated_rules(
     profile: Profile, session: Session, said: Callable[[Statement], str]
 ) -> list[tuple[Statement, bool]]:
     """Each with whether it took the model to tell. `said` puts one into words, or gives none for nonsense."""
-    bare, table = (
-        [replace(column, entry=ColumnEntry()) for column in profile.columns],
-        profile.plan.scope.table.name,
-    )
+    bare = [replace(column, entry=ColumnEntry()) for column in profile.columns]
+    table = profile.plan.scope.table.name
     found = [
         (column, statement, is_firm)
         for column in profile.checked

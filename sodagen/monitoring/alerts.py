@@ -85,10 +85,8 @@ def _send(route: str, waiting: Sequence[Any], store: Store, settings: Settings) 
     if len(body) > room and not is_mail:
         body = f"{body[:room]}…\nand more: see `sodagen incidents`"
     with TemporaryDirectory(prefix="sodagen-") as folder:
-        report, flagged = (
-            Path(folder, "report.xlsx"),
-            [row.run_id for row in waiting if row.level != "solved"],
-        )
+        report = Path(folder, "report.xlsx")
+        flagged = [row.run_id for row in waiting if row.level != "solved"]
         if is_mail and flagged:
             report.write_bytes(as_xlsx(sheets_of(store, flagged)))
         sent = apprise.Apprise(service).notify(

@@ -39,10 +39,8 @@ def _config_files() -> list[Path]:
     """In pip's order: a later one wins."""
     if (own := os.environ.get("PIP_CONFIG_FILE", "")) == os.devnull:
         return []
-    dirs, name = (
-        PlatformDirs("pip", False, multipath=True, roaming=True),
-        "pip.ini" if os.name == "nt" else "pip.conf",
-    )
+    dirs = PlatformDirs("pip", False, multipath=True, roaming=True)
+    name = "pip.ini" if os.name == "nt" else "pip.conf"
     shared = (
         *dirs.site_config_dir.split(os.pathsep),
         "/etc",

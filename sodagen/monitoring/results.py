@@ -80,10 +80,8 @@ def _outside(limit: str) -> str:
 
 def in_brief(cause: Sequence[Result], rows: int | None) -> str:
     """A fault's alarms on one line."""
-    lead, more = (
-        cause[0],
-        f"{len(cause) - 1:,} more {'check alarms' if len(cause) == 2 else 'checks alarm'} with it.",
-    )
+    lead = cause[0]
+    more = f"{len(cause) - 1:,} more {'check alarms' if len(cause) == 2 else 'checks alarm'} with it."
     return " ".join(
         filter(None, (lead.outcome.upper(), lead.in_words(rows), lead.explanation, more * (len(cause) > 1)))
     )

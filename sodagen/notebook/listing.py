@@ -8,7 +8,7 @@ from sodagen.formats.identity import SCHEMA_ID
 from sodagen.formats.loading import parse_file
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.generating.generated import Generated
-from sodagen.generating.merging.pieces import edited_or_own
+from sodagen.generating.merging.stamps import edited_or_own
 
 WHOLE_TABLE, RULES = "Whole table", "Your rules"
 # The command line's words, and the form's.

@@ -31,14 +31,12 @@ def find_problems(profile: Profile, checks: Sequence[Proposal], incidents: Colle
     return found
 
 
-def broken_claims(trials: Iterable[tuple[Proposal, Sequence[tuple[int, float, int]]]]) -> Iterator[str]:
+def broken_claims(claims: Iterable[tuple[Proposal, Sequence[tuple[int, float, int]]]]) -> Iterator[str]:
     """Each named check comes with its periods' offending rows and sizes."""
-    for check, points in trials:
+    for check, points in claims:
         if rows := round(sum(value for _, value, _ in points)):
-            total, source = (
-                sum(size for *_, size in points),
-                "its description" if check.what else "its meaning",
-            )
+            total = sum(size for *_, size in points)
+            source = "its description" if check.what else "its meaning"
             demand = f"“{check.name}”, which {source} demands"
             yield f"{check.columns[0]}: {rows:,} of {total:,} rows break {demand}"
 

@@ -35,7 +35,7 @@ class Range:
 
 
 def wanders(levels: Sequence[float]) -> bool:
-    """Whether it strays much further than it moves in a step, as a counter, a rate or a season does."""
+    """Whether it drifts much further than it moves in a step, as a counter, a rate or a season does."""
     if len(levels) < 12:
         return False
     ranked, steps = sorted(levels), sorted(abs(after - before) for before, after in pairwise(levels))
@@ -84,10 +84,8 @@ def _floor(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
     sinking = seen.drift(0.5) > seen.span / 16 and seen.drift(0) > seen.drift(0.5) / 3
     if seen.least >= 0 >= low and not sinking:
         # Well clear of zero, a zero is a fault; near it, it is a matter of time.
-        low, tail = (
-            outward(seen.least / 4, seen.least / 8, up=False) if seen.least > seen.median / 30 else 0,
-            False,
-        )
+        low = outward(seen.least / 4, seen.least / 8, up=False) if seen.least > seen.median / 30 else 0
+        tail = False
     return low, tail or low > 1 or (few and low != 0)
 
 

@@ -58,10 +58,8 @@ def levels(profile: Profile) -> Iterator[Proposal]:
             expect = Usual(Scale.SIZE, least, most=4, low=0, of=column.term, follows=True)
         else:
             continue  # mostly zeros, whose share says more
-        title, expect = (
-            Title("Average {0} is as usual"),
-            replace(expect, sharp=column.name in main),
-        )
+        title = Title("Average {0} is as usual")
+        expect = replace(expect, sharp=column.name in main)
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
 
@@ -136,10 +134,8 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
             continue
         if column.role is Role.MEASURE:
             low = 0 if column.layout.share(column.values == 0) >= 0.2 else None
-            title, expect = (
-                Title("Share of zeros in {0} is as usual"),
-                Usual(Scale.SHARE, 0.04, low=low, of=column.term, follows=low == 0),
-            )
+            title = Title("Share of zeros in {0} is as usual")
+            expect = Usual(Scale.SHARE, 0.04, low=low, of=column.term, follows=low == 0)
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect)
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("{0} is not flooded with one value, such as a default")
@@ -198,10 +194,8 @@ def stuck_columns(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.calendar and (len(varied) < 5 or profile.plan.rows_per_period < 1000):
         return  # a person sees that in a small list
     for first in range(0, len(varied), MOST_TOGETHER):
-        own, topic = (
-            varied[first : first + MOST_TOGETHER],
-            f"stuck_{first // MOST_TOGETHER + 1}".removesuffix("_1"),
-        )
+        own = varied[first : first + MOST_TOGETHER]
+        topic = f"stuck_{first // MOST_TOGETHER + 1}".removesuffix("_1")
         title, metric = Title("No column is stuck on one value"), Stuck(tuple(column.term for column in own))
         covers = tuple(threat_to(column, STUCK) for column in own)
         yield Proposal.of(topic, (), DISTRIBUTION, title, metric, NoEvent("fail", fewest), covers=covers)

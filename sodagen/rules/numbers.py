@@ -77,10 +77,8 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
     title = Title("No value of {0} is far higher than usual")
     yield about(column, "highest", VALIDITY, title, Highest(term, None, cap), expect, what=" at the highest")
     if column.layout.share(column.values < 0) > 0.002:
-        title, expect = (
-            Title("No value of {0} is far lower than usual"),
-            Usual(Scale.PLAIN, reach / 2, high=None, of=term, sharp=True),
-        )
+        title = Title("No value of {0} is far lower than usual")
+        expect = Usual(Scale.PLAIN, reach / 2, high=None, of=term, sharp=True)
         yield about(column, "lowest", VALIDITY, title, Lowest(term), expect, what=" at the lowest")
 
 

@@ -64,18 +64,14 @@ def presence(profile: Profile) -> Iterator[Proposal]:
         # A lesser segment is not worth the last bit of sharpness.
         expected = tuning.EXPECTED_ROWS[segment not in found.main[:1]]
         metric = LostMembers(segment.term, _spans(profile).member_lookback, expected=expected)
-        title, what = (
-            Title("Every regular {0} has rows"),
-            "regular ones have had rows in nearly all recent periods",
-        )
+        title = Title("Every regular {0} has rows")
+        what = "regular ones have had rows in nearly all recent periods"
         check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"), what=what)
         yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
         if segment in found.main and segment.columns[0].distinct > 12:
             title = Title("No more regular values of {0} are absent than usual")
-            expect, what = (
-                Usual(Scale.PLAIN, 2, low=None, high=100, sharp=True),
-                " percent of the rows are lost with them",
-            )
+            expect = Usual(Scale.PLAIN, 2, low=None, high=100, sharp=True)
+            what = " percent of the rows are lost with them"
             metric = replace(metric, percent=True)
             yield about(
                 segment.columns,
@@ -97,10 +93,8 @@ def members(profile: Profile) -> Iterator[Proposal]:
     expect = _usual_steps(len(found.main) * len(found.amounts))
     for place, segment in enumerate(found.main):
         common = segment.term, _spans(profile).member_lookback, _spans(profile).baselines[-1], True
-        title, rows = (
-            Title("Number of rows for each {0} is as usual"),
-            MemberRows(*common, tuning.SMALL_MEMBER),
-        )
+        title = Title("Number of rows for each {0} is as usual")
+        rows = MemberRows(*common, tuning.SMALL_MEMBER)
         if place < 2:
             yield about(segment.columns, "member_rows", Family.VOLUME, title, rows, expect, what=STEPS)
         # The most telling amount by each segment, and the others by fewer.
@@ -157,10 +151,8 @@ def _levels(
     )
     # A count that is near zero moves by large factors as a rule.
     least = max(small / 4 or 1, 3 * (amount.is_whole and not amount.quantile(0.01)))
-    title, columns = (
-        Title("{0} is as usual for each {detail}", detail=_each(segment)),
-        [amount, *segment.columns],
-    )
+    title = Title("{0} is as usual for each {detail}", detail=_each(segment))
+    columns = [amount, *segment.columns]
     for topic, pad in (("member_level", least), ("large_level", middle / 2))[: 1 + (middle > 6 * least)]:
         metric = MemberLevel(
             segment.term,
@@ -201,26 +193,20 @@ def entities(profile: Profile) -> Iterator[Proposal]:
     for column in sorted(columns, key=lambda c: c.name not in main)[: tuning.MOST_ENTITY_COLUMNS]:
         both, (changes, falls, compared) = [column, *entity.columns], _changes(profile, column, entity)
         if holds_as_a_rule(changes, compared):
-            title, metric = (
-                Title("{0} stays the same for each {detail}", detail=each),
-                Changed(*last, column.term),
-            )
+            title = Title("{0} stays the same for each {detail}", detail=each)
+            metric = Changed(*last, column.term)
             yield about(both, "stays", Family.CONSISTENCY, title, metric, Never("warn"), covers=FIXED)
         elif column.role in (Role.MEASURE, Role.CYCLIC) and column.is_number:
             moving += [column.term] if number(changes.sum()) > 0.9 * number(compared.sum()) else []
             if number(falls.sum()) <= tuning.FALLING * number(changes.sum()):
-                title, metric = (
-                    Title("{0} never falls for any {detail}", detail=each),
-                    Fallen(*last, column.term),
-                )
+                title = Title("{0} never falls for any {detail}", detail=each)
+                metric = Fallen(*last, column.term)
                 yield about(both, "never_falls", Family.CONSISTENCY, title, metric, Never("warn"))
             if not column.personal:
                 yield from _levels(profile, column, entity, expect, EXTREMES)
     if moving:
-        title, metric = (
-            Title("No {all} repeats its last figures"),
-            Unchanged(*last, call("hash", tuple(moving[:6]))),
-        )
+        title = Title("No {all} repeats its last figures")
+        metric = Unchanged(*last, call("hash", tuple(moving[:6])))
         yield about(entity.columns, "stale", Family.VOLUME, title, metric, Never("warn", strict=True))
 
 

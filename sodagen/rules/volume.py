@@ -105,10 +105,8 @@ def _exact_rows(profile: Profile) -> Proposal | None:
         return None
     if len(counts) - counts.count(plan.rows_per_period) > 1:
         return None
-    title, expect = (
-        Title("Each {period} has exactly {detail} rows", detail=f"{plan.rows_per_period:,}"),
-        Usual(Scale.SIZE, 0, exact=True),
-    )
+    title = Title("Each {period} has exactly {detail} rows", detail=f"{plan.rows_per_period:,}")
+    expect = Usual(Scale.SIZE, 0, exact=True)
     metric: Metric = Rows()
     if plan.rows_per_period == 1:
         title = Title("Each {period} has exactly one row")
@@ -160,10 +158,8 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
         title = Title("Share of rows that repeat the {period} before is as usual")
         carried = SeenShare(Recurring(call("hash", telling), 1))
-        expect, what = (
-            Usual(Scale.SHARE, 0.15, most=0.6, low=None),
-            " of rows are the same as before, but for dates and keys",
-        )
+        expect = Usual(Scale.SHARE, 0.15, most=0.6, low=None)
+        what = " of rows are the same as before, but for dates and keys"
         yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before")
     yield Proposal.of(

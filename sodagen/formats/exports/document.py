@@ -44,11 +44,9 @@ def indented(lines: Iterable[str], by: int) -> Iterator[str]:
 class Document:
     def __init__(self, text: str, name: str) -> None:
         own = text.removeprefix("\ufeff")
-        self.name, self._mark, self._newline = (
-            name,
-            text.removesuffix(own),
-            "\r\n" if "\r\n" in text else "\n",
-        )
+        self.name = name
+        self._mark = text.removesuffix(own)
+        self._newline = "\r\n" if "\r\n" in text else "\n"
         self.lines = LINE.findall(own if own.endswith("\n") or not own else own + self._newline)
         self._top, self._uses = compose(own, name), Counter[yaml.Node | None]()
         self._inside: set[int] = set()  # the lines on which something in quotes or brackets goes on

@@ -61,7 +61,7 @@ def check_note(check: Check, table: Table) -> str:
 
 
 @dataclass(frozen=True)
-class Written:
+class ExistingItem:
     """An item, as the file has it now."""
 
     id: str
@@ -98,16 +98,16 @@ def key_within(document: Document, place: Place) -> str | None:
     return next((note["key"] for note in notes if note), None)
 
 
-def written_in(document: Document, key: str) -> dict[str, Written]:
+def items_in(document: Document, key: str) -> dict[str, ExistingItem]:
     """By id. A copy of an item counts as a part of it, and so as an edit."""
     notes: dict[str, list[tuple[int, re.Match[str]]]] = {}
     for number, line in enumerate(document.lines):
         if "#:" in line and (note := NOTED.fullmatch(line)) and note["key"] == key:
             notes.setdefault(note["id"], []).append((number, note))
-    return {id_: _written(document, id_, own) for id_, own in notes.items()}
+    return {id_: _existing(document, id_, own) for id_, own in notes.items()}
 
 
-def _written(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[str]]]) -> Written:
+def _existing(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[str]]]) -> ExistingItem:
     start, first = notes[0]
     count = int(own[5:]) if (own := first["comment"] or "")[5:].isdigit() else 0
     above = list(takewhile(lambda n: is_comment(document.lines[n]), reversed(range(start))))
@@ -118,7 +118,7 @@ def _written(document: Document, id_: str, notes: Sequence[tuple[int, re.Match[s
         numbers += range(number, end)
         lines += [line[indent:].rstrip("\r\n") for line in (note["head"], *document.lines[number + 1 : end])]
     indent = indent_of(first["head"])
-    return Written(
+    return ExistingItem(
         id_, start, tuple(numbers), indent, tuple(lines), first["stamp"] or "", first["check"] or ""
     )
 

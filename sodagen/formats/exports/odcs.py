@@ -165,10 +165,8 @@ class OpenContract(Export):
         own = None if suite.plan.scope.condition() else builtin(check, suite.plan.dialect)
         if not own or check.topic.removeprefix(DECLARED) not in LIBRARY or len(own.columns) > 1:
             return None
-        lines, rules = (
-            [f"metric: {LIBRARY[check.topic.removeprefix(DECLARED)]}", *["unit: percent"] * own.percent],
-            dict(own.rules),
-        )
+        lines = [f"metric: {LIBRARY[check.topic.removeprefix(DECLARED)]}", *["unit: percent"] * own.percent]
+        rules = dict(own.rules)
         if isinstance(values := rules.pop("valid values", None), tuple):
             lines += ["arguments:", *listing("validValues", map(quoted, values), "  ", margin=MARGIN)]
         return None if rules else lines
@@ -224,7 +222,7 @@ def _limit(band: Band, counts: bool) -> str:
 
 def _never_broken(suite: Suite, kind: type[Missing | Duplicates]) -> Iterator[tuple[str, ...]]:
     """The schema speaks of the whole table, so these have no exception even in the excluded periods."""
-    history = suite.calibration.past.history
+    history = suite.calibration.training.history
     for check in () if suite.plan.scope.where else suite.checks:
         stored = all(suite.plan.scope.table.column(name).stored.name == name for name in check.columns)
         if isinstance(check.metric, kind) and stored and not any(check.metric.series(history)):
@@ -240,9 +238,9 @@ def _primary_key(suite: Suite) -> tuple[str, ...]:
     key = next(
         (key for key in _never_broken(suite, Duplicates) if key and filled.union(dates).issuperset(key)), ()
     )
-    trial = suite.calibration.trials.get(check_id(key, "new_keys"))
+    candidate = suite.calibration.candidates.get(check_id(key, "new_keys"))
     # Unless it is new in each period, it is a key only with the period's date.
-    is_new = trial and not any(point.value for point in trial.points)
+    is_new = candidate and not any(point.value for point in candidate.points)
     return key if is_new or not key else tuple(dict.fromkeys((*dates, *key)))
 
 

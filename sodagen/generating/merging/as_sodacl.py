@@ -60,8 +60,8 @@ def merged_checks(
 
 
 def _as_proposal(check: Check, suite: Suite) -> Proposal:
-    trial = suite.calibration.trials.get(check.id)
-    like = next((own for own in suite.checks if own.id == check.id), trial.check if trial else None)
+    candidate = suite.calibration.candidates.get(check.id)
+    like = next((own for own in suite.checks if own.id == check.id), candidate.check if candidate else None)
     topic, columns = check.id.rpartition("__")[2], check.metric.columns_read[:1] if "__" in check.id else ()
     like = like or Proposal.of(topic, columns, Family.VALIDITY, Title(""), check.metric, Fixed())
     return replace(like, id=check.id, metric=check.metric, name=check.name, warn=check.warn, fail=check.fail)

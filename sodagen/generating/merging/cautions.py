@@ -1,4 +1,4 @@
-"""What a person should hear about their own pieces, which merging never changes."""
+"""What a person should hear about their own blocks, which merging never changes."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ def broken(theirs: Sequence[ParsedCheck], suite: Suite) -> Iterator[str]:
 def warnings(
     theirs: Sequence[ParsedCheck], suite: Suite, taken_over: set[str], new_periods: bool
 ) -> Iterator[str]:
-    """`taken_over` has the ids of the pieces that a person edited or deleted."""
+    """`taken_over` has the ids of the blocks that a person edited or deleted."""
     for check in suite.checks:
         if check.origin is Origin.PERSON and check.id in taken_over:
             yield (

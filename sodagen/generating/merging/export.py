@@ -9,13 +9,13 @@ from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
 from sodagen.formats.exports.document import Document, indented
 from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item, check_note, state_in, state_lines, written_in
+from sodagen.formats.exports.notes import Item, check_note, items_in, state_in, state_lines
 from sodagen.formats.identity import SCHEMA_ID
 from sodagen.formats.soda_text import schema_columns, stated_type
 from sodagen.formats.state import UNKNOWN, State
 from sodagen.generating.merging.as_sodacl import Old, merged_checks
 from sodagen.generating.merging.changes import Changes
-from sodagen.generating.merging.pieces import type_id
+from sodagen.generating.merging.stamps import type_id
 from sodagen.sources.base import Source
 
 WAY_OUT = "edit or delete the check. If a refit would do, generate again with --force"
@@ -24,13 +24,13 @@ WAY_OUT = "edit or delete the check. If a refit would do, generate again with --
 class ExportMerge:
     def __init__(self, file: Export, force: bool) -> None:
         self.file, self.force, self.document = file, force, file.document
-        self.before, self.written = state_in(file.document, file.key), written_in(file.document, file.key)
-        if self.written and not self.before and not force:
+        self.before, self.existing = state_in(file.document, file.key), items_in(file.document, file.key)
+        if self.existing and not self.before and not force:
             raise InputError(
                 f"{file.document.name} has checks of sodagen's, but not their `#:{file.key}:` lines. "
                 "Move or restore those, or give --force."
             )
-        self.ours = {id_: one for id_, one in self.written.items() if force or one.is_untouched}
+        self.ours = {id_: one for id_, one in self.existing.items() if force or one.is_untouched}
         self.repeats: list[str] = []
         self.changes, self.left_out, self.checks = Changes(), dict[str, str](), list[Proposal]()
 
@@ -40,7 +40,7 @@ class ExportMerge:
         suite = replace(
             suite, checks=tuple(c for c in suite.checks if not file.repeats(c) and self._item(c, suite))
         )
-        gone = (state.wrote.keys() | self.written.keys() | file.ids_taken()) - self.ours.keys()
+        gone = (state.wrote.keys() | self.existing.keys() | file.ids_taken()) - self.ours.keys()
         names = {id_: file.as_read(one.description) for id_, one in self.ours.items()}
         olds = {id_: check for id_, one in self.ours.items() if (check := one.as_check(table, names[id_]))}
         checks: list[Proposal] | None = [check for check in suite.checks if check.id not in gone]
@@ -65,7 +65,7 @@ class ExportMerge:
         # Told again by what the file gets, as a check's text may change though the check does not.
         changes.added, changes.refitted = [], []
         changes.removed = [names[id_] for id_ in olds if id_ in removed]
-        changes.yours = len(self.written) - len(self.ours)
+        changes.yours = len(self.existing) - len(self.ours)
         self.document.remove(number for id_ in removed for number in self.ours[id_].numbers)
         for item in items:
             self._put(item)
@@ -74,7 +74,7 @@ class ExportMerge:
             changes.refitted.append("the columns' properties")
         self._clear_notes(state.personal)
         ids = (
-            state.wrote.keys() | self.written.keys() | {one.id for one in items} | set(map(type_id, types))
+            state.wrote.keys() | self.existing.keys() | {one.id for one in items} | set(map(type_id, types))
         ) - removed
         self._put_state(state.model_copy(update={"wrote": dict.fromkeys(ids, UNKNOWN)}), suite)
         return self._verified(self.document.text(), items)
@@ -106,7 +106,7 @@ class ExportMerge:
 
     def _clear_notes(self, personal: Sequence[str]) -> None:
         """An edited check's note still has the values that it was written with."""
-        for id_, one in self.written.items():
+        for id_, one in self.existing.items():
             if id_ not in self.ours and any(column in one.check for column in personal):
                 self.document.remove([one.start])
                 self.document.insert(
@@ -132,8 +132,8 @@ class ExportMerge:
     def _verified(self, text: str, items: Iterable[Item]) -> str:
         """YAML has many layouts, and none that we have not foreseen may cost a person their file."""
         later = Document(text, f"What merging would make of {self.document.name}")
-        written = written_in(later, self.file.key)
-        is_whole = all(item.id in written and written[item.id].is_untouched for item in items)
+        existing = items_in(later, self.file.key)
+        is_whole = all(item.id in existing and existing[item.id].is_untouched for item in items)
         if not (is_whole and self.document.is_kept_in(later)):
             raise InputError(
                 f"{self.document.name} is left as it is, as its layout cannot be merged. "

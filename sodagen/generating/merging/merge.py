@@ -1,7 +1,7 @@
 """Regenerating without loss.
 
-A file keeps a stamp of each piece as sodagen wrote it. A piece that still has its stamp is sodagen's, to
-refit or remove. Any other is a person's, and stays. A stamp without its piece was edited or deleted, and is
+A file keeps a stamp of each block as sodagen wrote it. A block that still has its stamp is sodagen's, to
+refit or remove. Any other is a person's, and stays. A stamp without its block was edited or deleted, and is
 never written again.
 """
 
@@ -21,33 +21,33 @@ from sodagen.formats.sodacl_file import table_in
 from sodagen.formats.state import UNKNOWN, State
 from sodagen.generating.merging import cautions
 from sodagen.generating.merging.changes import Changes, Held, accept_command
-from sodagen.generating.merging.pieces import (
+from sodagen.generating.merging.repeats import subjects
+from sodagen.generating.merging.review import Review
+from sodagen.generating.merging.schema import SchemaChange
+from sodagen.generating.merging.stamps import (
     FILTER,
     HEADER,
     SCHEMA,
     Stamp,
+    blocks_by_id,
     check_blocks,
+    check_in,
     content_digest,
-    fresh_pieces,
     home_section,
     metric_notes,
     type_id,
     untouched,
     with_state,
-    written,
 )
-from sodagen.generating.merging.repeats import subjects
-from sodagen.generating.merging.review import Review
-from sodagen.generating.merging.schema import SchemaChange
 from sodagen.sql.parsing import same_sql
 
 
 def stamped(text: str, suite: Suite, state: State, gone: Collection[str] = ()) -> str:
     """Fresh YAML, with the state that will tell edits from it. The ids in `gone` count as deleted."""
     root = split_blocks(text, "The checks")
-    pieces = fresh_pieces(root)
-    stamps = dict.fromkeys(gone, Stamp(UNKNOWN)) | {id_: Stamp.of(block) for id_, block in pieces.items()}
-    state = state.model_copy(update={"metrics": metric_notes(suite, pieces)})
+    blocks = blocks_by_id(root)
+    stamps = dict.fromkeys(gone, Stamp(UNKNOWN)) | {id_: Stamp.of(block) for id_, block in blocks.items()}
+    state = state.model_copy(update={"metrics": metric_notes(suite, blocks)})
     return with_state(text, state, stamps | {HEADER: Stamp(comment_digest(_header(root)))}, "\n")
 
 
@@ -82,13 +82,11 @@ class _Merge:
     def __init__(
         self, periods: Periods, suite: Suite, print_: Callable[[Suite], str], state: State, changes: Changes
     ) -> None:
-        self.old, self.suite, self.print, self.state, self.changes = (
-            periods.file,
-            suite,
-            print_,
-            state,
-            changes,
-        )
+        self.old = periods.file
+        self.suite = suite
+        self.print = print_
+        self.state = state
+        self.changes = changes
         self.before = before = self.old.state or State()
         self.table, self.editor = suite.plan.scope.table, Editor(self.old.text, self.old.name)
         self._print(suite)
@@ -103,7 +101,7 @@ class _Merge:
 
     def _print(self, suite: Suite) -> None:
         self.fresh_root = split_blocks(self.print(suite), "The checks")
-        self.fresh = fresh_pieces(self.fresh_root)
+        self.fresh = blocks_by_id(self.fresh_root)
 
     @property
     def _is_on_other_engine(self) -> bool:
@@ -162,7 +160,7 @@ class _Merge:
         """The reason for each that changes."""
         olds, printed = (
             {
-                id_: replace(written(blocks[id_]), id="", dataset=self.old.dataset)
+                id_: replace(check_in(blocks[id_]), id="", dataset=self.old.dataset)
                 for id_ in ids
                 if id_ in blocks
             }
@@ -185,8 +183,8 @@ class _Merge:
     def _held_schema(self) -> set[str]:
         changed = (*self.schema.gone, *self.schema.retyped)
         check = next((check for check in self.old.checks() if check.id == SCHEMA_ID), None)
-        pieces = {SCHEMA, *map(type_id, changed)}
-        if not (changed and check and self.suite.settings.wants("schema")) or pieces.isdisjoint(self.ours):
+        blocks = {SCHEMA, *map(type_id, changed)}
+        if not (changed and check and self.suite.settings.wants("schema")) or blocks.isdisjoint(self.ours):
             return set()
         command = accept_command(
             self.old.name, self.review.replay.period(self.review.replay.latest), [SCHEMA_ID]
@@ -195,7 +193,7 @@ class _Merge:
         self.changes.held.append(
             Held(SCHEMA_ID, check.title, cause, "take the columns as they are now", command)
         )
-        return pieces
+        return blocks
 
     def _differs(self, id_: str) -> bool:
         if id_ in self.fresh and (own := self.ours.get(id_)) and id_.startswith("file/") and id_ != SCHEMA:
@@ -212,7 +210,7 @@ class _Merge:
 
     def _renew(self, id_: str, reason: str) -> None:
         block, fresh, comment = self.ours[id_], self.fresh.get(id_), self.stamps[id_].comment
-        name = written(fresh or block).name if block.key == CHECK else " ".join(block.path)
+        name = check_in(fresh or block).name if block.key == CHECK else " ".join(block.path)
         self.changes.reasons[name] = reason or (
             "" if fresh else "Its column is gone, or your settings leave it out"
         )
@@ -235,7 +233,7 @@ class _Merge:
     def _identify(self, id_: str) -> None:
         """In format 1, Soda's own checks in SodaCL did not state their ids."""
         block = self.ours.get(id_)
-        if block and (check := written(block)).section != "" and not check.id and not check.sql:
+        if block and (check := check_in(block)).section != "" and not check.id and not check.sql:
             CheckText(block, self.editor.newline).set("identity", soda_identity(self.table.name, id_))
             self.stamps[id_] = self.stamps[id_]._replace(content=content_digest(block))
 
@@ -248,20 +246,22 @@ class _Merge:
                 self.stamps[id_] = Stamp.of(fresh)
                 if fresh.key in (CHECK, "data_type"):
                     self.changes.added.append(
-                        written(fresh).name if fresh.key == CHECK else f"the type of {fresh.path[1]}"
+                        check_in(fresh).name if fresh.key == CHECK else f"the type of {fresh.path[1]}"
                     )
             if id_ in self.ours:
                 previous[fresh.path[:-1]] = self.ours[id_]
 
     def _wanted(self) -> Callable[[str, Block], bool]:
-        """Tells whether the file lacks a fresh piece, and anything that does its job."""
-        periodic, trials = bool(self.suite.plan.calendar), self.suite.calibration.trials
+        """Tells whether the file lacks a fresh block, and anything that does its job."""
+        periodic, candidates = bool(self.suite.plan.calendar), self.suite.calibration.candidates
         checks = {check.id: check for check in self.suite.checks}
         # One of ours that a fresh fit lacks has stayed too, and needs no twin.
-        outdated = [written(b) for id_, b in self.ours.items() if b.key == CHECK and id_ not in self.fresh]
+        outdated = [check_in(b) for id_, b in self.ours.items() if b.key == CHECK and id_ not in self.fresh]
         taken = {subject for check in (*self._theirs(), *outdated) for subject in subjects(check, periodic)}
         leaves = {block.path for block in self.editor.root.walk() if block.children is None}
-        guarded = {trials[id_].check.guards for id_ in self.stamps.keys() - self.fresh if id_ in trials}
+        guarded = {
+            candidates[id_].check.guards for id_ in self.stamps.keys() - self.fresh if id_ in candidates
+        }
         settled = {id_.partition("__")[0] for id_ in self.stamps} if self.same_settings else set()
 
         def is_needless(check: Proposal) -> bool:
@@ -277,13 +277,15 @@ class _Merge:
             is_restored = id_ in self.before.wrote
             if (check := checks.get(id_)) and (check.origin is Origin.PERSON or is_restored):
                 return True
-            return not (check and is_needless(check)) and taken.isdisjoint(subjects(written(fresh), periodic))
+            return not (check and is_needless(check)) and taken.isdisjoint(
+                subjects(check_in(fresh), periodic)
+            )
 
         return wanted
 
     def _theirs(self) -> list[ParsedCheck]:
         ours, table = set(self.ours.values()), self.table.name.casefold()
-        found = (written(b) for b in self.editor.root.walk() if b.key == CHECK and b not in ours)
+        found = (check_in(b) for b in self.editor.root.walk() if b.key == CHECK and b not in ours)
         return [check for check in found if not check.dataset or table_in(check.dataset).casefold() == table]
 
     def warn(self) -> None:
@@ -314,7 +316,7 @@ class _Merge:
             id_: block
             for id_, block in self.ours.items()
             if block.key == CHECK and id_ in self.fresh
-            if same_sql(written(block).sql, written(self.fresh[id_]).sql, self.suite.plan.dialect.name)
+            if same_sql(check_in(block).sql, check_in(self.fresh[id_]).sql, self.suite.plan.dialect.name)
         }
         state = {"accepted": accepted, "metrics": self.notes | metric_notes(self.suite, same)}
         return with_state(

@@ -7,29 +7,29 @@ from sodagen.formats.parsed import ParsedCheck
 ASPECTS = {"valid format": "valid regex"}
 
 
-def subjects(written: ParsedCheck, periodic: bool) -> Iterator[object]:
+def subjects(check: ParsedCheck, periodic: bool) -> Iterator[object]:
     """Two checks that share one of these would say the same, or clash in Soda."""
-    columns = frozenset(name.casefold() for name in written.columns)
-    if written.name:
-        yield "name", written.name
-    if written.sql:
-        yield "sql", *written.sql.replace('"', "").casefold().split()
-    if written.label and (written.sql or written.section == ""):
-        yield "label", written.label
-    if written.sql or (written.filter and "SODAGEN_" not in written.filter):
+    columns = frozenset(name.casefold() for name in check.columns)
+    if check.name:
+        yield "name", check.name
+    if check.sql:
+        yield "sql", *check.sql.replace('"', "").casefold().split()
+    if check.label and (check.sql or check.section == ""):
+        yield "label", check.label
+    if check.sql or (check.filter and "SODAGEN_" not in check.filter):
         return
-    if written.kind == "schema":
+    if check.kind == "schema":
         yield "schema"
-    elif written.kind == "invalid":
-        yield from ((ASPECTS.get(key, key), columns) for key in written.rules if key != "missing values")
-    elif written.kind in ("missing", "duplicate"):
-        yield written.kind, columns
+    elif check.kind == "invalid":
+        yield from ((ASPECTS.get(key, key), columns) for key in check.rules if key != "missing values")
+    elif check.kind in ("missing", "duplicate"):
+        yield check.kind, columns
     # The whole table's size or average says nothing of one period's.
-    elif written.section is not None or not periodic:
+    elif check.section is not None or not periodic:
         yield (
-            written.kind,
+            check.kind,
             columns,
-            written.kind == "row_count"
-            and written.limits.get("fail", "> 0") in ("> 0", ">= 1")
-            and len(written.limits) < 2,
+            check.kind == "row_count"
+            and check.limits.get("fail", "> 0") in ("> 0", ">= 1")
+            and len(check.limits) < 2,
         )

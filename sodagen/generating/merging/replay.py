@@ -53,7 +53,7 @@ def _replayable(check: ParsedCheck, table: Table) -> Metric | None:
 class Replay:
     def __init__(self, periods: Periods, suite: Suite) -> None:
         self._periods, self._suite, plan = periods, suite, suite.plan
-        self.history = suite.calibration.past.history
+        self.history = suite.calibration.training.history
         self.due = list(range(len(self.history.periods)))
         if calendar := plan.calendar:
             settings = suite.settings

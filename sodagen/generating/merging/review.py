@@ -105,10 +105,10 @@ class Review:
 
     def _columns(self, id_: str, old: ParsedCheck) -> tuple[str, ...]:
         """Those that it is about, and then any others that it reads."""
-        trial, plan = self.suite.calibration.trials.get(id_), self.suite.plan
+        candidate, plan = self.suite.calibration.candidates.get(id_), self.suite.plan
         dates = {column.name for column in plan.date_columns}
         read = (name for name in columns_read(old, plan.scope.table, plan.dialect.name) if name not in dates)
-        return tuple(dict.fromkeys((*(trial.check.columns if trial else ()), *read)))
+        return tuple(dict.fromkeys((*(candidate.check.columns if candidate else ()), *read)))
 
     def _asked_for(self, id_: str, columns: tuple[str, ...]) -> str | None:
         fresh, plan = self.fresh.get(id_), self.suite.plan
@@ -127,9 +127,9 @@ class Review:
 
     def _alarms(self, id_: str, old: ParsedCheck, values: Values) -> dict[int, int]:
         """Less those that a person has answered for, and those from before its column was added."""
-        past, trial = self.suite.calibration.past, self.suite.calibration.trials.get(id_)
-        start, limits = past.start_of(trial.check) if trial else 0, Limits.of(old)
-        quiet = past.quiet if trial and trial.exemption.dates else ()
+        training, candidate = self.suite.calibration.training, self.suite.calibration.candidates.get(id_)
+        start, limits = training.start_of(candidate.check) if candidate else 0, Limits.of(old)
+        quiet = training.quiet if candidate and candidate.exemption.dates else ()
         return {
             n: level
             for n, value in values.items()
@@ -222,13 +222,13 @@ class Review:
 
     def _without(self, id_: str) -> tuple[Renewal | None, Proposal | None]:
         """For a check that a fresh fit lacks: why it should go, and what would then do its job."""
-        trials = self.suite.calibration.trials
-        for other in self.suite.checks if id_ in trials else ():
-            same_job = other.guards == trials[id_].check.guards != "" and other.id not in self.written
+        candidates = self.suite.calibration.candidates
+        for other in self.suite.checks if id_ in candidates else ():
+            same_job = other.guards == candidates[id_].check.guards != "" and other.id not in self.written
             if (
                 same_job
                 and isinstance(other.expect, Never)
-                and not isinstance(trials[id_].check.expect, Never)
+                and not isinstance(candidates[id_].check.expect, Never)
             ):
                 return Renewal(None, f"“{other.name}” is stricter, and takes its place"), other
         return Renewal(None, "It does not suit the new settings") if self.new_settings else None, None

@@ -95,10 +95,8 @@ def _claim(tree: exp.Expr, columns: Columns) -> Claim:
         other, is_zero = left.expression, right[0].is_number and not right[0].to_py()
         other = exp.paren(other) if isinstance(other, exp.Add | exp.Sub) else other
         moved = exp.Sub if isinstance(left, exp.Add) else exp.Add
-        left, right = (
-            left.this.unnest(),
-            [other if is_zero and moved is exp.Add else moved(this=right[0], expression=other)],
-        )
+        left = left.this.unnest()
+        right = [other if is_zero and moved is exp.Add else moved(this=right[0], expression=other)]
     return _against(_column(left, columns), test, right, columns)
 
 

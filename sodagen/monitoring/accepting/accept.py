@@ -59,10 +59,8 @@ def accept(what: int | Path, request: Request, options: Mapping[str, Any]) -> Ac
         ids = _ids_meant(request.checks, [file for _, file in parts])
         targets = [Target(file, path, request.table, checker.options) for path, file in parts]
         done = [_accepted(checker, target, request, ids, before) for target in targets]
-        old, new = (
-            {path: file.text for path, file in parts},
-            {t.path: a.file.text for t, (a, _) in zip(targets, done, strict=True)},
-        )
+        old = {path: file.text for path, file in parts}
+        new = {t.path: a.file.text for t, (a, _) in zip(targets, done, strict=True)}
         if request.write:
             replace_unchanged(new, old)
         solved = _recorded(store, checker, done, before) if store else ()

@@ -22,17 +22,17 @@ from sodagen.formats.reading import columns_read
 from sodagen.formats.soda_text import stated_type
 from sodagen.formats.state import State, metric_note, period_label
 from sodagen.generating.memory import with_period
-from sodagen.generating.merging.pieces import (
+from sodagen.generating.merging.schema import SchemaChange
+from sodagen.generating.merging.stamps import (
     Stamp,
+    blocks_by_id,
     check_blocks,
+    check_in,
     content_digest,
-    fresh_pieces,
     metric_notes,
     untouched,
     with_state,
-    written,
 )
-from sodagen.generating.merging.schema import SchemaChange
 from sodagen.monitoring.accepting import limits, values
 from sodagen.monitoring.accepting.edit import Edit
 from sodagen.monitoring.explaining.telling import shows_values
@@ -96,10 +96,8 @@ class Amendment:
         self._stamps = {id_: Stamp.read(stamp) for id_, stamp in (state.wrote if state else {}).items()}
         self._metrics = self.file.metric_notes()
         self._ours = {block: id_ for id_, block in untouched(editor.root, self._stamps).items()}
-        checks, accepted = (
-            {check.id: check for check in self.periods.checks},
-            dict(state.accepted if state else {}),
-        )
+        checks = {check.id: check for check in self.periods.checks}
+        accepted = dict(state.accepted if state else {})
         for id_, own in alarms.items():
             if id_ not in checks:
                 raise InputError(f"“{own[0][1].name}” comes from a `for each` section. Edit that by hand.")
@@ -137,7 +135,7 @@ class Amendment:
         note = None if is_personal or check.id in self.ids else values.allow(edit, days)
         note = note or limits.let_pass(edit, alarms, self._newest)
         if edit.new_notation:
-            self._metrics[check.id] = metric_note(edit.new_notation, written(block).sql)
+            self._metrics[check.id] = metric_note(edit.new_notation, check_in(block).sql)
         when = " to ".join(dict.fromkeys(map(str, filter(None, (days[0], days[-1])))))
         self.notes.append(f"{check.title}: {note}.")
         self._comment(block, f"Accepted{f' for {when}' if when else ''}: {note}.")
@@ -202,7 +200,7 @@ class Amendment:
             profile = pipeline.profile_table(source, self._plan.scope.table, state.tagged)
             suite = pipeline.build_suite(source, profile, pipeline.session_for(source, state), state)
         _, print_ = next(self.file.printers(suite, [self.file]))
-        return suite, fresh_pieces(split_blocks(print_(suite), self.file.name))
+        return suite, blocks_by_id(split_blocks(print_(suite), self.file.name))
 
     @cached_property
     def _plan(self) -> Plan:

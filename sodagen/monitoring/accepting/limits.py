@@ -169,10 +169,8 @@ def _exempt(edit: Edit, days: Sequence[date | None], band: Band) -> str:
         or not (metric or check.expression or check.query)
     ):
         raise InputError(f"“{check.title}” could never alarm again if it let this pass. Edit or delete it.")
-    exemption, usual = (
-        Exemption(dates=tuple(filter(None, days))),
-        band.low if band.low is not None else band.high or 0,
-    )
+    exemption = Exemption(dates=tuple(filter(None, days)))
+    usual = band.low if band.low is not None else band.high or 0
     text = on_one_line(check.sql, dialect := periods.source.dialect.name)
     old = metric if metric and not text else CustomSql(f"({text})" if check.query else text)
     value = SkipWhen(old, exemption, usual).expression(

@@ -16,9 +16,9 @@ from sodagen.errors import InputError, ServiceError
 from sodagen.formats.file import SodaFile
 from sodagen.formats.periods import Periods
 from sodagen.monitoring.backtesting.copy import Copy, lookback
+from sodagen.monitoring.backtesting.injecting import Judge, inject_faults
 from sodagen.monitoring.backtesting.judges import alarms_in, in_duckdb, in_soda
 from sodagen.monitoring.backtesting.report import Backtest
-from sodagen.monitoring.backtesting.trial import Judge, inject_faults
 from sodagen.monitoring.soda import Soda
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import make_plan

@@ -9,7 +9,7 @@ import polars as pl
 from sodagen.calibration.suite import Suite
 from sodagen.checks.measures import ROWS
 from sodagen.formats.file import SodaFile
-from sodagen.monitoring.backtesting.trial import Judge
+from sodagen.monitoring.backtesting.injecting import Judge
 from sodagen.monitoring.soda import Scan, Soda
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.sql.dialect import Dialect

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from sodagen.monitoring.backtesting.trial import Try
+from sodagen.monitoring.backtesting.injecting import Try
 
 
 @dataclass(frozen=True, repr=False)

@@ -50,10 +50,8 @@ def shows_values(check: ParsedCheck, periods: Periods, is_personal: Callable[[st
         return (
             check.kind not in COUNTS and "length" not in check.kind and any(map(is_personal, check.columns))
         )
-    dialect, harmless = (
-        periods.source.dialect.name,
-        (exp.Count, exp.Length, exp.Predicate, exp.Where, exp.Group),
-    )
+    dialect = periods.source.dialect.name
+    harmless = (exp.Count, exp.Length, exp.Predicate, exp.Where, exp.Group)
     if not (tree := tree_of(check.sql, dialect)):
         return not (tokens := tokens_of(check.sql, dialect)) or any(
             is_personal(token.text) for token in tokens

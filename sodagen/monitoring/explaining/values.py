@@ -82,10 +82,8 @@ def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, offence: Term | None
         # An empty cell cannot be wrong, so where the column is filled in is no place.
         bad = bad.set(sample.of(own[0]).is_null(), None)
     now, before = sample.split(bad)
-    alarm.bad, alarm.is_new = (
-        bad.fill_null(False) & sample.is_now,
-        number(now.mean()) > 3 * number(before.mean()),
-    )
+    alarm.bad = bad.fill_null(False) & sample.is_now
+    alarm.is_new = number(now.mean()) > 3 * number(before.mean())
     subject = alarm.columns[1:] if isinstance(alarm.base, MemberShare) else alarm.columns
     if place := places.of_bad_rows(sample, bad, subject):
         there, weight = place.rows(sample), sample.rows["weight"] * sample.is_now

@@ -71,10 +71,8 @@ def _span(sample: Sample, place: Place) -> str:
 def as_condition(sample: Sample, place: Place) -> Term | None:
     """None where it would show a personal value."""
     if place.column == TIME:
-        ends, zone = (
-            (int(place.values[0] or 0), int(place.values[-1] or 0)),
-            sample.window.periods.source.settings.timezone,
-        )
+        ends = (int(place.values[0] or 0), int(place.values[-1] or 0))
+        zone = sample.window.periods.source.settings.timezone
         assert sample.clock
         clock = (
             call("local_time", sample.clock, zone.key) if sample.clock.type is Type.ZONED else sample.clock

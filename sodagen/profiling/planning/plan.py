@@ -13,7 +13,7 @@ from sodagen import tuning
 from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
-from sodagen.profiling.planning.aftermath import Fitted
+from sodagen.profiling.planning.lifecycle import Fitted
 from sodagen.profiling.planning.versions import Versioning
 from sodagen.reports.pages import render
 from sodagen.sources.base import DTYPES, for_profile

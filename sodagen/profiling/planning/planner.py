@@ -17,7 +17,7 @@ from sodagen.common.progress import remark, working
 from sodagen.common.rounding import readable
 from sodagen.common.text import TEMPLATE_MARK
 from sodagen.errors import InputError
-from sodagen.profiling.planning import aftermath, conversions, dates, timeline
+from sodagen.profiling.planning import conversions, dates, lifecycle, timeline
 from sodagen.profiling.planning.budget import choose_scan, choose_windows, share
 from sodagen.profiling.planning.clock import find_clock, given_clock
 from sodagen.profiling.planning.fields import MOST_DEPTH, MOST_FIELDS, fields_of
@@ -128,7 +128,7 @@ class _Planner:
             versioning=versioning,
         )
         return self._with_price(
-            self._with_aftermath(self._with_fields(plan, expected or sum(counts), pilot), days)
+            self._with_lifecycle(self._with_fields(plan, expected or sum(counts), pilot), days)
         )
 
     def _with_price(self, plan: Plan) -> Plan:
@@ -175,7 +175,7 @@ class _Planner:
         rate = self._sample_rate(expected, pilot, len(columns))
         return replace(plan, scope=replace(plan.scope, table=self.table), columns=columns, sample_rate=rate)
 
-    def _with_aftermath(self, plan: Plan, days: Mapping[date, int]) -> Plan:
+    def _with_lifecycle(self, plan: Plan, days: Mapping[date, int]) -> Plan:
         calendar, settings = plan.calendar, self.settings
         if not calendar or calendar.own_filter or not (dated_by := calendar.business_date):
             if settings.freshness:
@@ -183,18 +183,16 @@ class _Planner:
                     f"--freshness needs periods by a date, which {self.table} lacks. Give --date-column."
                 )
             return plan
-        updated = aftermath.update_column(self.table, dated_by, plan.columns, settings.updated_column)
+        updated = lifecycle.update_column(self.table, dated_by, plan.columns, settings.updated_column)
         if updated := updated if plan.kind == "events" else None:
             reason = "earlier rows that change in a period are held to the rules too"
             self.choices["updated"] = Choice(updated.name, GIVEN if settings.updated_column else reason)
         by_metadata = self.source.counts_by_metadata and dated_by.columns[0].name in self.partition
         is_cheap = by_metadata or not plan.scan.sampled
         most = calendar.grain.spans.history if is_cheap else plan.scan.whole
-        rows, oldest = (
-            dict(zip(plan.periods, plan.counts, strict=False)),
-            min((*days, *self.survey.partition_days)),
-        )
-        lost = None if plan.thin else aftermath.lost_periods(rows, oldest, calendar, settings, most)
+        rows = dict(zip(plan.periods, plan.counts, strict=False))
+        oldest = min((*days, *self.survey.partition_days))
+        lost = None if plan.thin else lifecycle.lost_periods(rows, oldest, calendar, settings, most)
         if lost and isinstance(lost.metric, LostPeriods):
             reason = GIVEN if settings.retention else "the table has kept its rows for longer than that"
             self.choices["retention"] = Choice(
@@ -205,7 +203,7 @@ class _Planner:
             loaded = (
                 self.survey.rows_per_hour(dated_by, days) if dated_by.moment else list(days)[-len(rows) :]
             )
-            age = aftermath.age_of_newest(list(loaded), bool(dated_by.moment), settings.delay)
+            age = lifecycle.age_of_newest(list(loaded), bool(dated_by.moment), settings.delay)
         return replace(plan, updated=updated, lost_periods=lost, freshness=age)
 
     def _undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:
@@ -349,10 +347,8 @@ class _Planner:
         elif calendar.grain == Hour() and calendar.business_date:
             days = self.survey.rows_per_hour(calendar.business_date, days)
         counts = timeline.by_period(days, calendar)
-        periods, complete = (
-            list(counts.items()),
-            len(counts) - timeline.unfinished_count(counts, days, calendar),
-        )
+        periods = list(counts.items())
+        complete = len(counts) - timeline.unfinished_count(counts, days, calendar)
         return dict(periods[:complete][-calendar.grain.spans.history :]), dict(periods[complete:])
 
     def _kind(

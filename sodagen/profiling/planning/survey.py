@@ -44,8 +44,8 @@ class Survey:
 
     def _complete(self, days: Mapping[date, int]) -> dict[date, int]:
         """Up to yesterday; but a table that lies wholly in the future is taken as it is."""
-        found = timeline.without_strays(days, self.settings.as_of or self.yesterday)
-        return found if found or self.settings.as_of else timeline.without_strays(days, FAR_FUTURE)
+        found = timeline.without_outliers(days, self.settings.as_of or self.yesterday)
+        return found if found or self.settings.as_of else timeline.without_outliers(days, FAR_FUTURE)
 
     def _rows_between(self, first: date, end: date) -> RowSet:
         assert self.partition_date
@@ -80,10 +80,8 @@ class Survey:
         raise InputError(f"There is nothing to learn from in {self.whole.table}. {cause} and try again.")
 
     def spellings(self, pilot: Mapping[str, pl.Series]) -> dict[str, Spelling]:
-        table, values = (
-            self.whole.table,
-            {**pilot, **{n: v for n, v in self.partitions.items() if len(v) and n in pilot}},
-        )
+        table = self.whole.table
+        values = {**pilot, **{n: v for n, v in self.partitions.items() if len(v) and n in pilot}}
         # The first rows may all fall on the first days of a month, which leaves day or month first open.
         if unclear := [table.column(name) for name in dates.unclear_columns(table, values, self.settings)]:
             heads = [sql("SUBSTRING({0}, 1, 10)", call("text", column)) for column in unclear]
@@ -96,7 +94,7 @@ class Survey:
         return dates.find_spellings(table, values, self.settings)
 
     def rows_per_day(self, business_date: BusinessDate) -> tuple[dict[date, int], float]:
-        """The complete days that are no strays, and the share of the counted rows that have a date."""
+        """The complete days that are no outliers, and the share of the counted rows that have a date."""
         if replace(business_date, clock=None) != self.partition_date:
             counted, total = self._count(business_date, self.whole.rows())
             return self._complete(counted), sum(counted.values()) / max(1, total)

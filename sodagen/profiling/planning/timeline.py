@@ -12,7 +12,7 @@ EARLIEST = date(1901, 1, 1)
 EPOCH = date(1970, 1, 1)
 
 
-def without_strays(days: Mapping[date, int], last_day: date) -> dict[date, int]:
+def without_outliers(days: Mapping[date, int], last_day: date) -> dict[date, int]:
     """Drops placeholders, the future, and a few rows that stand far from all others."""
     real = {day: rows for day, rows in sorted(days.items()) if EARLIEST <= day <= last_day and day != EPOCH}
     if len(real) < 3:
@@ -25,19 +25,19 @@ def without_strays(days: Mapping[date, int], last_day: date) -> dict[date, int]:
         runs[-1][day] = real[day]
     total, longest = sum(real.values()), max(map(len, runs))
 
-    def is_stray(run: dict[date, int]) -> bool:
+    def is_outlier(run: dict[date, int]) -> bool:
         rows = sum(run.values())
         return len(run) < longest / 4 and rows < 0.05 * total and (len(run) <= 2 or rows < usual_rows / 2)
 
-    while is_stray(runs[-1]):
+    while is_outlier(runs[-1]):
         runs.pop()
-    while is_stray(runs[0]):
+    while is_outlier(runs[0]):
         runs.pop(0)
     return {day: rows for run in runs for day, rows in run.items()}
 
 
 def _usual_gap(days: Mapping[date, int]) -> float:
-    """Days with a sliver of the usual rows are left out, or strays would make any table daily."""
+    """Days with a sliver of the usual rows are left out, or outliers would make any table daily."""
     recent = list(days)[-200:]
     total = sum(days[day] for day in recent)
     full = [day for day in recent if days[day] >= total / len(recent) / 20]

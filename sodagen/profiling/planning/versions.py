@@ -38,10 +38,8 @@ class Versioning:
 def find_versions(
     source: Source, whole: Scope, pilot: Mapping[str, pl.Series], settings: Settings
 ) -> Versioning | None:
-    table, asked = (
-        whole.table,
-        settings.kind == "versions" or settings.version_key or settings.version_columns,
-    )
+    table = whole.table
+    asked = settings.kind == "versions" or settings.version_key or settings.version_columns
     periodic = settings.kind or settings.date_column or settings.grain or settings.period_filter
     if periodic and not asked:
         return None

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sodagen.checks.metrics import Matching
 from sodagen.errors import InputError
-from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
+from sodagen.rules.custom.parsed_rule import ORDER_TOPICS, ParsedRule
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Raw, sql
 from sodagen.table import Table, Type
@@ -75,8 +75,8 @@ def read_condition(text: str, table: Table, dialect: Dialect) -> ParsedRule:
     if not names:
         raise InputError("it names no column")
     holds = Raw(dialect.vetted(tree), tuple(map(table.column, dict.fromkeys(names))))
-    reading = ParsedRule(tuple(dict.fromkeys(names)), Matching(sql("NOT ({0})", holds)), text, text)
+    parsed = ParsedRule(tuple(dict.fromkeys(names)), Matching(sql("NOT ({0})", holds)), text, text)
     of_two = isinstance(tree, exp.GTE | exp.LTE) and all(
         isinstance(s, exp.Column) for s in (tree.left, tree.right)
     )
-    return replace(reading, replaces=ORDER_TOPICS if of_two else ())
+    return replace(parsed, replaces=ORDER_TOPICS if of_two else ())

@@ -27,13 +27,13 @@ def with_documented(
     """Each is tried before the built-in check that says the same, which remains as its fallback."""
     checks = list(proposed)
     for statement, by_model in stated:
-        reading = read_statement(statement, profile)
+        parsed = read_statement(statement, profile)
         check = Proposal.of(
             f"documented_{statement.must_be}",
-            reading.columns,
-            reading.family,
-            Title.literal(reading.en, reading.ru),
-            reading.broken,
+            parsed.columns,
+            parsed.family,
+            Title.literal(parsed.en, parsed.ru),
+            parsed.broken,
             Never("warn", MOST_BROKEN),
             origin=Origin.MODEL if by_model else Origin.RULES,
             warns_only=True,

@@ -14,7 +14,7 @@ from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
 from sodagen.profiling.profile import Profile
 from sodagen.rules.custom.conditions import NotSql, read_condition
-from sodagen.rules.custom.reading import ParsedRule
+from sodagen.rules.custom.parsed_rule import ParsedRule
 from sodagen.rules.custom.statements import read_statement
 from sodagen.settings.house import Rule
 from sodagen.sources.base import RefusedQuery, Source
@@ -38,13 +38,13 @@ def rule_checks(
     for rule in {rule.rule: rule for rule in source.settings.rules}.values():
         known = any(topic_of(rule.rule) in id_ for id_ in written)
         try:
-            reading = try_rule(rule.rule, source, profile, interpret, known)
+            parsed = try_rule(rule.rule, source, profile, interpret, known)
         except InputError as error:
             refusals.append(f"The rule “{as_plain_text(rule.rule)}” is refused: {str(error).rstrip('.')}.")
             if known and "has no column" in str(error):
                 remark(refusals.pop())
         else:
-            yield _check(rule, reading)
+            yield _check(rule, parsed)
     if refusals:
         way_out = "Reword it with the columns' names, or write it in SQL, such as end_date >= start_date."
         raise InputError("\n".join([*refusals, way_out]))
@@ -72,20 +72,20 @@ def try_rule(
 
 
 def _tried(
-    text: str, reading: ParsedRule, sure: bool | None, source: Source, profile: Profile, known: bool
+    text: str, parsed: ParsedRule, sure: bool | None, source: Source, profile: Profile, known: bool
 ) -> ParsedRule:
     """`sure` is None for SQL, which needs no reading."""
     typed = sure is not None
-    said = as_plain_text(reading.ru if re.search("[а-я]", text) else reading.en)
+    said = as_plain_text(parsed.ru if re.search("[а-я]", text) else parsed.en)
     try:
         history = read_history(
-            source, profile.plan, [*reading.broken.measures(), *reading.concerned.measures()]
+            source, profile.plan, [*parsed.broken.measures(), *parsed.concerned.measures()]
         )
     except RefusedQuery as error:
         raise InputError(error.cause) from None
     broken, concerned = (
         round(sum(filter(None, metric.series(history)[history.first :])))
-        for metric in (reading.broken, reading.concerned)
+        for metric in (parsed.broken, parsed.concerned)
     )
     about = "about " if profile.plan.scan.sampled else ""
     count = f"{about}{broken:,} of {concerned:,} rows ({readable(100 * broken / max(1, concerned))}%)"
@@ -94,18 +94,18 @@ def _tried(
     if not known and typed and not concerned:
         raise InputError(f"it was read as “{said}”, which applies to no row")
     remark(f"Rule “{as_plain_text(text)}”{f' is read as “{said}”' * typed}: {count} break it.")
-    return reading
+    return parsed
 
 
-def _check(rule: Rule, reading: ParsedRule) -> Proposal:
+def _check(rule: Rule, parsed: ParsedRule) -> Proposal:
     return Proposal.of(
         topic_of(rule.rule),
-        reading.columns,
-        reading.family,
-        Title.literal(rule.name or reading.en, rule.name or reading.ru),
-        reading.broken,
+        parsed.columns,
+        parsed.family,
+        Title.literal(rule.name or parsed.en, rule.name or parsed.ru),
+        parsed.broken,
         Fixed(**{rule.severity: Band(high=0)}) if rule.severity else Never(max_violation_percent=100),
-        covers=reading.replaces,
+        covers=parsed.replaces,
         origin=Origin.PERSON,
         what=f"Your rule: “{rule.rule}”.",
     )

@@ -17,7 +17,7 @@ from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.profiling.text_formats import formats_in_order
 from sodagen.reports.wording import translated
 from sodagen.rules.amounts import CENT
-from sodagen.rules.custom.reading import ORDER_TOPICS, ParsedRule
+from sodagen.rules.custom.parsed_rule import ORDER_TOPICS, ParsedRule
 from sodagen.sql.terms import Part, Term, call, chained, day_of, sql
 from sodagen.table import NUMBERS
 

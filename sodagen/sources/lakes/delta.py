@@ -49,10 +49,8 @@ def snapshot_of(storage: Storage) -> Snapshot:
         )
 
     def read(action: Mapping[str, Any], wanted: pa.Schema) -> Iterator[Any]:
-        path, values = (
-            _path(action["path"], storage),
-            {name: action[f"partition.{name}"] for name in partition},
-        )
+        path = _path(action["path"], storage)
+        values = {name: action[f"partition.{name}"] for name in partition}
         kept, start = kept_rows()[path].values if action.get("deletion_vector.storageType") else None, 0
         for batch in parquet_rows(storage, path, values, stored_as, wanted):
             yield (

@@ -30,10 +30,8 @@ BY_TIME = ("year", "month", "day", "hour")
 def snapshot_of(storage: Storage) -> Snapshot:
     table = _table(storage)
     schema, spec = table.schema(), table.spec()
-    arrow, names = (
-        schema_to_pyarrow(schema, include_field_ids=False),
-        {one.field_id: one.name for one in schema.fields},
-    )
+    arrow = schema_to_pyarrow(schema, include_field_ids=False)
+    names = {one.field_id: one.name for one in schema.fields}
     tasks = sorted(table.scan().plan_files(), key=lambda task: task.file.file_path)
     keys = {
         names[key.source_id]: (place, str(key.transform))

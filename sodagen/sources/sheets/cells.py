@@ -84,9 +84,9 @@ def _in_format(text: pl.Series, some: pl.Series, date: str) -> pl.Series | None:
     timed = some.str.contains(":").any() and not re.search("%[HIT]", date)
     zones = ZONES if some.str.contains(r":.*([-+]\d\d|Z$|UTC$)").any() else ("",)
     # The last number of a version such as 1.2.3 is no year.
-    found, text = (
-        None,
-        text.set(text.str.contains(r"^\d+[./]\d+[./]\d\b").fill_null(False), None) if "%y" in date else text,
+    found = None
+    text = (
+        text.set(text.str.contains(r"^\d+[./]\d+[./]\d\b").fill_null(False), None) if "%y" in date else text
     )
     for format_ in [date + time + zone for time in TIMES for zone in zones] if timed else [date]:
         try:

@@ -98,17 +98,17 @@ class Sheet:
         if not text.count():
             return column
         typed = self._whole(text)
-        if typed is None and (typed := self._with_strays(text)) is not None:
-            self.unreadable[column.name] = strays = text.is_not_null() & typed.is_null()
+        if typed is None and (typed := self._with_bad_cells(text)) is not None:
+            self.unreadable[column.name] = bad_cells = text.is_not_null() & typed.is_null()
             # The value itself may be personal, so only its place is told.
             remark(
                 f"Read {text.name} as {'numbers' if typed.dtype.is_numeric() else 'dates'}. "
-                f"Its other cells count as empty: {strays.sum():,}, "
-                f"the first in data row {strays.arg_true()[0] + 1:,}. "
+                f"Its other cells count as empty: {bad_cells.sum():,}, "
+                f"the first in data row {bad_cells.arg_true()[0] + 1:,}. "
                 "--text-columns keeps a column as text."
             )
         if typed is None:
-            _point_out_strays(text, is_known=column.name in self.settings.column_types)
+            _point_out_bad_cells(text, is_known=column.name in self.settings.column_types)
         return _unpadded(column) if typed is None else typed
 
     def _whole(self, text: pl.Series, most_unread: float = 0) -> pl.Series | None:
@@ -126,7 +126,7 @@ class Sheet:
         # Without the word, 3:45 may be the length of a song.
         return as_times_of_day(text) if {"time", "время"}.intersection(words_of(text.name)) else None
 
-    def _with_strays(self, text: pl.Series) -> pl.Series | None:
+    def _with_bad_cells(self, text: pl.Series) -> pl.Series | None:
         """The numbers or dates, if few cells are anything else."""
         text = text.set(text.str.contains(NO_VALUE).fill_null(False), None)
         is_known = self.settings.column_types.get(text.name, "").startswith(
@@ -135,14 +135,14 @@ class Sheet:
         most = text.count() / 2 if is_known else max(text.count() >= 10, FEW * text.count())
         bare, decimal = bare_numbers(text)[0], self.settings.decimal
         fits = max((are_numbers(bare, mark) for mark in (decimal or NUMBERS)), key=pl.Series.sum)
-        strays = bare.filter(~fits)
-        most += int(strays.str.contains(NUMBER).sum()) if decimal else 0
+        bad_cells = bare.filter(~fits)
+        most += int(bad_cells.str.contains(NUMBER).sum()) if decimal else 0
         # Among whole numbers, C536 is a code and 5+ a band.
-        has_codes = not bare.filter(fits).str.contains("[.,]").any() and strays.str.contains(r"\d").any()
-        is_named = len(strays) > 0 and not ID_WORDS.isdisjoint(words_of(text.name))
-        if len(strays) > most and not is_known:
+        has_codes = not bare.filter(fits).str.contains("[.,]").any() and bad_cells.str.contains(r"\d").any()
+        is_named = len(bad_cells) > 0 and not ID_WORDS.isdisjoint(words_of(text.name))
+        if len(bad_cells) > most and not is_known:
             _refuse_two_marks(bare)
-        if fits.any() and len(strays) <= most and (is_known or not (has_codes or is_named)):
+        if fits.any() and len(bad_cells) <= most and (is_known or not (has_codes or is_named)):
             return self._whole(text.set(~fits.fill_null(True), None))
         return self._whole(text, most) if text.count() else None
 
@@ -241,7 +241,7 @@ def _refuse_two_marks(text: pl.Series) -> None:
         )
 
 
-def _point_out_strays(text: pl.Series, is_known: bool) -> None:
+def _point_out_bad_cells(text: pl.Series, is_known: bool) -> None:
     """If the column `is_known` to a checks file, its schema check tells what it has become."""
     if look_like_dates(text) and not is_known:
         raise InputError(
@@ -249,14 +249,14 @@ def _point_out_strays(text: pl.Series, is_known: bool) -> None:
             "'%d %b %Y %H.%M', or --text-columns to keep the column as text."
         )
     for kind, pattern in (("numbers", NUMBER), ("dates", r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}")):
-        strays = (~text.str.contains(pattern)).arg_true()
-        if 0 < len(strays) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():
+        bad_cells = (~text.str.contains(pattern)).arg_true()
+        if 0 < len(bad_cells) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():
             remark(
-                f"Read {text.name} as text: {len(strays):,} of its values are not {kind}, "
-                f"the first in data row {strays[0] + 1:,}."
+                f"Read {text.name} as text: {len(bad_cells):,} of its values are not {kind}, "
+                f"the first in data row {bad_cells[0] + 1:,}."
                 + (
                     " If that row belongs to the header, give --header-row."
-                    if strays.to_list() == [0]
+                    if bad_cells.to_list() == [0]
                     else ""
                 )
             )

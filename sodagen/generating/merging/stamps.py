@@ -1,4 +1,4 @@
-"""The pieces of a checks file, and the stamps by which sodagen knows its own."""
+"""The blocks of a checks file, and the stamps by which sodagen knows its own."""
 
 import json
 import re
@@ -19,7 +19,7 @@ HEADER, SCHEMA, FILTER = "file/header", "file/schema", "file/filter"
 
 
 class Stamp(NamedTuple):
-    """Digests of a piece and of the evidence above it. The state has them as `content-comment`."""
+    """Digests of a block and of the evidence above it. The state has them as `content-comment`."""
 
     content: str
     comment: str = ""
@@ -37,14 +37,14 @@ class Stamp(NamedTuple):
 
 
 def content_digest(block: Block) -> str:
-    """Of what a piece says, whatever its layout. A comment or an anchor inside it is an edit too."""
+    """Of what a block says, whatever its layout. A comment or an anchor inside it is an edit too."""
     content = json.dumps(block.value, ensure_ascii=False)
     marks = sum("".join(block.lines).count(mark) - (content + block.key).count(mark) for mark in "#&")
     column = block.path[1] if block.path[0] == "columns" and len(block.path) > 1 else ""
     return digest(json.dumps([column, block.key, content, marks]))
 
 
-def written(block: Block) -> ParsedCheck:
+def check_in(block: Block) -> ParsedCheck:
     if section := SECTION.fullmatch(block.path[0]):
         return ParsedCheck.in_sodacl(block.value, section[1], section[2])
     # A column's checks inherit its keys.
@@ -58,22 +58,22 @@ def type_id(column: str) -> str:
     return f"{column if re.fullmatch('[a-z][a-z0-9_]*', column) else digest(column)}__type"
 
 
-def fresh_pieces(root: Block) -> dict[str, Block]:
+def blocks_by_id(root: Block) -> dict[str, Block]:
     """The leaves of a file that was just printed, by id."""
-    pieces = {}
+    blocks = {}
     for block in root.walk():
         if block.key == CHECK:
-            check = written(block)
-            pieces[
+            check = check_in(block)
+            blocks[
                 SCHEMA
                 if check.kind == "schema" and not check.sql
                 else check.id.partition(".")[2] or check.label
             ] = block
         elif block.key == "data_type":
-            pieces[type_id(block.path[1])] = block
+            blocks[type_id(block.path[1])] = block
         elif block.children is None and block.key not in ("", "name"):
-            pieces[f"file/{block.key.split()[0].lower()}"] = block
-    return pieces
+            blocks[f"file/{block.key.split()[0].lower()}"] = block
+    return blocks
 
 
 def home_section(root: Block, fresh_root: Block, stamps: Mapping[str, Stamp]) -> str | None:
@@ -87,7 +87,7 @@ def home_section(root: Block, fresh_root: Block, stamps: Mapping[str, Stamp]) ->
 
 
 def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None) -> dict[str, Block]:
-    """By id, the pieces that are still as sodagen wrote them. A copy or a moved check is a person's."""
+    """By id, the blocks that are still as sodagen wrote them. A copy or a moved check is a person's."""
     ids, found = {stamp.content: id_ for id_, stamp in stamps.items()}, dict[str, Block]()
     for block in root.walk():
         at_home = block.key != CHECK or home in (None, block.path[0])
@@ -98,7 +98,7 @@ def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None)
 
 def check_blocks(file: SodaFile, root: Block) -> dict[str, Block]:
     """By id, whoever wrote them."""
-    free, found = [(written(block), block) for block in root.walk() if block.key == CHECK], {}
+    free, found = [(check_in(block), block) for block in root.walk() if block.key == CHECK], {}
     for check in file.checks():
         if pair := next(
             (pair for pair in free if replace(pair[0], id=check.id, dataset=check.dataset) == check), None
@@ -122,6 +122,6 @@ def with_state(text: str, state: State, stamps: Mapping[str, Stamp], newline: st
 
 def metric_notes(suite: Suite, blocks: Mapping[str, Block]) -> dict[str, str]:
     """For those of the suite's checks that these blocks state in SQL."""
-    sqls = ((check, written(blocks[check.id]).sql) for check in suite.checks if check.id in blocks)
+    sqls = ((check, check_in(blocks[check.id]).sql) for check in suite.checks if check.id in blocks)
     table = suite.plan.scope.table
     return {check.id: metric_note(notation.write(check.metric, table), text) for check, text in sqls if text}
