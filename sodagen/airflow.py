@@ -130,9 +130,8 @@ def source_of(connection: Any) -> dict[str, Any]:
         if key in extra
     }
     path = "/".join(quote(level, safe="") for level in levels if level)
-    scheme = SCHEMES[connection.conn_type] + "s" * (
-        connection.conn_type == "clickhouse" and bool(extra.get("secure"))
-    )
+    is_secure = connection.conn_type == "clickhouse" and extra.get("secure")
+    scheme = "clickhouses" if is_secure else SCHEMES[connection.conn_type]
     return {
         "source": f"{scheme}://{user}{host}/{path}?{urlencode(query)}".rstrip("?"),
         "password": connection.password,

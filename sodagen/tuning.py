@@ -49,9 +49,7 @@ MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
 
 # Choosing checks
 TABLE_CHECKS = 4  # that any table gets, which count against `checks_per_column`
-SHARP_PERCENT = (
-    8  # of the rows: a check that lets more offend does not stand in for the checks that it covers
-)
+SHARP_PERCENT = 8  # of the rows: a check that lets more offend does not stand in for those that it covers
 INJECTED_ROWS = 200  # of the sample, which is enough to show how far a fault moves a share or a mean
 INJECTED_CELLS = 200_000  # so a wide table has fewer rows, which are still enough for faults this gross
 EAGER_MEASURES = 1000  # five queries' worth. Up to this many, fallbacks are read with the first choices
@@ -77,6 +75,9 @@ FAIL_MARGIN_FACTOR = 2  # times the margin of a warning, since a failure stops a
 # By scale: no failure has a narrower margin than the first, and the second is plainly gross. For sizes these
 # are logarithms, of about twice and three times.
 GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8), "root": (1.2, 4)}
+# A band against recent periods is taken if it is narrower than that many times the fixed band, which reads
+# better. A fixed band around a level that drifts would go stale, and volumes drift sooner or later.
+RELATIVE_WIDTHS = {"drifting": 1.3, "rows": 1.0, "sharp": 0.8, "other": 0.5}
 LASTING = 7  # periods, after which a change is the new level: every weekday has shown it
 FEWEST_ROWS_TO_FAIL = 100  # in a short history. Fewer are too little evidence to stop a pipeline
 MOST_EMPTY = 0.08  # of the periods. A table that is empty more often is not expected to have rows

@@ -121,7 +121,7 @@ def postgres(sodas, postgres_connection):
     return Postgres(sodas, postgres_connection)
 
 
-@pytest.fixture(params=["duck", "postgres"])
+@pytest.fixture(params=warehouses.named("duck", "postgres"))
 def engine(request):
     return request.getfixturevalue(request.param)
 

@@ -88,6 +88,7 @@ def test_one_message_a_run_no_repeat_and_nothing_secret(postgres, mail, hook, cl
     assert [secret for secret in (PASSWORD, "hunter2", "bob@", "ann1") if secret in everything] == []
 
 
+@pytest.mark.own_soda
 def test_no_password_is_on_a_command_line(postgres, monkeypatch):
     postgres.load(PEOPLE)
     sodagen.contract(postgres.table, no_llm=True, **postgres.options).save("t.yml")

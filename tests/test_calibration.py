@@ -253,6 +253,6 @@ def test_no_monitor_alarms_on_its_own_history_where_a_mean_is_often_zero():
         suite = build(frame)
         history = suite.calibration.training.history
         for check in (one for one in suite.checks if one.is_monitor):
-            assert (
-                sum(check.judge(v) != "pass" for v in check.metric.series(history) if v is not None) < 14
-            ), check.name
+            assert sum(check.limits.alarm(v) for v in check.metric.series(history) if v is not None) < 14, (
+                check.name
+            )

@@ -107,6 +107,7 @@ def test_other_large_numbers_are_no_times(name):
     assert not sodagen.plan(CLICKS.with_columns(numbers.alias(name))).scope.table.computed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["suite", "contract"])
 def test_hours_through_run_the_store_accept_and_compare(cli, command):
     CLICKS.write_parquet("clicks.parquet")

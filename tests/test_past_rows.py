@@ -62,7 +62,7 @@ def test_what_a_dimension_has_always_had_is_in_order_but_for_overlaps():
     suite = build(customers(gaps=True, ended=True))
     assert not find(suite, "version_gaps") and "at most one" in find(suite, "current").name
     suite = build(changed(DIMENSION, "valid_to", None, ONE))
-    assert find(suite, "overlaps").judge(1) == "warn" and "looks broken" in next(suite.alerts())
+    assert find(suite, "overlaps").limits.judge(1) == "warn" and "looks broken" in next(suite.alerts())
 
 
 def test_bookings_are_no_versions_unless_a_setting_says_so():

@@ -13,7 +13,7 @@ from test_random_tables import tables
 import sodagen
 from sodagen.checks.summaries import Mean
 from sodagen.formats.loading import parse_file, read_file
-from sodagen.formats.reading import metric_of, read_check
+from sodagen.formats.reading import metric_of
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "orders.csv"
 
@@ -22,8 +22,9 @@ def assert_reads_back(table, **options):
     for make in (sodagen.suite, sodagen.contract):
         made = make(table, no_llm=True, **options)
         parsed = [check for check in parse_file(made.yaml).checks() if check.kind != "schema"]
-        read = {check.id: read_check(check, made.suite.plan.scope.table) for check in parsed}
-        assert read == {check.id: check.as_written for check in made.checks}
+        planned = made.suite.plan.scope.table
+        read = {check.id: (metric_of(check, planned), check.name, check.bands) for check in parsed}
+        assert read == {check.id: (check.metric, check.name, check.limits) for check in made.checks}
 
 
 @seed(1)

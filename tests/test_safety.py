@@ -45,7 +45,8 @@ SECRETS = {
 }
 
 
-def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path):
+@pytest.mark.parametrize("with_backtest", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path, with_backtest):
     hidden = {
         f"c{n}" if name not in ("customer_name", "address1", "salary", "birth_date") else name: values
         for n, (name, values) in enumerate(SECRETS.items())
@@ -68,7 +69,8 @@ def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path):
         sodagen.contract(frame, **options),
         sodagen.plan(frame, **options),
     ]
-    outputs += [profile, profile.to_json(), profile.to_csv(), sodagen.backtest(frame, periods=2, **options)]
+    outputs += [profile, profile.to_json(), profile.to_csv()]
+    outputs += [sodagen.backtest(frame, periods=2, **options)] if with_backtest else []
     outputs += [
         json.dumps([request.body for request in server.requests], ensure_ascii=False),
         capsys.readouterr(),

@@ -35,7 +35,11 @@ TRINO_TYPES = POSTGRES_TYPES | {pl.Float64: "double", pl.String: "varchar", pl.D
 
 def named(*fixtures):
     """Each with the mark of what it needs."""
-    marks = {"duck": (), "postgres": (), **dict.fromkeys(("snowflake", "bigquery"), pytest.mark.emulated)}
+    marks = {
+        "duck": (),
+        "postgres": pytest.mark.slow,
+        **dict.fromkeys(("snowflake", "bigquery"), pytest.mark.emulated),
+    }
     return [pytest.param(name, marks=marks.get(name, pytest.mark.warehouse)) for name in fixtures]
 
 

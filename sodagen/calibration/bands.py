@@ -8,18 +8,8 @@ from math import ceil, floor, inf, sqrt
 
 from sodagen import tuning
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
-from sodagen.checks.check import Band, Never, Scale, Usual
+from sodagen.checks.check import Band, Limits, Never, Scale, Usual
 from sodagen.common.rounding import outward
-
-
-@dataclass(frozen=True)
-class Limits:
-    warn: Band | None = None
-    fail: Band | None = None
-
-    def alarm(self, value: float) -> bool:
-        warn, fail = self.warn, self.fail
-        return (warn is not None and value not in warn) or (fail is not None and value not in fail)
 
 
 @dataclass(frozen=True)

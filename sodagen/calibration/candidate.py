@@ -6,9 +6,9 @@ from math import ceil, floor
 
 from sodagen import tuning
 from sodagen.calibration import exclusions
-from sodagen.calibration.bands import Limits, never_limits, usual_limits
+from sodagen.calibration.bands import never_limits, usual_limits
 from sodagen.calibration.points import Point, median
-from sodagen.checks.check import Band, Fixed, Loaded, Never, NoEvent, Origin, Proposal, Usual
+from sodagen.checks.check import Band, Fixed, Limits, Loaded, Never, NoEvent, Origin, Proposal, Usual
 from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
 from sodagen.checks.metrics import Metric, Rows
 

@@ -8,14 +8,11 @@ from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.grains import Grain, Hour
 from sodagen.checks.metrics import Missing, Rows
 from sodagen.common.rounding import readable
+from sodagen.common.text import counted, from_to
 from sodagen.sql.terms import ALL
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
 ORIGINS = {Origin.MODEL: "Shaped by the model, so it only warns.", Origin.CATALOG: "Declared for the table."}
-
-
-def counted(count: float, noun: object) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def evidence(candidate: Candidate, grain: Grain | None) -> str:
@@ -68,16 +65,10 @@ def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
         if expect.scale is Scale.SHARE or (isinstance(metric, Relative) and metric.pad is not None)
         else ""
     )
-    ends = dict.fromkeys(_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
-    text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {' to '.join(ends)}"
+    ends = (_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
+    text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {from_to(*ends)}"
     if isinstance(metric, Relative):
-        base = (
-            f"the {len(metric.lags)} {grain}s before"
-            if metric.lags[0] == 1
-            else "the same hour in the 7 days before"
-            if metric.lags[0] == 24
-            else f"the same {'hour and ' * (grain == Hour())}weekday in the 4 weeks before"
-        )
+        base = _baseline(metric.lags, grain)
         text += f" {'of' if unit else 'away from'} the median for {base}"
         text += f", with {metric.pad:g} added to both" if metric.pad else ""
         text += "," if candidate.check.what[:1] == " " else ""
@@ -86,6 +77,14 @@ def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
     elif grain and not candidate.check.what and (unit or metric == Rows()):
         text += f" {grain.one}"
     return f"{text}{candidate.check.what}{', since its level changed' if split else ''}."
+
+
+def _baseline(lags: tuple[int, ...], grain: Grain | None) -> str:
+    if lags[0] == 1:
+        return f"the {len(lags)} {grain}s before"
+    if lags[0] == 24:
+        return "the same hour in the 7 days before"
+    return f"the same {'hour and weekday' if grain == Hour() else 'weekday'} in the 4 weeks before"
 
 
 def _described(candidate: Candidate) -> str:

@@ -19,7 +19,6 @@ from sodagen.checks.check import (
     Loaded,
     Never,
     NoEvent,
-    Origin,
     Proposal,
     Scale,
     Usual,
@@ -120,7 +119,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
         if (
             regular
             and not check.expect.strict
-            and (check.origin, check.family) != (Origin.MODEL, Family.COMPLETENESS)  # the share has a check
+            and check.expect.may_be_share
             and median(100 * point.value / point.size for point in points)
             <= check.expect.max_violation_percent
         ):
@@ -225,20 +224,10 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
         or len(candidate.kept) < 14
     ):
         return candidate
-    # A fixed band around a level that moves would go stale. Volumes move sooner or later.
-    gain = (
-        1.3
-        if _drifts(candidate, expect)
-        else 1.0
-        if candidate.check.metric == Rows()
-        else 0.8
-        if expect.sharp
-        else 0.5
-    )
-    best, narrowest = (
-        candidate,
-        inf if wanders([point.value for point in candidate.kept]) else gain * _width(candidate),
-    )
+    kind = "rows" if candidate.check.metric == Rows() else "sharp" if expect.sharp else "other"
+    gain = tuning.RELATIVE_WIDTHS["drifting" if _drifts(candidate, expect) else kind]
+    narrowest = inf if wanders([point.value for point in candidate.kept]) else gain * _width(candidate)
+    best = candidate
     for lags in calendar.grain.spans.baselines:
         relative = _relative(candidate, expect, lags, training)
         if (

@@ -38,6 +38,7 @@ from sodagen.sql.terms import (
 
 Item = TypeVar("Item")
 MOST_HELD_COLUMNS = 40
+PLAIN_READS = 4  # of its column, which an aggregate with caps stays below
 
 
 def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> History:
@@ -113,7 +114,7 @@ def _batches(aggregates: Sequence[Term], dialect: Dialect, held: int) -> list[Se
 
 def in_batches(aggregates: Sequence[Term], size: int) -> list[Sequence[Term]]:
     """One that is made of many, as a mix of values is, counts for several."""
-    weights = accumulate((1 + len(list(columns_in(term))) // 4 for term in aggregates), initial=0)
+    weights = accumulate((1 + len(list(columns_in(term))) // PLAIN_READS for term in aggregates), initial=0)
     places = groupby(zip(aggregates, weights, strict=False), lambda pair: pair[1] // size)
     return [[term for term, _ in batch] for _, batch in places]
 
@@ -149,7 +150,7 @@ def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet, held: bool) ->
         for n in places
     )
     return native(
-        f"WITH sodagen_values AS {'MATERIALIZED ' * held}({{0}}) "
+        f"WITH sodagen_values AS {'MATERIALIZED ' if held else ''}({{0}}) "
         f"SELECT sodagen_0, {tops} FROM ({counts}) AS by_column GROUP BY 1",
         values,
     )

@@ -61,9 +61,8 @@ def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift
             *(one for one in baselines if one[0] > 1 and one[-1] <= metric.lookback),
         )
     )
-    for together, own, fewest in product(
-        (True, False)[not metric.together :], lags, (1, tuning.SMALL_MEMBER)[: 1 + several]
-    ):
+    sizes = (1, tuning.SMALL_MEMBER) if several else (1,)
+    for together, own, fewest in product(dict.fromkeys((metric.together, False)), lags, sizes):
         if fewest >= metric.fewest:
             yield replace(metric, lags=own, together=together, fewest=fewest)
 

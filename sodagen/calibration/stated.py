@@ -5,18 +5,19 @@ from dataclasses import replace
 from math import ceil
 
 from sodagen import tuning
-from sodagen.calibration.bands import Limits, never_limits, tolerance
+from sodagen.calibration.bands import never_limits, tolerance
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.evidence import counted, evidence
+from sodagen.calibration.evidence import evidence
 from sodagen.calibration.exclusions import outbreaks
 from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import Point
-from sodagen.checks.check import DECLARED, Band, Fixed, Never, Origin, Proposal, check_id
+from sodagen.checks.check import DECLARED, Band, Fixed, Limits, Never, Origin, Proposal, check_id
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Missing
 from sodagen.checks.outside import Opaque, Undated
 from sodagen.common.rounding import readable
+from sodagen.common.text import counted, from_to, joined
 from sodagen.errors import InputError
 from sodagen.sources.base import RefusedQuery, Source
 
@@ -32,9 +33,8 @@ def measure(check: Proposal, training: TrainingData, source: Source) -> tuple[Pr
     grain = training.plan.grain
     if isinstance(check.expect, Fixed):
         check = replace(check, warn=check.expect.warn, fail=check.expect.fail)
-        return replace(check, evidence=f"{check.what} {_seen(check, points, grain)}".strip()), Candidate(
-            check, points
-        )
+        said = joined(check.what, _seen(check, points, grain))
+        return replace(check, evidence=said), Candidate(check, points)
     assert isinstance(check.expect, Never)
     candidate = Candidate(replace(check, what=check.what.rstrip(".")), points, excluded=outbreaks(points))
     limits = Limits(fail=Band(high=0))
@@ -63,14 +63,12 @@ def _seen(check: Proposal, points: list[Point], grain: Grain | None) -> str:
     if not points:
         return ""
     values = sorted(point.value for point in points)
-    span = " to ".join(dict.fromkeys(map(readable, (values[0], values[-1]))))
-    alarms = sum(check.judge(value) != "pass" for value in values)
+    span = from_to(readable(values[0]), readable(values[-1]))
+    alarms = sum(check.limits.alarm(value) for value in values)
     if not grain:
-        return f"Now {span}{', which alarms' * bool(alarms)}."
-    return (
-        f"Was {span} in "
-        f"{counted(len(points), grain)}{f', {alarms} of which would have alarmed' * bool(alarms)}."
-    )
+        return f"Now {span}, which alarms." if alarms else f"Now {span}."
+    seen = f"Was {span} in {counted(len(points), grain)}"
+    return f"{seen}, {alarms} of which would have alarmed." if alarms else f"{seen}."
 
 
 def twins_of(checks: Iterable[Proposal]) -> dict[str, Proposal]:

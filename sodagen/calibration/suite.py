@@ -7,11 +7,11 @@ from functools import cached_property
 from math import ceil
 from typing import Any
 
-from sodagen.calibration.evidence import counted
 from sodagen.calibration.fitting import Calibration
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
+from sodagen.common.text import counted, first_few, from_to
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.profile_table import ProfileTable
@@ -143,5 +143,5 @@ class Suite:
         for run in episodes(periods.index(period) for period in incidents):
             days: list[date] = [periods[index] for index in run]
             columns = list(dict.fromkeys(column for day in days for column in incidents[day]))
-            broken = ", ".join(columns[:3] + ["…"] * (len(columns) > 3)) or "rows"
-            yield f"{' to '.join(dict.fromkeys(map(str, (days[0], days[-1]))))} ({broken})"
+            broken = first_few(columns, 3) or "rows"
+            yield f"{from_to(days[0], days[-1])} ({broken})"

@@ -53,6 +53,7 @@ class Never:
     max_violation_percent: float = 2  # of the rows may offend as a rule, before it is given up
     allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
     strict: bool = False  # given up at its first exception, as a check that weighs them does better
+    may_be_share: bool = True  # where its exceptions are regular, their share is checked in its place
     gross_percent: float | None = 25  # of the rows, from which a warning is a failure; None for never
 
     @classmethod
@@ -114,11 +115,26 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Fixed:
-    """The metric stays in bands that a person set."""
-
+class Limits:
     warn: Band | None = None
     fail: Band | None = None
+
+    def judge(self, value: float) -> Outcome:
+        if self.fail is not None and value not in self.fail:
+            return "fail"
+        return "warn" if self.warn is not None and value not in self.warn else "pass"
+
+    def alarm(self, value: float) -> bool:
+        return self.judge(value) != "pass"
+
+    @property
+    def by_level(self) -> dict[Level, Band]:
+        bands: dict[Level, Band | None] = {"warn": self.warn, "fail": self.fail}
+        return {level: band for level, band in bands.items() if band}
+
+
+class Fixed(Limits):
+    """The metric stays in bands that a person set."""
 
 
 Expectation: TypeAlias = Never | NoEvent | Loaded | Usual | Fixed
@@ -166,10 +182,9 @@ class Check:
     warn: Band | None = None
     fail: Band | None = None
 
-    def judge(self, value: float) -> Outcome:
-        if self.fail and value not in self.fail:
-            return "fail"
-        return "warn" if self.warn and value not in self.warn else "pass"
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.warn, self.fail)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,15 +200,11 @@ class Proposal(Check):
     guards: str = ""
     covers: tuple[str, ...] = ()  # what else it guards against, if it turns out sharp
     warns_only: bool = False  # whatever its limits would allow
-    optional: bool | None = (
-        None  # it must catch a fault that the others miss; by default, if a lesser monitor
-    )
+    optional: bool | None = None  # it must catch a fault that others miss; by default, if a lesser monitor
     extra: bool = False  # kept only while the suite is short
     origin: Origin = Origin.RULES
     what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
-    is_claim: bool = (
-        False  # somebody holds it true, so the rows that break it are reported, even if it is dropped
-    )
+    is_claim: bool = False  # somebody holds it true, so rows that break it are told of even if it is dropped
     tolerant: bool = False  # an invariant that lets a few rows off
     evidence: str = ""
 
@@ -210,10 +221,6 @@ class Proposal(Check):
     ) -> Self:
         more |= {"family": family, "title": title, "expect": expect}
         return cls(id=check_id(columns, topic), topic=topic, columns=columns, metric=metric, **more)
-
-    @property
-    def as_written(self) -> Check:
-        return Check(id=self.id, metric=self.metric, name=self.name, warn=self.warn, fail=self.fail)
 
     @property
     def counts(self) -> bool:

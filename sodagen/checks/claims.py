@@ -4,6 +4,8 @@ from typing import Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
+from sodagen.errors import InputError
+
 Test: TypeAlias = Literal[
     "less_than", "at_most", "greater_than", "at_least", "equal_to", "different_from", "between",
     "one_of", "none_of", "filled_in", "empty", "unique", "format",
@@ -47,6 +49,8 @@ class Claim(BaseModel):
         return tuple(dict.fromkeys((self.column, *filter(None, [self.other_column]), *read)))
 
     def negated(self) -> Self:
+        if self.must_be not in OPPOSITES:
+            raise InputError(f"it says what {self.column} must not be; say what it must be, with any “if”")
         return self.model_copy(update={"must_be": OPPOSITES[self.must_be]})
 
 

@@ -112,9 +112,6 @@ class RecentRows(Query):
     def query(self, scope: Scope) -> Term:
         return scope.periods(range(self.length))[0].select(ROWS)
 
-    def measures(self) -> tuple[Measure, ...]:
-        return ()
-
     def series(self, history: History) -> Series:
         ends = range(1, len(history.rows) + 1)
         return [sum(history.rows[end - self.length : end]) if end >= self.length else None for end in ends]
@@ -132,9 +129,6 @@ class Trend(Query):
         first = scope.shifted(1 - self.length)
         later, earlier = (count_where(sql(f"{{0}} {sign} {{1}}", period, first)) for sign in (">=", "<"))
         return rows.select(sql("COALESCE(100.0 * {0} / NULLIF({1}, 0), 100)", later, earlier))
-
-    def measures(self) -> tuple[Measure, ...]:
-        return ()
 
     def series(self, history: History) -> Series:
         def at(end: int) -> float | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.errors import InputError
 from sodagen.sql.terms import Part, Sql, Term, call, native, sql
 
@@ -68,12 +69,10 @@ def fitting_spellings(values: pl.Series, preferred: str | None) -> list[Spelling
     if not text.str.contains("^[0-9]{2}[0-9./-]{4}").any():
         return []
     # Six or eight digits are far more often a number than a date in a distant year.
-    fits = {
-        s: s.parse(text).dt.year().is_between(1900, 2100).sum()
-        for s in SPELLINGS
-        if text.str.contains(s.pattern).sum() >= 0.6 * len(text)
-    }
-    best = [s for s in fits if fits[s] == max(fits.values()) and fits[s] >= 0.6 * len(text)]
+    enough = tuning.FORMAT_SHARE * len(text)
+    likely = (s for s in SPELLINGS if text.str.contains(s.pattern).sum() >= enough)  # as parsing is slower
+    fits = {s: s.parse(text).dt.year().is_between(1900, 2100).sum() for s in likely}
+    best = [s for s in fits if fits[s] == max(fits.values()) and fits[s] >= enough]
     return [s for s in best if s.format == preferred] or best
 
 

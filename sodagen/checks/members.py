@@ -18,7 +18,7 @@ from sodagen.checks.periods import Scope
 from sodagen.sql.terms import Part, Raw, RowSet, Term, aliased, call, count_where, in_steps, sql
 
 N, V, PERIOD = pl.col("n"), pl.col("v"), pl.col("period")
-MOST_KEPT_SCORES = 500_000
+MOST_KEPT_SCORES = 500_000  # rows: tens of megabytes, however many members and checks there are
 
 
 def _before(values: pl.Expr, lag: int) -> pl.Expr:
@@ -203,7 +203,7 @@ class MemberShift(ByMember):
             noise = sql("{0} * SQRT(GREATEST(1, AVG(n) / MAX(CASE WHEN ago = 0 THEN n END)))", noise)
         steps["scores"] = sql(
             "SELECT ABS(MAX(CASE WHEN ago = 0 THEN v END) - {0}) / {1} AS score FROM steps GROUP BY m "
-            "HAVING COUNT(step) > {2}" + " AND AVG(n) >= {3}" * (self.fewest > 1),
+            "HAVING COUNT(step) > {2}" + (" AND AVG(n) >= {3}" if self.fewest > 1 else ""),
             call("median", sql("CASE WHEN ago IN ({0}) THEN v END", self.lags)),
             noise,
             self._fewest_steps,

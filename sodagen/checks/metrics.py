@@ -8,24 +8,24 @@ from typing import ClassVar, Literal, TypeAlias
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.periods import Scope
 from sodagen.sql.terms import ALL, RowSet, Term, call, chained, columns_in, count, count_where, native, sql
-from sodagen.table import Column, Type
+from sodagen.table import NUMBERS, Column, Type
 
 Value: TypeAlias = str | float
 Unit: TypeAlias = Literal[
-    "",
-    "rows",
-    "%",
-    "% of usual",
-    "from usual",
-    "values",
-    "hours",
-    "characters",
-    "columns",
-    "members",
-    "keys",
-    "periods",
-    "usual steps",
-]
+    "", "rows", "%", ("% of "
+    "usual"), "from usual", "values", "hours", "characters", "columns", "members", "keys",
+    "periods", "usual steps",
+]  # fmt: skip
+BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
+
+
+def typed(text: str, column: Column) -> Value:
+    """Raises KeyError or ValueError if the column cannot hold it."""
+    if column.type is Type.BOOLEAN:
+        return BOOLEANS[text.lower()]
+    if column.type in NUMBERS:
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    return text
 
 
 class Metric(ABC):
@@ -62,8 +62,9 @@ class Metric(ABC):
         """A query for those of a period's rows that explain an alarm, if they alone do."""
         return None
 
-    @abstractmethod
-    def measures(self) -> tuple[Measure, ...]: ...
+    def measures(self) -> tuple[Measure, ...]:
+        """What its history needs, besides each period's rows."""
+        return ()
 
     @abstractmethod
     def series(self, history: History) -> Series:

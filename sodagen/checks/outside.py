@@ -56,9 +56,6 @@ class Orphans(Query):
 class Opaque(Query):
     """A metric whose past can be had only by running it on each period."""
 
-    def measures(self) -> tuple[Measure, ...]:
-        return ()
-
     def series(self, history: History) -> Series:
         return [None] * len(history.periods)
 

@@ -85,8 +85,6 @@ def _finish(found: "Exported", diff: bool, check: bool) -> int:
     deliver(found.diff if diff else "")
     if not (diff or check):
         found.save()
-    remark(
-        f"{next(iter(found.texts))}: "
-        f"{found.changes}{' (not written)' * bool((diff or check) and found.changes)}."
-    )
+    unwritten = " (not written)" if (diff or check) and found.changes else ""
+    remark(f"{next(iter(found.texts))}: {found.changes}{unwritten}.")
     return int(check and bool(found.changes))

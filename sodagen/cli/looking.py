@@ -25,13 +25,10 @@ def profile(
 ) -> None:
     """Show each column's metrics in three windows. -o FILE.csv or FILE.json saves them."""
     found, suffix = sodagen.profile(table, **options), output.suffix.lower() if output else ""
-    text = (
-        found.to_json()
-        if as_json or suffix == ".json"
-        else found.to_csv()
-        if suffix == ".csv"
-        else f"{found}\n"
-    )
+    if as_json or suffix == ".json":
+        text = found.to_json()
+    else:
+        text = found.to_csv() if suffix == ".csv" else f"{found}\n"
     deliver(text, output, force)
 
 

@@ -137,7 +137,7 @@ def _list(
     context.obj = {name: value for name, value in options.items() if value is not None}
     if not context.invoked_subcommand:
         found = sodagen.incidents(solved, **options)
-        text = "\n".join(map(str, found)) or f"No {'open ' * (not solved)}incidents."
+        text = "\n".join(map(str, found)) or ("No incidents." if solved else "No open incidents.")
         deliver(f"{as_json_text([asdict(incident) for incident in found]) if as_json else text}\n")
 
 

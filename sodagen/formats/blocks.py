@@ -46,13 +46,13 @@ def is_comment(line: str) -> bool:
     return line.lstrip().startswith("#")
 
 
-def _indent(line: str) -> int:
+def indent_of(line: str) -> int:
     return len(line) - len(line.lstrip(" "))
 
 
 def shifted(lines: list[str], by: int) -> list[str]:
     return [
-        line if not line.strip() else " " * by + line if by > 0 else line[min(-by, _indent(line)) :]
+        line if not line.strip() else " " * by + line if by > 0 else line[min(-by, indent_of(line)) :]
         for line in lines
     ]
 
@@ -100,9 +100,10 @@ class _Splitter:
             ]
         elif isinstance(node, yaml.SequenceNode):
             dashes = [n for n in range(start, end) if re.match(r" *-\s", self.lines[n])]
-            dashes = [n for n in dashes if _indent(self.lines[n]) == _indent(self.lines[dashes[0]])]
+            dashes = [n for n in dashes if indent_of(self.lines[n]) == indent_of(self.lines[dashes[0]])]
             entries = [
-                (n, _indent(self.lines[n]), CHECK, item) for n, item in zip(dashes, node.value, strict=False)
+                (n, indent_of(self.lines[n]), CHECK, item)
+                for n, item in zip(dashes, node.value, strict=False)
             ]
         if (
             getattr(node, "flow_style", True)
@@ -119,7 +120,7 @@ class _Splitter:
         """Comments after a block are its own only if they are indented further."""
         while end > first + 1 and (
             not (line := self.lines[end - 1]).strip()
-            or (is_comment(line) and _indent(line) <= indent)
+            or (is_comment(line) and indent_of(line) <= indent)
             or line.rstrip() == "..."
         ):
             end -= 1

@@ -51,7 +51,7 @@ def print_contract(
 
     Under somebody else's filter even a built-in check would not see them all, so `built_ins` is then off.
     """
-    heading = [f"# Part {part + 1} of {parts}. Run them all."] * (parts > 1)
+    heading = [f"# Part {part + 1} of {parts}. Run them all."] if parts > 1 else []
     return "\n".join((*heading, *_lines(suite, not part, apart, built_ins))) + "\n"
 
 
@@ -131,7 +131,7 @@ def _check(
 
 
 def _threshold(check: Proposal, percent: bool, indent: str) -> Iterator[str]:
-    keys = ["metric: percent"] * percent
+    keys = ["metric: percent"] if percent else []
     if check.fail:
         keys.append(passing(check.fail, check.counts))
     if check.warn:

@@ -52,7 +52,8 @@ def _possible_ids(check: ParsedCheck, known: Collection[str]) -> list[str]:
         alone = check.label in known or not (in_contract and check.columns)
         return [check.label if alone else check_id(check.columns, f"{check.kind}_{check.label}")]
     rules = " ".join(sorted(check.rules.keys() - {"missing values"}))
-    topics = TOPICS.get(rules or f"{check.kind}{' percent' * check.percent}") or TOPICS.get(check.kind, ())
+    kind = f"{check.kind} percent" if check.percent else check.kind
+    topics = TOPICS.get(rules or kind) or TOPICS.get(check.kind, ())
     if check.kind == "row_count" and check.limits == {"fail": "> 0"}:
         topics = ("loaded",)
     ours = [id_ for topic in topics if (id_ := check_id(check.columns, topic)) in known]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from math import inf, nextafter
 from typing import Any, Self
 
-from sodagen.checks.check import Band
+from sodagen.checks.check import Band, Limits
 from sodagen.sql.parsing import same_sql
 
 NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
@@ -141,6 +141,10 @@ class ParsedCheck:
         if not other or (self.kind, self.columns, self.percent) != (other.kind, other.columns, other.percent):
             return False
         return self.rules == other.rules and same_sql(self.sql, other.sql, dialect)
+
+    @property
+    def bands(self) -> Limits:
+        return Limits(self.band("warn"), self.band("fail"))
 
     def band(self, level: str) -> Band | None:
         """None where the limit is no plain range. An end that is itself out of order is moved a little."""

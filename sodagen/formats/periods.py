@@ -24,7 +24,7 @@ from sodagen.formats.reading import computed_in, metric_of, skip_conditions
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line, parsed
-from sodagen.sql.terms import ALL, Raw, RowSet, Term, call, enclosed, numbered, sql
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, as_flag, call, enclosed, numbered, sql
 from sodagen.table import PLAIN_TYPES, Table
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
@@ -172,7 +172,7 @@ class Periods:
             for n in range(0, len(columns), HASHED_COLUMNS)
             if with_checksum
         ]
-        tests = [sql("CASE WHEN {0} THEN 1 ELSE 0 END", condition) for condition in conditions]
+        tests = list(map(as_flag, conditions))
         rows = RowSet(self.table).where(self.condition(self.scope or "1 = 1", period))
         try:
             ((count, *found),) = self.source.rows(rows.select(*numbered([ROWS, *tests, *hashes])))

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
-from sodagen.checks.check import Check
-from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value, typed
 from sodagen.checks.outside import Templated
 from sodagen.checks.summaries import Mean
 from sodagen.errors import InputError
@@ -15,27 +14,21 @@ from sodagen.formats.parsed import RULES, ParsedCheck
 from sodagen.sql.computed import Computed
 from sodagen.sql.parsing import parsed
 from sodagen.sql.terms import Term, columns_in, enclosed
-from sodagen.table import NUMBERS, Column, Table, Type
+from sodagen.table import Column, Table
 
 COMPUTED = re.compile("|".join(rf"{kind.__name__}\(" for kind in Computed.__subclasses__()))
 VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
-def read_check(check: ParsedCheck, table: Table) -> Check | None:
-    """None for a foreign check: one that sodagen could not have written."""
-    metric, (warn, fail) = metric_of(check, table), map(check.band, ("warn", "fail"))
-    return Check(id=check.id, metric=metric, name=check.name, warn=warn, fail=fail) if metric else None
-
-
 def metric_of(check: ParsedCheck, table: Table) -> Metric | None:
-    """Whatever rows the check's own filter gives it."""
+    """None for a foreign check: one that sodagen could not have written. Its own filter is no part of it."""
     if check.sql:
         return notation.read(check.notation, table) if check.notation else None
     if check.rules.keys() - set(RULES):
         return None
     try:
         counted = _builtin(check, tuple(table.column(name).stored for name in check.columns))
-    except (InputError, ValueError, TypeError, IndexError):
+    except (InputError, ValueError, TypeError, LookupError):
         return None
     return Percent(counted) if counted and check.percent else counted
 
@@ -49,7 +42,7 @@ def computed_in(checks: Iterable[ParsedCheck], table: Table) -> Iterator[Column]
 
 def _builtin(check: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
     def values(key: str) -> tuple[Value, ...]:
-        return tuple(_typed(text, columns[0]) for text in check.rules.get(key, ()))
+        return tuple(typed(text, columns[0]) for text in check.rules.get(key, ()))
 
     low, high = (
         float(check.rules[key]) if key in check.rules else None for key in ("valid min", "valid max")
@@ -67,12 +60,6 @@ def _builtin(check: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
             pattern = check.rules.get("valid regex", "")
             return Invalid(columns[0], values("valid values"), pattern, low, high, values("missing values"))
     return None
-
-
-def _typed(text: str, column: Column) -> Value:
-    if column.type is Type.BOOLEAN:
-        return text.lower() == "true"
-    return (int(text) if text.lstrip("-").isdigit() else float(text)) if column.type in NUMBERS else text
 
 
 def tree_of(text: str, dialect: str) -> exp.Expr | None:

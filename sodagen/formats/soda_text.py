@@ -163,7 +163,7 @@ def builtin(check: Proposal, dialect: Dialect) -> Builtin | None:
     if check.topic.startswith(RULE_TOPIC):
         return None  # its id must stand in the file, to tell whether it was deleted
     metric: Metric = check.metric
-    bands = [band for band in (check.warn, check.fail) if band]
+    bands = list(check.limits.by_level.values())
     percent = isinstance(metric, Percent)
     if isinstance(metric, Percent):
         # Soda gives an empty period 0%, which must not fall below a band.

@@ -132,9 +132,8 @@ def _check(check: Proposal, suite: Suite, scope: Scope) -> Iterator[str]:
     else:
         kind, term = metric_sql(check.metric, scope)
         yield from sql_block(f"{check.id} {kind}", term, suite.plan.dialect, INDENT)
-    for level, band in (("warn", check.warn), ("fail", check.fail)):
-        if band and not inline:
-            yield f"{INDENT}{level}: when {alarming(band)}"
+    for level, band in () if inline else check.limits.by_level.items():
+        yield f"{INDENT}{level}: when {alarming(band)}"
 
 
 def _builtin_metric(own: Builtin, suite: Suite) -> str:

@@ -73,7 +73,7 @@ def export(
         lines = (
             *suite.remarks(),
             *values_shown([], replace(suite, checks=tuple(merging.checks))),
-            *[f"Left to the tests that you have: {'; '.join(merging.repeats)}."] * bool(merging.repeats),
+            *([f"Left to the tests that you have: {'; '.join(merging.repeats)}."] if merging.repeats else ()),
             *(f"Not in {file.title}: {name}. {why}." for name, why in left_out.items()),
             *(changes.remarks() if merging.before else ()),
             *(() if changes.held else suite.alerts("edit them")),

@@ -117,13 +117,9 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
 
 def _refuse_another_tables(old: SodaFile, table: Table) -> None:
     """SodaCL by hand may be about several tables. A contract, or a file of ours, is about one."""
-    own = (
-        old.state.table
-        if old.state
-        else old.table
-        if old.has_parts or PERIOD_VARIABLE in old.text
-        else table.name
-    )
+    if not (old.state or old.has_parts or PERIOD_VARIABLE in old.text):
+        return
+    own = old.state.table if old.state else old.table
     # The same table may have been read from a file first, which has no schema.
     if own.casefold() not in (str(table).casefold(), table.name.casefold()) and (
         table.schema or not own.casefold().endswith(f".{table.name.casefold()}")

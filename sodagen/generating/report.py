@@ -8,7 +8,7 @@ import polars as pl
 
 from sodagen.calibration.points import episodes, median
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Family, Proposal
+from sodagen.checks.check import Family, Level, Proposal
 from sodagen.checks.periods import Moment
 from sodagen.common.rounding import readable, with_unit
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
@@ -24,7 +24,7 @@ class Group:
     name: str
     column: dict[str, Any] | None
     metrics: dict[str, list[Any]]
-    checks: list[tuple[Proposal, list[tuple[str, str]], Chart]]
+    checks: list[tuple[Proposal, list[tuple[Level, str]], Chart]]
     members: str = ""
 
 
@@ -48,13 +48,11 @@ def _groups(suite: Suite) -> list[Group]:
     }
     for check in suite.checks:
         candidate = suite.calibration.candidates[check.id]
-        bands = {level: band for level, band in (("warn", check.warn), ("fail", check.fail)) if band}
+        bands = check.limits.by_level
         points = [(point.period, point.value) for point in candidate.points]
         # Another column's broken period is not marked here, unless it moved this metric too.
         excluded = {
-            period
-            for period, value in points
-            if period in candidate.excluded and check.judge(value) != "pass"
+            period for period, value in points if period in candidate.excluded and check.limits.alarm(value)
         }
         chart = history_chart(
             points, suite.plan.periods, {k: (b.low, b.high) for k, b in bands.items()}, excluded
@@ -70,7 +68,7 @@ def _members(column: ColumnProfile) -> str:
         return f"{values.n_unique():,}, not shown as they are personal"
     shares = values.value_counts(normalize=True).sort("proportion", "member", descending=[True, False])
     shown = shares.filter(~pl.col("member").str.contains(WITHIN_TEXT)).head(MOST_MEMBERS).rows()
-    more = f" and {len(shares) - len(shown):,} more" * (len(shares) > len(shown))
+    more = f" and {len(shares) - len(shown):,} more" if len(shares) > len(shown) else ""
     return ", ".join(f"{member} ({readable(100 * share)}%)" for member, share in shown) + more
 
 
@@ -81,13 +79,13 @@ def _excluded(suite: Suite) -> Iterator[str]:
         alarms = []
         for check in suite.checks:
             candidate = suite.calibration.candidates[check.id]
-            values = [p.value for p in candidate.points if p.period in run and check.judge(p.value) != "pass"]
+            values = [p.value for p in candidate.points if p.period in run and check.limits.alarm(p.value)]
             if values and candidate.kept:
                 now, usual = (readable(median(own)) for own in (values, (p.value for p in candidate.kept)))
                 alarms.append(
                     f"“{check.name}” alarms at {with_unit(now, check.metric.unit)}, usually {usual}"
                 )
-        more = [f"{len(alarms) - MOST_ALARMS:,} more checks alarm"] * (len(alarms) > MOST_ALARMS)
+        more = [f"{len(alarms) - MOST_ALARMS:,} more checks alarm"] if len(alarms) > MOST_ALARMS else []
         yield "".join(f"{part}. " for part in (when, *alarms[:MOST_ALARMS], *more))
 
 

@@ -25,7 +25,7 @@ def advise(
                 key_of(
                     c.name,
                     question.name,
-                    c.entry.description + " personal" * c.personal + "".join(spoken.values()),
+                    c.entry.description + (" personal" if c.personal else "") + "".join(spoken.values()),
                 ),
                 common_facts(table, c) | question.facts(c) | spoken,
                 question.choices(c),

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
 
 from sodagen.common.rounding import readable, with_unit
-from sodagen.common.text import as_plain_text
+from sodagen.common.text import as_plain_text, joined
 
 # A check is skipped when another result says why it could not run.
 Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not applicable"]
@@ -61,8 +61,7 @@ class Result:
         limits = (
             {"fail": self.fail_limit, "warn": self.warn_limit} if self.outcome in ("warn", "fail") else {}
         )
-        figures = self.figures or f"{value}{'. ' * bool(value)}{limits_in_words(limits)}"
-        return " ".join(filter(None, (figures.strip(), self.detail)))
+        return joined(self.figures or joined(value and f"{value}.", limits_in_words(limits)), self.detail)
 
 
 def limits_in_words(limits: Mapping[str, str | None]) -> str:
@@ -80,11 +79,9 @@ def _outside(limit: str) -> str:
 
 def in_brief(cause: Sequence[Result], rows: int | None) -> str:
     """A fault's alarms on one line."""
-    lead = cause[0]
-    more = f"{len(cause) - 1:,} more {'check alarms' if len(cause) == 2 else 'checks alarm'} with it."
-    return " ".join(
-        filter(None, (lead.outcome.upper(), lead.in_words(rows), lead.explanation, more * (len(cause) > 1)))
-    )
+    lead, *others = cause
+    more = f"{len(others):,} more {'check alarms' if len(others) == 1 else 'checks alarm'} with it."
+    return joined(lead.outcome.upper(), lead.in_words(rows), lead.explanation, more if others else None)
 
 
 @dataclass(frozen=True)
@@ -201,16 +198,8 @@ class Run:
                     note = ElementTree.SubElement(
                         case, tag, {} if result.outcome == "warn" else {"message": str(result)}
                     )
-                    note.text = "\n".join(
-                        filter(
-                            None,
-                            (
-                                f"{result.outcome}: {result}",
-                                result.explanation,
-                                as_plain_text(result.query or ""),
-                            ),
-                        )
-                    )
+                    query = as_plain_text(result.query or "")
+                    note.text = joined(f"{result.outcome}: {result}", result.explanation, query, by="\n")
         ElementTree.indent(root)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

@@ -50,7 +50,7 @@ class Soda:
         self._log = TemporaryFile("w+", encoding="utf-8", errors="replace")  # noqa: SIM115
         *program, python = python_for(version, settings, packages)
         # uv asks the package index even when it has Soda, so its cache is tried first.
-        self._commands = [[*program, "--offline", python]] * bool(program) + [[*program, python]]
+        self._commands = [[*program, "--offline", python], [*program, python]] if program else [[python]]
         self._is_fetched = bool(program)
         self._start()
 

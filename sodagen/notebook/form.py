@@ -58,7 +58,9 @@ class Form(widgets.VBox):  # type: ignore[misc]
         if (change["owner"] is self.table or is_other_file) and self.generated:
             self._ticked, self.save.disabled = {}, True
             self._take(None)
-        self._say("Generate shows the checks with this change. Save applies it too." * bool(self.generated))
+        self._say(
+            "Generate shows the checks with this change. Save applies it too." if self.generated else ""
+        )
 
     def _say(self, text: str, is_error: bool = False) -> None:
         self.status.value = render("form", status=in_form_words(text), is_error=is_error)

@@ -8,6 +8,7 @@ import polars as pl
 from sodagen.checks.check import Proposal
 from sodagen.checks.metrics import Value
 from sodagen.common.rounding import readable
+from sodagen.common.text import first_few
 from sodagen.profiling.meaning import sentinels_in
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 
@@ -76,5 +77,5 @@ def _exceptions(column: ColumnProfile) -> Iterator[tuple[str, str, pl.Series]]:
 
 
 def _listed(values: tuple[Value, ...]) -> str:
-    shown = [repr(value[:40]) if isinstance(value, str) else f"{value:g}" for value in values[:MOST_SHOWN]]
-    return ", ".join(shown + ["…"] * (len(values) > MOST_SHOWN))
+    shown = [repr(value[:40]) if isinstance(value, str) else f"{value:g}" for value in values]
+    return first_few(shown, MOST_SHOWN)

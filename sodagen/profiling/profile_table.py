@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime, timedelta
+from math import isfinite
 from typing import Any
 
 import polars as pl
@@ -111,13 +112,9 @@ def _rounded(value: Any) -> Any:
         return value
     if value.is_integer() and abs(value) < 1e15:
         return int(value)
-    return (
-        None
-        if value != value or abs(value) == float("inf")
-        else round(value, 4)
-        if 1 < abs(value) < 1e15
-        else float(f"{value:.5g}")
-    )
+    if not isfinite(value):
+        return None
+    return round(value, 4) if 1 < abs(value) < 1e15 else float(f"{value:.5g}")
 
 
 def _shown(column: ColumnProfile, stats: Stats) -> dict[str, Any]:

@@ -31,6 +31,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             expect = Never(
                 "fail" if meaning.required or declared else "warn",
                 max_violation_percent=max(2, column.cutoffs.required_up_to),
+                may_be_share=origin is not Origin.MODEL,
             )
             # The model's check only warns, so the share is still needed to stop a load without values.
             guards = "a few gaps" if origin is Origin.MODEL else "gaps"

@@ -111,13 +111,9 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
 
 
 def _spelt(value: Value) -> str:
-    return (
-        str(value).lower()
-        if isinstance(value, bool)
-        else f"“{value[:40]}”"
-        if isinstance(value, str)
-        else f"{value:g}"
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"“{value[:40]}”" if isinstance(value, str) else f"{value:g}"
 
 
 def _psi(column: ColumnProfile) -> Psi:

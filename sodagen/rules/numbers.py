@@ -50,7 +50,7 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
         return
     found, ends = column.usual_range, (None, None) if column.wanders else column.usual_range.fixed_ends
     if ends not in ((None, None), (0, None)):
-        covers = ("lowest",) * (ends[0] is not None) + ("highest",) * (ends[1] is not None)
+        covers = [side for side, end in zip(("lowest", "highest"), ends, strict=True) if end is not None]
         seen = (readable(number(end)) for end in (column.values.min(), column.values.max()))
         what = "values ran from {} to {}, and the range leaves room for new ones".format(*seen)
         yield replace(_between(column, "range", *ends, Never("warn", strict=True), covers), what=what)

@@ -62,7 +62,7 @@ def presence(profile: Profile) -> Iterator[Proposal]:
     found = profile.breakdown
     for segment in found.segments:
         # A lesser segment is not worth the last bit of sharpness.
-        expected = tuning.EXPECTED_ROWS[segment not in found.main[:1]]
+        expected = tuning.EXPECTED_ROWS[0 if segment in found.main[:1] else 1]
         metric = LostMembers(segment.term, _spans(profile).member_lookback, expected=expected)
         title = Title("Every regular {0} has rows")
         what = "regular ones have had rows in nearly all recent periods"
@@ -153,7 +153,8 @@ def _levels(
     least = max(small / 4 or 1, 3 * (amount.is_whole and not amount.quantile(0.01)))
     title = Title("{0} is as usual for each {detail}", detail=_each(segment))
     columns = [amount, *segment.columns]
-    for topic, pad in (("member_level", least), ("large_level", middle / 2))[: 1 + (middle > 6 * least)]:
+    pads = {"member_level": least} | ({"large_level": middle / 2} if middle > 6 * least else {})
+    for topic, pad in pads.items():
         metric = MemberLevel(
             segment.term,
             spans.member_lookback,

@@ -110,14 +110,11 @@ def _exact_rows(profile: Profile) -> Proposal | None:
     metric: Metric = Rows()
     if plan.rows_per_period == 1:
         title = Title("Each {period} has exactly one row")
-    elif found.segments and not (
-        plan.calendar and plan.calendar.own_filter
-    ):  # a new member must need no edit
+    elif found.segments:  # a new member must need no edit
         title = Title("Each {period} has exactly as many rows as those before")
         metric = Relative(metric, plan.grain.spans.baselines[-1], plan.rows_per_period, 0)
-    return Proposal.of(
-        "rows", (), VOLUME, title, metric, expect, covers=(REPEATS,) * (plan.rows_per_period == 1)
-    )
+    covers = (REPEATS,) if plan.rows_per_period == 1 else ()
+    return Proposal.of("rows", (), VOLUME, title, metric, expect, covers=covers)
 
 
 def sequences(profile: Profile) -> Iterator[Proposal]:

@@ -71,7 +71,8 @@ def _section(node: yaml.Node | None, place: str, shared: bool) -> Origin:
             "per table under `tables: NAME:`."
         )
     found = Origin(place, {name: value for name, value in values.items() if value != ""}, node, shared)
-    secrets = (*SECRETS, *["store"] * bool(re.search(r"://[^/]*:.*@|password=", str(values.get("store")))))
+    has_password = re.search(r"://[^/]*:.*@|password=", str(values.get("store")))
+    secrets = (*SECRETS, "store") if has_password else SECRETS
     if secret := next((name for name in secrets if name in values), None):
         raise InputError(
             f"{found.where([secret])} goes into git: move {secret} to .env, as {variable_for(secret)}."

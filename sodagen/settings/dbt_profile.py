@@ -81,7 +81,8 @@ def _url(output: Mapping[str, str]) -> str:
             "sodagen cannot take on the `role` in dbt's profile. Give --source, with a user who may read."
         )
     host, levels, options = ADAPTERS[adapter]
-    scheme = adapter + "s" * (adapter == "clickhouse" and output.get("secure", "").lower() == "true")
+    is_secure = adapter == "clickhouse" and output.get("secure", "").lower() == "true"
+    scheme = "clickhouses" if is_secure else adapter
     user = f"{quote(output['user'], safe='')}@" if "user" in output else ""
     port = f":{output['port']}" if "port" in output and output.get("driver") != "native" else ""
     path = "/".join(quote(output[level], safe="") for level in levels)

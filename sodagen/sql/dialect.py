@@ -12,8 +12,9 @@ from sqlglot import exp
 from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
 from sodagen.sql.computed import Computed, Field
-from sodagen.sql.templates import ATOM, CLAUSE, GAP, Compiled, compiled
-from sodagen.sql.terms import Call, Native, Part, Raw, Sql, call, chained, sql
+from sodagen.sql.layout import CLAUSE, GAP, on_lines
+from sodagen.sql.templates import ATOM, Compiled, compiled
+from sodagen.sql.terms import Call, Native, Part, Raw, Sql, Term, call, chained, enclosed, sql
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
@@ -72,10 +73,8 @@ class Dialect:
     most_held: ClassVar[int | None] = None
     most_checks: ClassVar[int | None] = None  # in a contract, which Soda 4 runs as one query
     soda_knows_schema: ClassVar[bool] = True  # from its configuration, in Soda 3
-    soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {
-        3: (),
-        4: (),
-    }  # beyond the extras soda3 and soda4
+    # Beyond the extras soda3 and soda4.
+    soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {3: (), 4: ()}
     # So that checks in this dialect can run on a copy of the table in DuckDB.
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
     soda_matches_patterns: ClassVar[bool] = True  # as our SQL does, in its own check of a pattern
@@ -149,17 +148,7 @@ class Dialect:
         return self._within(part, ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
 
     def lines(self, part: Part, width: int) -> Iterator[str]:
-        """A clause on each. A subquery's are indented, and so is the rest of a long one."""
-        depth = 0
-        for clause in self._within(part, 0).split(CLAUSE):
-            indent, (first, *pieces) = "  " * depth, clause.split(GAP)
-            line, depth = indent + first, max(0, depth + clause.count("(") - clause.count(")"))
-            for piece in pieces:
-                if len(line) + len(piece) >= width:
-                    yield line
-                    line = f"{indent} "
-                line += f" {piece}"
-            yield line
+        return on_lines(self._within(part, 0), width)
 
     def _within(self, part: Part, precedence: int) -> str:
         if isinstance(part, Computed):
@@ -252,6 +241,9 @@ class Dialect:
         if len(parsed) != 1 or not isinstance(parsed[0], exp.Condition) or parsed[0].find(exp.DML, exp.DDL):
             raise InputError(f"The setting {setting} must be one SQL condition, such as region = 'EU'.")
         return self.vetted(parsed[0])
+
+    def filter(self, text: str | None, setting: str) -> Term | None:
+        return enclosed(self.condition(text, setting)) if text else None
 
     def vetted(self, tree: exp.Expr) -> str:
         """A user's SQL on one line, with its literals safe from Soda's templates."""

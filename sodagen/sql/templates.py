@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from string import Formatter
 
 import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import exp
 
+from sodagen.sql.layout import with_breaks
 from sodagen.sql.parsing import parsed
 
-# Where a long text starts a new line, and where it may. No name or literal holds a NUL.
-CLAUSE, GAP = "\0c", "\0g"
-CLAUSES = {TokenType[name] for name in ("FROM", "WHERE", "GROUP_BY", "HAVING", "LEFT", "CROSS")}
-GAPS = {TokenType[name] for name in ("WHEN", "ELSE", "AND", "OR", "PLUS", "DASH", "STAR", "SLASH")}
 # From the loosest to the tightest.
 OPERATORS = (
     (exp.Or,),
@@ -46,7 +43,7 @@ def compiled(
     needs = {column.name: _needed(column) for column in tree.find_all(exp.Column)}
     if rewrite:
         text = _translated(tree, dialect, rewrite)
-    text = _with_breaks(text, dialect).replace("{", "{{").replace("}", "}}")
+    text = with_breaks(text, dialect).replace("{", "{{").replace("}", "}}")
     for place in range(len(parts)):
         text = text.replace(_hole(place), f"{{{place}}}")
     holes = tuple((part, needs.get(_hole(place), 0)) for place, part in enumerate(parts))
@@ -88,12 +85,3 @@ def _translated(tree: exp.Expr, name: str, rewrite: Callable[[exp.Expr], exp.Exp
         elif (new := rewrite(node)) is not node:
             node.replace(new)
     return str(root.this.sql(name))
-
-
-def _with_breaks(text: str, dialect: str) -> str:
-    tokens = sqlglot.tokenize(text, dialect)
-    for place, token in reversed(list(enumerate(tokens))):
-        is_clause = token.token_type in CLAUSES and tokens[max(0, place - 3)].text != "EXTRACT"
-        if (is_clause or token.token_type in GAPS) and text[token.start - 1 : token.start] == " ":
-            text = text[: token.start - 1] + (CLAUSE if is_clause else GAP) + text[token.start :]
-    return text

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property, partial, reduce
 from typing import Self, TypeAlias
 
-from sodagen.sql.templates import CLAUSE
+from sodagen.sql.layout import CLAUSE
 from sodagen.table import Column, Table
 
 
@@ -107,6 +107,15 @@ def count(of: Part = ALL) -> Sql:
 
 def count_where(condition: Part) -> Sql:
     return Additive("COUNT(CASE WHEN {0} THEN 1 END)", (condition,))
+
+
+def as_flag(condition: Part) -> Sql:
+    return sql("CASE WHEN {0} THEN 1 ELSE 0 END", condition)
+
+
+def in_sample(hashed: tuple[Part, ...], rate: float) -> Sql:
+    """By hash: the same rows each time, and a row with its copies."""
+    return sql("{0} % 1000000 < {1}", call("hash", hashed), max(1, round(rate * 1e6)))
 
 
 def day_of(moment: Part) -> Call:

@@ -122,13 +122,9 @@ class DbtTests(Export):
         for holder in (properties, *(properties.get("columns") or ())):
             for test in holder.get("data_tests") or holder.get("tests") or ():
                 kind, keys = next(iter(test.items()), ("", None)) if isinstance(test, dict) else (test, None)
-                keys = (
-                    test
-                    if isinstance(test, dict) and "test_name" in test
-                    else keys
-                    if isinstance(keys, dict)
-                    else {}
-                )
+                if isinstance(test, dict) and "test_name" in test:
+                    keys = test
+                keys = keys if isinstance(keys, dict) else {}
                 keys = keys | (keys.get("arguments") or {}) | (keys.get("config") or {})
                 column = keys.get("column_name", "") if holder is properties else holder.get("name")
                 yield unquoted(str(column)).casefold(), str(keys.get("test_name", kind)), keys
@@ -312,7 +308,7 @@ class DbtTests(Export):
                     raise Inexpressible(f"The project has no model, seed or source called {table}")
                 return table
             templates[mark := f"${{{relation}}}"] = f"{{{{ {_reference(relation)} }}}}"
-            return Raw(mark + " FINAL" * table.merged_on_read)
+            return Raw(f"{mark} FINAL" if table.merged_on_read else mark)
 
         text = as_text("\n".join(suite.plan.dialect.lines(with_tables(term, named), WIDTH - MARGIN)))
         for mark, template in templates.items():

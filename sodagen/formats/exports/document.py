@@ -10,7 +10,7 @@ import yaml
 
 from sodagen.common.yaml_text import compose
 from sodagen.errors import InputError
-from sodagen.formats.blocks import LINE, is_comment
+from sodagen.formats.blocks import LINE, indent_of, is_comment
 from sodagen.formats.soda_text import scalar
 
 
@@ -31,10 +31,6 @@ class Holder:
 
     lines: range  # with its key
     indent: int  # of what it holds
-
-
-def indent_of(line: str) -> int:
-    return len(line) - len(line.lstrip(" "))
 
 
 def indented(lines: Iterable[str], by: int) -> Iterator[str]:

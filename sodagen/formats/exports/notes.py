@@ -10,9 +10,9 @@ import yaml
 from sodagen.checks.check import Band, Check
 from sodagen.errors import InputError
 from sodagen.formats import notation
-from sodagen.formats.blocks import is_comment
+from sodagen.formats.blocks import indent_of, is_comment
 from sodagen.formats.editing import comment_digest
-from sodagen.formats.exports.document import Document, Place, indent_of
+from sodagen.formats.exports.document import Document, Place
 from sodagen.formats.soda_text import comment
 from sodagen.formats.state import State, digest
 from sodagen.table import Table
@@ -55,7 +55,7 @@ def key_for(name: str) -> str:
 
 
 def check_note(check: Check, table: Table) -> str:
-    bands = ((level, band) for level, band in (("warn", check.warn), ("fail", check.fail)) if band)
+    bands = check.limits.by_level.items()
     limits = (f"{level}={'~'.join(end or '' for end in band.printed_ends)} " for level, band in bands)
     return "".join(limits) + notation.write(check.metric, table)
 

@@ -148,7 +148,7 @@ class OpenContract(Export):
         if left := len(bands) - len(measures):
             query = indented(self._query(check, suite), 2)
             measures += [
-                ["type: sql", f"query: {f'&{anchor} ' * (left > 1)}|-", *query],
+                ["type: sql", f"query: &{anchor} |-" if left > 1 else "query: |-", *query],
                 ["type: sql", f"query: *{anchor}"],
             ]
         lines = []
@@ -165,7 +165,8 @@ class OpenContract(Export):
         own = None if suite.plan.scope.condition() else builtin(check, suite.plan.dialect)
         if not own or check.topic.removeprefix(DECLARED) not in LIBRARY or len(own.columns) > 1:
             return None
-        lines = [f"metric: {LIBRARY[check.topic.removeprefix(DECLARED)]}", *["unit: percent"] * own.percent]
+        lines = [f"metric: {LIBRARY[check.topic.removeprefix(DECLARED)]}"]
+        lines += ["unit: percent"] if own.percent else []
         rules = dict(own.rules)
         if isinstance(values := rules.pop("valid values", None), tuple):
             lines += ["arguments:", *listing("validValues", map(quoted, values), "  ", margin=MARGIN)]

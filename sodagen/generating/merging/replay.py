@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from sodagen.calibration.history import read_history
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Proposal
+from sodagen.checks.check import Limits, Proposal
 from sodagen.checks.measures import History
 from sodagen.checks.metrics import Metric
 from sodagen.checks.outside import CustomSql, Opaque
@@ -19,28 +18,13 @@ from sodagen.table import Table
 
 # Foreign SQL that looks at other periods takes a query for each one that it is replayed on.
 MOST_QUERIED = 35
-PASS, WARN, FAIL = range(3)
 
 Values = dict[int, float | None]  # by the period's place in the history; None if it cannot be evaluated
 
 
-@dataclass(frozen=True)
-class Limits:
-    warn: Band | None
-    fail: Band | None
-
-    @classmethod
-    def of(cls, check: ParsedCheck | Proposal) -> "Limits":
-        return (
-            cls(check.warn, check.fail)
-            if isinstance(check, Proposal)
-            else cls(*map(check.band, ("warn", "fail")))
-        )
-
-    def level(self, value: float | None) -> int:
-        if value is None or (self.fail and value not in self.fail):
-            return FAIL
-        return WARN if self.warn and value not in self.warn else PASS
+def severity(limits: Limits, value: float | None) -> int:
+    """0 for a pass. A check that cannot be evaluated is as bad as a failure."""
+    return ("pass", "warn", "fail").index("fail" if value is None else limits.judge(value))
 
 
 def _replayable(check: ParsedCheck, table: Table) -> Metric | None:

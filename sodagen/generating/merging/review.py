@@ -19,7 +19,7 @@ from sodagen.formats.periods import Periods
 from sodagen.formats.reading import columns_read, metric_of, tree_of
 from sodagen.formats.state import period_label
 from sodagen.generating.merging import strength
-from sodagen.generating.merging.replay import PASS, Limits, Replay, Values
+from sodagen.generating.merging.replay import Replay, Values, severity
 from sodagen.generating.merging.schema import SchemaChange
 from sodagen.generating.shown import listed_by, measured_by
 from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
@@ -97,8 +97,8 @@ class Review:
         """A period that a person has accepted must go on passing."""
         if not self.accepted_places or check.origin is Origin.PERSON:
             return True
-        values, limits = self.replay.of_metric(check.metric), Limits.of(check)
-        return all(limits.level(values[n]) == PASS for n in self.accepted_places if n in values)
+        values, limits = self.replay.of_metric(check.metric), check.limits
+        return not any(severity(limits, values[n]) for n in self.accepted_places if n in values)
 
     def _is_same(self, old: ParsedCheck, printed: ParsedCheck | None) -> bool:
         return old.measures_as(printed, self.suite.plan.dialect.name)
@@ -128,12 +128,12 @@ class Review:
     def _alarms(self, id_: str, old: ParsedCheck, values: Values) -> dict[int, int]:
         """Less those that a person has answered for, and those from before its column was added."""
         training, candidate = self.suite.calibration.training, self.suite.calibration.candidates.get(id_)
-        start, limits = training.start_of(candidate.check) if candidate else 0, Limits.of(old)
+        start, limits = training.start_of(candidate.check) if candidate else 0, old.bands
         quiet = training.quiet if candidate and candidate.exemption.dates else ()
         return {
             n: level
             for n, value in values.items()
-            if (level := limits.level(value)) != PASS
+            if (level := severity(limits, value))
             and n >= start
             and self.replay.period(n) not in quiet
             and period_label(self.replay.period(n)) not in self.accepted.get(id_, ())
@@ -142,8 +142,8 @@ class Review:
     def _silenced(self, alarms: Mapping[int, int], fresh: Proposal | None) -> bool:
         if not fresh:
             return bool(alarms)
-        values, limits = self.replay.of_metric(fresh.metric), Limits.of(fresh)
-        return any(n not in values or limits.level(values[n]) < level for n, level in alarms.items())
+        values, limits = self.replay.of_metric(fresh.metric), fresh.limits
+        return any(n not in values or severity(limits, values[n]) < level for n, level in alarms.items())
 
     def _hold(
         self,
@@ -187,7 +187,7 @@ class Review:
         return Renewal(self.fresh.get(id_), f"It holds values of {personal[0]}, which is personal")
 
     def _for_severity(self, id_: str, old: ParsedCheck, is_same: bool, is_held: bool) -> Renewal | None:
-        fresh, limits = self.fresh.get(id_), Limits.of(old)
+        fresh, limits = self.fresh.get(id_), old.bands
         level = fresh and asked_severity(fresh, self.suite.settings)
         if not fresh or not level or list(old.limits) == [level] or (is_held and not is_same):
             return None
@@ -213,11 +213,7 @@ class Review:
         if self._silenced(alarms, judged):
             is_same = self._is_same(old, printed)
             # New wording, say, need not wait.
-            return (
-                replace(renewal, check=strength.no_wider(fresh, Limits.of(old)))
-                if fresh and is_same
-                else None
-            )
+            return replace(renewal, check=strength.no_wider(fresh, old.bands)) if fresh and is_same else None
         return renewal
 
     def _without(self, id_: str) -> tuple[Renewal | None, Proposal | None]:
@@ -256,4 +252,4 @@ class Review:
             return None
         reason = strength.why_stronger(old, fresh, printed, median(value for _, value in pairs))
         reason = reason or ("Its wording has changed" if strength.is_reworded(old, printed) else None)
-        return Renewal(strength.no_wider(fresh, Limits.of(old)), reason) if reason else None
+        return Renewal(strength.no_wider(fresh, old.bands), reason) if reason else None

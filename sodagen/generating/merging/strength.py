@@ -5,11 +5,10 @@ from dataclasses import replace
 from math import inf
 
 from sodagen import tuning
-from sodagen.checks.check import Band, Proposal
+from sodagen.checks.check import Band, Limits, Proposal
 from sodagen.checks.comparisons import Lagged
 from sodagen.common.text import as_plain_text
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.generating.merging.replay import Limits
 from sodagen.reports.wording import exception_words
 
 
@@ -48,7 +47,7 @@ def is_delayed(old: ParsedCheck, printed: ParsedCheck) -> bool:
 
 def why_stronger(old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, centre: float) -> str | None:
     """For two that give the same values."""
-    before = Limits.of(old)
+    before = old.bands
     if _valid_values(printed) < _valid_values(old):
         return "Its list had values that no ordinary period has"
     if fresh.fail and not before.fail:

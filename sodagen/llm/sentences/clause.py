@@ -79,7 +79,7 @@ class Clause:
         for word, digits in known.NUMBER_WORDS.items():
             rest = re.sub(f"(?<!no ){whole(word)}", digits, rest)
         clause.numbers = [_as_number(found) for found in re.findall(NUMBER, rest)]
-        clause.numbers += ["0"] * bool(re.search(whole(known.SIGN), rest))
+        clause.numbers += ["0"] if re.search(whole(known.SIGN), rest) else []
         rest = clause._take_cues(
             re.sub(r"#\s*(?:up to|to|до|[-–])\s*#", " between ", re.sub(NUMBER, "#", rest))
         )
@@ -100,7 +100,7 @@ class Clause:
         stated: list[Test] = []
         for test, pattern in known.CUES:
             rest, count = re.subn(whole(pattern), CUE, rest)
-            stated += [test] * bool(count)
+            stated += [test] if count else []
         rest, repeats = re.subn(whole(known.REPEATS), " ", rest)
         rest, has = re.subn(whole(known.HAS), " ", rest)
         if repeats:

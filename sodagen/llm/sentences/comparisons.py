@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import sqlglot
 from sqlglot import exp
 
-from sodagen.checks.claims import OPPOSITES, Claim, Test
+from sodagen.checks.claims import Claim, Test
 from sodagen.errors import InputError
 from sodagen.llm.sentences.clause import alike
 from sodagen.llm.sentences.vocabulary import FILLERS
@@ -39,10 +39,7 @@ def claims_in(text: str, columns: Columns) -> list[Claim]:
 
 def _claim(tree: exp.Expr, columns: Columns) -> Claim:
     if isinstance(tree, exp.Not):
-        claim = _claim(tree.this.unnest(), columns)
-        if claim.must_be not in OPPOSITES:
-            raise InputError(UNREADABLE)
-        return claim.negated()
+        return _claim(tree.this.unnest(), columns).negated()
     if isinstance(tree, exp.Or):
         parts = [_claim(part.unnest(), columns) for part in tree.flatten()]
         if any(part.columns != parts[0].columns[:1] or part.must_be != "equal_to" for part in parts):

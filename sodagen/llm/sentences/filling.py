@@ -31,7 +31,7 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[St
     named = [c for c in profile.columns if clause.names(c, table) or clause.categories(c)]
     offered = {c.name for c in [*named, *profile.columns][: MOST_COLUMNS + len(named)]}
     every = [c for c in profile.columns if c.name in offered]
-    for columns in (every, named)[: 1 + (0 < len(named) < len(every))]:
+    for columns in (every, named) if 0 < len(named) < len(every) else (every,):
         facts = {
             "table": table[:100],
             "columns": [_offer(c, clause) for c in columns],
@@ -39,15 +39,14 @@ def filled_in(clause: Clause, profile: Profile, session: Session) -> Iterator[St
         }
         if not (reply := session.ask("rule", facts, Reply)):
             raise ModelError(session.failures[-1])
-        if not reply.rule.strip() and not reply.conditions:
-            refusals.append(InputError("the model takes it for no rule on one row's columns"))
-            break
         try:
             statement = mended(reply.conditions, reply.rule, clause, profile)
             bear_out(statement, clause, profile)
         except InputError as error:
             refusals.append(error)
-            continue
+            if reply.rule.strip() or reply.conditions:
+                continue
+            break
         # A condition that the words do not show may be invented, and would let other rows go unchecked.
         if (spelt := with_spelt_conditions(statement, clause, profile)) != statement:
             yield spelt
@@ -71,4 +70,5 @@ def _offer(column: ColumnProfile, clause: Clause) -> str:
     """With its values, if they are few. A description may tell what a cryptic name is."""
     is_few = column.is_text and not column.personal and 0 < len(column.tallies) <= MOST_VALUES
     values = [str(tally.value) for tally in column.tallies] if is_few else clause.categories(column)
-    return column.name[:100] + f" ({', '.join(value[:LONGEST_VALUE] for value in values)})" * bool(values)
+    shown = ", ".join(value[:LONGEST_VALUE] for value in values)
+    return f"{column.name[:100]} ({shown})" if values else column.name[:100]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sodagen.checks.claims import OPPOSITES, Statement
+from sodagen.checks.claims import Statement
 from sodagen.errors import InputError, ModelError
 from sodagen.llm.question import Answer
 from sodagen.llm.sentences import vocabulary as known
@@ -56,15 +56,13 @@ def _parsed(sentence: str, profile: Profile, session: Session) -> tuple[Statemen
     given = _read(condition, profile, session, may_imply=False) if condition else None
     when = given.claim if given else option.implied
     # “Only paid orders have a date” is about all the others.
-    if when and re.search(whole("only|только"), plain(sentence)):
+    if when and re.search(whole(known.ONLY), plain(sentence)):
         raise InputError(ONLY)
     if when == option.claim:
         raise InputError("its condition and its rule say the same, so no row could break it")
     if when and when.must_be == "unique":
         raise InputError("being unique cannot be a condition")
     if when and marker == "unless":
-        if when.must_be not in OPPOSITES:
-            raise InputError("its exception cannot be turned into a condition; say it with “if”")
         when = when.negated()
     return Statement(**option.claim.model_dump(), when=when), option.sure and (not given or given.sure)
 

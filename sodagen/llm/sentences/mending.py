@@ -28,7 +28,7 @@ def mended(given: Sequence[str], rule: str, clause: Clause, profile: Profile) ->
     conditions = [part for one in conditions for part in _by_column(one, clause, profile)]
     if len(conditions) > 2 or any(claim.must_be in ("unique", "format") for claim in conditions):
         raise InputError(UNREADABLE)
-    only = _after("only|только", clause, profile)
+    only = _after(known.ONLY, clause, profile)
     if (conditions and re.search(whole("only (if|when)|только (если|когда)"), clause.plain)) or any(
         one.must_be in LISTING and _is_in(only, one, profile) for one in conditions
     ):

@@ -36,7 +36,7 @@ class Readings:
         self.columns = {column.name: column for column in columns}
         named = {c.name: words for c in columns if (words := clause.names(c, table))}
         # Of two columns that share a word, the one that more words point at, or that is spelt out.
-        shown = {name: {*words, *["_"] * (name.lower() in clause.exact)} for name, words in named.items()}
+        shown = {name: {*own, "_"} if name.lower() in clause.exact else {*own} for name, own in named.items()}
         self.named = {
             name: own for name, own in named.items() if not any(shown[name] < more for more in shown.values())
         }
@@ -59,13 +59,8 @@ class Readings:
                 yield Claim(column=name, must_be=listing, values=values)
             if self.clause.numbers:
                 count = len(self.clause.numbers)
-                fits = (
-                    count == 1
-                    if test in SIGNS
-                    else count == 2
-                    if test == "between"
-                    else test in LISTS.values()
-                )
+                needed = 1 if test in SIGNS else 2 if test == "between" else None
+                fits = count == needed if needed else test in LISTS.values()
                 if fits and self._suits_numbers(column, named):
                     yield Claim(column=name, must_be=test, values=tuple(self.clause.numbers))
             elif test in SIGNS:

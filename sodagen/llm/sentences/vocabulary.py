@@ -54,6 +54,7 @@ CONDITION = (
     r"if|when|whenever|^once|where|for(?! (?:every|each|all|any)\b| \d)|unless|если|пока|когда|"
     r"для(?! (?:всех|кажд))"
 )
+ONLY = "only|только"
 EXCEPTION = r"unless|except|other than|кроме|за исключением"
 FORBIDS = r"flag|reject|alert|warn|wrong|error|ошибк\w+|запрещ\w+"
 AT_MOST = r"at (?:the )?most|most recent"

@@ -78,14 +78,9 @@ def _for_incident(id_: int, request: Request, settings: Settings) -> tuple[Path,
         raise InputError(f"Incident {id_} says that the checks could not run. Mend that, and run them again.")
     if incident.data == FRAME and request.table is None:
         raise InputError(f"Incident {id_} is about a frame. Give that as `table`.")
-    copy = settings.project / incident.data
-    table = (
-        request.table
-        if request.table is not None or not incident.data
-        else copy
-        if copy.exists()
-        else incident.data
-    )
+    table, copy = request.table, settings.project / incident.data
+    if table is None and incident.data:
+        table = copy if copy.exists() else incident.data
     asked = replace(
         request,
         days=incident.periods,

@@ -9,6 +9,7 @@ from sodagen import pipeline
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import RULE_TOPIC
 from sodagen.common.progress import quiet
+from sodagen.common.text import from_to
 from sodagen.errors import InputError
 from sodagen.formats.amending import CheckText
 from sodagen.formats.blocks import Block, split_blocks
@@ -136,9 +137,9 @@ class Amendment:
         note = note or limits.let_pass(edit, alarms, self._newest)
         if edit.new_notation:
             self._metrics[check.id] = metric_note(edit.new_notation, check_in(block).sql)
-        when = " to ".join(dict.fromkeys(map(str, filter(None, (days[0], days[-1])))))
+        when = f" for {from_to(days[0], days[-1])}" if days[0] else ""
         self.notes.append(f"{check.title}: {note}.")
-        self._comment(block, f"Accepted{f' for {when}' if when else ''}: {note}.")
+        self._comment(block, f"Accepted{when}: {note}.")
         return None
 
     def _amend_schema(self, block: Block) -> None:

@@ -138,13 +138,10 @@ def _widened(bands: dict[str, Band], values: Sequence[float], lasting: bool) -> 
         room = min(room, value / 4) if not up and value > 0 else room
         new = outward(value + sign * room, room, up=up)
         new = (floor(new) if up else ceil(new)) if whole else new
-        gap = old - (old if first is None else first)
+        if first is None or not (gap := old - first):
+            return new
         return (
-            new
-            if not gap
-            else round(new + gap, 9)
-            if up or new + gap > 0 or value <= 0
-            else outward(new / 2, new / 4, up=False)
+            round(new + gap, 9) if up or new + gap > 0 or value <= 0 else outward(new / 2, new / 4, up=False)
         )
 
     return {

@@ -28,7 +28,7 @@ def in_duckdb(suite: Suite, duckdb: DuckDBSource) -> Judge:
         ((count, *values),) = duckdb.rows(scope.rows().select(ROWS, *metrics))
         undefined = "skipped" if count else "pass"
         outcomes = (
-            undefined if value is None else check.judge(value)
+            undefined if value is None else check.limits.judge(value)
             for check, value in zip(suite.checks, values, strict=True)
         )
         return {

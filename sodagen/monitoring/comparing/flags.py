@@ -64,13 +64,8 @@ def least_change(metric: str, now: Mapping[str, float], before: Mapping[str, flo
     deviation = before.get(f"{scoped}stddev", 0)
     reach = before.get(f"{scoped}max", 0) - before.get(f"{scoped}min", 0)
     # Whole numbers with few values jump a whole step when a share barely moves.
-    step = (
-        reach / max(1, before.get("distinct_count", 1) - 1) * 1.01
-        if not prefix
-        else 1.01
-        if prefix == "length"
-        else 0.1
-    )
+    own_step = reach / max(1, before.get("distinct_count", 1) - 1) * 1.01
+    step = {"length": 1.01, "days": 0.1}.get(prefix, own_step)
     if name in IN_DEVIATIONS and (prefix != "length" or name == "mean"):
         filled = max(1, rows * (1 - before.get("null_share", 0)))
         return max(
@@ -109,13 +104,8 @@ def flag(
         # A counter that grows less than usual has not moved much.
         excess = excess if abs(change) > usual + abs(drift) else 0
         moves = f"{readable(100 * (usual + abs(drift)))} points" if share else readable(usual + abs(drift))
-        why = (
-            f"it is usually up to {moves}"
-            if metric == "psi"
-            else f"it usually moves by up to {moves}"
-            if usual or drift
-            else "it usually stays put"
-        )
+        why = f"it usually moves by up to {moves}" if usual or drift else "it usually stays put"
+        why = f"it is usually up to {moves}" if metric == "psi" else why
     if excess <= limit or not excess:
         return None
     return Flag(excess / limit if limit else 1e9, f"{_movement(metric, now, before)}; {why}.")

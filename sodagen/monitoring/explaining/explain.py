@@ -116,9 +116,7 @@ def _lasted(alarm: Alarm, window: Window) -> int:
         lasted += 1
     if lasted:
         alarm.began = window.before(lasted)
-        alarm.since = (
-            f"It has alarmed since {window.before(lasted)}{', or longer' * (lasted == FURTHEST_BACK)}"
-        )
+        alarm.since = f"It has alarmed since {alarm.began}{', or longer' if lasted == FURTHEST_BACK else ''}"
     elif value is not None:
         alarm.since = f"The {window.grain} before was in order"
     return lasted

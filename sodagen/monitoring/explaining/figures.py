@@ -57,7 +57,7 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
         return ""
     if not share and type(base) not in WORDS:
         return ""
-    measured, real, unit = totals[base.measure], totals[_uncapped(base)], "%" * bool(share)
+    measured, real, unit = totals[base.measure], totals[_uncapped(base)], "%" if share else ""
     if share:
         whole = totals[count(share.of)]
         measured = real = {lag: 100 * rows / whole[lag] for lag, rows in measured.items() if whole.get(lag)}

@@ -2,7 +2,6 @@
 
 import polars as pl
 
-from sodagen.calibration.evidence import counted
 from sodagen.checks.comparisons import Repeated, SameAsBefore, Seen
 from sodagen.checks.members import (
     ByMember,
@@ -15,8 +14,8 @@ from sodagen.checks.members import (
     Unchanged,
 )
 from sodagen.checks.metrics import Duplicates
-from sodagen.common.rounding import readable
-from sodagen.common.text import as_plain_text
+from sodagen.common.rounding import readable, with_unit
+from sodagen.common.text import as_plain_text, counted
 from sodagen.monitoring.explaining import places, wording
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.sample import AGO, NOW, TIME, Sample
@@ -61,7 +60,7 @@ def _duplicates(alarm: Alarm, sample: Sample) -> None:
     elif surplus < 0.45 * number(sample.is_now.sum()) and not name_rows(
         alarm, sample, twice & sample.is_now, ()
     ):
-        alarm.where = wording.EVENLY * (surplus >= FEWEST_SPREAD)
+        alarm.where = wording.EVENLY if surplus >= FEWEST_SPREAD else ""
     if copies >= 0.9 * surplus > 2:
         share = copies / (number(sample.is_now.sum()) - copies)
         part = "the period was" if share > 0.95 else f"{percent(share)} of the rows were"
@@ -142,9 +141,8 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
     if keys[0] in sample.columns:
         alarm.place = places.Place(sample.columns.index(keys[0]), tuple(names[0]), 0)
     for column in sample.named(alarm.columns[:1]) if isinstance(metric, MemberLevel) else ():
-        alarm.kind = sample.may_show(column) * wording.kind_of_change(
-            column, found["now"].head(1), found["usually"].head(1)
-        )
+        kind = wording.kind_of_change(column, found["now"].head(1), found["usually"].head(1))
+        alarm.kind = kind if sample.may_show(column) else ""
 
 
 def _shown(metric: ByMember) -> "Part | None":
@@ -165,8 +163,9 @@ def _figures(alarm: Alarm, sample: Sample, metric: ByMember, member: dict[str, f
         or (is_amount and sample.is_personal(alarm.columns[0]))
     ):
         return ""
-    unit = "" if is_amount else "%" if isinstance(metric, MemberShare) else " row" + "s" * (before != 1)
+    unit = "" if is_amount else "%" if isinstance(metric, MemberShare) else "rows"
+    usual = with_unit(readable(before), unit)
     if isinstance(metric, LostMembers):
-        return f" (usually {readable(before)}{unit})"
+        return f" (usually {usual})"
     when = "before" if isinstance(metric, Changed) else "usually"
-    return f" ({readable(now)}, {when} {readable(before)}{unit})"
+    return f" ({readable(now)}, {when} {usual})"

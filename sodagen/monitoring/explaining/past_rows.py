@@ -3,23 +3,22 @@
 from dataclasses import replace
 from datetime import date
 
-from sodagen.calibration.evidence import counted
 from sodagen.calibration.points import episodes
 from sodagen.checks.past_rows import BrokenByUpdate, LostPeriods
 from sodagen.checks.periods import Scope
-from sodagen.common.text import as_plain_text
+from sodagen.common.text import as_plain_text, counted
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import metric_of
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.explaining.wording import listed
-from sodagen.sql.terms import ALL, count_where, enclosed, numbered
+from sodagen.sql.terms import ALL, count_where, numbered
 
 
 def explain(alarm: Alarm, periods: Periods, period: date) -> None:
     if not isinstance(metric := metric_of(alarm.check, periods.table), LostPeriods | BrokenByUpdate):
         return
-    dialect, where = periods.source.dialect, periods.source.settings.where
-    scope = Scope(periods.table, None, enclosed(dialect.condition(where, "where")) if where else None, period)
+    dialect = periods.source.dialect
+    scope = Scope(periods.table, None, dialect.filter(periods.source.settings.where, "where"), period)
     if isinstance(metric, LostPeriods):
         alarm.what = _lost(metric, scope, periods, period)
     else:

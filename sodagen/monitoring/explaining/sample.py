@@ -17,7 +17,7 @@ from sodagen.profiling.stats import number
 from sodagen.settings.config import matches
 from sodagen.sources.base import DTYPES, for_profile
 from sodagen.sql.computed import Field
-from sodagen.sql.terms import Term, call, chained, numbered, sql
+from sodagen.sql.terms import Term, as_flag, call, chained, in_sample, numbered, sql
 from sodagen.table import PLAIN_TYPES, TEXTS, Column, Type
 
 MOST_COLUMNS, MOST_CELLS, MOST_OFFENDERS = 60, 1_200_000, 3000
@@ -54,7 +54,7 @@ class Sample:
         if rate < 1:
             # A few offenders among millions of rows would be lost in an even sample.
             rare = [one for one, count in offences.items() if count <= MOST_OFFENDERS]
-            drawn = sql("{0} % 1000000 < {1}", call("hash", tuple(columns[:20])), max(1, round(rate * 1e6)))
+            drawn = in_sample(tuple(columns[:20]), rate)
             rows = rows.where(
                 chained("OR", (drawn, *(sql("{0} AND {1}", window.condition(0), one) for one in rare)))
             )
@@ -176,12 +176,8 @@ class Sample:
         text = plain_number(value) if isinstance(value, float) else str(value)
         if not self.may_show(column) or re.search(WITHIN_TEXT, text) or self._is_a_persons(column, text):
             return "(hidden)"
-        text = as_plain_text(f"'{text[:LONGEST_SHOWN]}{'…' * (len(text) > LONGEST_SHOWN)}'")
+        text = as_plain_text(f"'{text[:LONGEST_SHOWN]}{'…' if len(text) > LONGEST_SHOWN else ''}'")
         return text if column.type in (Type.TEXT, Type.LABEL) else text[1:-1]
-
-
-def as_flag(offence: Term) -> Term:
-    return sql("CASE WHEN {0} THEN 1 ELSE 0 END", offence)
 
 
 def _columns(periods: Periods, read: Sequence[str]) -> list[Column]:

@@ -1,11 +1,12 @@
 """Alarms about a column's values: bad rows, levels, and columns that are stuck or swapped."""
 
 from collections.abc import Collection
+from functools import reduce
 from math import inf
+from operator import or_
 
 import polars as pl
 
-from sodagen.calibration.evidence import counted
 from sodagen.checks.comparisons import SeenShare
 from sodagen.checks.members import MemberLevel, MemberShare
 from sodagen.checks.metrics import Counting, Invalid, Missing
@@ -21,13 +22,13 @@ from sodagen.checks.summaries import (
     Summary,
 )
 from sodagen.common.rounding import readable
-from sodagen.common.text import as_plain_text
+from sodagen.common.text import as_plain_text, counted, joined
 from sodagen.monitoring.explaining import places, wording
 from sodagen.monitoring.explaining.alarm import Alarm
-from sodagen.monitoring.explaining.sample import Sample, as_flag
+from sodagen.monitoring.explaining.sample import Sample
 from sodagen.monitoring.explaining.wording import listed, percent
 from sodagen.profiling.stats import number
-from sodagen.sql.terms import Term, chained, sql
+from sodagen.sql.terms import Term, as_flag, chained, sql
 from sodagen.table import Column
 
 FEWEST_SPREAD = 8  # bad rows, below which nothing can be said of where they lie
@@ -35,14 +36,9 @@ MOST_NAMED = 5
 
 
 def offence_of(alarm: Alarm) -> Term | None:
-    base = alarm.base
-    return (
-        base.offence()
-        if isinstance(base, Counting)
-        else base.condition
-        if isinstance(base, MemberShare)
-        else None
-    )
+    if isinstance(base := alarm.base, Counting):
+        return base.offence()
+    return base.condition if isinstance(base, MemberShare) else None
 
 
 def measured_by(alarm: Alarm) -> Term | None:
@@ -148,7 +144,7 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
         )
     else:
         shown = [
-            sample.spelt(column, value) + f" ({counted(rows, 'row')})" * sample.is_whole
+            sample.spelt(column, value) + (f" ({counted(rows, 'row')})" if sample.is_whole else "")
             for value, rows in counts.head(5).rows()
         ]
         alarm.what = f"Found {listed(shown, len(counts))}"
@@ -174,21 +170,11 @@ def _extremes(alarm: Alarm, sample: Sample, base: Highest | Lowest | Span) -> No
     before = sample.split(values)[1]
     low, high = (number(before.quantile(share)) for share in (0.001, 0.999))
     ends = low - (high - low) / 2, high + (high - low) / 2
-    bad = (
-        values < ends[0]
-        if isinstance(base, Lowest)
-        else values > ends[1]
-        if isinstance(base, Highest)
-        else ~values.is_between(*ends)
-    )
+    sides = zip(("<", ">"), (values < ends[0], values > ends[1]), ends, (Highest, Lowest), strict=True)
+    own = [(sign, rows, end) for sign, rows, end, other in sides if not isinstance(base, other)]
     if len(before) and alarm.result.value is not None:
-        sides = zip("<>", ends, (Highest, Lowest), strict=True)
-        beyond = [
-            sql(f"{{0}} {sign} {{1}}", base.value, float(f"{end:.3g}"))
-            for sign, end, other in sides
-            if not isinstance(base, other)
-        ]
-        _bad_rows(alarm, sample, bad, chained("OR", beyond))
+        beyond = (sql(f"{{0}} {sign} {{1}}", base.value, float(f"{end:.3g}")) for sign, _, end in own)
+        _bad_rows(alarm, sample, reduce(or_, (rows for _, rows, _ in own)), chained("OR", beyond))
 
 
 def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
@@ -214,7 +200,7 @@ def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
         _far_rows(alarm, sample, column[0], values)
         return
     if column and (is_length or sample.may_show(column[0])):
-        name = f"{'length of ' * is_length}{as_plain_text(column[0].name)}"
+        name = f"{'length of ' if is_length else ''}{as_plain_text(column[0].name)}"
         typical = "a typical {} is {}, usually {}".format(
             name, *(readable(number(v.median())) for v in (now, before))
         )
@@ -223,7 +209,7 @@ def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
     elif place:
         alarm.where += ", it is far from its usual level"
     if not place and not isinstance(alarm.base, MemberLevel):
-        alarm.where = ". ".join(filter(None, (alarm.where, wording.EVENLY)))
+        alarm.where = joined(alarm.where, wording.EVENLY, by=". ")
     moved = abs(number(now.median())) / (abs(number(before.median())) or 1)
     alarm.is_new = bool(alarm.kind) or alarm.bad is not None or not 1 / 3 < moved < 3
 
@@ -234,7 +220,7 @@ def _far_rows(alarm: Alarm, sample: Sample, column: Column, values: pl.Series) -
     wrong, (now, before) = values.filter(alarm.bad), sample.split(values)
     _bad_rows(alarm, sample, alarm.bad, None)
     found = f"{percent(len(wrong) / len(now))} of the values are far from all earlier ones"
-    alarm.what = ". ".join(filter(None, (found, alarm.what)))
+    alarm.what = joined(found, alarm.what, by=". ")
     if sample.may_show(column) and not alarm.place:
         ends = (float(f"{number(end):.6g}") for end in (before.min(), before.max()))
         alarm.rows = 0, sql("{0} < {1} OR {0} > {2}", measured_by(alarm) or column, *ends)

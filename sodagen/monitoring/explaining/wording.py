@@ -22,7 +22,7 @@ EVENLY = "No value of any column, and no span of time, stands out: it is spread 
 
 def listed(items: Sequence[str], total: int = 0, last: str = "and") -> str:
     shown, more = list(items[:MOST_LISTED]), max(total, len(items)) - min(MOST_LISTED, len(items))
-    shown += [f"{more:,} more"] * (more > 0)
+    shown += [f"{more:,} more"] if more > 0 else []
     return f" {last} ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
 
 
@@ -95,8 +95,8 @@ def among(sample: Sample, column: Column, values: Sequence[str | None]) -> Term 
         return None
     filled = tuple(int(v) if column.type is Type.INTEGER else v for v in values if v is not None)
     stored = column if column.type in (Type.TEXT, Type.INTEGER) else call("text", column)
-    tests = [sql("{0} = {1}" if len(filled) == 1 else "{0} IN ({1})", stored, filled)] * bool(filled)
-    return chained("OR", tests + [sql("{0} IS NULL", column)] * (None in values))
+    tests = [sql("{0} = {1}" if len(filled) == 1 else "{0} IN ({1})", stored, filled)] if filled else []
+    return chained("OR", [*tests, sql("{0} IS NULL", column)] if None in values else tests)
 
 
 def kind_of_change(column: Column, now: pl.Series, before: pl.Series) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sodagen.common.text import as_plain_text
+from sodagen.common.text import as_plain_text, from_to, joined
 from sodagen.errors import InputError
 from sodagen.monitoring.results import RUNNING, UNKNOWN_SOURCE, Report, Result, in_brief
 from sodagen.monitoring.store.database import Store
@@ -43,7 +43,7 @@ class Incident:
 
     @property
     def when(self) -> str:
-        ends = " to ".join(dict.fromkeys(map(str, self.periods[:1] + self.periods[-1:])))
+        ends = from_to(self.periods[0], self.periods[-1]) if self.periods else ""
         return f"{ends} ({len(self.periods)} periods)" if len(self.periods) > 1 else ends
 
     @property
@@ -53,7 +53,7 @@ class Incident:
         return f"muted until {self.muted_until}" if _is_muted(self.muted_until) else "open"
 
     def __str__(self) -> str:
-        where = ", ".join(filter(None, (self.table, self.data, self.when)))
+        where = joined(self.table, self.data, self.when, by=", ")
         more = f" (and {len(self.related):,} more)" if self.related else ""
         return (
             f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}{more}"
@@ -127,7 +127,9 @@ def _ending(
     """
     outcomes = {result.outcome for result in found if result}
     # A warning shows that a check runs again, but not that its data is good.
-    fine = {"pass", *["warn"] * (incident.outcome == "error"), *["not applicable"] * is_accepted}
+    fine = {"pass", "warn"} if incident.outcome == "error" else {"pass"}
+    if is_accepted:
+        fine.add("not applicable")
     if outcomes - fine - {"not applicable"} or (has_stopped and not all(found) and not is_accepted):
         return None
     if outcomes & fine or is_accepted:

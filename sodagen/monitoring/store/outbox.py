@@ -32,7 +32,7 @@ def enqueue(connection: sa.Connection, run: int, title: str, news: Sequence[News
             level = next(
                 level for level in ("fail", "warn", "solved") if any(i.level == level for i in wanted)
             )
-            more = [f"and {len(wanted) - MOST_LINES:,} more"] * (len(wanted) > MOST_LINES)
+            more = [f"and {len(wanted) - MOST_LINES:,} more"] if len(wanted) > MOST_LINES else []
             text = "\n".join([f"{title}:", *(item.line for item in wanted[:MOST_LINES]), *more])
             connection.execute(
                 alerts.insert().values(run_id=run, route=route, level=level, text=text, attempts=0)

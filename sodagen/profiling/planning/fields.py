@@ -12,7 +12,7 @@ from sodagen.errors import SodagenError
 from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.sources.base import Source
 from sodagen.sql.computed import Field, JsonKind, as_json
-from sodagen.sql.terms import RowSet, aliased, call, count, sql
+from sodagen.sql.terms import RowSet, aliased, call, count, in_sample, sql
 from sodagen.table import ID_WORDS, Column, Type, words_of
 
 MOST_DEPTH, MOST_FIELDS = 4, 100  # of a column
@@ -31,9 +31,7 @@ def fields_of(
 ) -> list[Field] | None:
     """None if the engine cannot read it as JSON. `rows` has about `expected` rows."""
     text = column if column.type is Type.TEXT else call("json_source", as_json(column))
-    drawn = sql(
-        "{0} % 1000000 < {1}", call("hash", (text, *dates)), max(1, 10**6 * DOCUMENTS // max(1, expected))
-    )
+    drawn = in_sample((text, *dates), DOCUMENTS / max(1, expected))
     try:
         if column.type is Type.TEXT and source.dialect.json_may_raise:
             source.rows(rows.select(count(as_json(column))))

@@ -19,10 +19,8 @@ from sodagen.settings.model import Settings
 from sodagen.table import TIMES, Column, Table
 
 RETENTION_STEP = 31  # days that may go at once, as where a month's partition is dropped
-STEADY, KEPT = (
-    0.7,
-    0.6,
-)  # if a small period has the first of the usual rows, it must keep the second of its own
+# If a small period has the first of the usual rows, it must keep the second of its own.
+STEADY, KEPT = 0.7, 0.6
 
 
 @dataclass(frozen=True)

@@ -13,16 +13,18 @@ from sodagen import tuning
 from sodagen.checks.grains import Grain
 from sodagen.checks.outside import Undated
 from sodagen.checks.periods import Calendar, Scope
+from sodagen.common.text import counted
 from sodagen.profiling.planning.lifecycle import Fitted
 from sodagen.profiling.planning.versions import Versioning
 from sodagen.reports.pages import render
 from sodagen.sources.base import DTYPES, for_profile
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Part, RowSet, Term, call, numbered, sql
+from sodagen.sql.terms import Part, RowSet, Term, in_sample, numbered
 from sodagen.table import ID_WORDS, Column, Type
 
 Kind: TypeAlias = Literal["events", "snapshots", "versions", "state"]
 HASHED_COLUMNS = 10
+GIVEN = "as you set it"  # the reason for a choice
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Scan:
         sample = f"a {100 * self.rate:.2g}% sample"
         if not grain:
             return f"{sample} of the table"
-        return f"{self.whole} whole {grain}{'s' * (self.whole != 1)}, and {sample} of {self.sampled} more"
+        return f"{counted(self.whole, f'whole {grain}')}, and {sample} of {self.sampled} more"
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class Plan:
         }
 
     def sampling(self, rate: float) -> Term | None:
-        """The condition for a sample. By hash: the same rows each time, and a row with its copies."""
+        """The condition for a sample."""
         # Those likeliest to differ from row to row.
         varied = sorted(
             self.columns,
@@ -130,8 +132,8 @@ class Plan:
                 c.type in (Type.BOOLEAN, Type.LABEL, Type.DATE),
             ),
         )
-        hashed = call("hash", tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS]))))
-        return sql("{0} % 1000000 < {1}", hashed, max(1, round(rate * 1e6))) if rate < 1 else None
+        hashed = tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS])))
+        return in_sample(hashed, rate) if rate < 1 else None
 
     def to_dict(self) -> dict[str, Any]:
         choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}

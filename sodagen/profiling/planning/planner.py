@@ -1,6 +1,5 @@
 """Reads metadata and a few cheap counts, and decides how to read the table."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -8,31 +7,26 @@ from datetime import date
 import polars as pl
 
 from sodagen.catalogs.entry import Entry
-from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import GRAINS, Grain, Hour, Week
-from sodagen.checks.outside import Undated
 from sodagen.checks.past_rows import LostPeriods
-from sodagen.checks.periods import BusinessDate, Calendar, Moment, Scope
+from sodagen.checks.periods import Calendar, Moment, Scope
 from sodagen.common.progress import remark, working
 from sodagen.common.rounding import readable
-from sodagen.common.text import TEMPLATE_MARK
+from sodagen.common.text import from_to
 from sodagen.errors import InputError
-from sodagen.profiling.planning import conversions, dates, lifecycle, timeline
+from sodagen.profiling.planning import conversions, lifecycle
 from sodagen.profiling.planning.budget import choose_scan, choose_windows, share
-from sodagen.profiling.planning.clock import find_clock, given_clock
+from sodagen.profiling.planning.calendars import CalendarFinder
 from sodagen.profiling.planning.fields import MOST_DEPTH, MOST_FIELDS, fields_of
+from sodagen.profiling.planning.included import included_columns
 from sodagen.profiling.planning.kind import infer_kind
-from sodagen.profiling.planning.plan import Choice, Kind, Plan
+from sodagen.profiling.planning.plan import GIVEN, Choice, Kind, Plan
 from sodagen.profiling.planning.survey import Survey
 from sodagen.profiling.planning.versions import Versioning, find_versions
-from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import GIGABYTE, Source
-from sodagen.sql.computed import Presence, UnixTime
-from sodagen.sql.terms import enclosed, sql
-from sodagen.table import TIMES, Column, Table, Type, refuse_too_wide
+from sodagen.sql.computed import Presence
+from sodagen.table import Column, Table, Type, refuse_too_wide
 
-GIVEN = "as you set it"
 SAMPLE_CELLS = 15_000_000
 SAMPLE_BYTES = 400_000_000
 
@@ -57,7 +51,7 @@ def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:
 
 
 def _spans(windows: Sequence[Sequence[date]]) -> str:
-    return ", ".join(" to ".join(dict.fromkeys(map(str, (window[0], window[-1])))) for window in windows)
+    return ", ".join(from_to(window[0], window[-1]) for window in windows)
 
 
 def _is_long(numbers: pl.Series) -> bool:
@@ -70,13 +64,12 @@ class _Planner:
         self.partition, self.zone = entry.partition, settings.timezone.key
         self.cap = settings.max_scan_rows or source.scan_rows
         self.choices: dict[str, Choice] = {}
-        self._has_days = False  # in any column, however few rows that dates
-        where = enclosed(source.dialect.condition(settings.where, "where")) if settings.where else None
+        where = source.dialect.filter(settings.where, "where")
         self.survey = Survey(source, Scope(table, None, where), settings)
 
     def plan(self) -> Plan:
         self._compute(conversions.by_type(self.table))
-        columns, left_out = self._columns()
+        columns, left_out = included_columns(self.table, self.partition, self.settings)
         pilot = self.survey.pilot(columns)
         named = {name.strip().casefold() for name in (self.settings.date_column or "").split(",")}
         if converted := list(conversions.by_values(self.table, pilot, named)):
@@ -91,9 +84,10 @@ class _Planner:
             return self.plan()
         spellings = self.survey.spellings(pilot)
         versioning = find_versions(self.source, self.survey.whole, pilot, self.settings)
-        calendar, days = (None, {}) if versioning else self._calendar(pilot, spellings)
+        finder = CalendarFinder(self.survey, self.partition, self.choices)
+        calendar, days = (None, {}) if versioning else finder.calendar(pilot, spellings)
         scope = replace(self.survey.whole, calendar=calendar)
-        rows, unfinished = self._periods(scope, days) if calendar else ({}, {})
+        rows, unfinished = finder.periods(scope, days) if calendar else ({}, {})
         kind = self._kind(scope, rows, pilot, versioning)
         if kind in ("state", "versions"):
             scope, calendar, rows, unfinished = self.survey.whole, None, {}, {}
@@ -124,12 +118,11 @@ class _Planner:
             sample_rate=rate,
             scan=scan,
             choices=self.choices,
-            undated=self._undated(scope, min(days)) if calendar and not calendar.own_filter else None,
+            undated=finder.undated(scope, min(days)) if calendar and not calendar.own_filter else None,
             versioning=versioning,
         )
-        return self._with_price(
-            self._with_lifecycle(self._with_fields(plan, expected or sum(counts), pilot), days)
-        )
+        plan = self._with_fields(plan, expected or sum(counts), pilot)
+        return self._with_price(self._with_lifecycle(plan, days))
 
     def _with_price(self, plan: Plan) -> Plan:
         if (sample := self.source.bytes_billed(plan.sample_query())) is None:
@@ -170,7 +163,7 @@ class _Planner:
                 f"at most {MOST_FIELDS} of a column, {MOST_DEPTH} levels deep, that 1% of its values have"
             )
             self.choices["fields"] = Choice(", ".join(told), reason)
-        columns = self._columns()[0]
+        columns = included_columns(self.table, self.partition, self.settings)[0]
         refuse_too_wide(str(self.table), len(columns))
         rate = self._sample_rate(expected, pilot, len(columns))
         return replace(plan, scope=replace(plan.scope, table=self.table), columns=columns, sample_rate=rate)
@@ -205,151 +198,6 @@ class _Planner:
             )
             age = lifecycle.age_of_newest(list(loaded), bool(dated_by.moment), settings.delay)
         return replace(plan, updated=updated, lost_periods=lost, freshness=age)
-
-    def _undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:
-        """Where they come as a rule, their number grows with the table, so their share is measured."""
-        assert scope.calendar and scope.calendar.business_date
-        dated_by = scope.calendar.business_date
-        prunes = dated_by.columns[0].name in self.partition
-        lost = dated_by.lost(prunes, oldest.year < 1971)
-        timeless = dated_by.clock and scope.calendar.grain == Hour() and not prunes
-        metric = Undated(sql("{0} OR {1} IS NULL", lost, dated_by.clock or "") if timeless else lost)
-        ((count,),) = self.source.rows(metric.query(scope))
-        if count:
-            self.choices["undated"] = Choice(
-                f"{count:,} rows", "they belong to no period, so they are only counted"
-            )
-        if count and not prunes and (share := 100 * count / self.survey.all_rows()) >= 0.1:
-            return replace(metric, percent=True), share
-        return metric, count
-
-    def _columns(self) -> tuple[tuple[Column, ...], list[str]]:
-        """A field goes with its column."""
-        excluded, included = (
-            {column.name for column in columns_meant(self.table, names, self.settings)}
-            for names in (self.settings.exclude_columns, self.settings.include_columns)
-        )
-        left_out = [
-            column.name
-            for column in self.table.readable
-            if excluded & {column.name, column.stored.name}
-            or not column.name.isprintable()
-            or TEMPLATE_MARK.search(column.name)
-        ]
-        # Any date may turn out to be the business date, and any column to have a field that is included.
-        wanted = (
-            c
-            for c in self.table.readable
-            if not self.settings.include_columns
-            or included & {c.name, c.stored.name}
-            or self._may_date(c)
-            or any(name.startswith(f"{c.name}.") for name in self.settings.include_columns)
-        )
-        if not (columns := tuple(column for column in wanted if column.name not in left_out)):
-            raise InputError(f"No column of {self.table} is left to check. Exclude fewer.")
-        return columns, left_out
-
-    def _may_date(self, column: Column) -> bool:
-        named = (*self.partition, *(self.settings.date_column or "").split(","))
-        return (
-            column.type in TIMES
-            or bool(column.words & dates.DATE_WORDS)
-            or column.name.casefold() in map(str.casefold, named)
-        )
-
-    def _calendar(
-        self, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]
-    ) -> tuple[Calendar | None, dict[date, int]]:
-        settings = self.settings
-        if settings.kind == "state" or (settings.date_column or "").lower() == "none":
-            options = []
-        elif settings.date_column:
-            given, time = dates.given(settings.date_column, self.table, spellings, self.zone)
-            options = [(replace(given, clock=time and given_clock(given, time, pilot)), GIVEN)]
-        elif not (options := dates.candidates(self.table, self.partition, spellings, pilot, self.zone)):
-            dates.refuse_unread_dates(self.table, pilot, spellings)
-        business_date, days = self._first_usable(options)
-        if not business_date and not settings.period_filter:
-            if (
-                settings.grain
-                or (settings.as_of and options and not self._has_days)
-                or settings.kind in ("events", "snapshots")
-            ):
-                raise InputError(
-                    f"{self.table} has no date to make periods of, up to that day. Give --date-column."
-                )
-            return None, {}
-        grain, reason = timeline.grain_of(days) if days else ("day", "the default")
-        self.choices["grain"] = Choice(settings.grain or grain, GIVEN if settings.grain else reason)
-        chosen = GRAINS[settings.grain or grain]
-        chosen = Week(timeline.week_start(days)) if chosen == Week() and days else chosen
-        business_date = business_date and self._with_clock(business_date, pilot, chosen)
-        return Calendar(chosen, business_date, self._own_filter()), days
-
-    def _with_clock(
-        self, dated_by: BusinessDate, pilot: Mapping[str, pl.Series], grain: Grain
-    ) -> BusinessDate:
-        clock = find_clock(dated_by, self.table, pilot, grain == Hour() or self.settings.freshness)
-        if not (dated_by := replace(dated_by, clock=clock)).moment and grain == Hour():
-            raise InputError(
-                f"{dated_by} has no time of day, which hours need. Give --date-column another, or date,time."
-            )
-        if isinstance(first := dated_by.columns[0], UnixTime):
-            unit = {1: "", 10**3: "milli", 10**6: "micro"}.get(first.per_second, "nano")
-            self.choices["time"] = Choice(f"Unix {unit}seconds", "by the size of its numbers")
-        elif clock:
-            self.choices["time"] = Choice(clock.stored.name, "it gives the date its time of day")
-        return dated_by
-
-    def _first_usable(
-        self, options: list[tuple[BusinessDate, str]]
-    ) -> tuple[BusinessDate | None, dict[date, int]]:
-        """The best option that dates most rows. One with a single date is the last resort."""
-        usable = []
-        for option, reason in options[:4]:
-            days, dated = self.survey.rows_per_day(option)
-            self._has_days |= bool(days)
-            if days and (reason == GIVEN or dated >= 0.8):
-                usable.append((option, reason, days))
-                if len(days) > 1 or option.columns[0].name in self.partition:
-                    usable = usable[-1:]
-                    break
-        if not usable:
-            if self.settings.date_column and options:
-                raise InputError(
-                    f"{options[0][0]} holds no date up to {self.settings.as_of or 'today'}. Give another."
-                )
-            return None, {}
-        option, reason, days = usable[0]
-        self.choices["date_column"] = Choice(str(option), reason)
-        return option, days
-
-    def _own_filter(self) -> str | None:
-        if not (text := self.settings.period_filter):
-            return None
-        if not re.search(r"(?<!')\{(start|end)\}", text):
-            raise InputError(
-                "The setting period_filter must use {start} or {end}, which are dates and take no quotes."
-            )
-        condition = self.source.dialect.condition(
-            re.sub(r"\{(start|end)\}", r"sodagen_\1", text), "period_filter"
-        )
-        self.choices["period"] = Choice(text, GIVEN)
-        return self.source.dialect.with_holes(condition, ("start", "end"))
-
-    def _periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], dict[date, int]]:
-        """Rows in the complete periods, and in those that are still filling."""
-        calendar = scope.calendar
-        assert calendar
-        if calendar.own_filter:
-            newest = calendar.grain.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
-            days = self.survey.rows_per_period(scope, newest)
-        elif calendar.grain == Hour() and calendar.business_date:
-            days = self.survey.rows_per_hour(calendar.business_date, days)
-        counts = timeline.by_period(days, calendar)
-        periods = list(counts.items())
-        complete = len(counts) - timeline.unfinished_count(counts, days, calendar)
-        return dict(periods[:complete][-calendar.grain.spans.history :]), dict(periods[complete:])
 
     def _kind(
         self,

@@ -30,7 +30,7 @@ from sodagen.settings.house import Total
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
-from sodagen.sql.terms import Term, enclosed, sql
+from sodagen.sql.terms import Term, sql
 from sodagen.table import NUMBERS, Table
 
 # Sums of floats differ in their last digits with the order of the rows.
@@ -117,9 +117,7 @@ def _total(table: Table, name: str | None) -> Term:
 
 
 def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scope:
-    where = (
-        enclosed(source.dialect.condition(total.other_where, "other_where")) if total.other_where else None
-    )
+    where = source.dialect.filter(total.other_where, "other_where")
     if not plan.calendar or (total.other_date_column or "").lower() == "none":
         return Scope(other.reduced_to(), None, where)
     own = [column.name for column in plan.date_columns]

@@ -8,7 +8,7 @@ from math import inf, isfinite
 from sodagen.catalogs.entry import DeclaredTest
 from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.measures import Orphaned
-from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Value
+from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, typed
 from sodagen.checks.outside import Orphans, Undated
 from sodagen.checks.periods import as_text
 from sodagen.common.progress import remark
@@ -17,8 +17,6 @@ from sodagen.profiling.profile import ColumnProfile, Profile
 from sodagen.sources.base import Source
 from sodagen.sql.terms import sql
 from sodagen.table import NUMBERS, Type
-
-BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
 def declared_checks(source: Source, profile: Profile) -> Iterator[Proposal]:
@@ -88,14 +86,7 @@ def _among(test: DeclaredTest, profile: ColumnProfile) -> Invalid:
     if column.type not in (*NUMBERS, Type.BOOLEAN):
         return Invalid(as_text(column), tuple(sorted(set(test.values))))
     try:
-        values: set[Value] = {
-            BOOLEANS[text.lower()]
-            if column.type is Type.BOOLEAN
-            else int(text)
-            if text.lstrip("-").isdigit()
-            else float(text)
-            for text in test.values
-        }
+        values = {typed(text, column) for text in test.values}
     except (KeyError, ValueError):
         values = {inf}
     if not all(isfinite(float(value)) for value in values):

@@ -58,7 +58,7 @@ def try_rule(
             text, read_condition(text, profile.plan.scope.table, source.dialect), None, source, profile, known
         )
     except NotSql as error:
-        why = f"{error}; and as a sentence, " * bool(re.search("[<>=]", text))
+        why = f"{error}; and as a sentence, " if re.search("[<>=]", text) else ""
     refusals = []
     try:
         for statement, sure in interpret(text):
@@ -90,10 +90,11 @@ def _tried(
     about = "about " if profile.plan.scan.sampled else ""
     count = f"{about}{broken:,} of {concerned:,} rows ({readable(100 * broken / max(1, concerned))}%)"
     if not known and broken > (MOST_BROKEN_IF_UNSURE if sure is False else MOST_BROKEN) * concerned:
-        raise InputError(f"{f'it was read as “{said}”, and ' * typed}{count} break it")
+        raise InputError(f"it was read as “{said}”, and {count} break it" if typed else f"{count} break it")
     if not known and typed and not concerned:
         raise InputError(f"it was read as “{said}”, which applies to no row")
-    remark(f"Rule “{as_plain_text(text)}”{f' is read as “{said}”' * typed}: {count} break it.")
+    read_as = f" is read as “{said}”" if typed else ""
+    remark(f"Rule “{as_plain_text(text)}”{read_as}: {count} break it.")
     return parsed
 
 

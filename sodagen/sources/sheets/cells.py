@@ -36,7 +36,7 @@ def bare_numbers(written: pl.Series) -> tuple[pl.Series, str]:
 
 
 def are_numbers(text: pl.Series, mark: str) -> pl.Series:
-    return text.str.contains(NUMBERS[mark] + f"|{SCIENTIFIC}" * (mark == "."))
+    return text.str.contains(f"{NUMBERS[mark]}|{SCIENTIFIC}" if mark == "." else NUMBERS[mark])
 
 
 def as_numbers(written: pl.Series, decimal: str | None) -> tuple[pl.Series, str] | None:
