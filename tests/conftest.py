@@ -34,6 +34,12 @@ LEFT_OUT = (
 )
 
 
+def pytest_configure(config):
+    """The workers share the cores, as the processes of `--jobs` do."""
+    if workers := config.getoption("numprocesses"):
+        os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, os.cpu_count() // workers)))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
@@ -47,6 +53,8 @@ def pytest_collection_modifyitems(items):
     if not os.environ.get("TEST_EVERYTHING"):
         items[:] = [item for item in items if not re.search("|".join(LEFT_OUT), item.name)]
     for item in items:
+        if "browse" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("warehouse"):
             item.add_marker(
                 pytest.mark.xdist_group(

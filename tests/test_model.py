@@ -138,13 +138,18 @@ BROKEN = {
 }
 
 
+@pytest.fixture(scope="module")
+def by_rules(table):
+    return build(table).checks
+
+
 @pytest.mark.parametrize("fault", BROKEN)
-def test_rules_step_in_for_a_broken_model(http, table, capsys, fault):
+def test_rules_step_in_for_a_broken_model(http, table, by_rules, capsys, fault):
     server = http(ollama(BROKEN[fault]))
-    assert sodagen.suite(table, ollama_host=server.url, model_seconds=1).checks == build(table).checks
+    assert sodagen.suite(table, ollama_host=server.url, model_seconds=0.5).checks == by_rules
     assert capsys.readouterr().err.count("Rules answered") == 1
     with pytest.raises(sodagen.ServiceError, match="The model is required"):
-        sodagen.suite(table, ollama_host=server.url, model_seconds=1, require_llm=True)
+        sodagen.suite(table, ollama_host=server.url, model_seconds=0.5, require_llm=True)
 
 
 def test_a_bad_answer_costs_that_answer_only(http, table, capsys):

@@ -180,22 +180,15 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
     ]
 
 
-def test_the_same_rows_give_the_same_bytes_in_any_order_and_process(orders):
-    def generate(frame, hash_seed):
+def test_the_same_rows_give_the_same_bytes_in_any_order_process_and_threads(orders):
+    def generate(frame, number):
         frame.write_parquet("orders.parquet")
         command = [
             sys.executable,
-            "-m",
-            "sodagen",
-            "suite",
-            "orders.parquet",
-            "--no-llm",
-            "--sample-rate",
-            "0.5",
+            *["-m", "sodagen", "suite", "orders.parquet", "--no-llm", "--sample-rate", "0.5"],
         ]
-        return subprocess.run(
-            command, capture_output=True, check=True, env=os.environ | {"PYTHONHASHSEED": hash_seed}
-        ).stdout
+        variables = dict.fromkeys(("PYTHONHASHSEED", "POLARS_MAX_THREADS"), number)
+        return subprocess.run(command, capture_output=True, check=True, env=os.environ | variables).stdout
 
-    assert generate(orders, "1") == generate(orders.sample(fraction=1, shuffle=True, seed=1), "2")
+    assert generate(orders, "1") == generate(orders.sample(fraction=1, shuffle=True, seed=1), "4")
     assert list(Path().iterdir()) == [Path("orders.parquet")]

@@ -5,7 +5,7 @@ import pytest
 from sodagen.sources.duckdb import DuckDBDialect
 from sodagen.sources.postgres import PostgresDialect
 from sodagen.sql.parsing import on_one_line, same_sql
-from sodagen.sql.terms import ALL, Raw, RowSet, call, sql
+from sodagen.sql.terms import ALL, Raw, RowSet, as_flag, call, chained, sql
 
 A, B, C = map(Raw, "abc")
 DIFFERENCE, EITHER = sql("{0} - {1}", A, B), sql("{0} OR {1}", A, B)
@@ -46,3 +46,13 @@ def test_layout_and_comments_do_not_count():
     assert on_one_line(text, "duckdb") == "select a FROM (t) x WHERE b = '--  '"
     assert same_sql(text, "SELECT a FROM (t) AS x WHERE b = '--  '", "duckdb")
     assert not same_sql(text, "SELECT a FROM (t) x WHERE b = '-- '", "duckdb")
+
+
+def test_long_sql_breaks_where_it_binds_loosest():
+    flags = chained("+", (as_flag(sql("{0} = 1 OR {0} = 2", one)) for one in (A, B, C)))
+    assert list(DuckDBDialect().lines(RowSet(C).select(flags, A), 66)) == [
+        "SELECT CASE WHEN a = 1 OR a = 2 THEN 1 ELSE 0 END",
+        "  + CASE WHEN b = 1 OR b = 2 THEN 1 ELSE 0 END",
+        "  + CASE WHEN c = 1 OR c = 2 THEN 1 ELSE 0 END, a",
+        "FROM c",
+    ]

@@ -44,7 +44,8 @@ SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 class DuckDBDialect(Dialect):
     name = "duckdb"
     default_schema = "main"
-    most_held = 2_000_000  # several queries may run at once
+    # It shares our memory, and several queries may run at once.
+    batch, most_held = 100, 2_000_000
     json_kinds: ClassVar = {
         **{kind: (kind.upper(),) for kind in Dialect.json_kinds},
         **{"string": ("VARCHAR",), "number": ("BIGINT", "UBIGINT", "DOUBLE")},
