@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from sodagen.errors import InputError, missing_extra
-from sodagen.settings.config import is_pattern, sections
+from sodagen.settings.config import is_pattern, sections, without_ending
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import config_path
 from sodagen.table import checks_ending, dataset_name
@@ -27,6 +27,10 @@ SCHEMES = {
     "trino": "trino",
     "clickhouse": "clickhouse",
     "spark_connect": "sc",
+}
+# A connection's extras, and ours for them in the URL.
+OPTIONS = {"protocol": "http_scheme"} | {
+    key: key for key in ("sslmode", "sslrootcert", "sslcert", "sslkey", "verify")
 }
 
 
@@ -96,7 +100,10 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
 
 
 def source_of(connection: Any) -> dict[str, Any]:
-    """An Airflow connection as settings. The password stays out of the URL."""
+    """An Airflow connection as settings. The password stays out of the URL.
+
+    A secret that it lacks is empty, as the project's is for another server.
+    """
     extra = connection.extra_dejson
     if connection.conn_type == "duckdb":
         return {"source": f"duckdb:///{quote(connection.host or extra.get('database', ''))}"}
@@ -109,7 +116,7 @@ def source_of(connection: Any) -> dict[str, Any]:
     if connection.conn_type == "spark_connect":
         return {
             "source": f"sc://{host}/;use_ssl={str(bool(extra.get('use_ssl'))).lower()}",
-            "token": connection.password,
+            "token": connection.password or "",
         }
     levels = (
         (extra.get("catalog", "hive"), connection.schema)
@@ -117,26 +124,23 @@ def source_of(connection: Any) -> dict[str, Any]:
         else (connection.schema,)
     )
     user = f"{quote(connection.login, safe='')}@" if connection.login else ""
-    query = {
-        own: extra[key]
-        for key, own in (
-            ("sslmode", "sslmode"),
-            ("sslrootcert", "sslrootcert"),
-            ("sslcert", "sslcert"),
-            ("sslkey", "sslkey"),
-            ("protocol", "http_scheme"),
-            ("verify", "verify"),
-        )
-        if key in extra
-    }
+    query = {own: extra[key] for key, own in OPTIONS.items() if key in extra}
+    if connection.conn_type == "mysql" and (ssl := extra.get("ssl") or extra.get("ssl_mode")):
+        query = _mysql_tls(ssl) | query
     path = "/".join(quote(level, safe="") for level in levels if level)
     is_secure = connection.conn_type == "clickhouse" and extra.get("secure")
     scheme = "clickhouses" if is_secure else SCHEMES[connection.conn_type]
     return {
         "source": f"{scheme}://{user}{host}/{path}?{urlencode(query)}".rstrip("?"),
-        "password": connection.password,
-        "token": extra.get("jwt__token"),
+        "password": connection.password or "",
+        "token": extra.get("jwt__token") or "",
     }
+
+
+def _mysql_tls(ssl: str | Mapping[str, str]) -> dict[str, str]:
+    """From the extra `ssl` or `ssl_mode`. What is not understood gets the strictest."""
+    authority = ssl.get("ca") if isinstance(ssl, Mapping) else {"REQUIRED": "false"}.get(ssl.upper())
+    return {} if str(ssl).upper() in ("DISABLED", "PREFERRED") else {"verify": authority or "true"}
 
 
 def make_dag(
@@ -168,6 +172,7 @@ def make_dag(
 def _usual_file(project: Path, table: str) -> str:
     """Where `-o checks/` puts it."""
     suite, contract = (
-        f"checks/{dataset_name(table.rpartition('.')[2])}{checks_ending(soda)}" for soda in (3, 4)
+        f"checks/{dataset_name(without_ending(table).rpartition('.')[2])}{checks_ending(soda)}"
+        for soda in (3, 4)
     )
     return contract if (project / contract).exists() and not (project / suite).exists() else suite

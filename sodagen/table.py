@@ -47,6 +47,12 @@ def dataset_name(stem: str) -> str:
     return f"t_{name}" if name[0].isdigit() else name
 
 
+def spellings_of(name: str) -> list[str]:
+    """`a.b.c` may also be called `b.c` or `c`."""
+    parts = name.split(".")
+    return [".".join(parts[first:]) for first in range(len(parts))]
+
+
 def checks_ending(soda: int) -> str:
     """What follows the dataset's name in the name of its checks file. Here, so that a DAG parses quickly."""
     return ".contract.yml" if soda == 4 else ".yml"
@@ -108,7 +114,7 @@ class Table:
     computed: tuple[Column, ...] = ()
 
     def __str__(self) -> str:
-        return f"{self.schema}.{self.name}" if self.schema else self.name
+        return ".".join(filter(None, (self.catalog, self.schema, self.name)))
 
     def reduced_to(self, columns: tuple[Column, ...] = ()) -> "Table":
         """With no more than a query needs to know of it."""

@@ -52,7 +52,7 @@ TABLE_CHECKS = 4  # that any table gets, which count against `checks_per_column`
 SHARP_PERCENT = 8  # of the rows: a check that lets more offend does not stand in for those that it covers
 INJECTED_ROWS = 200  # of the sample, which is enough to show how far a fault moves a share or a mean
 INJECTED_CELLS = 200_000  # so a wide table has fewer rows, which are still enough for faults this gross
-EAGER_MEASURES = 1000  # five queries' worth. Up to this many, fallbacks are read with the first choices
+EAGER_MEASURES = 1000  # a few queries' worth. Up to this many, fallbacks are read with the first choices
 HOPEFUL_ROUNDS = 2  # of reading only the next choices. Then all that may still be needed are read
 
 # Margins. For each sensitivity: how wide bands start out, and the share of ordinary periods that may alarm

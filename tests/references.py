@@ -7,10 +7,32 @@ from typer.main import get_command
 
 from sodagen.cli.app import app
 from sodagen.cli.options import PANELS, PROJECT
-from sodagen.settings.config import json_schema
+from sodagen.settings.model import DERIVED, SECRETS, Settings
+from sodagen.settings.project import CONFIG_FILES
 
 ROOT = Path(__file__).parents[1]
 SHARED = {"Project": PROJECT, **PANELS}
+
+
+def json_schema():
+    """What `sodagen.schema.json` holds."""
+    section = Settings.model_json_schema()
+    definitions = section.pop("$defs")
+    for name in (*SECRETS, *DERIVED):
+        del section["properties"][name]
+    tables = {
+        "type": "object",
+        "additionalProperties": {"anyOf": [{"$ref": "#/$defs/Table"}, {"type": "null"}]},
+    }
+    shared = {name: {"$ref": f"#/$defs/Table/properties/{name}"} for name in section["properties"]}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": CONFIG_FILES[0],
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {**shared, "tables": tables},
+        "$defs": {"Table": section, **definitions},
+    }
 
 
 def commands(group=None, words=()):

@@ -76,6 +76,20 @@ def test_a_wider_side_and_a_new_level(kind, sentinel):
     assert (LAST, "amount__range") in alarms()
 
 
+def test_a_name_that_is_reworded_keeps_the_columns_own_words():
+    floor, flag = "floor 0 sales", "always known"
+    table = SHOP.select(
+        "day", (pl.col("amount") - pl.col("amount").min()).alias(floor), pl.col("status").alias(flag)
+    )
+    generate("suite", table)
+    one = pl.int_range(pl.len()) == len(table) - 1
+    load(changed(changed(table, floor, -5, one), flag, None, one))
+    sodagen.accept(FILE, LAST)
+    names = {check.name for check in checks().values()}
+    (lowest,) = (check.rules["valid min"] for check in checks().values() if "valid min" in check.rules)
+    assert {f"{floor} is at least {lowest}", f"{flag} is nearly always filled in"} <= names and lowest != "0"
+
+
 @KINDS
 def test_a_check_that_could_not_be_widened_leaves_that_period_out(kind):
     generate(kind, SHOP)

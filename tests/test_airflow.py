@@ -151,3 +151,19 @@ def test_the_recipe_for_airflow_2(tmp_path):
         done = airflow("dags", "test", "load_orders", f"{LAST}T03:00:00")
         outcomes.append((done.returncode, "task_id=publish" in done.stdout, "UP_FOR_RETRY" in done.stdout))
     assert outcomes == [(0, True, False), (1, False, False)] and sodagen.incidents()[0].periods == (LAST,)
+
+
+def test_a_connection_keeps_its_encryption_and_gets_no_secret_of_the_projects(python):
+    Path(".env").write_text("SODAGEN_PASSWORD=hunter2\nSODAGEN_TOKEN=hunter2\n")
+    script = """
+from airflow.sdk import Connection
+from sodagen.airflow import source_of
+from sodagen.settings.loading import load_settings
+extra = '{"ssl": {"ca": "ca.pem"}}'
+own = Connection(conn_id="db", conn_type="mysql", host="db", login="ann", schema="shop", extra=extra)
+settings = load_settings(**source_of(own))
+print(settings.source.get_secret_value(), bool(settings.password), bool(settings.token))
+"""
+    environment = os.environ | {"AIRFLOW_HOME": str(Path.cwd())}
+    done = subprocess.run([python, "-c", script], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[-1] == "mysql://ann@db/shop?verify=ca.pem False False"

@@ -5,10 +5,10 @@ import jsonschema
 import polars as pl
 import pytest
 import yaml
+from references import json_schema
 from tables import LAST, around, build, changed, counter, daily, find, one_of
 
 import sodagen
-from sodagen.settings.config import json_schema
 from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
@@ -207,3 +207,10 @@ def test_the_published_schema_is_current_and_judges_as_sodagen_does():
     ):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(wrong, published)
+
+
+def test_a_templates_literal_is_no_placeholder(duck):
+    query = "SELECT COUNT(*) FROM {table} WHERE {period} AND plan IN ('sodagen_table', '{column}')"
+    suite = duck.generate(USERS, templates={"odd": {"query": query}}, apply={"odd": []})
+    duck.load(changed(USERS, "plan", pl.lit("sodagen_table"), TODAY))
+    assert duck.alarms(suite, LAST)["Odd"] == "fail"

@@ -15,6 +15,8 @@ from tables import LAST, around, changed, daily
 import sodagen
 from sodagen.monitoring.soda import Soda
 from sodagen.settings.loading import load_settings
+from sodagen.sources.files import SUFFIXES
+from sodagen.sources.opening import name_of
 
 SHOP = daily(20, 20, amount=around(50, 5))
 BROKEN = changed(SHOP, "amount", None, pl.col("day") == LAST)
@@ -117,3 +119,17 @@ def test_the_files_of_a_table_format_are_not_read_without_its_log(log, name, cli
     ):
         code, _, said = cli("suite", table, "--no-llm")
         assert code == 2 and f"{name} format" in said
+
+
+@pytest.mark.parametrize("ending", [*(suffix for suffix in SUFFIXES if suffix != ".gz"), ".CSV.gz"])
+def test_a_section_may_have_a_files_name(ending):
+    Path("sodagen.yml").write_text(f"tables:\n  my users{ending}: {{personal_columns: nick}}\n")
+    assert load_settings(name_of(f"my users{ending}")).personal_columns == ("nick",)
+
+
+def test_a_folders_parquet_files_are_read_whatever_their_names():
+    Path("shop").mkdir()
+    Path("shop/README").write_text("Sales")
+    for name in ("a.parquet", "b.pq", "C.PARQUET", "000000_0", "_hidden.parquet"):
+        SHOP.write_parquet(Path("shop", name))
+    assert sum(sodagen.plan("shop").counts) == 4 * len(SHOP)

@@ -310,3 +310,21 @@ def test_soda_is_fetched_from_pips_index_and_a_failure_says_so(http, monkeypatch
     Path("t.yml").write_text("checks for t:\n  - row_count > 0\n")
     assert "Cannot fetch Soda 3 from the package index" in str(sodagen.run("t.yml"))
     assert index.requests[0].path.startswith("/simple/")
+
+
+def test_a_persons_constant_is_no_period_and_their_exemption_is_seen_in_any_case():
+    SHOP.write_parquet("shop.parquet")
+    Path("shop.yml").write_text("""
+variables: {STATUS: none, DAY: "DATE '${CHECK_DATE}'"}
+filter shop [odd]: {where: "status = '${STATUS}'"}
+filter shop [daily]: {where: "day = ${DAY}"}
+checks for shop [odd]:
+  - row_count = 0
+checks for shop [daily]:
+  - missing_count(amount) = 0: {name: Filled}
+  - big = 0:
+      name: Big
+      big expression: case when count(*) < 5000 then 0 else max(amount) end
+""")
+    _, results = run()
+    assert (results["Filled"].outcome, results["Big"].outcome) == ("pass", "not applicable")

@@ -20,7 +20,9 @@ from sodagen.monitoring.soda import Soda
 from sodagen.profiling.text_formats import passes_luhn
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
+from sodagen.sources.base import without_values
 from sodagen.sources.opening import connect
+from sodagen.sources.urls import source_label
 from sodagen.sql.terms import native
 
 RNG = random.Random(0)
@@ -106,6 +108,25 @@ def test_no_secret_is_in_the_output(postgres):
     ]
     everything = "\n".join(map(str, [*outputs, outputs[0].suite.settings]))
     assert "s3cret" not in everything and "tester" not in everything
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "sc://ann:hun;ter2@host/db",
+        "sc://ann:hun?ter2@host/db?sslmode=require",
+        "sc://host/db?user=ann@corp&password=hunter2",
+        "sc://host/db?password=hun@ter2",
+        "sc://host/db/;token=hun@ter2",
+    ],
+)
+def test_the_store_knows_a_source_without_its_secrets(url):
+    assert source_label(Settings(source=url)).rstrip("/") == "sc://host/db"
+
+
+@pytest.mark.parametrize("error", ["Bad int64 value: kim77", "Invalid date: 'kim77'"])
+def test_an_engines_error_loses_its_value(error):
+    assert "kim77" not in without_values(error)
 
 
 def test_a_failed_conversion_does_not_quote_the_value(engine):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.generating.merging.repeats import subjects
 from sodagen.sources.duckdb import DuckDBDialect
 from sodagen.sources.postgres import PostgresDialect
 from sodagen.sql.parsing import on_one_line, same_sql
@@ -56,3 +58,10 @@ def test_long_sql_breaks_where_it_binds_loosest():
         "  + CASE WHEN c = 1 OR c = 2 THEN 1 ELSE 0 END, a",
         "FROM c",
     ]
+
+
+def test_checks_repeat_one_another_only_with_the_same_literals():
+    def subject(text):
+        return set(subjects(ParsedCheck("t", expression=text), True, "duckdb"))
+
+    assert subject("max(\"Kind\" = 'paid')") == subject("MAX(kind='paid')") != subject("MAX(kind = 'PAID')")

@@ -7,6 +7,7 @@ from tables import LAST, around, build, changed, counter, daily, find, one_of
 from warehouses import SPARK_ON_LOOPBACK, jwt, spark_settings
 
 import sodagen
+from sodagen.settings.model import Settings
 
 pytestmark = pytest.mark.warehouse
 SALES = daily(20, 30, id=counter(), shop=one_of("a", "b"), amount=around(50, 5))
@@ -71,6 +72,32 @@ def test_trino_views_other_catalogs_and_a_required_filter(trino):
         sodagen.plan(f"strict.{trino.table}", **trino.options)
     contract = sodagen.contract(f"strict.{trino.table}", where="shop = 'a'", no_llm=True, **trino.options)
     assert f"dataset: trino/strict/{trino.schema}/t" in contract.yaml
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_trino_tells_namesakes_in_two_catalogs_apart(trino, iceberg, make):
+    trino.load(SALES)
+    table, copy = trino.table, f"iceberg.{trino.table}"
+    iceberg.execute(f"CREATE SCHEMA iceberg.{trino.schema}")
+    iceberg.execute(f"CREATE TABLE {copy} AS SELECT * FROM hive.{table}")
+    options = {"no_llm": True, "include_families": "volume", **trino.options}
+    make(table, totals=[{"table": copy}], **options).save("hive.yml")
+    make(copy, totals=[{"table": f"hive.{table}"}], **options).save("iceberg.yml")
+    assert sodagen.run(["hive.yml", "iceberg.yml"], LAST, **trino.options).outcome == "pass"
+    assert not make(copy, into="iceberg.yml", totals=[{"table": f"hive.{table}"}], **options).changes
+    iceberg.execute(f"DELETE FROM {copy} WHERE day = DATE '{LAST}'")
+    in_hive, in_iceberg = sodagen.run(["hive.yml", "iceberg.yml"], LAST, **trino.options).reports
+    assert [problem.name for problem in in_hive.problems] == ["Number of rows agrees with t"]
+    assert {"The day has rows", "Number of rows agrees with t"} <= {one.name for one in in_iceberg.problems}
+
+
+def test_an_option_in_a_url_is_never_passed_over(closed_port):
+    for scheme in ("trino", "clickhouse", "mysql"):
+        with pytest.raises(sodagen.InputError, match="has ssl, but takes only"):
+            sodagen.plan("t", source=f"{scheme}://ann@127.0.0.1:{closed_port}/shop?ssl=true")
+    from sodagen.sources.clickhouse import _parameters
+
+    assert _parameters(f"clickhouse://127.0.0.1:{closed_port}?secure=true", Settings())["secure"]
 
 
 def test_a_live_spark_session_and_a_dataframe(tmp_path, monkeypatch):

@@ -135,7 +135,15 @@ def trino_server():
         command = ["java", *options.split(), "-cp", f"{home}/lib/*", "io.trino.server.TrinoServer"]
 
         def is_ready():
-            return not httpx.get(f"http://127.0.0.1:{http}/v1/info", trust_env=False).json()["starting"]
+            # It takes queries a moment before it has found its own node to run them on.
+            with httpx.Client(base_url=f"http://127.0.0.1:{http}/v1", trust_env=False) as client:
+                if client.get("info").json()["starting"]:
+                    return False
+                query, user = "SELECT count(*) FROM system.runtime.nodes", {"X-Trino-User": "ann"}
+                reply = client.post("statement", content=query, headers=user).json()
+                while "nextUri" in reply:
+                    reply = client.get(reply["nextUri"], headers=user).json()
+                return "error" not in reply
 
         with java_server(command, folder, is_ready, AWS_EC2_METADATA_DISABLED="true"):
             yield SimpleNamespace(http=http, https=https, certificate=folder / "ca.pem")

@@ -66,8 +66,10 @@ class ContractFile(SodaFile):
         return shared if isinstance(shared := self.content.get("filter"), str) else ""
 
     def name_in_source(self) -> str:
-        made_from_file = self.state and "." not in self.state.table
-        return self.table if made_from_file else ".".join(self.dataset.split("/")[1:][-2:])
+        own, known = ".".join(self.dataset.split("/")[1:][-2:]), self.state and self.state.table
+        if known and "." not in known:  # it was made from a file
+            return self.table
+        return known if known and known.endswith(f".{own}") else own
 
     def located(self, *path: str) -> Self:
         dataset = "/".join((self.dataset.split("/")[0], *path))

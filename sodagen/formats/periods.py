@@ -60,7 +60,7 @@ class Periods:
         if PERIOD_VARIABLE not in self.variables:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
-            if "CHECK_DATE" in self.file.text:
+            if "CHECK_DATE" in str(self.file.content):
                 return [*(Day().starts_in(days) or [default])]
             if days and not self.file.state:
                 remark(
@@ -102,6 +102,11 @@ class Periods:
         values = {**self.variables, **given}
         return VARIABLE.sub(lambda found: values.get(found[1], found[0]), text)
 
+    def follows_period(self, text: str) -> bool:
+        """Whether SQL has a variable that moves with the period, and not just a person's constant."""
+        marks = dict.fromkeys((PERIOD_VARIABLE, "CHECK_DATE", "NOW"), "\0")
+        return "\0" in self._filled(self._filled(text, **marks), **marks)
+
     def on(self, text: str, period: date | None) -> str:
         """A check's SQL on one line, as Soda runs it for that period."""
         given = (
@@ -123,11 +128,11 @@ class Periods:
         filters = [
             text for c in self.checks if self.is_main(c) for text in (self.file.filter_of(c), c.filter)
         ]
-        return next((text for text in filters if "${" in text), next(iter(filters), ""))
+        return next(filter(self.follows_period, filters), next(iter(filters), ""))
 
     def looks_at_period(self, check: ParsedCheck) -> bool:
         return self.is_main(check) and (
-            self.scope in (self.file.filter_of(check), check.filter) or "${" in check.sql
+            self.scope in (self.file.filter_of(check), check.filter) or self.follows_period(check.sql)
         )
 
     def rows_of(self, check: ParsedCheck, period: date | None) -> RowSet:
@@ -143,7 +148,7 @@ class Periods:
             yield print_(RowSet(self.table).select(ALL))
         for check in (one for one in self.checks if one.kind != "schema"):
             # Only a subquery reads other rows than the check's own.
-            own = (text for text in (check.expression, check.offence) if "select" in text.lower())
+            own = (text for text in (check.expression, check.offence) if re.search("(?i)select|from", text))
             yield from (f"SELECT {self.on(text, period)}" for text in own)
             yield self.on(check.query, period) or print_(self.rows_of(check, period).select(ALL))
 

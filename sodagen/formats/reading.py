@@ -81,8 +81,8 @@ def columns_read(check: ParsedCheck, table: Table, dialect: str) -> list[str]:
 
 def skip_conditions(text: str, dialect: str) -> Iterator[Term]:
     """Of foreign SQL that gives a fixed number in small periods or on certain dates."""
-    node = parsed(text, dialect) if text.startswith(("CASE WHEN", "SELECT CASE WHEN")) else None
-    node = node.expressions[0] if isinstance(node, exp.Select) else node
+    node = parsed(text, dialect) if "CASE" in text.upper() else None
+    node = node.expressions[0] if isinstance(node, exp.Select) and node.expressions else node
     while isinstance(node, exp.Case) and (other := node.args.get("default")) and not other.is_number:
         condition, usual = node.args["ifs"][0].this, node.args["ifs"][0].args["true"]
         of_size = any(isinstance(less.this, exp.Count) for less in condition.find_all(exp.LT))

@@ -25,7 +25,7 @@ from sodagen.settings.loading import given_options
 from sodagen.sources.base import Source
 from sodagen.sources.files import FileSource
 from sodagen.sources.opening import opened
-from sodagen.table import Table
+from sodagen.table import Table, spellings_of
 
 WAY_OUT = "Give another -o, or --force to replace it."
 
@@ -121,9 +121,8 @@ def _refuse_another_tables(old: SodaFile, table: Table) -> None:
         return
     own = old.state.table if old.state else old.table
     # The same table may have been read from a file first, which has no schema.
-    if own.casefold() not in (str(table).casefold(), table.name.casefold()) and (
-        table.schema or not own.casefold().endswith(f".{table.name.casefold()}")
-    ):
+    one, other = own.casefold(), str(table).casefold()
+    if one not in spellings_of(other) and other not in spellings_of(one):
         hint = "" if table.schema else f" If this is new data for it, give --dataset {own}."
         raise InputError(f"{old.name} has the checks for {own}, not {table}. {WAY_OUT}{hint}")
 

@@ -22,7 +22,7 @@ from sodagen.settings.dbt_manifest import TAG, tables_tagged
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
-from sodagen.sources.lakes.finding import is_lake, is_on_s3
+from sodagen.sources.lakes.finding import is_lake, is_on_s3, parquet_files
 from sodagen.sources.opening import connect, is_path, name_of, opened
 from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
@@ -77,7 +77,7 @@ def _matching(pattern: str, options: Mapping[str, Any]) -> list[str]:
 def _holds_data(path: Path) -> bool:
     # Excel's lock files start with a tilde, and Spark's markers with an underscore.
     return path.name[0] not in "._~" and (
-        any(path.rglob("*.parquet")) if path.is_dir() else path.suffix.lower() in SUFFIXES
+        any(parquet_files(path)) if path.is_dir() else path.suffix.lower() in SUFFIXES
     )
 
 

@@ -29,4 +29,5 @@ def with_exceptions(name: str, language: str) -> str:
     always, nearly, suffix = exception_words(language)
     if nearly in name or name.endswith(suffix):
         return name
-    return name.replace(always, nearly) if always in name else name + suffix
+    before, word, after = name.rpartition(f" {always} ")
+    return f"{before} {nearly} {after}" if word else name + suffix

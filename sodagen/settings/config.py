@@ -12,9 +12,11 @@ import yaml
 
 from sodagen.common.yaml_text import compose, read_text, value_of
 from sodagen.errors import InputError
-from sodagen.settings.model import DERIVED, SECRETS, Settings, variable_for
-from sodagen.settings.project import CONFIG_FILES, MOST_MEGABYTES, config_path
-from sodagen.table import dataset_name
+from sodagen.settings.model import SECRETS, variable_for
+from sodagen.settings.project import MOST_MEGABYTES, config_path
+from sodagen.table import dataset_name, spellings_of
+
+FILE_ENDINGS = "csv|tsv|txt|xlsx|parquet|pq|jsonl|ndjson|json"
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,16 @@ def applying(folder: Path, names: Sequence[str]) -> Iterator[Origin]:
     """From the general to the particular: the top, patterns, the bare name, the full name."""
     top, tables = sections(folder)
     yield top
-    spellings = {spelling for name in names for spelling in (name, name.rpartition(".")[2])}
-    for name in sorted(tables, key=lambda name: (not is_pattern(name), "." in name and not is_pattern(name))):
-        if any(matches(spelling, _as_table(name)) for spelling in spellings):
+    spellings = {spelling for name in names for spelling in spellings_of(name)}
+    for name in sorted(tables, key=lambda name: -1 if is_pattern(name) else name.count(".")):
+        if any(matches(spelling, own) for spelling in spellings for own in (name, without_ending(name))):
             yield tables[name]
 
 
-def _as_table(key: str) -> str:
+def without_ending(key: str) -> str:
     """People also write a file's name."""
-    return (
-        dataset_name(Path(key).stem)
-        if re.search(r"(?i)[.](csv|tsv|xlsx|parquet)$", key) and not is_pattern(key)
-        else key
-    )
+    stem, is_file = re.subn(rf"(?i)[.]({FILE_ENDINGS})([.]gz)?$", "", Path(key).name)
+    return dataset_name(stem) if is_file and not is_pattern(key) else key
 
 
 def near_miss(folder: Path, names: Sequence[str]) -> str | None:
@@ -106,24 +105,3 @@ def near_miss(folder: Path, names: Sequence[str]) -> str | None:
     keys = {key.rpartition(".")[2].casefold(): key for key in sections(folder)[1] if not is_pattern(key)}
     own = names[-1].rpartition(".")[2].casefold()
     return next((keys[key] for key in get_close_matches(own, keys.keys() - {own}, n=1, cutoff=0.82)), None)
-
-
-def json_schema() -> dict[str, Any]:
-    """What `sodagen.schema.json` holds."""
-    section = Settings.model_json_schema()
-    definitions = section.pop("$defs")
-    for name in (*SECRETS, *DERIVED):
-        del section["properties"][name]
-    tables = {
-        "type": "object",
-        "additionalProperties": {"anyOf": [{"$ref": "#/$defs/Table"}, {"type": "null"}]},
-    }
-    shared = {name: {"$ref": f"#/$defs/Table/properties/{name}"} for name in section["properties"]}
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": CONFIG_FILES[0],
-        "type": "object",
-        "additionalProperties": False,
-        "properties": {**shared, "tables": tables},
-        "$defs": {"Table": section, **definitions},
-    }

@@ -90,7 +90,9 @@ def without_values(message: str) -> str:
     line = message.strip().partition("\n")[0][:400]
     return (
         re.sub(r"""['"].*['"]|(?<=: )[^:]*$""", "a value", line)
-        if re.search("(?i)cast|conver|pars|invalid (format|value)", line)
+        if re.search(
+            r"(?i)cast|conver|pars|invalid (format|value|date|time|input syntax)|bad \w+ value", line
+        )
         else line
     )
 

@@ -117,7 +117,7 @@ class BigQuerySource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        address = parse_url(url, settings, "bigquery://project/dataset")
+        address = parse_url(url, settings, "bigquery://project/dataset", ("billing_project", "location"))
         self._project, self._dataset = address.host, next(iter(address.path), None)
         self._where = {
             "project": address.options.get("billing_project", address.host),

@@ -290,8 +290,12 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
         if not (folder := settings.source_folder / rest).is_dir():
             raise InputError(f"There is no chDB folder {rest}. Write chdb:///path/to/folder.")
         return {"interface": "chdb", "path": str(folder.absolute())}
-    address = parse_url(url, settings, "clickhouse://user@host:8123/database")
-    secure = scheme.lower() == "clickhouses" or address.port in (443, 8443)
+    address = parse_url(url, settings, "clickhouse://user@host:8123/database", ("verify", "secure"))
+    asked = scheme.lower() == "clickhouses" or address.options.get("secure", "0").lower() not in (
+        "false",
+        "0",
+    )
+    secure = asked or address.port in (443, 8443)
     return {
         "host": address.host,
         "port": address.port or (8443 if secure else 8123),

@@ -18,7 +18,13 @@ from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
 from sodagen.sources.duckdb import ROW_GROUP, DuckDBSource
-from sodagen.sources.lakes.finding import ICEBERG_FILE, is_lake, is_on_s3, refuse_parts_of_tables
+from sodagen.sources.lakes.finding import (
+    ICEBERG_FILE,
+    is_lake,
+    is_on_s3,
+    parquet_files,
+    refuse_parts_of_tables,
+)
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
 from sodagen.sql.terms import ALL, Part, Raw, RowSet, Scan, Term, count, native
@@ -234,11 +240,7 @@ class FileSource(DuckDBSource):
         return dict(sorted(self.rows(cells.select(Raw(UNREADABLE), count(), group_by=1))))
 
     def _partition_files(self, folder: Path) -> list[Path]:
-        files = [
-            path
-            for path in sorted(folder.rglob("*.parquet"))
-            if path.is_file() and not any(part[0] in "._" for part in path.relative_to(folder).parts)
-        ]
+        files = sorted(parquet_files(folder))
         refuse_parts_of_tables(files or [folder / "any"])
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")

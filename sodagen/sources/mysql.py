@@ -147,9 +147,7 @@ class MySQLSource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        address = parse_url(url, settings, "mysql://user@host:3306/database")
-        if unknown := sorted(address.options.keys() - {"verify"}):
-            raise InputError(f"The source's URL has {unknown[0]}, but takes only verify.")
+        address = parse_url(url, settings, "mysql://user@host:3306/database", ("verify",))
         verify = address.verify if "verify" in address.options else None
         # Without a file of authorities, the driver does not check the host's name.
         verify = certifi.where() if verify is True else verify

@@ -119,11 +119,9 @@ class SnowflakeSource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        address = parse_url(url, settings, EXAMPLE)
+        address = parse_url(url, settings, EXAMPLE, OPTIONS)
         if not address.path or not address.user:
             raise bad_url(EXAMPLE)
-        if unknown := sorted(address.options.keys() - set(OPTIONS)):
-            raise InputError(f"The source's URL has {unknown[0]}, but takes only {', '.join(OPTIONS)}.")
         self._arguments: dict[str, Any] = {
             "account": address.host,
             "user": address.user,

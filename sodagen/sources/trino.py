@@ -96,7 +96,7 @@ class TrinoSource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        self._address = address = parse_url(url, settings, EXAMPLE)
+        self._address = address = parse_url(url, settings, EXAMPLE, ("http_scheme", "verify"))
         self._token = settings.token.get_secret_value().strip() if settings.token else ""
         if not address.path or not (address.user or self._token):
             raise bad_url(EXAMPLE)
@@ -108,9 +108,8 @@ class TrinoSource(Source):
             raise InputError(
                 "Trino takes a password or token only over HTTPS. Take http_scheme out of the URL."
             )
-        self._catalog = address.path[0]
-        self._reached = False
-        self.reconnect()
+        self._reached = self._has_table = False
+        self._use(address.path[0])
 
     def reconnect(self) -> None:
         address, session = self._address, requests.Session()
@@ -138,10 +137,21 @@ class TrinoSource(Source):
         return self._address.path[1] if len(self._address.path) > 1 else None
 
     def table(self, name: str) -> Table:
-        if name.count(".") == 2:
-            self._catalog, name = name.split(".", 1)
-            self.reconnect()
-        return super().table(name)
+        """The first table's catalog becomes the connection's, here and in Soda. Queries name any other."""
+        before, own = self._catalog, self._address.path[0].lower()
+        catalog, name = name.split(".", 1) if name.count(".") == 2 else (before, name)
+        self._use(catalog)
+        try:
+            table = super().table(name)
+        finally:
+            if self._has_table:
+                self._use(before)
+        self._has_table = True
+        return table if catalog.lower() == self._catalog == own else replace(table, catalog=catalog.lower())
+
+    def _use(self, catalog: str) -> None:
+        self._catalog = catalog.lower()
+        self.reconnect()
 
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         # Listing every schema of a large metastore takes minutes.
@@ -195,7 +205,7 @@ class TrinoSource(Source):
             day_of(self._listed[c.name]) if c.type in TIMES else self._listed[c.name] for c in columns
         )
         listing = native(
-            "SELECT DISTINCT {0} FROM {1}", values, Table(f"{table.name}$partitions", (), table.schema)
+            "SELECT DISTINCT {0} FROM {1}", values, replace(table, name=f"{table.name}$partitions")
         )
         try:
             return by_column(columns, self.rows(listing))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -36,7 +37,9 @@ def source_label(settings: Settings | None) -> str:
     if not settings or not settings.source:
         return "file"
     scheme, _, rest = settings.source.get_secret_value().strip().partition("://")
-    return f"{scheme}://{re.split('[?;]', rest.rpartition('@')[2])[0]}"
+    # An option may hold an @, and a password a ? or a semicolon.
+    place = re.sub(r"(\?|/;)\w+=.*", r"\1", rest).rpartition("@")[2]
+    return f"{scheme}://{re.split('[?;]', place)[0]}"
 
 
 def bad_url(example: str) -> InputError:
@@ -46,7 +49,8 @@ def bad_url(example: str) -> InputError:
     )
 
 
-def parse_url(url: str, settings: Settings, example: str) -> Address:
+def parse_url(url: str, settings: Settings, example: str, options: Sequence[str] = ()) -> Address:
+    """Any but these `options` is refused, since one that is passed over may have asked for encryption."""
     try:
         parts = urlsplit(url)
         host, port = parts.hostname, parts.port
@@ -54,14 +58,9 @@ def parse_url(url: str, settings: Settings, example: str) -> Address:
         raise bad_url(example) from None
     if not host or "@" in parts.path + parts.fragment:
         raise bad_url(example)
+    given = dict(parse_qsl(parts.query))
+    if options and (unknown := sorted(given.keys() - set(options))):
+        raise InputError(f"The source's URL has {unknown[0]}, but takes only {', '.join(options)}.")
     password = settings.password.get_secret_value() if settings.password else unquote(parts.password or "")
     path = tuple(unquote(part) for part in parts.path.split("/") if part)
-    return Address(
-        host,
-        port,
-        unquote(parts.username or ""),
-        password,
-        path,
-        dict(parse_qsl(parts.query)),
-        settings.source_folder,
-    )
+    return Address(host, port, unquote(parts.username or ""), password, path, given, settings.source_folder)

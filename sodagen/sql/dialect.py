@@ -1,18 +1,19 @@
 """How an engine writes terms."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime
 from functools import cache, lru_cache
 from typing import ClassVar
 
 import sqlglot
-from sqlglot import exp
+from sqlglot import TokenType, exp
 
 from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError
 from sodagen.sql.computed import Computed, Field
 from sodagen.sql.layout import CLAUSE, GAP, on_lines
+from sodagen.sql.parsing import tokens_of
 from sodagen.sql.templates import ATOM, Compiled, compiled
 from sodagen.sql.terms import Call, Native, Part, Raw, Sql, Term, call, chained, enclosed, sql
 from sodagen.table import Column, Table
@@ -252,9 +253,15 @@ class Dialect:
                 literal.replace(exp.var(self._text(literal.name)))
         return tree.sql(self.name, comments=False)
 
-    def with_holes(self, vetted: str, names: tuple[str, ...]) -> str:
-        """A template from a user's SQL, in which `sodagen_start` and the like stand for these parts."""
-        template = vetted.replace("{", "{{").replace("}", "}}")
-        for index, name in enumerate(names):
-            template = template.replace(f"sodagen_{name}", f"{{{index}}}")
-        return template
+    def with_holes(self, vetted: str, names: Sequence[str]) -> str:
+        """A template from a user's SQL, with a hole for each of these placeholders that is in no literal."""
+        holes, parts, end = {f"sodagen_{name}": index for index, name in enumerate(names)}, [], 0
+        for token in tokens_of(vetted, self.name):
+            if token.token_type is not TokenType.STRING and token.text in holes:
+                parts += [_escaped(vetted[end : token.start]), f"{{{holes[token.text]}}}"]
+                end = token.end + 1
+        return "".join(parts) + _escaped(vetted[end:])
+
+
+def _escaped(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")

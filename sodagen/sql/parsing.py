@@ -1,6 +1,8 @@
 """SQL that a person wrote, or may have changed."""
 
 import logging
+import re
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -50,3 +52,9 @@ def same_sql(one: str, other: str, dialect: str) -> bool:
         ] or text
 
     return one == other or (one.count("$") == other.count("$") and words(one) == words(other))
+
+
+def with_parsable_placeholders(text: str, names: Sequence[str]) -> str:
+    """`{start}` becomes `sodagen_start`, but not in a literal."""
+    pattern = rf"'(?:[^']|'')*'|\{{({'|'.join(names)})\}}"
+    return re.sub(pattern, lambda found: f"sodagen_{found[1]}" if found[1] else found[0], text)

@@ -7,6 +7,7 @@ never written again.
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 
 from sodagen.calibration.suite import BROKEN_NOW, Suite
 from sodagen.checks.check import ANY_KEY, Origin, Proposal
@@ -125,17 +126,15 @@ class _Merge:
     def has_lost_its_dates(self) -> bool:
         """Every check reads the business date, so all are held if that column has changed."""
         dated_by, asked = self.before.period.get("date_column", ""), self.suite.settings.date_column
-        cause = self.schema.cause(
-            name
-            for name in (dated_by, *dated_by.split(","))
-            if name in (*self.schema.gone, *self.schema.retyped)
-        )
+        changed = (*self.schema.gone, *self.schema.retyped)
+        names = [name for name in (dated_by, *dated_by.split(",")) if name in changed]
+        cause = self.schema.cause(names)
         if not cause or asked not in (None, dated_by) or self._is_on_other_engine:
             return False
         command = accept_command(
             self.old.name, self.review.replay.period(self.review.replay.latest), [SCHEMA_ID]
         )
-        way_out = "generate again with --date-column" if "gone" in cause else command
+        way_out = "generate again with --date-column" if set(names) & set(self.schema.gone) else command
         self.changes.held.append(
             Held(SCHEMA_ID, "Every check", cause, "date the rows in another way", way_out)
         )
@@ -253,11 +252,12 @@ class _Merge:
 
     def _wanted(self) -> Callable[[str, Block], bool]:
         """Tells whether the file lacks a fresh block, and anything that does its job."""
-        periodic, candidates = bool(self.suite.plan.calendar), self.suite.calibration.candidates
+        plan, candidates = self.suite.plan, self.suite.calibration.candidates
+        subjects_of = partial(subjects, periodic=bool(plan.calendar), dialect=plan.dialect.name)
         checks = {check.id: check for check in self.suite.checks}
         # One of ours that a fresh fit lacks has stayed too, and needs no twin.
         outdated = [check_in(b) for id_, b in self.ours.items() if b.key == CHECK and id_ not in self.fresh]
-        taken = {subject for check in (*self._theirs(), *outdated) for subject in subjects(check, periodic)}
+        taken = {subject for check in (*self._theirs(), *outdated) for subject in subjects_of(check)}
         leaves = {block.path for block in self.editor.root.walk() if block.children is None}
         guarded = {
             candidates[id_].check.guards for id_ in self.stamps.keys() - self.fresh if id_ in candidates
@@ -277,9 +277,7 @@ class _Merge:
             is_restored = id_ in self.before.wrote
             if (check := checks.get(id_)) and (check.origin is Origin.PERSON or is_restored):
                 return True
-            return not (check and is_needless(check)) and taken.isdisjoint(
-                subjects(check_in(fresh), periodic)
-            )
+            return not (check and is_needless(check)) and taken.isdisjoint(subjects_of(check_in(fresh)))
 
         return wanted
 

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator
 
+from sqlglot import TokenType
+
 from sodagen.formats.parsed import ParsedCheck
+from sodagen.sql.parsing import tokens_of
 
 ASPECTS = {"valid format": "valid regex"}
 
 
-def subjects(check: ParsedCheck, periodic: bool) -> Iterator[object]:
+def subjects(check: ParsedCheck, periodic: bool, dialect: str) -> Iterator[object]:
     """Two checks that share one of these would say the same, or clash in Soda."""
     columns = frozenset(name.casefold() for name in check.columns)
     if check.name:
         yield "name", check.name
     if check.sql:
-        yield "sql", *check.sql.replace('"', "").casefold().split()
+        tokens = tokens_of(check.sql, dialect)
+        words = [one.text if one.token_type is TokenType.STRING else one.text.casefold() for one in tokens]
+        yield "sql", *(words or [check.sql])
     if check.label and (check.sql or check.section == ""):
         yield "label", check.label
     if check.sql or (check.filter and "SODAGEN_" not in check.filter):

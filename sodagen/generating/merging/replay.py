@@ -86,7 +86,8 @@ class Replay:
 
     def queried(self, old: ParsedCheck, places: Sequence[int]) -> Values:
         # One that names no period has one value, which is about today.
-        places = [n for n in places if n == self.latest] if old.query and "${" not in old.query else places
+        if old.query and not self._periods.follows_period(old.query):
+            places = [n for n in places if n == self.latest]
         try:
             values = {n: self._periods.value(old, self.period(n)) for n in places}
         except SodagenError:

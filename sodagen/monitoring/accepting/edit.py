@@ -38,7 +38,8 @@ class Edit:
         """Prints the check's SQL anew, unless it was printed for other periods than the table has now."""
         assert self.metric
         dialect, is_query = self.periods.source.dialect, bool(self.check.query)
-        scope = self.plan().scope if is_query or "${" in self.check.sql else Scope(self.periods.table, None)
+        needs_plan = is_query or self.periods.follows_period(self.check.sql)
+        scope = self.plan().scope if needs_plan else Scope(self.periods.table, None)
         scope, metric = replace(scope, start=self.periods.file.period_start), self.metric.with_base(base)
         if fits := same_sql(
             dialect.print(metric_sql(self.metric, scope, is_query)[1]), self.check.sql, dialect.name

@@ -40,7 +40,12 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
     run = _lasting_run(check, edit.periods, inner, values[-1], newest)
     if len(run) < LASTING or (days[-1] not in run and len(run) < len(newest)):
         run = {}
-    new_level = run and inner.low is not None and inner.high is not None and "${" not in check.sql
+    new_level = (
+        run
+        and inner.low is not None
+        and inner.high is not None
+        and not edit.periods.follows_period(check.sql)
+    )
     moved = {
         level: _moved(band, inner, median(run.values())) if new_level else band
         for level, band in bands.items()
@@ -90,7 +95,7 @@ def _is_at_the_end(edit: Edit, band: Band, report: Report, result: Result) -> bo
         return bool(report.period) and value == 0
     rows = (report.rows or 0) if band.low is None else inf
     if not metric:  # foreign SQL may be a share, a count, or a yes or no about other periods
-        is_flag = (band, value) == (Band(high=0), 1) and "${" in edit.check.sql
+        is_flag = (band, value) == (Band(high=0), 1) and edit.periods.follows_period(edit.check.sql)
         return is_flag or any(NEARLY_ALL * most <= value <= most for most in (100, rows))
     most = 100 if metric.unit == "%" else rows
     # A double load makes half of the rows surplus.
@@ -104,7 +109,7 @@ def _lasting_run(
     """The newest periods, for as long as they are out on the same side."""
     run = {}
     edge = band.high if band.high is not None and value > band.high else band.low or 0
-    for period in reversed(newest if "${" in check.sql or not check.query else ()):
+    for period in reversed(newest if periods.follows_period(check.sql) or not check.query else ()):
         found = periods.value(check, period)
         # One that is barely out belongs to the former level.
         if found is None or (found - edge) / ((value - edge) or 1) < 0.1:

@@ -38,7 +38,7 @@ def allow(edit: Edit, days: Sequence[date | None]) -> str | None:
     notes = [f"{', '.join(map(repr, values))} {'is' if len(values) == 1 else 'are'} valid"] if values else []
     for end, before, now in (("lowest", old.low, low), ("highest", old.high, high)):
         if before is not None and now is not None and now != before:
-            _rename(edit.text, before, now, end == "highest")
+            _rename(edit.text, before, now)
             notes.append(f"the {end} valid value is {plain_number(now)}, not {plain_number(before)}")
     return as_plain_text("; ".join(notes))
 
@@ -90,11 +90,11 @@ def _set_rules(edit: Edit, old: Invalid, new: Invalid) -> bool:
     return True
 
 
-def _rename(text: CheckText, old: float, new: float, up: bool) -> None:
-    """A range's name states its ends."""
+def _rename(text: CheckText, old: float, new: float) -> None:
+    """A range's name states its ends, after the column's label."""
     if entry := text.entry("name"):
         say = partial(translated, language=language_of(entry[1].value))
         name = entry[1].value.replace(say("is not negative"), say("is at least 0"))
         found = list(re.finditer(rf"(?<= ){re.escape(plain_number(old))}(?![\d.]*\d)", name))
-        if found and (end := found[-1 if up else 0]):
+        if found and (end := found[-1]):
             text.set("name", scalar(name[: end.start()] + plain_number(new) + name[end.end() :]))

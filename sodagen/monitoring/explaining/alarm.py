@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Literal
 
 import polars as pl
 
@@ -35,6 +36,7 @@ class Alarm:
     named: dict[str, list[str]] = field(default_factory=dict)  # the place's columns and shown values
     bad: pl.Series | None = None  # for each sampled row
     at_fault: tuple[str, ...] = ()  # of several columns, those that were found to be
+    repeats: Literal["", "an extract", "whole rows"] = ""  # what was loaded again
     is_new: bool = False  # its bad rows are far more common than before, which no change of volume explains
     rows: tuple[int, Term | None] | None = None  # to look at: their period's lag, and their condition
 

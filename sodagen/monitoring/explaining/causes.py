@@ -36,7 +36,7 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
             causes.append(home := [])
         home.append(alarm)
     # An old extract under a new date breaks what ties the rows to their date.
-    if any("earlier extract" in alarm.kind for alarm in load):
+    if any(alarm.repeats == "an extract" for alarm in load):
         causes, load = [], [*load, *chain(*causes)]
     return [sorted(cause, key=_telling) for cause in (load, *causes) if cause]
 
@@ -73,7 +73,7 @@ def _share_a_fault(one: Alarm, other: Alarm) -> bool:
 
 def _follows_from(alarm: Alarm, cause: Sequence[Alarm]) -> bool:
     # A broken column makes rows equal, but no whole copies of them.
-    if isinstance(alarm.base, Duplicates) and "whole copies" in alarm.kind and alarm.result.column:
+    if isinstance(alarm.base, Duplicates) and alarm.repeats == "whole rows" and alarm.result.column:
         return False
     return any(_subject(other).intersection(alarm.columns) or _share_a_fault(alarm, other) for other in cause)
 

@@ -105,7 +105,7 @@ def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
 
 def _lasted(alarm: Alarm, window: Window) -> int:
     """For how many periods before this one it has alarmed."""
-    is_timeless = alarm.check.query and "${" not in alarm.check.query
+    is_timeless = alarm.check.query and not window.periods.follows_period(alarm.check.query)
     if alarm.since or is_timeless or not window.period or not window.periods.looks_at_period(alarm.check):
         return 0
     lasted = 0

@@ -30,7 +30,7 @@ def explain(alarm: Alarm, sample: Sample, like: list[int]) -> None:
     if isinstance(base, Duplicates | Repeated):
         _duplicates(alarm, sample)
     elif isinstance(base, Seen | SameAsBefore):
-        alarm.kind = "It looks like an earlier extract that was loaded again"
+        alarm.repeats, alarm.kind = "an extract", "It looks like an earlier extract that was loaded again"
     elif not sample.is_now.any():
         alarm.kind = "Nothing was loaded"
     elif not isinstance(base, Unchanged) and like:
@@ -64,6 +64,7 @@ def _duplicates(alarm: Alarm, sample: Sample) -> None:
     if copies >= 0.9 * surplus > 2:
         share = copies / (number(sample.is_now.sum()) - copies)
         part = "the period was" if share > 0.95 else f"{percent(share)} of the rows were"
+        alarm.repeats = "whole rows"
         alarm.kind = f"They are whole copies: it looks as if {part} loaded twice"
 
 

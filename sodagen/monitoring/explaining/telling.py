@@ -25,7 +25,8 @@ def rows_query(check: ParsedCheck, periods: Periods, period: date | None) -> str
     dialect, rows = periods.source.dialect, periods.rows_of(check, period)
     metric = metric_of(check, periods.table) if periods.is_main(check) else None
     # In a file without a filter, a query alone knows its period's rows.
-    if metric and (rows.conditions or "${" not in check.query) and (query := metric.failing_rows(rows)):
+    has_rows = rows.conditions or not periods.follows_period(check.query)
+    if metric and has_rows and (query := metric.failing_rows(rows)):
         return dialect.print(query)
     if check.query or check.kind == "schema":
         return periods.on(check.query, period) or None

@@ -1,6 +1,5 @@
 """A table's periods: the business date, the grain, and which of them are complete."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
@@ -17,8 +16,10 @@ from sodagen.profiling.planning.clock import find_clock, given_clock
 from sodagen.profiling.planning.plan import GIVEN, Choice
 from sodagen.profiling.planning.survey import Survey
 from sodagen.sql.computed import UnixTime
+from sodagen.sql.parsing import with_parsable_placeholders
 from sodagen.sql.terms import sql
 
+ENDS = ("start", "end")
 LEAST_DATED = 0.8  # of the rows, for a column to be the business date
 
 
@@ -104,15 +105,14 @@ class CalendarFinder:
     def _own_filter(self) -> str | None:
         if not (text := self.settings.period_filter):
             return None
-        if not re.search(r"(?<!')\{(start|end)\}", text):
+        parsable = with_parsable_placeholders(text, ENDS)
+        if parsable == text or any(f"{{{name}}}" in parsable for name in ENDS):
             raise InputError(
                 "The setting period_filter must use {start} or {end}, which are dates and take no quotes."
             )
-        condition = self.survey.source.dialect.condition(
-            re.sub(r"\{(start|end)\}", r"sodagen_\1", text), "period_filter"
-        )
+        condition = self.survey.source.dialect.condition(parsable, "period_filter")
         self.choices["period"] = Choice(text, GIVEN)
-        return self.survey.source.dialect.with_holes(condition, ("start", "end"))
+        return self.survey.source.dialect.with_holes(condition, ENDS)
 
     def periods(self, scope: Scope, days: dict[date, int]) -> tuple[dict[date, int], dict[date, int]]:
         """Rows in the complete periods, and in those that are still filling."""

@@ -1,7 +1,7 @@
 """Fixed thresholds, and checks from the library of SQL templates."""
 
-import re
 from collections.abc import Iterator
+from string import Formatter
 
 import sqlglot
 from sqlglot import exp
@@ -16,6 +16,7 @@ from sodagen.settings.house import Bounds, Template, Threshold
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
+from sodagen.sql.parsing import with_parsable_placeholders
 from sodagen.table import NUMBERS, Column, Table
 
 # Each metric's family, its name, and the topics of the fitted checks that it replaces.
@@ -85,8 +86,8 @@ def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Itera
     for name, names in settings.apply.items():
         if not (template := settings.templates.get(name)):
             raise InputError(f"`apply` names no template {name}.{did_you_mean(name, settings.templates)}")
-        text = _vetted(name, template, dialect)
-        used = {name for name in PLACEHOLDERS if f"sodagen_{name}" in text}
+        text = dialect.with_holes(_vetted(name, template, dialect), PLACEHOLDERS)
+        used = {PLACEHOLDERS[int(hole)] for _, hole, _, _ in Formatter().parse(text) if hole}
         if ("column" in used) != bool(names):
             advice = "give it some under `apply`" if not names else "its query has no {column}"
             raise InputError(f"The template {name} does not suit its columns: {advice}.")
@@ -105,7 +106,7 @@ def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Itera
                 (column.name,) if column else (),
                 Family.VALIDITY,
                 Title(words, words),
-                Templated(dialect.with_holes(text, PLACEHOLDERS), column),
+                Templated(text, column),
                 expect,
                 origin=Origin.PERSON,
                 what=f"From the template {name}.",
@@ -113,10 +114,7 @@ def template_checks(scope: Scope, dialect: Dialect, settings: Settings) -> Itera
 
 
 def _vetted(name: str, template: Template, dialect: Dialect) -> str:
-    def placeholder(found: re.Match[str]) -> str:
-        return f"sodagen_{found[1]}" if found[1] else found[0]
-
-    text = re.sub(r"'(?:[^']|'')*'|\{(table|column|period|start|end)\}", placeholder, template.query)
+    text = with_parsable_placeholders(template.query, PLACEHOLDERS)
     try:
         (tree,) = [tree for tree in sqlglot.parse(text, dialect=dialect.name) if tree]
     except (sqlglot.errors.SqlglotError, ValueError, RecursionError):

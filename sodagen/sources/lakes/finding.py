@@ -1,5 +1,6 @@
 """Which format a folder is in. Without its log, a table's deleted rows would be read too."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from sodagen.errors import InputError
@@ -12,11 +13,31 @@ LOGS = {
     "snapshot/LATEST": "Paimon",
 }
 READ = ("Delta", "Iceberg")
+PARQUET = ("parquet", "pq", "parq")
 ICEBERG_FILE = ".metadata.json"
 
 
 def is_on_s3(table: object) -> bool:
     return isinstance(table, str) and table.lower().startswith(("s3://", "s3a://"))
+
+
+def parquet_files(folder: Path) -> Iterator[Path]:
+    """Less hidden files and Spark's markers. Hive's own files have no extension."""
+    for path in folder.rglob("*"):
+        is_hidden = any(part[0] in "._" for part in path.relative_to(folder).parts)
+        if (
+            path.is_file()
+            and not is_hidden
+            and (path.suffix[1:].lower() in PARQUET or _is_bare_parquet(path))
+        ):
+            yield path
+
+
+def _is_bare_parquet(path: Path) -> bool:
+    if path.suffix:
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
 def format_of(folder: Path) -> str | None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sodagen.errors import InputError
-from sodagen.sources.lakes.finding import ICEBERG_FILE, LOGS, part_of_a_table
+from sodagen.sources.lakes.finding import ICEBERG_FILE, LOGS, PARQUET, part_of_a_table
 from sodagen.sources.lakes.snapshot import Bounds, DataFile, Snapshot, parquet_rows
 from sodagen.sources.lakes.storage import Storage
 
@@ -26,7 +26,7 @@ def snapshot_of(storage: Storage) -> Snapshot:
         info
         for info in listed
         # Hive's own files have no extension.
-        if info.is_file and info.size and (own.is_file or info.extension in ("parquet", "pq", "parq", ""))
+        if info.is_file and info.size and (own.is_file or info.extension.lower() in (*PARQUET, ""))
         if not any(part[:1] in (".", "_") for part in info.path[len(root) :].split("/"))
     ]
     if not found:
