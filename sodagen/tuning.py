@@ -1,4 +1,7 @@
-"""The numbers that tune behaviour, each with its reason."""
+"""The numbers that tune behaviour, each with its reason.
+
+Caps on work, weights in a ranking, rounding and facts of a format stand beside their code.
+"""
 
 from dataclasses import dataclass
 
@@ -47,6 +50,52 @@ DAYS = Spans(119, 126, 14, 30, 21, 7, ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), 
 WEEKS = Spans(104, 107 * 7, 8, 4, 8, 1, ((1, 2, 3, 4, 5),), 4, 8, 12, 6, 4, 12, 120)
 MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
 
+# Shares that many decisions have in common
+ERRORS = 0.002  # so few rows that break a rule are errors in the data, and not its nature
+RARE = 0.005  # a small period may have no such row, and names do get corrected about that often
+FEW = 0.02  # too little to change what a column is
+NOTABLE = 0.05  # a period of ordinary size has several such rows
+MINORITY = 0.3  # up to which rows are exceptions, rather than another way to write the column
+MAJORITY = 0.6  # more than half, with room for chance
+MOST = 0.8  # all but a day or two of a week, or of a small sample
+NEARLY_ALL = 0.9  # all, but for the errors that real data has
+FAR_RARER = 20  # times: no chance makes two like things differ by that much
+PLAINLY = 1.5  # times a limit is beyond it whatever the limit's own error
+
+# Counts that many decisions have in common
+SERIES_ROWS = 3  # in a period. With fewer, the table is one series of values
+HANDFUL = 4  # fewer rows or values may be chance
+FEW_ROWS = 5  # in a period. With fewer, it has no spread, and may equal the one before by chance
+MAY_BE_NONE = 8  # where fewer rows are expected, chance alone will one day leave none
+SOME_ROWS = 20  # from which a value's share is known well enough to act on
+EVIDENCE_ROWS = 30  # that must keep to a relation which chance would break
+MANY_ROWS = 1000  # too many for a person to look through, or to be all different by luck
+TREND_PERIODS = 12  # fewer do not tell a trend, or late data, from noise
+
+# The grain and the kind of table
+WEEK_APART, MONTH_APART = 6, 20  # days between dates, with room for holidays that move a load
+LONG_GAP, LONG_GAP_DAYS = 3, 10  # times the usual gap, and at least: dates beyond it may be mistyped
+UNFINISHED = 0.75  # of the usual rows. A newest period with fewer may still be filling
+MOST_UNFINISHED = 3  # periods. A longer dip is a new level
+ENTITY_ROWS = 0.55  # of a snapshot's rows have an id of their own, so that a few may share one
+STEADY_ROWS, KEPT_ROWS = 0.7, 0.6  # if small periods have the first of the usual rows, they keep the second
+
+# What a column is
+SHORT_LIST, LONG_LIST = 12, 50  # values: what a person takes in at a glance, and what is no list any more
+LONGEST_LISTED = 200  # characters. Longer values would make the YAML unreadable
+LIST_COLUMNS = 4  # a table of codes and their names has no more
+FEW_AMOUNTS = 10  # fewer different numbers are a scale or a tariff
+FLAG_SHARE = 0.1  # of the rows have each of 0 and 1 in a flag. Rarer ones may be a count that will reach 2
+LONGEST_SERIES = 20  # a "number" that stays below is a place, such as an attempt or a line, and no id
+SHORT_CODE = 30  # ids below it have too few digits to lose one
+LONG_NUMBER = 10_000  # ids start from a large number, and amounts that large vary by more than twice
+DENSE = 3  # running numbers span less than that many times their count
+JAGGED_VALUES = 25  # fewer do not show whether neighbouring numbers are equally common
+CORRELATED, NAMED_AKIN = 0.45, 0.1  # correlation of two things that go together; less if their names agree
+MISSPELT, SHORTEST_MISSPELT = 0.83, 5  # one letter in six differs. Shorter words differ by one on purpose
+OTHER_CASE = 0.1  # of the values may be in another letter case, as people type them
+LONGEST_CODE, MOST_PIECES = 64, 9  # characters, as a SHA-256 has; runs of them, as a pattern stays readable
+
 # Choosing checks
 TABLE_CHECKS = 4  # that any table gets, which count against `checks_per_column`
 SHARP_PERCENT = 8  # of the rows: a check that lets more offend does not stand in for those that it covers
@@ -60,11 +109,75 @@ SENSITIVITIES = {"low": (1.4, 0.005), "normal": (1.0, 0.02), "high": (0.7, 0.06)
 USUAL_CANDIDATES, MARGIN_GROWTH = 100, 0.06  # more checks are more chances of a false alarm
 SAMPLED_MARGIN_FACTOR = 1.2  # a sample has shown less of the tails
 
+# A monitor's narrowest margin that is worth an alarm, and where there are two, the widest that still says
+# something. For sizes they are logarithms: 0.08 is 8%, and 3 is twenty times.
+ROWS, TOTAL, MEAN = (0.08, 3.5), (0.1, 3), (0.08, 4)  # a loss of a tenth matters to an owner
+LEAST_SHRINKING = 0.1  # of a whole table, from which rows are deleted now and then
+TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after it
+LENGTH, KEY_LENGTH = (0.08, 0.6), (0.25, 0.6)  # keys gain a digit in time
+SPREAD_SHARE = 0.1  # of a column's spread: its mean moves by less without a cause
+SIGNED_MEAN = (0.05, 3)  # times the spread, for a level that can cross zero
+DIGITS = (1.1, 1.9)  # a running number gains one digit in time, but not two
+MIX = (0.15, 1.6)  # the root of a population stability index, whose usual alarm is at 0.5
+LEAST_LATE_HOURS, BUSY_HOURS = 1.5, (2.5, 7)  # a change of the clocks moves them by one
+LEAST_ABSENT_PERCENT = 2  # of the rows, lost with the small members that come and go
+RELATIVE_SHARE = (3, 60)  # percentage points from recent periods
+# For shares they are angles: 0.04 is 4 points around a half, and far less near none or all.
+BAD_ROWS = (0.03, 0.6)  # the narrowest, as each further row is a bad one
+LEAST_SHARE, NEGATIVES = 0.04, (0.04, 0.4)  # of gaps, zeros, repeated rows or one value
+LEAST_TOP_VALUE = 0.06  # wider, as the most frequent value is another one each day
+NIGHT_ROWS, MIXED_CASE = (0.06, 0.6), (0.06, 0.7)  # habits, which drift
+NEW_VALUES = (0.13, 0.7)  # a launch or a campaign brings many at once
+LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and copies hit most rows at once
+
+# When a monitor is proposed
+DOMINANT_SHARE = 0.85  # of the rows. One value's share then says as much as the mix
+MIX_LEADER, PSI_BINS = 0.15, 5  # a flatter mix, or one of more values, is mostly noise
+MANY_ZEROS = 0.2  # of the values, from which it is news that they have gone
+STEADY_SHARE = 0.1  # by which the share of negative values may differ between windows, in a ledger
+LONGEST_PAUSE = 4  # days, as at Easter. A longer one would look like a falling trend
+ON_SCHEDULE = 0.7  # of the steps between readings are the same, where a timer takes them
+LONGEST_IN_HOURS = 48  # a longer gap between two times reads better in days
+
+# Offending rows. In percent of the rows: how many may offend as a rule, before the check is given up
+VIOLATION_PERCENT, LEARNED_VIOLATION_PERCENT = 2, 5  # a learned list or shape has missed the rarest values
+ORPHAN_PERCENT = 0.05  # more are a share to watch, as their parents come late
+GROSS_PERCENT, DOUBLE_LOAD_PERCENT = 25, 5  # from which a warning is a failure; sooner for duplicates
+FORGIVEN_ROWS = 2  # in a whole history, which any real table has
+TOLERANCE_FACTOR, TOLERANCE_STEP = 1.4, 0.8  # on the root of the most seen, as a count's noise is its root
+TOLERANCE_GROWTH, TOLERANCE_SHARE = 1.3, 0.05  # but no more than that many times it, and that share of rows
+OUTLIER_ROWS = 3  # in a period are allowed where outliers are expected
+ROWS_PER_OUTLIER, ROWS_PER_FURTHER_OUTLIER = 50, 300  # so small periods get fewer, and large ones more
+MOST_ALLOWED_ROWS, MOST_ALLOWED_SHARE = 6, 0.2  # a check that allows more than both says nothing
+FAIL_ROWS_FACTOR, FEWEST_FAILING = 3, 5  # times the rows of a warning, and at least, to stop a pipeline
+HEADROOM = 1.25  # times the longest pause, or the rows without a date, so far
+
+# Ranges
+ROOM, ROOM_FOR_A_TAIL = 0.7, 1.5  # beyond the extreme, times its distance from the median
+DRIFT_AHEAD = 4  # windows, for which a range must outlast a steady drift
+SINKING = 1 / 16  # of the span: a level that moves so much in a window may yet cross zero
+CLEAR_OF_ZERO = 30  # a minimum that many times below the median is as good as zero
+SKEWED = 8  # times farther above the median than below it: a long tail, even if it has no gap
+
 # Mining relations
 BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and still hold as a rule
 NEARLY = 0.03  # of the rows may break one that the model knows to be true by nature
+MOST_REASSIGNED = 0.08  # of a key's periods may have another value, as after a renaming
+GAPPY_PERIODS = 0.1  # may have gaps where a value requires the column, as they were broken
 
 # Bands
+FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
+LEAST_ONE_SIDED = 0.7  # of the deviation of both sides, as half of the periods may show too little
+SHORT_HISTORY = 6  # periods, at which the margin is doubled, as they have not shown the tails
+WHOLE_TABLE_MARGIN, WHOLE_TABLE_EXTREME = 2.5, 1.3  # times the margin, where there is no history at all
+SAMPLING_NOISE = (
+    0.35  # of a share's angle, times the root of the rows. It is 0.5 for shares that are not tiny
+)
+WHOLE_TABLE_NOISE = 0.25  # times the rows, as a whole table keeps most of them
+NEAR_EXACT = 0.1  # by which a fixed number of rows may be off, and only warn
+BEYOND_WARNING = 0.25  # of a plainly gross margin lies between a wide warning and its failure
+ENDS_SHOWN, CLEAR_OF_THE_END = 16, 5  # after so many periods, a share that many times nearer to none is gross
+PADDED_BELOW, PAD_SHARE = 50, 0.1  # small counts get that share of the usual added, as 2 to 6 is no jump
 DEVIATIONS = 5  # from which a period, or a change of level, stands apart from the rest
 # A margin is that many deviations or, if it is more, the distance at that quantile times that much. A suite
 # has scores of checks and real metrics have long tails, so three deviations are far too few.
@@ -85,6 +198,9 @@ SMALL_PERIOD = 0.3  # of the usual size: periods below it are too noisy to judge
 LARGE_ENOUGH = 100  # rows, with which a period is judged however large the others are
 FEWEST_JUDGED = 10  # rows. With fewer, one row moves any share by a tenth
 FEWEST_MONITORED = 12  # rows in a usual period. With fewer, a lesser monitor only follows chance
+OFTEN_EMPTY = 0.2  # of a weekday's or an hour's periods. Fewer may be holidays
+PERIODS_PER_SMALL_ONE = 50  # rarer small periods are incidents, which need no clause in the check
+INNER_MARGIN_FACTOR = 0.75  # small periods are judged if they have kept that far within the limits
 FEWEST_WHOLE = 7  # periods that were read whole. Fewer confirm a key, but set no band
 REPLAY_ORIGINS = (0.5, 0.67, 0.83)  # of the history: fits that end there are judged on what follows
 WIDENINGS = (1.25, 1.5, 2)  # that a noisy check is tried with, so that it is widened no more than helps
@@ -93,16 +209,25 @@ AMPLE_PERIODS = 300  # which set a band well, however many more there are
 LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change the file every day
 
 # Excluded periods
-MOST_EPISODES = 3  # what happens more often is the table's nature
+FURTHER_EPISODES = (15, 40)  # periods, past which one more may be excluded. More are the table's nature
+EPISODE_GAP = 3  # periods, so that a weekend does not split an incident
+PLAIN, MOST_PLAIN_EPISODES = 0.2, 0.07  # so many offending rows are a fault, even in that share of periods
+OUTBREAK_ROWS = 20  # are no single slips, however large the table
+OUTLIER_GAP = 1.8  # times the next period's distance from the centre, as a long tail has no such gap
+SUDDEN = 0.7  # of a shift comes at once in a fault, where a trend or a season takes steps
 MOST_EXCLUDED = 0.4  # of the periods, as one window of three may be broken throughout
 LONGEST_LIVE = 31  # periods. A change that has lasted longer is known to everybody
 SETTLING = 1 / 3  # of the history may still be filling, so that most of it shows the settled level
 
+# Late data
+LATE_SHORTFALL, LATE_VALUES = 0.1, 0.15  # of the rows, or of a column's values. Less is lost in the margins
+LATE_DEVIATIONS = 4  # by which the newest period must fall short, so that it is no chance
+YOUNG_MARGIN_FACTOR = 0.6  # a young period that comes this near to a limit would soon pass it
+
 # Rules
 MINED_ROWS = 30_000  # enough to refute a relation, and each pair of columns reads them all
 MINED_COLUMNS = 40  # as pairs and triples grow fast
-MAX_CONFLICT_SHARE = 0.005  # of the rows, since names do get corrected
-SURE_KEY = 0.1  # if chance would repeat this share of the rows and none repeats, it is a key
+SURE_KEY, SURE_KEY_ROWS = 0.1, 12  # if chance would repeat that share and that many, but none do, it is a key
 SHAPE_COVERS = 0.99  # of the rows. Rarer shapes are taken for errors
 MOST_LOOKBACKS = 12  # checks for new values, as each is a query over many periods at run time
 PILE = 0.1  # of the rows at one round number mark the top of a scale
@@ -120,6 +245,12 @@ SMALL_MEMBER = 8  # rows in a period. Smaller ones may be too erratic to judge
 EXPECTED_ROWS = (7, 15, 40, 120)  # from which a member's absence counts: e^-7 by chance, more if rows cluster
 COVERAGES = (90, 99)  # percent. The first goes on alarming for about three days, the second only for one
 INJECTED_FACTORS = (2, 4, 10, 100)  # by which a member goes wrong, to tell how much a check would notice
+INJECTED_SHARES = (0.5, 0.9)  # of a member's values that go missing, to the same end
+CLEARLY_BETTER, GOOD_ENOUGH = 1.1, 0.95  # a riskier form must notice so much more, and none is tried beyond
+NAMED_REGULAR_SHARE = 0.25  # of the rows are enough from regular members, if the name speaks of a segment
+NEARLY_REQUIRED = 0.1  # of the values missing. With more, a small member may rightly have none
+COUNT_PAD = 3  # is added to counts near zero, which move by large factors as a rule
+UNLIKE_MEMBERS = 6  # times between small and usual amounts, from which large members get their own check
 LEAST_MEMBERS_WATCHED = 0.2  # of those faults. A check that notices fewer is not worth its query
 FALLING = 0.02  # of a counter's changes may be corrections downwards
 WANDERING = 2.4  # steps. Noise around a fixed level spans about 1.4 of them, and a random walk 6 or more

@@ -61,30 +61,33 @@ def noise_floor(points: Sequence[Point], expect: Usual) -> float:
     if expect.scale is not Scale.SHARE:
         return 0
     if len(points) == 1:  # a whole table keeps most of its rows, and gains a few
-        return 0.25 / max(1, points[0].size)
+        return tuning.WHOLE_TABLE_NOISE / max(1, points[0].size)
     fewest = sorted(min(point.value, 100 - point.value) / 100 * point.size for point in points)
-    if quantile(fewest, 0.1) >= 4:
+    if quantile(fewest, 0.1) >= tuning.HANDFUL:
         return 0
-    return 0.35 / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
+    return tuning.SAMPLING_NOISE / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
 
 
 def deviation(distances: Sequence[float], noise: float) -> float:
     """The standard deviation on one side, from ascending signed distances to the centre."""
+    # The divisors are those quantiles of a normal distribution.
     return max(quantile(distances, 0.75) / 0.674, quantile(distances, 0.9) / 1.28, noise)
 
 
 def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     values = sorted(on_scale(points, expect))
     centre, chance = quantile(values, 0.5), noise_floor(points, expect)
-    noise = max(chance, 0.7 * robust_stddev(values))
+    noise = max(chance, tuning.LEAST_ONE_SIDED * robust_stddev(values))
     # Few periods have not shown the tails yet; a whole table, as one period, has shown just its extremes.
-    small_sample_factor = 1 + 6 / len(values) if len(values) > 1 else 1.3 if expect.is_extreme else 2.5
+    small_sample_factor = 1 + tuning.SHORT_HISTORY / len(values)
+    if len(values) == 1:
+        small_sample_factor = tuning.WHOLE_TABLE_EXTREME if expect.is_extreme else tuning.WHOLE_TABLE_MARGIN
     deviations, tail, beyond = tuning.SHARP_MARGIN if expect.sharp else tuning.MARGIN
     margins = []
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
         # Deviations overstate a tail that the history has shown to be short.
         shown = (
-            max(tuning.SHORT_TAIL * distances[-1], deviations * chance, 3 * noise)
+            max(tuning.SHORT_TAIL * distances[-1], deviations * chance, tuning.FEWEST_DEVIATIONS * noise)
             if len(values) >= tuning.TAILS_SHOWN
             else inf
         )
@@ -97,7 +100,7 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
     """None if no threshold would say anything."""
     if expect.exact:
         value = median(point.value for point in points)
-        near = Band(ceil(0.9 * value), floor(1.1 * value))
+        near = Band(ceil((1 - tuning.NEAR_EXACT) * value), floor((1 + tuning.NEAR_EXACT) * value))
         return Limits(None if near == Band(value, value) else Band(value, value), near)
     spread, one_row = margins_of(points, expect), 100 / max(1, median(point.size for point in points))
     warn, fail = [], []
@@ -120,7 +123,7 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
 def _gross(margin: float, expect: Usual) -> float:
     """A failure's margin: a multiple of the warning's, within what anybody would call gross."""
     least, plainly = tuning.GROSS_MARGINS.get(expect.scale, (0, inf))
-    beyond = margin + (tuning.FAR_OUT if expect.is_extreme else plainly / 4)
+    beyond = margin + (tuning.FAR_OUT if expect.is_extreme else plainly * tuning.BEYOND_WARNING)
     return max(least, min(tuning.FAIL_MARGIN_FACTOR * margin, max(plainly, beyond)))
 
 
@@ -149,32 +152,36 @@ def _short_of_the_end(
     if (
         expect.scale is not Scale.SHARE
         or (expect.high if sign > 0 else expect.low) is None
-        or len(points) < 16
+        or len(points) < tuning.ENDS_SHOWN
     ):
         return None
     clear = [100 - point.value if sign > 0 else point.value for point in points]
-    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < 4:
+    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < tuning.HANDFUL:
         return None
-    margin = outward(min(clear) / 5 / margin_factor, min(clear) / 10 / margin_factor, up=False)
+    near = min(clear) / tuning.CLEAR_OF_THE_END / margin_factor
+    margin = outward(near, near / 2, up=False)
     return round(100 - margin if sign > 0 else margin, 6) if margin >= 0.01 else None
 
 
 def tolerance(most: float) -> float:
     """How many offending rows are allowed, where a period has had up to `most`."""
-    return (1.4 * sqrt(most) + 0.8) ** 2 if most else 0
+    return (tuning.TOLERANCE_FACTOR * sqrt(most) + tuning.TOLERANCE_STEP) ** 2 if most else 0
 
 
 def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -> Limits | None:
     size, most = median(point.size for point in points), max(point.value for point in points)
     # A row or two in the whole history is an error in the data, but refutes a relation that was only ever a
     # guess.
-    forgiven = 0 if expect.allow_outliers else 2
+    forgiven = 0 if expect.allow_outliers else tuning.FORGIVEN_ROWS
     offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
     # In a small period, a few rows more are a good part of it.
-    usual = min(tolerance(most), 1.3 * most + max(1, size / 20))
-    few = max(usual if most else 0, min(3, size // 50), size / 300) if most or expect.allow_outliers else 0
-    allowed = few * margin_factor
-    if offending > expect.max_violation_percent or allowed > max(6, 0.2 * size) or (most and expect.strict):
+    usual = min(tolerance(most), tuning.TOLERANCE_GROWTH * most + max(1, size * tuning.TOLERANCE_SHARE))
+    by_size = max(
+        min(tuning.OUTLIER_ROWS, size // tuning.ROWS_PER_OUTLIER), size / tuning.ROWS_PER_FURTHER_OUTLIER
+    )
+    allowed = max(usual, by_size) * margin_factor if most or expect.allow_outliers else 0
+    is_loose = allowed > max(tuning.MOST_ALLOWED_ROWS, tuning.MOST_ALLOWED_SHARE * size)
+    if offending > expect.max_violation_percent or is_loose or (most and expect.strict):
         return None
     if not allowed and expect.level == "fail":
         return Limits(fail=Band(high=0))
@@ -183,6 +190,10 @@ def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -
         return None
     if expect.gross_percent is None:
         return Limits(warn)
-    gross = max(3 * (warn.high or 0), size * expect.gross_percent / 100, min(5, size / 2))
+    gross = max(
+        tuning.FAIL_ROWS_FACTOR * (warn.high or 0),
+        size * expect.gross_percent / 100,
+        min(tuning.FEWEST_FAILING, size / 2),
+    )
     gross = ceil(outward(gross, gross / 3, up=True))
     return Limits(warn, Band(high=gross) if gross < largest else None)

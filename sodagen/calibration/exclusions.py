@@ -7,14 +7,11 @@ from sodagen.calibration.bands import deviation, noise_floor, on_scale, toleranc
 from sodagen.calibration.points import TRANSFORMS, Point, episodes, median, robust_stddev
 from sodagen.checks.check import Usual
 
-# But a fifth of the rows breaking an invariant is a fault, even on this share of the periods.
-MOST_PLAIN_EPISODES, PLAIN = 0.07, 0.2
-
 
 def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
-    allowed = tuning.MOST_EPISODES if len(points) > 40 else 1 + (len(points) > 15)
+    allowed = 1 + sum(len(points) > periods for periods in tuning.FURTHER_EPISODES)
     if plain:
-        allowed = max(allowed, round(MOST_PLAIN_EPISODES * len(points)))
+        allowed = max(allowed, round(tuning.MOST_PLAIN_EPISODES * len(points)))
     return len(episodes(periods, gap)) <= allowed and len(periods) <= tuning.MOST_EXCLUDED * len(points)
 
 
@@ -28,7 +25,10 @@ def trailing(periods: Sequence[int] | set[int], points: Sequence[Point]) -> int:
 def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
     """Periods beyond the band of all the others, with a clear gap in between."""
     values = on_scale(points, expect)
-    centre, floor = median(values), max(noise_floor(points, expect), 0.7 * robust_stddev(values))
+    centre, floor = (
+        median(values),
+        max(noise_floor(points, expect), tuning.LEAST_ONE_SIDED * robust_stddev(values)),
+    )
     found: set[int] = set()
     for sign in (-1, 1):
         ranked = sorted(
@@ -36,11 +36,10 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
         )
         distances = [distance for distance, _ in ranked]
         for cut in range(max(2, round(len(ranked) * (1 - tuning.MOST_EXCLUDED))), len(ranked)):
-            if distances[cut] > max(1.8 * distances[cut - 1], 1.5 * expect.least):
+            if distances[cut] > max(tuning.OUTLIER_GAP * distances[cut - 1], tuning.PLAINLY * expect.least):
                 periods = [period for _, period in ranked[cut:]]
-                if distances[cut] > 1.5 * tuning.DEVIATIONS * deviation(distances[:cut], floor) and _is_rare(
-                    periods, points
-                ):
+                far = tuning.PLAINLY * tuning.DEVIATIONS * deviation(distances[:cut], floor)
+                if distances[cut] > far and _is_rare(periods, points):
                     found.update(periods)
                     break
     return found
@@ -64,7 +63,8 @@ def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
         for part in (earlier, points[:-count][-3:], run[:2], run)
     )
     # A trend or a season gets there step by step.
-    sudden = abs(first - before) > 0.7 * abs(now - usual) and abs(first - now) < 0.3 * abs(now - usual)
+    shift = abs(now - usual)
+    sudden = abs(first - before) > tuning.SUDDEN * shift and abs(first - now) < (1 - tuning.SUDDEN) * shift
     is_gross = limits.fail is not None and median(point.value for point in run) not in limits.fail
     return {point.period for point in run} if sudden and (is_gross or count <= 2 * tuning.LASTING) else set()
 
@@ -72,7 +72,7 @@ def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
 def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
     """A learned range or list is outgrown step by step."""
     first, share = (median(point.value / point.size for point in part) for part in (run[:2], run))
-    return len(run) <= tuning.LONGEST_LIVE and first >= share / 2 and (by_nature or share >= PLAIN / 4)
+    return len(run) <= tuning.LONGEST_LIVE and first >= share / 2 and (by_nature or share >= tuning.PLAIN / 4)
 
 
 def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
@@ -80,16 +80,19 @@ def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
     by_period = {point.period: point for point in points}
     for calm in sorted({point.value for point in points})[:-1]:
         periods = [point.period for point in points if point.value > calm]
-        plain = all(by_period[period].value >= PLAIN * by_period[period].size for period in periods)
+        plain = all(by_period[period].value >= tuning.PLAIN * by_period[period].size for period in periods)
         ongoing = trailing(periods, points)
-        if not _is_rare(periods, points, 3, plain) or (
+        if not _is_rare(periods, points, tuning.EPISODE_GAP, plain) or (
             ongoing >= tuning.LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
         ):
             continue
         if calm:
             gross = all(by_period[period].value > 2 * tolerance(calm) for period in periods)
         else:
-            gross = all(_is_gross([by_period[period] for period in run]) for run in episodes(periods, 3))
+            gross = all(
+                _is_gross([by_period[period] for period in run])
+                for run in episodes(periods, tuning.EPISODE_GAP)
+            )
         if gross:
             return set(periods)
     return set()
@@ -97,8 +100,9 @@ def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
 
 def _is_gross(run: Sequence[Point]) -> bool:
     total = sum(point.value for point in run)
-    return total >= 20 or any(
-        point.value >= max(3, point.size / 100) or point.value > point.size / 2 for point in run
+    return total >= tuning.OUTBREAK_ROWS or any(
+        point.value >= max(tuning.OUTLIER_ROWS, point.size / 100) or point.value > point.size / 2
+        for point in run
     )
 
 

@@ -115,7 +115,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
         exemption = Exemption(days=tuple(dict.fromkeys(map(day_in, quiet))), clock_changes=zone)
     if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
         points = training.points(check, exemption)
-        regular = len(points) > 7 and median(point.value for point in points) >= 2
+        regular = len(points) > tuning.LASTING and median(point.value for point in points) >= 2
         if (
             regular
             and not check.expect.strict
@@ -126,7 +126,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
             check = replace(
                 check,
                 metric=Percent(check.metric),
-                expect=Usual(Scale.SHARE, 0.03, most=0.6, low=None),
+                expect=Usual(Scale.SHARE, *tuning.BAD_ROWS, low=None),
                 warns_only=check.expect.gross_percent is None,
             )
             as_share = True
@@ -170,14 +170,18 @@ def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption
         sorted({hour for _, hour in by_time}),
     )
     # The usual hour lies between night and day, so a quarter of it is very little.
-    few = min(8, usual / 4) if len(hours) == 1 else min(8, usual)
+    few = min(tuning.MAY_BE_NONE, usual / 4 if len(hours) == 1 else usual)
 
     def is_empty(weekday: int, hour: int) -> bool:
         rows = sorted(by_time.get((weekday, hour), ()))
-        return rows.count(0) > 0.2 * len(rows) or quantile(rows, 0.25) < few if rows else weekday > 5
+        return (
+            rows.count(0) > tuning.OFTEN_EMPTY * len(rows) or quantile(rows, 0.25) < few
+            if rows
+            else weekday > 5
+        )
 
     weekdays = tuple(
-        day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > 0.8 * len(hours)
+        day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > tuning.MOST * len(hours)
     )
     others = [day for day in range(1, 8) if day not in weekdays]
     nights = tuple(hour for hour in hours if any(is_empty(day, hour) for day in others))
@@ -188,10 +192,12 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     """The size below which a period is small, and whether such periods are to be expected."""
     loaded = sorted(size for size, count in zip(sizes, rows, strict=True) if count)
     usual = quantile(loaded, 0.6)
-    fewest = max(1, min(tuning.LARGE_ENOUGH, tuning.SMALL_PERIOD * usual), min(10, usual / 2))
+    fewest = max(
+        1, min(tuning.LARGE_ENOUGH, tuning.SMALL_PERIOD * usual), min(tuning.FEWEST_JUDGED, usual / 2)
+    )
     # A column that is mostly empty may be wholly so one day, which leaves nothing to average.
-    sparse = usual < 30 and list(sizes) != list(rows)
-    regular = sparse or loaded[len(loaded) // 50] < fewest
+    sparse = usual < tuning.EVIDENCE_ROWS and list(sizes) != list(rows)
+    regular = sparse or loaded[len(loaded) // tuning.PERIODS_PER_SMALL_ONE] < fewest
     return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
 
@@ -202,10 +208,16 @@ def narrowed_exemption(candidate: Candidate, training: TrainingData) -> Exemptio
         return exemption
     points = training.seen_by(candidate.check).points(candidate.check, replace(exemption, fewest=0))
     small = [point for point in points if point.size < exemption.fewest]
-    if not (inner := replace(candidate, margin_factor=0.75 * candidate.margin_factor).limits()):
+    if not (
+        inner := replace(
+            candidate, margin_factor=tuning.INNER_MARGIN_FACTOR * candidate.margin_factor
+        ).limits()
+    ):
         return exemption
     wild = max((point.size for point in small if inner.alarm(point.value)), default=0)
-    calm = sorted(point.size for point in small if point.size > max(1.5 * wild, tuning.FEWEST_JUDGED))
+    calm = sorted(
+        point.size for point in small if point.size > max(tuning.PLAINLY * wild, tuning.FEWEST_JUDGED)
+    )
     if len(calm) < tuning.LASTING:
         return exemption
     return replace(exemption, fewest=int(outward(calm[0], max(1, calm[0] / 4), up=False)))
@@ -221,7 +233,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
         or not expect.follows
         or not calendar
         or calendar.own_filter
-        or len(candidate.kept) < 14
+        or len(candidate.kept) < 2 * tuning.LASTING
     ):
         return candidate
     kind = "rows" if candidate.check.metric == Rows() else "sharp" if expect.sharp else "other"
@@ -231,7 +243,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
     for lags in calendar.grain.spans.baselines:
         relative = _relative(candidate, expect, lags, training)
         if (
-            len(relative.kept) >= min(0.6 * len(candidate.kept), tuning.AMPLE_PERIODS)
+            len(relative.kept) >= min(tuning.MAJORITY * len(candidate.kept), tuning.AMPLE_PERIODS)
             and _width(relative) < narrowest
             and _settled(relative, candidate)
         ):
@@ -243,19 +255,22 @@ def _relative(
     candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
 ) -> Candidate:
     values, to_scale = sorted(point.value for point in candidate.kept), TRANSFORMS[expect.scale][0]
-    usual = float(f"{median(point.value for point in candidate.kept[-max(14, lags[0]) :]):.4g}")
+    usual = float(
+        f"{median(point.value for point in candidate.kept[-max(2 * tuning.LASTING, lags[0]) :]):.4g}"
+    )
     if expect.scale is Scale.SIZE:
         small = candidate.check.metric == Rows() and (
-            values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < 50
+            values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW
         )
-        pad = outward(max(5, usual / 10), max(5, usual / 10) / 2, up=True) if small else 0
+        added = max(tuning.FEW_ROWS, usual * tuning.PAD_SHARE)
+        pad = outward(added, added / 2, up=True) if small else 0
         metric = Relative(
             candidate.check.metric, lags, 0 if training.counts_empty(candidate.check) else usual, pad
         )
         expect = replace(expect, low=None if expect.low is None else 0)
     else:
         metric = Relative(candidate.check.metric, lags, usual)
-        least, most = (3, 60) if expect.scale is Scale.SHARE else (expect.least, expect.most)
+        least, most = tuning.RELATIVE_SHARE if expect.scale is Scale.SHARE else (expect.least, expect.most)
         expect = replace(
             expect, scale=Scale.PLAIN, least=least, most=most, low=None if expect.low is None else -inf
         )
@@ -305,7 +320,9 @@ def _drifts(candidate: Candidate, expect: Usual) -> bool:
     length = max(4, len(values) // 6)
     parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
     levels = [median(part) for part in parts]
-    return max(levels) - min(levels) > max(expect.least, 3 * median(map(robust_stddev, parts)))
+    return max(levels) - min(levels) > max(
+        expect.least, tuning.FEWEST_DEVIATIONS * median(map(robust_stddev, parts))
+    )
 
 
 def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
@@ -314,7 +331,7 @@ def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
         isinstance(expect, Usual)
         and not expect.exact
         and training.plan.grain == Day()
-        and len(candidate.points) >= 50
+        and len(candidate.points) >= tuning.TAILS_SHOWN
     ):
         exemption = with_monthly_days(candidate.exemption, candidate.points, expect, training.history.periods)
         if exemption != candidate.exemption:

@@ -88,7 +88,7 @@ class Injection:
     def moving(self, check: Proposal) -> set[str]:
         """The faults that it might catch. A lesser monitor has none without periods of some size."""
         # In a series with a row or two a period, an average is the value itself.
-        is_series = self._plan.calendar and self._rows < 3 and isinstance(check.metric, Mean)
+        is_series = self._plan.calendar and self._rows < tuning.SERIES_ROWS and isinstance(check.metric, Mean)
         has_basis = self._plan.is_rich or is_series
         if check.id not in self._checks or (self.is_optional(check) and check.is_monitor and not has_basis):
             return set()
@@ -123,7 +123,7 @@ class Injection:
 def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Measure]) -> History:
     """With a period for each fault. The rows are the newest, at most as many as a period has."""
     most = min(tuning.INJECTED_ROWS, tuning.INJECTED_CELLS // max(1, len(columns)))
-    size = min(most, max(20, profile.plan.rows_per_period), profile.rows)
+    size = min(most, max(tuning.SOME_ROWS, profile.plan.rows_per_period), profile.rows)
     periods, rows = [date.min] * len(FAULTS), [size] * len(FAULTS)
     if not measures:
         return History(periods, rows, {})

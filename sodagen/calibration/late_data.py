@@ -16,8 +16,6 @@ from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 
-FEWEST_PERIODS = 12
-
 
 @dataclass(frozen=True)
 class Lags:
@@ -28,7 +26,7 @@ class Lags:
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> Self:
-        if len(training.plan.periods) < FEWEST_PERIODS:
+        if len(training.plan.periods) < tuning.TREND_PERIODS:
             return cls()
         rows = _rows_lag(candidates, training, profile)
         return cls(rows, max(rows, _values_lag(candidates, profile)))
@@ -58,7 +56,11 @@ def _values_lag(candidates: Sequence[Candidate], profile: Profile) -> int:
         if candidate.check.watches(Missing) and not candidate.as_share:
             run = _run([point.value / 100 for point in candidate.points])
             column = dates.get(candidate.check.columns[0])
-            if run and run[0] > 0.15 and (_fades(run) or (column and _happens_later(column, profile, run))):
+            if (
+                run
+                and run[0] > tuning.LATE_VALUES
+                and (_fades(run) or (column and _happens_later(column, profile, run)))
+            ):
                 lags.append(len(run) + 1)
     return max(lags)
 
@@ -74,7 +76,7 @@ def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]
 
 def _row_shortfalls(training: TrainingData) -> list[float]:
     rows = training.history.rows
-    step = training.plan.grain.spans.season if training.plan.grain and len(rows) > 35 else 1
+    step = training.plan.grain.spans.season if training.plan.grain and len(rows) > 5 * tuning.LASTING else 1
     earlier = (like_periods(rows, index, step) for index in range(len(rows)))
     return [
         1 - count / median(before)
@@ -86,18 +88,18 @@ def _row_shortfalls(training: TrainingData) -> list[float]:
 def _run(values: Sequence[float]) -> list[float]:
     """By how much the newest values stand above the settled ones, newest first, for as long as they do."""
     old = values[: round(len(values) * (1 - tuning.SETTLING))]
-    if len(old) < 6:
+    if len(old) < tuning.TREND_PERIODS / 2:
         return []
-    centre, noise = median(old), max(robust_stddev(old), 0.005)
+    centre, noise = median(old), max(robust_stddev(old), tuning.RARE)
     excess = [value - centre for value in reversed(values)]
     # No settled period comes near what youth does to the newest.
-    if excess[0] < max(4 * noise, 0.1, sorted(old)[-2] - centre):
+    if excess[0] < max(tuning.LATE_DEVIATIONS * noise, tuning.LATE_SHORTFALL, sorted(old)[-2] - centre):
         return []
-    return excess[: next(age for age, value in enumerate([*excess, 0]) if value < 1.5 * noise)]
+    return excess[: next(age for age, value in enumerate([*excess, 0]) if value < tuning.PLAINLY * noise)]
 
 
 def _fades(run: Sequence[float]) -> bool:
-    return len(run) > 1 and run[0] > 1.5 * run[-1] and run[0] >= 0.9 * max(run)
+    return len(run) > 1 and run[0] > tuning.PLAINLY * run[-1] and run[0] >= tuning.NEARLY_ALL * max(run)
 
 
 def _rows_come_late(candidates: Sequence[Candidate], profile: Profile) -> bool:
@@ -119,7 +121,9 @@ def _rows_come_late(candidates: Sequence[Candidate], profile: Profile) -> bool:
 def _is_moved(candidate: Candidate, old: list[Point]) -> bool:
     """Whether the youngest periods come anywhere near the thresholds that the settled ones call for."""
     settled = replace(
-        candidate, points=old, margin_factor=0.6 if isinstance(candidate.check.expect, Usual) else 1
+        candidate,
+        points=old,
+        margin_factor=tuning.YOUNG_MARGIN_FACTOR if isinstance(candidate.check.expect, Usual) else 1,
     )
     limits = replace(settled, excluded=settled.broken_periods()).limits()
     young = candidate.points[len(old) :]

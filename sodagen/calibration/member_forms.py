@@ -28,8 +28,8 @@ def best_member_form(candidate: Candidate, training: TrainingData) -> Candidate:
         other, scores = _in_form(candidate, form, training)
         # The first forms are the safest, so a later one has to be clearly better.
         if (power := _power(other, scores)) > most:
-            best, most = other, 1.1 * power
-        if most >= 0.95:
+            best, most = other, tuning.CLEARLY_BETTER * power
+        if most >= tuning.GOOD_ENOUGH:
             break
     return best
 
@@ -74,7 +74,9 @@ def _power(candidate: Candidate, scores: pl.DataFrame) -> float:
         return 0
     # A share that goes from none to all of the rows moves by 1.
     shifts = (
-        (0.5, 0.9) if isinstance(candidate.check.metric, MemberShare) else map(log, tuning.INJECTED_FACTORS)
+        tuning.INJECTED_SHARES
+        if isinstance(candidate.check.metric, MemberShare)
+        else map(log, tuning.INJECTED_FACTORS)
     )
     caught = pl.mean_horizontal(
         (shift > limits.warn.high * pl.col("noise")).fill_null(False) for shift in shifts

@@ -7,6 +7,7 @@ from hashlib import sha256
 from math import inf
 from typing import Any, Literal, Self, TypeAlias
 
+from sodagen import tuning
 from sodagen.checks.metrics import Metric
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.sql.terms import ALL, Term
@@ -50,11 +51,15 @@ class Never:
     """The metric counts offending rows, and there should be none."""
 
     level: Level = "fail"
-    max_violation_percent: float = 2  # of the rows may offend as a rule, before it is given up
+    max_violation_percent: float = (
+        tuning.VIOLATION_PERCENT
+    )  # of the rows may offend as a rule, before it is given up
     allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
     strict: bool = False  # given up at its first exception, as a check that weighs them does better
     may_be_share: bool = True  # where its exceptions are regular, their share is checked in its place
-    gross_percent: float | None = 25  # of the rows, from which a warning is a failure; None for never
+    gross_percent: float | None = (
+        tuning.GROSS_PERCENT
+    )  # of the rows, from which a warning is a failure; None for never
 
     @classmethod
     def mined(cls, max_violation_percent: float = 0) -> Self:

@@ -107,9 +107,13 @@ def _without(stand_ins: tuple[Value, ...], values: pl.Series) -> pl.Series:
 
 def _null_words(stored: pl.Series, distinct: pl.Series) -> tuple[str, ...]:
     doubtful = distinct.filter(distinct.str.contains(MAYBE_NULL_WORDS))
-    rare = [word for word in doubtful if len(distinct) > 50 or (stored == word).sum() < 0.02 * stored.count()]
+    rare = [
+        word
+        for word in doubtful
+        if len(distinct) > tuning.LONG_LIST or (stored == word).sum() < tuning.FEW * stored.count()
+    ]
     # Among codes of two capitals, NA is Naples or Namibia.
-    if number(distinct.str.contains("^[A-Z]{2}$").mean()) > 0.8:
+    if number(distinct.str.contains("^[A-Z]{2}$").mean()) > tuning.MOST:
         rare = [word for word in rare if word != "NA"]
     return tuple(sorted([*distinct.filter(distinct.str.contains(NULL_WORDS)), *rare]))[:20]
 
@@ -188,8 +192,14 @@ def _tallies(values: pl.Series, layout: Layout) -> tuple[Tally, ...]:
 def _is_burst(rows: int, periods: int, earliest: date, latest: date, sizes: Mapping[date, int]) -> bool:
     """Whether a value suddenly took a good part of the rows, and has gone again or is still very new."""
     span = [size for period, size in sizes.items() if earliest <= period <= latest]
-    longest = min(tuning.NEWEST_BURST, len(sizes) / 3) if latest == max(sizes) else 0.4 * len(sizes)
+    longest = (
+        min(tuning.NEWEST_BURST, len(sizes) / 3)
+        if latest == max(sizes)
+        else tuning.MOST_EXCLUDED * len(sizes)
+    )
     sudden = (
-        earliest > min(sizes) and periods >= 0.8 * len(span) and rows >= max(20, tuning.BURST * sum(span))
+        earliest > min(sizes)
+        and periods >= tuning.MOST * len(span)
+        and rows >= max(tuning.SOME_ROWS, tuning.BURST * sum(span))
     )
     return sudden and len(span) <= longest

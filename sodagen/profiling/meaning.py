@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
@@ -72,15 +73,18 @@ def by_rules(column: ColumnProfile) -> Meaning:
     # A postcode or a time in seconds is nearly unique by chance; an id that is has a few duplicates.
     surely = column.column.words & {"id", "key", "uuid", "guid", "ид"} or UUID in column.formats
     # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
-    enough = 5 if EMAIL in column.formats else 10 if named_key else 1000
+    enough = tuning.FEWEST_JUDGED if named_key else tuning.MANY_ROWS
+    if EMAIL in column.formats:
+        enough = tuning.FEW_ROWS
     junk = _junk(column) if role is Role.CATEGORY else ()
     return Meaning(
         role,
         unique=role is Role.IDENTIFIER
         and column.values.count() >= enough
-        and could_be_key(column, 0.02 if surely and not _repeats_by_chance(column) else 0),
+        and could_be_key(column, tuning.FEW if surely and not _repeats_by_chance(column) else 0),
         required=100 * column.missing_share <= column.cutoffs.required_up_to,
-        closed=sum(not tally.usual and tally.share < 0.01 for tally in column.tallies) - len(junk) < 4,
+        closed=sum(not tally.usual and tally.share < 2 * tuning.RARE for tally in column.tallies) - len(junk)
+        < tuning.HANDFUL,
         limits=_limits(column) if role is Role.MEASURE else None,
         junk=junk,
         format=_format(column),
@@ -92,10 +96,10 @@ def _repeats_by_chance(column: ColumnProfile) -> bool:
     if not column.is_number or only_rises(column):
         return False
     count, room = column.values.count(), number(column.values.max()) - number(column.values.min()) + 1
-    return room > 3 * count and 1 - column.distinct / count <= 2 * count / room
+    return room > tuning.DENSE * count and 1 - column.distinct / count <= 2 * count / room
 
 
-def could_be_key(column: ColumnProfile, repeats: float = 0.02) -> bool:
+def could_be_key(column: ColumnProfile, repeats: float = tuning.FEW) -> bool:
     """Whether at most that share of the values repeat."""
     values = column.values
     if column.distinct < values.count() / 2:
@@ -124,7 +128,7 @@ def _role(column: ColumnProfile) -> Role:
     if column.is_text:
         if is_listable(column):
             return Role.CATEGORY
-        coded = column.layout.share(column.values.str.contains(r"^\S*\d\S*$")) > 0.9
+        coded = column.layout.share(column.values.str.contains(r"^\S*\d\S*$")) > tuning.NEARLY_ALL
         return Role.IDENTIFIER if coded or column.formats or last in ID_WORDS else Role.TEXT
     if not column.is_whole:
         return Role.MEASURE
@@ -132,12 +136,12 @@ def _role(column: ColumnProfile) -> Role:
     if (
         usual == {0, 1}
         and column.distinct == 2
-        and (min(t.share for t in column.tallies) > 0.1 or words & FLAG_WORDS)
+        and (min(t.share for t in column.tallies) > tuning.FLAG_SHARE or words & FLAG_WORDS)
     ):
         return Role.CATEGORY
     if last in CATEGORY_WORDS | {"code", "код"} and is_listable(column):
         return Role.CATEGORY
-    if last in ("number", "no", "nr") and column.vote(pl.Series.max) <= 20:
+    if last in ("number", "no", "nr") and column.vote(pl.Series.max) <= tuning.LONGEST_SERIES:
         return Role.MEASURE  # a place in a short series, such as an attempt or a line
     if last in ID_WORDS or words & {"id", "ид"} or (column.personal and not words & MEASURE_WORDS):
         return Role.IDENTIFIER
@@ -156,13 +160,13 @@ def is_listable(column: ColumnProfile) -> bool:
     steady = (
         column.layout.periods > 2
         and column.is_text
-        and len(usual) <= 12
+        and len(usual) <= tuning.SHORT_LIST
         and all(min(t.shares) for t in column.tallies)
     )
     return (
         len(usual) <= column.cutoffs.most_listed_values
-        and covered >= 0.98
-        and (steady or column.values.count() >= max(20, 8 * len(usual)))
+        and covered >= 1 - tuning.FEW
+        and (steady or column.values.count() >= max(tuning.SOME_ROWS, tuning.MAY_BE_NONE * len(usual)))
     )
 
 
@@ -176,7 +180,9 @@ def _is_calendar_part(column: ColumnProfile) -> bool:
     if len(pairs) > 1.1 * layout.periods:
         return False
     return named or (
-        column.distinct > 1 and len(layout.period) > 5 * layout.periods and not is_listable(column)
+        column.distinct > 1
+        and len(layout.period) > tuning.FEW_ROWS * layout.periods
+        and not is_listable(column)
     )
 
 
@@ -186,7 +192,8 @@ def _rotates(column: ColumnProfile) -> bool:
         return False
     leaders = {max(column.tallies, key=lambda tally: tally.shares[window]) for window in range(3)}
     passing = all(
-        max(tally.shares) > 0.3 and min(tally.shares[0], tally.shares[2]) < 0.02 for tally in leaders
+        max(tally.shares) > tuning.MINORITY and min(tally.shares[0], tally.shares[2]) < tuning.FEW
+        for tally in leaders
     )
     year = str(column.layout.period[-1].year)
     return (passing and len(leaders) > 2) or (
@@ -205,20 +212,26 @@ def only_rises(column: ColumnProfile) -> bool:
 def _looks_like_numbering(column: ColumnProfile) -> bool:
     """Numbers that are nearly all different, crowded together, or unrelated to their neighbours."""
     low, high = column.quantile(0.01), column.quantile(0.99)
-    dense = could_be_key(column) and column.values.count() >= 20 and high - low < 3 * column.values.count()
-    crowded = low >= 10_000 and high < 2 * low and column.distinct > column.cutoffs.most_listed_values
+    dense = (
+        could_be_key(column)
+        and column.values.count() >= tuning.SOME_ROWS
+        and high - low < tuning.DENSE * column.values.count()
+    )
+    crowded = (
+        low >= tuning.LONG_NUMBER and high < 2 * low and column.distinct > column.cutoffs.most_listed_values
+    )
     return low >= 0 and (dense or crowded or _is_jagged(column))
 
 
 def _is_jagged(column: ColumnProfile) -> bool:
     """A quantity takes 41 about as often as 42. Shop 41 says nothing about shop 42."""
-    if column.distinct < 25 or column.values.count() < 20 * column.distinct:
+    if column.distinct < tuning.JAGGED_VALUES or column.values.count() < tuning.SOME_ROWS * column.distinct:
         return False
     counts = column.values.drop_nulls().alias("value").value_counts().sort("value")["count"].cast(pl.Float64)
     roots = counts.sqrt()
     # Chance alone makes the roots of neighbouring counts differ by about 0.5.
     alike = pl.select(pl.corr(counts.log(), counts.log().shift())).item() or 0
-    return bool(alike < 0.45 and number(roots.diff().abs().median()) > 1)
+    return bool(alike < tuning.CORRELATED and number(roots.diff().abs().median()) > 1)
 
 
 def _limits(column: ColumnProfile) -> Band | None:
@@ -240,7 +253,7 @@ def suits(column: ColumnProfile, limits: Band) -> bool:
     """Whether the values keep within the limits, and use enough of the room to be in that unit."""
     assert limits.high is not None
     low, high = column.vote(pl.Series.min), column.vote(pl.Series.max)
-    return low in limits and high in limits and max(abs(low), abs(high)) > limits.high / 50
+    return low in limits and high in limits and max(abs(low), abs(high)) > limits.high * tuning.FEW
 
 
 def sentinels_in(values: pl.Series) -> tuple[float, ...]:
@@ -268,12 +281,12 @@ def _junk(column: ColumnProfile) -> tuple[Value, ...]:
         rare, common = rare.strip().casefold(), common.strip().casefold()
         if rare == common:
             return True
-        spelt_out = len(common) >= 5 and not any(map(str.isdigit, rare + common))
+        spelt_out = len(common) >= tuning.SHORTEST_MISSPELT and not any(map(str.isdigit, rare + common))
         # A longer word with the same core, such as inactive or unpaid, is another word.
         return (
             spelt_out
             and abs(len(rare) - len(common)) < 2
-            and SequenceMatcher(None, rare, common).ratio() >= 0.83
+            and SequenceMatcher(None, rare, common).ratio() >= tuning.MISSPELT
         )
 
     if not column.is_text:
@@ -282,7 +295,10 @@ def _junk(column: ColumnProfile) -> tuple[Value, ...]:
     return tuple(
         rare.value
         for rare in column.tallies[: 3 * column.cutoffs.most_listed_values]
-        if any(rare.rows * 20 < other.rows and is_slip(str(rare.value), str(other.value)) for other in common)
+        if any(
+            rare.rows * tuning.FAR_RARER < other.rows and is_slip(str(rare.value), str(other.value))
+            for other in common
+        )
     )
 
 
@@ -291,7 +307,7 @@ def _format(column: ColumnProfile) -> Format | None:
     if (
         named_phone
         and column.is_text
-        and column.layout.share(column.values.str.contains(PHONE.pattern)) > 0.6
+        and column.layout.share(column.values.str.contains(PHONE.pattern)) > tuning.FORMAT_SHARE
     ):
         return PHONE
     # Digits that are a code are no number. They have a shape, which says more.

@@ -179,8 +179,10 @@ class ColumnProfile:
         levels = rows.group_by("period").mean().sort("period")["value"]
         spread, moves = self.vote(pl.Series.std), number(levels.quantile(0.9)) - number(levels.quantile(0.1))
         if 2 < len(levels) < 2 * tuning.LASTING:  # too few to show steps, so no two may be alike
-            return number(levels.sort().diff().median()) > spread / 2 and len(rows) > 10 * len(levels)
-        return moves > spread / 10 and wanders(levels.to_list())
+            return number(levels.sort().diff().median()) > spread / 2 and len(
+                rows
+            ) > tuning.FEWEST_JUDGED * len(levels)
+        return moves > tuning.SPREAD_SHARE * spread and wanders(levels.to_list())
 
     @cached_property
     def since(self) -> date | None:
@@ -189,7 +191,10 @@ class ColumnProfile:
             return None
         periods = self.layout.period.unique().sort()
         filled = self.layout.period.filter(self.values.is_not_null()).unique().sort()
-        is_new = len(periods) - len(filled) >= min(3, max(1, len(periods) - 2)) and self.values.count() >= 10
+        is_new = (
+            len(periods) - len(filled) >= min(3, max(1, len(periods) - 2))
+            and self.values.count() >= tuning.FEWEST_JUDGED
+        )
         return filled[0] if is_new and filled.equals(periods.tail(len(filled))) else None
 
     @cached_property

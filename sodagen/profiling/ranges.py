@@ -11,9 +11,6 @@ from sodagen import tuning
 from sodagen.common.rounding import outward
 from sodagen.profiling.stats import number
 
-# Beyond the extreme, as a multiple of its distance from the median.
-ROOM, ROOM_FOR_A_TAIL = 0.7, 1.5
-
 
 @dataclass(frozen=True)
 class Range:
@@ -36,7 +33,7 @@ class Range:
 
 def wanders(levels: Sequence[float]) -> bool:
     """Whether it drifts much further than it moves in a step, as a counter, a rate or a season does."""
-    if len(levels) < 12:
+    if len(levels) < tuning.TREND_PERIODS:
         return False
     ranked, steps = sorted(levels), sorted(abs(after - before) for before, after in pairwise(levels))
     eighth = len(ranked) // 8
@@ -57,9 +54,8 @@ class _Windows:
         return min(abs(number(self.parts[end].quantile(share)) - self.at(share)) for end in (0, -1))
 
     def beyond(self, extreme: float, tail: bool, *, up: bool) -> float:
-        margin = max(abs(extreme - self.median), self.span / 4) * (
-            ROOM_FOR_A_TAIL if tail else ROOM
-        ) + 4 * self.drift(0.5)
+        room = tuning.ROOM_FOR_A_TAIL if tail else tuning.ROOM
+        margin = room * max(abs(extreme - self.median), self.span / 4) + tuning.DRIFT_AHEAD * self.drift(0.5)
         return outward(extreme + (margin if up else -margin), margin / 2, up=up)
 
 
@@ -81,10 +77,14 @@ def usual_range(windows: Sequence[pl.Series]) -> Range:
 def _floor(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
     low = seen.beyond(seen.at(0.001) if tail else seen.least, tail or few, up=False)
     # Minima that move with the median, as temperatures do, have no floor at zero.
-    sinking = seen.drift(0.5) > seen.span / 16 and seen.drift(0) > seen.drift(0.5) / 3
+    sinking = seen.drift(0.5) > seen.span * tuning.SINKING and seen.drift(0) > seen.drift(0.5) / 3
     if seen.least >= 0 >= low and not sinking:
         # Well clear of zero, a zero is a fault; near it, it is a matter of time.
-        low = outward(seen.least / 4, seen.least / 8, up=False) if seen.least > seen.median / 30 else 0
+        low = (
+            outward(seen.least / 4, seen.least / 8, up=False)
+            if seen.least > seen.median / tuning.CLEAR_OF_ZERO
+            else 0
+        )
         tail = False
     return low, tail or low > 1 or (few and low != 0)
 
@@ -98,5 +98,5 @@ def _ceiling(seen: _Windows, tail: bool, few: bool) -> tuple[float, bool]:
     )
     if piled and not few and seen.most in (1, 5, 10, 100) and seen.least < seen.most:
         return seen.most, False
-    tail = tail or seen.most - seen.median > 8 * (seen.median - seen.least) > 0
+    tail = tail or seen.most - seen.median > tuning.SKEWED * (seen.median - seen.least) > 0
     return seen.beyond(seen.at(0.999) if tail else seen.most, tail or few, up=True), tail or few

@@ -88,7 +88,8 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
     amounts = (
         c
         for c in profile.having(Role.MEASURE)
-        if not (c.personal or c.meaning.limits or c.column.stored.type is Type.TIME) and c.distinct > 5
+        if not (c.personal or c.meaning.limits or c.column.stored.type is Type.TIME)
+        and c.distinct > tuning.FEW_AMOUNTS / 2
     )
     ranked = sorted(amounts, key=lambda column: -rank(column) - column.distinct / (column.distinct + 50))
     return [column for column in ranked[: 10 * tuning.MAIN_AMOUNTS] if column.quantile(0.25) > 0]
@@ -97,7 +98,7 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
 def _main_amounts(profile: Profile) -> list[ColumnProfile]:
     main: list[ColumnProfile] = []
     for column in possible_amounts(profile):
-        is_new = all(column.layout.share(column.values == other.values) < 0.8 for other in main)
+        is_new = all(column.layout.share(column.values == other.values) < tuning.MOST for other in main)
         if len(main) < tuning.MAIN_AMOUNTS and is_new:
             main.append(column)
     return main
@@ -139,12 +140,15 @@ class _Measured:
         return (
             several
             and self.regulars >= 2
-            and self.regular_share >= (0.25 if _named(self.columns[0]) else 0.6)
+            and self.regular_share
+            >= (tuning.NAMED_REGULAR_SHARE if _named(self.columns[0]) else tuning.MAJORITY)
         )
 
     @property
     def is_main(self) -> bool:
-        return self.regular_share >= 0.6 and (self.regulars > 3 or _named(self.columns[0]) > 0)
+        return self.regular_share >= tuning.MAJORITY and (
+            self.regulars >= tuning.HANDFUL or _named(self.columns[0]) > 0
+        )
 
     @property
     def rank(self) -> float:
@@ -157,7 +161,9 @@ class _Measured:
         return alike and _determines(other.values, self.values) and _determines(self.values, other.values)
 
     def as_segment(self, others: Sequence[Self], amounts: Sequence[ColumnProfile]) -> Segment:
-        fewer = (one for one in others if one.regulars < self.regulars and self.regular_share >= 0.9)
+        fewer = (
+            one for one in others if one.regulars < self.regulars and self.regular_share >= tuning.NEARLY_ALL
+        )
         coarser = (one.columns[0].name for one in fewer if _determines(self.values, one.values))
         fixed = (amount.name for amount in amounts if _determines(self.values, amount.values))
         return Segment(self.columns, tuple(coarser), tuple(fixed))
@@ -171,11 +177,12 @@ def _measured(profile: Profile, columns: tuple[ColumnProfile, ...]) -> _Measured
     sizes = pl.col("len").sum().over("period")
     cells = cells.filter(sizes >= sizes.median() / 3)
     members = cells.group_by("member").agg(periods=pl.len(), rows=pl.col("len").sum())
-    regular = members.filter(pl.col("periods") >= 0.8 * cells["period"].n_unique())
+    regular = members.filter(pl.col("periods") >= tuning.MOST * cells["period"].n_unique())
     share = number(regular["rows"].sum()) / max(1, number(members["rows"].sum()))
     # In a sample, every small member has one row at most.
     once = (
-        profile.layout.calm_share(~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series()) < 0.005
+        profile.layout.calm_share(~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series())
+        < tuning.RARE
     )
     is_entity = (
         once and share >= 0.5 and len(members) <= tuning.MOST_MEMBERS and profile.plan.sample_rate == 1
@@ -194,4 +201,4 @@ def _pairs(profile: Profile, measured: list[_Measured]) -> Iterator[_Measured]:
 def _determines(key: pl.Series, values: pl.Series) -> bool:
     rows = pl.DataFrame({"key": key, "value": values}).gather_every(1 + len(key) // tuning.MINED_ROWS)
     usual = rows.group_by("key", "value").len().group_by("key").agg(pl.col("len").max())
-    return number(usual["len"].sum()) >= 0.98 * len(rows)
+    return number(usual["len"].sum()) >= (1 - tuning.FEW) * len(rows)

@@ -31,8 +31,8 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
 
 def _holds(rows: pl.DataFrame, offence: pl.Expr, slack: float) -> bool:
     counts = rows.group_by("period").agg(offences=offence.sum(), compared=offence.count())
-    enough = counts["compared"].sum() >= min(100, max(10, len(rows) / 2))
-    return enough and holds_as_a_rule(counts["offences"], counts["compared"], 0.002, slack)
+    enough = counts["compared"].sum() >= min(tuning.LARGE_ENOUGH, max(tuning.FEWEST_JUDGED, len(rows) / 2))
+    return enough and holds_as_a_rule(counts["offences"], counts["compared"], tuning.ERRORS, slack)
 
 
 def arithmetic(profile: Profile) -> Iterator[Proposal]:
@@ -67,7 +67,7 @@ def _formula(sign: str, result: ColumnProfile, terms: Sequence[ColumnProfile]) -
         title = Title("{0} is the sum of {others}")
     gap = sql("ABS({0} - {1})", chained(sign, map(_wide, terms)), _wide(result))
     metric = Matching(sql("{0} > {1}", gap, round(CENT * max(1, len(terms) / 2), 3)))
-    check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(0.2))
+    check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(100 * tuning.ERRORS))
     # Whatever happens to one of them breaks the formula.
     threats = ("order", "rounded", "decimals", "negatives")
     return replace(check, covers=tuple(threat_to(c, threat) for c in (result, *terms) for threat in threats))
@@ -86,7 +86,7 @@ def _of_two(few: Sequence[list[float | None]]) -> Iterator[tuple[str, int, Place
 def _long_sums(rows: pl.DataFrame) -> Iterator[tuple[str, int, Places]]:
     """Of three to six terms. Totals over a few rows must add up too, and can be looked up in two halves."""
     filled = rows[:, [n for n, values in enumerate(rows) if values.null_count() < len(rows) / 2]].drop_nulls()
-    if filled.width < 4 or len(filled) < 10:
+    if filled.width < 4 or len(filled) < tuning.FEWEST_JUDGED:
         return
     some = filled.gather_every(len(filled) // 8)
     totals = {
@@ -120,7 +120,7 @@ def _agree(results: list[float | None], values: list[float | None]) -> bool:
                 hits += 1
             elif (misses := misses + 1) > 2:
                 return False
-    return hits >= 4
+    return hits >= tuning.HANDFUL
 
 
 def order(profile: Profile) -> Iterator[Proposal]:
@@ -139,7 +139,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
     found = [
         (a, b)
         for a, b in sorted(chance, key=lambda pair: -chance[pair])
-        if chance[a, b] >= 0.05 and _are_akin(columns[a], columns[b], own[a], own[b])
+        if chance[a, b] >= tuning.NOTABLE and _are_akin(columns[a], columns[b], own[a], own[b])
         if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
     ]
     for a, b in found:
@@ -165,7 +165,9 @@ def order(profile: Profile) -> Iterator[Proposal]:
 def _are_akin(small: ColumnProfile, large: ColumnProfile, *values: pl.Series) -> bool:
     """Whether they measure the same thing: by their names, or as they rise and fall together."""
     alike = number(pl.select(pl.corr(*values, method="spearman").fill_nan(0)).item())
-    return small.is_whole == large.is_whole and alike > (0.1 if _are_named_alike(small, large) else 0.45)
+    return small.is_whole == large.is_whole and alike > (
+        tuning.NAMED_AKIN if _are_named_alike(small, large) else tuning.CORRELATED
+    )
 
 
 def _are_named_alike(small: ColumnProfile, large: ColumnProfile) -> bool:

@@ -30,7 +30,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             origin = Origin.CATALOG if declared else meaning.origin("required")
             expect = Never(
                 "fail" if meaning.required or declared else "warn",
-                max_violation_percent=max(2, column.cutoffs.required_up_to),
+                max_violation_percent=max(tuning.VIOLATION_PERCENT, column.cutoffs.required_up_to),
                 may_be_share=origin is not Origin.MODEL,
             )
             # The model's check only warns, so the share is still needed to stop a load without values.
@@ -41,7 +41,10 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             # Gaps that vanish may be a default, but only many periods of many rows can tell.
             is_rich = profile.plan.is_rich
             usual = Usual(
-                Scale.SHARE, 0.04, low=0 if column.missing_share > 0.05 and is_rich else None, follows=is_rich
+                Scale.SHARE,
+                tuning.LEAST_SHARE,
+                low=0 if column.missing_share > tuning.NOTABLE and is_rich else None,
+                follows=is_rich,
             )
             origin = meaning.origin("sentinels")
             yield about(
@@ -79,7 +82,7 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
             profile.plan.is_rich
             and column.is_text
             and column.role is not Role.EMPTY
-            and column.missing_share > 0.02
+            and column.missing_share > tuning.FEW
         ):
             metric = HasValue(column.term, tuple(word for word in LOADERS_NULLS if word not in real))
             title = Title("{0} has no word such as N/A in place of NULL")
@@ -97,8 +100,14 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
 def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
     own = (c for c in profile.checked if not isinstance(c.column, Length))
-    gappy = [c for c in own if 0.005 < c.missing_share < 0.99 and not c.since][: tuning.MINED_COLUMNS]
-    switches = [c for c in profile.having(Role.CATEGORY) if 2 <= len(c.usual_values) <= 12 and not c.personal]
+    gappy = [c for c in own if tuning.RARE < c.missing_share < 1 - 2 * tuning.RARE and not c.since][
+        : tuning.MINED_COLUMNS
+    ]
+    switches = [
+        c
+        for c in profile.having(Role.CATEGORY)
+        if 2 <= len(c.usual_values) <= tuning.SHORT_LIST and not c.personal
+    ]
     if not gappy:
         return
     columns = [*gappy, *switches[:10]]
@@ -167,12 +176,19 @@ def _covered(rows: pl.DataFrame, absent: Sequence[pl.Expr], condition: pl.Expr) 
         *((gap & condition).any().alias(f"broken {n}") for n, gap in enumerate(absent)),
     )
     total, most = counts.drop("period").sum().row(0, named=True), tuning.BROKEN_PERIODS * len(counts)
-    holds = (total[f"chance {n}"] >= 30 and total[f"broken {n}"] <= most for n in range(len(absent)))
+    holds = (
+        total[f"chance {n}"] >= tuning.EVIDENCE_ROWS and total[f"broken {n}"] <= most
+        for n in range(len(absent))
+    )
     return [total["met"] if one else 0 for one in holds]
 
 
 def _requiring_values(rows: pl.DataFrame, absent: pl.Expr, key: str, switch: ColumnProfile) -> list[Value]:
     counts = rows.group_by(key, "period").agg(gaps=absent.any(), rows=pl.len())
     counts = counts.group_by(key).agg(pl.col("gaps").mean(), pl.col("rows").sum())
-    clean = set(counts.filter((pl.col("gaps") <= 0.1) & (pl.col("rows") >= 0.05 * len(rows)))[key])
+    clean = set(
+        counts.filter(
+            (pl.col("gaps") <= tuning.GAPPY_PERIODS) & (pl.col("rows") >= tuning.NOTABLE * len(rows))
+        )[key]
+    )
     return sorted(tally.value for tally in switch.usual_values if tally.value in clean)

@@ -7,6 +7,7 @@ from math import ceil, floor
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.summaries import ExtraValues, Mean
@@ -61,7 +62,9 @@ def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, Co
         for part in PARTS[: None if time.values.dtype == pl.Datetime else -2]:
             same = column.values == getattr(time.values.dt, part)()
             # A constant 1 is no January.
-            if (part in column.column.words or column.distinct > 3) and column.layout.share(same) > 0.95:
+            if (part in column.column.words or column.distinct > 3) and column.layout.share(
+                same
+            ) > 1 - tuning.NOTABLE:
                 return part, time
     return None
 
@@ -82,7 +85,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
             Family.VALIDITY,
             title,
             implausible,
-            Never("warn", max_violation_percent=5),
+            Never("warn", max_violation_percent=tuning.LEARNED_VIOLATION_PERCENT),
             guards=OUT_OF_RANGE,
         )
     paired = [*others[:MOST_PAIRED], *filter(None, [anchor])]
@@ -109,16 +112,15 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
 
 def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float) -> bool:
     hours = _comparable(later, earlier)[0]
-    if hours.count() < 3 or not later.layout.share(hours < 0) <= max(0.005, slack) < later.layout.share(
-        hours > 0
-    ):
+    before, after = later.layout.share(hours < 0), later.layout.share(hours > 0)
+    if hours.count() < 3 or not before <= max(tuning.RARE, slack) < after:
         return False
     if _are_start_and_end(later, earlier):
         return True
     # A row's last change says nothing of the event. Nor does an order that any two rows would have.
     chance = later.values.cast(pl.Date) < earlier.values.cast(pl.Date).shuffle(seed=0)
     audited = (earlier.column.words | later.column.words) & CHANGE_WORDS and not slack
-    return hours.count() >= 30 and not audited and number(chance.mean()) > 0.02
+    return hours.count() >= tuning.EVIDENCE_ROWS and not audited and number(chance.mean()) > tuning.FEW
 
 
 def _are_start_and_end(later: ColumnProfile, earlier: ColumnProfile) -> bool:
@@ -142,7 +144,7 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
         CONSISTENCY,
         title,
         metric,
-        Never() if _are_start_and_end(later, earlier) else Never.mined(2),
+        Never() if _are_start_and_end(later, earlier) else Never.mined(tuning.VIOLATION_PERCENT),
         guards=f"order with {earlier.name}",
     )
 
@@ -150,9 +152,9 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
 def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfile) -> Iterator[Proposal]:
     hours, own, anchors = _comparable(column, anchor)
     layout, pair = column.layout, [column, anchor]
-    if hours.count() < 30:
+    if hours.count() < tuning.EVIDENCE_ROWS:
         return
-    if layout.share(hours == 0) >= 0.995:
+    if layout.share(hours == 0) >= 1 - tuning.RARE:
         title = Title("{0} matches {1}")
         metric = Matching(sql("{0} <> {1}", own, anchors))
         yield about(
@@ -177,7 +179,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     in_hours = (
         own == column.term
         and column.values.dtype == pl.Datetime
-        and layout.vote(hours.abs(), lambda h: h.quantile(0.9)) < 48
+        and layout.vote(hours.abs(), lambda h: h.quantile(0.9)) < tuning.LONGEST_IN_HOURS
     )
     unit = "hours" if in_hours else "days"
     gaps = hours if in_hours else (column.values.cast(pl.Date) - anchor.values.cast(pl.Date)).dt.total_days()
@@ -193,7 +195,9 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     spread = layout.vote(gaps, lambda g: number(g.quantile(0.95)) - number(g.quantile(0.05)))
     if spread and profile.plan.is_rich:
         title = Title("Average gap from {1} to {0} is as usual")
-        usual = Usual(Scale.PLAIN, spread / 10, low=found.caps[0], high=found.caps[1], of=column.term)
+        usual = Usual(
+            Scale.PLAIN, tuning.SPREAD_SHARE * spread, low=found.caps[0], high=found.caps[1], of=column.term
+        )
         yield about(
             pair,
             "mean_gap",
@@ -230,7 +234,7 @@ def times_of_day(profile: Profile) -> Iterator[Proposal]:
             title = Title("{0} has not lost its time of day")
             start = call("local_midnight", day_of(column.term), profile.plan.zone)
             midnight = Percent(Matching(sql("{0} = {1}", column.term, start)), column.term)
-            expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
+            expect = Usual(Scale.SHARE, tuning.LEAST_LOSS, low=None, of=column.term)
             yield about(
                 column,
                 "midnight",

@@ -27,10 +27,12 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
     # For each dependent column: how many rows a determinant vouches for, and which it is.
     found: dict[int, list[tuple[float, int]]] = {}
     for index, key in enumerate(columns):
-        if key.role in roles[:3] or (key.role is Role.MEASURE and key.is_whole and key.distinct > 20):
+        if key.role in roles[:3] or (
+            key.role is Role.MEASURE and key.is_whole and key.distinct > 2 * tuning.FEW_AMOUNTS
+        ):
             for dependent, repeats in _determined_by(rows, index, len(columns), profile.slack):
                 # A range of amounts that goes with one class is no look-up.
-                if key.role is not Role.MEASURE or columns[dependent].distinct > 10:
+                if key.role is not Role.MEASURE or columns[dependent].distinct > tuning.FEW_AMOUNTS:
                     found.setdefault(dependent, []).append((repeats, -index))
     determinants = {
         value: [-negated for _, negated in sorted(keys, reverse=True)] for value, keys in found.items()
@@ -52,7 +54,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never.mined(100 * tuning.MAX_CONFLICT_SHARE),
+        Never.mined(100 * tuning.RARE),
         covers=("padding",),
     )
 
@@ -67,7 +69,7 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never.mined(100 * tuning.MAX_CONFLICT_SHARE),
+        Never.mined(100 * tuning.RARE),
         covers=covers,
     )
 
@@ -80,23 +82,25 @@ def _with_both(key: ColumnProfile, value: ColumnProfile) -> Term | None:
 def _determined_by(rows: pl.DataFrame, key: int, width: int, slack: float) -> Iterator[tuple[int, float]]:
     others = [str(index) for index in range(width) if index != key]
     rows = rows.drop_nulls(str(key))
-    if rows.select("period", str(key)).n_unique() > 0.8 * len(rows):
+    if rows.select("period", str(key)).n_unique() > tuning.MOST * len(rows):
         return  # it hardly repeats within a period, so there would be nothing to compare
     groups = rows.group_by("period", str(key)).agg(pl.len(), pl.col(others).drop_nulls().n_unique())
     periods = groups.group_by("period").agg((pl.col(others).clip(1) - 1).sum()).sort("period")
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(
-            periods[other], compared[other], tuning.MAX_CONFLICT_SHARE, slack
-        ) and _holds_across_periods(rows, str(key), other):
+        if holds_as_a_rule(periods[other], compared[other], tuning.RARE, slack) and _holds_across_periods(
+            rows, str(key), other
+        ):
             # Were the columns unrelated, this many groups would hold a second value.
             top = number(
                 rows[other].drop_nulls().alias("value").value_counts(normalize=True)["proportion"].max()
             )
             filled = rows[other].count() / len(rows)
             by_chance = number((1 - top ** (repeated * filled - 1).clip(0)).sum())
-            if top < 0.9 and by_chance >= max(30, 20 * number(periods[other].median()) * len(periods)):
+            if top < tuning.NEARLY_ALL and by_chance >= max(
+                tuning.EVIDENCE_ROWS, tuning.FAR_RARER * number(periods[other].median()) * len(periods)
+            ):
                 yield int(other), len(rows) - len(groups)
 
 
@@ -106,4 +110,6 @@ def _holds_across_periods(rows: pl.DataFrame, key: str, other: str) -> bool:
     counts = (
         pairs.group_by(key, other).len().group_by(key).agg(all=pl.col("len").sum(), usual=pl.col("len").max())
     )
-    return number((counts["all"] - counts["usual"]).sum()) <= 0.08 * number((counts["all"] - 1).sum())
+    return number((counts["all"] - counts["usual"]).sum()) <= tuning.MOST_REASSIGNED * number(
+        (counts["all"] - 1).sum()
+    )

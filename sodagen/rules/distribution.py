@@ -16,7 +16,6 @@ from sodagen.rules.common import DOMINANT, MOST_TOGETHER, about, threat_to
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
-PSI_BINS = 5
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000
 
@@ -47,15 +46,14 @@ def levels(profile: Profile) -> Iterator[Proposal]:
         if found.low < 0 and column.wanders and any(found.long_tails):
             continue  # its swings grow with its level, so neither ratios nor differences stay as they are
         if found.low < 0 and (column.quantile(0.25) <= 0 or column.wanders or not found.open_above):
-            expect = Usual(Scale.PLAIN, spread / 20, most=3 * spread, of=column.term, follows=True)
+            least, most = tuning.SIGNED_MEAN
+            expect = Usual(Scale.PLAIN, least * spread, most * spread, of=column.term, follows=True)
         elif column.quantile(0.75) > 0:
             # Air pressure moves by a percent or two, and prices by a half.
-            least = (
-                min(0.08, spread / column.vote(pl.Series.mean) / 10)
-                if column.vote(pl.Series.mean) > 0
-                else 0.08
-            )
-            expect = Usual(Scale.SIZE, least, most=4, low=0, of=column.term, follows=True)
+            least, most = tuning.MEAN
+            if (mean := column.vote(pl.Series.mean)) > 0:
+                least = min(least, tuning.SPREAD_SHARE * spread / mean)
+            expect = Usual(Scale.SIZE, least, most, low=0, of=column.term, follows=True)
         else:
             continue  # mostly zeros, whose share says more
         title = Title("Average {0} is as usual")
@@ -72,16 +70,20 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
     is_rich = profile.plan.is_rich
     for column in profile.having(Role.CATEGORY):
         usual = sorted(column.usual_values, key=lambda tally: -tally.share)
-        if len(usual) < 2 or column.personal or any(len(str(tally.value)) > 200 for tally in usual):
+        if (
+            len(usual) < 2
+            or column.personal
+            or any(len(str(tally.value)) > tuning.LONGEST_LISTED for tally in usual)
+        ):
             continue
-        if len(usual) == 2 or usual[0].share > 0.85:
+        if len(usual) == 2 or usual[0].share > tuning.DOMINANT_SHARE:
             value = (
                 max(usual[0].value, usual[1].value)
                 if len(usual) == 2 and not column.is_text
                 else usual[0].value
             )
             title = Title("Share of rows where {0} is {detail} is as usual", detail=_spelt(value))
-            expect = Usual(Scale.SHARE, 0.04, of=column.term, follows=True)
+            expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, of=column.term, follows=True)
             yield about(
                 column,
                 "share",
@@ -92,9 +94,9 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
                 guards=DOMINANT,
                 optional=len(usual) > 2 or not is_rich,
             )
-        elif usual[0].share >= 0.15 and profile.plan.rows_per_period >= 20:
+        elif usual[0].share >= tuning.MIX_LEADER and profile.plan.rows_per_period >= tuning.SOME_ROWS:
             title = Title("Mix of {0} is as usual")
-            expect = Usual(Scale.ROOT, 0.15, most=1.6, low=None, of=column.term)
+            expect = Usual(Scale.ROOT, *tuning.MIX, low=None, of=column.term)
             what = " as a population stability index (PSI) against the shares below"
             yield about(
                 column,
@@ -117,10 +119,14 @@ def _spelt(value: Value) -> str:
 
 
 def _psi(column: ColumnProfile) -> Psi:
-    large = [t for t in sorted(column.usual_values, key=lambda t: -t.share)[:PSI_BINS] if t.share >= 0.05]
+    large = [
+        t
+        for t in sorted(column.usual_values, key=lambda t: -t.share)[: tuning.PSI_BINS]
+        if t.share >= tuning.NOTABLE
+    ]
     shares = tuple((tally.value, round(tally.share, 2)) for tally in large)
     rest = round(1 - sum(share for _, share in shares), 2)
-    return Psi(column.term, shares, rest if rest >= 0.02 else 0)
+    return Psi(column.term, shares, rest if rest >= tuning.FEW else 0)
 
 
 def dominant_values(profile: Profile) -> Iterator[Proposal]:
@@ -129,14 +135,14 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
         if column.distinct < 2 or column is profile.clock or not profile.plan.is_rich:
             continue
         if column.role is Role.MEASURE:
-            low = 0 if column.layout.share(column.values == 0) >= 0.2 else None
+            low = 0 if column.layout.share(column.values == 0) >= tuning.MANY_ZEROS else None
             title = Title("Share of zeros in {0} is as usual")
-            expect = Usual(Scale.SHARE, 0.04, low=low, of=column.term, follows=low == 0)
+            expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, low=low, of=column.term, follows=low == 0)
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect)
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("{0} is not flooded with one value, such as a default")
             metric = Percent(MostFrequent(column.term), column.term)
-            expect = Usual(Scale.SHARE, 0.06, low=None, of=column.term)
+            expect = Usual(Scale.SHARE, tuning.LEAST_TOP_VALUE, low=None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(
                 column,
@@ -156,7 +162,7 @@ def totals(profile: Profile) -> Iterator[Proposal]:
         if not column.personal and column.is_number:
             title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
             title = Title("Sum of {0} is as usual") if "total" in column.column.words else title
-            expect = Usual(Scale.SIZE, 0.1, most=3, low=0, of=column.term, follows=True, sharp=True)
+            expect = Usual(Scale.SIZE, *tuning.TOTAL, low=0, of=column.term, follows=True, sharp=True)
             if column.quantile(0.25) <= 0 and column.usual_range.low < 0:
                 expect = replace(expect, scale=Scale.PLAIN, least=column.vote(pl.Series.std), low=-inf)
             yield about(column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, what=what)
@@ -181,13 +187,19 @@ def stuck_columns(profile: Profile) -> Iterator[Proposal]:
 
     def varying(fewest: int) -> list[ColumnProfile]:
         large = periods.filter(pl.col("len") >= fewest * profile.plan.sample_rate)
-        return [column for n, column in enumerate(columns) if number(large[f"apart {n}"].min()) >= 3]
+        return [
+            column
+            for n, column in enumerate(columns)
+            if number(large[f"apart {n}"].min()) >= tuning.OUTLIER_ROWS
+        ]
 
     # Small periods are judged too, unless that costs many columns.
-    sizes = [max(8, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
-    fewest = next(size for size in sizes if len(varying(size)) >= 0.8 * len(varying(sizes[-1])))
+    sizes = [max(tuning.MAY_BE_NONE, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
+    fewest = next(size for size in sizes if len(varying(size)) >= tuning.MOST * len(varying(sizes[-1])))
     varied = varying(fewest)
-    if not profile.plan.calendar and (len(varied) < 5 or profile.plan.rows_per_period < 1000):
+    if not profile.plan.calendar and (
+        len(varied) <= tuning.LIST_COLUMNS or profile.plan.rows_per_period < tuning.MANY_ROWS
+    ):
         return  # a person sees that in a small list
     for first in range(0, len(varied), MOST_TOGETHER):
         own = varied[first : first + MOST_TOGETHER]

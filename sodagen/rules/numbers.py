@@ -44,7 +44,11 @@ def _is_young(column: ColumnProfile, profile: Profile) -> bool:
 
 def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal]:
     """A fixed end where the values have one. Else the extreme is watched, which weighs how far out it is."""
-    if profile.plan.calendar and profile.plan.rows_per_period < 3 and column.quantile(0.25) > 0:
+    if (
+        profile.plan.calendar
+        and profile.plan.rows_per_period < tuning.SERIES_ROWS
+        and column.quantile(0.25) > 0
+    ):
         # Its average is as good as the value itself, and can follow its level.
         yield from _sign(column) if column.usual_range.low >= 0 else ()
         return
@@ -57,10 +61,10 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
     if found.low >= 0:
         # A temperature may yet fall below zero, which is no reason to stop a pipeline.
         is_firm = column.is_whole or not column.wanders or column.column.words & MEASURE_WORDS
-        yield from _sign(column, Never() if is_firm else Never.mined(2))
+        yield from _sign(column, Never() if is_firm else Never.mined(tuning.VIOLATION_PERCENT))
     term, cap = column.term, column.far_cap
     if column.wanders:
-        if profile.plan.rows_per_period > 4:
+        if profile.plan.rows_per_period >= tuning.FEW_ROWS:
             title = Title("No value of {0} is far from the others")
             expect = Usual(
                 Scale.SIZE, tuning.FAR_OUT, low=None, of=term, follows=True, sharp=True, is_extreme=True
@@ -76,7 +80,7 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
         expect = Usual(Scale.PLAIN, reach, low=None, of=term, sharp=True)
     title = Title("No value of {0} is far higher than usual")
     yield about(column, "highest", VALIDITY, title, Highest(term, None, cap), expect, what=" at the highest")
-    if column.layout.share(column.values < 0) > 0.002:
+    if column.layout.share(column.values < 0) > tuning.ERRORS:
         title = Title("No value of {0} is far lower than usual")
         expect = Usual(Scale.PLAIN, reach / 2, high=None, of=term, sharp=True)
         yield about(column, "lowest", VALIDITY, title, Lowest(term), expect, what=" at the lowest")
@@ -86,11 +90,19 @@ def negatives(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         shares = [number((part < 0).mean()) for part in column.layout.split(column.values)]
         # Where many are negative as a rule, as in a ledger, their signs can be lost too.
-        is_signed = min(shares) > 0.05 and max(shares) - min(shares) < 0.1 and not column.wanders
-        if not column.personal and min(shares) > 0 and max(shares) < (0.95 if is_signed else 0.3):
+        is_signed = (
+            min(shares) > tuning.NOTABLE
+            and max(shares) - min(shares) < tuning.STEADY_SHARE
+            and not column.wanders
+        )
+        if (
+            not column.personal
+            and min(shares) > 0
+            and max(shares) < (1 - tuning.NOTABLE if is_signed else tuning.MINORITY)
+        ):
             title = Title("Share of negative {0} is as usual")
             negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
-            expect = Usual(Scale.SHARE, 0.04, most=0.4, low=0 if is_signed else None, of=column.term)
+            expect = Usual(Scale.SHARE, *tuning.NEGATIVES, low=0 if is_signed else None, of=column.term)
             yield about(column, "negatives", VALIDITY, title, negative, expect, optional=not is_signed)
 
 
@@ -115,7 +127,7 @@ def _between(
 
 
 def _sign(column: ColumnProfile, expect: Never | None = None) -> Iterator[Proposal]:
-    if column.layout.share(column.values < 0) <= 0.002:
+    if column.layout.share(column.values < 0) <= tuning.ERRORS:
         yield _between(column, "floor", 0, None, expect or Never())
 
 
@@ -148,10 +160,13 @@ def identifiers(profile: Profile) -> Iterator[Proposal]:
             )
         else:
             yield from (replace(check, optional=True) for check in _sign(column))
-        if column.column.type is Type.INTEGER and column.quantile(0.5) > 30 and not column.meaning.unique:
+        if (
+            column.column.type is Type.INTEGER
+            and column.quantile(0.5) > tuning.SHORT_CODE
+            and not column.meaning.unique
+        ):
             title, digits = Title("{0} has as many digits as usual"), AverageLength(call("text", column.term))
-            # A running number gains one digit in time.
-            expect = Usual(Scale.PLAIN, 1.1, most=1.9, low=1, of=column.term)
+            expect = Usual(Scale.PLAIN, *tuning.DIGITS, low=1, of=column.term)
             yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")
 
 
@@ -160,7 +175,8 @@ def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:
     step = {53: "week", 12: "month", 4: "quarter", 2100: "year", 366: "ordinal_day", 31: "day"}.get(ends[1])
     return (
         not step
-        or column.layout.share((column.values - getattr(column.layout.period.dt, step)()).abs() <= 1) > 0.9
+        or column.layout.share((column.values - getattr(column.layout.period.dt, step)()).abs() <= 1)
+        > tuning.NEARLY_ALL
     )
 
 
@@ -171,13 +187,13 @@ def decimals(profile: Profile) -> Iterator[Proposal]:
             not is_money
             or column.column.type is Type.INTEGER
             or abs(column.quantile(0.99)) > 1e9
-            or column.distinct < 10
+            or column.distinct < tuning.FEW_AMOUNTS
         ):
             continue
         value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
         for places in range(5):
             scaled = column.values * 10**places
-            if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= 0.001:
+            if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= tuning.ERRORS / 2:
                 # A decimal type enforces its own places.
                 if column.column.type is not Type.DECIMAL:
                     title = Title("{0} has at most {detail} decimal places", detail=str(places))
@@ -186,8 +202,8 @@ def decimals(profile: Profile) -> Iterator[Proposal]:
                     metric = Matching(sql("ABS({0} - ROUND({0})) > 0.01", shifted))
                     yield about(column, "decimals", VALIDITY, title, metric, Never("warn"), extra=True)
                 break
-        if column.layout.share(column.values == column.values.round()) < 0.6:
+        if column.layout.share(column.values == column.values.round()) < tuning.MAJORITY:
             title = Title("{0} has not been rounded to whole numbers")
             whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
-            expect = Usual(Scale.SHARE, 0.15, low=None, of=column.term)
+            expect = Usual(Scale.SHARE, tuning.LEAST_LOSS, low=None, of=column.term)
             yield about(column, "rounded", VALIDITY, title, whole, expect, what=" of the values are whole")

@@ -68,9 +68,9 @@ def presence(profile: Profile) -> Iterator[Proposal]:
         what = "regular ones have had rows in nearly all recent periods"
         check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"), what=what)
         yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
-        if segment in found.main and segment.columns[0].distinct > 12:
+        if segment in found.main and segment.columns[0].distinct > tuning.SHORT_LIST:
             title = Title("No more regular values of {0} are absent than usual")
-            expect = Usual(Scale.PLAIN, 2, low=None, high=100, sharp=True)
+            expect = Usual(Scale.PLAIN, tuning.LEAST_ABSENT_PERCENT, low=None, high=100, sharp=True)
             what = " percent of the rows are lost with them"
             metric = replace(metric, percent=True)
             yield about(
@@ -129,7 +129,9 @@ def _nearly_required(profile: Profile, segment: Segment) -> list[ColumnProfile]:
     gappy = (
         c
         for c in profile.checked
-        if 0.001 < c.missing_share < 0.1 and not c.since and c.name not in segment.names
+        if tuning.ERRORS / 2 < c.missing_share < tuning.NEARLY_REQUIRED
+        and not c.since
+        and c.name not in segment.names
     )
     return sorted(gappy, key=lambda column: column.missing_share)[:4]
 
@@ -150,10 +152,12 @@ def _levels(
         amount.layout.vote(sizes, partial(pl.Series.quantile, quantile=at)) for at in (0.02, 0.5)
     )
     # A count that is near zero moves by large factors as a rule.
-    least = max(small / 4 or 1, 3 * (amount.is_whole and not amount.quantile(0.01)))
+    least = max(small / 4 or 1, tuning.COUNT_PAD * (amount.is_whole and not amount.quantile(0.01)))
     title = Title("{0} is as usual for each {detail}", detail=_each(segment))
     columns = [amount, *segment.columns]
-    pads = {"member_level": least} | ({"large_level": middle / 2} if middle > 6 * least else {})
+    pads = {"member_level": least} | (
+        {"large_level": middle / 2} if middle > tuning.UNLIKE_MEMBERS * least else {}
+    )
     for topic, pad in pads.items():
         metric = MemberLevel(
             segment.term,
@@ -198,7 +202,9 @@ def entities(profile: Profile) -> Iterator[Proposal]:
             metric = Changed(*last, column.term)
             yield about(both, "stays", Family.CONSISTENCY, title, metric, Never("warn"), covers=FIXED)
         elif column.role in (Role.MEASURE, Role.CYCLIC) and column.is_number:
-            moving += [column.term] if number(changes.sum()) > 0.9 * number(compared.sum()) else []
+            moving += (
+                [column.term] if number(changes.sum()) > tuning.NEARLY_ALL * number(compared.sum()) else []
+            )
             if number(falls.sum()) <= tuning.FALLING * number(changes.sum()):
                 title = Title("{0} never falls for any {detail}", detail=each)
                 metric = Fallen(*last, column.term)

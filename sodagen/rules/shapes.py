@@ -34,11 +34,11 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
     lengths, symbols = sorted({len(mask) for mask in masks}), set("".join(masks))
     layouts = {tuple(symbol for symbol, _ in groupby(mask)) for mask in masks}
     words = "9" not in symbols and (len(lengths) > 2 or bool(symbols & {"a", "я"} and symbols & {"A", "Я"}))
-    if words or lengths[-1] > 64 or (" " in symbols and len(layouts) > 1):
+    if words or lengths[-1] > tuning.LONGEST_CODE or (" " in symbols and len(layouts) > 1):
         return None
     # Running numbers gain digits.
     growing = column.meaning.unique and symbols >= {"9"} and lengths[-1] < 20
-    if len(layouts) == 1 and len(layout := layouts.pop()) <= 9:
+    if len(layouts) == 1 and len(layout := layouts.pop()) <= tuning.MOST_PIECES:
         runs = zip(*([len(list(run)) for _, run in groupby(mask)] for mask in masks), strict=True)
         pieces = [
             _class_of(symbol) + _repeat(counts, growing and symbol == "9" and place == len(layout) - 1)
@@ -55,11 +55,11 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
 
 def _usual_masks(column: ColumnProfile) -> list[str]:
     """The fewest lengths and kinds of character that cover nearly all rows, as masks such as AA-99999."""
-    step = 1 + len(column.values) // 30_000
+    step = 1 + len(column.values) // tuning.MINED_ROWS
     rows = (
         pl.DataFrame({"mask": column.values, "window": column.layout.window}).gather_every(step).drop_nulls()
     )
-    mask = pl.col("mask").str.head(65)
+    mask = pl.col("mask").str.head(tuning.LONGEST_CODE + 1)
     for symbol, members in CLASSES.items():
         mask = mask.str.replace_all(f"[{members}]", symbol)
     values = rows.group_by("mask", "window").len().with_columns(mask)
@@ -76,10 +76,10 @@ def _usual_masks(column: ColumnProfile) -> list[str]:
     masks: list[str] = []
     for kind in usual:
         size = sum(count for _, count, _ in kind)
-        if covered < tuning.SHAPE_COVERS * total or size > 0.005 * total:
+        if covered < tuning.SHAPE_COVERS * total or size > tuning.RARE * total:
             masks += [mask for mask, _, windows in kind if len(windows) >= needed] or [kind[0][0]]
             covered += size
-    return masks if total > 0.6 * len(rows) else []
+    return masks if total > tuning.FORMAT_SHARE * len(rows) else []
 
 
 def _class_of(*symbols: str) -> str:

@@ -22,22 +22,25 @@ from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
-LONGEST_LISTED = 200
 
 
 def value_sets(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.CATEGORY):
         allowed = tuple(sorted(tally.value for tally in column.usual_values))
-        too_long = any(len(str(value)) > LONGEST_LISTED for value in allowed)
+        too_long = any(len(str(value)) > tuning.LONGEST_LISTED for value in allowed)
         if column.personal or column.values.dtype == pl.Boolean or too_long or not column.meaning.closed:
             continue
         # Where some values are rare, a rarer one is bound to turn up.
-        allow_outliers = any(tally.rows < 20 or tally.share < 0.005 for tally in column.usual_values)
+        allow_outliers = any(
+            tally.rows < tuning.SOME_ROWS or tally.share < tuning.RARE for tally in column.usual_values
+        )
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values")
         covers = ("shape", OUT_OF_RANGE, *SPELLING)
         origin = column.meaning.origin("closed", "junk")
-        expect = Never("warn", max_violation_percent=5, allow_outliers=allow_outliers)
+        expect = Never(
+            "warn", max_violation_percent=tuning.LEARNED_VIOLATION_PERCENT, allow_outliers=allow_outliers
+        )
         yield about(
             column,
             "values",
@@ -64,7 +67,7 @@ def formats(profile: Profile) -> Iterator[Proposal]:
                 VALIDITY,
                 title,
                 metric,
-                Never(max_violation_percent=40),
+                Never(max_violation_percent=100 * (1 - tuning.FORMAT_SHARE)),
                 guards="shape",
                 covers=covers,
                 origin=origin,
@@ -92,7 +95,11 @@ def shapes(profile: Profile) -> Iterator[Proposal]:
                 title,
                 metric,
                 # Letters alone are a code only if all are. Else they are words that happen to be short.
-                Never("warn", max_violation_percent=5, strict="0-9" not in shape.pattern),
+                Never(
+                    "warn",
+                    max_violation_percent=tuning.LEARNED_VIOLATION_PERCENT,
+                    strict="0-9" not in shape.pattern,
+                ),
                 covers=covers,
                 what=shape.described,
             )
@@ -113,7 +120,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
     for column in islice(recurring, tuning.MOST_LOOKBACKS):
         title = Title("Share of new values of {0} is as usual")
         what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
-        expect = Usual(Scale.SHARE, 0.13, most=0.7, low=None, of=column.term)
+        expect = Usual(Scale.SHARE, *tuning.NEW_VALUES, low=None, of=column.term)
         metric = SeenShare(Recurring(column.term, lookback), unseen=True)
         origin = column.meaning.origin("closed")
         yield about(
@@ -142,7 +149,9 @@ def tidiness(profile: Profile) -> Iterator[Proposal]:
         yield from _case(column) if profile.plan.is_rich or column.meaning.format else ()
         if column.role is not Role.CYCLIC:
             title = Title("Average length of {0} is as usual")
-            expect = Usual(Scale.SIZE, 0.25 if column.meaning.unique else 0.08, most=0.6, of=value)
+            expect = Usual(
+                Scale.SIZE, *(tuning.KEY_LENGTH if column.meaning.unique else tuning.LENGTH), of=value
+            )
             yield about(
                 column,
                 "length",
@@ -192,17 +201,17 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
     small, capital = column.layout.share(has_small), column.layout.share(has_capital)
     # In labels such as 25-34K, the letters are too few to have a case.
     if (
-        max(small, capital) < 0.3
+        max(small, capital) < tuning.MINORITY
         or column.layout.share(
             text.str.contains(r"^\P{L}*\p{L}{0,2}\P{L}*\p{L}?$") & text.str.contains("[0-9]")
         )
         > 0.5
     ):
         return
-    if small < 0.1:
+    if small < tuning.OTHER_CASE:
         title = Title("{0} is in capitals")
         yield from _rare(column, "case", sql("{0} <> UPPER({0})", value), has_small, title)
-    elif capital < 0.1:
+    elif capital < tuning.OTHER_CASE:
         title = Title("{0} is in small letters")
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
     else:
@@ -214,7 +223,7 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
             VALIDITY,
             title,
             mixed,
-            Usual(Scale.SHARE, 0.06, most=0.7, of=value),
+            Usual(Scale.SHARE, *tuning.MIXED_CASE, of=value),
             what=" of the values have both",
         )
 
@@ -222,11 +231,11 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
 def _rare(
     column: ColumnProfile, topic: str, condition: Term, sampled: pl.Series, title: Title
 ) -> Iterator[Proposal]:
-    if column.layout.share(sampled) < 0.3:
+    if column.layout.share(sampled) < tuning.MINORITY:
         # People type free text, and sooner or later one of them slips.
         expect = Never(
             "warn",
-            max_violation_percent=30,
+            max_violation_percent=100 * tuning.MINORITY,
             allow_outliers=column.role is Role.TEXT and column.layout.periods > 1,
         )
         yield about(column, topic, VALIDITY, title, Matching(condition), expect, optional=True)

@@ -14,7 +14,15 @@ from sodagen.checks.metrics import Duplicates
 from sodagen.checks.periods import Moment
 from sodagen.profiling.privacy.column_names import PEOPLE_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.rules.common import DOMINANT, REPEATS, about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.rules.common import (
+    DOMINANT,
+    MOST_TOGETHER,
+    REPEATS,
+    about,
+    holds_as_a_rule,
+    mining_rows,
+    threat_to,
+)
 from sodagen.sql.terms import call, sql
 from sodagen.table import PLAIN_TYPES, Type
 
@@ -22,13 +30,12 @@ UNIQUENESS = Family.UNIQUENESS
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
-GROSS = 5  # percent of the rows. So many duplicates are a load that ran twice
 
 
 def keys(profile: Profile) -> Iterator[Proposal]:
     declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
     for columns in declared:
-        yield replace(_key(columns, Never(gross_percent=GROSS)), origin=Origin.CATALOG)
+        yield replace(_key(columns, Never(gross_percent=tuning.DOUBLE_LOAD_PERCENT)), origin=Origin.CATALOG)
     single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
     # Beside a declared key, neither another table's id nor a few rows that have not repeated make a second
     # one.
@@ -37,7 +44,9 @@ def keys(profile: Profile) -> Iterator[Proposal]:
         # Only a first column or an id by name is surely meant to be a key.
         meant = column is profile.columns[0] or "id" in column.column.words
         expect = Never(
-            "fail" if meant else "warn", max_violation_percent=1 if meant else 0, gross_percent=GROSS
+            "fail" if meant else "warn",
+            max_violation_percent=1 if meant else 0,
+            gross_percent=tuning.DOUBLE_LOAD_PERCENT,
         )
         yield replace(_key([column], expect), origin=column.meaning.origin("unique", "role"))
     for column in _names_of_a_list(profile):
@@ -62,7 +71,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
     if not declared and not single:
         for columns in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.
-            expect = Never("warn", max_violation_percent=0, gross_percent=GROSS)
+            expect = Never("warn", max_violation_percent=0, gross_percent=tuning.DOUBLE_LOAD_PERCENT)
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
 
 
@@ -74,7 +83,11 @@ def _is_second_key(column: ColumnProfile) -> bool:
 
 def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
     """In a table of codes and their names, a name stands once."""
-    if not profile.plan.calendar and len(profile.columns) <= 4 and 5 <= profile.rows <= 300:
+    if (
+        not profile.plan.calendar
+        and len(profile.columns) <= tuning.LIST_COLUMNS
+        and tuning.FEW_ROWS <= profile.rows <= tuning.FEW_VALUES
+    ):
         names = (column for column in profile.having(Role.TEXT) if "name" in column.column.words)
         yield from (
             column
@@ -106,7 +119,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         c
         for c in profile.columns
         if c.distinct > 1
-        and c.missing_share < 0.95
+        and c.missing_share < 1 - tuning.NOTABLE
         and (
             c.role in (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT)
             or (c.role is Role.TIME and c.column.type is not Type.DATE)
@@ -137,7 +150,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         for key in combinations(range(len(parts)), length):
             by_chance = pairs * pl.Series([agree[n] for n in key]).product()
             if (
-                max(12, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
+                max(tuning.SURE_KEY_ROWS, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
                 and (tried := tried + 1) <= MOST_TRIED
                 and holds_as_a_rule(surplus(key), sizes)
             ):
@@ -163,15 +176,22 @@ def whole_rows(profile: Profile) -> Iterator[Proposal]:
     columns = tuple(dict.fromkeys(whole))
     # An engine takes only so many arguments, and no one reads a list of hundreds.
     metric = Duplicates(
-        columns if len(columns) <= 60 else (call("hash", columns[:60]), call("hash", columns[-30:]))
+        columns
+        if len(columns) <= MOST_TOGETHER
+        else (call("hash", columns[:MOST_TOGETHER]), call("hash", columns[-MOST_TOGETHER // 2 :]))
     )
-    if min(stats.duplicate_share for stats in profile.windows) < 0.002:
+    if min(stats.duplicate_share for stats in profile.windows) < tuning.ERRORS:
         title = Title("No duplicate rows")
         # Without a key, two rows can rightly be equal.
-        expect = Never("warn", max_violation_percent=0.2, gross_percent=GROSS)
+        expect = Never(
+            "warn", max_violation_percent=100 * tuning.ERRORS, gross_percent=tuning.DOUBLE_LOAD_PERCENT
+        )
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual")
-    usual, what = Usual(Scale.SHARE, 0.04, low=None, sharp=True), " of the distinct rows have duplicates"
+    usual, what = (
+        Usual(Scale.SHARE, tuning.LEAST_SHARE, low=None, sharp=True),
+        " of the distinct rows have duplicates",
+    )
     yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

@@ -50,7 +50,7 @@ def dated(profile: Profile) -> Iterator[Proposal]:
     title, expect = Title("Every row has a date"), Fixed(fail=Band(high=0))
     what = "Rows without one are in no period, so the whole table is searched. None so far."
     if now:
-        most = 1.25 * now + (0 if metric.percent else 2)
+        most = tuning.HEADROOM * now + (0 if metric.percent else tuning.FORGIVEN_ROWS)
         title = Title("No more rows than usual lack a date")
         expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
         what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
@@ -78,20 +78,26 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
         title = Title("The table has not shrunk by much")
-        if profile.plan.rows_per_period > 4:
-            yield Proposal.of("rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.1, high=None))
+        if profile.plan.rows_per_period >= tuning.FEW_ROWS:
+            yield Proposal.of(
+                "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, tuning.LEAST_SHRINKING, high=None)
+            )
         return
     if exact := _exact_rows(profile):
         yield exact
         return
     title = Title("Number of rows is as usual")
     yield Proposal.of(
-        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, 0.08, most=3.5, low=0, follows=True, sharp=True)
+        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, *tuning.ROWS, low=0, follows=True, sharp=True)
     )
-    if calendar.grain == Day() and not profile.breakdown.entity and max(_gaps(profile), default=0) < 5:
+    if (
+        calendar.grain == Day()
+        and not profile.breakdown.entity
+        and max(_gaps(profile), default=0) <= tuning.LONGEST_PAUSE
+    ):
         title = Title("The last 7 days have not fallen far below the 7 before")
-        # Wide enough that one lost day does not set off the week after it. A rise is normal after a holiday.
-        expect = Usual(Scale.SIZE, 0.7, most=1.1, low=0, high=None)
+        # A rise is normal after a holiday.
+        expect = Usual(Scale.SIZE, *tuning.TREND, low=0, high=None)
         yield Proposal.of(
             "trend", (), VOLUME, title, Trend(7), expect, what=" rows for each 100 in the 7 days before"
         )
@@ -119,7 +125,7 @@ def _exact_rows(profile: Profile) -> Proposal | None:
 
 def sequences(profile: Profile) -> Iterator[Proposal]:
     """Running numbers and readings at fixed times show a lost row, however much the count varies."""
-    if not profile.plan.calendar or profile.plan.thin or profile.plan.rows_per_period < 5:
+    if not profile.plan.calendar or profile.plan.thin or profile.plan.rows_per_period < tuning.FEW_ROWS:
         return
     expect = Never("warn", strict=True, gross_percent=None)
     for column in profile.having(Role.IDENTIFIER):
@@ -131,7 +137,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
         if (
             (step := number(steps.median())) >= 1
             and step.is_integer()
-            and number((steps == step).mean()) > 0.7
+            and number((steps == step).mean()) > tuning.ON_SCHEDULE
         ):
             title = Title("{0} comes every {detail} minutes, without holes", detail=f"{step:g}")
             # As stored, since local time skips an hour in spring.
@@ -150,17 +156,23 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     telling = tuple(
         column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
     )
-    if not profile.plan.calendar or not telling or profile.plan.rows_per_period < 5:
+    if not profile.plan.calendar or not telling or profile.plan.rows_per_period < tuning.FEW_ROWS:
         return
     if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
         title = Title("Share of rows that repeat the {period} before is as usual")
         carried = SeenShare(Recurring(call("hash", telling), 1))
-        expect = Usual(Scale.SHARE, 0.15, most=0.6, low=None)
+        expect = Usual(Scale.SHARE, *tuning.CARRIED_OVER, low=None)
         what = " of rows are the same as before, but for dates and keys"
         yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)
     title = Title("The {period} is not a copy of the one before")
     yield Proposal.of(
-        "copy", (), VOLUME, title, SameAsBefore(telling), NoEvent("fail", fewest=5), guards="copy"
+        "copy",
+        (),
+        VOLUME,
+        title,
+        SameAsBefore(telling),
+        NoEvent("fail", fewest=tuning.FEW_ROWS),
+        guards="copy",
     )
 
 
@@ -171,7 +183,11 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     title = Title("The last row of the {period} is as late as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)
     expect = Usual(
-        Scale.PLAIN, 1.5, most=calendar.grain.spans.latest_row_hours, low=None, high=24 * calendar.grain.days
+        Scale.PLAIN,
+        tuning.LEAST_LATE_HOURS,
+        most=calendar.grain.spans.latest_row_hours,
+        low=None,
+        high=24 * calendar.grain.days,
     )
     yield Proposal.of(
         "last_row",
@@ -187,7 +203,7 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     title = Title("Share of rows before 09:00 is as usual")
     night = Percent(Matching(sql("{0} < {1}", hour, FIRST_DAY_HOUR)))
     yield Proposal.of(
-        "night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, 0.06, most=0.6, follows=True)
+        "night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, *tuning.NIGHT_ROWS, follows=True)
     )
 
     title = Title("Rows come in as many hours of the day as usual")
@@ -198,6 +214,6 @@ def hours(profile: Profile) -> Iterator[Proposal]:
         VOLUME,
         title,
         busy,
-        Usual(Scale.PLAIN, 2.5, most=7, low=1, high=None),
+        Usual(Scale.PLAIN, *tuning.BUSY_HOURS, low=1, high=None),
         what=" hours",
     )

@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.checks.grains import Month
 from sodagen.checks.periods import Scope
 from sodagen.profiling.planning.dates import CHANGE_WORDS, END_WORDS, JOINING_WORDS
@@ -35,7 +36,7 @@ def _repeated_entity(
     source: Source, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]
 ) -> Column | None:
     counts = list(rows.values())[-2:]
-    if len(counts) < 2 or min(counts) < max(10, 0.8 * max(counts)):
+    if len(counts) < 2 or min(counts) < max(tuning.FEWEST_JUDGED, tuning.MOST * max(counts)):
         return None
     names = [c for c in scope.table.readable if c.name in pilot and c.type in (*TEXTS, Type.INTEGER)]
     names = [c for c in names if c.words & ID_WORDS][:4] or [c for c in names if c.type in TEXTS][:4]
@@ -46,7 +47,10 @@ def _repeated_entity(
     (found,) = source.rows(both.select(*(sql(one, c, period, max(rows)) for c in names for one in templates)))
     for column, in_both, in_last in zip(names, found[::2], found[1::2], strict=True):
         # A period that is far larger than its entities would hold them all by chance.
-        if in_last >= max(10, 0.55 * counts[1]) and in_both <= 1.05 * in_last * max(counts) / counts[1]:
+        if (
+            in_last >= max(tuning.FEWEST_JUDGED, tuning.ENTITY_ROWS * counts[1])
+            and in_both <= (1 + tuning.NOTABLE) * in_last * max(counts) / counts[1]
+        ):
             return column
     return None
 
@@ -58,7 +62,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     if (
         scope.calendar.grain == Month()
         and len(counts) > 6
-        and sum(counts) < 5 * len(counts)
+        and sum(counts) < tuning.FEW_ROWS * len(counts)
         and counts.count(0) > len(counts) / 4
     ):
         return "it has only a few rows a month"

@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from math import ceil
 from statistics import median
 
+from sodagen import tuning
 from sodagen.checks.check import Band, Fixed
 from sodagen.checks.grains import Hour
 from sodagen.checks.metrics import Metric
@@ -19,8 +20,6 @@ from sodagen.settings.model import Settings
 from sodagen.table import TIMES, Column, Table
 
 RETENTION_STEP = 31  # days that may go at once, as where a month's partition is dropped
-# If a small period has the first of the usual rows, it must keep the second of its own.
-STEADY, KEPT = 0.7, 0.6
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,11 @@ def lost_periods(
     lengths = [round(share * grain.spans.history) for share in (1, 0.7, 1 / 2, 1 / 4, 1 / 8)]
     lookback, kept = (next((n for n in lengths if n <= limit), 0) for limit in (most, min(safe, most)))
     low = sorted(counts)[len(counts) // 20]
-    fewest = int(outward(KEPT * low, low / 30, up=False)) if low >= max(20, STEADY * median(counts)) else 1
+    fewest = (
+        int(outward(tuning.KEPT_ROWS * low, low / 30, up=False))
+        if low >= max(tuning.SOME_ROWS, tuning.STEADY_ROWS * median(counts))
+        else 1
+    )
     quiet = {grain.between(max(rows), period) for period in grain.starts_in(settings.quiet_dates)}
     thin = quiet | {age for age, count in enumerate(counts, 1 - len(counts)) if count < fewest}
     runs = groupby(enumerate(sorted(thin)), lambda pair: pair[1] - pair[0])
@@ -86,5 +89,5 @@ def age_of_newest(loaded: Sequence[date], is_timed: bool, delay: int) -> Fitted:
     # An outage or two are no usual pause.
     usual = gaps[-3:][0] if len(gaps) > 20 else gaps[-1]
     longest = max(gap for gap in gaps if gap <= 2 * usual) + (0 if is_timed else 24 * max(1, delay))
-    warn = ceil(1.25 * longest)
+    warn = ceil(tuning.HEADROOM * longest)
     return Fitted(Age(delay, 2 * warn // 24 + 2), Fixed(Band(high=warn), Band(high=2 * warn)), longest)

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 
+from sodagen import tuning
 from sodagen.checks.periods import Calendar
 
 EARLIEST = date(1901, 1, 1)
@@ -20,14 +21,18 @@ def without_outliers(days: Mapping[date, int], last_day: date) -> dict[date, int
     usual_gap, usual_rows = _usual_gap(real), median(real.values())
     runs: list[dict[date, int]] = [{}]
     for before, day in pairwise([next(iter(real)), *real]):
-        if (day - before).days > max(10, 3 * usual_gap):
+        if (day - before).days > max(tuning.LONG_GAP_DAYS, tuning.LONG_GAP * usual_gap):
             runs.append({})
         runs[-1][day] = real[day]
     total, longest = sum(real.values()), max(map(len, runs))
 
     def is_outlier(run: dict[date, int]) -> bool:
         rows = sum(run.values())
-        return len(run) < longest / 4 and rows < 0.05 * total and (len(run) <= 2 or rows < usual_rows / 2)
+        return (
+            len(run) < longest / 4
+            and rows < tuning.NOTABLE * total
+            and (len(run) <= 2 or rows < usual_rows / 2)
+        )
 
     while is_outlier(runs[-1]):
         runs.pop()
@@ -40,7 +45,7 @@ def _usual_gap(days: Mapping[date, int]) -> float:
     """Days with a sliver of the usual rows are left out, or outliers would make any table daily."""
     recent = list(days)[-200:]
     total = sum(days[day] for day in recent)
-    full = [day for day in recent if days[day] >= total / len(recent) / 20]
+    full = [day for day in recent if days[day] >= total / len(recent) / tuning.FAR_RARER]
     return median([(after - before).days for before, after in pairwise(full)] or [1])
 
 
@@ -48,13 +53,15 @@ def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
     gap = _usual_gap(days)
     recent = list(days)[-90:]
     span, rows = (recent[-1] - recent[0]).days + 1, sum(days[day] for day in recent)
-    if gap >= 20:
+    if gap >= tuning.MONTH_APART:
         return "month", "its dates are a month or more apart"
-    if gap >= 6:
+    if gap >= tuning.WEEK_APART:
         return "week", "its dates are a week apart"
-    if rows / len(recent) >= 5 or len(recent) >= 0.6 * span:  # business days, less holidays
+    if (
+        rows / len(recent) >= tuning.FEW_ROWS or len(recent) >= tuning.MAJORITY * span
+    ):  # business days, less holidays
         return "day", "rows come on most days"
-    if 7 * rows / span >= 10:
+    if 7 * rows / span >= tuning.FEWEST_JUDGED:
         return "week", "a day has too few rows to judge"
     return "month", "a week has too few rows to judge"
 
@@ -63,7 +70,7 @@ def week_start(days: Mapping[date, int]) -> int:
     """The weekday that weekly rows are dated on, else Monday."""
     weekdays = Counter(day.isoweekday() for day in list(days)[-60:])
     weekday, count = weekdays.most_common(1)[0]
-    return weekday if count >= 0.8 * weekdays.total() else 1
+    return weekday if count >= tuning.MOST * weekdays.total() else 1
 
 
 def by_period(days: Mapping[date, int], calendar: Calendar) -> dict[date, int]:
@@ -85,16 +92,21 @@ def like_periods(counts: Sequence[int], index: int, step: int) -> Sequence[int]:
 def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calendar: Calendar) -> int:
     """How many of the newest periods are still filling."""
     counts = list(rows.values())
-    step = calendar.grain.spans.season if len(counts) > 21 else 1
+    step = calendar.grain.spans.season if len(counts) > 3 * tuning.LASTING else 1
 
     def is_short(index: int) -> bool:
         earlier = [count for count in like_periods(counts, index, step) if count]
-        return bool(earlier) and counts[index] < min(0.75 * median(earlier), 0.9 * min(earlier))
+        return bool(earlier) and counts[index] < min(
+            tuning.UNFINISHED * median(earlier), tuning.NEARLY_ALL * min(earlier)
+        )
 
     newest = max(rows)
     cut_off = max(days) + timedelta(3 * _usual_gap(days) - 2) < calendar.grain.shift(newest, 1) - timedelta(2)
     short = 0
-    while short < min(4, len(counts) - 1) and is_short(len(counts) - 1 - short):
+    while short < min(tuning.MOST_UNFINISHED + 1, len(counts) - 1) and is_short(len(counts) - 1 - short):
         short += 1
     # A longer dip is a new level, not a load in progress.
-    return max(short if short < 4 else 0, int(cut_off and len(counts) > 1 and calendar.grain.days >= 1))
+    return max(
+        short if short <= tuning.MOST_UNFINISHED else 0,
+        int(cut_off and len(counts) > 1 and calendar.grain.days >= 1),
+    )

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 
+from sodagen import tuning
 from sodagen.catalogs.entry import Entry
 from sodagen.checks.check import (
     Band,
@@ -63,7 +64,9 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             Family.CONSISTENCY,
             title,
             Orphans(orphaned),
-            Never(max_violation_percent=0.05) if reference.severity == "fail" else Never.mined(0.05),
+            Never(max_violation_percent=tuning.ORPHAN_PERCENT)
+            if reference.severity == "fail"
+            else Never.mined(tuning.ORPHAN_PERCENT),
             warns_only=reference.severity == "warn",
             guards=f"orphans in {names} of {target}",
             # The other table is the list of valid values.
@@ -81,7 +84,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
             topic=f"orphans_{other.name}",
             title=Title("Share of {all} not in {detail} is as usual", detail=target),
             metric=Orphans(orphaned, percent=True),
-            expect=Usual(Scale.SHARE, 0.03, low=None, of=columns[0]),
+            expect=Usual(Scale.SHARE, tuning.BAD_ROWS[0], low=None, of=columns[0]),
         )
 
 
