@@ -53,7 +53,8 @@ def pytest_collection_modifyitems(items):
     if not os.environ.get("TEST_EVERYTHING"):
         items[:] = [item for item in items if not re.search("|".join(LEFT_OUT), item.name)]
     for item in items:
-        if "browse" in item.fixturenames:
+        starts_a_server = {"browse", "postgres_connection"} & set(item.fixturenames)
+        if starts_a_server and not item.get_closest_marker("airflow"):
             item.add_marker(pytest.mark.slow)
         if item.get_closest_marker("warehouse"):
             item.add_marker(
