@@ -244,6 +244,7 @@ MOST_ENTITY_COLUMNS = 30  # that are compared with the entity's own earlier valu
 SMALL_MEMBER = 8  # rows in a period. Smaller ones may be too erratic to judge
 EXPECTED_ROWS = (7, 15, 40, 120)  # from which a member's absence counts: e^-7 by chance, more if rows cluster
 COVERAGES = (90, 99)  # percent. The first goes on alarming for about three days, the second only for one
+ABSENT_PERIODS = 2.5  # that a member may have missed and still count as regular, so that it alarms in three
 INJECTED_FACTORS = (2, 4, 10, 100)  # by which a member goes wrong, to tell how much a check would notice
 INJECTED_SHARES = (0.5, 0.9)  # of a member's values that go missing, to the same end
 CLEARLY_BETTER, GOOD_ENOUGH = 1.1, 0.95  # a riskier form must notice so much more, and none is tried beyond

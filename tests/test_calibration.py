@@ -5,7 +5,9 @@ import polars as pl
 import pytest
 from tables import CREATED, LAST, ago, around, build, changed, counter, daily, find, one_of
 
-from sodagen.checks.check import Band
+from sodagen.calibration.bands import never_limits
+from sodagen.calibration.points import Point
+from sodagen.checks.check import Band, Never
 from sodagen.monitoring.backtesting.judges import in_duckdb
 from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
@@ -256,3 +258,16 @@ def test_no_monitor_alarms_on_its_own_history_where_a_mean_is_often_zero():
             assert sum(check.limits.alarm(v) for v in check.metric.series(history) if v is not None) < 14, (
                 check.name
             )
+
+
+def test_growth_that_ends_is_no_alarm(noisy):
+    days = [ago(age) for age in reversed(range(100)) for _ in range(round(300 / 1.02 ** max(0, age - 28)))]
+    assert noisy(pl.DataFrame({"day": days, "id": range(10**5, 10**5 + len(days))}))[1] == {}
+
+
+def test_one_row_of_a_handful_is_no_outlier():
+    def allowed(size):
+        points = [Point(period, 0, size) for period in range(80)]
+        return never_limits(points, Never("warn", allow_outliers=True), 1).warn.high
+
+    assert [allowed(size) for size in (4, 19, 20, 150)] == [0, 0, 1, 3]

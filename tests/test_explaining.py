@@ -209,3 +209,31 @@ def test_a_number_that_was_copied_from_a_personal_column_is_not_shown():
     assert run.outcome == "fail" and not any(
         f"{pay:.0f}"[:-1] in shown for pay in rows.filter(HERE)["salary"]
     )
+
+
+def explanation(frame, broken):
+    frame.filter(pl.col("day") < LAST).write_parquet("t.parquet")
+    sodagen.suite("t.parquet", no_llm=True).save("t.yml")
+    broken.write_parquet("t.parquet")
+    ((lead, *_),) = sodagen.run("t.yml", LAST, no_store=True).reports[0].causes
+    return lead.place, lead.explanation
+
+
+def test_a_fault_in_all_members_is_not_laid_on_the_small_ones():
+    rng, sizes = Random(0), {"A": 2e7, "B": 5e6, "C": 1e6, "D": 3e4}
+    rows = [(ago(age), name, size * rng.gauss(1, 0.1)) for age in range(60) for name, size in sizes.items()]
+    frame = pl.DataFrame(rows, ["day", "stock", "volume"], orient="row")
+    place, words = explanation(frame, changed(frame, "volume", pl.col("volume") / 300, pl.col("day") == LAST))
+    assert not place and "A typical volume is" in words
+
+
+def test_swapped_text_is_seen_though_its_values_never_come_again():
+    frame = daily(
+        40, town=one_of("Ely", "Bath", "Leeds"), note=lambda rng, day: f"seen at gate {rng.random():.6f}"
+    )
+    pairs = (("town", "note"), ("note", "town"))
+    broken = frame.with_columns(
+        pl.when(pl.col("day") == LAST).then(b).otherwise(a).alias(a) for a, b in pairs
+    )
+    place, words = explanation(frame, broken)
+    assert not place and "note and town were swapped" in words

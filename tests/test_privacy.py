@@ -6,7 +6,10 @@ from tables import around, daily, one_of
 
 import sodagen
 from sodagen.catalogs.entry import marks_personal
+from sodagen.checks.metrics import HasValue
+from sodagen.generating.shown import listed_by
 from sodagen.profiling.privacy.detection import looks_personal
+from sodagen.table import Column, Type
 
 UNKNOWN = ["Zorblax", "Quenvira", "Thaddic", "Vorlund"]
 
@@ -88,6 +91,7 @@ def test_a_word_inside_another_is_not(name):
         ["anna.muller", "peter.jones"],
         ["Dr. Vorlund", "Ms Thaddic"],
         ["9f86d081884c7d659a2f", "b5bb9d8014a0f9b1d61e"],
+        ["R_3kXq72IZbJy5F9a", "cus_N4f7Xb2Qw9LmZ1"],
         ["none", "basic", "sk_live_" + "a" * 14],
         ["postgres://app:hunter2@db/shop", "local", "memory"],
         ["198.51.100.4:443", "198.51.100.0/24"],
@@ -160,3 +164,8 @@ def test_each_generation_says_whose_values_are_in_the_checks(orders, capfd):
 )
 def test_values_inside_other_text(values):
     assert is_personal("c4", values)
+
+
+def test_words_for_null_are_no_values_of_the_column():
+    place = Column("place", Type.TEXT)
+    assert [listed_by(HasValue(place, among)) for among in (("", "N/A"), ("N/A", "gate"))] == [[], ["place"]]

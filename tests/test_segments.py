@@ -1,7 +1,7 @@
 """One store, one region or half of a load, and limits that mean something."""
 
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -128,6 +128,29 @@ def test_entities_are_judged_by_their_own_last_values():
     assert topics(alarms(changed(frame, "odometer", before, one))) == {"stale"}
     assert topics(alarms(changed(frame, "odometer", before * 2, one))) == {"member_level"}
     assert topics(alarms(changed(frame, "depot", pl.lit("depot 0"), one))) == {"stays"}
+
+
+def test_a_row_number_does_not_hide_a_stale_row():
+    frame = fleet().with_columns(
+        position=(pl.int_range(pl.len()).reverse().over("van") + pl.col("van").rank("dense") * 9)
+    )
+    suite, alarms = fitted(frame, days=10)
+    stale = changed(frame, "odometer", pl.col("odometer").shift().over("van"), TODAY)
+    assert "stale" in topics(alarms(stale)) and not find(suite, "member_level", "position")
+
+
+def test_a_member_that_is_lost_for_good_alarms_for_three_months():
+    months, rng = pl.date_range(date(2022, 1, 1), date(2025, 4, 1), "1mo", eager=True), Random(0)
+    rows = [(month, f"S{n:02}", rng.gauss(50, 5)) for month in months for n in range(40)]
+    frame = pl.DataFrame(rows, ["day", "store", "amount"], orient="row")
+    _, alarms = fitted(frame, days=(LAST - months[-5]).days, grain="month")
+    lost = frame.filter((STORE != "S07") | (months[-4] > DAY))
+    assert ["segments" in topics(alarms(lost, month)) for month in months[-4:]] == [True, True, True, False]
+
+
+def test_a_main_amount_must_keep_its_fractions():
+    frame = daily(id=counter(), rate=around(7, 2))
+    assert "rounded" in topics(fitted(frame)[1](changed(frame, "rate", pl.col("rate").round(), TODAY)))
 
 
 def test_a_long_table_is_judged_for_each_name():

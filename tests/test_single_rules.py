@@ -53,6 +53,12 @@ CASES = [
         given={"a": cycle(*"abcdefghij"), "b": pl.format("k{}", ROW // 10 % 10)},
         but={"rows": 110},
     ),
+    case(
+        uniqueness.keys,
+        "page is unique",
+        given={"page": pl.format("https://example.org/{}", ROW), "rows": 5},
+        but={"rows": 4},
+    ),
     case(uniqueness.whole_rows, "No duplicate rows", given={"a": ROW}, but={"a": ROW - (ROW % 300 == 1)}),
     case(
         completeness.missing_values,

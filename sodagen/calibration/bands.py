@@ -93,7 +93,12 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
         )
         usual = min(deviations * deviation(distances, noise), shown)
         margins.append(small_sample_factor * max(usual, beyond * quantile(distances, tail), expect.least))
-    return Margins(centre, *margins)
+    below, above = margins
+    if expect.unchanged is not None:
+        # Growth ends, and the periods to compare with catch up with a step.
+        offset = centre - TRANSFORMS[expect.scale][0](expect.unchanged)
+        below, above = max(below, below / 2 + offset), max(above, above / 2 - offset)
+    return Margins(centre, below, above)
 
 
 def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -> Limits | None:
@@ -179,7 +184,9 @@ def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -
     by_size = max(
         min(tuning.OUTLIER_ROWS, size // tuning.ROWS_PER_OUTLIER), size / tuning.ROWS_PER_FURTHER_OUTLIER
     )
-    allowed = max(usual, by_size) * margin_factor if most or expect.allow_outliers else 0
+    # One row of a handful is no outlier.
+    expects_some = most or (expect.allow_outliers and size >= tuning.SOME_ROWS)
+    allowed = max(usual, by_size) * margin_factor if expects_some else 0
     is_loose = allowed > max(tuning.MOST_ALLOWED_ROWS, tuning.MOST_ALLOWED_SHARE * size)
     if offending > expect.max_violation_percent or is_loose or (most and expect.strict):
         return None

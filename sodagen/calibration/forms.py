@@ -267,12 +267,17 @@ def _relative(
         metric = Relative(
             candidate.check.metric, lags, 0 if training.counts_empty(candidate.check) else usual, pad
         )
-        expect = replace(expect, low=None if expect.low is None else 0)
+        expect = replace(expect, low=None if expect.low is None else 0, unchanged=100)
     else:
         metric = Relative(candidate.check.metric, lags, usual)
         least, most = tuning.RELATIVE_SHARE if expect.scale is Scale.SHARE else (expect.least, expect.most)
         expect = replace(
-            expect, scale=Scale.PLAIN, least=least, most=most, low=None if expect.low is None else -inf
+            expect,
+            scale=Scale.PLAIN,
+            least=least,
+            most=most,
+            low=None if expect.low is None else -inf,
+            unchanged=0,
         )
     check = replace(candidate.check, metric=metric, expect=expect)
     # Just after a lasting change, the periods to compare with are still on the old level.

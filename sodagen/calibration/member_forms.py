@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from math import log
+from math import floor, log
 
 import polars as pl
 
@@ -91,9 +91,11 @@ def _share(scores: pl.DataFrame, caught: pl.Expr) -> float:
 
 def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingData) -> Candidate:
     """What even the most lenient form alarms on was a real loss. Any further alarm was chance."""
+    # Of a few months, one that a member has missed is more than the usual coverages allow.
+    lasting = min(*tuning.COVERAGES, floor(100 * (1 - tuning.ABSENT_PERIODS / metric.lookback)))
     forms = (
         replace(metric, coverage=coverage, expected=expected)
-        for expected, coverage in product(tuning.EXPECTED_ROWS, tuning.COVERAGES)
+        for expected, coverage in product(tuning.EXPECTED_ROWS, sorted({lasting, *tuning.COVERAGES}))
         if expected >= metric.expected
     )
     strictest = replace(metric, coverage=max(tuning.COVERAGES), expected=max(tuning.EXPECTED_ROWS))

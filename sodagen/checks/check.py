@@ -93,6 +93,7 @@ class Usual:
     follows: bool = False  # may be compared with recent periods
     sharp: bool = False  # it matters enough to get a narrower band, at the risk of a rare false alarm
     is_extreme: bool = False  # one row decides it, so only a very far one is gross
+    unchanged: float | None = None  # of a comparison: its value when nothing has moved, which must pass
     exact: bool = False  # it is the same in every period, which makes it a rule
 
 

@@ -8,6 +8,7 @@ from sodagen.checks.summaries import Psi, Summary
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import metric_of
 from sodagen.profiling.text_formats import LATIN, formats_in_order
+from sodagen.rules.completeness import LOADERS_NULLS
 from sodagen.sql.terms import columns_in
 
 KNOWN_PATTERNS = {"", LATIN, *(format_.pattern for format_ in formats_in_order(None))}
@@ -18,7 +19,7 @@ def listed_by(metric: Metric) -> list[str]:
     """The columns of which it names values."""
     base = metric.base
     lists = isinstance(base, Psi) or (isinstance(base, Invalid) and base.allowed)
-    lists = lists or (isinstance(base, HasValue) and base.among != (0,))
+    lists = lists or (isinstance(base, HasValue) and not set(base.among) <= {0, *LOADERS_NULLS})
     return [column.name for column in columns_in(getattr(base, "value", ()))][:1] if lists else []
 
 

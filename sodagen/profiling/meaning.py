@@ -10,7 +10,7 @@ from sodagen.checks.check import Band
 from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import as_numbers, number
-from sodagen.profiling.text_formats import EMAIL, FLOAT, INTEGER, PHONE, UUID, Format
+from sodagen.profiling.text_formats import EMAIL, FLOAT, INTEGER, PHONE, URL, UUID, Format
 from sodagen.sql.computed import AsNumber, Length, Presence
 from sodagen.table import ID_WORDS, vocabulary, words_of
 
@@ -72,10 +72,14 @@ def by_rules(column: ColumnProfile) -> Meaning:
     named_key = role is Role.IDENTIFIER and (is_named or UUID in column.formats)
     # A postcode or a time in seconds is nearly unique by chance; an id that is has a few duplicates.
     surely = column.column.words & {"id", "key", "uuid", "guid", "ид"} or UUID in column.formats
-    # Unnamed, it takes many rows to tell a key from values that merely have not met yet.
-    enough = tuning.FEWEST_JUDGED if named_key else tuning.MANY_ROWS
-    if EMAIL in column.formats:
-        enough = tuning.FEW_ROWS
+    # Unnamed, it takes many rows to tell a key from values that merely have not met yet. An address is
+    # made to stand for one thing.
+    signs = (
+        (EMAIL in column.formats, tuning.FEW_ROWS),
+        (named_key, tuning.FEWEST_JUDGED),
+        (URL in column.formats, tuning.LARGE_ENOUGH),
+    )
+    enough = next((rows for holds, rows in signs if holds), tuning.MANY_ROWS)
     junk = _junk(column) if role is Role.CATEGORY else ()
     return Meaning(
         role,

@@ -183,15 +183,16 @@ def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:
 def decimals(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         is_money = column.column.words & (MONEY_WORDS | {"price", "цена"})
+        is_main = any(column is amount for amount in profile.breakdown.amounts[:1])
         if (
-            not is_money
+            not (is_money or is_main)
             or column.column.type is Type.INTEGER
             or abs(column.quantile(0.99)) > 1e9
             or column.distinct < tuning.FEW_AMOUNTS
         ):
             continue
         value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
-        for places in range(5):
+        for places in range(5 if is_money else 0):
             scaled = column.values * 10**places
             if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= tuning.ERRORS / 2:
                 # A decimal type enforces its own places.

@@ -196,19 +196,21 @@ def entities(profile: Profile) -> Iterator[Proposal]:
         if column.distinct > (2 * profile.layout.periods if column.role is Role.CYCLIC else 1)
     )
     for column in sorted(columns, key=lambda c: c.name not in main)[: tuning.MOST_ENTITY_COLUMNS]:
-        both, (changes, falls, compared) = [column, *entity.columns], _changes(profile, column, entity)
+        both = [column, *entity.columns]
+        changes, falls, ticks, compared = _changes(profile, column, entity)
         if holds_as_a_rule(changes, compared):
             title = Title("{0} stays the same for each {detail}", detail=each)
             metric = Changed(*last, column.term)
             yield about(both, "stays", Family.CONSISTENCY, title, metric, Never("warn"), covers=FIXED)
         elif column.role in (Role.MEASURE, Role.CYCLIC) and column.is_number:
-            moving += (
-                [column.term] if number(changes.sum()) > tuning.NEARLY_ALL * number(compared.sum()) else []
-            )
             if number(falls.sum()) <= tuning.FALLING * number(changes.sum()):
                 title = Title("{0} never falls for any {detail}", detail=each)
                 metric = Fallen(*last, column.term)
                 yield about(both, "never_falls", Family.CONSISTENCY, title, metric, Never("warn"))
+            nearly_all = tuning.NEARLY_ALL * number(compared.sum())
+            if number(ticks.sum()) > nearly_all:
+                continue  # a row number or a count of days, which also a stale row gets anew
+            moving += [column.term] if number(changes.sum()) > nearly_all else []
             if not column.personal:
                 yield from _levels(profile, column, entity, expect, EXTREMES)
     if moving:
@@ -218,9 +220,12 @@ def entities(profile: Profile) -> Iterator[Proposal]:
 
 
 def _changes(profile: Profile, column: ColumnProfile, entity: Segment) -> tuple[pl.Series, ...]:
-    """For each period: the entities whose value changed, those whose value fell, and all that have two."""
+    """For each period: the entities whose value changed, fell, or moved by just 1, and all that have two."""
     keys = {str(n): part.values for n, part in enumerate(entity.columns)}
     rows = pl.DataFrame({"period": profile.layout.period, "value": column.values, **keys}).drop_nulls()
     now, last = pl.col("value"), pl.col("last")
     counts = rows.with_columns(last=now.shift().over(*keys)).group_by("period")
-    return tuple(counts.agg(a=(now != last).sum(), b=(now < last).sum(), c=last.count()).drop("period"))
+    ticks = ((now - last).abs() == 1).sum() if column.is_whole else pl.lit(0)
+    return tuple(
+        counts.agg(a=(now != last).sum(), b=(now < last).sum(), c=ticks, d=last.count()).drop("period")
+    )

@@ -50,6 +50,7 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
         )
     kinds = ", ".join(WORDS[symbol] for symbol in CLASSES if symbol in symbols)
     size = f"{lengths[0]} to {lengths[-1]}" if len(lengths) > 1 else str(lengths[0])
+    size = f"{lengths[0]} or more" if growing else size
     return Shape(f"^{_class_of(*symbols)}{_repeat(lengths, growing)}$", f"{size} characters: {kinds}")
 
 

@@ -13,7 +13,7 @@ from sodagen.checks.metrics import Duplicates
 from sodagen.checks.outside import CustomSql
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import Mean
-from sodagen.common.rounding import outward, readable
+from sodagen.common.rounding import outward, readable, with_unit
 from sodagen.errors import InputError
 from sodagen.formats.amending import CheckText
 from sodagen.formats.parsed import ParsedCheck
@@ -65,7 +65,8 @@ def let_pass(edit: Edit, alarms: Sequence[tuple[Report, Result]], newest: Sequen
     if new_level:
         return f"its new level is about {readable(median(run.values()))}"
     farthest = max(values, key=lambda value: abs(value - (inner.high or inner.low or 0)))
-    return f"{readable(farthest)} is allowed"
+    unit = alarms[0][1].unit
+    return f"{with_unit(readable(farthest), unit if unit.startswith('%') else '')} is allowed"
 
 
 def _caps(edit: Edit) -> list[float]:

@@ -159,7 +159,7 @@ def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judg
 
 
 def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
-    own = [alarm for alarm in alarms if not alarm.is_of_the_load and not alarm.place and alarm.result.column]
+    own = [alarm for alarm in alarms if not alarm.is_of_the_load and alarm.result.column]
     for column in sample.named(list(dict.fromkeys(alarm.columns[0] for alarm in own if alarm.columns))[:4]):
         others = (one for one in sample.columns if one != column)
         if other := next(
@@ -168,6 +168,8 @@ def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
             pair = tuple(sorted((column.name, other.name)))
             for alarm in (one for one in own if one.columns[:1] in (pair[:1], pair[1:])):
                 alarm.at_fault, alarm.is_new = pair, True
+                if alarm.place:  # a swap shows only when most rows have it, so that place is none
+                    alarm.place, alarm.named, alarm.where, alarm.rows = None, {}, "", None
                 alarm.kind = as_plain_text("It looks as if {} and {} were swapped".format(*pair))
 
 

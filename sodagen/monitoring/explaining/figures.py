@@ -6,11 +6,11 @@ from statistics import median
 
 from sodagen.calibration.candidate import in_whole_rows
 from sodagen.checks.check import Band
-from sodagen.checks.comparisons import Relative
+from sodagen.checks.comparisons import Relative, SameAsBefore
 from sodagen.checks.measures import ROWS
 from sodagen.checks.members import MemberShift
 from sodagen.checks.metrics import Counting, Derived, Direct, Metric, Percent, Rows
-from sodagen.checks.summaries import AverageLength, Highest, Lowest, Mean, Span, Summary, Total
+from sodagen.checks.summaries import AverageLength, DistinctCount, Highest, Lowest, Mean, Span, Summary, Total
 from sodagen.common.rounding import plain_number, readable
 from sodagen.monitoring.explaining.alarm import Alarm
 from sodagen.monitoring.results import limits_in_words
@@ -24,6 +24,7 @@ WORDS: dict[type[Metric], str] = {
     Lowest: "The lowest is {0}",
     Span: "From lowest to highest is {0}",
     AverageLength: "The average length is {0}",
+    DistinctCount: "{0} different ones",
 }
 Totals = Mapping[Term, Mapping[int, float]]
 
@@ -53,6 +54,8 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     if value is not None and isinstance(base, MemberShift):
         limits = limits_in_words({"fail": alarm.result.fail_limit, "warn": alarm.result.warn_limit})
         return f"A member has moved {readable(value)} times as far as it usually does. {limits}"
+    if value and isinstance(base, SameAsBefore):
+        return "It has the very same values."
     if value is None or not isinstance(base, Direct) or base.measure not in totals:
         return ""
     if not share and type(base) not in WORDS:

@@ -16,7 +16,14 @@ def are_swapped(one: Halves, other: Halves) -> bool:
     if not is_comparable or not all(map(len, (*one, *other))):
         return False
     crossed = _distance(now, their_before) + _distance(theirs, before)
-    return crossed < 0.6 * min(_distance(now, before), _distance(theirs, their_before))
+    if crossed < 0.6 * min(_distance(now, before), _distance(theirs, their_before)):
+        return True
+    # Text that seldom comes again, such as an address, still has its usual lengths.
+    return now.dtype == pl.String and are_swapped(_lengths(one), _lengths(other))
+
+
+def _lengths(halves: Halves) -> Halves:
+    return halves[0].str.len_chars(), halves[1].str.len_chars()
 
 
 def has_copies(one: pl.Series, other: pl.Series, is_now: pl.Series) -> bool:
@@ -30,7 +37,9 @@ def _distance(now: pl.Series, before: pl.Series) -> float:
     """From 0 for the same values to 1 for wholly others."""
     if now.dtype == pl.String or now.dtype == pl.Boolean:
         return 1.02 - number(now.is_in(before.implode()).mean())
-    edges = (before.to_physical().quantile(share) for share in (0.1, 0.3, 0.5, 0.7, 0.9))
+    edges = (
+        part.to_physical().quantile(share) for part in (now, before) for share in (0.1, 0.3, 0.5, 0.7, 0.9)
+    )
     return 0.02 + max(
         abs(number((now.to_physical() <= e).mean()) - number((before.to_physical() <= e).mean()))
         for e in edges

@@ -124,8 +124,12 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
         alarm.where = f"{len(found):,} of {len(scores):,} members are affected"
         return
     names = [[row[n] for row in found["names"]] for n in range(len(keys))]
-    if keys[0] in sample.columns and not alarm.is_within(sample.of(keys[0]).cast(pl.String).is_in(names[0])):
-        return
+    if keys[0] in sample.columns:
+        theirs = sample.of(keys[0]).cast(pl.String).is_in(names[0]).fill_null(False)
+        if not alarm.is_within(theirs) or (
+            isinstance(metric, MemberLevel) and places.others_follow(sample, sample.of(metric.value), theirs)
+        ):
+            return
     columns = " / ".join(as_plain_text(key.name) for key in keys)
     members = [
         " / ".join(sample.spelt(key, name) for key, name in zip(keys, row["names"], strict=True))
@@ -138,7 +142,10 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
         key.name: [one for one in own if sample.spelt(key, one) != wording.HIDDEN]
         for key, own in zip(keys, names, strict=True)
     }
-    alarm.rows = int(isinstance(metric, LostMembers)), wording.among(sample, keys[0], names[0][:100])
+    alarm.rows = (
+        int(isinstance(metric, LostMembers)),
+        wording.among(sample, keys[0], list(dict.fromkeys(names[0]))[:100]),
+    )
     if keys[0] in sample.columns:
         alarm.place = places.Place(sample.columns.index(keys[0]), tuple(names[0]), 0)
     for column in sample.named(alarm.columns[:1]) if isinstance(metric, MemberLevel) else ():

@@ -7,7 +7,7 @@ set counts only if its gain is far more than the best of so many sets would reac
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from math import log
+from math import inf, log
 
 import polars as pl
 
@@ -142,6 +142,18 @@ def in_factors(sample: Sample, values: pl.Series) -> pl.Series:
     sizes = sample.split(values)[1].abs()
     pad = number(sizes.filter(sizes > 0).quantile(0.02)) / 4 or 1
     return values.sign() * (values.abs() / pad).log1p()
+
+
+def others_follow(sample: Sample, values: pl.Series, rows: pl.Series) -> bool:
+    """Whether the rest have moved at least half as far as these rows, so that the fault is in all."""
+    signal = in_factors(sample, values)
+
+    def shift(among: pl.Series) -> float:
+        now, before = sample.split(signal.set(~among, None))
+        usual = before if len(before) else sample.split(signal)[1]
+        return number(now.median()) - number(usual.median()) if len(now) else 0
+
+    return shift(~rows) / (shift(rows) or inf) > 0.5
 
 
 def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place | None:

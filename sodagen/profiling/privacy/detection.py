@@ -127,8 +127,8 @@ def _has_personal_format(text: pl.Series) -> bool:
 
 
 def _is_random(text: pl.Series) -> pl.Series:
-    """Keys, tokens and hashes: a long run in which letters and digits keep changing places."""
-    run = text.str.extract(r"^\S*?([A-Za-z0-9+/]{16,})").fill_null("")
+    """Keys, tokens, hashes and many services' ids of people: letters and digits keep changing places."""
+    run = text.str.extract(r"^\S*?([A-Za-z0-9+/]{14,})").fill_null("")
     changes = run.str.count_matches(r"[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z]")
     return (changes >= 3) & run.str.contains("[0-9]") & ~text.str.contains(UUID.pattern)
 
