@@ -125,7 +125,6 @@ RELATIVE_SHARE = (3, 60)  # percentage points from recent periods
 # For shares they are angles: 0.04 is 4 points around a half, and far less near none or all.
 BAD_ROWS = (0.03, 0.6)  # the narrowest, as each further row is a bad one
 LEAST_SHARE, NEGATIVES = 0.04, (0.04, 0.4)  # of gaps, zeros, repeated rows or one value
-LEAST_TOP_VALUE = 0.06  # wider, as the most frequent value is another one each day
 NIGHT_ROWS, MIXED_CASE = (0.06, 0.6), (0.06, 0.7)  # habits, which drift
 NEW_VALUES = (0.13, 0.7)  # a launch or a campaign brings many at once
 LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and copies hit most rows at once
@@ -162,8 +161,6 @@ SKEWED = 8  # times farther above the median than below it: a long tail, even if
 # Mining relations
 BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and still hold as a rule
 NEARLY = 0.03  # of the rows may break one that the model knows to be true by nature
-MOST_REASSIGNED = 0.08  # of a key's periods may have another value, as after a renaming
-GAPPY_PERIODS = 0.1  # may have gaps where a value requires the column, as they were broken
 
 # Bands
 FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
@@ -227,7 +224,7 @@ YOUNG_MARGIN_FACTOR = 0.6  # a young period that comes this near to a limit woul
 # Rules
 MINED_ROWS = 30_000  # enough to refute a relation, and each pair of columns reads them all
 MINED_COLUMNS = 40  # as pairs and triples grow fast
-SURE_KEY, SURE_KEY_ROWS = 0.1, 12  # if chance would repeat that share and that many, but none do, it is a key
+SURE_KEY = 0.1  # if chance would repeat this share of the rows and none repeats, it is a key
 SHAPE_COVERS = 0.99  # of the rows. Rarer shapes are taken for errors
 MOST_LOOKBACKS = 12  # checks for new values, as each is a query over many periods at run time
 PILE = 0.1  # of the rows at one round number mark the top of a scale
@@ -248,7 +245,6 @@ ABSENT_PERIODS = 2.5  # that a member may have missed and still count as regular
 INJECTED_FACTORS = (2, 4, 10, 100)  # by which a member goes wrong, to tell how much a check would notice
 INJECTED_SHARES = (0.5, 0.9)  # of a member's values that go missing, to the same end
 CLEARLY_BETTER, GOOD_ENOUGH = 1.1, 0.95  # a riskier form must notice so much more, and none is tried beyond
-NAMED_REGULAR_SHARE = 0.25  # of the rows are enough from regular members, if the name speaks of a segment
 NEARLY_REQUIRED = 0.1  # of the values missing. With more, a small member may rightly have none
 COUNT_PAD = 3  # is added to counts near zero, which move by large factors as a rule
 UNLIKE_MEMBERS = 6  # times between small and usual amounts, from which large members get their own check

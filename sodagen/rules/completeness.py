@@ -188,7 +188,7 @@ def _requiring_values(rows: pl.DataFrame, absent: pl.Expr, key: str, switch: Col
     counts = counts.group_by(key).agg(pl.col("gaps").mean(), pl.col("rows").sum())
     clean = set(
         counts.filter(
-            (pl.col("gaps") <= tuning.GAPPY_PERIODS) & (pl.col("rows") >= tuning.NOTABLE * len(rows))
+            (pl.col("gaps") <= tuning.BROKEN_PERIODS) & (pl.col("rows") >= tuning.NOTABLE * len(rows))
         )[key]
     )
     return sorted(tally.value for tally in switch.usual_values if tally.value in clean)

@@ -110,6 +110,6 @@ def _holds_across_periods(rows: pl.DataFrame, key: str, other: str) -> bool:
     counts = (
         pairs.group_by(key, other).len().group_by(key).agg(all=pl.col("len").sum(), usual=pl.col("len").max())
     )
-    return number((counts["all"] - counts["usual"]).sum()) <= tuning.MOST_REASSIGNED * number(
+    return number((counts["all"] - counts["usual"]).sum()) <= tuning.BROKEN_PERIODS * number(
         (counts["all"] - 1).sum()
     )

@@ -150,7 +150,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         for key in combinations(range(len(parts)), length):
             by_chance = pairs * pl.Series([agree[n] for n in key]).product()
             if (
-                max(tuning.SURE_KEY_ROWS, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
+                max(tuning.FEWEST_JUDGED, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
                 and (tried := tried + 1) <= MOST_TRIED
                 and holds_as_a_rule(surplus(key), sizes)
             ):

@@ -37,10 +37,7 @@ def _distance(now: pl.Series, before: pl.Series) -> float:
     """From 0 for the same values to 1 for wholly others."""
     if now.dtype == pl.String or now.dtype == pl.Boolean:
         return 1.02 - number(now.is_in(before.implode()).mean())
-    edges = (
-        part.to_physical().quantile(share) for part in (now, before) for share in (0.1, 0.3, 0.5, 0.7, 0.9)
-    )
-    return 0.02 + max(
-        abs(number((now.to_physical() <= e).mean()) - number((before.to_physical() <= e).mean()))
-        for e in edges
-    )
+    parts = [part.to_physical().cast(pl.Float64).sort() for part in (now, before)]
+    edges = pl.concat(part.gather([len(part) * tenths // 10 for tenths in (1, 3, 5, 7, 9)]) for part in parts)
+    below, their_below = (part.search_sorted(edges, "right") / len(part) for part in parts)
+    return 0.02 + number((below - their_below).abs().max())
