@@ -78,12 +78,13 @@ LONG_GAP, LONG_GAP_DAYS = 3, 10  # times the usual gap, and at least: dates beyo
 UNFINISHED = 0.75  # of the usual rows. A newest period with fewer may still be filling
 MOST_UNFINISHED = 3  # periods. A longer dip is a new level
 ENTITY_ROWS = 0.55  # of a snapshot's rows have an id of their own, so that a few may share one
-STEADY_ROWS, KEPT_ROWS = 0.7, 0.6  # if small periods have the first of the usual rows, they keep the second
+STEADY_ROWS = 0.7  # of the usual rows. A table is steady if even its small periods have that many
+KEPT_ROWS = 0.6  # of a small period's rows must still be there later, in a steady table
 
 # What a column is
 SHORT_LIST, LONG_LIST = 12, 50  # values: what a person takes in at a glance, and what is no list any more
 LONGEST_LISTED = 200  # characters. Longer values would make the YAML unreadable
-LIST_COLUMNS = 4  # a table of codes and their names has no more
+LIST_COLUMNS, LIST_ROWS = 4, 300  # a table of codes and their names has no more
 FEW_AMOUNTS = 10  # fewer different numbers are a scale or a tariff
 FLAG_SHARE = 0.1  # of the rows have each of 0 and 1 in a flag. Rarer ones may be a count that will reach 2
 LONGEST_SERIES = 20  # a "number" that stays below is a place, such as an attempt or a line, and no id
@@ -94,7 +95,8 @@ JAGGED_VALUES = 25  # fewer do not show whether neighbouring numbers are equally
 CORRELATED, NAMED_AKIN = 0.45, 0.1  # correlation of two things that go together; less if their names agree
 MISSPELT, SHORTEST_MISSPELT = 0.83, 5  # one letter in six differs. Shorter words differ by one on purpose
 OTHER_CASE = 0.1  # of the values may be in another letter case, as people type them
-LONGEST_CODE, MOST_PIECES = 64, 9  # characters, as a SHA-256 has; runs of them, as a pattern stays readable
+LONGEST_CODE = 64  # characters, as a SHA-256 has
+MOST_PIECES = 9  # runs of one kind of character. A pattern with more is hard to read
 
 # Choosing checks
 TABLE_CHECKS = 4  # that any table gets, which count against `checks_per_column`
@@ -125,6 +127,7 @@ RELATIVE_SHARE = (3, 60)  # percentage points from recent periods
 # For shares they are angles: 0.04 is 4 points around a half, and far less near none or all.
 BAD_ROWS = (0.03, 0.6)  # the narrowest, as each further row is a bad one
 LEAST_SHARE, NEGATIVES = 0.04, (0.04, 0.4)  # of gaps, zeros, repeated rows or one value
+LEAST_TOP_VALUE = 0.06  # wider, as the most frequent value is another one each day
 NIGHT_ROWS, MIXED_CASE = (0.06, 0.6), (0.06, 0.7)  # habits, which drift
 NEW_VALUES = (0.13, 0.7)  # a launch or a campaign brings many at once
 LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and copies hit most rows at once
@@ -132,7 +135,8 @@ LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and co
 # When a monitor is proposed
 DOMINANT_SHARE = 0.85  # of the rows. One value's share then says as much as the mix
 MIX_LEADER, PSI_BINS = 0.15, 5  # a flatter mix, or one of more values, is mostly noise
-MANY_ZEROS = 0.2  # of the values, from which it is news that they have gone
+MANY_ZEROS = 0.2  # of the values. With more, it is a fault if the zeros vanish
+VARYING_ROWS = 3  # in each period must differ from the rest, or chance would make the column look stuck
 STEADY_SHARE = 0.1  # by which the share of negative values may differ between windows, in a ledger
 LONGEST_PAUSE = 4  # days, as at Easter. A longer one would look like a falling trend
 ON_SCHEDULE = 0.7  # of the steps between readings are the same, where a timer takes them
@@ -143,10 +147,14 @@ VIOLATION_PERCENT, LEARNED_VIOLATION_PERCENT = 2, 5  # a learned list or shape h
 ORPHAN_PERCENT = 0.05  # more are a share to watch, as their parents come late
 GROSS_PERCENT, DOUBLE_LOAD_PERCENT = 25, 5  # from which a warning is a failure; sooner for duplicates
 FORGIVEN_ROWS = 2  # in a whole history, which any real table has
-TOLERANCE_FACTOR, TOLERANCE_STEP = 1.4, 0.8  # on the root of the most seen, as a count's noise is its root
-TOLERANCE_GROWTH, TOLERANCE_SHARE = 1.3, 0.05  # but no more than that many times it, and that share of rows
-OUTLIER_ROWS = 3  # in a period are allowed where outliers are expected
-ROWS_PER_OUTLIER, ROWS_PER_FURTHER_OUTLIER = 50, 300  # so small periods get fewer, and large ones more
+# Where a period has had bad rows, some more are allowed. A count's noise is its square root, so the root is
+# multiplied by the factor, and the step is added.
+TOLERANCE_FACTOR, TOLERANCE_STEP = 1.4, 0.8
+TOLERANCE_GROWTH = 1.3  # times the most so far is the limit of that, in a small period
+TOLERANCE_SHARE = 0.05  # of the period's rows are added to this limit
+OUTLIER_ROWS = 3  # are allowed in a period of middle size, where outliers are expected
+ROWS_PER_OUTLIER = 50  # so that a smaller period is allowed fewer
+ROWS_PER_FURTHER_OUTLIER = 300  # so that a large period is allowed more
 MOST_ALLOWED_ROWS, MOST_ALLOWED_SHARE = 6, 0.2  # a check that allows more than both says nothing
 FAIL_ROWS_FACTOR, FEWEST_FAILING = 3, 5  # times the rows of a warning, and at least, to stop a pipeline
 HEADROOM = 1.25  # times the longest pause, or the rows without a date, so far
@@ -167,14 +175,14 @@ FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
 LEAST_ONE_SIDED = 0.7  # of the deviation of both sides, as half of the periods may show too little
 SHORT_HISTORY = 6  # periods, at which the margin is doubled, as they have not shown the tails
 WHOLE_TABLE_MARGIN, WHOLE_TABLE_EXTREME = 2.5, 1.3  # times the margin, where there is no history at all
-SAMPLING_NOISE = (
-    0.35  # of a share's angle, times the root of the rows. It is 0.5 for shares that are not tiny
-)
-WHOLE_TABLE_NOISE = 0.25  # times the rows, as a whole table keeps most of them
+SAMPLING_NOISE = 0.35  # divided by the root of the rows: how far chance moves the angle of a tiny share
+WHOLE_TABLE_NOISE = 0.25  # divided by the rows. That is far less, as a whole table keeps most of them
 NEAR_EXACT = 0.1  # by which a fixed number of rows may be off, and only warn
-BEYOND_WARNING = 0.25  # of a plainly gross margin lies between a wide warning and its failure
-ENDS_SHOWN, CLEAR_OF_THE_END = 16, 5  # after so many periods, a share that many times nearer to none is gross
-PADDED_BELOW, PAD_SHARE = 50, 0.1  # small counts get that share of the usual added, as 2 to 6 is no jump
+BEYOND_WARNING = 0.25  # of a gross margin. Even where a warning is wide, a failure lies that much farther out
+ENDS_SHOWN = 16  # periods, which show that a share keeps away from 0% and 100%
+CLEAR_OF_THE_END = 5  # times nearer to one of those than ever before is then a failure
+PADDED_BELOW = 50  # rows. Smaller counts get some added before they are compared, as 6 after 2 is no jump
+PAD_SHARE = 0.1  # of the usual rows are added
 DEVIATIONS = 5  # from which a period, or a change of level, stands apart from the rest
 # A margin is that many deviations or, if it is more, the distance at that quantile times that much. A suite
 # has scores of checks and real metrics have long tails, so three deviations are far too few.
@@ -225,6 +233,7 @@ YOUNG_MARGIN_FACTOR = 0.6  # a young period that comes this near to a limit woul
 MINED_ROWS = 30_000  # enough to refute a relation, and each pair of columns reads them all
 MINED_COLUMNS = 40  # as pairs and triples grow fast
 SURE_KEY = 0.1  # if chance would repeat this share of the rows and none repeats, it is a key
+SURE_KEY_ROWS = 12  # and at least this many rows, as fewer may fail to repeat by luck
 SHAPE_COVERS = 0.99  # of the rows. Rarer shapes are taken for errors
 MOST_LOOKBACKS = 12  # checks for new values, as each is a query over many periods at run time
 PILE = 0.1  # of the rows at one round number mark the top of a scale
@@ -245,6 +254,7 @@ ABSENT_PERIODS = 2.5  # that a member may have missed and still count as regular
 INJECTED_FACTORS = (2, 4, 10, 100)  # by which a member goes wrong, to tell how much a check would notice
 INJECTED_SHARES = (0.5, 0.9)  # of a member's values that go missing, to the same end
 CLEARLY_BETTER, GOOD_ENOUGH = 1.1, 0.95  # a riskier form must notice so much more, and none is tried beyond
+NAMED_REGULAR_SHARE = 0.25  # of the rows are enough from regular members, if the name speaks of a segment
 NEARLY_REQUIRED = 0.1  # of the values missing. With more, a small member may rightly have none
 COUNT_PAD = 3  # is added to counts near zero, which move by large factors as a rule
 UNLIKE_MEMBERS = 6  # times between small and usual amounts, from which large members get their own check
@@ -252,4 +262,5 @@ LEAST_MEMBERS_WATCHED = 0.2  # of those faults. A check that notices fewer is no
 FALLING = 0.02  # of a counter's changes may be corrections downwards
 WANDERING = 2.4  # steps. Noise around a fixed level spans about 1.4 of them, and a random walk 6 or more
 FAR_OUT = 1.6  # as a logarithm: an extreme within five times the usual one is no news
-LEAST_STEPS, STEPS_GROWTH = 4, 2  # beyond the farthest member's usual; more for each e-fold of such checks
+LEAST_STEPS = 4  # of a member's usual steps: the narrowest margin
+STEPS_GROWTH = 2  # times the logarithm of the number of such checks is added, as each may alarm by chance

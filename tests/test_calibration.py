@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from tables import CREATED, LAST, ago, around, build, changed, counter, daily, find, one_of
 
-from sodagen.calibration.bands import never_limits
+from sodagen.calibration.bands import never_limits, usual_limits
 from sodagen.calibration.points import Point
-from sodagen.checks.check import Band, Never
+from sodagen.checks.check import Band, Never, Scale, Usual
 from sodagen.monitoring.backtesting.judges import in_duckdb
 from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
@@ -271,3 +271,9 @@ def test_one_row_of_a_handful_is_no_outlier():
         return never_limits(points, Never("warn", allow_outliers=True), 1).warn.high
 
     assert [allowed(size) for size in (4, 19, 20, 150)] == [0, 0, 1, 3]
+
+
+@pytest.mark.parametrize("margin_factor", [0.7, 1, 1.4])
+def test_a_value_that_has_not_changed_passes_at_any_sensitivity(margin_factor):
+    points = [Point(period, 160 + period % 3, 500) for period in range(80)]
+    assert not usual_limits(points, Usual(Scale.SIZE, 0.08, unchanged=100), margin_factor).alarm(100)

@@ -237,3 +237,13 @@ def test_swapped_text_is_seen_though_its_values_never_come_again():
     )
     place, words = explanation(frame, broken)
     assert not place and "note and town were swapped" in words
+
+
+def test_a_member_of_two_columns_is_named():
+    rng, pairs = Random(0), [(f"S{store}", f"P{item:02}") for store in range(8) for item in range(12)]
+    sizes = {pair: rng.lognormvariate(5, 1) for pair in pairs}
+    rows = [(ago(age), *pair, sizes[pair] * rng.gauss(1, 0.03)) for age in range(50) for pair in pairs]
+    frame = pl.DataFrame(rows, ["day", "store", "product", "revenue"], orient="row")
+    one = (pl.col("day") == LAST) & (STORE == "S3") & (pl.col("product") == "P05")
+    place, _ = explanation(frame, changed(frame, "revenue", pl.col("revenue") * 2.5, one))
+    assert place == {"store": ["S3"], "product": ["P05"]}

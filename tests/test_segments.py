@@ -134,9 +134,10 @@ def test_a_row_number_does_not_hide_a_stale_row():
     frame = fleet().with_columns(
         position=(pl.int_range(pl.len()).reverse().over("van") + pl.col("van").rank("dense") * 9)
     )
-    suite, alarms = fitted(frame, days=10)
+    _, alarms = fitted(frame, days=10)
     stale = changed(frame, "odometer", pl.col("odometer").shift().over("van"), TODAY)
-    assert "stale" in topics(alarms(stale)) and not find(suite, "member_level", "position")
+    wrong = changed(frame, "position", 10_000, TODAY & (pl.col("van") == "V02"))
+    assert "stale" in topics(alarms(stale)) and "member_level" in topics(alarms(wrong))
 
 
 def test_a_member_that_is_lost_for_good_alarms_for_three_months():

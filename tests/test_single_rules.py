@@ -41,6 +41,12 @@ CASES = [
     ),
     case(
         volume.not_a_copy,
+        "The day is not a copy of the one before",
+        given={"customer_id": noise(622) * 61, "rows": 30},
+        but={"customer_id": pl.lit(1, pl.Int64)},
+    ),
+    case(
+        volume.not_a_copy,
         "Share of rows that repeat the day before is as usual",
         given={"a": AMOUNT},
         but={"rows": 60},

@@ -93,12 +93,7 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
         )
         usual = min(deviations * deviation(distances, noise), shown)
         margins.append(small_sample_factor * max(usual, beyond * quantile(distances, tail), expect.least))
-    below, above = margins
-    if expect.unchanged is not None:
-        # Growth ends, and the periods to compare with catch up with a step.
-        offset = centre - TRANSFORMS[expect.scale][0](expect.unchanged)
-        below, above = max(below, below / 2 + offset), max(above, above / 2 - offset)
-    return Margins(centre, below, above)
+    return Margins(centre, *margins)
 
 
 def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -> Limits | None:
@@ -108,8 +103,11 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
         near = Band(ceil((1 - tuning.NEAR_EXACT) * value), floor((1 + tuning.NEAR_EXACT) * value))
         return Limits(None if near == Band(value, value) else Band(value, value), near)
     spread, one_row = margins_of(points, expect), 100 / max(1, median(point.size for point in points))
+    # Growth ends, and the periods to compare with catch up with a step.
+    offset = 0 if expect.unchanged is None else TRANSFORMS[expect.scale][0](expect.unchanged) - spread.centre
     warn, fail = [], []
-    for margin, sign in ((spread.below * margin_factor, -1), (spread.above * margin_factor, 1)):
+    for fitted, sign in ((spread.below * margin_factor, -1), (spread.above * margin_factor, 1)):
+        margin = max(fitted, fitted / 2 + sign * offset)
         is_telling = margin <= expect.most * max(1, margin_factor)
         edge = _edge(spread.centre, sign * margin, expect, one_row) if is_telling else None
         gross = _gross(margin, expect)

@@ -140,7 +140,8 @@ class _Measured:
         return (
             several
             and self.regulars >= 2
-            and self.regular_share >= (tuning.MINORITY if _named(self.columns[0]) else tuning.MAJORITY)
+            and self.regular_share
+            >= (tuning.NAMED_REGULAR_SHARE if _named(self.columns[0]) else tuning.MAJORITY)
         )
 
     @property

@@ -142,7 +142,7 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("{0} is not flooded with one value, such as a default")
             metric = Percent(MostFrequent(column.term), column.term)
-            expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, low=None, of=column.term)
+            expect = Usual(Scale.SHARE, tuning.LEAST_TOP_VALUE, low=None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(
                 column,
@@ -190,7 +190,7 @@ def stuck_columns(profile: Profile) -> Iterator[Proposal]:
         return [
             column
             for n, column in enumerate(columns)
-            if number(large[f"apart {n}"].min()) >= tuning.OUTLIER_ROWS
+            if number(large[f"apart {n}"].min()) >= tuning.VARYING_ROWS
         ]
 
     # Small periods are judged too, unless that costs many columns.

@@ -187,7 +187,8 @@ def entities(profile: Profile) -> Iterator[Proposal]:
         return
     main, each = {column.name for column in profile.breakdown.amounts}, _each(entity)
     expect = _usual_steps(min(tuning.MOST_ENTITY_COLUMNS, len(list(profile.having(Role.MEASURE)))))
-    last, moving = (entity.term, _spans(profile).baselines[-1][-1] // 2 + 1), list[Term]()
+    last = entity.term, _spans(profile).baselines[-1][-1] // 2 + 1
+    moving, counters = list[Term](), list[Term]()
     columns = (
         column
         for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.CYCLIC)
@@ -208,12 +209,12 @@ def entities(profile: Profile) -> Iterator[Proposal]:
                 metric = Fallen(*last, column.term)
                 yield about(both, "never_falls", Family.CONSISTENCY, title, metric, Never("warn"))
             nearly_all = tuning.NEARLY_ALL * number(compared.sum())
-            if number(ticks.sum()) > nearly_all:
-                continue  # a row number or a count of days, which also a stale row gets anew
-            moving += [column.term] if number(changes.sum()) > nearly_all else []
+            if number(changes.sum()) > nearly_all:
+                (counters if number(ticks.sum()) > nearly_all else moving).append(column.term)
             if not column.personal:
                 yield from _levels(profile, column, entity, expect, EXTREMES)
-    if moving:
+    # A row number or a count of days may be new in a stale row too.
+    if moving := moving or counters:
         title = Title("No {all} repeats its last figures")
         metric = Unchanged(*last, call("hash", tuple(moving[:6])))
         yield about(entity.columns, "stale", Family.VOLUME, title, metric, Never("warn", strict=True))

@@ -86,7 +86,7 @@ def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
     if (
         not profile.plan.calendar
         and len(profile.columns) <= tuning.LIST_COLUMNS
-        and tuning.FEW_ROWS <= profile.rows <= tuning.FEW_VALUES
+        and tuning.FEW_ROWS <= profile.rows <= tuning.LIST_ROWS
     ):
         names = (column for column in profile.having(Role.TEXT) if "name" in column.column.words)
         yield from (
@@ -150,7 +150,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         for key in combinations(range(len(parts)), length):
             by_chance = pairs * pl.Series([agree[n] for n in key]).product()
             if (
-                max(tuning.FEWEST_JUDGED, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
+                max(tuning.SURE_KEY_ROWS, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
                 and (tried := tried + 1) <= MOST_TRIED
                 and holds_as_a_rule(surplus(key), sizes)
             ):

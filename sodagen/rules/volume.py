@@ -13,7 +13,7 @@ from sodagen.checks.metrics import Matching, Metric, Percent, Rows
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
 from sodagen.common.rounding import outward, readable
-from sodagen.profiling.meaning import could_be_key, only_rises
+from sodagen.profiling.meaning import only_rises
 from sodagen.profiling.profile import Profile, Role
 from sodagen.profiling.stats import FIRST_DAY_HOUR, number
 from sodagen.rules.common import REPEATS, about
@@ -152,8 +152,10 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
         column
         for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
         if column.distinct > 1 and not column.meaning.unique
-        if not (column.role is Role.IDENTIFIER and column.is_number and could_be_key(column))
     ]
+    content = [
+        c for c in content if not (c.role is Role.IDENTIFIER and c.is_number and only_rises(c))
+    ] or content
     telling = tuple(
         column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
     )

@@ -1,5 +1,8 @@
 """Alarms about which rows came: too few, too many, twice, or a member's."""
 
+from functools import reduce
+from operator import and_
+
 import polars as pl
 
 from sodagen.checks.comparisons import Repeated, SameAsBefore, Seen
@@ -124,8 +127,9 @@ def name_members(alarm: Alarm, sample: Sample, metric: ByMember) -> None:
         alarm.where = f"{len(found):,} of {len(scores):,} members are affected"
         return
     names = [[row[n] for row in found["names"]] for n in range(len(keys))]
-    if keys[0] in sample.columns:
-        theirs = sample.of(keys[0]).cast(pl.String).is_in(names[0]).fill_null(False)
+    by_key = zip(keys, names, strict=True)
+    if masks := [sample.of(key).cast(pl.String).is_in(one) for key, one in by_key if key in sample.columns]:
+        theirs = reduce(and_, masks).fill_null(False)
         if not alarm.is_within(theirs) or (
             isinstance(metric, MemberLevel) and places.others_follow(sample, sample.of(metric.value), theirs)
         ):

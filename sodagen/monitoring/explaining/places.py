@@ -17,6 +17,7 @@ from sodagen.profiling.stats import number
 MOST_VALUES = 10  # in one place
 BEYOND_CHANCE = 6  # as a logarithm: odds of 400 to 1, after allowing for all that was tried
 LEAST_COVERED = 0.75  # of the bad rows
+LEAST_SHIFT = 0.3  # as a logarithm: a level moves by less than a third without a fault
 KEYS = ("column", "value")
 Sums = Sequence[float]
 Gain = Callable[[int, Sums], float]  # of a column's place, and the sums over some of its values
@@ -153,7 +154,7 @@ def others_follow(sample: Sample, values: pl.Series, rows: pl.Series) -> bool:
         usual = before if len(before) else sample.split(signal)[1]
         return number(now.median()) - number(usual.median()) if len(now) else 0
 
-    return shift(~rows) / (shift(rows) or inf) > 0.5
+    return abs(shift(~rows)) > LEAST_SHIFT and shift(~rows) / (shift(rows) or inf) > 0.5
 
 
 def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place | None:
@@ -171,7 +172,7 @@ def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place |
         regular=_is_regular(sample),
     )
     groups = groups.drop_nulls("shift").with_columns(shift - _together(shift, n, 0))
-    is_far = pl.col("regular") & (shift.abs() > pl.max_horizontal(0.3, 4 * pl.col("step")))
+    is_far = pl.col("regular") & (shift.abs() > pl.max_horizontal(LEAST_SHIFT, 4 * pl.col("step")))
     largest = shift.filter(is_far).sort_by((n * shift**2).filter(is_far)).last().over("column")
     groups = groups.with_columns(
         moved=n * shift,
@@ -188,7 +189,7 @@ def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place |
 
     def gain(column: int, sums: Sums) -> float:
         (rows, moved, squares, between, steps), (all_rows, all_squares, usual) = sums, whole[column]
-        if rows > 0.7 * all_rows or abs(moved) < max(0.3 * rows, 4 * steps):
+        if rows > 0.7 * all_rows or abs(moved) < max(LEAST_SHIFT * rows, 4 * steps):
             return 0
         # Bad rows that lie everywhere scatter the others too, and would now and then move a small value.
         if between < LEAST_COVERED * (all_squares - 1.5 * usual):
