@@ -144,7 +144,7 @@ def peer(folder):
 
 
 def main():
-    print("| Case | Seconds | Peak MB | Time against the case above |\n|---|---|---|---|")
+    print("| Case | Seconds | Peak MiB | Time against the case above |\n|---|---|---|---|")
     for case in (rows, columns, tables, peer):
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as folder:
