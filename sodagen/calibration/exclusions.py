@@ -25,10 +25,8 @@ def trailing(periods: Sequence[int] | set[int], points: Sequence[Point]) -> int:
 def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
     """Periods beyond the band of all the others, with a clear gap in between."""
     values = on_scale(points, expect)
-    centre, floor = (
-        median(values),
-        max(noise_floor(points, expect), tuning.LEAST_ONE_SIDED * robust_stddev(values)),
-    )
+    centre = median(values)
+    floor = max(noise_floor(points, expect), tuning.LEAST_ONE_SIDED * robust_stddev(values))
     found: set[int] = set()
     for sign in (-1, 1):
         ranked = sorted(

@@ -165,20 +165,15 @@ def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption
     for period, rows in zip(training.plan.periods, training.history.rows, strict=False):
         if period not in training.excluded and period not in training.quiet:
             by_time.setdefault((period.isoweekday(), getattr(period, "hour", 0)), []).append(rows)
-    usual, hours = (
-        median(rows for rows in training.history.rows if rows),
-        sorted({hour for _, hour in by_time}),
-    )
+    usual = median(rows for rows in training.history.rows if rows)
+    hours = sorted({hour for _, hour in by_time})
     # The usual hour lies between night and day, so a quarter of it is very little.
     few = min(tuning.MAY_BE_NONE, usual / 4 if len(hours) == 1 else usual)
 
     def is_empty(weekday: int, hour: int) -> bool:
-        rows = sorted(by_time.get((weekday, hour), ()))
-        return (
-            rows.count(0) > tuning.OFTEN_EMPTY * len(rows) or quantile(rows, 0.25) < few
-            if rows
-            else weekday > 5
-        )
+        if not (rows := sorted(by_time.get((weekday, hour), ()))):
+            return weekday > 5
+        return rows.count(0) > tuning.OFTEN_EMPTY * len(rows) or quantile(rows, 0.25) < few
 
     weekdays = tuple(
         day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > tuning.MOST * len(hours)
@@ -208,11 +203,8 @@ def narrowed_exemption(candidate: Candidate, training: TrainingData) -> Exemptio
         return exemption
     points = training.seen_by(candidate.check).points(candidate.check, replace(exemption, fewest=0))
     small = [point for point in points if point.size < exemption.fewest]
-    if not (
-        inner := replace(
-            candidate, margin_factor=tuning.INNER_MARGIN_FACTOR * candidate.margin_factor
-        ).limits()
-    ):
+    narrower = replace(candidate, margin_factor=tuning.INNER_MARGIN_FACTOR * candidate.margin_factor)
+    if not (inner := narrower.limits()):
         return exemption
     wild = max((point.size for point in small if inner.alarm(point.value)), default=0)
     calm = sorted(
@@ -255,9 +247,8 @@ def _relative(
     candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
 ) -> Candidate:
     values, to_scale = sorted(point.value for point in candidate.kept), TRANSFORMS[expect.scale][0]
-    usual = float(
-        f"{median(point.value for point in candidate.kept[-max(2 * tuning.LASTING, lags[0]) :]):.4g}"
-    )
+    recent = candidate.kept[-max(2 * tuning.LASTING, lags[0]) :]
+    usual = float(f"{median(point.value for point in recent):.4g}")
     if expect.scale is Scale.SIZE:
         small = candidate.check.metric == Rows() and (
             values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW

@@ -50,10 +50,8 @@ def _in_form(
 
 def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift]:
     assert training.plan.grain
-    baselines, several = (
-        training.plan.grain.spans.baselines,
-        training.history.members[metric.measure]["n"].max() != 1,
-    )
+    baselines = training.plan.grain.spans.baselines
+    several = training.history.members[metric.measure]["n"].max() != 1
     # A counter is nearest to its own last values.
     lags = dict.fromkeys(
         (

@@ -51,15 +51,13 @@ class Never:
     """The metric counts offending rows, and there should be none."""
 
     level: Level = "fail"
-    max_violation_percent: float = (
-        tuning.VIOLATION_PERCENT
-    )  # of the rows may offend as a rule, before it is given up
+    # So many of the rows may offend as a rule, before it is given up.
+    max_violation_percent: float = tuning.VIOLATION_PERCENT
     allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
     strict: bool = False  # given up at its first exception, as a check that weighs them does better
     may_be_share: bool = True  # where its exceptions are regular, their share is checked in its place
-    gross_percent: float | None = (
-        tuning.GROSS_PERCENT
-    )  # of the rows, from which a warning is a failure; None for never
+    # Of the rows, from which a warning is a failure; None for never.
+    gross_percent: float | None = tuning.GROSS_PERCENT
 
     @classmethod
     def mined(cls, max_violation_percent: float = 0) -> Self:

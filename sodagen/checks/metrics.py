@@ -12,9 +12,8 @@ from sodagen.table import NUMBERS, Column, Type
 
 Value: TypeAlias = str | float
 Unit: TypeAlias = Literal[
-    "", "rows", "%", ("% of "
-    "usual"), "from usual", "values", "hours", "characters", "columns", "members", "keys",
-    "periods", "usual steps",
+    "", "rows", "%", "% of usual", "from usual", "values", "hours", "characters", "columns", "members",
+    "keys", "periods", "usual steps",
 ]  # fmt: skip
 BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 

@@ -179,9 +179,8 @@ class ColumnProfile:
         levels = rows.group_by("period").mean().sort("period")["value"]
         spread, moves = self.vote(pl.Series.std), number(levels.quantile(0.9)) - number(levels.quantile(0.1))
         if 2 < len(levels) < 2 * tuning.LASTING:  # too few to show steps, so no two may be alike
-            return number(levels.sort().diff().median()) > spread / 2 and len(
-                rows
-            ) > tuning.FEWEST_JUDGED * len(levels)
+            has_rows = len(rows) > tuning.FEWEST_JUDGED * len(levels)
+            return has_rows and number(levels.sort().diff().median()) > spread / 2
         return moves > tuning.SPREAD_SHARE * spread and wanders(levels.to_list())
 
     @cached_property

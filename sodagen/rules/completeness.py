@@ -100,9 +100,8 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
 def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
     own = (c for c in profile.checked if not isinstance(c.column, Length))
-    gappy = [c for c in own if tuning.RARE < c.missing_share < 1 - 2 * tuning.RARE and not c.since][
-        : tuning.MINED_COLUMNS
-    ]
+    gappy = [c for c in own if tuning.RARE < c.missing_share < 1 - 2 * tuning.RARE and not c.since]
+    gappy = gappy[: tuning.MINED_COLUMNS]
     switches = [
         c
         for c in profile.having(Role.CATEGORY)

@@ -62,9 +62,8 @@ def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, Co
         for part in PARTS[: None if time.values.dtype == pl.Datetime else -2]:
             same = column.values == getattr(time.values.dt, part)()
             # A constant 1 is no January.
-            if (part in column.column.words or column.distinct > 3) and column.layout.share(
-                same
-            ) > 1 - tuning.NOTABLE:
+            is_telling = part in column.column.words or column.distinct > 3
+            if is_telling and column.layout.share(same) > 1 - tuning.NOTABLE:
                 return part, time
     return None
 
@@ -112,8 +111,8 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
 
 def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float) -> bool:
     hours = _comparable(later, earlier)[0]
-    before, after = later.layout.share(hours < 0), later.layout.share(hours > 0)
-    if hours.count() < 3 or not before <= max(tuning.RARE, slack) < after:
+    share = later.layout.share
+    if hours.count() < 3 or not share(hours < 0) <= max(tuning.RARE, slack) < share(hours > 0):
         return False
     if _are_start_and_end(later, earlier):
         return True

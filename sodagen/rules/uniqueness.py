@@ -188,10 +188,8 @@ def whole_rows(profile: Profile) -> Iterator[Proposal]:
         )
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual")
-    usual, what = (
-        Usual(Scale.SHARE, tuning.LEAST_SHARE, low=None, sharp=True),
-        " of the distinct rows have duplicates",
-    )
+    usual = Usual(Scale.SHARE, tuning.LEAST_SHARE, low=None, sharp=True)
+    what = " of the distinct rows have duplicates"
     yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )

@@ -147,6 +147,8 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
 
 
 def not_a_copy(profile: Profile) -> Iterator[Proposal]:
+    if not profile.plan.calendar or profile.plan.rows_per_period < tuning.FEW_ROWS:
+        return
     # A reload may stamp new dates and running numbers on the old rows.
     content = [
         column
@@ -159,7 +161,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     telling = tuple(
         column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
     )
-    if not profile.plan.calendar or not telling or profile.plan.rows_per_period < tuning.FEW_ROWS:
+    if not telling:
         return
     if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
         title = Title("Share of rows that repeat the {period} before is as usual")

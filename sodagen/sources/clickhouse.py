@@ -291,11 +291,8 @@ def _parameters(url: str, settings: Settings) -> dict[str, Any]:
             raise InputError(f"There is no chDB folder {rest}. Write chdb:///path/to/folder.")
         return {"interface": "chdb", "path": str(folder.absolute())}
     address = parse_url(url, settings, "clickhouse://user@host:8123/database", ("verify", "secure"))
-    asked = scheme.lower() == "clickhouses" or address.options.get("secure", "0").lower() not in (
-        "false",
-        "0",
-    )
-    secure = asked or address.port in (443, 8443)
+    has_option = address.options.get("secure", "0").lower() not in ("false", "0")
+    secure = scheme.lower() == "clickhouses" or has_option or address.port in (443, 8443)
     return {
         "host": address.host,
         "port": address.port or (8443 if secure else 8123),

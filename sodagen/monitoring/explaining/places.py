@@ -154,7 +154,8 @@ def others_follow(sample: Sample, values: pl.Series, rows: pl.Series) -> bool:
         usual = before if len(before) else sample.split(signal)[1]
         return number(now.median()) - number(usual.median()) if len(now) else 0
 
-    return abs(shift(~rows)) > LEAST_SHIFT and shift(~rows) / (shift(rows) or inf) > 0.5
+    others = shift(~rows)
+    return abs(others) > LEAST_SHIFT and others / (shift(rows) or inf) > 0.5
 
 
 def of_level(sample: Sample, values: pl.Series, own: Collection[str]) -> Place | None:

@@ -187,21 +187,18 @@ def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
         alarm.bad = far
     elif len(now) < 0.7 * sample.usual_count(values):
         return  # the level has moved because values are gone, which other checks tell of
-    place = places.of_level(sample, values, alarm.columns[:1])
-    if place and (
-        not alarm.is_within(place.rows(sample)) or places.others_follow(sample, values, place.rows(sample))
-    ):
-        place = None
-    if place:
-        now, before = sample.split(values.set(~place.rows(sample), None))
-        settle(alarm, sample, place)
-        alarm.bad = place.rows(sample) & sample.is_now
-        alarm.where = f"Where {_with_size(sample, place, len(now) / len(sample.split(values)[0]))}"
+    if place := places.of_level(sample, values, alarm.columns[:1]):
+        there = place.rows(sample)
+        if alarm.is_within(there) and not places.others_follow(sample, values, there):
+            now, before = sample.split(values.set(~there, None))
+            settle(alarm, sample, place)
+            alarm.bad = there & sample.is_now
+            alarm.where = f"Where {_with_size(sample, place, len(now) / len(sample.split(values)[0]))}"
+        else:
+            place = None
     is_length = isinstance(alarm.base, AverageLength)
-    are_some = (
-        far.sum() < 0.9 * len(now) and alarm.bad is not None and not places.others_follow(sample, values, far)
-    )
-    if not place and are_some and column and not is_length:
+    are_some = not place and alarm.bad is not None and far.sum() < 0.9 * len(now)
+    if are_some and column and not is_length and not places.others_follow(sample, values, far):
         _far_rows(alarm, sample, column[0], values)
         return
     if column and (is_length or sample.may_show(column[0])):

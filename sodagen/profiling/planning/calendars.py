@@ -28,11 +28,8 @@ class CalendarFinder:
 
     def __init__(self, survey: Survey, partition: Sequence[str], choices: dict[str, Choice]) -> None:
         self.survey, self.partition, self.choices = survey, partition, choices
-        self.table, self.settings, self.zone = (
-            survey.whole.table,
-            survey.settings,
-            survey.settings.timezone.key,
-        )
+        self.table, self.settings = survey.whole.table, survey.settings
+        self.zone = survey.settings.timezone.key
         self._has_days = False  # in any column, however few rows that dates
 
     def calendar(

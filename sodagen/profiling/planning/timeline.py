@@ -57,9 +57,8 @@ def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
         return "month", "its dates are a month or more apart"
     if gap >= tuning.WEEK_APART:
         return "week", "its dates are a week apart"
-    if (
-        rows / len(recent) >= tuning.FEW_ROWS or len(recent) >= tuning.MAJORITY * span
-    ):  # business days, less holidays
+    # A majority of the days allows for business days, less holidays.
+    if rows / len(recent) >= tuning.FEW_ROWS or len(recent) >= tuning.MAJORITY * span:
         return "day", "rows come on most days"
     if 7 * rows / span >= tuning.FEWEST_JUDGED:
         return "week", "a day has too few rows to judge"
