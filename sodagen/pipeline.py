@@ -29,6 +29,7 @@ from sodagen.llm.session import Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
 from sodagen.profiling.privacy.detection import declared_privacy, with_fields
+from sodagen.profiling.privacy.periods import is_personal_in
 from sodagen.profiling.problems import broken_claims, find_problems
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.sampling import make_profile
@@ -85,13 +86,19 @@ def build_suite(source: Source, measured: Profile, session: Session, kept: State
         entry = Entry(
             {column.name: column.entry for column in measured.columns}, measured.keys, tests=measured.tests
         )
-        # What only the broken periods show to be personal is so all the same.
-        settings = source.settings.model_copy(update={"personal_columns": tuple(sorted(suite.personal))})
+        personal = (*source.settings.personal_columns, *_personal_without_faults(suite, avoided))
+        settings = source.settings.model_copy(update={"personal_columns": personal})
         kept = kept.model_copy(update={"rules": suite.statements})
         with quiet():
             measured = make_profile(source, plan, entry, settings)
             suite = _fitted(source, measured, kept, session)
     return suite
+
+
+def _personal_without_faults(suite: Suite, broken: Collection[date]) -> list[str]:
+    """They stay personal, though a sample of other periods may not show it."""
+    ordinary = set(suite.sample.layout.period.unique()).difference(broken)
+    return [name for name in sorted(suite.personal) if is_personal_in(suite.sample, name, ordinary)]
 
 
 def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:

@@ -15,6 +15,7 @@ from sodagen.profiling.meaning import by_rules, sentinels_in
 from sodagen.profiling.planning.dates import date_spellings
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.privacy.detection import looks_personal
+from sodagen.profiling.privacy.misplaced import HIDDEN, misplaced_rows
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import number
 from sodagen.profiling.text_formats import FLOAT, INTEGER, Format, recognise
@@ -41,6 +42,12 @@ def profile_column(
     settings: Settings,
 ) -> ColumnProfile:
     """`personal` is None unless somebody has declared it."""
+    today = None if column in plan.date_columns else plan.periods[-1] if plan.periods else date.today()
+    misplaced = None
+    if personal is None and not entry.personal and column not in plan.date_columns:
+        misplaced = misplaced_rows(column.name, stored, layout.period, today)
+    # Nothing that is learned from the sample, or shown of it, can then hold such a value.
+    stored = stored if misplaced is None else stored.clone().scatter(misplaced.arg_true(), None)
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
     distinct = stored.drop_nulls().unique(maintain_order=True)
@@ -59,7 +66,6 @@ def profile_column(
     if spelling:
         values, term = spelling.parse(stored.cast(pl.String)), spelling.date_of(as_text(column))
     if personal is None:
-        today = None if column in plan.date_columns else plan.periods[-1] if plan.periods else date.today()
         personal = entry.personal or looks_personal(column.name, values if spelling else distinct, today)
     if (
         not spelling
@@ -73,7 +79,7 @@ def profile_column(
         column,
         entry,
         layout,
-        stored,
+        stored.set(misplaced, HIDDEN) if misplaced is not None and stored.dtype == pl.String else stored,
         values,
         term,
         formats,
@@ -83,6 +89,7 @@ def profile_column(
         personal,
         Meaning(Role.EMPTY),
         settings.cutoffs,
+        misplaced,
     )
     meaning, keys = by_rules(profile), plan.scope.table.foreign_keys
     if meaning.role is Role.MEASURE and any(column.name in key.columns for key in keys):

@@ -54,6 +54,8 @@ def _junk(column: ColumnProfile) -> Iterator[tuple[str, pl.Series]]:
             )
     if stored.dtype.is_float():
         yield "NaN or infinite", ~stored.is_finite()
+    if column.misplaced is not None:
+        yield "values that look personal", column.misplaced
     if junk:
         yield "misspelt" if column.personal else f"misspelt {_listed(junk)}", values.is_in(list(junk))
 

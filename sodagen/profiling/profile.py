@@ -128,6 +128,8 @@ class ColumnProfile:
     personal: bool
     meaning: Meaning
     cutoffs: Cutoffs
+    # The rows in which a fault has put personal values. Those are gone from `values` and `stored`.
+    misplaced: pl.Series | None = field(default=None, repr=False)
 
     @property
     def name(self) -> str:
@@ -200,7 +202,7 @@ class ColumnProfile:
     def missing_share(self) -> float:
         if not self.values.null_count():
             return 0
-        missing = self.values.is_null()
+        missing = self.values.is_null() if self.misplaced is None else self.values.is_null() & ~self.misplaced
         missing = missing.set(self.layout.period < self.since, None) if self.since else missing
         share = self.layout.share(missing)
         return share if not share or self.layout.calm_share(missing) else 0

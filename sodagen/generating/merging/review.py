@@ -4,7 +4,7 @@ Regenerating may add and tighten. It never makes a period pass that the file ala
 setting asks for that very change.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from statistics import median
@@ -23,6 +23,7 @@ from sodagen.generating.merging.replay import Replay, Values, severity
 from sodagen.generating.merging.schema import SchemaChange
 from sodagen.generating.shown import listed_by, measured_by
 from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
+from sodagen.profiling.privacy.periods import is_personal_in
 from sodagen.rules.custom.applying import asked_severity, is_withdrawn
 
 
@@ -77,8 +78,16 @@ class Review:
             if hold := self._hold(id_, old, printed.get(id_), values[id_], columns[id_]):
                 found.holds[id_] = hold
         broken = {name for hold in found.holds.values() for name in hold.columns[:1]}
+        once_broken = self._stored(
+            name for id_, old in open_.items() if self._alarms(id_, old, values[id_]) for name in columns[id_]
+        )
+        by_fault = {
+            name
+            for name in self.suite.personal
+            if self._is_personal_by_fault(name, [(open_[i], values[i]) for i in open_ if name in columns[i]])
+        }
         for id_, old in open_.items():
-            renewal = self._for_privacy(id_, old, printed.get(id_), columns[id_], is_held=id_ in found.holds)
+            renewal = self._for_privacy(id_, old, printed.get(id_), columns[id_], by_fault)
             renewal = renewal or self._for_severity(id_, old, id_ in same, is_held=id_ in found.holds)
             # What is fitted on a broken column is no guide.
             if (
@@ -87,7 +96,9 @@ class Review:
                 and id_ not in self.accepted
                 and broken.isdisjoint(columns[id_])
             ):
-                renewal = self._improved(id_, old, printed.get(id_), values[id_])
+                # A past fault, and not a new setting, may be why a fresh fit lacks the check.
+                may_go = once_broken.isdisjoint(self._stored(columns[id_]))
+                renewal = self._improved(id_, old, printed.get(id_), values[id_], may_go)
             if renewal:
                 found.renewals[id_] = renewal
                 found.holds.pop(id_, None)
@@ -109,6 +120,11 @@ class Review:
         dates = {column.name for column in plan.date_columns}
         read = (name for name in columns_read(old, plan.scope.table, plan.dialect.name) if name not in dates)
         return tuple(dict.fromkeys((*(candidate.check.columns if candidate else ()), *read)))
+
+    def _stored(self, names: Iterable[str]) -> set[str]:
+        """A field stands for the column that holds it."""
+        table = self.suite.plan.scope.table
+        return {table.column(name).stored.name if table.has(name) else name for name in names}
 
     def _asked_for(self, id_: str, columns: tuple[str, ...]) -> str | None:
         fresh, plan = self.fresh.get(id_), self.suite.plan
@@ -164,8 +180,24 @@ class Review:
             cause, strength.refit_in_words(old, fresh, printed, self._is_same(old, printed)), period, columns
         )
 
+    def _is_personal_by_fault(self, name: str, replayed: Sequence[tuple[ParsedCheck, Values]]) -> bool:
+        """Whether it looks personal only in periods on which the file's checks of it alarm."""
+        judged = [
+            (self.replay.period(n), severity(old.bands, value))
+            for old, values in replayed
+            for n, value in values.items()
+        ]
+        broken = {period for period, level in judged if level}
+        passing = {period for period, _ in judged} - broken
+        return bool(broken) and not (passing and is_personal_in(self.suite.sample, name, passing))
+
     def _for_privacy(
-        self, id_: str, old: ParsedCheck, printed: ParsedCheck | None, columns: tuple[str, ...], is_held: bool
+        self,
+        id_: str,
+        old: ParsedCheck,
+        printed: ParsedCheck | None,
+        columns: tuple[str, ...],
+        by_fault: Collection[str],
     ) -> Renewal | None:
         """A fault can make a column look personal. The file then holds none of what made it so."""
         personal = [name for name in columns if name in self.suite.personal]
@@ -178,10 +210,11 @@ class Review:
         literals = (
             one.name for one in (tree.find_all(exp.Literal) if tree else ()) if one.is_string and one.name
         )
-        values = pl.Series([*old.rules.get("valid values", ()), *literals], dtype=pl.String)
+        listed = pl.Series([*old.rules.get("valid values", ()), *literals], dtype=pl.String)
         declared = declared_privacy(self.suite.plan.scope.table, self.suite.settings)
-        if is_held and not any(
-            declared.get(n) or n in self.suite.tagged or looks_personal(n, values) for n in personal
+        if not any(
+            declared.get(n) or n in self.suite.tagged or looks_personal(n, listed) or n not in by_fault
+            for n in personal
         ):
             return None
         return Renewal(self.fresh.get(id_), f"It holds values of {personal[0]}, which is personal")
@@ -195,13 +228,13 @@ class Review:
         return Renewal(check, f"You set its severity to {level}")
 
     def _improved(
-        self, id_: str, old: ParsedCheck, printed: ParsedCheck | None, values: Values
+        self, id_: str, old: ParsedCheck, printed: ParsedCheck | None, values: Values, may_go: bool
     ) -> Renewal | None:
         fresh = self.fresh.get(id_)
         if old == printed:
             return None
         if not fresh or not printed:
-            renewal, judged = self._without(id_)
+            renewal, judged = self._without(id_, may_go)
         elif self.new_settings:
             renewal, judged = Renewal(fresh, "The settings have changed"), fresh
         else:
@@ -216,7 +249,7 @@ class Review:
             return replace(renewal, check=strength.no_wider(fresh, old.bands)) if fresh and is_same else None
         return renewal
 
-    def _without(self, id_: str) -> tuple[Renewal | None, Proposal | None]:
+    def _without(self, id_: str, may_go: bool) -> tuple[Renewal | None, Proposal | None]:
         """For a check that a fresh fit lacks: why it should go, and what would then do its job."""
         candidates = self.suite.calibration.candidates
         for other in self.suite.checks if id_ in candidates else ():
@@ -227,7 +260,9 @@ class Review:
                 and not isinstance(candidates[id_].check.expect, Never)
             ):
                 return Renewal(None, f"“{other.name}” is stricter, and takes its place"), other
-        return Renewal(None, "It does not suit the new settings") if self.new_settings else None, None
+        return Renewal(
+            None, "It does not suit the new settings"
+        ) if self.new_settings and may_go else None, None
 
     def _tightened(
         self, old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, values: Values

@@ -90,15 +90,20 @@ def looks_personal(name: str, values: pl.Series, today: date | None = None) -> b
     if says_personal(name):
         return True
     if distinct.dtype.is_temporal():
-        return today is not None and _is_a_lifetime_ago(distinct, today)
+        # One date alone is a placeholder.
+        return bool(
+            today and len(distinct) > 1 and is_a_lifetime_ago(distinct, today).sum() > len(distinct) / 2
+        )
     text = _as_text(distinct)
     return len(text) > 0 and (_has_personal_format(text) or _holds_people(plain_words(name), text))
 
 
-def _is_a_lifetime_ago(days: pl.Series, today: date) -> bool:
-    years = days.dt.year().median()
-    # One date alone is a placeholder.
-    return len(days) > 1 and isinstance(years, float) and LIFETIME[0] <= today.year - years <= LIFETIME[1]
+def is_a_lifetime_ago(days: pl.Series, today: date) -> pl.Series:
+    return (today.year - days.dt.year()).is_between(*LIFETIME)
+
+
+def has_personal_pattern(text: pl.Series) -> pl.Series:
+    return text.str.head(1000).str.contains("|".join(f"(?:{one})" for one in (WITHIN_TEXT, *PATTERNS)))
 
 
 def _as_text(distinct: pl.Series) -> pl.Series:
