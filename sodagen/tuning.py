@@ -115,6 +115,7 @@ SAMPLED_MARGIN_FACTOR = 1.2  # a sample has shown less of the tails
 # something. For sizes they are logarithms: 0.08 is 8%, and 3 is twenty times.
 ROWS, TOTAL, MEAN = (0.08, 3.5), (0.1, 3), (0.08, 4)  # a loss of a tenth matters to an owner
 LEAST_SHRINKING = 0.1  # of a whole table, from which rows are deleted now and then
+DOUBLED = 1.9  # times its rows: a whole table grows that far unremarked, and a second load goes past it
 TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after it
 LENGTH, KEY_LENGTH = (0.08, 0.6), (0.25, 0.6)  # keys gain a digit in time
 SPREAD_SHARE = 0.1  # of a column's spread: its mean moves by less without a cause

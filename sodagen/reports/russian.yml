@@ -84,6 +84,8 @@
 "The last 7 days have not fallen far below the 7 before": "Строк за 7 дней не намного меньше, чем за предыдущие 7"
 "The last row of the {period} is as late as usual": "Строки доходят до обычного конца периода"
 "The last {detail} {period}s have rows": "За последние периоды ({detail}) есть строки"
+"The table has not doubled": "Таблица не выросла вдвое"
+"The table is not loaded twice": "Таблица не загружена дважды"
 "The table has not shrunk by much": "Таблица заметно не уменьшилась"
 "The table has rows": "В таблице есть строки"
 "The {period} has rows": "За период есть строки"

@@ -1,8 +1,10 @@
 """Are there duplicate keys or rows?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import asin, sqrt
+from statistics import median
 
 import polars as pl
 
@@ -23,8 +25,8 @@ from sodagen.rules.common import (
     mining_rows,
     threat_to,
 )
-from sodagen.sql.terms import call, sql
-from sodagen.table import PLAIN_TYPES, Type
+from sodagen.sql.terms import Term, call, sql
+from sodagen.table import PLAIN_TYPES, Column, Type
 
 UNIQUENESS = Family.UNIQUENESS
 KEY_COLUMNS = 12
@@ -166,20 +168,19 @@ def _agreeing(rows: pl.DataFrame, *keys: str) -> float:
     return float((counts * (counts - 1) / 2).sum())
 
 
-def whole_rows(profile: Profile) -> Iterator[Proposal]:
+def whole_row(columns: Iterable[Column]) -> tuple[Term, ...]:
+    """What rows are compared by, to find those that are equal in these columns."""
     # The text of JSON says more than its fields, and in fewer words.
-    whole = (
-        c.stored if c.stored.type in PLAIN_TYPES else c
-        for c in profile.plan.columns
-        if not isinstance(c, Moment)
-    )
-    columns = tuple(dict.fromkeys(whole))
+    whole = (c.stored if c.stored.type in PLAIN_TYPES else c for c in columns if not isinstance(c, Moment))
+    parts = tuple(dict.fromkeys(whole))
     # An engine takes only so many arguments, and no one reads a list of hundreds.
-    metric = Duplicates(
-        columns
-        if len(columns) <= MOST_TOGETHER
-        else (call("hash", columns[:MOST_TOGETHER]), call("hash", columns[-MOST_TOGETHER // 2 :]))
-    )
+    if len(parts) <= MOST_TOGETHER:
+        return parts
+    return call("hash", parts[:MOST_TOGETHER]), call("hash", parts[-MOST_TOGETHER // 2 :])
+
+
+def whole_rows(profile: Profile) -> Iterator[Proposal]:
+    metric = Duplicates(whole_row(profile.plan.columns))
     if min(stats.duplicate_share for stats in profile.windows) < tuning.ERRORS:
         title = Title("No duplicate rows")
         # Without a key, two rows can rightly be equal.
@@ -188,8 +189,17 @@ def whole_rows(profile: Profile) -> Iterator[Proposal]:
         )
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual")
-    usual = Usual(Scale.SHARE, tuning.LEAST_SHARE, low=None, sharp=True)
+    usual = Usual(Scale.SHARE, max(tuning.LEAST_SHARE, _room_to_grow(profile)), low=None, sharp=True)
     what = " of the distinct rows have duplicates"
     yield Proposal.of(
         "repeated_rows", (), UNIQUENESS, title, Repeated(metric.columns), usual, guards=REPEATS, what=what
     )
+
+
+def _room_to_grow(profile: Profile) -> float:
+    """Where a whole table's rows repeat by chance, more of them do as it grows. As a margin of that share."""
+    if profile.plan.calendar:
+        return 0
+    share = median(stats.duplicate_share for stats in profile.windows)
+    now, grown = (asin(sqrt(min(1, factor * share))) for factor in (1, tuning.DOUBLED))
+    return (grown - now) / tuning.WHOLE_TABLE_MARGIN
