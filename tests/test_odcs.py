@@ -1,6 +1,8 @@
 """The contract in the standard's own JSON Schema, and in real datacontract-cli."""
 
 import json
+import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import jsonschema
@@ -22,11 +24,32 @@ def valid(path):
     return {one["name"]: one for one in contract["schema"][0]["properties"]}
 
 
-def test_a_file_passes_when_good_and_alarms_as_soda_does(orders, cli):
-    orders = changed(orders, "customer_id", None, ago(40) == CREATED)
+def until(last, frame):
+    """A contract goes by the clock, so its table must be up to date."""
+    return frame.with_columns(pl.selectors.datetime() + (last - LAST))
+
+
+@pytest.fixture
+def yesterday():
+    now = datetime.now(UTC)
+    # No test may see two dates.
+    time.sleep(left + 1 if (left := 86400 - now.timestamp() % 86400) < 200 else 0)
+    return datetime.now(UTC).date() - timedelta(1)
+
+
+def test_a_load_that_never_came_fails(orders, yesterday):
+    (orders := until(yesterday, orders)).write_parquet("orders.parquet")
+    sodagen.odcs("orders.parquet", "orders.odcs.yml", no_llm=True).save()
+    orders.filter(yesterday > CREATED).write_parquet("orders.parquet")
+    code, alarms = contract_outcomes("orders.odcs.yml")
+    assert code == 1 and ("The day has rows", "fail") in alarms
+
+
+def test_a_file_passes_when_good_and_alarms_as_soda_does(orders, cli, yesterday):
+    orders = until(yesterday, changed(orders, "customer_id", None, ago(40) == CREATED))
     orders.write_parquet("orders.parquet")
     code, _, said = cli("odcs", "orders.parquet", "--no-llm", "-o", "orders.odcs.yml")
-    assert code == 0 and "Not in ODCS: The day has rows." in said
+    assert code == 0 and "Not in ODCS" not in said
     sodagen.suite("orders.parquet", no_llm=True).save("soda.yml")
     columns = valid("orders.odcs.yml")
     assert columns["order_id"]["primaryKey"] and columns["email"]["classification"] == "personal"
@@ -34,9 +57,9 @@ def test_a_file_passes_when_good_and_alarms_as_soda_does(orders, cli):
         columns["amount"]["required"] and "required" not in columns["customer_id"]
     )  # it was empty on one day
     assert contract_outcomes("orders.odcs.yml") == (0, set())
-    changed(orders, "amount", pl.col("amount") * 100, CREATED == LAST).write_parquet("orders.parquet")
+    changed(orders, "amount", pl.col("amount") * 100, yesterday == CREATED).write_parquet("orders.parquet")
     code, alarms = contract_outcomes("orders.odcs.yml")
-    (report,) = sodagen.run("soda.yml", LAST).reports
+    (report,) = sodagen.run("soda.yml", yesterday).reports
     assert code == 1 and {(one.name, one.outcome) for one in report.problems} <= alarms
     assert {name for name, _ in alarms} == {one.name for one in report.problems}
 
@@ -62,13 +85,13 @@ def test_a_whole_table_on_postgres_uses_the_standards_metrics(postgres):
     assert code == 1 and {outcome for name, outcome in alarms if "kind" in name} == {"warn", "fail"}
 
 
-def test_periods_on_postgres(postgres, orders):
-    postgres.load(orders)
+def test_periods_on_postgres(postgres, orders, yesterday):
+    postgres.load(orders := until(yesterday, orders))
     sodagen.odcs(postgres.table, "t.yml", no_llm=True, **postgres.options).save()
     login = {
         f"DATACONTRACT_POSTGRES_{key}": postgres.connection[own]
         for key, own in (("USERNAME", "user"), ("PASSWORD", "password"))
     }
     assert valid("t.yml") and contract_outcomes("t.yml", **login) == (0, set())
-    postgres.load(orders.filter((CREATED != LAST) | (pl.col("order_id") % 9 == 0)))
+    postgres.load(orders.filter((yesterday != CREATED) | (pl.col("order_id") % 9 == 0)))
     assert ("Number of rows is as usual", "fail") in contract_outcomes("t.yml", **login)[1]

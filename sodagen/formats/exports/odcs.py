@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import DECLARED, Band, Family, Loaded, Proposal, check_id
+from sodagen.checks.check import DECLARED, Band, Family, Proposal, check_id
 from sodagen.checks.metrics import Duplicates, Missing
 from sodagen.checks.past_rows import Age
 from sodagen.checks.periods import Scope
@@ -176,11 +176,8 @@ class OpenContract(Export):
         scope, dialect = replace(suite.plan.scope, now=CLOCK), suite.plan.dialect
         due = period_start(suite, None, None) if scope.calendar else scope.start
         newest = _newest(replace(scope, start=due))
-        if newest and isinstance(check.expect, Loaded) and not suite.settings.freshness:
-            raise Inexpressible(
-                "A contract checks the newest period that has rows. --freshness adds checks on the clock"
-            )
-        is_clocked = not newest or isinstance(check.expect, Loaded) or isinstance(check.metric.base, Age)
+        # A load that never came shows only by the clock. An average would have no value in its period.
+        is_clocked = not newest or check.metric.base.is_volume or isinstance(check.metric.base, Age)
         scope = replace(scope, start=due if is_clocked else START)
         query = metric_sql(check.metric, scope, as_query=True)[1]
         if newest and START.text in dialect.print(query):
