@@ -79,7 +79,8 @@ class Candidate:
 
     def limits(self) -> Limits | None:
         if (key := (self.margin_factor, frozenset(self.excluded))) not in self._limits:
-            self._limits[key] = self.limits_for(self.kept)
+            limits, rows = self.limits_for(self.kept), max((point.size for point in self.points), default=0)
+            self._limits[key] = limits and limits.reachable(self.check.metric, rows)
         return self._limits[key]
 
     def limits_for(self, points: Sequence[Point]) -> Limits | None:

@@ -11,7 +11,7 @@ from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
-from sodagen.calibration.stated import measure, with_stated
+from sodagen.calibration.stated import measure, with_limits, with_stated
 from sodagen.calibration.updates import for_changed_rows
 from sodagen.checks.check import Family, Fixed, Never, Origin, Proposal, Usual
 from sodagen.checks.measures import extrapolates
@@ -77,7 +77,7 @@ def calibrate(
     checks = [
         replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in candidates
     ]
-    checks = with_stated(checks, [check for check, _ in stated])
+    checks = with_stated(checks, list(with_limits((check for check, _ in stated), written)))
     if settings.wants(Family.CONSISTENCY):
         updates = [measure(check, training, source) for check in for_changed_rows(profile, checks)]
         stated += updates

@@ -136,6 +136,12 @@ class Limits:
         bands: dict[Level, Band | None] = {"warn": self.warn, "fail": self.fail}
         return {level: band for level, band in bands.items() if band}
 
+    def reachable(self, metric: Metric, rows: float) -> "Limits | None":
+        """Without a band that no period of that many rows could leave; None if there is no other."""
+        ends = metric.reach(max(1, rows))
+        bands = {level: b for level, b in self.by_level.items() if not all(end in b for end in ends)}
+        return Limits(**bands) if bands else None
+
 
 class Fixed(Limits):
     """The metric stays in bands that a person set."""

@@ -5,6 +5,7 @@ from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from math import inf
 from statistics import median
 from typing import ClassVar
 from zoneinfo import ZoneInfo
@@ -53,6 +54,9 @@ class Relative(Derived):
     def unit(self) -> Unit:
         return "from usual" if self.pad is None else "% of usual"
 
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0 if self.pad is not None and self.metric.reach(rows)[0] >= 0 else -inf, inf
+
     def expression(self, scope: Scope) -> Term:
         value, (rows, period) = self.metric.expression(scope), scope.periods(self.lags)
         earlier = RowSet.of(rows.select(aliased(value, "v"), group_by=period), "earlier")
@@ -85,6 +89,9 @@ class SameAsBefore(Metric):
     """1 if the period before holds the very same values in these columns, else 0."""
 
     columns: tuple[Term, ...]
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 1
 
     @property
     def _checksum(self) -> Term:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import inf
 from typing import ClassVar, Literal, TypeAlias
 
 from sodagen.checks.measures import ROWS, History, Measure, Series
@@ -49,6 +50,10 @@ class Metric(ABC):
         """In its own table."""
         return tuple(dict.fromkeys(column.name for column in columns_in(self)))
 
+    def reach(self, rows: float) -> tuple[float, float]:
+        """The lowest and the highest value that it can have in a period of that many rows."""
+        return (0, 100) if self.unit == "%" else (0 if self.unit else -inf, inf)
+
     @abstractmethod
     def expression(self, scope: Scope) -> Term:
         """An aggregate over the period's rows."""
@@ -84,6 +89,9 @@ class Derived(Metric):
 
     def with_base(self, base: Metric) -> Metric:
         return replace(self, metric=self.metric.with_base(base))
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return self.metric.reach(rows)
 
     def failing_rows(self, rows: RowSet) -> Term | None:
         return self.metric.failing_rows(rows)
@@ -133,6 +141,9 @@ class Counting(Direct):
 
     @abstractmethod
     def offence(self) -> Term: ...
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, rows
 
     def aggregate(self) -> Term:
         return count_where(self.offence())
@@ -211,6 +222,9 @@ class Duplicates(Direct):
     never_null: bool = field(default=False, compare=False)
     unit = "rows"
 
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, rows
+
     def aggregate(self) -> Term:
         if len(self.columns) == 1:
             return sql("COUNT({0}) - COUNT(DISTINCT {0})", self.columns)
@@ -226,6 +240,9 @@ class Percent(Derived):
 
     of: Term = ALL
     unit = "%"
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 100
 
     def expression(self, scope: Scope) -> Term:
         return sql("100.0 * {0} / NULLIF({1}, 0)", self.metric.expression(scope), count(self.of))

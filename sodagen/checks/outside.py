@@ -35,6 +35,9 @@ class Orphans(Query):
     def unit(self) -> Unit:
         return "%" if self.percent else "rows"
 
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 100 if self.percent else rows
+
     def query(self, scope: Scope) -> Term:
         share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(v0), 0), 0)", Orphaned.COUNT)
         return self.orphaned.beside_keys(scope.rows()).select(share if self.percent else Orphaned.COUNT)

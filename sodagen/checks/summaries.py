@@ -1,6 +1,7 @@
 """Metrics of a period's values, taken together."""
 
 from dataclasses import dataclass
+from math import inf
 
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Direct, Value
@@ -29,6 +30,9 @@ class Summary(Direct):
     low_cap: float | None = None
     high_cap: float | None = None
 
+    def reach(self, rows: float) -> tuple[float, float]:
+        return -inf if self.low_cap is None else self.low_cap, inf if self.high_cap is None else self.high_cap
+
     @property
     def capped(self) -> Term:
         if self.high_cap is None:
@@ -44,12 +48,19 @@ class Mean(Summary):
 
 
 class Total(Summary):
+    def reach(self, rows: float) -> tuple[float, float]:
+        return -inf, inf
+
     def aggregate(self) -> Term:
         return Additive("SUM({0})", (self.capped,))
 
 
 class Span(Summary):
     """From the lowest value to the highest."""
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        low, high = super().reach(rows)
+        return 0, high - low
 
     def aggregate(self) -> Term:
         return sql("{0} - MIN({1})", call("float", sql("MAX({0})", self.capped)), self.capped)
@@ -121,6 +132,9 @@ class Stuck(Direct):
     columns: tuple[Term, ...]
 
     unit = "columns"
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, len(self.columns)
 
     def aggregate(self) -> Term:
         return chained(

@@ -1,9 +1,11 @@
 """House rules: the checks that people ask for, those that they rule out, and how severe each is."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import DECLARED, RULE_TOPIC, Family, Origin, Proposal, column_prefix
+from sodagen.calibration.naming import name_checks
+from sodagen.checks.check import DECLARED, RULE_TOPIC, Family, Fixed, Origin, Proposal, column_prefix
+from sodagen.common.progress import remark
 from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.profile import Profile
 from sodagen.rules.custom.across import reference_checks, total_checks
@@ -30,7 +32,9 @@ def under_house_rules(
         *template_checks(plan.scope, plan.dialect, settings),
         *total_checks(source, plan),
     ]
-    declared = list(declared_checks(source, profile))
+    stated, declared = (
+        list(_able_to_alarm(some, profile)) for some in (stated, declared_checks(source, profile))
+    )
     replaced = {(topic, frozenset(check.columns)) for check in stated for topic in check.covers}
     included = {c.name for c in columns_meant(plan.scope.table, settings.include_columns, settings)}
     allowed = {
@@ -44,6 +48,18 @@ def under_house_rules(
         and allowed.issuperset(check.columns[:1])
     ]
     return list({check.id: check for check in (*stated, *fitted)}.values())
+
+
+def _able_to_alarm(checks: Iterable[Proposal], profile: Profile) -> Iterator[Proposal]:
+    """A limit that no period can reach must not take the place of a fitted one."""
+    for check in checks:
+        if not isinstance(check.expect, Fixed):
+            yield check
+        elif limits := check.expect.reachable(check.metric, max(profile.plan.counts, default=0)):
+            yield replace(check, expect=Fixed(limits.warn, limits.fail))
+        else:
+            (named,) = name_checks([check], profile.columns, "en", str(profile.plan.grain or "table"))
+            remark(f"Left out, as no period could break its limit: {named.name}. Give it a tighter one.")
 
 
 def with_severities(checks: Sequence[Proposal], names: Iterable[str], settings: Settings) -> list[Proposal]:

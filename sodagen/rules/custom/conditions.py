@@ -1,9 +1,11 @@
 """Rules that are written as a SQL condition on one row."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.optimizer.simplify import simplify
 
 from sodagen.checks.metrics import Matching
 from sodagen.errors import InputError
@@ -33,6 +35,10 @@ FUNCTIONS = (
     *(exp.DateDiff, exp.DateAdd, exp.DateSub, exp.TsOrDsAdd, exp.TsOrDsToDate, exp.TimeStrToTime),
 )
 TESTS = (exp.Predicate, exp.Connector, exp.Not, exp.Case, exp.Column, exp.Func)
+COMPARISONS = (
+    *(exp.Connector, exp.Not, exp.Paren, exp.Column, exp.Identifier, exp.Literal, exp.Neg),
+    *(exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between),
+)
 
 
 class NotSql(Exception):
@@ -74,9 +80,34 @@ def read_condition(text: str, table: Table, dialect: Dialect) -> ParsedRule:
         raise InputError("a column's name is not a condition")
     if not names:
         raise InputError("it names no column")
+    if _always_holds(tree):
+        raise InputError("no row can break it")
     holds = Raw(dialect.vetted(tree), tuple(map(table.column, dict.fromkeys(names))))
-    parsed = ParsedRule(tuple(dict.fromkeys(names)), Matching(sql("NOT ({0})", holds)), text, text)
+    broken, concerned = (Matching(sql(template, holds)) for template in ("NOT ({0})", "({0}) IS NOT NULL"))
+    parsed = ParsedRule(tuple(dict.fromkeys(names)), broken, text, text, concerned)
     of_two = isinstance(tree, exp.GTE | exp.LTE) and all(
         isinstance(s, exp.Column) for s in (tree.left, tree.right)
     )
     return replace(parsed, replaces=ORDER_TOPICS if of_two else ())
+
+
+def _always_holds(condition: exp.Expr) -> bool:
+    """Such as `a <> 1 OR a <> 2`. One column compared with constants can only change its answer at those."""
+    columns = {column.name for column in condition.find_all(exp.Column)}
+    if len(columns) > 1 or not all(isinstance(node, COMPARISONS) for node in condition.walk()):
+        return False
+    constants = [literal.to_py() for literal in condition.find_all(exp.Literal)]
+    numbers = sorted(
+        {0, *(sign * float(one) for one in constants if not isinstance(one, str) for sign in (1, -1))}
+    )
+    tried: list[float | str] = [*numbers, *((a + b) / 2 for a, b in pairwise(numbers)), -1e30, 1e30]
+    if texts := [one for one in constants if isinstance(one, str)]:
+        tried = ["", *texts, *(f"{text}!" for text in texts)]
+
+    def holds_for(value: float | str) -> bool:
+        filled = condition.transform(
+            lambda node: exp.convert(value) if isinstance(node, exp.Column) else node
+        )
+        return bool(simplify(filled) == exp.true())
+
+    return all(map(holds_for, tried))

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from sodagen.checks.check import Family
-from sodagen.checks.metrics import Direct, Rows
+from sodagen.checks.metrics import Direct, Matching, Percent, Rows
+from sodagen.sql.terms import ALL, sql
 
 ORDER_TOPICS = ("not_before", "at_most")
 
@@ -17,3 +18,10 @@ class ParsedRule:
     concerned: Direct = Rows()  # noqa: RUF009
     family: Family = Family.CONSISTENCY
     replaces: tuple[str, ...] = ()  # topics of the built-in rules that would say the same of these columns
+
+    @property
+    def share_broken(self) -> Percent:
+        """Of the rows that it applies to."""
+        if isinstance(self.concerned, Matching):
+            return Percent(self.broken, sql("CASE WHEN {0} THEN 1 END", self.concerned.condition))
+        return Percent(self.broken, ALL)

@@ -104,7 +104,7 @@ def _check(rule: Rule, parsed: ParsedRule) -> Proposal:
         parsed.columns,
         parsed.family,
         Title.literal(rule.name or parsed.en, rule.name or parsed.ru),
-        parsed.broken,
+        parsed.broken if rule.severity else parsed.share_broken,
         Fixed(**{rule.severity: Band(high=0)}) if rule.severity else Never(max_violation_percent=100),
         covers=parsed.replaces,
         origin=Origin.PERSON,
