@@ -88,10 +88,10 @@ def test_no_file_is_passed_over_in_doubt(statement, files):
     assert need_of(statement, "t", {"d": 0, "n": 1}, {"d"}).files == files
 
 
-def with_deletion_vector(folder, rows):
+def with_deletion_vectors(folder, rows, kept_whole=()):
     """deltalake writes none, so this commit is made by Delta's protocol: a roaring bitmap, inline in Z85."""
     first, *_ = sorted(Path(folder, "_delta_log").glob("*.json"))
-    (add,) = (action["add"] for action in map(json.loads, first.read_text().splitlines()) if "add" in action)
+    adds = [action["add"] for action in map(json.loads, first.read_text().splitlines()) if "add" in action]
     bitmap = struct.pack(f"<IQIIIHHI{len(rows)}H", 1681511377, 1, 0, 12346, 1, 0, len(rows) - 1, 16, *rows)
     digits = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"
     words = struct.iter_unpack(">I", bitmap + bytes(-len(bitmap) % 4))
@@ -103,8 +103,13 @@ def with_deletion_vector(folder, rows):
         "cardinality": len(rows),
     }
     actions = (
-        {"remove": {"path": add["path"], "dataChange": True}},
-        {"add": add | {"deletionVector": vector}},
+        action
+        for add in adds
+        if add["partitionValues"]["shop"] not in kept_whole
+        for action in (
+            {"remove": {"path": add["path"], "dataChange": True}},
+            {"add": add | {"deletionVector": vector}},
+        )
     )
     first.with_name(f"{1:020}.json").write_text("\n".join(map(json.dumps, actions)))
 
@@ -113,10 +118,51 @@ def with_deletion_vector(folder, rows):
 def test_deletion_vectors_and_renamed_columns_of_delta(delta_files):
     rows = pl.DataFrame({"shop": "a b/%", "n": range(6)}).with_columns(inner=pl.struct("n"))
     delta_files.load(rows, "marked", ("shop",), configuration={"delta.enableDeletionVectors": "true"})
-    with_deletion_vector(delta_files.table, (1, 3))
+    with_deletion_vectors(delta_files.table, (1, 3))
     assert read(delta_files.table).rows() == rows[[0, 2, 4, 5]].rows()
     delta_files.load(rows, "mapped", ("shop",), configuration={"delta.columnMapping.mode": "name"})
     assert read(delta_files.table).rows() == rows.rows()
+
+
+@warehouse
+def test_a_delete_from_some_of_deltas_files(delta_files):
+    rows = pl.DataFrame({"shop": list("aabbccdd"), "n": range(8)})
+    delta_files.load(rows, "marked", ("shop",), configuration={"delta.enableDeletionVectors": "true"})
+    with_deletion_vectors(delta_files.table, (0,), kept_whole=("b", "d"))
+    assert sorted(read(delta_files.table)["n"]) == [1, 2, 3, 5, 6, 7]
+
+
+@warehouse
+@pytest.mark.parametrize(("before", "after", "cleaned"), [(3, 1, 0), (2, 2, 0), (1, 3, 0), (4, 1, 2)])
+def test_an_iceberg_table_that_was_dropped_and_created_again(iceberg_files, before, after, cleaned):
+    """`cleaned` of the old table's metadata files have expired."""
+
+    def append(value, times):
+        iceberg_files.load(rows := pl.DataFrame({"n": [value]}))
+        for _ in range(times - 1):
+            iceberg_files.written.append(rows.to_arrow())
+
+    append(1, before)
+    iceberg_files.written.catalog.drop_table(iceberg_files.written.name())
+    for path in sorted(Path(iceberg_files.table).glob("metadata/*.json"))[:cleaned]:
+        path.unlink()
+    append(2, after)
+    assert read(iceberg_files.table)["n"].to_list() == [2] * after
+
+
+@warehouse
+@pytest.mark.parametrize("variable", ["AWS_REGION", "AWS_DEFAULT_REGION"])
+def test_s3_is_asked_in_the_configured_region(http, monkeypatch, variable):
+    server = http(lambda request: (403, b""))
+    variables = {"ACCESS_KEY_ID": "tester", "SECRET_ACCESS_KEY": "x", "ENDPOINT_URL": server.url}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    monkeypatch.delenv("AWS_REGION", raising=False)
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "ap-south-1")
+    monkeypatch.setenv(variable, "eu-west-1")
+    with pytest.raises(sodagen.ServiceError):
+        sodagen.plan("s3://shop/sales")
+    assert {request.headers["authorization"].split("/")[2] for request in server.requests} == {"eu-west-1"}
 
 
 @warehouse

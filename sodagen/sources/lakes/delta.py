@@ -50,8 +50,8 @@ def snapshot_of(storage: Storage) -> Snapshot:
 
     def read(action: Mapping[str, Any], wanted: pa.Schema) -> Iterator[Any]:
         path = _path(action["path"], storage)
-        values = {name: action[f"partition.{name}"] for name in partition}
-        kept, start = kept_rows()[path].values if action.get("deletion_vector.storageType") else None, 0
+        values = {name: action["partition"][name] for name in partition}
+        kept, start = kept_rows()[path].values if action.get("deletion_vector") else None, 0
         for batch in parquet_rows(storage, path, values, stored_as, wanted):
             yield (
                 batch if kept is None else batch.filter(_padded(kept[start : start + len(batch)], len(batch)))
@@ -62,15 +62,17 @@ def snapshot_of(storage: Storage) -> Snapshot:
         found = {}
         for name in ordered:
             low, high, nulls = (
-                action.get(f"{stat}.{stored_as.get(name, name)}") for stat in ("min", "max", "null_count")
+                (action.get(stat) or {}).get(stored_as.get(name, name))
+                for stat in ("min", "max", "null_count")
             )
             # The log cuts times down to milliseconds.
             if isinstance(high, datetime) and high.year < 9999:
                 high += timedelta(milliseconds=1)
             found[name] = Bounds(low, high, nulls)
-        return found | {name: Bounds(*[action[f"partition.{name}"]] * 2) for name in partition}
+        return found | {name: Bounds(*[action["partition"][name]] * 2) for name in partition}
 
-    actions = sorted(pa.table(table.get_add_actions(flatten=True)).to_pylist(), key=lambda one: one["path"])
+    # Not flattened, which fails where only some of the files have a deletion vector.
+    actions = sorted(pa.table(table.get_add_actions(flatten=False)).to_pylist(), key=lambda one: one["path"])
     files = [DataFile(action["size_bytes"], bounds(action), partial(read, action)) for action in actions]
     return Snapshot(
         schema, files, partition, partition, {name: own.get("comment", "") for name, own in notes.items()}

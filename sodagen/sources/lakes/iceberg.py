@@ -1,8 +1,9 @@
 """An Iceberg table, by a metadata file."""
 
 import re
-from collections.abc import Iterator
-from functools import partial
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, partial
 from typing import Any, cast
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from pyiceberg.expressions import AlwaysTrue
 from pyiceberg.io.pyarrow import ArrowScan, PyArrowFileIO, schema_to_pyarrow
 from pyiceberg.serializers import FromInputFile
 from pyiceberg.table import FileScanTask, StaticTable
+from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.types import PrimitiveType
 
 from sodagen.errors import InputError
@@ -70,21 +72,36 @@ def _table(storage: Storage) -> StaticTable:
     """With our own access: a table's properties could name another endpoint, or code to run."""
     access = {f"s3.{PROPERTIES.get(key, key)}": value for key, value in (storage.access or {}).items()}
     io = PyArrowFileIO(access | ({} if "s3.access-key-id" in access else {"s3.anonymous": "true"}))
-    url = storage.url(storage.root if storage.root.endswith(ICEBERG_FILE) else _newest(storage))
-    return StaticTable(
-        ("table",), FromInputFile.table_metadata(io.new_input(url)), url, io, NoopCatalog("none")
-    )
+
+    @cache
+    def metadata(path: str) -> TableMetadata:
+        return FromInputFile.table_metadata(io.new_input(storage.url(path)))
+
+    path = storage.root if storage.root.endswith(ICEBERG_FILE) else _newest(storage, metadata)
+    return StaticTable(("table",), metadata(path), storage.url(path), io, NoopCatalog("none"))
 
 
-def _newest(storage: Storage) -> str:
-    by_version: dict[int, list[str]] = {}
-    for info in storage.listed(f"{storage.root}/metadata"):
-        if numbered := re.fullmatch(r"v?(\d+)\b.*\.metadata\.json", info.base_name):
-            by_version.setdefault(int(numbered[1]), []).append(info.path)
+def _newest(storage: Storage, metadata: Callable[[str], TableMetadata]) -> str:
+    versions = {
+        info.path: int(numbered[1])
+        for info in storage.listed(f"{storage.root}/metadata")
+        if (numbered := re.fullmatch(r"v?(\d+)\b.*\.metadata\.json", info.base_name))
+    }
+    # A dropped table leaves its files, and one that is created in its place is numbered from the start.
+    if len({metadata(path).table_uuid for path in _run_ends(versions)}) > 1:
+        current = max(map(metadata, versions), key=lambda one: one.last_updated_ms).table_uuid
+        versions = {path: number for path, number in versions.items() if metadata(path).table_uuid == current}
+    highest = max(versions.values(), default=0)
     # Of two writers at once, only the catalog knows which one has won.
-    if len(newest := by_version.get(max(by_version, default=0), [])) != 1:
+    if len(newest := [path for path, number in versions.items() if number == highest]) != 1:
         raise InputError(
             f"Cannot tell the current version of {storage.url(storage.root)}. "
             "Name the metadata file that its catalog has."
         )
     return newest[0]
+
+
+def _run_ends(versions: Mapping[str, int]) -> list[str]:
+    """The files at which a table's numbers may begin or end, so that not all need be read."""
+    files = Counter(versions.values())
+    return [path for path, n in versions.items() if not files[n - 1] == files[n] == files[n + 1]]

@@ -1,5 +1,6 @@
 """A place on the disk or on S3-compatible storage."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,7 +74,8 @@ def _access() -> dict[str, str]:
         import boto3
         from botocore.exceptions import BotoCoreError, ClientError
     try:
-        session = boto3.Session()
+        # AWS's other tools read this variable first, and boto3 does not read it at all.
+        session = boto3.Session(region_name=os.environ.get("AWS_REGION") or None)
         found, meta = session.get_credentials(), session.client("s3").meta
         keys = found and found.get_frozen_credentials()
     except (BotoCoreError, ClientError, ValueError) as error:
