@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import yaml
+from servers import PASSWORD
 from tables import CREATED, LAST, ago, around, changed, counter, daily, find, one_of
 from tools import Dbt
 
@@ -85,6 +86,18 @@ def test_on_postgres_with_a_reference_and_awkward_names(postgres):
     assert assert_same(dbt, postgres.table, [ago(1), LAST])[0] == {"pass"}
     nodes = json.loads((dbt.folder / "target/manifest.json").read_text())["nodes"].values()
     assert f"{ODD} is always filled in" in {node["description"] for node in nodes}
+
+
+@pytest.mark.warehouse
+def test_on_clickhouse(old_clickhouse):
+    login = {"host": "127.0.0.1", "port": old_clickhouse.port, "user": "ann", "password": PASSWORD}
+    dbt = Dbt(output={"type": "clickhouse", "schema": "shop", "check_exchange": False, **login})
+    frame = daily(30, 40, id=counter(), shop=one_of("a", "b"), amount=around(50, 5))
+    old_clickhouse.load(frame, "sales")
+    sodagen.dbt("sales", dbt.folder, no_llm=True).save()
+    assert set(dbt.outcomes(LAST).values()) == {"pass"}
+    old_clickhouse.load(frame.drop("id"), "sales")
+    assert dbt.outcomes(LAST, "-s", "sales__schema") == {"schema": "fail"}
 
 
 DECLARED = """

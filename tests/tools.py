@@ -31,10 +31,10 @@ def write(files, folder="."):
 
 
 class Dbt:
-    """A project on DuckDB, or on a PostgreSQL engine of the tests."""
+    """A project on DuckDB, on a PostgreSQL engine of the tests, or on what the profile's `output` says."""
 
-    def __init__(self, files=(), postgres=None, folder="shop"):
-        self.folder, output = Path(folder).absolute(), {"type": "duckdb", "path": "shop.duckdb"}
+    def __init__(self, files=(), postgres=None, folder="shop", output=None):
+        self.folder, output = Path(folder).absolute(), output or {"type": "duckdb", "path": "shop.duckdb"}
         if postgres:
             output = {"type": "postgres", **postgres.connection, "schema": postgres.schema}
         profiles = {"shop": {"target": "dev", "outputs": {"dev": output}}}

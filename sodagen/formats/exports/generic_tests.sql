@@ -28,10 +28,10 @@ select (
     {% do found.update({column.name: column.dtype | lower}) %}
 {% endfor %}
 select problem from (
-    select cast(null as {{ dbt.type_string() }}) as problem
+    select '' as problem
     {% for name, type in columns if name not in found or (type and type != found[name]) %}
     union all select 'Column {{ name | replace("'", "") | replace("\\", "") }} is gone or has another type'
     {% endfor %}
 ) as problems
-where problem is not null
+where problem <> ''
 {% endtest %}
