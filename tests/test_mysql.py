@@ -1,13 +1,15 @@
 """What is particular to MySQL and MariaDB."""
 
 import re
+from pathlib import Path
 
 import polars as pl
 import pytest
 from tables import LAST, counter, daily, find, one_of
 
 import sodagen
-from sodagen.sql.terms import native
+from sodagen.formats.sodacl import print_sodacl
+from sodagen.sql.terms import RowSet, count, native
 
 pytestmark = pytest.mark.warehouse
 SALES = daily(
@@ -63,3 +65,24 @@ def test_a_password_in_any_script(mariadb):
     mariadb.execute("GRANT SELECT ON *.* TO ivan@'127.0.0.1'")
     url = re.sub("//.*@", "//ivan@", mariadb.options["source"])
     assert sodagen.plan(mariadb.table, source=url, password="пароль").periods
+
+
+@pytest.mark.parametrize("name", ["Sales2", "order", "change", "2024 sales-EU", "продажи"])
+def test_the_schema_check_of_a_table_whose_name_needs_backticks(mariadb, name):
+    mariadb.load(SALES, name)
+    options = {"no_llm": True, "include_families": "schema,volume", **mariadb.options}
+    path = sodagen.suite(mariadb.table, **options).save("t.yml")
+    assert sodagen.run(path, LAST, **mariadb.options).outcome == "pass"
+    assert not sodagen.suite(mariadb.table, into="t.yml", **options).changes
+    mariadb.load(SALES.drop("made"), name)
+    (report,) = sodagen.run(path, LAST, **mariadb.options).reports
+    assert [(problem.id, problem.outcome) for problem in report.problems] == [("schema", "fail")]
+
+
+def test_no_query_needs_a_hash_that_mysql_9_lacks(mariadb):
+    suite = mariadb.generate(SALES, sample_rate=0.5, log_queries="log.sql")
+    assert "SHA2(" in (logged := Path("log.sql").read_text())
+    assert not re.search(r"(?i)\b(MD5|SHA1?)\(", logged + print_sodacl(suite))
+    with mariadb.open() as (source, table):
+        ((drawn,),) = source.rows(RowSet(table).where(suite.plan.sampling(0.5)).select(count()))
+    assert drawn == pytest.approx(len(SALES) / 2, rel=0.1)

@@ -71,7 +71,10 @@ def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
         # Soda does not put a filter in parentheses everywhere.
         yield from sql_block("where", sql("({0})", condition), dialect, "  ")
     yield f"\n{as_key(f'checks for {dataset}')}:"
-    if suite.settings.wants("schema") and not scope.table.hidden:
+    with_schema = suite.settings.wants("schema") and not scope.table.hidden
+    # To look a table's columns up, Soda takes off no other quotes than double ones.
+    is_apart = dialect.soda_knows_schema and dataset.startswith("`")
+    if with_schema and not is_apart:
         yield from _schema(suite)
     column: tuple[str, ...] = ()
     for check in suite.checks:
@@ -80,6 +83,10 @@ def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
         column = check.columns[:1]
         yield from comment(check.evidence, "  ")
         yield from _check(check, suite, scope)
+    if with_schema and is_apart:
+        yield "\n# Soda finds the table's columns only under its name without backticks."
+        yield f"{as_key(f'checks for {_unquoted(scope.table.name)}')}:"
+        yield from _schema(suite)
 
 
 def _dataset(suite: Suite) -> str:
@@ -92,6 +99,14 @@ def _dataset(suite: Suite) -> str:
 
 def _is_bare(name: str, dialect: Dialect) -> bool:
     return dialect.is_bare(name) and name.lower() not in SODACL_WORDS
+
+
+def _unquoted(name: str) -> str:
+    """One that SodaCL cannot parse becomes a string in a template, which Soda fills in after parsing."""
+    if re.fullmatch(r"[A-Za-z_][\w$-]*", name) and name not in SODACL_WORDS:
+        return name
+    escaped = re.sub(r"\W", lambda mark: f"\\u{ord(mark[0]):04x}", name)
+    return f"${{'{escaped}'}}"
 
 
 def as_key(text: str) -> str:

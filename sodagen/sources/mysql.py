@@ -83,7 +83,8 @@ class MySQLDialect(Dialect):
         "THEN CAST({0} AS DOUBLE) END",
         "format_date": "DATE_FORMAT({0}, {1})",
         "is_finite": "({0} IS NOT NULL)",
-        "hash": "CAST(CONV(LEFT(MD5(JSON_ARRAY({0})), 8), 16, 10) AS SIGNED)",
+        # MySQL 9.6 has MD5 and SHA1 only as an optional component.
+        "hash": "CAST(CONV(LEFT(SHA2(JSON_ARRAY({0}), 256), 8), 16, 10) AS SIGNED)",
         "parse_json": "CASE WHEN JSON_VALID({0}) THEN {0} END",
         "json_source": "CAST({0} AS CHAR)",
         "json_text": (
