@@ -41,6 +41,17 @@ def test_snowflake_takes_a_key_or_a_token_and_tags_every_session(snowflake):
 
 
 @pytest.mark.parametrize("make", MAKERS)
+def test_each_sodas_driver_takes_a_key_that_is_in_no_file(snowflake, make):
+    snowflake.load(SALES)
+    options = {"source": snowflake.url, "private_key": private_key("open sesame"), "password": "open sesame"}
+    snowflake.server.logins.unlink()
+    files = make("t", no_llm=True, include_families="volume", **options).save("t.yml")
+    assert sodagen.run(files, LAST, **options).outcome == "pass"
+    logins = map(json.loads, snowflake.server.logins.read_text().splitlines())
+    assert {login["AUTHENTICATOR"] for login in logins} == {"SNOWFLAKE_JWT"}
+
+
+@pytest.mark.parametrize("make", MAKERS)
 def test_snowflakes_upper_case_names_and_variant(snowflake, make):
     def load(frame):
         snowflake.load(frame, "raw")

@@ -25,14 +25,14 @@ ADAPTERS: Mapping[str, tuple[str, tuple[str, ...], Mapping[str, str]]] = {
     "snowflake": (
         "account",
         ("database", "schema"),
-        {key: key for key in ("warehouse", "role", "authenticator")}
+        {key: key for key in ("warehouse", "role", "authenticator", "oauth_client_id")}
+        | {key: key for key in ("host", "port", "protocol", "proxy_host", "proxy_port")}
         | {"private_key_file": "private_key_path"},
     ),
 }
 SYNONYMS = {
     **dict.fromkeys(("dbname", "catalog", "project"), "database"),
-    **dict.fromkeys(("pass", "private_key_passphrase"), "password"),
-    **{"dataset": "schema", "username": "user", "jwt_token": "token"},
+    **{"pass": "password", "dataset": "schema", "username": "user", "jwt_token": "token"},
 }
 
 
@@ -57,11 +57,32 @@ def connection_of(project: Path, target: str | None) -> dict[str, Any]:
             )
         stated = profile["outputs"][target].items()
         output = {SYNONYMS.get(k, k): _rendered(v, path) for k, v in stated if isinstance(v, str | int)}
-        secrets = {key: output[key] for key in ("password", "token") if output.get(key)}
+        output = _as_dbt_snowflake(output) if output["type"] == "snowflake" else output
+        secrets = {key: output[key] for key in ("password", "token", "private_key") if output.get(key)}
         return {"source": _url(output), "source_folder": project, **secrets}
     except (KeyError, TypeError, AttributeError) as error:
         lacks = error.args[0] if isinstance(error, KeyError) else "the form of a dbt profile"
         raise InputError(f"{path} lacks {lacks}. {WAY_OUT}") from None
+
+
+def _as_dbt_snowflake(output: Mapping[str, str]) -> dict[str, str]:
+    """With only the secrets that dbt's adapter would use, under the names of our settings."""
+    own = {key: value for key, value in output.items() if value}
+    own["account"] = own["account"].replace("_", "-")
+    authenticator = own.get("authenticator")
+    if (authenticator or "").lower() == "workload_identity":
+        raise InputError("sodagen cannot log in by the `workload_identity` in dbt's profile. Give --source.")
+    if authenticator == "jwt":
+        own["authenticator"] = "oauth"
+    if authenticator not in ("oauth", "jwt", "programmatic_access_token"):
+        own["token"] = ""
+    if authenticator == "oauth" and "oauth_client_id" in own and "oauth_client_secret" in own:
+        own["password"] = own["oauth_client_secret"]
+    else:
+        own["oauth_client_id"] = ""
+    if "private_key" in own or "private_key_path" in own:
+        own["password"] = own.get("private_key_passphrase", "")
+    return own
 
 
 def _url(output: Mapping[str, str]) -> str:
@@ -84,7 +105,8 @@ def _url(output: Mapping[str, str]) -> str:
     is_secure = adapter == "clickhouse" and output.get("secure", "").lower() == "true"
     scheme = "clickhouses" if is_secure else adapter
     user = f"{quote(output['user'], safe='')}@" if "user" in output else ""
-    port = f":{output['port']}" if "port" in output and output.get("driver") != "native" else ""
+    has_port = "port" in output and "port" not in options and output.get("driver") != "native"
+    port = f":{output['port']}" if has_port else ""
     path = "/".join(quote(output[level], safe="") for level in levels)
     query = urlencode({ours: output[key] for ours, key in options.items() if output.get(key)})
     return f"{scheme}://{user}{quote(output[host], safe='')}{port}/{path}?{query}".rstrip("?")

@@ -11,7 +11,10 @@ from pydantic import Field, SecretStr
 from sodagen.settings.house import Cutoffs, Layer, Reference, Rules, Template, Threshold, Total
 from sodagen.settings.values import AnyCase, Dates, Families, Names, Section, Severity
 
-SECRETS = ("source", "password", "token", "model_key", "catalog_token", "store_password", "alert_urls")
+SECRETS = (
+    *("source", "password", "token", "private_key"),
+    *("model_key", "catalog_token", "store_password", "alert_urls"),
+)
 ALERT_PREFIX = "SODAGEN_ALERT_"  # and a route's name, for its URL
 DEFAULT_ROUTE = "url"
 DERIVED = ("optional_columns", "source_folder")  # from the others, and not for users to set
@@ -28,6 +31,7 @@ class Settings(Section):
     source_folder: Path = Path()  # where a relative path in the source's URL starts
     password: SecretStr | None = None
     token: SecretStr | None = None
+    private_key: SecretStr | None = None
     log_queries: Path | None = None
     data_source: str | None = None
     jobs: int | None = Field(None, ge=1, le=64)

@@ -15,13 +15,29 @@ from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
+from sodagen.sources.snowflake_login import UNREACHABLE, login_arguments, unreadable_key
 from sodagen.sources.urls import bad_url, parse_url
 from sodagen.sql.dialect import Dialect, as_float
 from sodagen.sql.terms import Part, native
 from sodagen.table import Column, Table, Type
 
 EXAMPLE = "snowflake://user@account/database/schema?warehouse=NAME&role=NAME"
-OPTIONS = ("warehouse", "role", "authenticator", "private_key_file", "host", "port", "protocol")
+OPTIONS = (
+    *("warehouse", "role", "authenticator", "private_key_file", "oauth_client_id"),
+    *("host", "port", "protocol", "proxy_host", "proxy_port"),
+)
+SESSION = {
+    "QUERY_TAG": "sodagen",
+    "TIMEZONE": "UTC",
+    "CLIENT_TELEMETRY_ENABLED": False,
+    # Snowflake's defaults. An account may have others, which change every cast to text and from it.
+    "DATE_OUTPUT_FORMAT": "YYYY-MM-DD",
+    "TIME_OUTPUT_FORMAT": "HH24:MI:SS",
+    "TIMESTAMP_NTZ_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF3",
+    "TIMESTAMP_LTZ_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF3 TZHTZM",
+    "TIMESTAMP_TZ_OUTPUT_FORMAT": "YYYY-MM-DD HH24:MI:SS.FF3 TZHTZM",
+    **dict.fromkeys(("DATE_INPUT_FORMAT", "TIME_INPUT_FORMAT", "TIMESTAMP_INPUT_FORMAT"), "AUTO"),
+}
 TYPES = {
     r"number\(0\)": Type.INTEGER,  # with its scale
     r"number.*|decfloat": Type.DECIMAL,
@@ -119,56 +135,33 @@ class SnowflakeSource(Source):
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)
-        address = parse_url(url, settings, EXAMPLE, OPTIONS)
-        if not address.path or not address.user:
+        self._address = address = parse_url(url, settings, EXAMPLE, OPTIONS)
+        # A token says whose it is.
+        if not address.path or not (address.user or settings.token):
             raise bad_url(EXAMPLE)
-        self._arguments: dict[str, Any] = {
-            "account": address.host,
-            "user": address.user,
-            "database": address.path[0],
-            "login_timeout": 20,
-            # Or it asks the metadata address of every cloud where it runs.
-            "platform_detection_timeout_seconds": 0.0,
-            **dict(zip(("schema",), address.path[1:], strict=False)),
-            **address.options,
-        }
-        if key := address.options.get("private_key_file"):
-            self._arguments["private_key_file"] = str((address.folder / key).absolute())
-            self._arguments |= {"private_key_file_pwd": address.password} if address.password else {}
-        elif settings.token:
-            self._arguments = {
-                "authenticator": "oauth",
-                **self._arguments,
-                "token": settings.token.get_secret_value().strip(),
-            }
-        else:
-            self._arguments["password"] = address.password
         self.reconnect()
 
-    def _with_session(self, seconds: float) -> dict[str, Any]:
+    def _arguments(self, seconds: float) -> dict[str, Any]:
         """The warehouse stops a query itself, should this process die."""
-        session = {
-            "QUERY_TAG": "sodagen",
-            "TIMEZONE": "UTC",
-            "STATEMENT_TIMEOUT_IN_SECONDS": int(seconds) + 1,
+        return {
+            **login_arguments(self._address, self.settings),
+            **dict(zip(("database", "schema"), self._address.path, strict=False)),
+            # Or it asks the metadata address of every cloud where it runs.
+            "platform_detection_timeout_seconds": 0.0,
+            "session_parameters": SESSION | {"STATEMENT_TIMEOUT_IN_SECONDS": int(seconds) + 1},
         }
-        return self._arguments | {"session_parameters": session | {"CLIENT_TELEMETRY_ENABLED": False}}
 
     def reconnect(self) -> None:
+        arguments = self._arguments(self.settings.query_seconds)
         try:
-            self._connection = connector.connect(**self._with_session(self.settings.query_seconds))
+            self._connection = connector.connect(**arguments)
         except (OSError, ValueError, TypeError):
-            if "private_key_file" not in self._arguments:
+            if "private_key_file" not in arguments:
                 raise bad_url(EXAMPLE) from None
-            raise InputError(
-                "Cannot read the key in private_key_file. If it is encrypted, "
-                "put its passphrase in SODAGEN_PASSWORD."
-            ) from None
+            raise unreadable_key("private_key_file") from None
         except connector.Error as error:
             if isinstance(error, connector.OperationalError | connector.InterfaceError):
-                raise ServiceError(
-                    "Cannot connect to Snowflake. Check the account in SODAGEN_SOURCE."
-                ) from None
+                raise ServiceError(UNREACHABLE) from None
             raise ServiceError(
                 "Snowflake refused the login. Check the user, role and key in SODAGEN_SOURCE, and "
                 "SODAGEN_PASSWORD or SODAGEN_TOKEN."
@@ -231,11 +224,11 @@ class SnowflakeSource(Source):
         # Soda validates these, and the driver gets ours.
         connection = {
             "type": "snowflake",
-            "account": self._arguments["account"],
+            "account": self._address.host,
             "user": "-",
             "password": "-",
         }
-        arguments = self._with_session(self.settings.scan_seconds) | {"schema": quote(table.schema or "")}
+        arguments = self._arguments(self.settings.scan_seconds) | {"schema": quote(table.schema or "")}
         return {
             "connection": connection
             | {"database": database}

@@ -25,11 +25,11 @@ class Address:
     def verify(self) -> bool | str:
         """Whether to verify the server's certificate, or the file to verify it by."""
         given = self.options.get("verify") or os.environ.get("REQUESTS_CA_BUNDLE", "true")
-        return (
-            given.lower() == "true"
-            if given.lower() in ("true", "false")
-            else str((self.folder / given).absolute())
-        )
+        return given.lower() == "true" if given.lower() in ("true", "false") else self.file(given)
+
+    def file(self, given: str) -> str:
+        """The whole path of one that an option names."""
+        return str((self.folder / os.path.expanduser(given)).absolute())  # noqa: PTH111 (Path's may raise)
 
 
 def source_label(settings: Settings | None) -> str:
