@@ -229,6 +229,12 @@ SETTLING = 1 / 3  # of the history may still be filling, so that most of it show
 LATE_SHORTFALL, LATE_VALUES = 0.1, 0.15  # of the rows, or of a column's values. Less is lost in the margins
 LATE_DEVIATIONS = 4  # by which the newest period must fall short, so that it is no chance
 YOUNG_MARGIN_FACTOR = 0.6  # a young period that comes this near to a limit would soon pass it
+# A snapshot shows each young age just once, so only what is many times farther off is surely a fault.
+YOUNG_FACTOR, YOUNG_SHARE_FACTOR = 5, 10  # beyond any size so far; nearer to none or all than any share
+YOUNG_CAP_FACTOR = (
+    20  # times an average's cap on outliers, so that a quarter of the values can pass that limit
+)
+YOUNG_VALUES = 6  # are expected in the smallest period in which it alarms that there are none
 
 # Rules
 MINED_ROWS = 30_000  # enough to refute a relation, and each pair of columns reads them all

@@ -2,6 +2,7 @@
 
 import random
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 import pytest
@@ -37,7 +38,7 @@ def loaded(*loads):
 @pytest.fixture
 def judge_for():
     with DuckDBSource(None, Settings()) as duckdb:
-        yield lambda fitted: lambda rows, judge=in_duckdb(build(fitted), duckdb): judge(rows, None)
+        yield lambda fitted: partial(in_duckdb(build(fitted), duckdb), period=None)
 
 
 @pytest.mark.parametrize("rows", [1, 6, 40, 2000])

@@ -13,6 +13,7 @@ from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
 from sodagen.calibration.stated import measure, with_limits, with_stated
 from sodagen.calibration.updates import for_changed_rows
+from sodagen.calibration.young import young_checks
 from sodagen.checks.check import Family, Fixed, Never, Origin, Proposal, Usual
 from sodagen.checks.measures import extrapolates
 from sodagen.checks.metrics import Invalid, Missing
@@ -82,6 +83,8 @@ def calibrate(
         updates = [measure(check, training, source) for check in for_changed_rows(profile, checks)]
         stated += updates
         checks += [check for check, _ in updates]
+    young = list(young_checks(selection, profile, candidates))
+    checks += [candidate.check for candidate in young]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
     rules = (candidate for _, candidate in stated)
     guarded = {
@@ -99,7 +102,9 @@ def calibrate(
             if grain and t.live
         },
         training=selection.training,
-        candidates=selection.candidates | {check.id: candidate for check, candidate in stated},
+        candidates=selection.candidates
+        | {candidate.check.id: candidate for candidate in young}
+        | {check.id: candidate for check, candidate in stated},
     )
 
 

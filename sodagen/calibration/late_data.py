@@ -8,9 +8,9 @@ from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import Point, median, robust_stddev
-from sodagen.checks.check import Usual
+from sodagen.checks.check import Loaded, Usual
 from sodagen.checks.comparisons import Trend
-from sodagen.checks.metrics import Missing, Rows
+from sodagen.checks.metrics import Direct, Missing, Rows
 from sodagen.checks.summaries import HoursToEnd
 from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
@@ -38,9 +38,24 @@ class Lags:
         lag = self.rows if counts_rows else self.values
         end = min(complete, len(training.history.periods) - lag)
         old = [point for point in candidate.points if point.period < end]
-        if not lag or counts_rows or _is_moved(candidate, old):
+        is_late = lag and (counts_rows or self._has_too_few(candidate, training) or _is_moved(candidate, old))
+        # The newest period has rows, however young it is, so a load that never came is told at once.
+        if is_late and not isinstance(candidate.check.expect, Loaded):
             return replace(candidate, points=old, lag=lag)
         return replace(candidate, points=[point for point in candidate.points if point.period < complete])
+
+    def _has_too_few(self, candidate: Candidate, training: TrainingData) -> bool:
+        """Whether youth leaves a monitor too few values to judge, so that it would skip them or be noisy."""
+        expect, history, judged = candidate.check.expect, training.history, candidate.points
+        if not isinstance(expect, Usual) or not isinstance(candidate.check.metric.base, Direct) or not judged:
+            return False
+        sizes = history.counts(expect.of)
+        if expect.is_extreme and sizes[-1] >= candidate.exemption.fewest:
+            return False  # the highest of a few values is no higher than that of many
+        if sizes[-1] >= min(point.size for point in judged) or judged[-1].period == len(sizes) - 1:
+            return False
+        filled = median(point.size / max(1, history.rows[point.period]) for point in judged)
+        return bool(self.rows) or sizes[-1] < tuning.MAJORITY * filled * history.rows[-1]
 
 
 def _rows_lag(candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> int:
@@ -61,17 +76,30 @@ def _values_lag(candidates: Sequence[Candidate], profile: Profile) -> int:
                 and run[0] > tuning.LATE_VALUES
                 and (_fades(run) or (column and _happens_later(column, profile, run)))
             ):
-                lags.append(len(run) + 1)
+                lags.append(_longest_wait(column, profile, len(run) + 1) if column else len(run) + 1)
     return max(lags)
 
 
 def _happens_later(column: ColumnProfile, profile: Profile, run: Sequence[float]) -> bool:
     """Whether enough of the column's dates lie so long after their period that they cannot be there yet."""
-    calendar, period = profile.plan.calendar, profile.layout.period
-    assert calendar
     age = len(run) // 2
-    ends = period.replace_strict({start: calendar.grain.shift(start, age + 1) for start in period.unique()})
-    return column.layout.share(column.values >= ends) >= run[age] / 2
+    return _share_still_to_come(column, profile, age) >= run[age] / 2
+
+
+def _longest_wait(column: ColumnProfile, profile: Profile, lag: int) -> int:
+    """The newest periods show one week's wait. Another's may be longer, as when it spans a weekend."""
+    assert profile.plan.grain
+    spans = profile.plan.grain.spans
+    ages = range(lag, min(lag + spans.season, spans.longest_lag) + 1)
+    return next((age for age in ages if _share_still_to_come(column, profile, age) <= tuning.RARE), lag)
+
+
+def _share_still_to_come(column: ColumnProfile, profile: Profile, age: int) -> float:
+    """Of its dates, those that lie in the future when their period is that old."""
+    grain, period = profile.plan.grain, profile.layout.period
+    assert grain
+    ends = period.replace_strict({start: grain.shift(start, age + 1) for start in period.unique()})
+    return column.layout.share(column.values >= ends)
 
 
 def _row_shortfalls(training: TrainingData) -> list[float]:

@@ -40,6 +40,7 @@ class Selection:
         self.lags = Lags.of(forms, training, profile)
         self.candidates = {form.check.id: self.lags.settled(form, training) for form in forms}
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
+        self.guarded_at_once: set[str] = set()  # against, by the chosen checks that are not judged late
         self._fitted: set[str] = set()
         self._count = len(proposals) - sum(
             not self._is_usable(candidate) for candidate in self.candidates.values()
@@ -64,20 +65,29 @@ class Selection:
             ids, unread = self._try(share, hopeful=round_ < tuning.HOPEFUL_ROUNDS)
             if not unread:
                 break
-            more = read_history(self.source, self.training.plan, measures_of(unread))
-            self.training = replace(self.training, history=self.training.history.joined(more))
+            self.read(unread)
             self.candidates |= {
                 one.id: self.lags.settled(first_form(one, self.training), self.training) for one in unread
             }
         return [self.candidates[check.id] for check in self.proposals if check.id in ids]
 
+    def read(self, checks: Sequence[Proposal]) -> None:
+        """Adds what the history lacks for them."""
+        if lacking := [one for one in measures_of(checks) if not self.training.history.has([one])]:
+            more = read_history(self.source, self.training.plan, lacking)
+            self.training = replace(self.training, history=self.training.history.joined(more))
+
     def _try(self, share: bool, hopeful: bool) -> tuple[set[str], list[Proposal]]:
         """If `hopeful`, a check that has not been read yet is expected to do its job."""
-        settings, guarded, ids, unread = self.source.settings, set[str](), set[str](), list[Proposal]()
+        settings, ids, unread = self.source.settings, set[str](), list[Proposal]()
+        at_once, in_time = set[str](), set[str]()
         most = (
             round(settings.cutoffs.checks_per_column * len(self.training.plan.columns)) - tuning.TABLE_CHECKS
         )
         for check in sorted(self.proposals, key=self._turn):
+            # A check that is judged late stands in for no check of the newest period.
+            is_late = check.id in self.candidates and self.candidates[check.id].lag
+            guarded = in_time if is_late else at_once
             expected = len(ids) + sum(hopeful and not one.extra for one in unread) if check.extra else 0
             if (check.guards or check.id) in guarded or (check.extra and expected >= most):
                 continue
@@ -92,6 +102,8 @@ class Selection:
             ):
                 ids.add(check.id)
                 guarded |= {*threats, *caught, *(check.covers if _is_sharp(candidate) else ())}
+            in_time |= set() if is_late else at_once
+        self.guarded_at_once = at_once
         return ids, unread
 
     def _turn(self, check: Proposal) -> tuple[bool, ...]:

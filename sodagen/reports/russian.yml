@@ -46,6 +46,7 @@
 "Mix of {0} is as usual": "{0}: распределение значений как обычно"
 "month": "месяц"
 "nearly always": "почти всегда"
+"No more columns than usual are stuck on one value in a new {period}": "В новом периоде столбцов с одним значением не больше обычного"
 "No column is stuck on one value": "Ни один столбец не застрял на одном значении"
 "No duplicate rows": "Нет полностью одинаковых строк"
 "No more regular values of {0} are absent than usual": "{0}: пропало не больше постоянных значений, чем обычно"
@@ -176,3 +177,4 @@
 "{0} is true or false": "{0}: true или false"
 "{0} comes from an array": "{0}: берётся из массива"
 "{0} is valid JSON": "{0}: корректный JSON"
+"{detail} for a new {period}": "{detail} для нового периода"
