@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -21,6 +21,7 @@ from sodagen.errors import InputError, SodagenError
 from sodagen.formats.file import SodaFile
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import computed_in, metric_of, skip_conditions
+from sodagen.formats.redirect import Redirect
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line, parsed
@@ -28,6 +29,7 @@ from sodagen.sql.terms import ALL, Raw, RowSet, Term, as_flag, call, enclosed, n
 from sodagen.table import PLAIN_TYPES, Table
 
 VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
+PLAIN_VARIABLE = re.compile(r"\$\{\s*(?:var\.)?(\w+)\s*\}")
 HASHED_COLUMNS = 60
 MOST_PERIODS = 3660  # in one run
 
@@ -43,6 +45,7 @@ class Periods:
     def __init__(self, file: SodaFile, source: Source, table: Table) -> None:
         self.file, self.source, self.checks = file, source, list(file.checks())
         self.table = table.with_computed(computed_in(self.checks, table))
+        self.redirect = Redirect(file, source, table)
         declared = file.content.get("variables")
         self.variables = {
             name: str(value.get("default", "") if isinstance(value, dict) else value)
@@ -87,7 +90,7 @@ class Periods:
     def _starts(self, days: Sequence[date], now: datetime) -> list[date]:
         instant, found = now.astimezone(UTC).isoformat(), list[str]()
         starts = [
-            self._filled(self.variables[PERIOD_VARIABLE], CHECK_DATE=day, NOW=instant)
+            self._filled(self._redirected(self.variables[PERIOD_VARIABLE]), CHECK_DATE=day, NOW=instant)
             for day in list(map(str, days)) or [""]
         ]
         for first in range(0, len(starts), 100):
@@ -102,6 +105,22 @@ class Periods:
         values = {**self.variables, **given}
         return VARIABLE.sub(lambda found: values.get(found[1], found[0]), text)
 
+    def written_out(self, text: str, but: Collection[str] = ()) -> str:
+        """With the file's own variables filled in. Those that get their value at a run stay."""
+
+        def value(found: re.Match[str]) -> str:
+            name = found[1]
+            # In Soda 3 the environment beats the file, except for the names that sodagen keeps from it.
+            is_overridden = self.file.version == 3 and name in os.environ and not name.startswith("SODAGEN_")
+            if name not in self.variables or name in ("CHECK_DATE", "NOW", *but) or is_overridden:
+                return found[0]
+            return self.written_out(self.variables[name], (*but, name))
+
+        return PLAIN_VARIABLE.sub(value, text)
+
+    def _redirected(self, text: str) -> str:
+        return self.redirect.where_possible(self.written_out(text, but=[PERIOD_VARIABLE]))
+
     def follows_period(self, text: str) -> bool:
         """Whether SQL has a variable that moves with the period, and not just a person's constant."""
         marks = dict.fromkeys((PERIOD_VARIABLE, "CHECK_DATE", "NOW"), "\0")
@@ -113,11 +132,19 @@ class Periods:
             {PERIOD_VARIABLE: self.source.dialect.print(period), "CHECK_DATE": str(period)} if period else {}
         )
         given["NOW"] = datetime.now(UTC).isoformat(timespec="seconds")
-        return on_one_line(self._filled(self._filled(text, **given), **given), self.source.dialect.name)
+        text = self._filled(self._filled(self._redirected(text), **given), **given)
+        return on_one_line(text, self.source.dialect.name)
 
     def condition(self, text: str, period: date | None) -> Term:
         tree = parsed(text := self.on(text, period), self.source.dialect.name)
         return Raw(text) if isinstance(tree, exp.Paren | exp.And | exp.Predicate) else enclosed(text)
+
+    @property
+    def path(self) -> list[str]:
+        """The table's, as a contract gives it after the data source."""
+        table = self.table
+        place = (table.database or table.catalog, table.schema or self.source.dialect.default_schema)
+        return [*filter(None, place), table.name]
 
     def is_main(self, check: ParsedCheck) -> bool:
         return check.dataset == self.file.dataset
@@ -139,7 +166,11 @@ class Periods:
         filters = (
             self.condition(text, period) for text in (self.file.filter_of(check), check.filter) if text
         )
-        return RowSet(self.table if self.is_main(check) else Raw(check.dataset)).where(*filters)
+        if self.is_main(check):
+            return RowSet(self.table).where(*filters)
+        # Another section may spell the same table otherwise.
+        table = self._redirected(f"SELECT 1 FROM {check.dataset}").removeprefix("SELECT 1 FROM ")
+        return RowSet(Raw(table)).where(*filters)
 
     def statements(self, period: date | None) -> Iterator[str]:
         """Queries that read all that Soda will, in checking that period."""

@@ -13,6 +13,7 @@ from sodagen.formats.periods import Periods
 from sodagen.generating.merging.changes import accept_command
 from sodagen.monitoring.explaining.explain import explained
 from sodagen.monitoring.judging import Judge
+from sodagen.monitoring.redirecting import ForSoda, redirected
 from sodagen.monitoring.results import Report
 from sodagen.monitoring.scanning import Scanner
 from sodagen.monitoring.soda import Soda
@@ -39,15 +40,19 @@ class Checker:
         file, source = periods.file, periods.source
         if (packages := source.dialect.soda_packages.get(file.version)) is None:
             raise InputError(f"Soda {file.version} cannot read {source.title}. Use a suite, for Soda 3.")
-        judge = Judge(periods)
+        judge, is_elsewhere = Judge(periods), periods.redirect.is_elsewhere
+        is_copy = bool(target.copy) if is_elsewhere is None else is_elsewhere
+        for_soda = redirected(periods) if is_copy else ForSoda(file)
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
             data = None
             for period in asked:
                 probe = periods.probe(period, with_checksum)
                 if source.narrow_to(periods.statements(period)) or not data:
-                    data = data_for(file, target.path, source, periods.table, Path(folder))
-                scanner = Scanner(periods, self._soda(file.version, packages, source.settings), data)
-                found = scanner.findings(period, may_halve=probe.rows is not None)
+                    data = data_for(periods, for_soda.file, target.path, Path(folder))
+                soda = self._soda(file.version, packages, source.settings)
+                found = Scanner(periods, for_soda, soda, data).findings(
+                    period, may_halve=probe.rows is not None
+                )
                 results = judge.results(found, period, probe)
                 yield replace(
                     self.blank_report(target),

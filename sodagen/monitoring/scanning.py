@@ -10,6 +10,7 @@ from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import columns_read
 from sodagen.formats.soda_text import has_type
+from sodagen.monitoring.redirecting import ForSoda
 from sodagen.monitoring.selection import MARK, only
 from sodagen.monitoring.soda import Scan, Scanned, Soda
 
@@ -38,18 +39,19 @@ class Findings:
 
 
 class Scanner:
-    def __init__(self, periods: Periods, soda: Soda, data: Mapping[str, Any]) -> None:
-        self.periods, self.soda, self.data = periods, soda, data
+    def __init__(self, periods: Periods, for_soda: ForSoda, soda: Soda, data: Mapping[str, Any]) -> None:
+        self.periods, self.for_soda, self.soda, self.data = periods, for_soda, soda, data
         self.file, self.source, self.table = periods.file, periods.source, periods.table
 
     def findings(self, period: date | None, may_halve: bool) -> Findings:
         """Halving finds the check at fault, unless the fault is in the connection or the filter."""
-        found, checks = Findings(), self.periods.checks
-        if schema := [place for place, check in enumerate(checks) if check.kind == "schema"]:
+        found = Findings(at_fault=dict(self.for_soda.refused))
+        checks = [pair for pair in enumerate(self.periods.checks) if pair[0] not in found.at_fault]
+        if schema := [place for place, check in checks if check.kind == "schema"]:
             found.take(scan := self._scan(schema, period, with_others=False))
             found.errors += scan.errors
             found.schema_changed = any(result.outcome == "fail" for result in scan.results)
-        rest = [place for place, check in enumerate(checks) if check.kind != "schema"]
+        rest = [place for place, check in checks if check.kind != "schema"]
         groups, scans = deque(self._by_risk(rest) if found.schema_changed else [rest]), 0
         while groups:
             group, scans = groups.popleft(), scans + 1
@@ -92,10 +94,6 @@ class Scanner:
     def _scan(self, places: Sequence[int], period: date | None, with_others: bool) -> Scan:
         if not places and not (with_others and any(key.startswith("for each") for key in self.file.content)):
             return Scan((), ())
-        path = (
-            self.table.database or self.table.catalog,
-            self.table.schema or self.source.dialect.default_schema,
-        )
-        file = self.file.located(*filter(None, path), self.table.name)
+        file = self.for_soda.file.located(*self.periods.path)
         with self.source.lent_to_soda():
             return self.soda.scan(only(file, set(places), with_others), self.data, period)

@@ -25,8 +25,11 @@ def only(file: SodaFile, places: Collection[int], with_others: bool) -> SodaFile
         _set(holder, key, yaml.SequenceNode("tag:yaml.org,2002:seq", kept) if kept else None)
     if not with_others:
         top.value = [(key, value) for key, value in top.value if not key.value.startswith("for each")]
-    text = yaml.serialize(top, Dumper=yaml.CBaseDumper, allow_unicode=True, width=2**30)
-    return replace(file, text=text)
+    return replace(file, text=as_text(top))
+
+
+def as_text(top: yaml.Node) -> str:
+    return str(yaml.serialize(top, Dumper=yaml.CBaseDumper, allow_unicode=True, width=2**30))
 
 
 def _value(mapping: yaml.MappingNode, key: str) -> yaml.Node:

@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from sodagen.errors import InputError
 from sodagen.formats.file import SodaFile
+from sodagen.formats.periods import Periods
 from sodagen.formats.reading import tree_of
-from sodagen.formats.soda_text import stated_type
+from sodagen.formats.soda_text import PERIOD_VARIABLE, stated_type
 from sodagen.formats.sodacl_file import table_in
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
@@ -93,16 +94,17 @@ def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> s
     return next((p for p in beside if p.suffix.lower() in SUFFIXES and name_in(p) == file.table), None)
 
 
-def data_for(file: SodaFile, path: Path, source: Source, table: Table, folder: Path) -> dict[str, Any]:
-    """Soda gets DuckDB's tables one by one, so those that its checks name are looked up here."""
+def data_for(periods: Periods, file: SodaFile, path: Path, folder: Path) -> dict[str, Any]:
+    """Soda gets DuckDB's tables one by one, so those that its `file` names are looked up here."""
+    source, table, state = periods.source, periods.table, periods.file.state
     data = source.for_soda(table, file.version, folder)
     if "connection" in data and file.version == 3 and table_in(file.dataset) != file.dataset.strip('"`'):
         data["prefix"] = ""  # Soda would put it before the name a second time
     if "parquet" in data:
         data["types"] = _types_for_soda(file, source, table)
     handed = {str(table)}
-    places = file.state.others if file.state else {}
-    for name in sorted(_tables_named(file, source)) if "parquet" in data else ():
+    places = {name: place for name, place in state.others.items() if name != state.table} if state else {}
+    for name in sorted({*places, *_tables_named(file, periods)}) if "parquet" in data else ():
         if name == table.name:
             continue
         place = places.get(name, name)
@@ -128,14 +130,15 @@ def _types_for_soda(file: SodaFile, source: Source, table: Table) -> dict[str, s
     return types
 
 
-def _tables_named(file: SodaFile, source: Source) -> set[str]:
-    names = set(file.state.others if file.state else ())
+def _tables_named(file: SodaFile, periods: Periods) -> set[str]:
+    names = set[str]()
     for check in file.checks():
         names.update(
             [check.dataset.replace('"', "")] if check.dataset != file.dataset else [],
             check.others,
         )
-        if "from" in check.sql.lower() and (tree := tree_of(check.sql, source.dialect.name)):
+        text = periods.written_out(check.sql, but=[PERIOD_VARIABLE])
+        if "from" in text.lower() and (tree := tree_of(text, periods.source.dialect.name)):
             names.update(
                 f"{other.db}.{other.name}".lstrip(".") for other in tree.find_all(exp.Table) if other.name
             )

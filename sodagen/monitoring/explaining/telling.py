@@ -27,7 +27,7 @@ def rows_query(check: ParsedCheck, periods: Periods, period: date | None) -> str
     # In a file without a filter, a query alone knows its period's rows.
     has_rows = rows.conditions or not periods.follows_period(check.query)
     if metric and has_rows and (query := metric.failing_rows(rows)):
-        return dialect.print(query)
+        return periods.redirect.where_possible(dialect.print(query))
     if check.query or check.kind == "schema":
         return periods.on(check.query, period) or None
     offence = periods.on(check.offence, period) or _counted(
