@@ -79,19 +79,19 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         request = Request(days, end or context["dag_run"].run_after, self.table, self.only_new, hours)
         try:
             self._is_running = True
-            run = run_files(paths, request, options)
+            run = run_files(paths, request, options, show=lambda found: self.log.info("%s", found))
         finally:
             self._is_running = False
-        self.log.info("%s", run)
-        if not run.reports:
+        if not run.reports and not run.store_error:
             raise AirflowSkipException("There is no new data since the last check.")
         problems = [f"{report.title}: {problem}" for report in run.reports for problem in report.problems]
+        notes = [f"{report.title}: {report.note}" for report in run.reports if report.note]
         if run.exit_code:
             # Trying again may mend a lost connection, but not the data.
             raise (AirflowFailException if run.outcome == "fail" else AirflowException)(
-                "\n".join(problems[:20])
+                "\n".join(filter(None, [*problems[:20], run.store_error]))
             )
-        return {"outcome": run.outcome, "warnings": problems[:20]}
+        return {"outcome": run.outcome, "warnings": problems[:20], "notes": notes[:20]}
 
     def on_kill(self) -> None:
         """Airflow calls this at SIGTERM. Raising stops Soda and removes the copies of rows."""

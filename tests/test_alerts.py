@@ -1,5 +1,6 @@
 import email
 import email.policy
+import json
 import logging
 import subprocess
 from io import BytesIO
@@ -9,11 +10,17 @@ from types import SimpleNamespace
 import openpyxl
 import polars as pl
 import pytest
+import requests
 from aiosmtpd.controller import Controller
 from servers import PASSWORD, free_port
 from tables import LAST, ago, around, changed, daily
 
 import sodagen
+from sodagen.monitoring.alerts import deliver, routes_of
+from sodagen.monitoring.results import Report, Result
+from sodagen.monitoring.store.database import store_to_record_in
+from sodagen.monitoring.store.recording import record_checks
+from sodagen.settings.loading import load_settings
 
 FORMULA = "=HYPERLINK(1) <!channel>"
 PEOPLE = daily(
@@ -149,3 +156,43 @@ def test_pagerduty_gets_no_event_for_a_solved_incident(http, monkeypatch):
         frame.write_parquet("people.parquet")
         assert not sodagen.run("people.yml", LAST).undelivered
     assert [one.body["event_action"] for one in server.requests] == ["trigger"] and not sodagen.incidents()
+
+
+# Each service's URL, the field that has its key, and what marks a message that closes.
+KEEPING_ALERTS_OPEN = {
+    "ilert://il1api0123456789": ("alertKey", "RESOLVE"),
+    "incidentio://01ABCDEFGHJKMNPQRSTVWXYZ01/token": ("deduplication_key", "resolved"),
+    "splunk://route@key": ("entity_id", "RECOVERY"),
+    "pagerduty://integration@key?action=map": ("dedup_key", "resolve"),
+    "opsgenie://key": ("alias", "/close?identifierType=alias"),
+    "jira://key": ("alias", "/close?identifierType=alias"),
+}
+
+
+@pytest.mark.parametrize("url", KEEPING_ALERTS_OPEN)
+def test_a_solved_incident_closes_its_own_alert_and_no_other(url, monkeypatch):
+    """These services cannot be had, so the requests are looked at and never sent."""
+    (field, closing), sent = KEEPING_ALERTS_OPEN[url], []
+
+    def send(session, request, **options):
+        sent.append(request)
+        reply = requests.Response()
+        reply.status_code, reply.raw = 200 if "splunk" in url else 202, BytesIO(b'{"requestId": "1"}')
+        return reply
+
+    def run(**outcomes):
+        settings = load_settings()
+        store = store_to_record_in(settings)
+        for table, outcome in outcomes.items():
+            report = Report(f"{table}.yml", "file", table, LAST, (Result("Filled", outcome),))
+            record_checks(store, report, routes_of(settings))
+        assert deliver(store, settings) == []
+
+    monkeypatch.setattr(requests.Session, "send", send)
+    monkeypatch.setenv("SODAGEN_ALERT_URL", url)
+    run(orders="fail", stock="fail")
+    run(orders="pass", people="warn")
+    orders, stock, solved, people = (f"{request.url} {request.body}" for request in sent)
+    keys = [json.loads(sent[place].body)[field] for place in (0, 1, 3)]
+    assert len(set(keys)) == 3 and [key in solved for key in keys] == [True, False, False]
+    assert [closing in one for one in (orders, stock, solved, people)] == [False, False, True, False]

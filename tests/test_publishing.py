@@ -1,6 +1,8 @@
 """No OpenMetadata server can be had. Ours follows its source, and its own models judge the payloads."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -124,7 +126,36 @@ def test_a_refused_table_holds_up_no_other_and_another_database_is_not_taken(cat
     catalog.answer = openmetadata({full: TABLE | {"fullyQualifiedName": full}})
     (problem,) = sodagen.run("dev.yml", LAST, publish=True, **postgres.options).undelivered
     assert "but the checks ran in postgres" in problem
+    catalog.answer = lambda request: (403, {})
+    assert sodagen.run("dev.yml", LAST, publish=True, **postgres.options).undelivered
     catalog.answer = lambda request: (403, {}) if postgres.schema in str(request) else answer(request)
     assert sodagen.run("t.yml", LAST, publish=True).undelivered and catalog.statuses("sodagen_loaded") == [
         "Success"
     ]
+
+
+def waiting():
+    with closing(sqlite3.connect("sodagen.db")) as connection:
+        return connection.execute("SELECT COUNT(*) FROM sodagen_alerts WHERE sent_at IS NULL").fetchone()[0]
+
+
+def test_results_for_a_table_that_the_catalog_lacks_do_not_wait(catalog):
+    answer, catalog.answer = catalog.answer, openmetadata({})
+    (problem,) = sodagen.run("t.yml", [ago(2), ago(1)], publish=True).undelivered
+    assert "sales is not in the catalog" in problem and "do not wait" in problem and not waiting()
+    catalog.answer = answer
+    assert not sodagen.run("t.yml", [ago(2), ago(1)], publish=True).undelivered
+    assert catalog.statuses("sodagen_loaded") == ["Success"] * 2
+
+
+def test_no_result_waits_for_more_than_a_month(catalog):
+    catalog.answer = lambda request: (403, {})
+    sodagen.run("t.yml", ago(2), publish=True)
+    with closing(sqlite3.connect("sodagen.db")) as connection, connection:
+        connection.execute("UPDATE sodagen_runs SET recorded_at = datetime(recorded_at, '-31 days')")
+    assert "wait no longer" in sodagen.run("t.yml", ago(1), publish=True).undelivered[-1] and waiting() == 1
+
+
+def test_a_token_that_cannot_be_sent_hides_no_result(catalog):
+    run = sodagen.run("t.yml", LAST, publish=True, catalog_token="пароль")
+    assert run.exit_code == 1 and "not ASCII" in run.undelivered[0] and waiting() == 1

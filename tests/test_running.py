@@ -116,6 +116,19 @@ def test_a_backfill_the_default_period_and_a_whole_table():
     ]
 
 
+@KINDS
+def test_a_date_that_has_no_effect_is_told_wherever_the_results_go(kind, cli):
+    SHOP.write_parquet("shop.parquet")
+    getattr(sodagen, kind)("shop.parquet", no_llm=True, kind="state").save("shop.yml")
+    told = "The date was not used"
+    for when in (["--date", NEXT], ["--from", LAST, "--to", NEXT]):
+        code, text, _ = cli("run", "shop.yml", *when, "--junit", "out.xml")
+        assert code == 0 and told in text and told in Path("out.xml").read_text()
+    assert told in json.loads(cli("run", "shop.yml", "--date", NEXT, "--json")[1])["reports"][0]["note"]
+    assert told in sodagen.run("shop.yml", NEXT).reports[0].note
+    assert told in cli("accept", "shop.yml", "--date", NEXT)[2] and told not in str(cli("run", "shop.yml"))
+
+
 def test_a_file_is_read_as_suite_read_it(cli, monkeypatch, tmp_path):
     frame = SHOP.with_columns(code=pl.lit("007"), город=pl.lit("Омск"))
     text = "Отчёт\n\n" + frame.write_csv(separator=";", decimal_comma=True, date_format="%d.%m.%Y")

@@ -54,11 +54,21 @@ def run(
     """Run checks in real Soda, record the results, and send alerts. A failure exits 1, an error 3."""
     if junit and junit.is_file() and junit.stat().st_size and b"<testsuite" not in junit.read_bytes()[:200]:
         raise sodagen.InputError(f"{junit} is not a JUnit file, and is left as it is. Give --junit another.")
-    found = sodagen.run(files, date, first, last, table, **options)
-    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
-    if junit:
-        save({junit: found.to_junit()}, force=True)
-    raise typer.Exit(found.exit_code)
+    from sodagen.monitoring.days import days_asked
+    from sodagen.monitoring.results import Run
+    from sodagen.monitoring.running import Request, run_files
+
+    def show(found: Run) -> None:
+        # What could not be delivered is not known yet.
+        known = {key: value for key, value in found.to_dict().items() if key != "undelivered"}
+        try:
+            deliver(f"{as_json_text(known) if as_json else found}\n")
+        finally:
+            if junit:
+                save({junit: found.to_junit()}, force=True)
+
+    request = Request(days_asked(date, first, last), table=table)
+    raise typer.Exit(run_files(files, request, options, show).exit_code)
 
 
 @with_settings("Source", "Files", "Store", "Recording")
@@ -115,15 +125,19 @@ def compare(
     **options: Any,
 ) -> None:
     """Show what moved between two periods, column by column, the unusual first."""
+    from sodagen.monitoring.api import compared
     from sodagen.monitoring.comparing.comparison import sheet_path
 
     output = sheet_path(output) if output else None
-    found = sodagen.compare(table, date, against, **options)
-    if output:
-        found.save(output, force)
-        remark(f"Wrote {output}: {len(found.flagged):,} flagged.")
-    else:
-        deliver(f"{found}\n")
+    found, keep = compared(table, date, against, options)
+    try:
+        if output:
+            found.save(output, force)
+            remark(f"Wrote {output}: {len(found.flagged):,} flagged.")
+        else:
+            deliver(f"{found}\n")
+    finally:
+        keep()
 
 
 @incidents.callback(invoke_without_command=True)

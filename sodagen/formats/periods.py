@@ -32,6 +32,10 @@ VARIABLE = re.compile(r"\$\{\s*(?:var\.|soda\.)?(\w+)\s*(?:\|[^}]*)?\}")
 PLAIN_VARIABLE = re.compile(r"\$\{\s*(?:var\.)?(\w+)\s*\}")
 HASHED_COLUMNS = 60
 MOST_PERIODS = 3660  # in one run
+DATE_NOT_USED = (
+    "The date was not used: these checks have no period, so they judge the whole table as it is now. "
+    "To check by date, generate them with --kind events and --date-column."
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,10 @@ class Periods:
             for name, value in (declared.items() if isinstance(declared, dict) else ())
         }
 
+    @property
+    def has_periods(self) -> bool:
+        return PERIOD_VARIABLE in self.variables or "CHECK_DATE" in str(self.file.content)
+
     def covering(self, days: Sequence[date], now: datetime) -> list[date | None]:
         """The periods that these days fall in; with no days, the one that the file would check at `now`."""
         used = set(re.findall(r"\$\{\s*(\w+)\s*\}", str(self.file.content)))
@@ -60,16 +68,14 @@ class Periods:
                 f"{self.file.name} uses the variable {unset[0]}, which is not set. "
                 "For the period, use CHECK_DATE."
             )
+        if not self.has_periods:
+            if days:
+                remark(f"{self.file.name}: {DATE_NOT_USED}")
+            return [None]
         if PERIOD_VARIABLE not in self.variables:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
-            if "CHECK_DATE" in str(self.file.content):
-                return [*(Day().starts_in(days) or [default])]
-            if days and not self.file.state:
-                remark(
-                    f"{self.file.name} does not use CHECK_DATE, so it checks the same rows whatever the date."
-                )
-            return [None]
+            return [*(Day().starts_in(days) or [default])]
         if self.grain != Hour():
             return [*self._starts(Day().starts_in(days), now)]
         zone = self.source.settings.timezone

@@ -1,27 +1,23 @@
-"""Sends what waits in the store through Apprise: one message for each route."""
+"""Delivers what waits in the store: alerts to their routes, and results to the catalog."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from sodagen.common.progress import remark
-from sodagen.errors import SodagenError, missing_extra
-from sodagen.monitoring.publishing import Publication, publish
+from sodagen.common.text import counted
+from sodagen.errors import SodagenError
+from sodagen.monitoring.publishing import NoSuchTable, Publication, publish
+from sodagen.monitoring.services import Service
+from sodagen.monitoring.store import outbox
 from sodagen.monitoring.store.database import Store
-from sodagen.monitoring.store.outbox import CATALOG, Routes, claim, settle
+from sodagen.monitoring.store.outbox import CATALOG, Alert, Routes
 from sodagen.monitoring.store.overview import sheets_of
 from sodagen.reports.sheets import as_xlsx
-from sodagen.settings.model import ALERT_PREFIX, DEFAULT_ROUTE, Settings
+from sodagen.settings.model import DEFAULT_ROUTE, Settings
 
-TITLES = {"fail": "checks failed", "warn": "warnings", "solved": "incidents solved"}
-TYPES = {"fail": "failure", "warn": "warning", "solved": "success"}
-LONGEST_MESSAGE = 3500  # Telegram takes 4,096 characters
-MAIL = "(?i)mail|smtp|send(grid|pulse)|office 365|postmark|sparkpost|brevo|resend"
-PAGERS = ("Pager Duty", "PagerTree", "SIGNL4", "Spike.sh", "Squadcast")
-# What chat services would turn into a mention or a link.
-MARKUP = re.compile(r"<(?=[!@#]|\w+:)|@(?=channel|here|everyone|all\b)|\](?=\()")
+LATER, NO_STORE = "The next run will try again.", "There is no store to keep it in."
+AGAIN = "To publish them, run those periods again."
 
 
 def routes_of(settings: Settings) -> Routes:
@@ -32,68 +28,75 @@ def routes_of(settings: Settings) -> Routes:
 
 
 def deliver(store: Store, settings: Settings) -> list[str]:
-    """Gives what could not be delivered. That stays in the store, for the next run."""
-    undelivered = []
-    claimed = claim(store)
+    """Gives what could not be delivered. That stays in the store for the next run, unless it says not."""
+    problems, claimed = list[str](), outbox.claim(store)
     results = claimed.pop(CATALOG, [])
     for route, waiting in claimed.items():
-        try:
-            problem = _send(route, waiting, store, settings)
-        except SodagenError as error:
-            problem = str(error).rstrip(".")
-        settle(store, waiting, sent=not problem)
-        if problem:
-            remark(
-                message := f"The alert to {route} was not delivered: {problem}. The next run will try again."
-            )
-            undelivered.append(message)
-    problems = (
-        list(publish([Publication.model_validate_json(row.text) for row in results], settings))
-        if results
-        else []
-    )
-    for row, problem in zip(results, problems, strict=True):
-        settle(store, [row], sent=not problem)
-    return undelivered + unpublished(problems, "The next run will try again.")
+        sent, problem = _send(route, waiting, store, settings)
+        outbox.settle(store, waiting[:sent], sent=True)
+        outbox.settle(store, waiting[sent:], sent=False)
+        problems += [f"{problem} {LATER}"] if problem else []
+    return _told([*problems, *(_publish(results, store, settings) if results else ())])
 
 
-def unpublished(problems: Iterable[str | None], outlook: str) -> list[str]:
-    messages = [f"Results were not published: {one} {outlook}" for one in dict.fromkeys(problems) if one]
-    for message in messages:
-        remark(message)
-    return messages
+def deliver_now(
+    alerts: Sequence[Alert], publications: Sequence[Publication], settings: Settings
+) -> list[str]:
+    """What no store keeps gets one try."""
+    routes = dict.fromkeys(alert.route for alert in alerts)
+    problems = [
+        _send(route, [one for one in alerts if one.route == route], None, settings)[1] for route in routes
+    ]
+    errors = publish(publications, settings) if publications else ()
+    problems += [f"Results were not published: {error}" for error in errors if error]
+    return _told(f"{problem} {NO_STORE}" for problem in problems if problem)
 
 
-def _send(route: str, waiting: Sequence[Any], store: Store, settings: Settings) -> str | None:
-    variable = f"{ALERT_PREFIX}{route.upper()}"
-    if route not in settings.alert_urls:
-        return f"{variable} is not set"
-    with missing_extra("alerts"):
-        import apprise
+def _told(problems: Iterable[str]) -> list[str]:
+    for problem in (distinct := list(dict.fromkeys(problems))):
+        remark(problem)
+    return distinct
 
-    if not (service := apprise.Apprise.instantiate(settings.alert_urls[route].get_secret_value().strip())):
-        return f"{variable} is not a URL that Apprise knows"
-    # Each message is a new event there, which would page somebody for good news.
-    if service.service_name in PAGERS and not (waiting := [row for row in waiting if row.level != "solved"]):
-        return None
-    level = next(level for level in TITLES if any(row.level == level for row in waiting))
-    # The worst first, in case the message has to be cut.
-    body = "\n\n".join(row.text for row in sorted(waiting, key=lambda row: list(TITLES).index(row.level)))
-    is_mail = bool(re.search(MAIL, str(service.service_name))) and service.attachment_support
-    # Apprise passes a message on as it is, and some services drop one that is too long.
-    room = max(60, min(LONGEST_MESSAGE, service.body_maxlen - 100))
-    if len(body) > room and not is_mail:
-        body = f"{body[:room]}…\nand more: see `sodagen incidents`"
-    with TemporaryDirectory(prefix="sodagen-") as folder:
-        report = Path(folder, "report.xlsx")
-        flagged = [row.run_id for row in waiting if row.level != "solved"]
-        if is_mail and flagged:
-            report.write_bytes(as_xlsx(sheets_of(store, flagged)))
-        sent = apprise.Apprise(service).notify(
-            MARKUP.sub(r"\g<0> ", body),
-            f"sodagen: {TITLES[level]}",
-            apprise.NotifyType(TYPES[level]),
-            body_format=apprise.NotifyFormat.TEXT,
-            attach=str(report) if report.exists() else None,
+
+def _publish(results: Sequence[Alert], store: Store, settings: Settings) -> list[str]:
+    problems = []
+    errors = publish([Publication.model_validate_json(one.text) for one in results], settings)
+    for waiting, error in zip(results, errors, strict=True):
+        if isinstance(error, NoSuchTable):
+            outbox.give_up(store, waiting)
+            problems.append(f"Results were not published, and do not wait: {error} {AGAIN}")
+        else:
+            outbox.settle(store, [waiting], sent=not error)
+            problems += [f"Results were not published: {error} {LATER}"] if error else []
+    if old := outbox.give_up_old_results(store):
+        problems.append(
+            f"The results of {counted(old, 'period')} have waited {outbox.CATALOG_WAIT.days} days "
+            f"for the catalog, and wait no longer. {AGAIN}"
         )
-    return None if sent else f"the service at {variable} refused it or could not be reached"
+    return problems
+
+
+def _send(route: str, waiting: Sequence[Alert], store: Store | None, settings: Settings) -> tuple[int, str]:
+    """How many were sent, and why not all. They go in order, so that no alert closes before it opens."""
+    sent = 0
+    try:
+        service = Service(route, settings)
+        if not service.keeps_alerts_open:
+            _send_together(service, waiting, store)
+            return len(waiting), ""
+        for alert in waiting:
+            for event in alert.events:
+                service.send_event(event)
+            sent += 1
+    except (SodagenError, OSError) as error:
+        return sent, f"The alert to {route} was not delivered: {str(error).rstrip('.')}."
+    return sent, ""
+
+
+def _send_together(service: Service, waiting: Sequence[Alert], store: Store | None) -> None:
+    flagged = [alert.run_id for alert in waiting if alert.run_id and alert.level != "solved"]
+    if not (service.is_mail and store and flagged):
+        return service.send_together(waiting, None)
+    with TemporaryDirectory(prefix="sodagen-") as folder:
+        (report := Path(folder, "report.xlsx")).write_bytes(as_xlsx(sheets_of(store, flagged)))
+        return service.send_together(waiting, report)

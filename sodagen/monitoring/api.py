@@ -1,9 +1,11 @@
 """The half of the library that runs checks and keeps their results."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from sodagen.common.progress import remark
+from sodagen.errors import SodagenError
 from sodagen.monitoring.alerts import deliver, routes_of
 from sodagen.monitoring.comparing.compare import compare_periods
 from sodagen.monitoring.comparing.comparison import Comparison
@@ -11,7 +13,7 @@ from sodagen.monitoring.days import Day, as_day, as_time, days_asked
 from sodagen.monitoring.results import Run
 from sodagen.monitoring.running import Request, run_files
 from sodagen.monitoring.store import incidents as stored
-from sodagen.monitoring.store.database import Store, existing_store, store_to_record_in
+from sodagen.monitoring.store.database import Store, existing_store, refuse_bad_store, store_to_record_in
 from sodagen.monitoring.store.details import Details, of_incident
 from sodagen.monitoring.store.overview import overview_page
 from sodagen.monitoring.store.recording import record_comparison
@@ -37,17 +39,30 @@ def compare(
     table: Any, date: Day | Iterable[Day] | None = None, against: Day | None = None, **options: Any
 ) -> Comparison:
     """What moved between a period and `against`, which by default is the one before."""
+    comparison, keep = compared(table, date, against, options)
+    try:
+        keep()
+    except SodagenError as error:
+        remark(f"The comparison is not recorded. {error}")
+    return comparison
+
+
+def compared(
+    table: Any, date: Day | Iterable[Day] | None, against: Day | None, options: dict[str, Any]
+) -> tuple[Comparison, Callable[[], None]]:
+    """With what records it and sends its alerts, so that it can be shown first."""
     days, other = days_asked(date), as_time(against) if against else None
     with opened(table, options) as (source, found):
-        settings = source.settings
-        store = store_to_record_in(settings)
+        refuse_bad_store(settings := source.settings)
         comparison = compare_periods(source, found, days, other)
-    if store:
-        record_comparison(
-            store, comparison, source_label(settings if found.schema else None), routes_of(settings)
-        )
-        deliver(store, settings)
-    return comparison
+
+    def keep() -> None:
+        if store := store_to_record_in(settings):
+            label = source_label(settings if found.schema else None)
+            record_comparison(store, comparison, label, routes_of(settings))
+            deliver(store, settings)
+
+    return comparison, keep
 
 
 def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:

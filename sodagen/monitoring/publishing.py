@@ -1,7 +1,7 @@
 """Checks as test cases in OpenMetadata, with their results. No explanation, query or error text is sent."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from sodagen.catalogs.openmetadata import Refused, ask, connect, expecting_its_r
 from sodagen.checks.grains import HourStart
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.common.text import as_plain_text
-from sodagen.errors import InputError, ServiceError
+from sodagen.errors import InputError, SodagenError
 from sodagen.formats.state import digest
 from sodagen.monitoring.results import RUNNING, Report, Result, limits_in_words
 from sodagen.settings.model import Settings
@@ -23,6 +23,10 @@ from sodagen.table import Table
 STATUSES = {"pass": "Success", "fail": "Failed", "warn": "Aborted", "error": "Aborted", "skipped": "Aborted"}
 ABOUT = "A data-quality check that sodagen runs in Soda."
 VERSIONS = 60_000  # of one period's result, each a millisecond after the last
+
+
+class NoSuchTable(InputError):
+    """The catalog has not one table that the results belong to, and waiting will not change that."""
 
 
 class Case(BaseModel):
@@ -103,15 +107,18 @@ class Publisher:
     def _test_cases(self, publication: Publication) -> Iterator[tuple[str, Case]]:
         (database, schema, name), key = publication.table, (publication.table, publication.full_name)
         if key not in self._tables:
-            self._tables[key] = table_in(
-                self._client, Table(name, (), schema, database), publication.full_name
-            )
+            try:
+                self._tables[key] = table_in(
+                    self._client, Table(name, (), schema, database), publication.full_name
+                )
+            except InputError as error:  # it has several
+                raise NoSuchTable(str(error)) from None
         if not (table := self._tables[key]):
-            raise InputError(f"{name} is not in the catalog. Set catalog_table to its full name there.")
+            raise NoSuchTable(f"{name} is not in the catalog. Set catalog_table to its full name there.")
         # A development database has the same schemas and tables.
         own = table["fullyQualifiedName"].replace('"', "").casefold()
         if database and not publication.full_name and f".{database}.".casefold() not in own:
-            raise InputError(
+            raise NoSuchTable(
                 f"The catalog has {table['fullyQualifiedName']}, but the checks ran in {database}. "
                 "If that is the same table, set catalog_table to its full name."
             )
@@ -143,18 +150,20 @@ class Publisher:
         return name
 
 
-def publish(publications: list[Publication], settings: Settings) -> Iterator[str | None]:
+def publish(publications: Sequence[Publication], settings: Settings) -> Iterator[SodagenError | None]:
     """For each, why it could not be published. Once the catalog fails, the rest are not tried."""
-    down = None if settings.catalog_url else "SODAGEN_CATALOG_URL is not set."
-    with connect(settings) as client:
-        publisher = Publisher(client)
-        for publication in publications:
-            try:
-                if not down:
+    tried = 0
+    try:
+        if not settings.catalog_url:
+            raise InputError("SODAGEN_CATALOG_URL is not set.")
+        with connect(settings) as client:
+            publisher = Publisher(client)
+            for publication in publications:
+                try:
                     publisher.publish(publication)
-            except (InputError, Refused) as error:
-                yield str(error)
-                continue
-            except ServiceError as error:
-                down = str(error)
-            yield down
+                    yield None
+                except (NoSuchTable, Refused) as error:
+                    yield error
+                tried += 1
+    except SodagenError as error:
+        yield from [error] * (len(publications) - tried)

@@ -97,6 +97,7 @@ class Report:
     fingerprint: str | None = None  # of the rows and the file, to tell whether either has changed
     data: str = ""  # the file or table that was checked in place of the checks' own
     accept_command: str = ""
+    note: str | None = None  # on what was asked, such as a date that had no effect
 
     @property
     def outcome(self) -> str:
@@ -124,6 +125,8 @@ class Report:
             f"{self.title} ({self.file}): "
             f"{', '.join(f'{n:,} {outcome}' for outcome, n in sorted(counts.items()))}"
         )
+        if self.note:
+            yield f"  {self.note}"
         yield from self.problem_lines()
         if self.accept_command and {problem.outcome for problem in self.problems} & {"warn", "fail"}:
             yield f"  If this was fine: {self.accept_command}"
@@ -146,6 +149,7 @@ class Report:
 class Run:
     reports: tuple[Report, ...]
     undelivered: tuple[str, ...] = ()  # alerts, and why
+    store_error: str | None = None  # why the results are not all in the store
 
     @property
     def outcome(self) -> str:
@@ -153,7 +157,7 @@ class Run:
 
     @property
     def exit_code(self) -> int:
-        return EXIT_CODES.get(self.outcome, 0)
+        return EXIT_CODES.get("error" if self.store_error else self.outcome, 0)
 
     def to_dict(self) -> dict[str, Any]:
         reports = [
@@ -163,6 +167,7 @@ class Run:
                 "period": report.period and str(report.period),
                 "rows": report.rows,
                 "outcome": report.outcome,
+                "note": report.note,
                 "results": [asdict(result) for result in report.results],
             }
             for report in self.reports
@@ -200,6 +205,8 @@ class Run:
                     )
                     query = as_plain_text(result.query or "")
                     note.text = joined(f"{result.outcome}: {result}", result.explanation, query, by="\n")
+            if report.note:
+                ElementTree.SubElement(suite, "system-out").text = report.note
         ElementTree.indent(root)
         return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

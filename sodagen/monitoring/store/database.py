@@ -11,7 +11,7 @@ from sodagen.errors import InputError, ServiceError, missing_extra
 from sodagen.settings.model import Settings
 from sodagen.settings.project import STORE_FILE
 
-REVISION = "2"  # the newest in migrations/versions
+REVISION = "3"  # the newest in migrations/versions
 VERSION_TABLE = "sodagen_version"
 LOCK_SECONDS = 120
 LOCK_KEY = 0x50DA6E2
@@ -34,6 +34,8 @@ class Store:
     def reading(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.begin() as connection:
+                if not self._is_sqlite:
+                    connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
                 yield connection
         except sa.exc.DBAPIError as error:
             cause = " ".join(str(error.orig).partition("\n")[0].split())
@@ -45,12 +47,9 @@ class Store:
     def writing(self) -> Iterator[sa.Connection]:
         """One writer at a time, and all or nothing: so no version is given twice, and no incident doubled."""
         with self.reading() as connection:
-            locking = [
-                f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'",
-                f"SELECT pg_advisory_xact_lock({LOCK_KEY})",
-            ]
-            for statement in ["BEGIN IMMEDIATE"] if self._is_sqlite else locking:
-                connection.exec_driver_sql(statement)
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE" if self._is_sqlite else f"SELECT pg_advisory_xact_lock({LOCK_KEY})"
+            )
             yield connection
 
     def migrate(self) -> None:
@@ -73,6 +72,12 @@ class Store:
             setup = config.Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
             setup.set_main_option("script_location", f"{__package__}:migrations")
             command.upgrade(setup, REVISION)
+
+
+def refuse_bad_store(settings: Settings) -> None:
+    """From the settings alone, so that it can come before any work."""
+    if not settings.no_store:
+        _url(settings)
 
 
 def store_to_record_in(settings: Settings) -> Store | None:

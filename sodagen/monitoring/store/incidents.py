@@ -42,6 +42,10 @@ class Incident:
     related: tuple[str, ...] = ()  # the ids of the other checks that failed for the same cause
 
     @property
+    def check_ids(self) -> set[str]:
+        return {self.check_id or self.check, *self.related}
+
+    @property
     def when(self) -> str:
         ends = from_to(self.periods[0], self.periods[-1]) if self.periods else ""
         return f"{ends} ({len(self.periods)} periods)" if len(self.periods) > 1 else ends
@@ -67,7 +71,7 @@ def _is_muted(until: date | None) -> bool:
 def follow_up(connection: sa.Connection, report: Report, accepted: Collection[str] = ()) -> list[News]:
     """Opens, joins and solves incidents. Gives what has changed, for the alerts.
 
-    `accepted` has the ids of the checks that a person has just changed to let this period pass.
+    `accepted` has the ids of the checks that a person has changed to let this period pass.
     """
     own, by_id = incidents.c, {result.id: result for result in report.results}
     mine = ((own.source == report.source) & (own.table_name == report.table)) | (own.source == UNKNOWN_SOURCE)
@@ -177,11 +181,11 @@ def _open(connection: sa.Connection, report: Report, cause: Sequence[Result]) ->
         last_seen_at=now(),
         solved=False,
     )
-    id_ = connection.execute(added.returning(incidents.c.id)).scalar_one()
+    opened = connection.execute(added.returning(incidents)).one()
     connection.execute(
-        incident_periods.insert().values(incident_id=id_, **period_columns(report.period), solved=False)
+        incident_periods.insert().values(incident_id=opened.id, **period_columns(report.period), solved=False)
     )
-    yield News("fail", _line(cause, report, id_, again=False))
+    yield News("fail", _line(cause, report, opened.id, again=False), *_key_and_subject(opened))
 
 
 def _join(
@@ -203,7 +207,15 @@ def _join(
     # Whoever muted it has not seen a check that fails for the first time.
     has_grown = len(related) >= len(ids)
     if has_grown or ((spread or result.outcome != known.outcome) and not _is_muted(known.muted_until)):
-        yield News("fail", _line(cause, report, known.id, again=True))
+        yield News("fail", _line(cause, report, known.id, again=True), *_key_and_subject(known))
+
+
+def _key_and_subject(incident: Any) -> tuple[str, str]:
+    """With its time, as another store that alerts the same service has the same numbers."""
+    return (
+        f"sodagen-{incident.id}-{incident.opened_at:%Y%m%d%H%M%S%f}",
+        as_plain_text(f"incident {incident.id} in {incident.table_name}"),
+    )
 
 
 def _line(cause: Sequence[Result], report: Report, id_: int, again: bool) -> str:
@@ -231,7 +243,8 @@ def _close(connection: sa.Connection, known: Any, by: str) -> Iterator[News]:
     if not _is_muted(known.muted_until):
         how = "" if by == "recheck" else f", {by}"
         word = "CLOSED" if by == REMOVED else "SOLVED"
-        yield News("solved", f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})")
+        line = f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})"
+        yield News("solved", line, *_key_and_subject(known))
 
 
 def _solve(connection: sa.Connection, id_: int, by: str) -> None:
@@ -241,8 +254,12 @@ def _solve(connection: sa.Connection, id_: int, by: str) -> None:
     connection.execute(incident_periods.update().filter_by(incident_id=id_).values(solved=True))
 
 
-def listed(store: Store, with_solved: bool = False) -> list[Incident]:
+def listed(store: Store, with_solved: bool = False, of: Report | None = None) -> list[Incident]:
+    """`of` keeps those of the same file and data as that report."""
     wanted = sa.true() if with_solved else ~incidents.c.solved
+    if of:
+        same = {"source": of.source, "table_name": of.table, "file": of.file, "data": of.data}
+        wanted = sa.and_(wanted, *(incidents.c[name] == value for name, value in same.items()))
     own = incident_periods.c
     spans = (
         sa.select(own.incident_id, own.period, own.hour)

@@ -97,6 +97,7 @@ alerts = sa.Table(
     sa.Column("claimed_at", sa.DateTime),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("sent_at", sa.DateTime, index=True),
+    sa.Column("events", sa.JSON),
 )
 
 
