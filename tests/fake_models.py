@@ -1,13 +1,14 @@
 """Stand-ins for a model's server. Ollama itself cannot be had here, so its protocol is imitated."""
 
 import json
+import random
+import re
 
 TAGS = {"models": [{"name": "llama3.1:8b", "model": "llama3.1:8b"}]}
 
 
 def question_of(schema):
     keys = {
-        "kind": "kind",
         "can_repeat": "duplicates",
         "column_is": "missing",
         "measures": "limits",
@@ -16,7 +17,6 @@ def question_of(schema):
         "label": "name",
         "holds": "personal",
         "it_is": "pattern",
-        "stands_for_unknown": "sentinel",
         "stated": "documented",
         "column": "breakdown",
         "rule": "rule",
@@ -52,6 +52,23 @@ def picking(place):
         plain = {"boolean": bool(place % 2), "string": "Wrong name", "array": ["paid", "London", "Rome"]}
         return {
             name: field["enum"][place % len(field["enum"])] if "enum" in field else plain[field["type"]]
+            for name, field in schema["properties"].items()
+        }
+
+    return reply
+
+
+def at_random(seed):
+    """Well-formed answers, which depend on the seed and the prompt alone."""
+
+    def reply(question, prompt, schema):
+        rng, words = random.Random(f"{seed} {prompt}"), re.findall(r"\w+", prompt)
+        label = " ".join(
+            rng.choice(["Fertility", "rate", "Skyline", words[-1]]) for _ in range(rng.randint(1, 3))
+        )
+        plain = {"boolean": rng.random() < 0.5, "string": label, "array": rng.sample(words, 2)}
+        return {
+            name: rng.choice(field["enum"]) if "enum" in field else plain[field["type"]]
             for name, field in schema["properties"].items()
         }
 

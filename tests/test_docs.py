@@ -115,11 +115,11 @@ def test_a_rule_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
     monkeypatch.setenv(
         "OLLAMA_HOST",
         http(
-            ollama(lambda question, *rest: picking(-1 if question == "personal" else 1)(question, *rest))
+            ollama(lambda question, *rest: picking(-1 if question == "personal" else 0)(question, *rest))
         ).url,
     )
     found = sodagen.suite("orders", source="memory://", prompts=".")
-    assert "status has no tabs" in found.yaml and found.suite.advice["sku"] == {"required": "is optional"}
+    assert "status has no tabs" in found.yaml and found.suite.advice["coupon"] == {"required": "is required"}
 
 
 def test_the_command_reference_matches_help(cli, monkeypatch):

@@ -18,7 +18,6 @@ NEUTRAL = {
     "personal": {"holds": "other"},
     "pattern": {"it_is": "impossible"},
     "limits": {"measures": "other"},
-    "kind": {"kind": "measure"},
     "breakdown": {"column": ""},
     "name": {"label": ""},
 }
@@ -51,11 +50,9 @@ def test_a_column_that_the_model_calls_personal_is_never_sent_and_stays_hidden(m
     assert "gelb" in sodagen.suite("t.parquet", into="t.yml", no_llm=True, public_columns="farbe").yaml
 
 
-def test_a_coincidence_is_dropped_unless_somebody_has_confirmed_it(model):
-    mined, options = find(build(ROWS), "at_most"), model(pattern={"it_is": "possible"})
-    suite = sodagen.suite(ROWS, **options).suite
-    assert not find(suite, "at_most") and "coincidence" in suite.advice["net"][mined.id]
-    assert find(sodagen.suite(ROWS, severities={mined.id: "fail"}, **options).suite, "at_most").fail
+def test_a_relation_that_holds_stays_though_the_model_would_call_it_a_coincidence(model):
+    options = model(pattern={"it_is": "possible"})
+    assert find(sodagen.suite(ROWS, **options).suite, "at_most") == find(build(ROWS), "at_most") is not None
 
 
 def test_a_pattern_that_a_few_rows_break_is_kept_and_those_are_reported(model):
@@ -75,29 +72,31 @@ def test_a_pattern_that_a_few_rows_break_is_kept_and_those_are_reported(model):
 
 @pytest.mark.parametrize(("answer", "limits"), [("ph", (0, 14)), ("probability", None), ("other", None)])
 def test_limits_by_nature_must_suit_the_data(model, answer, limits):
-    rows = daily(acidity=lambda rng, day: min(9.5, round(rng.gauss(8, 1), 1)))
+    rows = daily(5, 200, acidity=lambda rng, day: min(9.5, round(rng.gauss(8, 1), 1)))
     check = find(sodagen.suite(rows, **model(limits={"measures": answer})).suite, "limits")
     assert (check and (check.metric.low, check.metric.high)) == limits
 
 
-def test_the_owners_segment_and_amount_come_first(model):
-    rows = daily(
-        40, 90, status=one_of(*"abcdef"), werk=one_of(*"pqrs"), total=around(50, 5), umsatz=around(90, 9)
-    )
-    options = model(breakdown=lambda prompt: {"column": "werk" if "werk" in prompt else "umsatz"})
-    found = [suite.sample.breakdown for suite in (build(rows), sodagen.suite(rows, **options).suite)]
-    assert [(one.segments[0].names[0], one.amounts[0].name) for one in found] == [
-        ("status", "total"),
-        ("werk", "umsatz"),
-    ]
+def test_limits_by_nature_are_not_written_beside_a_tighter_range(model):
+    rows = daily(x=lambda rng, day: rng.uniform(-87.9, -87.5))
+    assert sodagen.suite(rows, **model(limits={"measures": "longitude"})).checks == build(rows).checks
 
 
-@pytest.mark.parametrize(
-    ("label", "name"), [("departure delay", "Departure delay (dep_dly)"), ("ticket price", "dep_dly")]
-)
-def test_a_label_must_spell_the_name_out(model, label, name):
-    suite = sodagen.suite(daily(dep_dly=around(50, 5)), **model(name={"label": label})).suite
-    assert find(suite, "filled").name == f"{name} is always filled in"
+def test_the_owners_amount_is_watched_as_well(model):
+    amounts = {name: around(50, 5) for name in ("total", "cost", "revenue", "umsatz")}
+    rows = daily(40, 90, store=one_of(*"abcdef"), **amounts)
+    suites = build(rows), sodagen.suite(rows, **model(breakdown={"column": "umsatz"})).suite
+    by_rules, advised = ({c.columns[0] for c in one.checks if c.topic == "member_level"} for one in suites)
+    assert by_rules == {"total", "cost", "revenue"} and advised == set(amounts)
+
+
+def test_the_model_may_close_a_list_that_stray_values_keep_open(model):
+    rows = daily(60, 100, state=one_of("open", "paid", "lost")).with_row_index()
+    for row, stray in enumerate(["asdf", "qwer", "x1", "zz9", "tst"]):
+        rows = changed(rows, "state", pl.lit(stray), pl.col("index") == 1100 * row + 300)
+    rows, options = rows.drop("index"), model(values={"list_is": "closed", "junk": ["asdf"]})
+    check = find(sodagen.suite(rows, **options).suite, "values")
+    assert not find(build(rows), "values") and check.metric.allowed == ("lost", "open", "paid")
 
 
 def described(monkeypatch, **descriptions):
@@ -149,8 +148,3 @@ def test_columns_of_zeros_are_no_formula_and_a_steady_list_is_not_opened(model):
     rows = daily(90, 90, a=few, b=few, c=few, kind=one_of("big", "small", "tiny", weights=[600, 397, 3]))
     suite = sodagen.suite(rows, **model(values={"list_is": "open", "junk": ["tiny"]})).suite
     assert not find(suite, "formula") and find(suite, "values").metric.allowed == ("big", "small", "tiny")
-
-
-def test_a_dear_product_is_no_sentinel(model):
-    rows = daily(price=one_of(3.9, 4.5, 9.25, 14.0, 27.5))
-    assert not sodagen.suite(rows, **model(sentinel={"stands_for_unknown": True})).suite.advice

@@ -22,7 +22,7 @@ def table():
         40,
         24,
         route=lambda rng, day: rng.randint(1, 60),
-        humidity=lambda rng, day: round(rng.uniform(20, 99), 1),
+        humidity=lambda rng, day: round(min(99, rng.lognormvariate(1.5, 0.9)), 1),
         depth=lambda rng, day: 7777 if rng.random() < 0.02 else rng.randint(10, 500),
         city=one_of("London", "Paris", "Rome", "asdf", weights=[500, 490, 4, 4]),
         remark=one_of("a", "b", None, weights=[50, 49, 1]),
@@ -33,11 +33,9 @@ def table():
 
 def sensible(question, prompt, schema):
     return {
-        "kind": {"kind": "identifier" if "route" in prompt else "measure"},
         "duplicates": {"can_repeat": "voucher" not in prompt},
         "missing": {"column_is": "required"},
         "limits": {"measures": "percentage" if "humidity" in prompt else "other"},
-        "sentinel": {"stands_for_unknown": True},
         "values": {"list_is": "closed", "junk": ["asdf", "Paris", "Rome"]},
         "format": {"format": "phone"},
         "personal": {"holds": "other"},
@@ -51,11 +49,6 @@ def test_the_models_answers_matter_and_only_warn(http, table):
     server = http(ollama(sensible))
     generated, rules = sodagen.suite(table, ollama_host=server.url), build(table)
     suite = generated.suite
-    assert find(rules, "mean", "route") and not find(suite, "mean", "route")
-    assert find(suite, "values", "city").metric.allowed == ("London", "Paris", "Rome")
-    assert find(suite, "filled", "depth") or find(
-        suite, "missing_share", "depth"
-    ).metric.counted.stand_ins == (7777,)
     new = [("limits", "humidity"), ("unique", "voucher"), ("filled", "remark"), ("format", "callback")]
     for topic, column in new:
         check = find(suite, topic, column)
@@ -128,7 +121,7 @@ def test_wrong_answers_cannot_make_a_suite_fail(http, duck, table, place):
 HELLO = [{"role": "user", "content": "Hello"}]
 BROKEN = {
     "prose": lambda *_: "Sure! It is a measure.",
-    "another form": lambda *_: {"kind": 7},
+    "another form": lambda *_: {"holds": 7},
     "a page": lambda *_: (200, b"<html>"),
     "a list for an error": lambda *_: (500, ["no"]),
     "busy": lambda *_: (503, {"error": "busy"}),

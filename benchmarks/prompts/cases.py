@@ -85,6 +85,7 @@ def is_right(case, suite):
         suite.sample.named(names[:1]),
         [check for check in suite.checks if names[0] in check.columns],
     )
+    advised = suite.sample.advised or suite.sample
     match case["kind"]:
         case "personal":
             return column.personal == (answer == "yes")
@@ -93,13 +94,13 @@ def is_right(case, suite):
             return any(c.topic == topic and set(c.columns) == set(names) for c in own) == (answer == "nature")
         case "limits":
             found = [Band(check.metric.low, check.metric.high) for check in own if check.topic == "limits"]
+            # They are not written beside a fitted range that is tighter.
+            found += filter(None, [advised.named(names[:1])[0].meaning.limits])
             return not found if answer == "none" else any(_is_near(band, answer) for band in found)
         case "segment":
-            return suite.sample.breakdown.segments[0].names[0] in answer.split("|")
+            return advised.breakdown.segments[0].names[0] in answer.split("|")
         case "amount":
-            return any(amount.name in answer.split("|") for amount in suite.sample.breakdown.amounts[:1])
-        case "kind":
-            return (column.role == "measure") == (answer == "measure")
+            return any(amount.name in answer.split("|") for amount in advised.breakdown.amounts[:1])
         case "documented":
             return _states(answer, own)
     label = next(check.name for check in own if check.topic == "filled").lower().replace(names[0].lower(), "")

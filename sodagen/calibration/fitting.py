@@ -41,7 +41,8 @@ def calibrate(
     plan, grain, settings = profile.plan, profile.plan.grain, source.settings
     proposals = _measurable(proposals, plan)
     # On a narrow table, a second scan would cost more than the fallbacks do.
-    is_wide = len(set(measures_of(proposals))) > tuning.EAGER_MEASURES
+    by_rules = [check for check in proposals if check.origin is not Origin.MODEL]
+    is_wide = len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES
     first = [
         check
         for check in proposals
@@ -67,12 +68,8 @@ def calibrate(
         candidate.check for candidate in selection.candidates.values() if selection.is_too_late(candidate)
     ]
     if grain and not plan.thin:
-        candidates, replay = hold_budget(
-            candidates,
-            len(plan.periods),
-            periods,
-            tuning.SENSITIVITIES[settings.sensitivity][1] * grain.spans.budget,
-        )
+        budget = tuning.SENSITIVITIES[settings.sensitivity][1] * grain.spans.budget
+        candidates, replay = _within_budget(candidates, len(plan.periods), periods, budget)
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [
@@ -106,6 +103,19 @@ def calibrate(
         | {candidate.check.id: candidate for candidate in young}
         | {check.id: candidate for check, candidate in stated},
     )
+
+
+def _within_budget(
+    candidates: Sequence[Candidate], periods: int, incidents: set[int], budget: float
+) -> tuple[list[Candidate], Replay]:
+    """The model's checks get what the others leave of it, so that none of those is widened for them."""
+    own, advised = (
+        [one for one in candidates if (one.check.origin is Origin.MODEL) == by_model]
+        for by_model in (False, True)
+    )
+    own, replay = hold_budget(own, periods, incidents, budget)
+    advised, more = hold_budget(advised, periods, incidents, budget - replay.alarms / max(1, replay.periods))
+    return own + advised, replace(replay, alarms=min(replay.periods, replay.alarms + more.alarms))
 
 
 def _is_stated(check: Proposal) -> bool:

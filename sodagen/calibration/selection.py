@@ -2,6 +2,7 @@
 
 A monitor must catch an injected fault that the checks before it miss.
 A fallback is fitted only when it is needed.
+The model's checks come last, and have no bearing on the others or their limits.
 """
 
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from sodagen.calibration.injection import Injection
 from sodagen.calibration.late_data import Lags
 from sodagen.calibration.member_forms import best_member_form
 from sodagen.calibration.points import median
-from sodagen.checks.check import Proposal, Scale, Usual
+from sodagen.checks.check import Origin, Proposal, Scale, Usual
 from sodagen.checks.comparisons import Trend
 from sodagen.checks.measures import Measure
 from sodagen.checks.members import ByMember
@@ -42,8 +43,9 @@ class Selection:
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
         self.guarded_at_once: set[str] = set()  # against, by the chosen checks that are not judged late
         self._fitted: set[str] = set()
-        self._count = len(proposals) - sum(
-            not self._is_usable(candidate) for candidate in self.candidates.values()
+        unusable = {id_ for id_, candidate in self.candidates.items() if not self._is_usable(candidate)}
+        self._count = sum(
+            check.id not in unusable and check.origin is not Origin.MODEL for check in proposals
         )
 
     def _is_usable(self, candidate: Candidate) -> bool:
@@ -56,7 +58,7 @@ class Selection:
         """What broke one check of a column has disturbed its others; a broken load has disturbed all."""
         for candidate in self._select():
             # A trend stays off for days after the day that was at fault.
-            if not candidate.check.watches(Trend):
+            if not candidate.check.watches(Trend) and candidate.check.origin is not Origin.MODEL:
                 self.broken.setdefault(candidate.check.columns[:1], set()).update(candidate.excluded)
         return self._select(share=True)
 
@@ -108,7 +110,8 @@ class Selection:
 
     def _turn(self, check: Proposal) -> tuple[bool, ...]:
         """Rules first, then the monitors that matter, and last what must add something to those."""
-        return check.extra, self.injection.is_optional(check), check.is_monitor and bool(check.columns)
+        optional = self.injection.is_optional(check)
+        return check.origin is Origin.MODEL, check.extra, optional, check.is_monitor and bool(check.columns)
 
     def _fit(self, check: Proposal, share: bool) -> Candidate | None:
         if not self._is_usable(candidate := self.candidates[check.id]) and check.id not in self._fitted:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sodagen.checks.check import DECLARED, Band, Family, Fixed, Level, Never, Proposal, Title
+from sodagen.checks.check import DECLARED, Band, Family, Fixed, Level, Never, Origin, Proposal, Title
 from sodagen.checks.metrics import Counting
 from sodagen.checks.past_rows import BrokenByUpdate
 from sodagen.checks.periods import BusinessDate
@@ -27,6 +27,7 @@ def for_changed_rows(profile: Profile, checks: Sequence[Proposal]) -> Iterator[P
             c
             for c in checks
             if (isinstance(c.expect, Never) or c.topic.startswith(DECLARED)) and added.isdisjoint(c.columns)
+            if c.origin is not Origin.MODEL
         ),
         key=lambda check: -len(check.columns),
     )

@@ -16,9 +16,17 @@ class Reply(Answer):
 
 
 def with_what_matters(profile: Profile, settings: Settings, session: Session) -> Profile:
+    """With its breakdown. The model's choice comes first in the advised one only, so it displaces none."""
     profile = with_breakdown(profile, settings)
-    if not (session.may_answer and profile.plan.calendar):
+    chosen = _chosen(profile, settings, session) if session.may_answer and profile.plan.calendar else set()
+    if not (chosen or profile.advised):
         return profile
+    seen = profile.advised or profile
+    columns = tuple(advised(c, matters=True) if c.name in chosen else c for c in seen.columns)
+    return replace(profile, advised=with_breakdown(replace(seen, columns=columns), settings))
+
+
+def _chosen(profile: Profile, settings: Settings, session: Session) -> set[str]:
     offered = {
         "segment": [] if settings.segment_by else [one.names[0] for one in profile.breakdown.segments],
         "amount": [] if settings.measures else [one.name for one in possible_amounts(profile)[:MOST_OFFERED]],
@@ -33,7 +41,4 @@ def with_what_matters(profile: Profile, settings: Settings, session: Session) ->
                 question, [Ask(key_of("table", question), facts, {"column": own})], Reply
             )
             chosen |= {reply.column} & set(names[1:]) if reply else set()
-    columns = tuple(
-        advised(column, matters=True) if column.name in chosen else column for column in profile.columns
-    )
-    return with_breakdown(replace(profile, columns=columns), settings) if chosen else profile
+    return chosen

@@ -1,24 +1,22 @@
-"""Is a mined pattern true by nature, or a coincidence?"""
+"""Is a pattern that a few rows break true by nature, or a coincidence?"""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
 from sodagen import tuning
-from sodagen.checks.check import ANY_KEY, Never, Origin, Proposal
+from sodagen.checks.check import Never, Origin, Proposal
 from sodagen.llm.question import Answer, key_of
 from sodagen.llm.session import Ask, Session
 from sodagen.profiling.profile import Profile
 
 MOST_ASKED = 12
-MANY_KEYS = 100  # that each have one value, which is more evidence than a small model's word
 # Small models agree with whatever is put to them as a rule, so they are asked about its exception.
 EXCEPTIONS = {
     "at_most": "{0} is greater than {1}",
     "equal": "{0} differs from {1}",
     "not_before": "{0} is earlier than {1}",
     "determined": "one {1} belongs to two different {0}",
-    "unique": "the same combination of {all} occurs twice in a day",
 }
 
 
@@ -37,21 +35,12 @@ def are_natural(table: str, patterns: Sequence[tuple[str, str]], session: Sessio
 
 
 def is_in_doubt(check: Proposal) -> bool:
-    is_mined = isinstance(check.expect, Never) and (
-        check.expect.gross_percent is None or check.guards == ANY_KEY
-    )
+    is_mined = isinstance(check.expect, Never) and check.expect.gross_percent is None
     return is_mined and check.topic in EXCEPTIONS and len(check.columns) > 1
 
 
-def _is_proven(check: Proposal, profile: Profile) -> bool:
-    """A key with the business date in it says what a row is: one for each station and hour."""
-    if check.topic == "unique":
-        return any(column.name in check.columns for column in profile.plan.date_columns)
-    return check.topic == "determined" and profile.named(check.columns)[1].distinct >= MANY_KEYS
-
-
 def _exception(check: Proposal) -> str:
-    return EXCEPTIONS[check.topic].format(*check.columns, all=" and ".join(check.columns))
+    return EXCEPTIONS[check.topic].format(*check.columns)
 
 
 def judged(
@@ -61,26 +50,17 @@ def judged(
     sentences: dict[str, str],
     session: Session,
 ) -> list[Proposal]:
-    """Less the coincidences, and with those of the `nearly` true ones that are true by nature."""
+    """With those of the `nearly` true ones that are true by nature."""
     # A formula that is exact on so many rows is no coincidence, nor is an end after its start.
     certain = [
         check for check in nearly if check.topic in ("formula", "not_before") and not is_in_doubt(check)
     ]
-    unproven = (check for check in proposed if not _is_proven(check, profile))
-    asked = [check for check in (*unproven, *nearly) if check.id in sentences and is_in_doubt(check)][
-        :MOST_ASKED
-    ]
+    asked = [check for check in nearly if check.id in sentences and is_in_doubt(check)][:MOST_ASKED]
     answers = are_natural(
         profile.plan.scope.table.name, [(check.id, _exception(check)) for check in asked], session
     )
     verdicts = {check.id: answer for check, answer in zip(asked, answers, strict=True)}
-    kept = []
-    for check in proposed:
-        if verdicts.get(check.id) is False:
-            session.note(check.columns[0], check.id, f"has no check “{sentences[check.id]}”: a coincidence")
-        else:
-            kept.append(replace(check, extra=False) if verdicts.get(check.id) else check)
-    lenient = Never.mined(100 * tuning.NEARLY)
+    kept, lenient = list(proposed), Never.mined(100 * tuning.NEARLY)
     for check in nearly:
         if verdicts.get(check.id) or check in certain:
             session.note(

@@ -273,6 +273,8 @@ class Profile:
     breakdown: Breakdown = field(default=Breakdown(), repr=False)  # found once the columns' roles are settled
     slack: float = 0  # the share of the rows that may break a mined relation, if more than the rule allows
     tests: tuple[DeclaredTest, ...] = ()
+    # The same with the model's answers. It is kept apart, so that they can only add checks.
+    advised: "Profile | None" = field(default=None, repr=False)
 
     @property
     def rows(self) -> int:

@@ -22,6 +22,7 @@ from sodagen.rules import (
     versions,
     volume,
 )
+from sodagen.rules.advised import additions
 
 # Of two checks that guard against the same thing the earlier is kept, so the clearest rules come first.
 RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
@@ -70,7 +71,8 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
 
 def propose(profile: Profile) -> list[Proposal]:
     found = side_by_side(lambda rule: list(rule(profile)), [(rule,) for rule in RULES], "Proposing checks")
-    return list({check.id: check for checks in found for check in checks}.values())
+    own = list({check.id: check for checks in found for check in checks}.values())
+    return [*own, *additions(own, propose(profile.advised), profile.advised)] if profile.advised else own
 
 
 def nearly_true(profile: Profile, proposed: Sequence[Proposal]) -> list[Proposal]:

@@ -33,9 +33,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
                 max_violation_percent=max(tuning.VIOLATION_PERCENT, column.cutoffs.required_up_to),
                 may_be_share=origin is not Origin.MODEL,
             )
-            # The model's check only warns, so the share is still needed to stop a load without values.
-            guards = "a few gaps" if origin is Origin.MODEL else "gaps"
-            yield about(column, "filled", COMPLETENESS, title, metric, expect, guards=guards, origin=origin)
+            yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:
             title = Title("Share of rows without {0} is as usual")
             # Gaps that vanish may be a default, but only many periods of many rows can tell.
@@ -46,17 +44,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
                 low=0 if column.missing_share > tuning.NOTABLE and is_rich else None,
                 follows=is_rich,
             )
-            origin = meaning.origin("sentinels")
-            yield about(
-                column,
-                "missing_share",
-                COMPLETENESS,
-                title,
-                Percent(metric),
-                usual,
-                guards="gaps",
-                origin=origin,
-            )
+            yield about(column, "missing_share", COMPLETENESS, title, Percent(metric), usual, guards="gaps")
 
 
 def _missing(profile: ColumnProfile) -> Missing:

@@ -50,7 +50,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
             max_violation_percent=1 if meant else 0,
             gross_percent=tuning.DOUBLE_LOAD_PERCENT,
         )
-        yield replace(_key([column], expect), origin=column.meaning.origin("unique", "role"))
+        yield _key([column], expect)
     for column in _names_of_a_list(profile):
         yield _key([column], Never.mined())
     calendar = profile.plan.calendar
@@ -61,15 +61,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
                 detail=str(calendar.grain.spans.key_lookback),
             )
             metric = Seen(Recurring(column.column, calendar.grain.spans.key_lookback))
-            yield about(
-                column,
-                "new_keys",
-                UNIQUENESS,
-                title,
-                metric,
-                Never("warn", max_violation_percent=0),
-                origin=column.meaning.origin("unique"),
-            )
+            yield about(column, "new_keys", UNIQUENESS, title, metric, Never("warn", max_violation_percent=0))
     if not declared and not single:
         for columns in _mined_keys(profile):
             # Nobody declared it, so it may be a habit rather than a law.

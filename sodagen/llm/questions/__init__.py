@@ -3,13 +3,11 @@
 from typing import Any
 
 from sodagen.llm.question import Question
-from sodagen.llm.questions import duplicates, expand, format, kind, limits, missing, name, sentinel, values
+from sodagen.llm.questions import duplicates, expand, format, limits, missing, name, values
 
 # The format comes first, as it may show a column to be personal.
 QUESTIONS: tuple[Question[Any], ...] = (
     format.QUESTION,
-    kind.QUESTION,
-    sentinel.QUESTION,
     limits.QUESTION,
     values.QUESTION,
     duplicates.QUESTION,

@@ -1,4 +1,4 @@
-"""Which format is meant, where several fit or one fits only in part?"""
+"""Is a format that the values fit meant, or do they fit it by chance?"""
 
 from dataclasses import replace
 from typing import Any, Literal
@@ -7,8 +7,6 @@ from sodagen import tuning
 from sodagen.llm.question import Answer, Question, advised, samples, short
 from sodagen.profiling.profile import ColumnProfile, Role
 from sodagen.profiling.text_formats import CARD, EMAIL, IP, PHONE, URL, UUID, Format
-
-SETTLED = 0.95
 
 
 class Reply(Answer):
@@ -25,9 +23,9 @@ def _fitting(column: ColumnProfile) -> dict[Format, float]:
 
 
 def is_open(column: ColumnProfile) -> bool:
-    if not column.is_text or column.role is Role.EMPTY or not (fitting := _fitting(column)):
-        return False
-    return not column.meaning.format or fitting.get(column.meaning.format, 1) < SETTLED
+    # A category is left alone, as hiding it would take its list and its shares away.
+    is_open_ended = column.is_text and column.role in (Role.IDENTIFIER, Role.TEXT)
+    return is_open_ended and not column.meaning.format and bool(_fitting(column))
 
 
 def facts(column: ColumnProfile) -> dict[str, Any]:
@@ -44,7 +42,7 @@ def facts(column: ColumnProfile) -> dict[str, Any]:
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
     chosen = next((format_ for format_ in _fitting(column) if format_.name == reply.format), None)
-    if not chosen and reply.format != "other":
+    if not chosen:
         return column
     return replace(
         advised(column, format=chosen), personal=column.personal or chosen in (EMAIL, CARD, PHONE, IP)

@@ -6,7 +6,6 @@ from sodagen.llm.question import Answer, Question, advised, short
 from sodagen.profiling.profile import ColumnProfile, Role
 
 MOST_MISSING = 0.02
-ENOUGH_ROWS = 500  # without a gap, to settle it
 
 
 class Reply(Answer):
@@ -14,11 +13,8 @@ class Reply(Answer):
 
 
 def is_open(column: ColumnProfile) -> bool:
-    if column.entry.required or column.meaning.unique or column.role is Role.EMPTY:
-        return False
-    return 0 < column.missing_share <= MOST_MISSING or (
-        not column.missing_share and len(column.values) < ENOUGH_ROWS
-    )
+    is_settled = column.entry.required or column.meaning.required or column.meaning.unique
+    return not is_settled and column.role is not Role.EMPTY and 0 < column.missing_share <= MOST_MISSING
 
 
 def facts(column: ColumnProfile) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from sodagen.table import words_of
 
 MOST_WORDS = 5
 LONGEST = 45
-STEM = 4  # letters, so that a word may change its ending
+STEM, ENDING = 4, 2  # letters that a word keeps at least, and that it may change at its end
 
 
 class Reply(Answer):
@@ -21,14 +21,16 @@ def is_open(column: ColumnProfile) -> bool:
 
 
 def is_faithful(label: str, description: str) -> bool:
-    """Short, and in the description's own words: small models translate and invent."""
-    words, stems = words_of(label), {word[:STEM] for word in words_of(description)}
-    plain = re.fullmatch(r"[\w ,'’%/()-]+", label) and len(label) <= LONGEST
-    return (
-        bool(plain)
-        and 0 < len(words) <= MOST_WORDS
-        and sum(word[:STEM] in stems for word in words) > len(words) * 0.6
-    )
+    """Short, and wholly in the description's own words: small models translate and invent."""
+    words, own = words_of(label), words_of(description)
+    is_plain = bool(re.fullmatch(r"[\w ,'’%/()-]+", label)) and len(label) <= LONGEST
+    is_short = 0 < len(words) <= MOST_WORDS
+    return is_plain and is_short and all(any(_is_same(word, other) for other in own) for word in words)
+
+
+def _is_same(word: str, other: str) -> bool:
+    stem = max(STEM, len(word) - ENDING, len(other) - ENDING)
+    return word == other or (word.isalpha() and word[:stem] == other[:stem])
 
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:

@@ -22,9 +22,9 @@ def _rare(column: ColumnProfile) -> list[Tally]:
 
 
 def is_open(column: ColumnProfile) -> bool:
-    """While every value comes regularly and looks like the others, the data has shown the whole list."""
+    """Where stray values keep the rules from writing a list."""
     is_list = column.role is Role.CATEGORY and column.is_text and not column.personal
-    return is_list and any(_looks_odd(tally, column) for tally in _rare(column))
+    return is_list and not column.meaning.closed and any(_looks_odd(tally, column) for tally in _rare(column))
 
 
 def facts(column: ColumnProfile) -> dict[str, Any]:
@@ -52,6 +52,8 @@ def _looks_odd(rare: Tally, column: ColumnProfile) -> bool:
 
 
 def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
+    if reply.list_is == "open":
+        return column
     named = [
         t.value
         for t in _rare(column)
@@ -59,9 +61,7 @@ def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
         and t.value not in column.meaning.junk
         and _looks_odd(t, column)
     ]
-    # A list that the history bears out is never given up, as it alone sees a value renamed.
-    closed = reply.list_is == "closed" or column.meaning.closed
-    return advised(column, closed=closed, junk=(*column.meaning.junk, *named))
+    return advised(column, closed=True, junk=(*column.meaning.junk, *named))
 
 
 QUESTION = Question("values", Reply, is_open, facts, apply)
