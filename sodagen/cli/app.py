@@ -1,7 +1,10 @@
 """The commands, and the program's entry point."""
 
 import gc
+import logging
+import os
 import sys
+from contextlib import suppress
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +13,7 @@ import sodagen
 from sodagen.cli import exporting, looking, monitoring, writing
 from sodagen.cli.options import with_settings
 from sodagen.common.progress import remark
+from sodagen.errors import DiskFull, naming_full_disk
 
 app = typer.Typer(
     help="Soda data-quality checks from a table's name.",
@@ -73,11 +77,27 @@ def doctor(
     raise typer.Exit(worst)
 
 
+def _flush_output() -> None:
+    """Left to the program's end, a failure would give a traceback and exit code 120."""
+    try:
+        with suppress(BrokenPipeError), naming_full_disk("the output"):
+            sys.stdout.flush()
+    except DiskFull:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for what is still in the buffer
+        raise
+
+
 def main() -> None:
     # By default, collecting takes a sixth of the time that the libraries need to load.
     gc.set_threshold(100_000)
+    logging.raiseExceptions = False  # a query log that cannot be written is told once, when it is closed
     try:
-        app(prog_name="sodagen")
+        with naming_full_disk("the output or a temporary file"):
+            try:
+                app(prog_name="sodagen")
+            finally:
+                _flush_output()
     except sodagen.SodagenError as error:
-        remark(f"Error: {error}")
+        with suppress(OSError):  # standard error may be on the full disk
+            remark(f"Error: {error}")
         sys.exit(error.exit_code)

@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from difflib import unified_diff
 from pathlib import Path
 from uuid import uuid4
 
-from sodagen.errors import InputError
+from sodagen.errors import InputError, naming_full_disk
 
 
 def _encoded(text: str | bytes) -> bytes:
@@ -15,6 +16,13 @@ def _encoded(text: str | bytes) -> bytes:
 
 
 def write_whole(path: Path, text: str | bytes) -> None:
+    with _drafted(path, text):
+        pass
+
+
+@contextmanager
+def _drafted(path: Path, text: str | bytes) -> Iterator[None]:
+    """The text is on the disk within the block, and takes the file's place if that ends well."""
     path = path.resolve()  # through a link, to the file that it names
     draft = path.with_name(f".{uuid4().hex}.tmp")
     try:
@@ -24,6 +32,7 @@ def write_whole(path: Path, text: str | bytes) -> None:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
+        yield
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -47,12 +56,15 @@ def save(texts: Mapping[Path, str | bytes], force: bool) -> None:
                 raise InputError(
                     f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
                 )
-        for path, text in texts.items():
-            if path.exists() and not path.is_file():  # such as /dev/stdout
-                path.write_bytes(_encoded(text))
-            elif force or not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(path, text)
+        # Files that belong together are all on the disk before the first is replaced.
+        with ExitStack() as drafts:
+            for path, text in texts.items():
+                with naming_full_disk(path):
+                    if path.exists() and not path.is_file():  # such as /dev/stdout
+                        path.write_bytes(_encoded(text))
+                    elif force or not path.exists():
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        drafts.enter_context(_drafted(path, text))
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -9,10 +9,11 @@ from hashlib import sha256
 from itertools import groupby
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from sodagen.checks.claims import Statement
 from sodagen.errors import InputError
+from sodagen.settings.model import Settings
 
 FORMAT = 2
 LINE = re.compile(r"[ \t]*#: (\w+) ?(.*?)\s*")
@@ -47,6 +48,17 @@ class State(BaseModel):
     wrote: dict[str, str] = {}  # for each block, digests of it and of its comment as sodagen wrote them
     metrics: dict[str, str] = {}  # for each check in SQL, `digest=metric`
 
+    @field_validator("period")
+    @classmethod
+    def _as_settings(cls, period: dict[str, str]) -> dict[str, str]:
+        return Settings.model_validate(period).model_dump(include=set(period))
+
+    @field_validator("options")
+    @classmethod
+    def _valid(cls, options: dict[str, Any]) -> dict[str, Any]:
+        Settings.model_validate(options)
+        return options
+
     @classmethod
     def read(cls, text: str, name: str) -> Self | None:
         lines = [found.groups() for line in text.split("\n") if (found := LINE.fullmatch(line))]
@@ -66,9 +78,12 @@ class State(BaseModel):
                     value = json.loads(rest)
                     values[key] = values.get(key, {}) | value if isinstance(value, dict) else value
             return cls.model_validate(values)._with_notes(text)
-        except (ValueError, TypeError, RecursionError, ValidationError):
+        except (ValueError, TypeError, RecursionError) as error:
+            place = (
+                ".".join(map(str, error.errors()[0]["loc"])) if isinstance(error, ValidationError) else key
+            )
             raise InputError(
-                f"The `#:` lines at the end of {name} are damaged. Restore them from git, "
+                f"The `#:` lines at the end of {name} are damaged, at `{place}`. Restore them from git, "
                 "or delete them all: every check in the file then counts as yours."
             ) from None
 

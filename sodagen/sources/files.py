@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sodagen.common.progress import quiet, remark
-from sodagen.errors import InputError, ServiceError, did_you_mean
+from sodagen.errors import InputError, ServiceError, did_you_mean, naming_full_disk
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
@@ -24,6 +24,7 @@ from sodagen.sources.lakes.finding import (
     is_on_s3,
     parquet_files,
     refuse_parts_of_tables,
+    refuse_unrelated_files,
 )
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
@@ -48,6 +49,7 @@ READING = (
 class FileSource(DuckDBSource):
     """Everything goes through Parquet, so that sodagen and Soda see the same types."""
 
+    @naming_full_disk()
     def __init__(self, data: Path | Any, name: str, settings: Settings) -> None:
         super().__init__(None, settings)
         self.path = data if isinstance(data, Path) else None
@@ -94,7 +96,7 @@ class FileSource(DuckDBSource):
                 key: getattr(self.settings, key)
                 for key in set(READING) - {"sheet", "header_row", "text_columns"} - own.model_fields_set
             }
-            with quiet():
+            with quiet(), naming_full_disk():
                 self._attach(view, path, own.model_copy(update=shared))
         elif (
             view == self._name
@@ -193,7 +195,15 @@ class FileSource(DuckDBSource):
                     f"{changed} changed while it was read. Try again after its load."
                 ) from None
 
+    def call(self, statement: str, fetch: Callable[[str], Result]) -> Result:
+        with naming_full_disk():  # queries copy a lake's files, and spill what memory cannot hold
+            return super().call(statement, fetch)
+
     def unreadable(self, cause: str) -> Exception:
+        if cause.startswith("Out of Memory"):
+            return ServiceError(
+                f"There is not enough memory to read {self._origin}. Read less with --exclude-columns."
+            )
         return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
 
     def close(self) -> None:
@@ -244,6 +254,7 @@ class FileSource(DuckDBSource):
         refuse_parts_of_tables(files or [folder / "any"])
         if not files:
             raise InputError(f"The folder {folder} holds no Parquet files. Name one file, or another folder.")
+        refuse_unrelated_files(str(folder), dict(_columns_of_each(files, folder)))
         if others := [path.name for path in sorted(folder.iterdir()) if path.suffix.lower() in READERS]:
             remark(f"Reading the Parquet files in {folder} as one table, without {', '.join(others[:5])}.")
         return files
@@ -282,6 +293,14 @@ def name_in(place: str | Path) -> str:
 
 def _is_sheet(place: str) -> bool:
     return Path(place).suffix.lower() in READERS and not place.endswith(ICEBERG_FILE)
+
+
+def _columns_of_each(files: list[Path], folder: Path) -> Iterator[tuple[str, list[str]]]:
+    for path in files:
+        # DuckDB will name a damaged file.
+        with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            rows = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            yield str(path.relative_to(folder)), rows.collect_schema().names()
 
 
 def _view(name: str, files: list[Path], by_folders: bool) -> Term:

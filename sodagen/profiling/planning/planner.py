@@ -160,7 +160,8 @@ class _Planner:
                     remark(f"{self.source.title} finds bad JSON in {column.name}, so no field gets checks.")
         if told:
             reason = (
-                f"at most {MOST_FIELDS} of a column, {MOST_DEPTH} levels deep, that 1% of its values have"
+                f"at most {MOST_FIELDS} of a column, or fewer of long values, {MOST_DEPTH} levels deep, "
+                "that 1% of its values have"
             )
             self.choices["fields"] = Choice(", ".join(told), reason)
         columns = included_columns(self.table, self.partition, self.settings)[0]

@@ -1,6 +1,7 @@
 """Which format a folder is in. Without its log, a table's deleted rows would be read too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
 from pathlib import Path
 
 from sodagen.errors import InputError
@@ -53,6 +54,18 @@ def refuse_parts_of_tables(files: list[Path]) -> None:
     for folder in dict.fromkeys(folder for file in files for folder in file.resolve().parents):
         if name := format_of(folder):
             raise part_of_a_table(str(folder), name)
+
+
+def refuse_unrelated_files(folder: str, columns: Mapping[str, Iterable[str]]) -> None:
+    """`columns` has each file's. A table's files share most of them, or have only gained some over time."""
+    files = {frozenset(map(str.casefold, own)): name for name, own in columns.items()}
+    for one, other in combinations(files, 2):
+        shared, either = len(one & other), len(one | other)
+        if shared <= either / 2 and not (shared > 1 and (one < other or other < one)):
+            raise InputError(
+                f"{folder} is not one table: {files[one]} and {files[other]} share {shared} of their "
+                f"{either} columns. Name one file, or keep each table in a folder of its own."
+            )
 
 
 def part_of_a_table(folder: str, format_: str) -> InputError:

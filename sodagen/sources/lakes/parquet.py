@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from sodagen.errors import InputError
-from sodagen.sources.lakes.finding import ICEBERG_FILE, LOGS, PARQUET, part_of_a_table
+from sodagen.sources.lakes.finding import ICEBERG_FILE, LOGS, PARQUET, part_of_a_table, refuse_unrelated_files
 from sodagen.sources.lakes.snapshot import Bounds, DataFile, Snapshot, parquet_rows
 from sodagen.sources.lakes.storage import Storage
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
+MOST_COMPARED = 50  # files, as each takes a request
 
 
 def snapshot_of(storage: Storage) -> Snapshot:
@@ -39,10 +40,15 @@ def snapshot_of(storage: Storage) -> Snapshot:
         for info in found
     ]
     values = {name: _typed([own.get(name) for own in levels]) for name in levels[-1]}
-    # The last file's columns, and any that only the first has.
+    # Hive's folders show that the files are meant as one table.
+    between = [] if values else found[:: 1 + len(found) // MOST_COMPARED]
+    paths = dict.fromkeys(info.path for info in (found[-1], found[0], *between))
+    schemas = {path: pq.read_schema(path, filesystem=storage.files) for path in paths}
+    refuse_unrelated_files(storage.url(root), {p[len(root) + 1 :]: own.names for p, own in schemas.items()})
+    # The last file's columns, and any that only the others have.
     fields: dict[str, pa.Field] = {}
-    for info in (found[-1], found[0]):
-        for field in pq.read_schema(info.path, filesystem=storage.files):
+    for schema in schemas.values():
+        for field in schema:
             fields.setdefault(field.name, field.with_nullable(True))
     fields |= {name: pa.field(name, own.to_arrow().type) for name, own in values.items()}
     files = []
