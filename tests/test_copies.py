@@ -130,6 +130,14 @@ def test_a_file_stands_in_for_a_table_and_a_table_for_a_file(kind):
         assert {"fail", "pass"} <= {one.outcome for one in in_dev.values()} <= {"fail", "warn", "pass"}
 
 
+def test_a_reference_to_the_original_file_under_another_name_reads_the_copy():
+    ORDERS.write_parquet("export.parquet")
+    back = {"columns": "parent_id", "table": "export.parquet", "other_columns": "id"}
+    sodagen.suite("export.parquet", no_llm=True, dataset="orders", references=[back]).save("orders.yml")
+    ORDERS.filter(pl.col("id") != ORDERS["id"][-2]).write_parquet("copy.parquet")
+    assert results_on("copy.parquet", no_store=True)["parent_id is always in export.id"].value == 1
+
+
 BY_HAND = {
     "suite": """
 variables:

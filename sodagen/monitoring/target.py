@@ -103,15 +103,21 @@ def data_for(periods: Periods, file: SodaFile, path: Path, folder: Path) -> dict
     if "parquet" in data:
         data["types"] = _types_for_soda(file, source, table)
     handed = {str(table)}
+    own = _made_from(periods.file, path, source.settings.project, has_source=True)
     places = {name: place for name, place in state.others.items() if name != state.table} if state else {}
     for name in sorted({*places, *_tables_named(file, periods)}) if "parquet" in data else ():
-        if name == table.name:
+        if name.casefold() == table.name.casefold():
             continue
         place = places.get(name, name)
         folders = path.absolute().parents if isinstance(source, FileSource) else ()
         found = next((str(p) for parent in folders if (p := parent / place).exists()), place)
+        place = place if Path(place).exists() else found
+        if isinstance(own, Path) and Path(place).exists() and own.samefile(place):
+            # The checks' own file under a second name, for which a copy stands in too.
+            data["parquet"].append(["main", name, *data["parquet"][0][2:]])
+            continue
         with suppress(InputError):  # Soda will say that it is missing
-            other = source.table(place if Path(place).exists() else found)
+            other = source.table(place)
             if str(other) not in handed:
                 handed.add(str(other))
                 data["parquet"] += source.for_soda(other, file.version, folder)["parquet"]
