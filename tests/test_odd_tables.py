@@ -39,7 +39,7 @@ def test_one_column(engine, column, check):
 
 def test_all_null_and_constant(engine):
     nothing = BASE.with_columns(pl.lit(None, pl.Int64).alias(name) for name in BASE.columns)
-    assert [check.id for check in engine.generate(nothing).checks] == ["loaded", "rows"]
+    assert [check.id for check in engine.generate(nothing).checks] == ["loaded", "doubled", "rows"]
     frame = BASE.with_columns(empty=pl.lit(None, pl.String), same=pl.lit("a"))
     suite = engine.generate(frame)
     assert alarms(engine, suite) == {} and not [check for check in suite.checks if "empty" in check.columns]
