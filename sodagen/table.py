@@ -79,6 +79,8 @@ class Column:
     declared: str = field(default="", compare=False)  # the type as the engine spells it, in lower case
     comment: str = field(default="", compare=False)
     required: bool = field(default=False, compare=False)
+    # It has its table's name, on an engine where that alone means the whole row.
+    qualified: bool = field(default=False, kw_only=True)
 
     @property
     def words(self) -> set[str]:

@@ -125,6 +125,17 @@ def bigquery_server():
     tokens.stop()
 
 
+def schema_field(name, dtype):
+    from google.cloud.bigquery import SchemaField
+
+    if isinstance(dtype, pl.Struct):
+        return SchemaField(name, "RECORD", fields=[schema_field(one.name, one.dtype) for one in dtype.fields])
+    if isinstance(dtype, pl.List):
+        return SchemaField(name, "INTEGER", "REPEATED")
+    kind = "TIMESTAMP" if getattr(dtype, "time_zone", None) else BIGQUERY_TYPES[dtype.base_type()]
+    return SchemaField(name, kind)
+
+
 class BigQuery(Engine):
     def __init__(self, server):
         from google.cloud import bigquery
@@ -140,18 +151,10 @@ class BigQuery(Engine):
     def load(self, frame, name="t", partition=()):
         from google.cloud import bigquery
 
-        def field(own, dtype):
-            if isinstance(dtype, pl.Struct):
-                return bigquery.SchemaField(
-                    own, "RECORD", fields=[field(one.name, one.dtype) for one in dtype.fields]
-                )
-            if isinstance(dtype, pl.List):
-                return bigquery.SchemaField(own, "INTEGER", "REPEATED")
-            kind = "TIMESTAMP" if getattr(dtype, "time_zone", None) else BIGQUERY_TYPES[dtype.base_type()]
-            return bigquery.SchemaField(own, kind)
-
         self.table = f"{self.schema}.{name}"
-        table = bigquery.Table(f"acme.{self.table}", [field(*column) for column in frame.schema.items()])
+        table = bigquery.Table(
+            f"acme.{self.table}", [schema_field(*column) for column in frame.schema.items()]
+        )
         if partition:
             table.time_partitioning, table.require_partition_filter = (
                 bigquery.TimePartitioning(field=partition[0]),

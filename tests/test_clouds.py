@@ -103,3 +103,10 @@ def test_bigquery_without_credentials(bigquery, monkeypatch):
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", "missing.json")
     with pytest.raises(sodagen.ServiceError, match="gcloud auth application-default login"):
         sodagen.plan("t", **bigquery.options)
+
+
+def test_bigquerys_schema_check_of_a_table_with_a_capital(bigquery):
+    suite = bigquery.generate(SALES, "Sales", include_families="schema,volume")
+    assert bigquery.alarms(suite, LAST) == {}
+    bigquery.load(SALES.drop("shop"), "Sales")
+    assert bigquery.alarms(suite, LAST) == {"Columns and their types are as expected": "fail"}

@@ -14,7 +14,8 @@ from tables import LAST, ago, around, build, changed, counter, daily, one_of
 import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
-from sodagen.checks.comparisons import Exemption, Lagged, Relative, SkipWhen
+from sodagen.checks.comparisons import Exemption, Lagged, Relative, Repeated, Seen, SkipWhen
+from sodagen.checks.measures import Recurring
 from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
 from sodagen.checks.outside import Opaque
@@ -186,6 +187,15 @@ def test_and_the_same_for_entities(any_engine):
     suite, candidates = candidates_for(any_engine, frame := stores_table())
     own = [check for check in candidates if isinstance(check.metric, ByMember)]
     assert_same_values(any_engine, suite, [*own, *in_every_member_form(own)], broken_stores(frame))
+
+
+def test_and_the_same_for_a_column_that_is_named_like_an_alias(any_engine):
+    frame = daily(30, 30, n=one_of(*range(40)), kind=one_of("a", "b"))
+    suite, candidates = candidates_for(any_engine, frame)
+    n, kind = map(suite.plan.scope.table.column, ("n", "kind"))
+    metrics = (Repeated((n, kind)), Seen(Recurring(n, 3)))
+    own = [replace(candidates[0], id=f"c{place}", metric=metric) for place, metric in enumerate(metrics)]
+    assert_same_values(any_engine, suite, own, frame)
 
 
 def test_the_tables_call_on_every_rule():

@@ -182,7 +182,8 @@ def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Gro
         oldest = plan.grain.shift_sql(day, -measure.lookback)
         value = sql("SUM(CASE WHEN last_seen >= {0} THEN n ELSE 0 END)", oldest)
         filled = rows.where(sql("{0} IS NOT NULL", measure.value))
-        counted = filled.select(period, aliased(measure.value, "v"), aliased(ROWS, "n"), group_by=(1, 2))
+        key = aliased(call("window_key", measure.value), "v")
+        counted = filled.select(period, key, aliased(ROWS, "n"), group_by=(1, 2))
         last_seen = sql("LAG({0}) OVER (PARTITION BY v ORDER BY {0}) AS last_seen", day)
         inner = RowSet.of(RowSet.of(counted, "counted").select(day, Raw("n"), last_seen), "lagged")
     return inner.select(

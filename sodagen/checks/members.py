@@ -52,7 +52,7 @@ class ByMember(Query):
         rows, period = scope.periods(range(self.lookback + 1))
         ago = aliased(scope.calendar.grain.between_sql(period, scope.start), "ago")
         rows = rows.where(sql("{0} IS NOT NULL", self.segment), self.measure.among)
-        return rows.select(aliased(self.segment, "m"), ago, *values, group_by=(1, 2))
+        return rows.select(aliased(call("window_key", self.segment), "m"), ago, *values, group_by=(1, 2))
 
     def scores(self, history: History) -> pl.DataFrame:
         """`by_member`. The latest are kept, as fitting asks for the same again and again."""

@@ -209,5 +209,8 @@ class Scope:
             period, starts = Raw("sodagen_start"), tuple(self.shifted(-lag) for lag in lags)
             dates = call("dates", starts, period, tuple(sql("({0})", start) for start in starts))
             rows = RowSet(native("{0} CROSS JOIN {1}", self.table, dates))
-            return rows.where(calendar.rows_in(period, [0]), self.where), period
+            # Not `chained`, which would nest as deep as there are periods.
+            any_of = " OR ".join(f"{{{place}}}" for place in range(len(starts)))
+            in_any = native(f"({any_of})", *(calendar.rows_in(start, [0]) for start in starts))
+            return rows.where(call("pruning", calendar.rows_in(period, [0]), in_any), self.where), period
         return RowSet(self.table).where(calendar.rows_in(self.start, lags), self.where), calendar.period

@@ -29,7 +29,8 @@ class Versions:
 
     def in_order(self, rows: RowSet) -> RowSet:
         """Each with the start of the next, as `sodagen_next`."""
-        following = sql("LEAD({0}) OVER (PARTITION BY {1} ORDER BY {0}, {2})", self.start, self.key, self.end)
+        key = tuple(call("window_key", column) for column in self.key)
+        following = sql("LEAD({0}) OVER (PARTITION BY {1} ORDER BY {0}, {2})", self.start, key, self.end)
         named = dict.fromkeys(
             call("as_stored", column.stored) for column in (*self.key, self.start, self.end)
         )

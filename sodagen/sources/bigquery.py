@@ -19,7 +19,7 @@ from sodagen.settings.model import Settings
 from sodagen.sources.base import GIGABYTE, Source, without_values
 from sodagen.sources.urls import parse_url
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Part, RowSet, native
+from sodagen.sql.terms import Part, RowSet, call, columns_in, native
 from sodagen.table import Column, Table, Type
 
 # By the names of its API. Each has the type's name in SQL second.
@@ -63,6 +63,7 @@ class BigQueryDialect(Dialect):
         "timestamp": "CAST({0} AS DATETIME)",
         "time_literal": "DATETIME '{0}'",
         "dates": "UNNEST([{0}]) AS {1}",
+        "pruning": "{0} AND {1}",
         "add_days": "DATE_ADD({0}, INTERVAL {1} DAY)",
         "subtract_days": "DATE_SUB({0}, INTERVAL {1} DAY)",
         "add_months": "DATE_ADD({0}, INTERVAL {1} MONTH)",
@@ -95,6 +96,18 @@ class BigQueryDialect(Dialect):
         "json_length": "ARRAY_LENGTH(JSON_QUERY_ARRAY({0}, {1}))",
     }
 
+    def table(self, table: Table) -> str:
+        """In a subquery, a path that starts with the name of an outer column or table would mean that."""
+        first = table.catalog or table.schema or ""
+        if not table.has(first) and first.lower() != table.name.lower():
+            return super().table(table)
+        whole = self.quote(str(table))
+        return f"{whole} AS {self.quote(table.name)}" if table.has(table.name) else whole
+
+    def stored(self, column: Column) -> str:
+        name = self.quote(column.name)
+        return f"{name}.{name}" if column.qualified else name
+
     def rewrite(self, node: exp.Expr) -> exp.Expr:
         if isinstance(node, exp.Extract) and node.name == "WEEK":
             node.set("this", exp.var("ISOWEEK"))
@@ -104,6 +117,8 @@ class BigQueryDialect(Dialect):
         match function, parts:
             case "start_of", (unit, day):
                 return native(f"DATE_TRUNC({{0}}, {'ISOWEEK' if unit == 'week' else 'MONTH'})", day)
+            case "window_key", (value,) if any(map(_is_float, columns_in(value))):
+                return call("text", value)  # it refuses a float there
             case "to_date", (text, format_):
                 return Spelling(str(format_)).date_by_fields(
                     text, "DATE_ADD(DATE({0}, {1}, 1), INTERVAL {2} - 1 DAY)"
@@ -123,7 +138,7 @@ class BigQuerySource(Source):
             "project": address.options.get("billing_project", address.host),
             "location": address.options.get("location"),
         }
-        self._billed, self._sizes = 0, dict[str, int]()
+        self._billed, self._described = 0, dict[str, bigquery.Table]()
         self._job: bigquery.QueryJob | None = None
         try:
             self._client = bigquery.Client(project=self._where["project"], location=self._where["location"])
@@ -148,34 +163,39 @@ class BigQuerySource(Source):
     def describe(self, schema: str, name: str) -> Table:
         found = self.call(f"{self._project}.{schema}.{name}", partial(self._client.get_table, retry=RETRY))
         key = found.table_constraints and found.table_constraints.primary_key
-        by_time = found.time_partitioning and found.time_partitioning.field
+        partitioning = found.time_partitioning or found.range_partitioning
         table = Table(
             name,
             tuple(map(_column, found.schema)),
             schema,
             keys=(tuple(key.columns),) if key else (),
-            partition=(by_time,) if by_time else (),
+            partition=(partitioning.field,) if partitioning and partitioning.field else (),
             # Where another project pays, a name without its project would be looked for there.
             **{"database" if self._where["project"] == self._project else "catalog": self._project},  # type: ignore[arg-type]
         )
-        self._sizes[str(table)] = found.num_bytes or 0 if found.table_type == "TABLE" else 0
+        self._described[str(table)] = found
         return table
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
-        if not table.partition:
+        by_range = self._described[str(table)].range_partitioning
+        # The first number of a wider range, such as 20250600, need not be spelt as the values are.
+        if not table.partition or (by_range and by_range.range_.interval != 1):
             return {}
         dataset = Table(table.schema or "", (), self._project)
-        # A year, a month, a day or an hour, in digits.
         ids = pl.Series(
             [id_ for (id_,) in self.rows(native(PARTITIONS, dataset, table.name))], dtype=pl.String
         )
+        if by_range:
+            return {table.partition[0]: ids.cast(pl.Int64, strict=False).drop_nulls()}
+        # A year, a month, a day or an hour, in digits.
         return {
             table.partition[0]: (ids + "0101").str.head(8).str.to_date("%Y%m%d", strict=False).drop_nulls()
         }
 
     def some_rows(self, rows: RowSet) -> RowSet:
         """LIMIT does not lower what is billed."""
-        size = self._sizes.get(str(rows.source), 0)
+        found = self._described[str(rows.source)]
+        size = found.num_bytes or 0 if found.table_type == "TABLE" else 0
         if rows.conditions or size < 10 * GIGABYTE:
             return rows
         return replace(
@@ -247,6 +267,11 @@ class BigQuerySource(Source):
 
     def close(self) -> None:
         self._client.close()
+
+
+def _is_float(column: Column) -> bool:
+    """A decimal that we compute is one too."""
+    return column.type is Type.FLOAT or (column.type is Type.DECIMAL and column != column.stored)
 
 
 def _column(field: bigquery.SchemaField) -> Column:

@@ -35,6 +35,9 @@ STANDARD_FUNCTIONS = {
     "distinct_where": "COUNT(DISTINCT CASE WHEN {1} THEN {0} END)",
     "tuple": "({0})",
     "as_stored": "{0}",  # a column as an index has it, where `column` would convert it
+    "window_key": "{0}",  # a value that windows are partitioned by
+    # A condition on a joined table, and one on constants that follows from it and prunes partitions.
+    "pruning": "{0}",
     "json": "{0}",  # from the engine's type of that name
 }
 # For engines that tell the kind of a JSON value only by its text.
@@ -122,7 +125,7 @@ class Dialect:
     def expand(self, function: str, parts: tuple[Part, ...]) -> Part:
         """For the functions that no template can state."""
         if function == "as_stored" and isinstance(column := parts[0], Column) and column == column.stored:
-            return Raw(self.quote(column.name))
+            return Raw(self.stored(column))
         if function == "top_count" and function not in self.functions:
             return parts[1]
         if function == "has_other_kind" and isinstance(field := parts[0], Field):
@@ -135,9 +138,18 @@ class Dialect:
     def computed(self, column: Computed) -> Part:
         return column.term
 
+    def table(self, table: Table) -> str:
+        schema = table.schema if table.catalog or table.schema != self.default_schema else None
+        name = ".".join(self.quote(name) for name in (table.catalog, schema, table.name) if name)
+        return f"{name} FINAL" if table.merged_on_read else name
+
+    def stored(self, column: Column) -> str:
+        """As a query on its table names it."""
+        return self.quote(column.name)
+
     def column(self, column: Column) -> str:
         """As checks must see it, and safe as an operand."""
-        return self.quote(column.name)
+        return self.stored(column)
 
     def json_path(self, keys: tuple[str, ...]) -> Part:
         """No key holds a quote."""
@@ -179,9 +191,7 @@ class Dialect:
             case Raw(text):
                 return text
             case Table():
-                schema = part.schema if part.catalog or part.schema != self.default_schema else None
-                name = ".".join(self.quote(name) for name in (part.catalog, schema, part.name) if name)
-                return f"{name} FINAL" if part.merged_on_read else name
+                return self.table(part)
             case tuple():
                 return f",{GAP}".join([self._within(inner, 0) for inner in part])
             case str():

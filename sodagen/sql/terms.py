@@ -34,6 +34,10 @@ class Native(Sql):
     """Written for one engine, and printed as it is."""
 
 
+class Aliased(Native):
+    """A value, and then its name."""
+
+
 class Scan(Sql):
     """A query that takes values from a table's rows as they come. Its first part has the values."""
 
@@ -93,7 +97,7 @@ def chained(operator: str, terms: Iterable[Term]) -> Term:
 
 
 def aliased(value: Part, name: str) -> Sql:
-    return native("{0} AS {1}", value, Raw(name))
+    return Aliased("{0} AS {1}", (value, Raw(name)))
 
 
 def enclosed(text: str) -> Sql:
@@ -137,11 +141,26 @@ class RowSet:
         return replace(self, conditions=(*self.conditions, *filter(None, conditions)))
 
     def select(self, *values: Part, group_by: Part = (), distinct: bool = False, limit: int = 0) -> Sql:
+        values, group_by = _unshadowed(values, group_by)
         where = chained("AND", self.conditions) if self.conditions else ()
         clauses = {"DISTINCT": distinct, "{0} FROM {1}": True, "WHERE {2}": where, "GROUP BY {3}": group_by}
         template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
         kind = Scan if isinstance(self.source, Table) and not (distinct or group_by) else Sql
         return kind(f"SELECT {template}", (values, self.source, where, group_by, limit))
+
+
+def _unshadowed(values: tuple[Part, ...], group_by: Part) -> tuple[tuple[Part, ...], Part]:
+    """In GROUP BY, BigQuery takes a name for an alias before a column. Such a column goes by its place."""
+    values = tuple(one for value in values for one in (value if isinstance(value, tuple) else (value,)))
+    aliases = {value.parts[1] for value in values if isinstance(value, Aliased)}
+    keys = list(group_by) if isinstance(group_by, tuple) else [group_by]
+    for place, key in enumerate(keys):
+        if isinstance(key, Column) and key.qualified and key in values:  # where it is its own alias
+            keys[place] = values.index(key) + 1
+        elif isinstance(key, Column) and Raw(key.name.lower()) in aliases:
+            values = (*values, aliased(key, f"sodagen_key_{place}"))
+            keys[place] = len(values)
+    return values, tuple(keys)
 
 
 def in_steps(last: Term, **steps: Term) -> Sql:

@@ -1,0 +1,53 @@
+"""BigQuery is sent the filters by which it bills less. Its client is a mock, so no bill is measured."""
+
+import re
+
+import polars as pl
+import pytest
+from tables import LAST, ago, around, counter, daily
+from zetasql_bigquery import AnalyzedBigQuery
+
+import sodagen
+from sodagen.formats.sodacl import print_sodacl
+
+pytestmark = pytest.mark.warehouse
+SALES = daily(30, 20, id=counter(), amount=around(50, 5))
+DAYS = [f"{ago(days):%Y%m%d}" for days in range(30)]
+
+
+@pytest.fixture
+def analyzed(tmp_path, monkeypatch):
+    return AnalyzedBigQuery(tmp_path, monkeypatch)
+
+
+def scans(statements):
+    """What follows each mention of the table."""
+    found = [rest for statement in statements for rest in statement.split("FROM `shop`.`t`")[1:]]
+    assert found
+    return found
+
+
+def by_range(interval):
+    return {"field": "day", "range": {"start": "20250000", "end": "20260000", "interval": str(interval)}}
+
+
+def test_every_query_filters_on_an_integer_range_of_dates(analyzed):
+    frame = SALES.with_columns(pl.col("day").dt.strftime("%Y%m%d").cast(pl.Int64), booked="day")
+    analyzed.load(frame, partitions=[*DAYS, "__NULL__"], rangePartitioning=by_range(1))
+    plan = sodagen.suite("t", **analyzed.options).suite.plan
+    assert (str(plan.calendar.business_date), plan.periods[-1]) == ("day", LAST)
+    assert [rest for rest in scans(analyzed.statements) if not re.match(r" WHERE \(?`day` ", rest)] == []
+    analyzed.load(frame, "months", ["20250500", "20250600"], rangePartitioning=by_range(100))
+    assert sodagen.plan("months", **analyzed.options).calendar == plan.calendar
+
+
+def test_a_period_filter_is_also_stated_with_constants(analyzed):
+    analyzed.load(SALES, partitions=DAYS, timePartitioning={"type": "DAY", "field": "day"})
+    suite = sodagen.suite("t", period_filter="day = {start}", **analyzed.options).suite
+    joined = [rest for rest in scans(analyzed.statements) if "CROSS JOIN" in rest]
+    assert joined
+    for rest in joined:
+        dates = re.findall(r"DATE '[-\d]+'", rest[: rest.index("AS sodagen_start")])
+        assert dates and all(f"(day = {date})" in rest for date in dates)
+    text = print_sodacl(suite)
+    assert "CROSS JOIN" in text and "(day = DATE_SUB(${SODAGEN_PERIOD}, INTERVAL 1 DAY))" in text
