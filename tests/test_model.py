@@ -47,7 +47,7 @@ def sensible(question, prompt, schema):
 
 def test_the_models_answers_matter_and_only_warn(http, table):
     server = http(ollama(sensible))
-    generated, rules = sodagen.suite(table, ollama_host=server.url), build(table)
+    generated, rules = sodagen.suite(table, ollama_host=server.url, public_columns="humidity"), build(table)
     suite = generated.suite
     new = [("limits", "humidity"), ("unique", "voucher"), ("filled", "remark"), ("format", "callback")]
     for topic, column in new:
@@ -147,7 +147,7 @@ def test_rules_step_in_for_a_broken_model(http, table, by_rules, capsys, fault):
 
 def test_a_bad_answer_costs_that_answer_only(http, table, capsys):
     server = http(ollama(lambda question, *rest: "?" if question == "format" else sensible(question, *rest)))
-    assert find(sodagen.suite(table, ollama_host=server.url).suite, "limits", "humidity")
+    assert find(sodagen.suite(table, ollama_host=server.url, public_columns="humidity").suite, "limits")
     assert "Rules answered 1 of" in capsys.readouterr().err
 
 
