@@ -106,7 +106,7 @@ def test_bigquery_without_credentials(bigquery, monkeypatch):
 
 
 def test_bigquerys_schema_check_of_a_table_with_a_capital(bigquery):
-    suite = bigquery.generate(SALES, "Sales", include_families="schema,volume")
+    suite = bigquery.generate(SALES, "Sales", include_families="schema,completeness")
     assert bigquery.alarms(suite, LAST) == {}
-    bigquery.load(SALES.drop("shop"), "Sales")
+    bigquery.load(SALES.cast({"amount": pl.Int64}), "Sales")
     assert bigquery.alarms(suite, LAST) == {"Columns and their types are as expected": "fail"}

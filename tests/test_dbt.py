@@ -97,7 +97,7 @@ def test_on_clickhouse(old_clickhouse):
     sodagen.dbt("sales", dbt.folder, no_llm=True).save()
     assert set(dbt.outcomes(LAST).values()) == {"pass"}
     old_clickhouse.load(frame.drop("id"), "sales")
-    assert dbt.outcomes(LAST, "-s", "sales__schema") == {"schema": "fail"}
+    assert dbt.outcomes(LAST, "-s", "test_name:sodagen_columns") == {"schema": "fail"}
 
 
 DECLARED = """
