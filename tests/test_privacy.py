@@ -2,7 +2,7 @@ from datetime import date
 
 import polars as pl
 import pytest
-from tables import around, daily, one_of
+from tables import around, counter, daily, one_of
 
 import sodagen
 from sodagen.catalogs.entry import marks_personal
@@ -34,14 +34,20 @@ def is_personal(name, values):
         "birthdt_verified",
         "hourlywage",
         "NetPay",
-        "pay_status",
+        "annual_comp",
+        "num_secu",
+        "Bruttogehalt",
+        "teléfono",
+        "客户姓名",
+        "الراتب",
+        "जन्म_तिथि",
+        "blood_type",
         "оклад_руб",
         "usrpwd",
         "apikey",
         "ssh_key",
         "ClientSecret",
         "homeaddr2",
-        "billing_email_type",
         "acct_nbr",
         "taxid",
         "пароль",
@@ -65,6 +71,12 @@ def test_a_name_is_enough(name):
         "sewage_plant",
         "shipping",
         "payment_type",
+        "pay_method",
+        "billing_email_type",
+        "learning_rate",
+        "product_family",
+        "tipo_cliente",
+        "支付方式",
         "customer_segment",
         "product_name",
         "StoreName",
@@ -100,6 +112,19 @@ def test_a_word_inside_another_is_not(name):
         ["Via Garibaldi 12", "Calle Mayor 3"],
         ["Lindenweg 4", "Marktplatz 17"],
         ["улица Мира, 5", "проспект Победы 12"],
+        ["周晓彤", "马志坚", "孙丽"],
+        ["山田 太郎", "中村美咲", "小林 健太"],
+        ["한지민", "오세훈", "서예린"],
+        ["خالد المصري", "فاطمة الزهراني", "يوسف حداد"],
+        ["राहुल शर्मा", "सुनीता यादव", "अमित पटेल"],
+        ["สมศักดิ์ มีสุข", "วิไล ทองดี", "อนันต์ ศรีงาม"],
+        ["Μαρία Παπαδοπούλου", "Γιώργος Νικολάου", "Ελένη Δήμου"],
+        ["she is away until her son is better", "wants the money sent to another account"],
+        ["母亲住院需要提前支取", "孩子生病所以请假三天"],
+        ["48213377K", "71902245B", "30557618T"],
+        [48213377, 71902245, 30557618] * 3,
+        ["Catholic", "Muslim", "none"],
+        ["17/03/1961", "23/11/1988"],
         [date(1961, 3, 2), date(1987, 9, 30), date(1994, 1, 12)],
     ],
 )
@@ -121,12 +146,66 @@ def test_values_are_enough(values):
         ("c4", ["1.2.3", "1.2.4"]),
         ("c4", [date(2025, 1, 1), date(2024, 5, 5)]),
         ("fuel_name", ["Coal", "Natural gas", "Nuclear", "Hydro"]),
+        ("c4", ["E38000052", "E38000248", "E38000212", "E38000007"]),
+        ("c4", [4_934_081, 4_807_937, 3_016_385]),
+        ("c4", list(range(10**9, 3 * 10**9, 10_000_019))),
+        ("order_no", ["48213377", "71902245", "30557618"]),
+        ("product_name", ["Insulated water bottle with straw", "Tent for two with porch"]),
+        ("城市", ["成都", "武汉", "苏州"]),
+        ("stock_date", [date(2001, 1, 1), date(2004, 5, 5)]),
+        ("last_login", [date(2025, 1, 1), date(2025, 5, 5)]),
+        ("logins", [1, 2, 7]),
         ("email_verified", [True, False]),
         ("has_phone", ["Y", "N"]),
     ],
 )
 def test_ordinary_values_are_shown(name, values):
     assert not is_personal(name, values)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("bank_account", ["48213377", "71902245", "30557618"]),
+        ("联系方式", ["13812340987", "15900871234", "18655430021"]),
+        ("email_type", ["kim@corp.example", "lee@corp.example"]),
+        ("менеджер_магазина", ["Гульнара Ахметова", "Пётр Шмыга", "Тимур Цой"]),
+        ("product", ["Mary Smith", "John Miller"]),
+        ("patient_id", ["P-104", "P-233", "P-871"]),
+    ],
+)
+def test_a_harmless_word_in_the_name_does_not_outweigh_the_values(name, values):
+    assert is_personal(name, values)
+
+
+STAFF = ["Mary Smith", "John Miller", "Anna Novak", "Peter Jones", "Maria Rossi"]
+
+
+def hidden_in(frame, **options):
+    return {name for name, column in sodagen.profile(frame, **options).columns.items() if column["personal"]}
+
+
+def test_what_is_fixed_for_each_person_is_hidden_unless_it_is_a_thing():
+    frame = daily(20, 30, n=one_of(*range(5)), c3=around(50, 9))
+    own = {"c1": STAFF, "c2": [31.5, 44.0, 27.25, 52.0, 38.75], "department": list("ABCAB")}
+    frame = frame.with_columns(pl.Series(name, values).gather(frame["n"]) for name, values in own.items())
+    assert hidden_in(frame.drop("n")) == {"c1", "c2"}
+    assert hidden_in(frame.drop("n", "c1")) == set()
+    assert hidden_in(frame.drop("n"), public_columns="c2") == {"c1"}
+
+
+def test_where_each_row_is_another_person_a_number_needs_a_name_that_explains_it():
+    frame = daily(20, 30, n=counter(), c2=around(50, 9), price=around(50, 9))
+    frame = frame.with_columns(n=pl.format("kim{}@corp.example", "n"))
+    assert hidden_in(frame) == {"n", "c2"}
+
+
+def test_beside_people_a_column_needs_evidence_of_being_a_category():
+    words = one_of("Gout", "Shingles", "Sciatica", "Tinnitus")
+    colours, currencies = one_of("red", "green", "blue", "black"), one_of("EUR", "USD", "GBP", "CHF")
+    frame = daily(20, 30, c1=one_of(*STAFF), c2=words, c3=colours, c4=currencies, store=words)
+    assert hidden_in(frame) == {"c1", "c2"}
+    assert hidden_in(frame.drop("c1")) == set()
 
 
 def test_tags():

@@ -101,7 +101,7 @@ def test_dirt_is_reported_and_not_enshrined():
         height=lambda rng, day: -999 if rng.random() < 0.004 else rng.randint(150, 200),
         email=lambda rng, day: "broken" if rng.random() < 0.003 else f"u{rng.randrange(10**6)}@example.com",
     )
-    suite = build(frame)
+    suite = build(frame, public_columns="height")
     problems = " ".join(suite.problems)
     for words in (
         "city: misspelt 'Londn' in",

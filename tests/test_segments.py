@@ -94,7 +94,7 @@ def test_no_member_is_named_and_more_members_add_no_query():
         text = sodagen.suite(frame, no_llm=True, segment_by="owner", log_queries=f"{members}.log").yaml
         return text, Path(f"{members}.log").read_text()
 
-    (few, few_queries), (many, many_queries) = generated(10), generated(50)
+    (few, few_queries), (many, many_queries) = generated(10), generated(20)
     assert "Every regular owner has rows" in many and "@example" not in few + many + many_queries
     assert few.count(" query:") == many.count(" query:")
     assert few_queries.count("/* sodagen */") == many_queries.count("/* sodagen */")

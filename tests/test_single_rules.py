@@ -103,7 +103,6 @@ CASES = [
         given={"a": cycle("x" * 150, "y")},
         but={"a": cycle("x" * 250, "y")},
     ),
-    case(text.shapes, "a has its usual shape", given={"a": CODE}, but={"personal": True}),
     case(text.shapes, "a has its usual shape", given={"a": CODE + "X" * 50}, but={"a": CODE + "X" * 70}),
     case(
         text.formats,

@@ -14,7 +14,7 @@ from sodagen.checks.periods import as_text, local_time
 from sodagen.profiling.meaning import by_rules, sentinels_in
 from sodagen.profiling.planning.dates import date_spellings
 from sodagen.profiling.planning.plan import Plan
-from sodagen.profiling.privacy.detection import looks_personal
+from sodagen.profiling.privacy.detection import Finding, examine
 from sodagen.profiling.privacy.misplaced import HIDDEN, misplaced_rows
 from sodagen.profiling.profile import ColumnProfile, Layout, Meaning, Role, Tally
 from sodagen.profiling.stats import number
@@ -65,12 +65,13 @@ def profile_column(
         values, term, stand_ins = _usable_numbers(column, stored, layout)
     if spelling:
         values, term = spelling.parse(stored.cast(pl.String)), spelling.date_of(as_text(column))
+    finding = Finding.HARMLESS if personal is False else examine(column.name, values, today)
     if personal is None:
-        personal = entry.personal or looks_personal(column.name, values if spelling else distinct, today)
+        personal = entry.personal or finding.is_personal
     if (
         not spelling
         and next(iter(formats), None) in (INTEGER, FLOAT)
-        and not personal
+        and not finding.identifies
         and not _is_code(column, values)
     ):
         values, term = values.cast(pl.Float64, strict=False).fill_nan(None), call("to_number", term)
@@ -86,15 +87,16 @@ def profile_column(
         stand_ins,
         _tallies(values, layout) if count <= MOST_TALLIED and not values.dtype.is_temporal() else (),
         count,
-        personal,
+        finding.identifies,  # pay keeps the role of a measure
         Meaning(Role.EMPTY),
         settings.cutoffs,
         misplaced,
+        finding,
     )
     meaning, keys = by_rules(profile), plan.scope.table.foreign_keys
     if meaning.role is Role.MEASURE and any(column.name in key.columns for key in keys):
         meaning = replace(meaning, role=Role.IDENTIFIER, limits=None)
-    return replace(profile, meaning=meaning)
+    return replace(profile, meaning=meaning, personal=personal)
 
 
 def _spelling(column: Column, stored: pl.Series, plan: Plan, preferred: str | None) -> Spelling | None:

@@ -17,6 +17,7 @@ from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
 from sodagen.checks.periods import Moment
 from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.privacy.detection import Finding
 from sodagen.profiling.ranges import Range, usual_range, wanders
 from sodagen.profiling.stats import Stats, TableStats, column_stats, number
 from sodagen.profiling.text_formats import Format
@@ -130,6 +131,7 @@ class ColumnProfile:
     cutoffs: Cutoffs
     # The rows in which a fault has put personal values. Those are gone from `values` and `stored`.
     misplaced: pl.Series | None = field(default=None, repr=False)
+    finding: Finding = Finding.HARMLESS  # of the column by itself
 
     @property
     def name(self) -> str:

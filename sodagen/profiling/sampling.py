@@ -9,6 +9,7 @@ from sodagen.common.progress import remark, side_by_side, working
 from sodagen.errors import ServiceError
 from sodagen.profiling.columns import profile_column
 from sodagen.profiling.planning.plan import Plan
+from sodagen.profiling.privacy.attributes import about_people
 from sodagen.profiling.privacy.detection import declared_privacy, with_fields
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
@@ -64,6 +65,9 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
     columns = list(
         side_by_side(profiled, list(zip(plan.columns, frame.get_columns()[1:], strict=False)), "Profiling")
     )
+    examined = {c.name: (c.finding, c.values) for c in columns if c.column not in plan.date_columns}
+    of_people = about_people(examined) - declared.keys()
+    columns = [replace(c, personal=True) if c.name in of_people else c for c in columns]
     clock = _clock(columns, plan, layout)
     times = layout.split(clock.values) if clock else [None] * 3
     windows = (

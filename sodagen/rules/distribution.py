@@ -8,6 +8,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import STUCK, Family, NoEvent, Proposal, Scale, Title, Usual
+from sodagen.checks.comparisons import Relative
 from sodagen.checks.metrics import HasValue, Percent, Value
 from sodagen.checks.summaries import Mean, MostFrequent, Psi, Stuck, Total
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -18,6 +19,7 @@ from sodagen.table import Type
 DISTRIBUTION = Family.DISTRIBUTION
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000
+BEYOND_ANY_AMOUNT = 1e15  # a cap against NaN that says nothing of the values
 
 
 def _measures(profile: Profile) -> Iterator[ColumnProfile]:
@@ -38,6 +40,7 @@ def levels(profile: Profile) -> Iterator[Proposal]:
     # Of a whole table, only an amount that adds up over many rows is worth watching.
     large = profile.breakdown.totalled if profile.plan.rows_per_period >= tuning.LARGE_ENOUGH else ()
     main = {column.name for column in (profile.breakdown.amounts if profile.plan.calendar else large)}
+    yield from _hidden_levels(profile)
     for column in _measures(profile):
         found = column.usual_range
         caps, what = _caps(column)
@@ -59,6 +62,20 @@ def levels(profile: Profile) -> Iterator[Proposal]:
         title = Title("Average {0} is as usual")
         expect = replace(expect, sharp=column.name in main)
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
+
+
+def _hidden_levels(profile: Profile) -> Iterator[Proposal]:
+    """A personal amount's average is compared with its own past, so that the check need not state it."""
+    calendar = profile.plan.calendar
+    if not calendar or calendar.own_filter:
+        return
+    for column in profile.having(Role.MEASURE):
+        if column.personal and column.distinct > 1 and column.usual_range.low >= 0 < column.quantile(0.75):
+            cap = None if column.far_cap is None else BEYOND_ANY_AMOUNT
+            metric = Relative(Mean(column.term, None, cap), calendar.grain.spans.baselines[-1], 0, pad=0)
+            expect = Usual(Scale.SIZE, *tuning.MEAN, low=0, of=column.term, unchanged=100)
+            title = Title("Average {0} is as in recent periods")
+            yield about(column, "recent_mean", DISTRIBUTION, title, metric, expect, optional=False)
 
 
 def _share_of(column: ColumnProfile, value: Value) -> Percent:
@@ -142,7 +159,9 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("{0} is not flooded with one value, such as a default")
             metric = Percent(MostFrequent(column.term), column.term)
-            expect = Usual(Scale.SHARE, tuning.LEAST_TOP_VALUE, low=None, of=column.term)
+            # A hidden category has no check of its mix, so its most frequent value must not dwindle either.
+            is_hidden = column.personal and column.role is Role.CATEGORY
+            expect = Usual(Scale.SHARE, tuning.LEAST_TOP_VALUE, low=0 if is_hidden else None, of=column.term)
             what = " of rows have the most frequent value"
             yield about(
                 column,

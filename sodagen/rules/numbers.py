@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import exp, floor, log10
 
 import polars as pl
 
@@ -27,10 +28,13 @@ CALENDAR_ENDS = {
 
 def limits(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
-        if (known := column.meaning.limits) and not column.personal:
+        if known := column.meaning.limits:
             yield _between(column, "limits", known.low, known.high, Never())
-        elif column.personal or profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
+        elif profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
+        elif column.personal:
+            yield from _sign(column)
+            yield from _digits(column)
         else:
             yield from _learned_range(column, profile)
 
@@ -40,6 +44,25 @@ def _is_young(column: ColumnProfile, profile: Profile) -> bool:
     return bool(
         column.since and plan.calendar and column.since > plan.periods[-plan.calendar.grain.spans.established]
     )
+
+
+def _digits(column: ColumnProfile) -> Iterator[Proposal]:
+    """In place of a range, whose ends would give values away."""
+    sizes = column.values.abs().set(column.values == 0, None)
+    smallest, largest = (column.layout.vote(sizes, end) for end in (pl.Series.min, pl.Series.max))
+    if column.wanders or not largest:
+        return
+    room = exp(tuning.FAR_OUT)
+    fewest, most = (floor(log10(size)) + 1 for size in (smallest / room, max(1, largest * room)))
+    digits = sql("LN(ABS(NULLIF({0}, 0))) / LN(10)", call("float", column.term))
+    title = Title("{0} has at most {detail} digits before the decimal point", detail=str(most))
+    outside = sql("{0} >= {1}", digits, most)
+    # Small numbers may come as near to zero as they like.
+    if fewest > 1 and smallest * room**2 > largest:
+        ends = (str(fewest), str(most))
+        title = Title("{0} has {detail[0]} to {detail[1]} digits before the decimal point", detail=ends)
+        outside = sql("{0} NOT BETWEEN {1} AND {2}", digits, fewest - 1, most)
+    yield about(column, "digits", VALIDITY, title, Matching(outside), Never("warn", strict=True))
 
 
 def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal]:
@@ -95,11 +118,7 @@ def negatives(profile: Profile) -> Iterator[Proposal]:
             and max(shares) - min(shares) < tuning.STEADY_SHARE
             and not column.wanders
         )
-        if (
-            not column.personal
-            and min(shares) > 0
-            and max(shares) < (1 - tuning.NOTABLE if is_signed else tuning.MINORITY)
-        ):
+        if min(shares) > 0 and max(shares) < (1 - tuning.NOTABLE if is_signed else tuning.MINORITY):
             title = Title("Share of negative {0} is as usual")
             negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
             expect = Usual(Scale.SHARE, *tuning.NEGATIVES, low=0 if is_signed else None, of=column.term)

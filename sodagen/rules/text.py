@@ -1,17 +1,17 @@
 """Are categories, codes and text valid?"""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import polars as pl
 
 from sodagen import tuning
-from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
+from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import SeenShare
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.periods import as_text
-from sodagen.checks.summaries import AverageLength
+from sodagen.checks.summaries import AverageLength, DistinctCount
+from sodagen.profiling.meaning import is_listable
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.profiling.text_formats import LATIN
@@ -22,9 +22,14 @@ from sodagen.table import TEXTS
 
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
+LEAST_MORE_VALUES = 0.6  # so that one more alarms, where each period has had them all
 
 
 def value_sets(profile: Profile) -> Iterator[Proposal]:
+    for column in filter(_has_hidden_list, profile.checked):
+        # With hardly more rows than values, their number only follows that of the rows.
+        if 2 * len(column.usual_values) <= profile.plan.rows_per_period:
+            yield _value_count(column)
     for column in profile.having(Role.CATEGORY):
         allowed = tuple(sorted(tally.value for tally in column.usual_values))
         too_long = any(len(str(value)) > tuning.LONGEST_LISTED for value in allowed)
@@ -54,6 +59,20 @@ def value_sets(profile: Profile) -> Iterator[Proposal]:
         )
 
 
+def _has_hidden_list(column: ColumnProfile) -> bool:
+    """Whether it would have a list of values, were they not personal."""
+    is_short = column.role is Role.CATEGORY or (column.role is Role.IDENTIFIER and is_listable(column))
+    return column.personal and is_short and column.meaning.closed and column.values.dtype != pl.Boolean
+
+
+def _value_count(column: ColumnProfile) -> Proposal:
+    """Unlike a comparison with earlier periods, it goes on alarming while junk lasts."""
+    title = Title("{0} has no more different values than usual")
+    expect = Usual(Scale.PLAIN, LEAST_MORE_VALUES, low=None, of=column.term, sharp=True)
+    metric = DistinctCount(column.term, may_be_zero=True)
+    return about(column, "value_count", VALIDITY, title, metric, expect, what=" values", warns_only=True)
+
+
 def formats(profile: Profile) -> Iterator[Proposal]:
     for column in profile.checked:
         if format_ := column.meaning.format:
@@ -80,7 +99,8 @@ def _texts(profile: Profile) -> Iterator[ColumnProfile]:
 
 def shapes(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
-        if not column.personal and column.role is not Role.CYCLIC and (shape := learn_shape(column)):
+        # A shape has only kinds of character, so a personal column gets one too.
+        if column.role is not Role.CYCLIC and (shape := learn_shape(column)):
             title = Title("{0} has its usual shape")
             metric = Invalid(column.term, pattern=shape.pattern, stand_ins=column.stand_ins)
             covers = [
@@ -117,7 +137,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         if (column.role is not Role.CATEGORY or column.personal or not column.meaning.closed)
         and _unseen_share(column) < 0.5
     )
-    for column in islice(recurring, tuning.MOST_LOOKBACKS):
+    for column in sorted(recurring, key=lambda one: not _has_hidden_list(one))[: tuning.MOST_LOOKBACKS]:
         title = Title("Share of new values of {0} is as usual")
         what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, *tuning.NEW_VALUES, low=None, of=column.term)
@@ -135,6 +155,12 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
             what=what,
             origin=origin,
         )
+        if _has_hidden_list(column):
+            title = Title("{0} has no new value")
+            what = (
+                f"its values are personal, so they are compared with the {lookback} {calendar.grain}s before"
+            )
+            yield about(column, "none_new", VALIDITY, title, metric, NoEvent("warn"), what=what)
 
 
 def _unseen_share(column: ColumnProfile) -> float:
@@ -162,11 +188,7 @@ def tidiness(profile: Profile) -> Iterator[Proposal]:
                 what=" characters",
             )
         title = Title("{0} has only Latin letters, digits and punctuation")
-        if (
-            profile.plan.calendar
-            and not column.personal
-            and not column.layout.share(text.str.contains("[^ -~]"))
-        ):
+        if profile.plan.calendar and not column.layout.share(text.str.contains("[^ -~]")):
             metric = Invalid(value, pattern=LATIN)
             yield about(
                 column, "characters", VALIDITY, title, metric, Never("warn", allow_outliers=True), extra=True

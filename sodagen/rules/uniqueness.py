@@ -14,7 +14,7 @@ from sodagen.checks.comparisons import Repeated, Seen
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Duplicates
 from sodagen.checks.periods import Moment
-from sodagen.profiling.privacy.column_names import PEOPLE_WORDS
+from sodagen.profiling.privacy.column_names import names_people
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import (
     DOMINANT,
@@ -84,9 +84,7 @@ def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
     ):
         names = (column for column in profile.having(Role.TEXT) if "name" in column.column.words)
         yield from (
-            column
-            for column in names
-            if column.distinct == profile.rows and not column.column.words & PEOPLE_WORDS
+            column for column in names if column.distinct == profile.rows and not names_people(column.name)
         )
 
 

@@ -1,108 +1,111 @@
 """What a column's name says about people."""
 
 import re
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cache, lru_cache
 
-from sodagen.table import vocabulary, words_of
+from sodagen.profiling.privacy.words import vocabularies, words_in
 
-# Long enough to mean the same inside any word, so `dateofbirth` and `EMPSALARY` need no list of their own.
-BIRTH_STEMS = "birth|bday|geburt|naissance|nacimiento|nascita|рожд"
-PERSONAL_STEMS = re.compile(
-    f"{BIRTH_STEMS}|e_?mail|phone|telefon|msisdn|addr|adres|street|passport|reisepass|citizenid|cardholder|"
-    "sur_?name|(first|last|full|given|family|middle|maiden|fore|nick|user|screen|vor|nach)_?(name|nm)|"
-    "patronym|apellido|cognome|prenom|signature|login|"
-    "salar|payroll|paycheck|payslip|remunerat|compensat|earning|income|stipend|gehalt|salaire|sueldo|"
-    "passw|passcode|passphrase|passhash|kennwort|secret|token|credential|bearer|cookie|diagnos|religio|ethnic|"
-    "почт|телефон|паспорт|фамили|отчеств|адрес|снилс|зарплат|заработ|жалован|парол|токен|секрет|логин|диагноз|"
-    "familiya|otchestvo|zarplat|whatsapp|telegram|skype|instagram|twitter|medicat|prescription|allerg|disabilit|"
-    "sexual|take_?home|credit_?score|mnemonic|memorable|(recovery|seed)_?(phrase|words)|last_?(4|four)|"
-    "(home|house|residen[a-z]*)_?(lat|lon|lng)|(door|gate|entry|alarm|access|recovery|security)_?code"
-)
-# These stand inside harmless words, as `pan` does in `company`, so they count only as words.
-PERSONAL_WORDS = vocabulary(
-    "mail tel mob mobile cell fax ip ipv mac imei imsi ssn sin nino nin tin itin ein cpf dni pesel aadhaar "
-    "iban pan cvv cvc pin otp jwt pwd pw psw pswd dob yob born pay wage wages bonus sal lohn "
-    "psk auth totp mrn dx rx meds icd faith race fico ctc insta plate vin "
-    "fname lname mname uname initials fio inn snils oklad "
-    "фио имя инн тел моб оклад зп др доход премия полис пин ключ"
-)
-PEOPLE_WORDS = vocabulary(
-    "first last middle full given family maiden user usr customer cust cst client clnt person pers people "
-    "employee emp empl staff worker contact patient pt student pupil manager mgr owner author creator editor "
-    "assignee assigned assignedto reporter requester requestor agent driver passenger pax traveler traveller "
-    "guest visitor member mbr subscriber buyer seller recipient sender holder doctor dr physician surgeon "
-    "nurse clinician therapist dentist practitioner prescriber teacher tutor instructor coach operator rep "
-    "representative salesperson salesman courier cashier clerk teller waiter technician engineer analyst "
-    "officer inspector advisor adviser consultant attorney lawyer reviewer approver signer beneficiary payee "
-    "payer borrower applicant candidate claimant insured tenant landlord resident donor volunteer "
-    "participant respondent parent mother father spouse child guardian kin witness victim suspect defendant "
-    "plaintiff player lead responsible supervisor director boss by who kunde mitarbeiter cliente empleado"
-)
-# Russian nouns take endings.
-PEOPLE_STEMS = re.compile(
-    "клиент|сотрудник|работник|менеджер|автор(?!из)|водител|покупател|получател|отправител|продав(ец|ц)|врач|"
-    "доктор|владел|кассир|пациент|ответственн|исполнител|руководител|оператор|курьер|студент|учени|учител|"
-    "преподавател|пользовател|абонент|заказчик|заявител|плательщик|за[её]мщик|пассажир|инженер|специалист|контакт"
-)
-THING_WORDS = vocabulary(
-    "type status code state count brand country nation region province county borough city town district "
-    "area zone location place station airport port site store shop hotel branch warehouse plant building "
-    "school hospital company org organization organisation vendor supplier carrier airline bank team club "
-    "department dept unit product item model category class group segment channel source method reason plan "
-    "title desc description event campaign project service table column file metric color colour currency "
-    "language month day weekday тип статус страна регион область город район магазин отдел товар категория"
-)
-NAME_WORDS = vocabulary("name names nm nme nom nome nombre")
-NUMBER_WORDS = vocabulary("number no num nbr nr id номер")
-NUMBER_OF = vocabulary(
-    "card cc credit account acct acc bank social security tax license licence national insurance policy "
-    "medical record dl sort карты карта счета счёта"
-)
-KEY_OF = vocabulary("api access private priv auth app client encryption signing session ssh license licence")
-# The other halves of words that are run together.
-_GLUE = vocabulary(
-    "key base net gross annual year yearly month monthly week weekly hour hourly total min max avg rate amt "
-    "amount home work date dt of to at hash code enc src dst remote created updated modified approved sales"
-)
-_KNOWN = (
-    PERSONAL_WORDS | PEOPLE_WORDS | THING_WORDS | NAME_WORDS | NUMBER_WORDS | NUMBER_OF | KEY_OF | _GLUE
-) - {"pt"}
-_LONGEST_SPLIT = 40  # letters
+LONGEST_SPLIT = 40  # letters
+CAMEL_CASE = re.compile(r"(?<=[a-zа-я])(?=[A-ZА-Я])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+OF_A_NAME = {"first", "last", "middle", "full", "given", "family", "maiden", "display", "legal", "real"}
+
+
+@cache
+def _known_words() -> frozenset[str]:
+    """Those that may be run together. Short ones of other languages would split nearly any word."""
+    parts = (part.strip("_") for one in vocabularies().values() for part in one.parts if part.isascii())
+    whole = (word for one in vocabularies().values() for word in one.whole if word.isascii())
+    return frozenset(word for word in (*whole, *parts) if len(word) > 2) | {
+        "id",
+        "no",
+        "nr",
+        "nm",
+        "by",
+        "to",
+        "dt",
+        "of",
+    }
 
 
 @lru_cache(10_000)
 def _split(word: str) -> tuple[str, ...]:
     """`custname` gives cust, name. A word that does not consist of known ones gives nothing."""
-    if word in _KNOWN:
+    if word in _known_words():
         return (word,)
-    for end in reversed(range(2, len(word) - 1 if len(word) <= _LONGEST_SPLIT else 0)):
-        if word[:end] in _KNOWN and (rest := _split(word[end:])):
+    for end in reversed(range(2, len(word) - 1 if len(word) <= LONGEST_SPLIT else 0)):
+        if word[:end] in _known_words() and (rest := _split(word[end:])):
             return (word[:end], *rest)
     return ()
 
 
-def plain_words(name: str) -> list[str]:
-    """Without numbers, as `address1` is an address, and with run-together words apart."""
-    words = (word for numbered in words_of(name) for word in re.findall(r"\D+", numbered))
-    return [part for word in words for part in _split(word) or [word]] or [""]
+@dataclass(frozen=True)
+class ColumnName:
+    words: list[str]
+    topics: frozenset[str]  # the lists of words.yml that have one of its words
+    last_topics: frozenset[str]
+
+    def has(self, *topics: str) -> bool:
+        return not self.topics.isdisjoint(topics)
+
+    @property
+    def is_identity(self) -> bool:
+        """Such as a name, a phone number or a national number."""
+        if self.has("kinds"):
+            return False
+        others = [word for word in self.words if word not in vocabularies()["names"].whole]
+        is_part = not OF_A_NAME.isdisjoint(others) and "things" not in self.last_topics
+        is_named = self.has("names") and (not others or is_part or self.is_of_a_person)
+        is_numbered = self.has("numbered_by_person") and self.has("numbers")
+        return (
+            self.has("identity")
+            or is_named
+            or (is_numbered and not {"id", "code", "key", "ref"} & {*self.words})
+        )
+
+    @property
+    def is_private(self) -> bool:
+        is_key = "key" in self.words and self.has("keys")
+        return self.has("sensitive", "births") or ((self.has("private") or is_key) and not self.has("kinds"))
+
+    @property
+    def is_of_a_person(self) -> bool:
+        """As store_manager is, but neither customer_country nor tipo_cliente."""
+        return self.has("people", "parties") and not self.has("kinds") and "things" not in self.last_topics
+
+    @property
+    def is_of_a_thing(self) -> bool:
+        return self.has("things") and not self.is_of_a_person
+
+    @property
+    def is_of_a_category(self) -> bool:
+        return self.has("kinds") or self.is_of_a_thing
+
+    @property
+    def explains_long_numbers(self) -> bool:
+        """As order_no and revenue do, but neither bank_account nor contact_method."""
+        is_personal = self.has("numbered_by_person", "people")
+        return self.has("measures") or (self.is_of_a_thing and not is_personal)
+
+
+@lru_cache(10_000)
+def read_name(name: str) -> ColumnName:
+    written = words_in(CAMEL_CASE.sub(" ", name))
+    words = [part for word in written for part in _split(word) or [word]]
+    subject = [word for word in words if word not in vocabularies()["names"].whole][-1:]
+    lists = vocabularies().items()
+    topics = frozenset(topic for topic, one in lists if one.among(words) or one.among(written))
+    return ColumnName(words, topics, frozenset(topic for topic, one in lists if one.among(subject)))
 
 
 def names_a_birth(name: str) -> bool:
-    return bool(re.search(BIRTH_STEMS, name.lower()) or {"dob", "born"}.intersection(plain_words(name)))
+    return read_name(name).has("births")
 
 
-def is_person(word: str) -> bool:
-    return word in PEOPLE_WORDS or word.removesuffix("s") in PEOPLE_WORDS or bool(PEOPLE_STEMS.match(word))
+def names_people(name: str) -> bool:
+    return read_name(name).has("people", "parties")
 
 
 def says_personal(name: str) -> bool:
-    """Whatever the values are. No other word of the name can undo it."""
-    words = set(plain_words(name))
-    others = words - NAME_WORDS
-    if PERSONAL_STEMS.search("_".join(words_of(name))) or words & PERSONAL_WORDS:
-        return True
-    if words & NUMBER_OF and words & (NUMBER_WORDS - {"id"}):
-        return True
-    if ("id" in words and words & {"tax", "national"}) or ("key" in words and words & KEY_OF):
-        return True
-    return others != words and (others <= {"display", "legal", "real"} or any(map(is_person, others)))
+    """Whatever the values are."""
+    return read_name(name).is_identity or read_name(name).is_private

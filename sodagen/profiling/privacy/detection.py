@@ -1,61 +1,49 @@
 """Whether a column is personal: by what people declared, by its name, or by its values."""
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
+from enum import Enum, auto
+from itertools import takewhile
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.catalogs.entry import ColumnEntry, Entry
-from sodagen.profiling.privacy import people
-from sodagen.profiling.privacy.column_names import (
-    NAME_WORDS,
-    THING_WORDS,
-    is_person,
-    plain_words,
-    says_personal,
-)
-from sodagen.profiling.text_formats import CARD, IP, OCTET, PHONE, UUID, passes_luhn
+from sodagen.profiling.privacy import patterns, people
+from sodagen.profiling.privacy.column_names import ColumnName, read_name, says_personal
+from sodagen.profiling.privacy.patterns import WITHIN_TEXT as WITHIN_TEXT
+from sodagen.profiling.privacy.words import vocabularies, words_in
+from sodagen.profiling.stats import number
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.table import Column, Table
 
 LOOKED_AT = 3000  # distinct values
-LOOKED_UP = 200  # in the lists of names
+LOOKED_UP = 200  # in the lists of names and words
 FLAGS = {"0", "1", "true", "false", "t", "f", "yes", "no", "y", "n", "да", "нет"}
 LIFETIME = (12, 110)  # years
-NAME = r"\p{Lu}[\p{L}'’-]+"
-INITIALS = r"\p{Lu}\.( ?\p{Lu}\.)?"
-FULL_NAME = rf"^{NAME}(,? ({NAME}|{INITIALS})){{1,2}}$"
-STREET = (
-    "street|st|road|rd|avenue|ave|lane|ln|drive|dr|way|blvd|boulevard|court|ct|place|pl|terrace|close|crescent|"
-    "square|highway|hwy|parkway|apt|flat|suite|rue|via|calle|avenida|rua"
-)
-# What is personal whatever its column is called, if a good part of the values look so.
-PATTERNS = (
-    rf"^({INITIALS} ?{NAME}|{NAME},? {INITIALS}|\p{{Ll}}\.\p{{Ll}}{{3,}})$",  # J. Smith, Smith J., j.smith
-    rf"^(Mr|Mrs|Ms|Miss|Dr|Prof|Herr|Frau)\.? {NAME}",
-    r"^\d{10,12}$|^\d{3}-\d{4}$|^\d{3}-\d{3}-\d{3} \d\d$",  # phone numbers without marks or area code; SNILS
-    r"^[A-Z]{2}\d{2}( ?[A-Z0-9]){11,30}$|^[A-Z]{2}( ?\d\d){3} ?[A-D]$",  # IBANs, national insurance numbers
-    rf"(?i)\d.*\b({STREET})\b|^(rue|via|calle|avenida|rua|ul\.) .*\d|\bp\.? ?o\.? box",
-    r"(?i)(straße|strasse|str\.|weg|platz|allee|gasse|straat|laan|gatan) ?\d",
-    r"(?i)\b(ул|пр|пер|наб|кв)\.|\b(улица|проспект|переулок|шоссе|бульвар|пр-т)\b.*\d",
-    # Network addresses with a port, a mask or other text around them.
-    rf"(^|[^\w.])({OCTET}\.){{3}}{OCTET}($|[^\w.])|(?i:^\[?[0-9a-f]{{1,4}}:[0-9a-f:]*:[0-9a-f:]*[a-f]|\w::)",
-    r"^([0-9A-Fa-f]{2}[:-]){5}[0-9A-Fa-f]{2}$",
-    r"^-?\d{1,2}\.\d{4,}, ?-?\d{1,3}\.\d{4,}$",  # a point on the map
-    r"^@[\w.]{3,}$|^\w+\\[\w.]+$",  # a handle, a login with its domain
-    r"\d{8}\b.*\b\d\d-\d\d-\d\d\b|\b\d\d-\d\d-\d\d \d{8}\b",  # a sort code and an account
-)
-# One such value is enough.
-WITHIN_TEXT = (
-    r"[^@\s]+@[^@\s]+\.[^\W\d]{2}|\+\d[\d ()-]{8,}\d|\(\d{3}\) ?\d{3}|\b\d{3}[ .-]\d{2,3}[ .-]\d{4}\b|"
-    r"\b([sprk]k[_-](live|test|proj|ant)[_-]|sk-|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[\w.-]{12,}|"
-    r"-----BEGIN [A-Z ]*KEY|\$(2[aby]|argon2i?d?|[156])\$\S{10,}|://[^/\s:]+:[^/\s]+@|\bBearer \S{8,}|"
-    r"\bBasic [A-Za-z0-9+/]*[0-9+/][A-Za-z0-9+/]{6,}|\w at \w+ dot \w|\b0\d{2,4} \d{3} ?\d{3,4}\b|"
-    r"\b(Mr|Mrs|Ms|Frau|Herr)\.? [A-ZÄÖÜ][\w'-]+|"
-    r"(?i:\b(password|pwd|secret|token|api_?key)=\S+)"
-)
+SMALL_NUMBER = 1000  # below it lie counts, but neither a month's pay nor anybody's number
+PAY_SPREAD = 12  # times between low and high pay
+
+
+class Finding(Enum):
+    """What one column shows by itself."""
+
+    PERSON = auto()  # it tells who somebody is
+    MAYBE_PERSON = auto()  # it is shaped like names, or like numbers that identify
+    PRIVATE = auto()  # about somebody, or secret
+    UNSURE = auto()  # nothing shows it to be a code, a category or a measure of things
+    HARMLESS = auto()
+
+    @property
+    def is_personal(self) -> bool:
+        return self not in (Finding.UNSURE, Finding.HARMLESS)
+
+    @property
+    def identifies(self) -> bool:
+        return self in (Finding.PERSON, Finding.MAYBE_PERSON)
 
 
 def declared_privacy(table: Table, settings: Settings) -> dict[str, bool]:
@@ -80,82 +68,161 @@ def with_fields(entry: Entry, table: Table) -> Entry:
 
 
 def looks_personal(name: str, values: pl.Series, today: date | None = None) -> bool:
+    return examine(name, values, today).is_personal
+
+
+def examine(column: str, values: pl.Series, today: date | None = None) -> Finding:
     """`today` is a date on which the rows were new."""
-    distinct = values.drop_nulls().unique().sort()
+    name, distinct = read_name(column), values.drop_nulls().unique().sort()
     distinct = distinct.gather_every(1 + len(distinct) // LOOKED_AT)
     # A yes or a no tells nothing about anybody.
     few = 0 < len(distinct) <= 2 and not distinct.dtype.is_temporal()
     if few and FLAGS.issuperset(distinct.cast(pl.String).str.to_lowercase()):
-        return False
-    if says_personal(name):
-        return True
+        return Finding.HARMLESS
     if distinct.dtype.is_temporal():
-        # One date alone is a placeholder.
-        return bool(
-            today and len(distinct) > 1 and is_a_lifetime_ago(distinct, today).sum() > len(distinct) / 2
-        )
-    text = _as_text(distinct)
-    return len(text) > 0 and (_has_personal_format(text) or _holds_people(plain_words(name), text))
+        # The time of a login or of a payment is no login and no pay.
+        is_private = name.has("births", "sensitive") or _are_births(name, distinct.dt.year(), today)
+        return Finding.PRIVATE if is_private else Finding.HARMLESS
+    is_count = distinct.dtype.is_numeric() and 0 < number(distinct.max()) < SMALL_NUMBER
+    if (name.is_identity and not is_count) or _lists_people(name, distinct):
+        return Finding.PERSON
+    if name.is_private:
+        return Finding.PRIVATE
+    found = Finding.HARMLESS
+    if len(distinct) and distinct.dtype.is_numeric():
+        found = _of_numbers(name, distinct, values.drop_nulls())
+    elif len(distinct) and distinct.dtype == pl.String:
+        found = _of_text(name, distinct.str.head(1000).str.strip_chars(), today)
+    is_trait = name.has("traits") and not name.is_of_a_thing
+    return Finding.UNSURE if found is Finding.HARMLESS and is_trait else found
 
 
-def is_a_lifetime_ago(days: pl.Series, today: date) -> pl.Series:
-    return (today.year - days.dt.year()).is_between(*LIFETIME)
+def _lists_people(name: ColumnName, distinct: pl.Series) -> bool:
+    """Ids of people, which are few enough to be listed."""
+    is_id = name.has("people") and name.is_of_a_person and "numbers" in name.last_topics
+    return is_id and not name.has("things") and 0 < len(distinct) <= tuning.LONG_LIST
 
 
-def has_personal_pattern(text: pl.Series) -> pl.Series:
-    return text.str.head(1000).str.contains("|".join(f"(?:{one})" for one in (WITHIN_TEXT, *PATTERNS)))
+def is_a_lifetime_ago(years: pl.Series, today: date) -> pl.Series:
+    return (today.year - years).is_between(*LIFETIME)
 
 
-def _as_text(distinct: pl.Series) -> pl.Series:
-    """Numbers count only if they are long enough to be phone or card numbers."""
-    if distinct.dtype == pl.String:
-        return distinct.str.head(1000).str.strip_chars()
-    long = (
-        distinct.dtype.is_numeric() and distinct.abs().ge(1e9).any() and distinct.eq(distinct.round()).all()
-    )
-    return (distinct if long else distinct.clear()).cast(pl.Int64, strict=False).drop_nulls().cast(pl.String)
+def _are_births(name: ColumnName, years: pl.Series, today: date | None) -> bool:
+    # One date alone is a placeholder.
+    if not today or len(years) < 2 or name.is_of_a_thing:
+        return False
+    return _most(is_a_lifetime_ago(years, today))
 
 
-def _has_personal_format(text: pl.Series) -> bool:
-    if text.str.contains(WITHIN_TEXT).any():
+def _most(holds: pl.Series) -> bool:
+    return holds.sum() > len(holds) / 2
+
+
+def _share(holds: Callable[[str], bool], values: Sequence[str]) -> float:
+    return sum(map(holds, values)) / len(values)
+
+
+def _of_numbers(name: ColumnName, distinct: pl.Series, values: pl.Series) -> Finding:
+    whole = distinct.cast(pl.Int64, strict=False).drop_nulls()
+    is_whole = len(whole) == len(distinct) and (whole == distinct).all()
+    if is_whole and patterns.has_cards(whole.cast(pl.String)):
+        return Finding.MAYBE_PERSON
+    if name.explains_long_numbers:
+        return Finding.HARMLESS
+    low, high = (number(distinct.quantile(share)) for share in (0.1, 0.9))
+    # Amounts differ in length or are round, and large ones do not come again to the last digit.
+    if is_whole and low >= 1e6 and high < 20 * low and not _most(whole % 100 == 0):
+        if len(values) > 2 * values.n_unique():
+            return Finding.MAYBE_PERSON
+        is_running = _rises(values) and (low < 1e9 or high > (1 + tuning.FEW) * low)
+        if low >= 1e8 and not is_running:
+            return Finding.MAYBE_PERSON if low >= 1e9 else Finding.PRIVATE
+    like_pay = SMALL_NUMBER <= low < high < PAY_SPREAD * low
+    is_explained = name.is_of_a_category or (name.has("numbers") and len(distinct) > tuning.LONG_LIST)
+    return Finding.UNSURE if like_pay and not is_explained else Finding.HARMLESS
+
+
+def _rises(values: pl.Series) -> bool:
+    """From period to period, as running totals and running numbers do."""
+    some = values.gather_every(1 + len(values) // tuning.SOME_ROWS)
+    return len(values) >= tuning.SOME_ROWS and number((some > some.shift()).mean()) > tuning.NEARLY_ALL
+
+
+def _of_text(name: ColumnName, text: pl.Series, today: date | None) -> Finding:
+    if patterns.is_contact(text) and not (name.is_of_a_thing and name.has("numbers")):
+        return Finding.PERSON
+    worded = text.filter(text.str.contains(r"\p{L}{2}|\p{L}\p{M}") & ~patterns.is_code(text))
+    words = worded.gather_every(1 + len(worded) // LOOKED_UP).to_list() if 2 * len(worded) > len(text) else []
+    if words and (named := _of_names(name, text, words)):
+        return named
+    if patterns.has_personal_format(text) or patterns.has_cards(text):
+        return Finding.PRIVATE
+    if not name.explains_long_numbers and _most(patterns.is_long_number(_without_common_prefix(text))):
+        return Finding.MAYBE_PERSON
+    if name.is_of_a_thing:
+        return Finding.HARMLESS
+    is_sensitive = words and _share(_is_sensitive, words) >= 1 / 4
+    is_secret = _most(patterns.is_random(text) | patterns.is_password(text))
+    if is_sensitive or is_secret or _are_births(name, patterns.year_of(text), today):
+        return Finding.PRIVATE
+    if _is_free_text(text):
+        # A reason may be chosen from a list, or typed by hand.
+        return Finding.UNSURE if name.has("kinds") else Finding.PRIVATE
+    return Finding.HARMLESS if name.has("kinds") or _is_a_category(text, words) else Finding.UNSURE
+
+
+def _is_a_category(text: pl.Series, words: Sequence[str]) -> bool:
+    """By its values alone: a very few, ordinary words, or short codes. Of many codes, none is listed."""
+    if len(text) < tuning.HANDFUL:
         return True
-    # One long number in ten passes Luhn's test by chance.
-    long_numbers = text.str.extract(r"\b(\d(?:[ -]?\d){12,18})\b").drop_nulls()
-    if len(long_numbers) and passes_luhn(long_numbers).sum() > len(long_numbers) / 3:
-        return True
-    if any(format_.matches(text).sum() > len(text) / 5 for format_ in (CARD, PHONE, IP)):
-        return True
-    # A column may mix several kinds, as addresses from several countries do.
-    return (_is_random(text) | text.str.contains("|".join(f"(?:{one})" for one in PATTERNS))).sum() > len(
-        text
-    ) / 2
+    if words:
+        return _share(people.is_ordinary, words) > 0.5
+    return len(text) > tuning.LONG_LIST or not _most(text.str.count_matches(r"\d") >= 4)
 
 
-def _is_random(text: pl.Series) -> pl.Series:
-    """Keys, tokens, hashes and many services' ids of people: letters and digits keep changing places."""
-    run = text.str.extract(r"^\S*?([A-Za-z0-9+/]{14,})").fill_null("")
-    changes = run.str.count_matches(r"[A-Za-z][0-9]|[0-9][A-Za-z]|[a-z][A-Z]")
-    return (changes >= 3) & run.str.contains("[0-9]") & ~text.str.contains(UUID.pattern)
+def _without_common_prefix(text: pl.Series) -> pl.Series:
+    """Of sorted codes such as E38000052, only the last digits tell one from another."""
+    pairs = zip(text[len(text) // 10], text[-1 - len(text) // 10], strict=False)
+    prefix = "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+    is_series = len(text) >= tuning.HANDFUL and re.search(r"[^\W\d].*\d{3}", prefix)
+    return text.str.strip_prefix(prefix) if is_series else text
 
 
-def _holds_people(words: list[str], text: pl.Series) -> bool:
-    if is_person(words[-1]) and text.str.contains(r"\p{L}{2}").any():
-        return True
-    worded = text.filter(text.str.contains(r"^\p{L}[\p{L}'’.-]+(,?[ _]\p{L}[\p{L}'’.-]*){0,3}\d{0,2}$"))
-    if len(worded) <= len(text) / 2:
-        # Names may stand inside longer text, such as JSON.
-        some = text.gather_every(1 + len(text) // LOOKED_UP).str.extract_all(f"{NAME} {NAME}").list.join(" ")
-        return words[-1] not in THING_WORDS and people.with_a_full_name(some.to_list()) > len(some) / 2
-    values = worded.gather_every(1 + len(worded) // LOOKED_UP).to_list()
-    if people.with_a_full_name(values) > len(values) / 2:
-        return True
-    subject = next((word for word in reversed(words) if word not in NAME_WORDS), "")
-    names_things = subject in THING_WORDS or re.sub("(ie)?s$", "", subject) in THING_WORDS
-    # No list knows all names, so a few capitalised words are a person unless the column says what else.
-    if not names_things and text.str.contains(FULL_NAME).sum() > max(2, 0.7 * len(text)):
-        return True
-    named = people.with_a_name(values)
-    if not names_things and NAME_WORDS.intersection(words):
-        return len(values) < 4 or named >= len(values) / 5
-    enough = max(min(3, max(2, len(values))), (0.9 if names_things else 0.5) * len(values))
-    return named >= enough and named > people.other_things(values)
+def _is_sensitive(value: str) -> bool:
+    return vocabularies()["sensitive_values"].among(words_in(value))
+
+
+def _is_free_text(text: pl.Series) -> bool:
+    """Labels are long too at times, but then each word has a capital. Names may stand inside, as in JSON."""
+    sentences = patterns.is_prose(text) & text.str.contains(r"\s\p{Ll}{2}.*\s\p{Ll}{2}|\p{Lo}")
+    some = text.gather_every(1 + len(text) // LOOKED_UP)
+    pairs = some.str.extract_all(f"{patterns.NAME} {patterns.NAME}").list.join(" ").to_list()
+    return sentences.sum() > len(text) / 3 or (any(pairs) and _share(people.is_full_name, pairs) > 0.5)
+
+
+def _of_names(name: ColumnName, text: pl.Series, some: Sequence[str]) -> Finding | None:
+    """`some` of the values, which are mostly words."""
+    if name.is_of_a_person and not name.has("numbers", "measures"):
+        is_sure = name.has("people") or _share(people.has_a_name, some) > 0.5
+        return Finding.PERSON if is_sure else Finding.MAYBE_PERSON
+    if _most(patterns.is_prose(text) & ~text.str.contains(patterns.FULL_NAME)):
+        return None
+    ordinary = _share(people.is_ordinary, some)
+    # In many languages, a store's manager is named like a manager's store.
+    of_things = name.is_of_a_category and not name.has("people", "parties")
+    enough = tuning.MOST if of_things else 0.5
+    if _share(people.is_full_name, some) > max(enough, ordinary):
+        return Finding.PERSON
+    if of_things or max(ordinary, _share(people.has_an_ordinary_word, some)) > 0.5:
+        return None
+    # No list knows all names, so a few words that are shaped like one are enough.
+    shaped = text.str.contains(patterns.FULL_NAME).sum() > max(2, 0.7 * len(text))
+    named = _share(people.has_a_name, some)
+    if shaped and named > 0.5:
+        return Finding.PERSON
+    if name.is_of_a_category:
+        return None
+    if name.has("names"):
+        return Finding.MAYBE_PERSON if shaped or len(some) < tuning.HANDFUL or named >= 0.2 else None
+    is_listed = named >= max(0.5, min(3, max(2, len(some))) / len(some)) and named > ordinary
+    return Finding.MAYBE_PERSON if shaped or is_listed else None

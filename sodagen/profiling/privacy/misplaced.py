@@ -5,7 +5,8 @@ from datetime import date
 import polars as pl
 
 from sodagen import tuning
-from sodagen.profiling.privacy.detection import has_personal_pattern, is_a_lifetime_ago, looks_personal
+from sodagen.profiling.privacy.detection import is_a_lifetime_ago, looks_personal
+from sodagen.profiling.privacy.patterns import has_personal_pattern
 from sodagen.profiling.stats import number
 
 HIDDEN = "(hidden)"
@@ -23,12 +24,20 @@ def misplaced_rows(name: str, values: pl.Series, period: pl.Series, today: date 
         # One number or date alone is a placeholder.
         enough = len(odd) > (0 if values.dtype == pl.String else 1)
         periods = rows["period"].filter(rows["value"].is_in(odd.implode())).n_unique() if enough else 0
-        if 0 < periods <= few and looks_personal("value", odd, today):
+        if 0 < periods <= few and _are_out_of_place(name, odd, values, today):
             found = pl.concat([found, odd])
     if found.is_empty():
         return None
     misplaced = values.is_in(found.implode()).fill_null(False)
     return None if looks_personal(name, values.filter(~misplaced), today) else misplaced
+
+
+def _are_out_of_place(name: str, odd: pl.Series, values: pl.Series, today: date | None) -> bool:
+    """The column's name speaks for its usual values, and so for others only if those are like them."""
+    usual = values.filter(~values.is_in(odd.implode()))
+    return looks_personal(name, odd, today) or (
+        looks_personal("", odd, today) and not looks_personal("", usual, today)
+    )
 
 
 def _standing_out(rows: pl.DataFrame, today: date | None) -> pl.Series:
@@ -41,7 +50,7 @@ def _standing_out(rows: pl.DataFrame, today: date | None) -> pl.Series:
         largest = rows.group_by("period").agg(pl.col("value").max())["value"]
         return values.filter(values > FAR_LARGER * number(largest.median())).unique()
     if values.dtype.is_temporal() and today:
-        return values.filter(is_a_lifetime_ago(values, today)).unique()
+        return values.filter(is_a_lifetime_ago(values.dt.year(), today)).unique()
     return values.clear()
 
 
