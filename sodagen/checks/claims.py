@@ -26,6 +26,9 @@ OPPOSITES: dict[Test, Test] = {
     "filled_in": "empty",
 }
 OPPOSITES |= {after: before for before, after in OPPOSITES.items()}
+# The same comparison, said of its other side.
+MIRRORED: dict[Test, Test] = {"less_than": "greater_than", "at_most": "at_least"}
+MIRRORED |= {after: before for before, after in MIRRORED.items()}
 OPERATORS = tuple("+-*/()")
 
 
@@ -53,6 +56,12 @@ class Claim(BaseModel):
             raise InputError(f"it says what {self.column} must not be; say what it must be, with any “if”")
         return self.model_copy(update={"must_be": OPPOSITES[self.must_be]})
 
+    @property
+    def gist(self) -> tuple[object, ...]:
+        """The same for a list in any order, and for a list of one and an equality."""
+        test = {"equal_to": "one_of", "different_from": "none_of"}.get(self.must_be, self.must_be)
+        return self.column, test, self.other_column, frozenset(self.values), self.formula, self.gap_in
+
 
 class Statement(Claim):
     when: Claim | None = None
@@ -68,3 +77,9 @@ class Statement(Claim):
         return tuple(
             dict.fromkeys((*self.columns, *(name for claim in self.conditions for name in claim.columns)))
         )
+
+    def says_the_same_as(self, other: "Statement") -> bool:
+        first, second = (
+            (one.gist, {claim.gist for claim in one.conditions}, bool(one.or_when)) for one in (self, other)
+        )
+        return first == second

@@ -1,120 +1,122 @@
-"""From a sentence to a typed rule. Code reads what it can, and the model the rest."""
+"""From a sentence to a typed rule. Code reads it if the grammar accounts for every word; else the model."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from pydantic import Field
 
 from sodagen.checks.claims import Statement
+from sodagen.common.progress import remark
+from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError, ModelError
-from sodagen.llm.question import Answer
-from sodagen.llm.sentences import vocabulary as known
-from sodagen.llm.sentences.clause import Clause, plain, whole
-from sodagen.llm.sentences.comparisons import UNREADABLE
-from sodagen.llm.sentences.filling import filled_in
-from sodagen.llm.sentences.mending import ONLY
-from sodagen.llm.sentences.readings import Option, Readings
+from sodagen.llm.question import LONGEST_VALUE, Answer
+from sodagen.llm.sentences import evidence
+from sodagen.llm.sentences.comparisons import statement_in
+from sodagen.llm.sentences.evidence import Piece, pieces_of
+from sodagen.llm.sentences.meaning import read
+from sodagen.llm.sentences.names import Names
+from sodagen.llm.sentences.parser import Parser
+from sodagen.llm.sentences.words import is_russian, tokens
 from sodagen.llm.session import Session
-from sodagen.profiling.profile import Profile
-from sodagen.table import words_of
+from sodagen.profiling.profile import ColumnProfile, Profile
 
-MOST_TRANSLATED = 8
-CYRILLIC = "[а-я]"
-KINDS = "a comparison, a range, a list of values, required, unique or a format"
+MOST_TRANSLATED, MOST_COLUMNS, MOST_VALUES = 8, 30, 6
 
 
 class Translation(Answer):
     english: str
 
 
-def interpret(sentence: str, profile: Profile, session: Session) -> Iterator[tuple[Statement, bool]]:
-    """The readings to try, each with whether it accounts for every word and guesses no column."""
-    parsed, reason, has_model = None, "", session.has_model
+class Reply(Answer):
+    conditions: list[str] = Field(max_length=2)
+    rule: str
+
+
+def interpret(
+    sentence: str, profile: Profile, session: Session, kept: Statement | None = None
+) -> Iterator[tuple[Statement, bool]]:
+    """The readings to try, each with whether it needed no model. `kept` is the one that a checks file has."""
+    parser = Parser(tokens(sentence), Names(profile.plan.scope.table.name, profile.columns))
+    if kept and _still_holds(kept, parser):
+        yield kept, True
+        return
+    if kept:
+        remark(
+            f"The rule “{as_plain_text(sentence)}” is read anew, as the file's reading is not what it says."
+        )
+    if statement := read(parser):
+        yield statement, True
+        return
+    pieces = list(pieces_of(parser))
+    evidence.refuse_unchecked(pieces)
+    unknown = next((piece.text for piece in pieces if piece.is_unknown), None)
+    reason = (
+        f"code does not know the word “{unknown}”" if unknown else "it is no plain sentence that code reads"
+    )
+    if not session.has_model:
+        raise InputError(f"{reason}. A model could read more")
     try:
-        parsed = _parsed(sentence, profile, session)
-    except InputError as error:
-        reason = str(error)
-    if not (parsed and parsed[1]) and has_model:
-        clause = _in_the_tables_words(Clause.read(sentence, profile.columns), profile, session)
+        translated = _in_the_tables_words(parser, pieces, session)
+        statement = read(translated)
+        for one in [statement] if statement else _by_the_model(sentence, translated, session):
+            yield one, False
+    except ModelError as error:
+        raise InputError(f"{reason}. The model could read more, but {error}") from None
+
+
+def _still_holds(kept: Statement, parser: Parser) -> bool:
+    """An earlier version guessed. What depends on the data is not tested, as that may have changed since."""
+    with suppress(InputError):
+        if statement := read(parser):
+            return statement.says_the_same_as(kept)
+    try:
+        pieces = list(pieces_of(parser))
+        evidence.keeps_numbers(kept, pieces)
+        evidence.keeps_joints(kept, pieces, "or")
+    except InputError:
+        return False
+    return True
+
+
+def _in_the_tables_words(parser: Parser, pieces: Sequence[Piece], session: Session) -> Parser:
+    """Russian words for English names are translated, by a model that is not shown the columns."""
+    names, words = parser.names, list(parser.tokens)
+    foreign = [piece for piece in pieces if piece.is_unknown and is_russian(piece.text)]
+    for piece in [] if all(map(is_russian, names.columns)) else foreign[:MOST_TRANSLATED]:
+        reply = session.ask("translate", {"word": piece.text.lower()}, Translation)
+        word = reply.english.strip() if reply else ""
+        # Only as a name: a wrong “not” or “above” would change the rule.
+        if word.isalpha() and (
+            names.named(word) or names.events(word) or names.kinds(word) or names.is_row(word)
+        ):
+            words[piece.start] = word
+    return Parser(words, names)
+
+
+def _by_the_model(sentence: str, parser: Parser, session: Session) -> Iterator[Statement]:
+    """From all the columns, and then from those that the sentence names, which tempt the model less."""
+    names, pieces, refusals = parser.names, list(pieces_of(parser)), []
+    spelt = [pair for piece in pieces for kinds in piece.all("kind") for pair in kinds]
+    named = [name for name in names.columns if evidence.mentions(pieces, name, names) or name in dict(spelt)]
+    every = [name for place, name in enumerate(names.columns) if place < MOST_COLUMNS or name in named]
+    for offered in (every, named) if 0 < len(named) < len(every) else (every,):
+        columns = [_offer(names.columns[name], spelt) for name in offered]
+        facts = {"table": names.table[:100], "columns": columns, "sentence": sentence}
+        if not (reply := session.ask("rule", facts, Reply)):
+            raise ModelError(session.failures[-1])
         try:
-            for statement in filled_in(clause, profile, session):
-                parsed = None
-                yield statement, False
+            yield evidence.borne_out(statement_in(reply.conditions, reply.rule, names), pieces, names)
         except InputError as error:
-            # Where the model has seen more in the words that code left over, code's reading is a part at
-            # best.
-            reason, parsed = str(error), parsed if str(error) == UNREADABLE else None
-        except ModelError as error:
-            reason += f". The model could read more, but {error}"
-    if not parsed:
-        raise InputError(reason if has_model else f"{reason}. A model could read more")
-    yield parsed
+            refusals.append(error)
+            if not reply.rule.strip():
+                break
+    if refusals:
+        raise refusals[0]
 
 
-def _parsed(sentence: str, profile: Profile, session: Session) -> tuple[Statement, bool]:
-    main, marker, condition = _split(sentence)
-    option = _read(main, profile, session, may_imply=not condition)
-    given = _read(condition, profile, session, may_imply=False) if condition else None
-    when = given.claim if given else option.implied
-    # “Only paid orders have a date” is about all the others.
-    if when and re.search(whole(known.ONLY), plain(sentence)):
-        raise InputError(ONLY)
-    if when == option.claim:
-        raise InputError("its condition and its rule say the same, so no row could break it")
-    if when and when.must_be == "unique":
-        raise InputError("being unique cannot be a condition")
-    if when and marker == "unless":
-        when = when.negated()
-    return Statement(**option.claim.model_dump(), when=when), option.sure and (not given or given.sure)
-
-
-def _split(sentence: str) -> tuple[str, str, str]:
-    """The main clause, the word that starts the condition, and the condition."""
-    if re.search(r"[?!;]\s*\w", sentence):
-        raise InputError("it is more than one sentence")
-    before, *rest = re.split(f"(?i){whole(f'({known.CONDITION})')}", sentence.strip(" ."))
-    if not rest:
-        return before, "", ""
-    if len(rest) > 2:
-        raise InputError("it has more than one condition")
-    marker, after = rest[0].lower(), rest[1]
-    if before.strip():
-        return before, marker, after
-    if found := re.fullmatch(r"(?is)(.+?)\b(?:then|то|we)\b(.+)", after) or re.fullmatch(
-        r"(?s)(.+?),(?!\d)(.+)", after
-    ):
-        return found[2], marker, found[1]
-    raise InputError("it is open where its condition ends; put a comma there")
-
-
-def _read(text: str, profile: Profile, session: Session, may_imply: bool) -> Option:
-    table, shown = profile.plan.scope.table.name, f"“{text.strip(' ,')}”"
-    clause = _in_the_tables_words(Clause.read(text, profile.columns), profile, session)
-    readings = Readings(clause, profile.columns, table, may_imply)
-    # With a word left over, a guessed column is likely the wrong one.
-    if not (
-        options := [one for one in readings.best() if not (one.guessed and one.left and one.claim.values)]
-    ):
-        if clause.tests and not readings.named and not readings.listed:
-            raise InputError(f"{shown} names no column of {table}")
-        raise InputError(f"{shown} is not one rule on a row's columns of a kind that can be checked: {KINDS}")
-    if not options[0].guessed and len(meant := dict.fromkeys(one.claim.column for one in options)) > 1:
-        raise InputError(f"{shown} may be about {' or '.join(meant)}")
-    return replace(options[0], guessed=options[0].guessed or len({option.claim for option in options}) - 1)
-
-
-def _in_the_tables_words(clause: Clause, profile: Profile, session: Session) -> Clause:
-    """Russian words for English columns are translated, by a model that is not shown the columns."""
-    table = profile.plan.scope.table.name
-    if all(re.search(CYRILLIC, column.name.lower()) for column in profile.columns):
-        return clause
-    understood = [word for c in profile.columns for word in (*clause.names(c, table), *clause.categories(c))]
-    foreign = [
-        w
-        for w in clause.unexplained(understood)
-        if re.search(CYRILLIC, w) and not re.fullmatch(known.BEYOND, w)
-    ]
-    replies = {
-        word: session.ask("translate", {"word": word}, Translation) for word in foreign[:MOST_TRANSLATED]
-    }
-    english = {word: reply.english for word, reply in replies.items() if reply}
-    return replace(clause, words=[(words_of(english.get(word, "")) or [word])[-1] for word in clause.words])
+def _offer(column: ColumnProfile, spelt: Sequence[tuple[str, str]]) -> str:
+    """With its values if they are few, and else with those that the sentence has."""
+    is_few = column.is_text and not column.personal and len(column.tallies) <= MOST_VALUES
+    values = [str(t.value) for t in column.tallies if is_few or (column.name, t.value) in spelt]
+    shown = ", ".join(value[:LONGEST_VALUE] for value in values)
+    return f"{column.name[:100]} ({shown})" if values else column.name[:100]
