@@ -53,10 +53,10 @@ def test_codes_and_labels_lose_nothing(tmp_path, name, values):
 
 
 def test_what_cannot_be_read_stops_with_the_option_that_mends_it(tmp_path):
-    dates, numbers = ["Mar 13 2025 10.30", "Apr 14 2025 11.45"], ["1.234,50"] * 6 + ["1,234.50"] * 4
+    dates, numbers = ["Mar 13 2025 (10.30)", "Apr 14 2025 (11.45)"], ["1.234,50"] * 6 + ["1,234.50"] * 4
     with pytest.raises(sodagen.InputError, match=r"x looks like dates.*--date-format.*--text-columns"):
         column(tmp_path, dates)
-    assert column(tmp_path, dates, date_format="%b %d %Y %H.%M")[0] == datetime(2025, 3, 13, 10, 30)
+    assert column(tmp_path, dates, date_format="%b %d %Y (%H.%M)")[0] == datetime(2025, 3, 13, 10, 30)
     assert column(tmp_path, dates, text_columns="x") == dates
     with pytest.raises(sodagen.InputError, match=r"x looks like numbers.*--decimal"):
         column(tmp_path, numbers)

@@ -41,8 +41,8 @@ class CalendarFinder:
         elif settings.date_column:
             given, time = dates.given(settings.date_column, self.table, spellings, self.zone)
             options = [(replace(given, clock=time and given_clock(given, time, pilot)), GIVEN)]
-        elif not (options := dates.candidates(self.table, self.partition, spellings, pilot, self.zone)):
-            dates.refuse_unread_dates(self.table, pilot, spellings)
+        else:
+            options = dates.candidates(self.table, self.partition, spellings, pilot, self.zone)
         business_date, days = self._first_usable(options)
         if not business_date and not settings.period_filter:
             if (

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from sodagen.checks.date_formats import HourInDate
 from sodagen.checks.periods import BusinessDate, Moment
 from sodagen.errors import InputError
 from sodagen.profiling.planning.dates import CHANGE_WORDS, DATE_WORDS, END_WORDS, LOAD_WORDS
@@ -26,13 +27,12 @@ def find_clock(
         is_hour = column.type is Type.INTEGER
         if (is_half and (needed or not is_hour)) and _holds_times(column, pilot[column.name]):
             return Moment(column.stored, dated_by)
-    first = dated_by.columns[0]
-    if (
-        needed
-        and first.type is Type.TEXT
-        and _mostly(pilot[first.name].str.contains(r"^.{8,10}[ T]\d\d:\d\d"))
-    ):
-        return Moment(first, dated_by)
+    first, spelling = dated_by.columns[0], dated_by.spelling
+    if needed and spelling and spelling.has_hour:
+        is_plain = first.type is Type.TEXT and spelling.sorts and spelling.written.endswith(":%M")
+        if is_plain and _mostly(pilot[first.name].str.contains(r"^.{8,10}[ T]\d\d:\d\d")):
+            return Moment(first, dated_by)  # which has the minutes too
+        return Moment(HourInDate(first, spelling), dated_by)
     return next(_on_the_same_day(dated_by, table, pilot), None) if needed else None
 
 

@@ -6,7 +6,8 @@ from datetime import date
 
 import polars as pl
 
-from sodagen.profiling.planning.dates import CHANGE_WORDS, DATE_WORDS, LOAD_WORDS, START_WORDS
+from sodagen.checks.date_formats import WholeNumber
+from sodagen.profiling.planning.dates import CHANGE_WORDS, DATE_WORDS, LOAD_WORDS, START_WORDS, date_spellings
 from sodagen.sql.computed import AsNumber, Length, Presence, UnixTime
 from sodagen.table import ID_WORDS, NUMBERS, PLAIN_TYPES, Column, Table, Type, vocabulary
 
@@ -29,7 +30,7 @@ def by_type(table: Table) -> Iterator[Column]:
 
 
 def by_values(table: Table, pilot: Mapping[str, pl.Series], named_dates: set[str]) -> Iterator[Column]:
-    """Unix times, and JSON in text. `named_dates` are dates whatever they are called."""
+    """Unix times, dates in floats, and JSON in text. `named_dates` are dates whatever they are called."""
     for column in (one for one in table.readable if one == one.stored and one.name in pilot):
         values = pilot[column.name].drop_nulls()
         if column.type is Type.TEXT and _is_json(values):
@@ -39,6 +40,15 @@ def by_values(table: Table, pilot: Mapping[str, pl.Series], named_dates: set[str
         )
         if column.type in NUMBERS and named and (unit := _per_second(values.filter(values > 0))):
             yield UnixTime(column, unit)
+        elif column.type in (Type.DECIMAL, Type.FLOAT) and _spell_dates(column, values, named_dates):
+            yield WholeNumber(column)
+
+
+def _spell_dates(column: Column, numbers: pl.Series, named_dates: set[str]) -> bool:
+    """As in a NUMBER(8), or in integers that pandas has made floats of."""
+    digits = numbers.cast(pl.Int64, strict=False)
+    asked = column.name.casefold() in named_dates
+    return (digits == numbers).all() and bool(date_spellings(WholeNumber(column), digits, None, asked))
 
 
 def _per_second(numbers: pl.Series) -> int | None:

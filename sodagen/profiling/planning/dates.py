@@ -5,16 +5,19 @@ from dataclasses import replace
 
 import polars as pl
 
-from sodagen.checks.date_formats import Spelling, day_or_month_first, fitting_spellings, look_like_dates
+from sodagen import tuning
+from sodagen.checks.date_formats import Spelling
+from sodagen.checks.date_guessing import NAMES, fitting_spellings, given_spellings, several_spellings
 from sodagen.checks.periods import BusinessDate
 from sodagen.errors import InputError
 from sodagen.profiling.privacy.column_names import names_a_birth
 from sodagen.settings.model import Settings
-from sodagen.table import TEXTS, TIMES, Column, Table, Type, vocabulary, words_of
+from sodagen.table import ID_WORDS, TEXTS, TIMES, Column, Table, Type, vocabulary, words_of
 
 DATE_WORDS = vocabulary(
     "date dt day ds ts timestamp datetime month period time at on ym yyyymm yyyymmdd дата день месяц период"
 )
+NAMING_WORDS = DATE_WORDS.union(*NAMES.values())  # with which digits may be dates
 SNAPSHOT_WORDS = vocabulary("snapshot asof business report reporting partition period отчета отчетная")
 EVENT_WORDS = vocabulary("event occurred observed transaction trans txn order sale invoice payment операции")
 START_WORDS = vocabulary("created create start started begin opened создания начала")
@@ -45,55 +48,62 @@ def _spelt_columns(table: Table, values: Mapping[str, pl.Series]) -> list[Column
     ]
 
 
-def unclear_columns(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> list[str]:
-    """Those whose dates, as far as they were seen, could have the day or the month first."""
-    columns = _spelt_columns(table, values)
-    return [c.name for c in columns if len(fitting_spellings(values[c.name], settings.date_format)) > 1]
+def _spellings_in(column: Column, table: Table, values: pl.Series, settings: Settings) -> list[Spelling]:
+    names = (settings.date_column or "", (settings.date_column or "").split(",")[0], *table.partition)
+    asked = column.name.casefold() in (name.strip().casefold() for name in names)
+    return date_spellings(column, values, settings.date_format, asked)
+
+
+def unclear_columns(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> list[Column]:
+    """Those with dates whose first rows leave open which field is which, or whether each has two digits."""
+    return [
+        column
+        for column in _spelt_columns(table, values)
+        for spelling in _spellings_in(column, table, values[column.name], settings)[:1]
+        if not spelling.written.startswith(("%Y-%m", "%Y%m%d"))
+    ]
 
 
 def find_spellings(table: Table, values: Mapping[str, pl.Series], settings: Settings) -> dict[str, Spelling]:
     found = {}
     for column in _spelt_columns(table, values):
-        asked = column.name in (
-            settings.date_column,
-            (settings.date_column or "").split(",")[0],
-            *table.partition,
-        )
-        if len(fitting := date_spellings(column, values[column.name], settings.date_format, asked)) > 1:
-            raise day_or_month_first(column.name, [spelling.format for spelling in fitting])
+        if len(fitting := _spellings_in(column, table, values[column.name], settings)) > 1:
+            raise several_spellings(column.name, fitting)
         if fitting:
             found[column.name] = fitting[0]
     return found
-
-
-def refuse_unread_dates(
-    table: Table, pilot: Mapping[str, pl.Series], spellings: Mapping[str, Spelling]
-) -> None:
-    """For a table that would otherwise be checked whole."""
-    for column in _spelt_columns(table, pilot):
-        is_unread = (
-            column.type in TEXTS and column.name not in spellings and look_like_dates(pilot[column.name])
-        )
-        if is_unread and not names_a_birth(column.name):
-            raise InputError(
-                f"{column.name} looks like dates, but in a spelling that SQL cannot filter by. "
-                "Convert it in a view, or give --date-column none to check the table whole."
-            )
 
 
 def date_spellings(
     column: Column, values: pl.Series, preferred: str | None, asked: bool = False
 ) -> list[Spelling]:
     """The ways in which the column may hold dates as text or integers."""
-    fitting = fitting_spellings(values, preferred) if column.type in (*TEXTS, Type.INTEGER) else []
-    named = asked or column.words & DATE_WORDS or names_a_birth(column.name)
-    return [spelling for spelling in fitting if named or not _could_be_a_number(spelling, values)]
+    if column.type not in (*TEXTS, Type.INTEGER):
+        return []
+    text = values.drop_nulls().cast(pl.String)
+    fitting = fitting_spellings(text, preferred, column.words)
+    named = bool(asked or column.words & NAMING_WORDS or names_a_birth(column.name))
+    given = {spelling.date_format for spelling in given_spellings(preferred)}
 
+    def is_meant(spelling: Spelling) -> bool:
+        """The more a spelling looks like a number or a code, the more evidence it needs."""
+        if spelling.is_lettered or (spelling.sorts and named):
+            return True
+        if spelling.has_hour and column.words & ID_WORDS and not named:
+            return False
+        if (
+            "%Y" in spelling.tokens
+            and not spelling.is_digits
+            and ("d" in spelling.order or spelling.written == "%Y-%m")
+        ):
+            return True
+        is_telling = (
+            "d" in spelling.order and (spelling.sorts or not spelling.is_digits) and len(fitting) == 1
+        )
+        is_likely = named or is_telling or spelling.date_format in given
+        return is_likely and spelling.parse(text).count() >= tuning.NEARLY_ALL * len(text)
 
-def _could_be_a_number(spelling: Spelling, values: pl.Series) -> bool:
-    if spelling.format == "%Y%m%d":
-        return spelling.parse(values.cast(pl.String)).count() < values.count()
-    return spelling.format == "%Y%m"
+    return list(filter(is_meant, fitting))
 
 
 def given(
@@ -109,7 +119,7 @@ def given(
     raise InputError(
         f"{names} does not hold dates. Give --date-column a date, a timestamp, text or an integer such as "
         "20240131, a Unix time, the columns year,month,day, or none. "
-        "For another spelling in a file, give --date-format."
+        "For another spelling, give --date-format."
     )
 
 

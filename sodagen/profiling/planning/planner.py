@@ -21,6 +21,7 @@ from sodagen.profiling.planning.included import included_columns
 from sodagen.profiling.planning.kind import infer_kind
 from sodagen.profiling.planning.plan import GIVEN, Choice, Kind, Plan
 from sodagen.profiling.planning.survey import Survey
+from sodagen.profiling.planning.unread_dates import refuse_partly_read, refuse_unread_dates
 from sodagen.profiling.planning.versions import Versioning, find_versions
 from sodagen.settings.model import Settings
 from sodagen.sources.base import GIGABYTE, Source
@@ -89,6 +90,8 @@ class _Planner:
         scope = replace(self.survey.whole, calendar=calendar)
         rows, unfinished = finder.periods(scope, days) if calendar else ({}, {})
         kind = self._kind(scope, rows, pilot, versioning)
+        if kind == "state" and not (self.settings.kind or self.settings.date_column):
+            refuse_unread_dates(self.survey, pilot, spellings, calendar)
         if kind in ("state", "versions"):
             scope, calendar, rows, unfinished = self.survey.whole, None, {}, {}
             self.choices = {
@@ -121,6 +124,9 @@ class _Planner:
             undated=finder.undated(scope, min(days)) if calendar and not calendar.own_filter else None,
             versioning=versioning,
         )
+        dated_by = None if self.settings.date_column else calendar and calendar.business_date
+        if dated_by and plan.undated and plan.undated[1]:
+            refuse_partly_read(self.survey, pilot, dated_by)
         plan = self._with_fields(plan, expected or sum(counts), pilot)
         return self._with_price(self._with_lifecycle(plan, days))
 

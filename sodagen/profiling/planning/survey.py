@@ -11,7 +11,7 @@ from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.grains import GRAINS, Hour
 from sodagen.checks.measures import ROWS
-from sodagen.checks.periods import BusinessDate, Calendar, Scope
+from sodagen.checks.periods import BusinessDate, Calendar, Scope, as_text
 from sodagen.errors import InputError
 from sodagen.profiling.planning import dates, timeline
 from sodagen.settings.model import Settings
@@ -22,12 +22,14 @@ from sodagen.table import Column
 PILOT_ROWS = 1000
 FAR_FUTURE = date(2100, 1, 1)
 ROUNDS = 4
+MOST_DATES = 20_000  # that are fetched to settle a spelling
 
 
 class Survey:
     def __init__(self, source: Source, whole: Scope, settings: Settings) -> None:
         self.source, self.whole, self.settings = source, whole, settings
         self.yesterday = datetime.now(settings.timezone).date() - timedelta(1)
+        self._seen: dict[str, pl.Series] = {}
         self.partitions = source.partitions(whole.table)
         self.partition_date, self.partition_days = self._partition_days()
 
@@ -82,16 +84,29 @@ class Survey:
     def spellings(self, pilot: Mapping[str, pl.Series]) -> dict[str, Spelling]:
         table = self.whole.table
         values = {**pilot, **{n: v for n, v in self.partitions.items() if len(v) and n in pilot}}
-        # The first rows may all fall on the first days of a month, which leaves day or month first open.
-        if unclear := [table.column(name) for name in dates.unclear_columns(table, values, self.settings)]:
-            heads = [sql("SUBSTRING({0}, 1, 10)", call("text", column)) for column in unclear]
-            recent = self._recent_rows(tuning.DAYS.survey_days)
-            query = recent.select(*numbered(heads), distinct=True, limit=20_000)
-            values |= {
-                series.name: series
-                for series in self.source.frame(query, {c.name: pl.String() for c in unclear})
-            }
+        for column in dates.unclear_columns(table, values, self.settings):
+            values[column.name] = self.values_throughout(column, values[column.name])
         return dates.find_spellings(table, values, self.settings)
+
+    def values_throughout(self, column: Column, first: pl.Series) -> pl.Series:
+        """As text: a value for each date, about as often as its rows. The `first` may all be of one day."""
+        if len(known := self.partitions.get(column.name, first[:0])):
+            return known.cast(pl.String)
+        if column.name not in self._seen:
+            # Without their times, there are few enough.
+            days = first.drop_nulls().cast(pl.String).str.replace(r"^(\d{8})\d*$|.\d\d?:.*", "$1")
+            text, widths = as_text(column), days.str.len_chars().sort()
+            head = sql("SUBSTRING({0}, 1, {1})", text, max(8, widths[len(widths) // 2] if len(widths) else 0))
+            recent = self._recent_rows(tuning.DAYS.survey_days)
+            query = recent.select(
+                *numbered([head, sql("MIN({0})", text), ROWS]), group_by=1, limit=MOST_DATES
+            )
+            _, texts, rows = self.source.frame(
+                query, {"head": pl.String(), "text": pl.String(), "rows": pl.Int64()}
+            )
+            repeats = (rows * min(1, 2 * MOST_DATES / max(1, rows.sum()))).round().cast(pl.Int64)
+            self._seen[column.name] = texts.gather([n for n, own in enumerate(repeats) for _ in range(own)])
+        return self._seen[column.name]
 
     def rows_per_day(self, business_date: BusinessDate) -> tuple[dict[date, int], float]:
         """The complete days that are no outliers, and the share of the counted rows that have a date."""

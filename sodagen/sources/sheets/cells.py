@@ -4,15 +4,11 @@ import re
 
 import polars as pl
 
-from sodagen.checks.date_formats import day_or_month_first
+from sodagen.checks.date_formats import Spelling
+from sodagen.checks.date_guessing import given_spellings, likeliest, several_spellings, spellings_like
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 
-DATES = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"),
-    *("%d.%m.%y", "%d/%m/%y", "%m/%d/%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y"),
-    *("%d %B %Y", "%B %d, %Y"),
-)
 TIMES = (" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 ZONES = ("%#z", " %#z", " UTC")  # after a time
 TIMES_OF_DAY = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
@@ -67,16 +63,28 @@ def as_times(text: pl.Series, preferred: str | None, most_unread: float = 0) -> 
     likely = values.filter(values.str.contains(r"\d[-/., ]+(\d|[A-Za-z]{3})" if not preferred else r"\d"))
     if not len(likely) or len(values) - len(likely) > most_unread:
         return None
-    readings, some = dict[str, pl.Series](), likely.gather_every(1 + len(likely) // TRIED)
-    for date in (preferred, *DATES) if preferred else DATES:
+    readings, some = dict[Spelling, pl.Series](), likely.gather_every(1 + len(likely) // TRIED)
+    given = [preferred] if preferred and not _is_for_sql(preferred) else []
+    guessed = (one.date_format for one in spellings_like(likely) if "d" in one.order and not one.is_digits)
+    for date in dict.fromkeys((*given, *guessed)):
         if (parsed := _in_format(text, some, date)) is not None:
             is_new = not any(map(parsed.equals, readings.values()))
-            readings |= {date: parsed} if is_new and len(values) - parsed.count() <= most_unread else {}
+            readings |= (
+                {Spelling(date): parsed} if is_new and len(values) - parsed.count() <= most_unread else {}
+            )
     most = max((parsed.count() for parsed in readings.values()), default=0)
-    readings = {date: parsed for date, parsed in readings.items() if parsed.count() == most}
-    if len(readings) > 1 and preferred not in readings:
-        raise day_or_month_first(text.name, list(readings))
-    return next(((parsed, date) for date, parsed in readings.items()), None)
+    readings = {one: parsed for one, parsed in readings.items() if parsed.count() == most}
+    best = [one for one in readings if one.written == preferred] or likeliest(readings)
+    if len(best) > 1:
+        raise several_spellings(text.name, best)
+    return (readings[best[0]], best[0].written) if best else None
+
+
+def _is_for_sql(date_format: str) -> bool:
+    """Polars reads no date without a day, and no hour without minutes."""
+    return any(
+        not one.has_day or (one.has_hour and "%M" not in one.tokens) for one in given_spellings(date_format)
+    )
 
 
 def _in_format(text: pl.Series, some: pl.Series, date: str) -> pl.Series | None:

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from sodagen.checks.date_formats import look_like_dates
+from sodagen.checks.date_guessing import fitting_spellings, look_like_dates
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.settings.config import matches
@@ -108,7 +108,10 @@ class Sheet:
                 "--text-columns keeps a column as text."
             )
         if typed is None:
-            _point_out_bad_cells(text, is_known=column.name in self.settings.column_types)
+            # A schema check tells what a known column has become, and SQL reads some more spellings.
+            if column.name not in self.settings.column_types and look_like_dates(text):
+                _refuse_unknown_spelling(text, self.settings.date_format)
+            _point_out_bad_cells(text)
         return _unpadded(column) if typed is None else typed
 
     def _whole(self, text: pl.Series, most_unread: float = 0) -> pl.Series | None:
@@ -116,7 +119,7 @@ class Sheet:
             self.learned |= {"decimal": numbers[1]} if numbers[1] == "," else {}
             return numbers[0]
         if times := as_times(text, self.settings.date_format, most_unread):
-            self.learned |= {"date_format": times[1]} if re.match("%[dm][/-]%[dm]", times[1]) else {}
+            self.learned |= {"date_format": times[1]} if re.match("%[dm][/-]%[dm]|%y", times[1]) else {}
             return times[0]
         if (mixed := in_two_spellings(text, self.settings.date_format)) is not None:
             remark(f"Read {text.name} in the two spellings that it has.")
@@ -241,13 +244,17 @@ def _refuse_two_marks(text: pl.Series) -> None:
         )
 
 
-def _point_out_bad_cells(text: pl.Series, is_known: bool) -> None:
-    """If the column `is_known` to a checks file, its schema check tells what it has become."""
-    if look_like_dates(text) and not is_known:
+def _refuse_unknown_spelling(text: pl.Series, preferred: str | None) -> None:
+    if not any(
+        _mostly(one.parse(text.drop_nulls()).is_not_null()) for one in fitting_spellings(text, preferred)
+    ):
         raise InputError(
             f"{text.name} looks like dates, but no one spelling fits them. Give --date-format, such as "
             "'%d %b %Y %H.%M', or --text-columns to keep the column as text."
         )
+
+
+def _point_out_bad_cells(text: pl.Series) -> None:
     for kind, pattern in (("numbers", NUMBER), ("dates", r"^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}")):
         bad_cells = (~text.str.contains(pattern)).arg_true()
         if 0 < len(bad_cells) <= 0.4 * text.count() and not text.str.contains(r"^0\d+$").any():
