@@ -91,6 +91,8 @@ def _time_in(rest: str, date: str) -> str | None:
 
 def _is_in_use(spelling: Spelling) -> bool:
     """Or a price such as 1204.25 would be a date, and Apr 16 a month."""
+    if re.search("%.%[-e]", spelling.written):  # a field of no fixed width needs a mark before it
+        return False
     gaps = re.split("%.", spelling.date_format)[1:-1]
     if not spelling.has_day:
         return "%Y" in spelling.tokens or gaps[0] in ("-", "/") or (spelling.is_lettered and gaps[0] != " ")
