@@ -49,9 +49,15 @@ class ColumnName:
         return not self.topics.isdisjoint(topics)
 
     @property
+    def ends_in_a_kind(self) -> bool:
+        """As pay_method and pay_method_code do, but not source_password."""
+        last = self.words[-2:] if "numbers" in self.last_topics else []
+        return "kinds" in self.last_topics or vocabularies()["kinds"].among(last)
+
+    @property
     def is_identity(self) -> bool:
         """Such as a name, a phone number or a national number."""
-        if self.has("kinds"):
+        if self.ends_in_a_kind:
             return False
         others = [word for word in self.words if word not in vocabularies()["names"].whole]
         is_part = not OF_A_NAME.isdisjoint(others) and "things" not in self.last_topics
@@ -66,7 +72,9 @@ class ColumnName:
     @property
     def is_private(self) -> bool:
         is_key = "key" in self.words and self.has("keys")
-        return self.has("sensitive", "births") or ((self.has("private") or is_key) and not self.has("kinds"))
+        return self.has("sensitive", "births") or (
+            (self.has("private") or is_key) and not self.ends_in_a_kind
+        )
 
     @property
     def is_of_a_person(self) -> bool:

@@ -218,10 +218,10 @@ def _of_names(name: ColumnName, text: pl.Series, some: Sequence[str]) -> Finding
     # No list knows all names, so a few words that are shaped like one are enough.
     shaped = text.str.contains(patterns.FULL_NAME).sum() > max(2, 0.7 * len(text))
     named = _share(people.has_a_name, some)
+    if name.is_of_a_category:  # of a person, such as tipo_cliente or class_teacher
+        return Finding.PERSON if named > 0.5 else None
     if shaped and named > 0.5:
         return Finding.PERSON
-    if name.is_of_a_category:
-        return None
     if name.has("names"):
         return Finding.MAYBE_PERSON if shaped or len(some) < tuning.HANDFUL or named >= 0.2 else None
     is_listed = named >= max(0.5, min(3, max(2, len(some))) / len(some)) and named > ordinary

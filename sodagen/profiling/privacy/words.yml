@@ -2,7 +2,7 @@
 # `word` is a whole word, `word*` the start of one, `*word*` any part, and `two_words` a phrase. Words in scripts
 # that have no spaces match anywhere. Case and accents do not count.
 
-# Tells who somebody is. A word from `kinds` undoes it, as in email_type.
+# Tells who somebody is. A last word from `kinds` undoes it, as in email_type.
 identity: >
   *email* *e_mail* mail phone* *telephone* cellphone homephone workphone tel mob mobile cell fax msisdn whatsapp
   telegram skype instagram insta twitter wechat *surname* sur_name *firstname* *lastname* *fullname* forename
@@ -32,7 +32,7 @@ identity: >
   성명 성함 닉네임 전화 휴대폰 핸드폰 연락처 이메일 주민 여권 계좌 카드번호 사번 학번 면허
   ho_ten ho_va_ten dien_thoai sdt cccd cmnd ho_chieu so_tai_khoan nik ktp npwp telepon no_hp rekening
 
-# Belongs to somebody, or is secret. A word from `kinds` undoes it, as in pay_method.
+# Belongs to somebody, or is secret. A last word from `kinds` undoes it, as in pay_method.
 private: >
   *address* addr* *addr street* ip ipv mac plate vin home_lat* home_lon* home_lng house_lat* house_lon*
   residence_lat* residence_lon* last_four card_last cvv cvc pin otp totp psk jwt pwd pw psw pswd auth *passw*
