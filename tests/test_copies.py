@@ -62,19 +62,24 @@ def in_another_schema(engine):
     elif kind != "DuckDBFile":
         engine.execute(f"CREATE {'DATABASE' if 'ClickHouse' in kind else 'SCHEMA'} {other.schema}")
 
-    def load_there(frame, name):
-        """These two load into the schema that they began with."""
-        engine.load(frame, name)
-        other.table, like = f"{other.schema}.{name}", engine.table
-        if kind == "Snowflake":
-            engine.execute(f'CREATE TABLE {other.schema}."{name}" AS SELECT * FROM "{name}"')
-        else:
-            engine.execute(
-                f"CREATE TABLE {other.table} AS {like}", f"INSERT INTO {other.table} SELECT * FROM {like}"
-            )
+    def load_in_snowflake(frame, name):
+        engine.execute(f"USE SCHEMA {other.schema}")
+        type(other).load(other, frame, name)
+        engine.execute(f"USE SCHEMA {engine.schema}")
 
-    if kind == "Snowflake" or "ClickHouse" in kind:
-        other.load = load_there
+    def load_in_clickhouse(frame, name):
+        engine.load(frame, name)
+        other.table = f"{other.schema}.{name}"
+        engine.execute(
+            f"CREATE TABLE {other.table} AS {engine.table}",
+            f"INSERT INTO {other.table} SELECT * FROM {engine.table}",
+        )
+
+    # These two would load into the schema that they began with.
+    if kind == "Snowflake":
+        other.load = load_in_snowflake
+    elif "ClickHouse" in kind:
+        other.load = load_in_clickhouse
     return other
 
 
