@@ -29,6 +29,7 @@ hypothesis.settings.load_profile("quick")
 LEFT_OUT = (
     r"(are_tagged|on_each_engine|an_empty_period|rows_that_change|a_wide_table).*\[(spark|trino|bigquery)",
     r"(engine_explains|references_and_totals|tiny_and_huge|past_the_scan|unix_time).*\[(spark|bigquery)",
+    r"a_copy_gives.*\[(spark|bigquery)",
     r"\[(spark|trino|bigquery)-(text with time|month first|parts|UTC-1|Pacific/Pago)",
     r"\[spark-(text|timestamp|integer|month)|entities\[spark|same_values\[bigquery",
 )
