@@ -12,17 +12,18 @@ from test_hours import CLICKS
 from test_nested import EVENTS
 from test_past_rows import DELIVERIES, DIMENSION
 from test_same_values import in_every_form, in_every_member_form, stores_table, varied_table
-from zetasql_bigquery import AnalyzedBigQuery, complaint
+from zetasql_bigquery import AnalyzedBigQuery, assert_taken
 
 import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Metric
 from sodagen.checks.outside import CustomSql
+from sodagen.checks.periods import Scope
 from sodagen.formats.contract import print_contract
 from sodagen.formats.loading import parse_file
-from sodagen.formats.periods import Periods
-from sodagen.formats.soda_text import metric_sql
+from sodagen.formats.periods import VARIABLE
+from sodagen.formats.soda_text import PERIOD_VARIABLE, metric_sql
 from sodagen.formats.sodacl import print_sodacl
 from sodagen.rules import propose
 from sodagen.sql.terms import columns_in
@@ -108,23 +109,19 @@ def tables_for(scope, metrics):
 
 def as_soda_runs(text, suite):
     """A file's own SQL, with its variables filled in, in the queries that Soda makes of it."""
-    file, table = parse_file(text), suite.plan.scope.table
-    periods, name = Periods(file, Mock(dialect=suite.plan.dialect), table), suite.plan.dialect.print(table)
+    file, plan = parse_file(text), suite.plan
+    instant, period = "2025-06-30T04:00:00+00:00", plan.dialect.print(max(plan.periods, default=LAST))
+    values = {"CHECK_DATE": "", "NOW": instant, PERIOD_VARIABLE: period}
+    statements = []
+    if default := file.content.get("variables", {}).get(PERIOD_VARIABLE):
+        statements.append(f"SELECT {default if file.version == 3 else default['default']}")
     for check in (one for one in file.checks() if one.kind != "schema"):
-        rows = f"{name} WHERE {file.filter_of(check) or 'TRUE'}"
+        rows = f"{plan.dialect.print(plan.scope.table)} WHERE {file.filter_of(check) or 'TRUE'}"
         rows = rows if file.version == 3 else f"(SELECT * FROM {rows}) AS _soda_filtered_dataset"
         # Soda's own checks name the bare column. ZetaSQL refuses a row in place of it here.
         own = ", ".join(f"MAX(`{column}`)" for column in check.columns) or "COUNT(*)"
-        statement = check.query or f"SELECT {check.expression or own} FROM {rows}"
-        yield periods.on(statement, None).replace("${CHECK_DATE}", "")
-
-
-def refused_in_files(suite):
-    tables = tables_for(suite.plan.scope, tuple(check.metric for check in suite.checks))
-    statements = (
-        one for print_ in (print_sodacl, print_contract) for one in as_soda_runs(print_(suite), suite)
-    )
-    return [found for statement in dict.fromkeys(statements) if (found := complaint(statement, tables))]
+        statements.append(check.query or f"SELECT {check.expression or own} FROM {rows}")
+    return [VARIABLE.sub(lambda found: values[found[1]], one) for one in dict.fromkeys(statements)]
 
 
 def statements_of(metric, plan):
@@ -140,9 +137,10 @@ def statements_of(metric, plan):
 
 
 def with_column(value, old, new):
+    """A scope inside a metric is another table's."""
     if isinstance(value, tuple):
         return tuple(with_column(part, old, new) for part in value)
-    if not is_dataclass(value):
+    if not is_dataclass(value) or isinstance(value, Scope):
         return value
     if value == old:
         return new
@@ -167,13 +165,17 @@ def test_the_tables_call_on_every_kind_of_metric(suites):
     assert {kind for kind in own if not isabstract(kind)} - covered == set()
 
 
-def test_the_checks_in_both_sodas_files(suites):
-    assert [found for suite in suites.values() for found in refused_in_files(suite)] == []
+@pytest.mark.parametrize("print_", [print_sodacl, print_contract])
+def test_the_checks_as_each_soda_runs_them(suites, print_):
+    for suite in suites.values():
+        tables = tables_for(suite.plan.scope, tuple(check.metric for check in suite.checks))
+        for statement in as_soda_runs(print_(suite), suite):
+            assert_taken(statement, tables)
 
 
 def test_each_kind_with_a_column_that_has_a_name_of_the_querys_own(suites):
     """Such as its table's, or one that the query gives to a value or to a subquery."""
-    refused, tried = [], set()
+    tried = set()
     for metric, plan in one_of_each_kind(suites):
         table, statements = plan.scope.table, statements_of(metric, plan)
         aliases = re.findall(r"\bAS ([a-z_]+)\b|\b([a-z_]+) AS \(", " ".join(statements))
@@ -183,19 +185,22 @@ def test_each_kind_with_a_column_that_has_a_name_of_the_querys_own(suites):
             for name in (name for name in (table.name, *sorted(names)) if not table.has(name)):
                 tried.add(name)
                 new = replace(old, name=name, qualified=name == table.name)
-                renamed, scope = with_column((metric, plan.scope), old, new)
+                renamed, *parts = with_column((metric, table, plan.calendar), old, new)
+                scope = Scope(*parts, plan.scope.where)
                 tables = tables_for(scope, renamed)
-                own = statements_of(renamed, replace(plan, scope=scope))
-                refused += [found for one in own if f"`{name}`" in one and (found := complaint(one, tables))]
-    assert {"n", "v", "varied"} <= tried and refused == []
+                for statement in statements_of(renamed, replace(plan, scope=scope)):
+                    if f"`{name}`" in statement:
+                        assert_taken(statement, tables)
+    assert {"n", "v", "varied"} <= tried
 
 
 def test_zetasql_refuses_what_bigquery_does():
     tables = [Table("t", (Column("t", Type.INTEGER), Column("n", Type.FLOAT)))]
-    assert not complaint("SELECT t.t + n FROM shop.t", tables)
+    assert_taken("SELECT t.t + n FROM shop.t", tables)
     for statement in (
         "SELECT COUNT(*) OVER (PARTITION BY n) FROM shop.t",
         "SELECT COUNT(*) AS n FROM shop.t GROUP BY n",
         "SELECT MAX(t) FROM shop.t",
     ):
-        assert complaint(statement, tables)
+        with pytest.raises(AssertionError, match="INVALID_ARGUMENT"):
+            assert_taken(statement, tables)

@@ -28,8 +28,8 @@ KINDS = {
 }
 
 
-def complaint(statement, tables):
-    """What ZetaSQL has against a statement on these tables of the dataset `shop`; empty if nothing."""
+def assert_taken(statement, tables):
+    """By ZetaSQL, on these tables of the dataset `shop`."""
     from zetasql.core import ServerError, ZetaSqlLocalService
 
     request = _request_on(tuple(tables))
@@ -38,8 +38,7 @@ def complaint(statement, tables):
         # Not `analyze`, which also unpacks the tree, and fails on a deep one.
         ZetaSqlLocalService.get_instance().wasm_client.call_grpc_func("ZetaSqlLocalService_Analyze", request)
     except ServerError as error:
-        return f"{error}: {statement[:3000]}"
-    return ""
+        raise AssertionError(f"{error}: {statement[:3000]}") from None
 
 
 @cache
@@ -101,7 +100,7 @@ class AnalyzedBigQuery:
             self.statements.append(statement := source.dialect.print(query))
             if "INFORMATION_SCHEMA.PARTITIONS" in statement:
                 return [(id_,) for id_ in self.partitions]
-            assert not complaint(statement, [source.describe("shop", name) for name in self.described])
+            assert_taken(statement, [source.describe("shop", name) for name in self.described])
             with DuckDBSource(f"duckdb:///{self.path}", Settings()) as answers:
                 return getattr(answers, method)(query, *more)
 

@@ -82,7 +82,7 @@ def _table(storage: Storage) -> StaticTable:
 
 
 def _newest(storage: Storage, metadata: Callable[[str], TableMetadata]) -> str:
-    versions = {
+    versions: dict[str, int] = {
         info.path: int(numbered[1])
         for info in storage.listed(f"{storage.root}/metadata")
         if (numbered := re.fullmatch(r"v?(\d+)\b.*\.metadata\.json", info.base_name))
