@@ -86,3 +86,16 @@ def test_no_query_needs_a_hash_that_mysql_9_lacks(mariadb):
     with mariadb.open() as (source, table):
         ((drawn,),) = source.rows(RowSet(table).where(suite.plan.sampling(0.5)).select(count()))
     assert drawn == pytest.approx(len(SALES) / 2, rel=0.1)
+
+
+def test_regenerating_moves_a_schema_check_to_where_soda_can_run_it(mariadb):
+    mariadb.load(SALES, "Sales")
+    options = {"no_llm": True, "include_families": "schema,volume", **mariadb.options}
+    text = sodagen.suite(mariadb.table, **options).yaml
+    Path("t.yml").write_text(re.sub(r"\n# Soda finds.*\nchecks for Sales:\n", "", text))
+    assert sodagen.run("t.yml", LAST, **mariadb.options).outcome == "error"
+    mariadb.load(SALES.with_columns(added=1), "Sales")
+    sodagen.suite(mariadb.table, into="t.yml", **options).save()
+    assert sodagen.run("t.yml", LAST, **mariadb.options).outcome == "pass"
+    mariadb.load(SALES.with_columns(added=1, more=2), "Sales")
+    assert "more: int" in sodagen.suite(mariadb.table, into="t.yml", **options).yaml

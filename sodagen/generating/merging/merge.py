@@ -205,7 +205,12 @@ class _Merge:
     def _moves(self, id_: str) -> bool:
         """To another column's list or, when the table gains or loses its periods, to another section."""
         here, there = self.ours[id_].path, self.fresh[id_].path
-        return here != there and not (here[-1] == CHECK and self.home and self.same_settings)
+        return here != there and not self._home_of(id_)
+
+    def _home_of(self, id_: str) -> str | None:
+        """The file's section for a fresh check, unless it is printed in one of its own."""
+        fresh, usual = self.fresh[id_], home_section(self.fresh_root, self.fresh_root, {})
+        return self.home if fresh.key == CHECK and fresh.path[0] == usual and self.same_settings else None
 
     def _renew(self, id_: str, reason: str) -> None:
         block, fresh, comment = self.ours[id_], self.fresh.get(id_), self.stamps[id_].comment
@@ -240,8 +245,7 @@ class _Merge:
         wanted, previous = self._wanted(), dict[tuple[str, ...], Block]()
         for id_, fresh in self.fresh.items():
             if id_ not in self.stamps and wanted(id_, fresh):
-                renamed = self.home if fresh.key == CHECK and self.same_settings else None
-                self.ours[id_] = self.editor.insert(fresh, previous.get(fresh.path[:-1]), renamed)
+                self.ours[id_] = self.editor.insert(fresh, previous.get(fresh.path[:-1]), self._home_of(id_))
                 self.stamps[id_] = Stamp.of(fresh)
                 if fresh.key in (CHECK, "data_type"):
                     self.changes.added.append(

@@ -90,9 +90,11 @@ def untouched(root: Block, stamps: Mapping[str, Stamp], home: str | None = None)
     """By id, the blocks that are still as sodagen wrote them. A copy or a moved check is a person's."""
     ids, found = {stamp.content: id_ for id_, stamp in stamps.items()}, dict[str, Block]()
     for block in root.walk():
-        at_home = block.key != CHECK or home in (None, block.path[0])
-        if block.children is None and at_home and (id_ := ids.get(content_digest(block))):
-            found.setdefault(id_, block)
+        if block.children is None and (id_ := ids.get(content_digest(block))):
+            # The schema check may have a section of its own.
+            at_home = block.key != CHECK or id_ == SCHEMA or home in (None, block.path[0])
+            if at_home:
+                found.setdefault(id_, block)
     return found
 
 
