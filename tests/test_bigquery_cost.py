@@ -5,10 +5,13 @@ import re
 import polars as pl
 import pytest
 from tables import LAST, ago, around, counter, daily
-from zetasql_bigquery import AnalyzedBigQuery
+from zetasql_bigquery import AnalyzedBigQuery, assert_taken
 
 import sodagen
 from sodagen.formats.sodacl import print_sodacl
+from sodagen.sources.base import RefusedQuery
+from sodagen.sources.opening import opened
+from sodagen.sql.terms import Raw, RowSet
 
 pytestmark = pytest.mark.warehouse
 SALES = daily(30, 20, id=counter(), amount=around(50, 5))
@@ -51,3 +54,34 @@ def test_a_period_filter_is_also_stated_with_constants(analyzed):
         assert dates and all(f"(day = {date})" in rest for date in dates)
     text = print_sodacl(suite)
     assert "CROSS JOIN" in text and "(day = DATE_SUB(${SODAGEN_PERIOD}, INTERVAL 1 DAY))" in text
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "samples", "percents"),
+    [
+        (1000, [1000], ["0.5"]),
+        (1000, [0, 1000], ["0.5", "5"]),
+        (1000, [0, 3], ["0.5", "5", None]),
+        (1000, [RefusedQuery("Row-level security")], ["0.5", None]),
+        (8, [], [None]),
+    ],
+)
+def test_a_first_look_reads_a_sample_of_what_is_not_pruned(analyzed, gigabytes, samples, percents):
+    """`samples` has the rows that each one gives, or its error."""
+    analyzed.load(SALES, numBytes=str(10**14))
+    answers, sent = iter([*samples, 1000]), []
+
+    def frame(query, schema):
+        sent.append(source.dialect.print(query))
+        if isinstance(answer := next(answers), Exception):
+            raise answer
+        return pl.DataFrame({"id": range(answer)})
+
+    with opened("t", analyzed.options) as (source, table):
+        source.frame, source.bytes_billed = frame, lambda _: gigabytes * 10**9
+        rows = RowSet(table).where(Raw("amount > 0"))
+        assert len(source.first_rows(rows, [table.column("id")], 1000, {"id": pl.Int64})) == 1000
+    assert [(found := re.search(r"SYSTEM \((.*) PERCENT\)", one)) and found[1] for one in sent] == percents
+    for statement in sent:
+        assert statement.endswith("WHERE amount > 0 LIMIT 1000")
+        assert_taken(statement, [table])

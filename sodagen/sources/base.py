@@ -160,9 +160,11 @@ class Source(ABC):
     def failure(self, error: Exception) -> Exception:
         """Ours for one of the driver's errors: a ConnectionError if trying again may help."""
 
-    def some_rows(self, rows: RowSet) -> RowSet:
-        """What a query with a LIMIT should read."""
-        return rows
+    def first_rows(
+        self, rows: RowSet, values: Sequence[Part], limit: int, schema: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame:
+        """Whichever are cheapest to read."""
+        return self.frame(rows.select(*numbered(values), limit=limit), schema)
 
     def bytes_billed(self, query: Part) -> int | None:
         """From a dry run, where queries are billed by the byte."""

@@ -1,6 +1,7 @@
 """BigQuery, where each query is billed by the bytes that it reads."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +17,10 @@ from sqlglot import exp
 from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
-from sodagen.sources.base import GIGABYTE, Source, without_values
+from sodagen.sources.base import GIGABYTE, RefusedQuery, Source, without_values
 from sodagen.sources.urls import parse_url
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Part, RowSet, call, columns_in, native
+from sodagen.sql.terms import Part, RowSet, call, columns_in, native, numbered
 from sodagen.table import Column, Table, Type
 
 # By the names of its API. Each has the type's name in SQL second.
@@ -44,6 +45,7 @@ PARTITIONS = (
     "SELECT partition_id FROM {0}.INFORMATION_SCHEMA.PARTITIONS WHERE table_name = {1} AND total_rows > 0"
 )
 LEAST_BILLED = 10 * 2**20  # bytes, for each query
+SAMPLED = 5 * GIGABYTE  # for a first look. A block has about one
 NO_LOGIN = (
     "Google has no valid default credentials here. Run `gcloud auth application-default login`, "
     "or set GOOGLE_APPLICATION_CREDENTIALS."
@@ -192,15 +194,23 @@ class BigQuerySource(Source):
             table.partition[0]: (ids + "0101").str.head(8).str.to_date("%Y%m%d", strict=False).drop_nulls()
         }
 
-    def some_rows(self, rows: RowSet) -> RowSet:
-        """LIMIT does not lower what is billed."""
+    def first_rows(
+        self, rows: RowSet, values: Sequence[Part], limit: int, schema: Mapping[str, pl.DataType]
+    ) -> pl.DataFrame:
+        """LIMIT does not lower what is billed, but a sample of the table's blocks does."""
         found = self._described[str(rows.source)]
-        size = found.num_bytes or 0 if found.table_type == "TABLE" else 0
-        if rows.conditions or size < 10 * GIGABYTE:
-            return rows
-        return replace(
-            rows, source=native("{0} TABLESAMPLE SYSTEM ({1} PERCENT)", rows.source, 500 * GIGABYTE / size)
-        )
+        is_large = found.table_type == "TABLE" and (found.num_bytes or 0) > 2 * SAMPLED
+        unpruned = (self.bytes_billed(rows.select(*numbered(values))) or 0) if is_large else 0
+        wanted = SAMPLED
+        # It refuses to sample a table with row-level security, which the table's metadata does not show.
+        with suppress(RefusedQuery, ServiceError):
+            while 2 * wanted < unpruned:
+                sample = native("{0} TABLESAMPLE SYSTEM ({1} PERCENT)", rows.source, 100 * wanted / unpruned)
+                frame = super().first_rows(replace(rows, source=sample), values, limit, schema)
+                if len(frame) == limit:
+                    return frame
+                wanted *= 10  # few of these rows met the conditions
+        return super().first_rows(rows, values, limit, schema)
 
     def bytes_billed(self, query: Part) -> int | None:
         config = bigquery.QueryJobConfig(dry_run=True, use_query_cache=False)

@@ -68,10 +68,8 @@ class Survey:
         """The first rows. They show how columns are spelt, and are no sample."""
         values = [for_profile(column, self.settings.timezone.key) for column in columns]
         for days in (0, tuning.DAYS.survey_days, 100 * 365) if self.partition_days else (0,):
-            query = self.source.some_rows(self._recent_rows(days)).select(*numbered(values), limit=PILOT_ROWS)
-            if len(
-                frame := self.source.frame(query, {column.name: DTYPES[column.type] for column in columns})
-            ):
+            schema = {column.name: DTYPES[column.type] for column in columns}
+            if len(frame := self.source.first_rows(self._recent_rows(days), values, PILOT_ROWS, schema)):
                 # Under one name, as Polars would take one such as `^a$` for a pattern.
                 return {series.name: series.alias("values") for series in frame}
         cause = (
