@@ -8,6 +8,7 @@ from tables import LAST, ago, around, counter, daily
 from zetasql_bigquery import AnalyzedBigQuery, assert_taken
 
 import sodagen
+from sodagen.formats.loading import parse_file
 from sodagen.formats.sodacl import print_sodacl
 from sodagen.sources.base import RefusedQuery
 from sodagen.sources.opening import opened
@@ -42,6 +43,17 @@ def test_every_query_filters_on_an_integer_range_of_dates(analyzed):
     assert [rest for rest in scans(analyzed.statements) if not re.match(r" WHERE \(?`day` ", rest)] == []
     analyzed.load(frame, "months", ["20250500", "20250600"], rangePartitioning=by_range(100))
     assert sodagen.plan("months", **analyzed.options).calendar == plan.calendar
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_every_query_filters_on_the_time_of_ingestion(analyzed, make):
+    frame = SALES.with_columns(_PARTITIONTIME="day")
+    analyzed.load(frame, partitions=[*DAYS, "__UNPARTITIONED__"], timePartitioning={"type": "DAY"})
+    made = make("t", timezone="America/Lima", **analyzed.options)
+    assert made.suite.plan.periods[-1] == LAST
+    pruned = re.compile(r" WHERE \(?DATE\(_PARTITIONTIME\) ")
+    assert [rest for rest in scans(analyzed.statements) if not pruned.match(rest)] == []
+    assert list(parse_file(made.yaml).column_types()) == SALES.columns
 
 
 def test_a_period_filter_is_also_stated_with_constants(analyzed):

@@ -12,7 +12,7 @@ from test_hours import CLICKS
 from test_nested import EVENTS
 from test_past_rows import DELIVERIES, DIMENSION
 from test_same_values import in_every_form, in_every_member_form, stores_table, varied_table
-from zetasql_bigquery import AnalyzedBigQuery, assert_taken
+from zetasql_bigquery import INGESTED, AnalyzedBigQuery, assert_taken
 
 import sodagen
 from sodagen.calibration.history import read_history
@@ -20,6 +20,7 @@ from sodagen.checks.check import Band
 from sodagen.checks.metrics import Metric
 from sodagen.checks.outside import CustomSql
 from sodagen.checks.periods import Scope
+from sodagen.formats import notation
 from sodagen.formats.contract import print_contract
 from sodagen.formats.loading import parse_file
 from sodagen.formats.periods import VARIABLE
@@ -34,7 +35,7 @@ SALES = daily(
     40, 40, id=counter(), shop_id=one_of(1.0, 2.0, 3.0), kind=one_of("a", "b"), amount=around(50, 5)
 )
 HOUSE_RULES = {
-    "references": [{"columns": "shop_id", "table": "shops", "other_columns": "id"}],
+    "references": [{"columns": "shop_id", "table": "shops", "other_columns": "shops"}],
     "totals": [{"table": "mart", "column": "amount", "other_column": "revenue"}],
     "templates": {"own": {"query": "SELECT COUNT(*) FROM {table} WHERE {period} AND {column} = 'x'"}},
     "apply": {"own": ["kind"]},
@@ -47,13 +48,14 @@ HOUSE_RULES = {
 def cases():
     """Tables and options that call on every kind of metric. Their keys are floats, which BigQuery minds."""
     float_store = pl.col("store").str.slice(1).cast(pl.Float64)
+    in_utc = CLICKS.with_columns(pl.col("at").dt.replace_time_zone("UTC"))
     return {
         "varied": (varied_table().cast({"id": pl.Float64}), {"date_column": "day"}),
         "stores": (stores_table().with_columns(float_store), {"segment_by": "store"}),
         "versions": (DIMENSION.cast({"customer_id": pl.Float64}), {"version_key": "customer_id"}),
         "updates": (DELIVERIES, {"timezone": "Asia/Tokyo"}),
         "hours": (
-            CLICKS.with_columns(pl.col("at").dt.replace_time_zone("UTC")),
+            in_utc,
             {"grain": "hour", "freshness": True, "timezone": "Europe/Berlin"},
         ),
         "nested": (EVENTS, {"grain": "week"}),
@@ -61,6 +63,14 @@ def cases():
         "filtered": (SALES, {"period_filter": "day >= {start} AND day < {end}", "where": "amount > 0"}),
         "whole": (SALES.select("kind", "shop_id"), {}),
         "house": (SALES, HOUSE_RULES),
+        # Named like a column, like the dataset, and like both.
+        "amount": (SALES, {}),
+        "kind": (SALES, {}),
+        "day": (SALES, {}),
+        "shop": (SALES.rename({"kind": "shop"}), {}),
+        "ingested": (SALES.with_columns(pl.col("day").alias(INGESTED)), {}),
+        "ingested_hourly": (in_utc.with_columns(pl.col("at").dt.truncate("1h").alias(INGESTED)), {}),
+        "ingested_and_dated": (SALES.with_columns(pl.col("day").alias(INGESTED)), {"date_column": "day"}),
     }
 
 
@@ -70,10 +80,12 @@ def suites(tmp_path_factory):
     found = {}
     with pytest.MonkeyPatch.context() as patch:
         bigquery = AnalyzedBigQuery(tmp_path_factory.mktemp("bigquery"), patch)
-        bigquery.load(pl.DataFrame({"id": [1.0, 2.0, 3.0]}), "shops")
+        bigquery.load(pl.DataFrame({"shops": [1.0, 2.0, 3.0]}), "shops")
         bigquery.load(SALES.group_by("day").agg(revenue=pl.col("amount").sum()), "mart")
         for name, (frame, options) in cases().items():
-            suite = sodagen.suite(bigquery.load(frame, name), **bigquery.options, **options).suite
+            unit = "HOUR" if "at" in frame else "DAY"
+            bigquery.load(frame, name, **({"timePartitioning": {"type": unit}} if INGESTED in frame else {}))
+            suite = sodagen.suite(name, **bigquery.options, **options).suite
             checks = [*suite.checks, *propose(suite.sample)]
             if name == "varied":
                 checks = [*in_every_form(checks, suite.plan.scope), *in_every_member_form(checks)]
@@ -173,6 +185,12 @@ def test_the_checks_as_each_soda_runs_them(suites, print_):
             assert_taken(statement, tables)
 
 
+def test_a_metric_reads_back_with_the_same_sql(suites):
+    scope = suites["house"].plan.scope
+    for metric in (check.metric for check in suites["house"].checks):
+        assert notation.read(notation.write(metric, scope.table), scope.table) == metric
+
+
 def test_each_kind_with_a_column_that_has_a_name_of_the_querys_own(suites):
     """Such as its table's, or one that the query gives to a value or to a subquery."""
     tried = set()
@@ -181,7 +199,7 @@ def test_each_kind_with_a_column_that_has_a_name_of_the_querys_own(suites):
         aliases = re.findall(r"\bAS ([a-z_]+)\b|\b([a-z_]+) AS \(", " ".join(statements))
         names = {name for pair in aliases for name in pair if name and not name.startswith("sodagen_")}
         read = [column.stored for column in columns_in(metric) if column.stored in table.columns]
-        for old in dict.fromkeys((*read[:2], *plan.date_columns[:1])):
+        for old in {*read[:2], *plan.date_columns[:1]} - {c for c in table.columns if c.name == INGESTED}:
             for name in (name for name in (table.name, *sorted(names)) if not table.has(name)):
                 tried.add(name)
                 new = replace(old, name=name, qualified=name == table.name)

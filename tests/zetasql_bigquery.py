@@ -14,6 +14,7 @@ from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
 from sodagen.table import Type
 
+INGESTED = "_PARTITIONTIME"
 KINDS = {
     Type.INTEGER: "INT64",
     Type.FLOAT: "DOUBLE",
@@ -49,8 +50,11 @@ def _request_on(tables):
     def described(table, name):
         builder = TableBuilder(name)
         for column in table.columns:
-            builder.add_column(column.name, z.TypeKind[f"TYPE_{KINDS[column.type]}"])
-        return builder.build()
+            kind = "TIMESTAMP" if column.name == INGESTED else KINDS[column.type]
+            builder.add_column(column.name, z.TypeKind[f"TYPE_{kind}"])
+        for column in (built := builder.build()).column:
+            column.is_pseudo_column = column.name == INGESTED
+        return built
 
     language = z.LanguageOptions.maximum_features()
     language.product_mode = z.ProductMode.PRODUCT_EXTERNAL  # which has only BigQuery's types
@@ -87,7 +91,7 @@ class AnalyzedBigQuery:
         """`facts` are of the table, by the API's names."""
         from google.cloud import bigquery
 
-        fields = [schema_field(*column) for column in frame.schema.items()]
+        fields = [schema_field(*column) for column in frame.schema.items() if column[0] != INGESTED]
         described = bigquery.Table(f"acme.shop.{name}", fields).to_api_repr() | {"type": "TABLE", **facts}
         self.described[name], self.partitions = bigquery.Table.from_api_repr(described), partitions
         with duckdb.connect(self.path) as answers:

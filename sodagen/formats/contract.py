@@ -82,6 +82,7 @@ def _lines(suite: Suite, first: bool, apart: bool, built_ins: bool) -> Iterator[
         own = builtin(check, dialect) if built_ins else None
         names = [column.name for column in own.columns] if own else check.columns[:1]
         under = table.column(names[0]).stored.name if len(names) == 1 else None
+        under = None if under in dialect.pseudo_columns else under
         by_column.setdefault(under, []).append(
             _check(check, own, suite, scope, apart, "  " if under is None else "      ")
         )
@@ -116,8 +117,9 @@ def _check(
     if own and apart and (condition := scope.condition()):
         yield from sql_block("filter", sql("({0})", condition), suite.plan.dialect, inner)
     if not own:
-        # Soda 4 ignores a check's own filter on an expression.
-        yield from sql_block(*metric_sql(check.metric, scope, as_query=apart), suite.plan.dialect, inner)
+        # Soda 4 ignores a check's own filter on an expression, and computes it on a subquery.
+        as_query = apart or suite.plan.dialect.needs_table(check.metric)
+        yield from sql_block(*metric_sql(check.metric, scope, as_query), suite.plan.dialect, inner)
     elif own.kind == "avg":
         yield f"{inner}function: avg"
     elif len(own.columns) > 1:

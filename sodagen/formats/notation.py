@@ -53,6 +53,8 @@ def _written(value: Any, table: Table) -> str:
                 if name.isascii() and name.isidentifier() and not iskeyword(name)
                 else f"Column({name!r})"
             )
+        case Column(name, type_, qualified=True):
+            return f"Column({name!r}, {str(type_)!r}, True)"
         case Column(name, type_):
             return f"Column({name!r}, {str(type_)!r})"
         case Sql(template, parts):
@@ -109,9 +111,9 @@ def _read(node: ast.expr, table: Table) -> Any:
     return ast.literal_eval(node)
 
 
-def _column(table: Table, name: str, type_: str = "") -> Column:
+def _column(table: Table, name: str, type_: str = "", qualified: bool = False) -> Column:
     return (
         table.column(name).stored
         if table.has(name) and not type_
-        else Column(name, Type(type_ or Type.UNPARSED))
+        else Column(name, Type(type_ or Type.UNPARSED), qualified=qualified)
     )

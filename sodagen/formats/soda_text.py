@@ -119,7 +119,10 @@ def metric_sql(metric: Metric, scope: Scope, as_query: bool = False) -> tuple[st
 
 
 def schema_columns(suite: Suite) -> list[Column]:
-    return [column for column in suite.plan.scope.table.columns if not TEMPLATE_MARK.search(column.name)]
+    columns, pseudo = suite.plan.scope.table.columns, suite.plan.dialect.pseudo_columns
+    return [
+        column for column in columns if column.name not in pseudo and not TEMPLATE_MARK.search(column.name)
+    ]
 
 
 def stated_type(column: Column, table: Table, dialect: Dialect, version: int) -> str:
@@ -212,6 +215,8 @@ def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | N
 
 
 def _sees_as_we_do(own: Builtin, dialect: Dialect) -> bool:
+    if dialect.needs_table(own.columns):
+        return False
     if "valid regex" in dict(own.rules) and not dialect.soda_matches_patterns:
         return False
     # However text is compared, NULL is NULL.

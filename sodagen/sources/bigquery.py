@@ -44,6 +44,7 @@ MIDDLE = "ARRAY_AGG({{0}} IGNORE NULLS ORDER BY {{0}})[SAFE_ORDINAL(DIV(COUNT({{
 PARTITIONS = (
     "SELECT partition_id FROM {0}.INFORMATION_SCHEMA.PARTITIONS WHERE table_name = {1} AND total_rows > 0"
 )
+INGESTED = "_PARTITIONTIME"  # of a table that is partitioned by when its rows arrived
 LEAST_BILLED = 10 * 2**20  # bytes, for each query
 SAMPLED = 5 * GIGABYTE  # for a first look. A block has about one
 NO_LOGIN = (
@@ -57,6 +58,7 @@ LABELS = {"application": "sodagen"}
 class BigQueryDialect(Dialect):
     name = "bigquery"
     most_checks = 400  # a query may be too complex to plan long before it is too long
+    pseudo_columns = (INGESTED,)
     soda_matches_patterns = False  # Soda 3 and 4 quote a pattern differently
     soda_packages: ClassVar = {3: ("soda-core-bigquery==3.5.6",), 4: ("soda-bigquery==4.28.0",)}
     functions: ClassVar[Mapping[str, str]] = {
@@ -107,6 +109,9 @@ class BigQueryDialect(Dialect):
         return f"{whole} AS {self.quote(table.name)}" if table.has(table.name) else whole
 
     def stored(self, column: Column) -> str:
+        if column.name == INGESTED:
+            # Both still prune. A day is one in UTC, and the bare name cannot be selected without an alias.
+            return f"DATE({INGESTED})" if column.type is Type.DATE else f"TIMESTAMP_TRUNC({INGESTED}, HOUR)"
         name = self.quote(column.name)
         return f"{name}.{name}" if column.qualified else name
 
@@ -165,13 +170,15 @@ class BigQuerySource(Source):
     def describe(self, schema: str, name: str) -> Table:
         found = self.call(f"{self._project}.{schema}.{name}", partial(self._client.get_table, retry=RETRY))
         key = found.table_constraints and found.table_constraints.primary_key
-        partitioning = found.time_partitioning or found.range_partitioning
+        partitioning, ingested = found.time_partitioning or found.range_partitioning, []
+        if partitioning and not partitioning.field:
+            ingested = [Column(INGESTED, Type.ZONED if partitioning.type_ == "HOUR" else Type.DATE)]
         table = Table(
             name,
-            tuple(map(_column, found.schema)),
+            (*(_column(field, name) for field in found.schema), *ingested),
             schema,
             keys=(tuple(key.columns),) if key else (),
-            partition=(partitioning.field,) if partitioning and partitioning.field else (),
+            partition=(partitioning.field or INGESTED,) if partitioning else (),
             # Where another project pays, a name without its project would be looked for there.
             **{"database" if self._where["project"] == self._project else "catalog": self._project},  # type: ignore[arg-type]
         )
@@ -284,7 +291,7 @@ def _is_float(column: Column) -> bool:
     return column.type is Type.FLOAT or (column.type is Type.DECIMAL and column != column.stored)
 
 
-def _column(field: bigquery.SchemaField) -> Column:
+def _column(field: bigquery.SchemaField, table: str) -> Column:
     type_, declared = TYPES.get(field.field_type, (Type.UNPARSED, ""))
     if field.mode == "REPEATED":
         type_, declared = Type.ARRAY, "array<>"
@@ -295,4 +302,5 @@ def _column(field: bigquery.SchemaField) -> Column:
         "" if field.max_length else declared,
         field.description or "",
         field.mode == "REQUIRED",
+        qualified=field.name.lower() == table.lower(),
     )

@@ -15,7 +15,7 @@ from sodagen.sql.computed import Computed, Field
 from sodagen.sql.layout import CLAUSE, GAP, on_lines
 from sodagen.sql.parsing import tokens_of
 from sodagen.sql.templates import ATOM, Compiled, compiled
-from sodagen.sql.terms import Call, Native, Part, Raw, Sql, Term, call, chained, enclosed, sql
+from sodagen.sql.terms import Call, Native, Part, Raw, Sql, Term, call, chained, columns_in, enclosed, sql
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
@@ -83,6 +83,7 @@ class Dialect:
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
     soda_matches_patterns: ClassVar[bool] = True  # as our SQL does, in its own check of a pattern
     bare_names: ClassVar[str] = "[a-z_][a-z0-9_]*"  # that mean the same without quotes
+    pseudo_columns: ClassVar[tuple[str, ...]] = ()  # that a table may have, though no schema lists them
     json_may_raise: ClassVar[bool] = False  # on text that is no JSON
     # What `json_kind` gives for each kind of value.
     json_kinds: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -146,6 +147,10 @@ class Dialect:
     def stored(self, column: Column) -> str:
         """As a query on its table names it."""
         return self.quote(column.name)
+
+    def needs_table(self, value: object) -> bool:
+        """Whether it reads a column that its bare name does not give, so that no tool's own SQL can."""
+        return any(self.stored(one.stored) != self.quote(one.stored.name) for one in columns_in(value))
 
     def column(self, column: Column) -> str:
         """As checks must see it, and safe as an operand."""

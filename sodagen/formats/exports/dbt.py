@@ -282,7 +282,8 @@ class DbtTests(Export):
         """Among texts, ours lets a blank one off."""
         (column, *more), key = metric.orphaned.columns, metric.orphaned.keys.columns[0]
         alike = not more and column == column.stored and column.type in NUMBERS and key.type in NUMBERS
-        if alike and dialect.is_bare(key.name) and (other := self._relation_of(metric.orphaned.keys)):
+        is_bare = dialect.is_bare(key.name) and not dialect.needs_table((column, key))
+        if alike and is_bare and (other := self._relation_of(metric.orphaned.keys)):
             return "relationships", [f"to: {scalar(_reference(other))}", f"field: {scalar(key.name)}"], {}
         return None
 
