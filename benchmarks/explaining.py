@@ -19,8 +19,8 @@ from benchmarks.data import nycflights13
 from sodagen.common.progress import quiet
 from sodagen.formats.loading import read_file
 from sodagen.formats.periods import Periods
-from sodagen.monitoring.checking import Checker
-from sodagen.monitoring.target import Target
+from sodagen.running.checking import Checker
+from sodagen.running.target import Target
 
 TRIES = 4  # of each fault, in one member and spread evenly
 # For numbers, for text, or for the rows themselves.

@@ -14,8 +14,8 @@ from tdda.constraints import discover_df, verify_df
 
 import sodagen
 from benchmarks.data import nycflights13
-from sodagen.monitoring.backtesting.copy import Copy
-from sodagen.monitoring.backtesting.injecting import inject_faults
+from sodagen.backtesting.copy import Copy
+from sodagen.backtesting.injecting import inject_faults
 from sodagen.pipeline import plan_table, profile_table
 from sodagen.profiling.segments import with_breakdown
 from sodagen.settings.loading import load_settings

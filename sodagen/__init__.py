@@ -7,7 +7,7 @@ from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.api import accept, backtest, contract, dbt, odcs, plan, profile, suite, ui
-    from sodagen.monitoring.api import compare, incident, incidents, mute, overview, resolve, run
+    from sodagen.run_api import compare, incident, incidents, mute, overview, resolve, run
 
 __all__ = [
     "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "dbt",
@@ -20,5 +20,5 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'sodagen' has no attribute {name!r}")
     return getattr(import_module("sodagen.api"), name, None) or getattr(
-        import_module("sodagen.monitoring.api"), name
+        import_module("sodagen.run_api"), name
     )

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sodagen import pipeline
+from sodagen.backtesting.backtest import run_backtest
+from sodagen.backtesting.report import Backtest
 from sodagen.errors import missing_extra
 from sodagen.formats.exports.dbt import DbtTests
 from sodagen.formats.exports.odcs import OpenContract
@@ -12,15 +14,13 @@ from sodagen.formats.loading import read_file
 from sodagen.generating.exporting import Exported, export
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
-from sodagen.monitoring.backtesting.backtest import run_backtest
-from sodagen.monitoring.backtesting.report import Backtest
-from sodagen.monitoring.days import Day, days_asked
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile_table import ProfileTable
+from sodagen.running.days import Day, days_asked
 from sodagen.sources.opening import opened
 
 if TYPE_CHECKING:
-    from sodagen.monitoring.accepting.accept import Accepted
+    from sodagen.accepting.accept import Accepted
     from sodagen.notebook.form import Form
 
 
@@ -79,10 +79,10 @@ def accept(
     **options: Any,
 ) -> "Accepted":
     """Says that an incident, or a file's periods, were fine. The file changes as little as lets them pass."""
-    from sodagen.monitoring.accepting import accept as accepting  # it loads the store's libraries
+    from sodagen.accepting import accept as accepting  # it loads the store's libraries
 
     wanted = [checks] if isinstance(checks, str) else list(checks)
-    request = accepting.Request(days_asked(date, start, end), wanted, table, write)
+    request = accepting.Acceptance(days_asked(date, start, end), wanted, table, write)
     return accepting.accept(what if isinstance(what, int) else Path(what), request, options)
 
 

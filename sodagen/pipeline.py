@@ -15,9 +15,10 @@ from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
+from sodagen.checks.ids import plain_id, plain_ids
 from sodagen.checks.metrics import Invalid
 from sodagen.common.progress import quiet
-from sodagen.formats.state import State
+from sodagen.formats.lock import Lock
 from sodagen.llm.advice import advise, changes_made
 from sodagen.llm.breakdown import with_what_matters
 from sodagen.llm.documented import stated_rules
@@ -47,7 +48,7 @@ def plan_table(source: Source, table: Table) -> Plan:
     return make_plan(source, table, look_up(table, source.settings), source.settings)
 
 
-def session_for(source: Source, kept: State | None = None) -> Session:
+def session_for(source: Source, kept: Lock | None = None) -> Session:
     """What a checks file has `kept` of the model's answers is not asked again."""
     return Session(source.settings, kept.answers if kept else {}, source.release)
 
@@ -73,8 +74,8 @@ def profile_planned(
     return make_profile(source, plan, replace(entry, columns=columns), source.settings)
 
 
-def build_suite(source: Source, measured: Profile, session: Session, kept: State | None = None) -> Suite:
-    kept = kept or State()
+def build_suite(source: Source, measured: Profile, session: Session, kept: Lock | None = None) -> Suite:
+    kept = kept or Lock()
     suite, avoided = _fitted(source, measured, kept, session), set[date]()
     session.tell_failures()
     for _ in range(MOST_REFITS):
@@ -123,7 +124,12 @@ def _proposed(profile: Profile, session: Session, settings: Settings) -> list[Pr
     if session.may_answer:
         nearly = nearly_true(profile, proposed)
         # Whoever gave a check a severity has confirmed it.
-        mined = [c for c in (*proposed, *nearly) if len(c.columns) > 1 and c.id not in settings.severities]
+        mined = [
+            c
+            for c in (*proposed, *nearly)
+            if len(c.columns) > 1
+            and settings.severities.keys().isdisjoint((c.key, plain_id(c.columns, c.topic)))
+        ]
         sentences = {check.id: check.name for check in name_checks(mined, profile.columns, "en", "period")}
         proposed = judged(profile, proposed, nearly, sentences, session)
     return with_documented(
@@ -131,24 +137,26 @@ def _proposed(profile: Profile, session: Session, settings: Settings) -> list[Pr
     )
 
 
-def _fitted(source: Source, measured: Profile, kept: State, session: Session) -> Suite:
+def _fitted(source: Source, measured: Profile, kept: Lock, session: Session) -> Suite:
     settings, plan, statements = source.settings, measured.plan, dict[str, Statement]()
     profile = with_what_matters(advise(measured, session, QUESTIONS), settings, session)
 
     def understood(sentence: str) -> Iterator[tuple[Statement, bool]]:
-        known = kept.rules.get(sentence)
-        for statement, sure in [(known, True)] if known else interpret(sentence, profile, session):
+        for statement, sure in interpret(sentence, profile, session, kept.rules.get(sentence)):
             statements[sentence] = statement  # the last one that is tried is the one that holds
             yield statement, sure
 
     proposed = _proposed(profile, session, settings)
-    proposals = under_house_rules(proposed, source, profile, understood, kept.wrote)
-    calibration = calibrate(source, profile, proposals, kept.wrote)
+    proposals = under_house_rules(proposed, source, profile, understood, kept.ids)
+    calibration = calibrate(source, profile, proposals, kept.ids)
+    ids = plain_ids(calibration.checks, {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic})
     names = [
         *(column.name for column in plan.scope.table.readable),
-        *(c.id for c in (*proposals, *calibration.checks)),
+        *(name for c in (*proposals, *calibration.checks) for name in (c.key, plain_id(c.columns, c.topic))),
+        *ids.values(),
     ]
-    checks, grain = with_severities(calibration.checks, names, settings), str(plan.grain or "table")
+    checks = with_severities([replace(c, id=ids[c.key]) for c in calibration.checks], names, settings)
+    grain = str(plan.grain or "table")
     labelled = advise(profile, session, LABELS, settings.language)
     claims = name_checks(
         [c for c in proposals if c.is_claim and c.id in calibration.candidates], profile.columns, "en", grain

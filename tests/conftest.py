@@ -19,7 +19,7 @@ from servers import llama_server, postgres_server, serve
 
 from examples.make_orders import make_orders
 from sodagen.cli.app import main
-from sodagen.monitoring.soda import Soda
+from sodagen.running.soda import Soda
 
 # Each example generates a suite, so shrinking a failure would take many minutes.
 hypothesis.settings.register_profile("quick", phases=["explicit", "generate"])
@@ -112,7 +112,7 @@ def shared_sodas(request, sodas, monkeypatch):
         return Soda(version, settings, packages) if packages else nullcontext(sodas[version])
 
     if not {mark.name for mark in request.node.iter_markers()} - {"parametrize", "usefixtures"}:
-        monkeypatch.setattr("sodagen.monitoring.checking.Soda", soda)
+        monkeypatch.setattr("sodagen.running.checking.Soda", soda)
 
 
 @pytest.fixture(scope="session")

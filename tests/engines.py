@@ -9,10 +9,11 @@ import psycopg
 from psycopg.sql import SQL, Identifier
 
 import sodagen
-from sodagen.formats.contract import print_contract, split_contract
-from sodagen.formats.loading import parse_file
-from sodagen.formats.sodacl import print_sodacl
-from sodagen.monitoring.soda import Soda
+from sodagen.formats.loading import FORMATS, parse_file
+from sodagen.formats.lock import Lock
+from sodagen.generating.generate import parts_for
+from sodagen.generating.merging.changes import Changes
+from sodagen.running.soda import Soda
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.opening import open_table
@@ -54,8 +55,18 @@ def sodas_for(engine):
         }
 
 
-def contract_parts(suite):
-    return [print_contract(part, index) for index, part in enumerate(split_contract(suite))]
+def printed(suite, version):
+    """The parts of a new file."""
+    files = parts_for(None, suite, FORMATS[version], Lock(), [], Changes(), ())
+    return [file.text for file in files]
+
+
+def print_sodacl(suite):
+    return printed(suite, 3)[0]
+
+
+def print_contract(suite):
+    return printed(suite, 4)[0]
 
 
 class Engine:
@@ -76,7 +87,7 @@ class Engine:
         found = []
         for version, soda in self.sodas.items():
             results = []
-            for text in [print_sodacl(suite)] if version == 3 else contract_parts(suite):
+            for text in printed(suite, version):
                 scan = soda.scan(parse_file(text), self.data(version), period)
                 assert not scan.errors, f"Soda {version}: {scan.errors}\n{text[:20_000]}"
                 results += scan.results

@@ -10,7 +10,7 @@ from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.grains import Day
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.profiling.columns import profile_column
-from sodagen.profiling.planning.plan import Plan, Scan
+from sodagen.profiling.planning.plan import Coverage, Plan
 from sodagen.profiling.profile import Layout, Profile
 from sodagen.profiling.stats import table_stats
 from sodagen.settings.model import Settings
@@ -57,7 +57,7 @@ def profile_of(rows=100, personal=False, meaning=None, **expressions):
         (rows,) * DAYS,
         weeks,
         1,
-        Scan(DAYS),
+        Coverage(DAYS),
         {},
     )
     layout = Layout(frame.select(ROW // (7 * rows)).to_series(), frame["day"])

@@ -1,8 +1,6 @@
 """`accept`, and what solves an incident."""
 
-import json
 import shutil
-import sqlite3
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +12,7 @@ import sodagen
 
 pytestmark = pytest.mark.slow
 
-RELEASED = Path(__file__).parent / "released"
+LOCK = Path("shop.lock.json")
 NO_CUSTOMERS = changed(SHOP, "customer", None, since(1) & HALF)
 
 
@@ -49,7 +47,7 @@ def test_an_incident_is_solved_as_accepted(kind, cli):
     text = FILE.read_text()
     assert "nearly always" in cli("accept", 1, "--diff")[1] and FILE.read_text() == text
     code, diff, said = cli("accept", 1)
-    assert code == 0 and f"# Accepted for {LAST}: 20 is allowed." in diff and "Incident 1 is solved" in said
+    assert code == 0 and f"Accepted for {LAST}: 20 is allowed." in diff and "Incident 1 is solved" in said
     assert states() == [("customer__filled", "accepted")] and alarms() == {}
     load(changed(SHOP, "customer", None, since(1) & (pl.col("order_id") % 4 > 0)))
     assert alarms()[LAST, "customer__filled"] == "fail"
@@ -64,11 +62,12 @@ def test_a_wider_side_and_a_new_level(kind, sentinel):
         return changed(frame, "amount", -999, (pl.col("order_id") % 10 == 0) & sentinel)
 
     generate(kind, dearer(0))
-    text, usual = FILE.read_text(), checks()["amount__mean"].band("warn")
+    text, lock, usual = FILE.read_text(), LOCK.read_text(), checks()["amount__mean"].band("warn")
     load(dearer(1))
     sodagen.accept(FILE, LAST)
     assert alarms([ago(1), LAST]) == {} and checks()["amount__mean"].band("warn").low == usual.low
     FILE.write_text(text)
+    LOCK.write_text(lock)
     load(dearer(6))
     assert any("its new level is about" in line for line in sodagen.accept(FILE, LAST).changes)
     assert set(alarms([ago(6), ago(2), ago(1), LAST])) == {(ago(6), "amount__mean"), (ago(6), "amount__sum")}
@@ -166,32 +165,6 @@ def test_a_copy_solves_no_incident_of_the_real_data_and_has_its_own():
     assert [one.data for one in sodagen.incidents()] == ["copy.parquet"]
 
 
-@pytest.mark.parametrize("language", ["en", "ru"])
-def test_files_and_a_store_of_the_last_release_carry_over(language, cli):
-    """They were written by 0.2.0, with an edited check, a deleted one, open incidents and a mute."""
-    for name in ("shop.yml", "shop.contract.yml"):
-        shutil.copy(RELEASED / "0.2.0" / name, name)
-    with sqlite3.connect("sodagen.db") as connection:
-        connection.executescript((RELEASED / "0.2.0" / "store.sql").read_text())
-    load(changed(NO_CUSTOMERS, "amount", None, since(1) & HALF))
-    before = [(one.id, one.periods, one.state) for one in sodagen.incidents()]
-    for kind, name in (("suite", "shop.yml"), ("contract", "shop.contract.yml")):
-        assert cli(kind, "shop.parquet", "--no-llm", "-o", name, "--language", language)[0] == 0
-        text = Path(name).read_text()
-        assert "name: Ours  # agreed" in text and "#: format 2" in text
-        assert "order_id__unique" not in text.partition("#:")[0]
-        results = json.loads(cli("run", name, "--date", LAST, "--json")[1])["reports"][0]["results"]
-        assert [r["id"] for r in results if r["outcome"] == "fail"][:2] == [
-            "customer__filled",
-            "amount__filled",
-        ]
-    assert len(before) == 4 and [(one.id, one.periods, one.state) for one in sodagen.incidents()] == before
-    assert "identity: shop.status__values" in FILE.read_text()
-    load(SHOP)
-    sodagen.run(["shop.yml", "shop.contract.yml"], LAST)
-    assert {by for _, by in states()} == {"recheck"}
-
-
 @KINDS
 def test_an_average_beyond_its_cap_can_still_alarm(kind):
     def scaled(factor, days):
@@ -248,20 +221,19 @@ def test_a_persons_filtered_check_keeps_its_period():
     assert [day for day, id_ in alarms([ago(2), ago(1), LAST]) if id_ == "mine"] == [ago(1)]
 
 
-def test_no_limit_moves_past_the_cap_of_an_average_without_a_note():
+def test_no_limit_moves_past_the_cap_of_an_average_that_a_person_has_rewritten():
     generate("suite", SHOP)
-    FILE.write_text(FILE.read_text().replace("AVG(CASE", "AVG( CASE"))
+    FILE.write_text(FILE.read_text().replace("AVG(CASE", "0 + AVG(CASE"))
     limits = checks()["amount__mean"].limits
     load(changed(SHOP, "amount", pl.col("amount") * 100, since(5)))
     sodagen.accept(FILE, LAST, checks="amount__mean")
     assert checks()["amount__mean"].limits == limits and (ago(1), "amount__mean") in alarms(ago(1))
-    assert "Mean(" not in FILE.read_text()
 
 
 def test_comments_inside_a_list_stay():
-    generate("suite", SHOP)
-    listed = "\n        - New  # asked for by finance\n        # - Lost\n        - Paid\n        - Sent"
-    FILE.write_text(FILE.read_text().replace(" ['New', 'Paid', 'Sent']", listed))
+    load(SHOP)
+    listed = "\n        - New  # asked for by finance\n        # - Lost\n        - Paid\n        - Sent\n"
+    FILE.write_text(f"checks for shop:\n  - invalid_count(status) = 0:\n      valid values:{listed}")
     load(changed(SHOP, "status", pl.lit("Held"), pl.col("order_id") == SHOP["order_id"][-1]))
     sodagen.accept(FILE, LAST)
     assert (

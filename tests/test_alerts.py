@@ -16,10 +16,10 @@ from servers import PASSWORD, free_port
 from tables import LAST, ago, around, changed, daily
 
 import sodagen
-from sodagen.monitoring.alerts import deliver, routes_of
-from sodagen.monitoring.results import Report, Result
-from sodagen.monitoring.store.database import store_to_record_in
-from sodagen.monitoring.store.recording import record_checks
+from sodagen.recording.alerts import deliver, routes_of
+from sodagen.recording.store.database import store_to_record_in
+from sodagen.recording.store.recording import record_checks
+from sodagen.running.results import Report, Result
 from sodagen.settings.loading import load_settings
 
 FORMULA = "=HYPERLINK(1) <!channel>"

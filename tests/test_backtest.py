@@ -1,10 +1,9 @@
 import polars as pl
 import pytest
+from engines import print_contract, print_sodacl
 from tables import CREATED, LAST, ago, changed
 
 import sodagen
-from sodagen.formats.contract import print_contract
-from sodagen.formats.sodacl import print_sodacl
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ from uuid import uuid4
 import duckdb
 import polars as pl
 import pytest
-from tables import LAST, around, changed, counter, daily, one_of
+from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
 from sodagen.formats.loading import parse_file
@@ -205,7 +205,7 @@ def test_a_total_is_not_passed_by_comparing_the_copy_with_itself(kind):
 
 def redirected(query, dataset="prod.orders", dialect="duckdb"):
     own = type("Dialect", (DuckDBDialect,), {"name": dialect})()
-    source = SimpleNamespace(dialect=own, default_schema=lambda: "main")
+    source = SimpleNamespace(dialect=own, default_schema=lambda: "main", default_catalog=lambda: None)
     file = parse_file(f"checks for {dataset}:\n  - row_count > 0\n")
     return Redirect(file, source, Table("orders", (), "dev", "shop")).sql(query, "query")
 
@@ -249,3 +249,40 @@ def test_the_spellings_of_other_engines():
 def test_what_cannot_be_redirected_is_refused(query, dataset, reason):
     with pytest.raises(CannotRedirect, match=reason):
         redirected(query, dataset)
+
+
+@KINDS
+@pytest.mark.parametrize("change", ["a new level", "a lost column"])
+def test_accepting_on_a_copy_changes_the_file_as_accepting_on_the_table_would(kind, change):
+    higher = changed(ORDERS, "amount", pl.col("amount") * 100, pl.col("day") > ago(5))
+    later = higher if change == "a new level" else ORDERS.drop("shop")
+    load(prod=ORDERS, dev=later)
+    getattr(sodagen, kind)("prod.orders", no_llm=True, **SOURCE).save("orders.yml")
+    on_copy = sodagen.accept("orders.yml", LAST, table="dev.orders", write=False, **SOURCE)
+    load(prod=later)
+    assert on_copy.changes and on_copy.diff == sodagen.accept("orders.yml", LAST, write=False, **SOURCE).diff
+
+
+@pytest.mark.warehouse
+@KINDS
+def test_on_trino_a_name_of_two_parts_stays_in_the_catalog_of_the_url(trino, iceberg, kind):
+    schema, shops = trino.schema, ORDERS.select("shop").unique()
+    trino.load(shops, "shops")
+    trino.load(ORDERS, "orders")
+    iceberg.execute(f"CREATE SCHEMA iceberg.{schema}")
+    for name, rows in (("orders", "id > 0"), ("shops", "shop = 'north'")):
+        iceberg.execute(
+            f"CREATE TABLE iceberg.{schema}.{name} AS SELECT * FROM hive.{schema}.{name} WHERE {rows}"
+        )
+    options = {"references": [{"columns": "shop", "table": f"{schema}.shops"}], **trino.options}
+    options |= {"no_llm": True, "include_families": "consistency"}
+    getattr(sodagen, kind)(f"iceberg.{schema}.orders", **options).save("iceberg.yml")
+    getattr(sodagen, kind)(f"{schema}.orders", **options).save("hive.yml")
+    assert f'"hive"."{schema}"."shops"' in Path("iceberg.yml").read_text()
+    trino.load(changed(ORDERS, "shop", pl.lit("west"), TODAY), "orders")
+    outcomes = [
+        results_on(table, file, **trino.options)["shop is always in shops.shop"].outcome
+        for file in ("iceberg.yml", "hive.yml")
+        for table in (f"iceberg.{schema}.orders", f"{schema}.orders")
+    ]
+    assert outcomes == ["pass", "fail"] * 2

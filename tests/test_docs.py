@@ -14,7 +14,7 @@ from references import command_reference, commands
 
 import sodagen
 from sodagen import pipeline, rules, sources
-from sodagen.monitoring.alerts import routes_of
+from sodagen.recording.alerts import routes_of
 from sodagen.settings.config import sections
 from sodagen.settings.loading import load_settings
 

@@ -12,11 +12,11 @@ from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
 from sodagen.common.progress import heard
+from sodagen.explaining.sample import Sample
 from sodagen.formats.loading import read_file
 from sodagen.formats.periods import Periods
-from sodagen.monitoring.checking import Checker
-from sodagen.monitoring.explaining.sample import Sample
-from sodagen.monitoring.target import Target
+from sodagen.running.checking import Checker
+from sodagen.running.target import Target
 from sodagen.sources.duckdb import DuckDBSource
 
 AT, STORE, AMOUNT = pl.col("sold_at"), pl.col("store"), pl.col("amount")

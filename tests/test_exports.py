@@ -1,6 +1,7 @@
 """Merging into a person's dbt project or contract. test_dbt.py and test_odcs.py run the results."""
 
 import re
+import shlex
 from pathlib import Path
 
 import polars as pl
@@ -78,6 +79,10 @@ def export(request):
     return request.param
 
 
+def block_of(id_, text):
+    return re.search(rf"(?m)^( *)- (id: {id_}\n|\w+:.*\n +name: sales__{id_}\n)(\1 .*\n)+", text)[0]
+
+
 def holds(inner, outer):
     """Whether all of a value is still there."""
     if isinstance(inner, dict):
@@ -101,7 +106,7 @@ def test_a_persons_text_stays_byte_for_byte(layout):
     assert holds(before, after) and all(
         one in after["models"] for one in before.get("models", ()) if one["name"] == "other"
     )
-    assert len(re.findall(r" #: \w+\.", text)) > 8 and exported.changes and not as_dbt().diff
+    assert text.count("tags: [sodagen]") > 8 and exported.changes and not as_dbt().diff
 
 
 def test_no_test_is_repeated():
@@ -123,13 +128,13 @@ def test_newer_data_makes_no_diff_and_a_new_column_does(export):
 def test_edits_and_deletions_stay_until_forced(export):
     text = export.path.read_text()
     edited = text.replace("Average amount is as usual", "My own words")
-    edited = re.sub(r"(?m)^( *)- .* #: sales\.id__filled .*\n(\1 .*\n)+", "", edited)
+    edited = edited.replace(block_of("id__filled", edited), "")
     export.path.write_text(edited)
     assert edited.count("id__filled") < text.count("id__filled") and not export().diff
     (again := export(sensitivity="high")).save()
     assert again.changes.refitted and again.changes.yours == 1 and "My own words" in again.yaml
-    assert "sales.id__filled" not in again.yaml and not export().diff
-    assert "sales.id__filled" in (afresh := export(force=True).yaml) and "My own words" not in afresh
+    assert "id__filled" not in again.yaml and not export().diff
+    assert "id__filled" in (afresh := export(force=True).yaml) and "My own words" not in afresh
 
 
 def test_an_alarming_check_is_held(export, cli):
@@ -147,7 +152,12 @@ def test_an_alarming_check_is_held(export, cli):
         else ("odcs", "sales.parquet", "-o", "sales.yml")
     )
     code, _, said = cli(*words, "--no-llm", "--check")
-    assert code == 1 and "--force" in said and "sodagen accept" not in said
+    assert code == 1 and "'c'" not in export.path.read_text()
+    for line in said.splitlines():
+        if "If that was fine: sodagen" in line:
+            assert cli(*shlex.split(line.partition("sodagen")[2]))[0] == 0
+    assert "'c'" in export.path.read_text() and "Accepted for" in export.path.read_text()
+    assert not (again := export()).changes.held and "'c'" in again.yaml
 
 
 @pytest.mark.parametrize("column", ["amount", "day"])
@@ -260,17 +270,20 @@ def test_the_connection_comes_from_the_profile(output, url, monkeypatch):
 def test_what_a_contract_cannot_say_is_listed():
     SALES.with_columns(pl.col("shop").replace("a", "{table}")).write_parquet("sales.parquet")
     exported = as_odcs()
-    assert {"The day has rows", "shop is one of the known values"} <= exported.left_out.keys()
-    assert "note Not expressed: The day has rows." in exported.yaml and "{table}'" not in exported.yaml
+    assert "shop is one of the known values" in exported.left_out
+    assert (
+        "# Not expressed: shop is one of the known values." in exported.yaml
+        and "{table}'" not in exported.yaml
+    )
 
 
 def test_other_periods_are_fitted_afresh(export):
     (whole := export(date_column="none")).save()
-    assert "#: sales.copy" not in whole.yaml and whole.changes.removed and not export().diff
+    assert "is not a copy" not in whole.yaml and whole.changes.removed and not export().diff
 
 
-def test_a_check_without_its_note_is_not_written_twice(export):
-    export.path.write_text(re.sub(r"  #: sales\.(amount__mean|period_rows).*", "", export.path.read_text()))
+def test_without_its_lock_no_check_is_written_twice(export):
+    next(Path().rglob("*.lock.json")).unlink()
     assert len(re.findall(r"(id: |name: sales__)amount__mean\b", export(force=True).yaml)) == 1
 
 
@@ -292,31 +305,50 @@ def test_a_missing_classification_is_out_of_date():
     assert as_odcs().changes
 
 
-def test_a_renamed_model_keeps_its_tests_and_a_moved_one_needs_its_state():
+def test_a_renamed_or_moved_model_keeps_its_tests():
     Dbt({"models/sales.sql": "", "models/other.sql": "", "models/other.yml": "models:\n  - name: other\n"})
     path = (first := as_dbt()).save()[0]
     path.write_text(first.yaml.replace("- name: sales\n", "- name: fct_sales\n"))
     renamed = as_dbt(dataset="fct_sales")
     assert path.name == "sales.yml" and not renamed.changes.added and "ref('sales')" not in renamed.yaml
-    path.write_text(re.sub("#:sales: .*\n", "", first.yaml))
-    with pytest.raises(sodagen.InputError, match="Move or restore those"):
-        as_dbt()
+    path.unlink()
+    write({"shop/models/marts/all.yml": first.yaml})
+    assert not as_dbt().diff and as_dbt(sensitivity="high").changes.refitted
 
 
-def test_a_comment_below_the_evidence_stays_once(export):
-    export.path.write_text(
-        re.sub(r"(?m)^( *)(- .*sales\.amount__mean )", r"\1# Mine.\n\1\2", export.path.read_text())
+def test_a_persons_comment_above_a_check_stays_once(export):
+    own = block_of("amount__mean", text := export.path.read_text())
+    export.path.write_text(text.replace(own, f"{own[: own.index('-')]}# Mine.\n{own}"))
+    again = export(sensitivity="high")
+    assert "Average amount is as usual" in again.changes.refitted
+    assert again.yaml.count("# Mine.") == 1 and again.yaml.count("# Usually") == text.count("# Usually")
+
+
+def test_a_limit_that_a_person_has_changed_stays_and_can_be_accepted(export):
+    own = block_of("amount__mean", text := export.path.read_text())
+    export.path.write_text(text.replace(own, re.sub(r"(between |Between: \[)[\d.]+", r"\g<1>1.5", own)))
+    (again := export(sensitivity="high")).save()
+    assert again.changes.yours == 1 and again.yaml.count("1.5") >= 2
+    changed(SALES, "amount", pl.col("amount") * 1.4, pl.col("day") == LAST).write_parquet("sales.parquet")
+    accepted = sodagen.accept(export.path, LAST, checks="amount__mean")
+    assert len(accepted.changes) == 1 and block_of("amount__mean", export.path.read_text()).count("1.5") >= 2
+    assert not sodagen.accept(export.path, LAST, checks="amount__mean").changes
+
+
+@pytest.mark.parametrize("change", ["empty", "gone"])
+def test_an_empty_day_and_a_lost_column_can_be_accepted(export, change):
+    (SALES.filter(pl.col("day") != ago(2)) if change == "empty" else SALES.drop("amount")).write_parquet(
+        "sales.parquet"
     )
-    again = export(sensitivity="high").yaml
-    assert re.search(r"[^#\n]+\n *# Mine\.\n *# Usually.*\n.*amount__mean", again) and not re.search(
-        "Usually.*\n *# Mine", again
-    )
+    assert export().changes.held and sodagen.accept(export.path, ago(2)).changes
+    assert not sodagen.accept(export.path, ago(2)).changes and not export().changes.held
+    assert ("amount__mean" in export.path.read_text()) == (change == "empty")
 
 
-def test_an_edited_checks_note_keeps_no_personal_value(export):
-    text = export.path.read_text()
-    export.path.write_text(
-        "".join(line if "#:" in line else line.replace("'a'", "'x'") for line in text.splitlines(True))
-    )
-    (again := export(personal_columns="shop")).save()
-    assert "'x'" in again.yaml and "'a'" not in again.yaml and again.changes.warnings and not export().diff
+def test_an_edited_list_of_a_personal_column_is_pointed_out_by_its_line(export):
+    export.path.write_text(text := export.path.read_text().replace("'a'", "'x'"))
+    with pytest.raises(
+        sodagen.InputError, match=r"line \d+: “shop is one of the known values” has values of shop"
+    ):
+        export(personal_columns="shop")
+    assert export.path.read_text() == text

@@ -6,10 +6,11 @@ from pathlib import Path
 import ipywidgets
 import pytest
 from browsing import chromium, is_legible, jupyterlab
-from tables import around, daily, one_of
+from tables import LAST, around, daily, one_of
 
 import sodagen
 from sodagen.formats.loading import read_file
+from sodagen.generating.generated import Generated
 from sodagen.notebook import form as module
 
 ROWS = daily(40, 40, status=one_of("new", "paid"), amount=around(50, 5))
@@ -133,3 +134,74 @@ def test_a_tick_deletes_nothing_unseen_from_another_file(form):
     boxes(form)[AVERAGE].value = False
     form.path.value = "other.yml"
     assert form.save.disabled and AVERAGE in saved(form, "other.yml")
+
+
+MINE = "  - max(amount) < 1000: {name: Mine}\n  - max(amount) < 2000: {name: Mine too}\n"
+
+
+def by_hand(old, new, path=Path("sales.yml")):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new, 1))
+
+
+def test_saving_twice_deletes_no_more_than_was_unticked(form):
+    saved(form)
+    by_hand("  - schema:", f"{MINE}  - schema:")
+    form.generate.click()
+    boxes(form)["Mine"].value = False
+    assert saved(form) == saved(form) and "Mine too" in saved(form) and "Mine" not in saved(form)
+
+
+def test_the_ticks_of_an_earlier_save_do_not_undo_a_later_edit(form):
+    boxes(form)[FILLED].value = False
+    saved(form)
+    by_hand("  - schema:", f'  - missing_count("amount") = 0: {{name: {FILLED}}}\n  - schema:')
+    form.generate.click()
+    assert boxes(form)[FILLED].value and FILLED in saved(form)
+
+
+def test_nothing_is_saved_that_was_not_shown(form):
+    ROWS.with_columns(tax=ROWS["amount"] / 5).write_parquet("sales.parquet")
+    form.rules.value = "amount < 500"
+    form.save.click()
+    assert "Not saved yet" in form.status.value and not Path("sales.yml").exists()
+    assert {"tax is always filled in", "amount < 500"} <= saved(form)
+
+
+def test_another_format_is_shown_before_it_is_saved(form):
+    sodagen.contract("sales.parquet", no_llm=True).without([AVERAGE]).save("sales.contract.yml")
+    form.kind.value = 4
+    assert not boxes(form)[AVERAGE].value and AVERAGE not in saved(form, "sales.contract.yml")
+
+
+@pytest.mark.parametrize("moment", ["during", "just after"])
+def test_a_box_that_is_unticked_during_a_save_waits_for_the_next(form, moment, monkeypatch):
+    box, save = boxes(form)[AVERAGE], Generated.save
+    if moment == "during":
+        monkeypatch.setattr(Generated, "save", lambda self: setattr(box, "value", False) or save(self))
+    form.save.click()
+    box.value = False
+    assert "not saved yet" in form.status.value.lower() and not boxes(form)[AVERAGE].value
+    assert AVERAGE not in saved(form)
+
+
+def test_an_edited_rule_replaces_the_old_one(form):
+    form.rules.value = "amount < 500"
+    saved(form)
+    form.rules.value = "amount < 600"
+    assert {"amount < 500", "amount < 600"} & saved(form) == {"amount < 600"}
+    form.generate.click()
+    assert "amount < 500" not in boxes(form)
+
+
+@pytest.mark.parametrize(("kind", "path"), [(3, "sales.yml"), (4, "sales.contract.yml")])
+def test_with_everything_unticked_the_file_can_still_be_read(form, kind, path):
+    form.kind.value = kind
+    for box in boxes(form).values():
+        box.value = False
+    assert saved(form, path) == set()
+    form.generate.click()
+    for name in (AVERAGE, "Columns and their types are as expected"):
+        boxes(form)[name].value = True
+    assert len(saved(form, path)) == 2
+    assert sodagen.run(path, LAST, no_store=True).outcome == "pass"

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from tables import LAST, ago, around, build, changed, counter, daily, find, one_of
 
 import sodagen
+from sodagen.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 from sodagen.checks.check import Band
 from sodagen.formats.loading import read_file
-from sodagen.monitoring.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from tables import LAST, ago, around, changed, counter, daily, one_of
 import sodagen
 from sodagen.formats.loading import parse_file, read_file
 
-FILE = Path("checks.yml")
+FILE, LOCK = Path("checks.yml"), Path("checks.lock.json")
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
 
 
@@ -45,7 +45,7 @@ def edit(old, new):
 
 def block_of(name):
     blocks = re.finditer(r"(?m)^( +)- (?!name:).*\n(?:\1 .*\n)*", FILE.read_text())
-    return next(block[0] for block in blocks if f"name: {name}\n" in block[0])
+    return next(block[0] for block in blocks if re.search(rf"name: {re.escape(name)}[,}}\n]", block[0]))
 
 
 def outcomes(duck, frame):
@@ -69,9 +69,7 @@ def test_what_still_fits_is_left_alone(kind):
 def test_untouched_checks_are_tightened_and_a_persons_stay(kind, duck):
     regenerate(kind, SHOP)
     edit(block_of("order_id is unique"), "")
-    own = block_of("order_id is always filled in").replace(
-        "filled in\n", "filled in  # agreed with finance\n"
-    )
+    own = block_of("order_id is always filled in").replace("\n", "  # agreed with finance\n", 1)
     edit(block_of("order_id is always filled in"), own)
     average = block_of("Average amount is as usual")
     edit(average, f"{average[: average.index('-')]}# Watch this one.\n{average}")
@@ -145,33 +143,13 @@ def test_a_file_by_hand_is_extended_without_repeats(kind, newline, duck):
     assert regenerate(kind, SHOP).yaml == text
 
 
-@pytest.mark.parametrize(("kind", "name"), [("suite", "0.1.0.yml"), ("contract", "0.1.0.contract.yml")])
-def test_a_file_without_state_counts_as_written_by_hand(kind, name):
-    FILE.write_bytes((Path(__file__).parent / "released" / name).read_bytes())
-    edit(block_of("order_id is unique"), "")
-    before, found = FILE.read_text(), regenerate(kind, LATER)
-    lines = iter(found.yaml.splitlines())
-    assert all(line in lines for line in before.splitlines())
-    assert not found.changes.refitted and {"order_id is unique", "tax is always filled in"} <= set(names())
-
-
-@pytest.mark.parametrize(("kind", "name"), [("suite", "format-1.yml"), ("contract", "format-1.contract.yml")])
-def test_a_file_of_format_1_is_still_told_from_edits(kind, name):
-    FILE.write_bytes((Path(__file__).parent / "released" / name).read_bytes())
-    edit("name: order_id is unique", "name: Mine")
-    found = regenerate(kind, LATER)
-    assert found.changes.yours == 1 and "Average amount is as usual" in found.changes.refitted
-    assert {"Mine", "amount > 0"} <= set(names()) and "order_id is unique" not in names()
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("checks for data:\n  - [", "line 3, is not valid YAML"),
         ("mine", "neither SodaCL"),
         ("dataset: a/main/data\ncolumns: []", "is a contract, not SodaCL"),
-        ("checks for data: [row_count > 0]", "line 1, cannot be merged"),
-        ("checks for data:\n  - row_count > 0\n#: format 99\n", "from a later sodagen"),
+        ("checks for data: [row_count > 0]", "on a line of its own"),
         ("checks for data:\n  - row_count > 0\n#: format 1\n#: table {", "are damaged"),
         (
             'checks for other:\n  - row_count > 0\n#: format 1\n#: table "other"\n',
@@ -215,17 +193,18 @@ def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
 def test_a_rule_ends_with_its_check_and_can_be_given_again(kind):
     regenerate(kind, SHOP, rule="amount > 1")
     edit(block_of("amount > 1"), "")
-    assert (
-        "amount > 1" not in regenerate(kind, SHOP).yaml.partition("#: sodagen")[2]
-        and "amount > 1" not in names()
-    )
+    regenerate(kind, SHOP)
+    assert "amount > 1" not in LOCK.read_text() and "amount > 1" not in names()
     assert regenerate(kind, SHOP, rule="amount > 1").changes.added == ["amount > 1"]
 
 
 def test_what_a_person_wrote_is_pointed_out_when_settings_go_against_it():
     regenerate("suite", SHOP)
-    edit("valid values: [", "valid values: &statuses [")
-    edit("${SODAGEN_PERIOD})", "${SODAGEN_PERIOD} AND amount > 0)")
+    edit(
+        "  - schema:",
+        "  - invalid_count(status) = 0: {valid values: &statuses [new], identity: mine}\n  - schema:",
+    )
+    edit("where: (", "where: (amount > 0 AND ")
     found = regenerate("suite", SHOP, personal_columns="status", where="amount > 5", grain="week")
     assert "&statuses" in found.yaml and len(found.changes.warnings) == 3
     assert all(
@@ -295,7 +274,7 @@ def test_nothing_of_a_persons_is_lost_and_a_second_run_changes_nothing(kind, ste
             own.pop(name, None)
             deleted.add(name)
             own[f"Edit {number}"] = (
-                block.replace(f"name: {name}\n", f"name: Edit {number}\n") + f"{indent}    # why\n"
+                block.replace(f"name: {name}", f"name: Edit {number}") + f"{indent}    # why\n"
             )
             edit(block, own[f"Edit {number}"])
         elif action == "add":

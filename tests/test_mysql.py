@@ -1,14 +1,15 @@
 """What is particular to MySQL and MariaDB."""
 
+import json
 import re
 from pathlib import Path
 
 import polars as pl
 import pytest
+from engines import print_sodacl
 from tables import LAST, counter, daily, find, one_of
 
 import sodagen
-from sodagen.formats.sodacl import print_sodacl
 from sodagen.sql.terms import RowSet, count, native
 
 pytestmark = pytest.mark.warehouse
@@ -91,8 +92,11 @@ def test_no_query_needs_a_hash_that_mysql_9_lacks(mariadb):
 def test_regenerating_moves_a_schema_check_to_where_soda_can_run_it(mariadb):
     mariadb.load(SALES, "Sales")
     options = {"no_llm": True, "include_families": "schema,volume", **mariadb.options}
-    text = sodagen.suite(mariadb.table, **options).yaml
-    Path("t.yml").write_text(re.sub(r"\n# Soda finds.*\nchecks for Sales:\n", "", text))
+    sodagen.suite(mariadb.table, **options).save("t.yml")
+    # As 0.3.0 wrote it.
+    file, lock = Path("t.yml"), Path("t.lock.json")
+    file.write_text(re.sub(r"\nchecks for Sales:\n *# Soda finds.*\n", "", file.read_text()))
+    lock.write_text(json.dumps(json.loads(lock.read_text()) | {"is_from_notes": True}))
     assert sodagen.run("t.yml", LAST, **mariadb.options).outcome == "error"
     mariadb.load(SALES.with_columns(added=1), "Sales")
     sodagen.suite(mariadb.table, into="t.yml", **options).save()

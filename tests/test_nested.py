@@ -6,10 +6,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+from engines import print_sodacl
 from tables import LAST, ago, changed, counter, daily, find
 
 import sodagen
-from sodagen.formats.sodacl import print_sodacl
 
 TODAY = pl.col("day") == LAST
 

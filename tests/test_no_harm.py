@@ -1,18 +1,25 @@
 """Whatever a model answers, the rules' checks stay as they are, and no label is invented."""
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 import polars as pl
 import pytest
 from fake_models import at_random, ollama
-from tables import around, build, counter, daily, find, one_of
+from tables import LAST, around, build, changed, counter, daily, find, one_of
 
 import sodagen
+from sodagen import pipeline
+from sodagen.backtesting.judges import in_duckdb
 from sodagen.checks.check import Origin
 from sodagen.llm.questions import expand
 from sodagen.llm.questions.name import is_faithful
+from sodagen.profiling.profile import Role
+from sodagen.rules import propose
+from sodagen.settings.model import Settings
+from sodagen.sources.duckdb import DuckDBSource
 
 
 def whole(low, high):
@@ -136,3 +143,33 @@ def test_a_remembered_label_is_tested_again(http, monkeypatch):
     assert "Fuel density (flt_dly) is always" in Path("t.yml").read_text()
     text = sodagen.suite("t.parquet", into="t.yml", no_llm=True).yaml
     assert not re.search("(?im)^ *name:.*fuel", text) and "flt_dly is always filled in" in text
+
+
+def test_what_a_remembered_kind_has_made_is_taken_back(monkeypatch):
+    def with_an_id(profile):
+        day, doses = profile.columns
+        doses = replace(doses, meaning=replace(doses.meaning, role=Role.IDENTIFIER, unique=True))
+        checks = propose(replace(profile, columns=(day, doses)))
+        return [replace(c, origin=Origin.MODEL) if c.family == "uniqueness" else c for c in checks]
+
+    rows = daily(40, 12, doses=lambda rng, day: round(rng.lognormvariate(14, 1.2)))
+    rows.write_parquet("t.parquet")
+    with monkeypatch.context() as trusting:
+        trusting.setattr(pipeline, "propose", with_an_id)
+        sodagen.suite("t.parquet", no_llm=True).save("t.yml")
+    assert "doses is unique" in Path("t.yml").read_text()
+    text = sodagen.suite("t.parquet", into="t.yml", no_llm=True).yaml
+    assert "doses is unique" not in text and "Average doses is as usual" in text
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_measure_that_the_model_hides_is_still_a_measure_and_is_watched(http, seed):
+    rows = clinics()
+    suite = sodagen.suite(rows, ollama_host=http(ollama(at_random(seed))).url, require_llm=True).suite
+    assert suite.personal - by_rules(clinics).personal
+    assert [c.role for c in suite.sample.columns] == [c.role for c in by_rules(clinics).sample.columns]
+    with DuckDBSource(None, Settings()) as duckdb:
+        judge = in_duckdb(suite, duckdb)
+        assert not judge(rows, LAST)
+        for name in ("m", "f", "d1", "d2", "wrd_cnt"):
+            assert judge(changed(rows, name, 100 * pl.col(name), pl.col("day") == LAST), LAST), name

@@ -13,7 +13,7 @@ import pytest
 from tables import LAST, around, changed, daily
 
 import sodagen
-from sodagen.monitoring.soda import Soda
+from sodagen.running.soda import Soda
 from sodagen.settings.loading import load_settings
 from sodagen.sources.files import SUFFIXES
 from sodagen.sources.opening import name_of

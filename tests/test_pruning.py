@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import sodagen
-from sodagen.formats.soda_text import period_start
+from sodagen.formats.soda_text import Context, period_start
 
 ROWS = 20  # a day
 RECENT, OLD = 130, 20  # days
@@ -65,7 +65,7 @@ def logged(path):
 
 
 def daily_statements(suite, check_date):
-    start = period_start(suite, check_date, datetime.now(UTC).isoformat())
+    start = period_start(Context.of(suite), check_date, datetime.now(UTC).isoformat())
     scope = replace(suite.plan.scope, start=start)
     queries = [query for check in suite.checks if (query := check.metric.query(scope))]
     expressions = tuple(

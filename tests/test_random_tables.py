@@ -6,12 +6,10 @@ from datetime import date, datetime, timedelta
 import polars as pl
 import pytest
 import yaml
+from engines import print_contract, print_sodacl
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from tables import ago
-
-from sodagen.formats.contract import print_contract
-from sodagen.formats.sodacl import print_sodacl
 
 pytestmark = pytest.mark.slow
 

@@ -1,18 +1,16 @@
 """A check is read back from a file as the value that it was."""
 
-import subprocess
 from pathlib import Path
 
 import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
-from tables import LAST, changed
-from test_holding import FILE, KINDS, SHOP, generate, since
+from test_holding import FILE, KINDS, SHOP, generate
 from test_random_tables import tables
 
 import sodagen
 from sodagen.checks.summaries import Mean
-from sodagen.formats.loading import parse_file, read_file
+from sodagen.formats.loading import read_file
 from sodagen.formats.reading import metric_of
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "orders.csv"
@@ -21,7 +19,8 @@ EXAMPLE = Path(__file__).parent.parent / "examples" / "orders.csv"
 def assert_reads_back(table, **options):
     for make in (sodagen.suite, sodagen.contract):
         made = make(table, no_llm=True, **options)
-        parsed = [check for check in parse_file(made.yaml).checks() if check.kind != "schema"]
+        made.save(FILE, force=True)
+        parsed = [check for check in read_file(FILE).checks() if check.kind != "schema"]
         planned = made.suite.plan.scope.table
         read = {check.id: (metric_of(check, planned), check.name, check.bands) for check in parsed}
         assert read == {check.id: (check.metric, check.name, check.limits) for check in made.checks}
@@ -64,28 +63,3 @@ def test_only_a_change_to_its_sql_makes_a_check_foreign(kind):
     assert isinstance(mean(), Mean)
     FILE.write_text(FILE.read_text().replace("AVG(", "MAX("))
     assert mean() is None
-
-
-@KINDS
-def test_accepting_different_checks_merges_in_git(kind):
-    generate(kind, SHOP)
-    base = Path("base.yml")
-    base.write_text(FILE.read_text())
-    changed(SHOP, "amount", pl.col("amount") * 3, since(1)).write_parquet("shop.parquet")
-    for id_ in ("amount__range", "amount__mean"):
-        FILE.write_text(base.read_text())
-        assert sodagen.accept(FILE, LAST, checks=id_).changes
-        FILE.rename(f"{id_}.yml")
-    merge = ["git", "merge-file", "-p", "amount__range.yml", base, "amount__mean.yml"]
-    FILE.write_bytes(subprocess.run(merge, check=True, capture_output=True).stdout)
-    assert [problem.id for problem in sodagen.run(FILE, LAST).reports[0].problems] == ["amount__sum"]
-    assert set(read_file(FILE).state.accepted) == {"amount__range", "amount__mean"}
-
-
-def test_words_after_a_note_stay_and_a_stale_note_goes():
-    generate("suite", SHOP)
-    text = FILE.read_text().replace("AVG(CASE", "MAX(CASE").replace("=Trend(7)", "=Trend(7) do not touch")
-    FILE.write_text(text)
-    generate("suite", SHOP)
-    assert "Trend(7) do not touch" in FILE.read_text() and "Mean(amount" in text
-    assert "Mean(amount" not in FILE.read_text()

@@ -16,8 +16,8 @@ from tables import LAST, around, daily, one_of
 import sodagen
 from sodagen.common.files import save
 from sodagen.formats.loading import parse_file
-from sodagen.monitoring.soda import Soda
 from sodagen.profiling.text_formats import passes_luhn
+from sodagen.running.soda import Soda
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import without_values
@@ -166,7 +166,7 @@ def test_a_cloud_model_must_be_asked_for_in_so_many_words(http, capsys, model, l
 
 @pytest.mark.parametrize("version", [3, 4])
 def test_sodas_telemetry_is_off(version):
-    from sodagen.monitoring import soda, worker
+    from sodagen.running import soda, worker
 
     module = "soda.telemetry.soda_telemetry" if version == 3 else "soda_core.telemetry.soda_telemetry"
     script = (

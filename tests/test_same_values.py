@@ -14,11 +14,11 @@ from tables import LAST, ago, around, build, changed, counter, daily, one_of
 import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
-from sodagen.checks.comparisons import Exemption, Lagged, Relative, Repeated, Seen, SkipWhen
+from sodagen.checks.comparisons import Exemption, Lagged, Relative, Repeated, RepeatedKeys, SkipWhen
 from sodagen.checks.measures import Recurring
 from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
-from sodagen.checks.outside import Opaque
+from sodagen.checks.other_tables import CustomQuery
 from sodagen.checks.summaries import Mean
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
@@ -88,7 +88,7 @@ def broken_stores(frame):
 
 
 def broken(frame):
-    """The last day with offences of every kind, so that no two values agree merely by being zero."""
+    """The last day with violations of every kind, so that no two values agree merely by being zero."""
     last = frame.filter(DAY == LAST)
     again = frame.filter(ago(1) == DAY).head(9).with_columns(day=LAST, at=pl.col("at") + timedelta(1))
     frame = pl.concat([frame, last.head(1), again])
@@ -163,7 +163,7 @@ def assert_same_values(engine, suite, candidates, frame):
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
         for check in candidates
-        if not isinstance(check.metric.base, Opaque)
+        if not isinstance(check.metric.base, CustomQuery)
     ]
     engine.load(frame)
     with open_table(engine.table, load_settings(date_column="day", **engine.options)) as (source, _):
@@ -193,7 +193,7 @@ def test_and_the_same_for_a_column_that_is_named_like_an_alias(any_engine):
     frame = daily(30, 30, n=one_of(*range(40)), kind=one_of("a", "b"))
     suite, candidates = candidates_for(any_engine, frame)
     n, kind = map(suite.plan.scope.table.column, ("n", "kind"))
-    metrics = (Repeated((n, kind)), Seen(Recurring(n, 3)))
+    metrics = (Repeated((n, kind)), RepeatedKeys(Recurring(n, 3)))
     own = [replace(candidates[0], id=f"c{place}", metric=metric) for place, metric in enumerate(metrics)]
     assert_same_values(any_engine, suite, own, frame)
 

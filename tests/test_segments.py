@@ -11,9 +11,9 @@ import pytest
 from tables import LAST, ago, around, build, changed, counter, daily, find, one_of
 
 import sodagen
+from sodagen.backtesting.judges import in_duckdb
 from sodagen.calibration.naming import label_of
 from sodagen.catalogs.entry import ColumnEntry
-from sodagen.monitoring.backtesting.judges import in_duckdb
 from sodagen.sources.duckdb import DuckDBSource
 
 DAY, STORE = pl.col("day"), pl.col("store")

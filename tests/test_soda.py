@@ -6,14 +6,13 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
+from engines import print_contract, print_sodacl
 from tables import LAST, NEXT, ago, around, changed, counter, daily, find, one_of
 from warehouses import named
 
 from sodagen.checks.check import Family
-from sodagen.formats.contract import print_contract
 from sodagen.formats.loading import parse_file
-from sodagen.formats.sodacl import print_sodacl
-from sodagen.monitoring.soda import Soda
+from sodagen.running.soda import Soda
 from sodagen.settings.model import Settings
 
 ON_LAST = pl.col("day") == LAST

@@ -3,7 +3,7 @@
 import pytest
 
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.generating.merging.repeats import subjects
+from sodagen.formats.repeats import subjects
 from sodagen.sources.duckdb import DuckDBDialect
 from sodagen.sources.postgres import PostgresDialect
 from sodagen.sql.parsing import on_one_line, same_sql

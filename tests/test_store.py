@@ -13,10 +13,10 @@ from browsing import is_legible
 from tables import LAST, NEXT, ago, around, daily
 
 import sodagen
-from sodagen.monitoring.results import RUNNING, Report, Result
-from sodagen.monitoring.store import tables
-from sodagen.monitoring.store.database import VERSION_TABLE, existing_store, store_to_record_in
-from sodagen.monitoring.store.recording import record_checks
+from sodagen.recording.store import tables
+from sodagen.recording.store.database import VERSION_TABLE, existing_store, store_to_record_in
+from sodagen.recording.store.recording import record_checks
+from sodagen.running.results import RUNNING, Report, Result
 from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
@@ -113,9 +113,9 @@ KILLER = """
 import os, signal, sys
 from datetime import date, timedelta
 import alembic.command, psycopg, sqlalchemy as sa
-from sodagen.monitoring.results import Report, Result
-from sodagen.monitoring.store.database import store_to_record_in
-from sodagen.monitoring.store.recording import record_checks
+from sodagen.running.results import Report, Result
+from sodagen.recording.store.database import store_to_record_in
+from sodagen.recording.store.recording import record_checks
 from sodagen.settings.loading import load_settings
 
 for line in sys.stdin:

@@ -15,7 +15,7 @@ from servers import PASSWORD
 from tables import LAST, NEXT, ago, around, changed, counter, daily, one_of
 
 import sodagen
-from sodagen.monitoring.checking import Checker
+from sodagen.running.checking import Checker
 
 SHOP = daily(30, 30, order_id=counter(), amount=around(500, 20), status=one_of("new", "paid"))
 FAILURE = "amount is always filled in"
@@ -38,7 +38,7 @@ def hook(http, monkeypatch):
 
 @pytest.fixture(params=["damaged", "locked", "full", "later", "no folder", "no server"])
 def bad_store(request, monkeypatch, closed_port, hook):
-    monkeypatch.setattr("sodagen.monitoring.store.database.LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("sodagen.recording.store.database.LOCK_SECONDS", 0.1)
     assert sodagen.run("shop.yml", ago(1)).exit_code == 0
 
     def leave_no_room(connection, _):
@@ -78,7 +78,7 @@ def test_a_store_in_trouble_hides_no_failure_and_stops_no_alert(bad_store, hook,
 
 
 def test_a_locked_postgres_store_is_not_waited_for_without_end(postgres_store, hook, monkeypatch):
-    monkeypatch.setattr("sodagen.monitoring.store.database.LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("sodagen.recording.store.database.LOCK_SECONDS", 0.1)
     sodagen.run("shop.yml", ago(1), store=postgres_store)
     with psycopg.connect(postgres_store, password=PASSWORD) as connection:
         connection.execute("LOCK TABLE sodagen_version")
@@ -87,7 +87,7 @@ def test_a_locked_postgres_store_is_not_waited_for_without_end(postgres_store, h
 
 
 def test_the_results_are_out_before_a_webhook_hangs(hook, cli, capfd, monkeypatch):
-    monkeypatch.setattr("sodagen.monitoring.services.SEND_SECONDS", 2)
+    monkeypatch.setattr("sodagen.recording.services.SEND_SECONDS", 2)
     released, seen = threading.Event(), []
 
     def hang(request):

@@ -9,7 +9,7 @@ import pytest
 from tables import LAST, ago, build, changed, counter, daily, find, one_of
 
 import sodagen
-from sodagen.monitoring.backtesting.judges import in_duckdb
+from sodagen.backtesting.judges import in_duckdb
 from sodagen.settings.model import Settings
 from sodagen.sources.duckdb import DuckDBSource
 

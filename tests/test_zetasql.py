@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import polars as pl
 import pytest
+from engines import print_contract, print_sodacl
 from tables import LAST, around, counter, daily, one_of
 from test_hours import CLICKS
 from test_nested import EVENTS
@@ -18,14 +19,12 @@ import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band
 from sodagen.checks.metrics import Metric
-from sodagen.checks.outside import CustomSql
+from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
 from sodagen.checks.periods import Scope
-from sodagen.formats import notation
-from sodagen.formats.contract import print_contract
 from sodagen.formats.loading import parse_file
+from sodagen.formats.metric_data import as_data, metric_from
 from sodagen.formats.periods import VARIABLE
 from sodagen.formats.soda_text import PERIOD_VARIABLE, metric_sql
-from sodagen.formats.sodacl import print_sodacl
 from sodagen.rules import propose
 from sodagen.sql.terms import columns_in
 from sodagen.table import Column, Table, Type
@@ -90,6 +89,7 @@ def suites(tmp_path_factory):
             if name == "varied":
                 checks = [*in_every_form(checks, suite.plan.scope), *in_every_member_form(checks)]
                 checks.append(replace(checks[0], metric=CustomSql("MAX(`tax`)")))
+                checks.append(replace(checks[0], metric=SqlWithPeriod(("SELECT UNIX_DATE(", ")"), True)))
             distinct = {(check.topic, shape_of(check.metric)): check for check in checks}.values()
             limited = (replace(c, id=f"c{n}", warn=Band(high=0), fail=None) for n, c in enumerate(distinct))
             found[name] = replace(suite, checks=tuple(limited))
@@ -188,7 +188,7 @@ def test_the_checks_as_each_soda_runs_them(suites, print_):
 def test_a_metric_reads_back_with_the_same_sql(suites):
     scope = suites["house"].plan.scope
     for metric in (check.metric for check in suites["house"].checks):
-        assert notation.read(notation.write(metric, scope.table), scope.table) == metric
+        assert metric_from(as_data(metric, scope.table), scope.table) == metric
 
 
 def test_each_kind_with_a_column_that_has_a_name_of_the_querys_own(suites):

@@ -65,7 +65,7 @@ def means(statement, reading, case, frame):
         return False
     with duckdb.connect() as connection:
         connection.register("rows", probe(frame, case["sentence"]).to_arrow())
-        ours = DuckDBDialect().print(reading.broken.offence())
+        ours = DuckDBDialect().print(reading.broken.violation())
         query = f"SELECT COUNT(*) FROM rows WHERE (({ours}) IS TRUE) <> (({case['meaning']}) IS FALSE)"
         return not connection.execute(query).fetchone()[0]
 

@@ -1,5 +1,7 @@
 """The line above each check, which says what the data showed."""
 
+import re
+
 from sodagen.calibration.bands import level_change
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, episodes, quantile
@@ -12,6 +14,7 @@ from sodagen.common.text import counted, from_to
 from sodagen.sql.terms import ALL
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
+PLAIN_RECORD = re.compile(r"((No exception|Never missing) in|(Had rows in|Held on) each of) [\d,]+ \w+\. ?")
 ORIGINS = {Origin.MODEL: "Shaped by the model, so it only warns.", Origin.CATALOG: "Declared for the table."}
 
 
@@ -29,6 +32,11 @@ def evidence(candidate: Candidate, grain: Grain | None) -> str:
         ORIGINS.get(check.origin),
     )
     return " ".join(sentence for sentence in sentences if sentence)
+
+
+def in_brief(text: str) -> str:
+    """For a checks file, less what holds of nearly every rule there."""
+    return PLAIN_RECORD.sub("", text).strip()
 
 
 def _invariant(candidate: Candidate, grain: Grain | None) -> str:

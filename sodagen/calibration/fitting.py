@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from sodagen import tuning
+from sodagen.calibration.budget import hold_budget
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.evidence import evidence
 from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
-from sodagen.calibration.replay import Replay, hold_budget
 from sodagen.calibration.selection import Selection, measures_of
 from sodagen.calibration.stated import measure, with_limits, with_stated
 from sodagen.calibration.updates import for_changed_rows
@@ -28,7 +28,6 @@ class Calibration:
     excluded_periods: Mapping[date, tuple[str, ...]]  # each with the columns that were broken
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
     unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
-    replay: Replay
     live: Mapping[str, tuple[date, ...]]  # by id, the newest periods that a check finds broken
     training: TrainingData
     candidates: Mapping[str, Candidate]  # by id, the past of each candidate that was measured, kept or not
@@ -59,7 +58,7 @@ def calibrate(
 
     stated = [measure(check, training, source) for check in proposals if _is_stated(check)]
     selection = Selection(source, training, profile, [check for check in proposals if not _is_stated(check)])
-    candidates, broken, replay = selection.chosen(), selection.broken, Replay()
+    candidates, broken = selection.chosen(), selection.broken
     periods = set().union(*broken.values())
     incidents = {
         period: tuple(key[0] for key in broken if key and period in broken[key]) for period in periods
@@ -69,7 +68,7 @@ def calibrate(
     ]
     if grain and not plan.thin:
         budget = tuning.SENSITIVITIES[settings.sensitivity][1] * grain.spans.budget
-        candidates, replay = _within_budget(candidates, len(plan.periods), periods, budget)
+        candidates = _within_budget(candidates, len(plan.periods), periods, budget)
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [
@@ -92,7 +91,6 @@ def calibrate(
         excluded_periods={history.periods[period]: columns for period, columns in sorted(incidents.items())},
         unsettled=_columns_of(unsettled),
         unguarded=_columns_of(c for c in proposals if c.watches(Missing) and c.guards not in guarded),
-        replay=replay,
         live={
             t.check.id: tuple(history.periods[n] for n in t.live)
             for t in (*candidates, *rules)
@@ -107,15 +105,14 @@ def calibrate(
 
 def _within_budget(
     candidates: Sequence[Candidate], periods: int, incidents: set[int], budget: float
-) -> tuple[list[Candidate], Replay]:
+) -> list[Candidate]:
     """The model's checks get what the others leave of it, so that none of those is widened for them."""
     own, advised = (
         [one for one in candidates if (one.check.origin is Origin.MODEL) == by_model]
         for by_model in (False, True)
     )
-    own, replay = hold_budget(own, periods, incidents, budget)
-    advised, more = hold_budget(advised, periods, incidents, budget - replay.alarms / max(1, replay.periods))
-    return own + advised, replace(replay, alarms=min(replay.periods, replay.alarms + more.alarms))
+    own, spent = hold_budget(own, periods, incidents, budget)
+    return own + hold_budget(advised, periods, incidents, budget - spent)[0]
 
 
 def _is_stated(check: Proposal) -> bool:

@@ -14,6 +14,7 @@ from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import (
     ANY_KEY,
+    Check,
     Family,
     Fixed,
     Loaded,
@@ -42,7 +43,7 @@ class TrainingData:
     quiet: tuple[date, ...]
     starts: Mapping[str, int]  # for each column that was added, the period in which its values begin
 
-    def start_of(self, check: Proposal) -> int:
+    def start_of(self, check: Check) -> int:
         return max((self.starts.get(name, 0) for name in check.columns), default=0)
 
     def seen_by(self, check: Proposal) -> "TrainingData":

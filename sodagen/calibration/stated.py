@@ -20,12 +20,12 @@ from sodagen.checks.check import (
     Proposal,
     Scale,
     Usual,
-    check_id,
+    check_key,
 )
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Missing, Percent
-from sodagen.checks.outside import Opaque, Undated
+from sodagen.checks.other_tables import CustomQuery, Undated
 from sodagen.common.progress import remark
 from sodagen.common.rounding import readable
 from sodagen.common.text import counted, from_to, joined
@@ -40,7 +40,7 @@ def measure(check: Proposal, training: TrainingData, source: Source) -> tuple[Pr
     if not isinstance(check.expect, Fixed):
         return _fitted_rule(check, training)
     complete = len(training.plan.periods) or 1
-    if isinstance(check.metric, Opaque) and check.origin is Origin.PERSON:
+    if isinstance(check.metric, CustomQuery) and check.origin is Origin.PERSON:
         points = _tried(check, training, source, range(max(0, complete - TRIED_PERIODS), complete))
     else:
         points = _complete(training.points(check, Exemption()), training)
@@ -125,7 +125,7 @@ def _seen(check: Proposal, points: list[Point], grain: Grain | None) -> str:
 def twins_of(checks: Iterable[Proposal]) -> dict[str, Proposal]:
     """The declared ones, by the id of the fitted check that would say the same."""
     declared = (check for check in checks if check.topic.startswith(DECLARED))
-    return {check_id(check.columns, check.topic.removeprefix(DECLARED)): check for check in declared}
+    return {check_key(check.columns, check.topic.removeprefix(DECLARED)): check for check in declared}
 
 
 def with_stated(fitted: Sequence[Proposal], stated: Sequence[Proposal]) -> list[Proposal]:
@@ -138,7 +138,7 @@ def with_stated(fitted: Sequence[Proposal], stated: Sequence[Proposal]) -> list[
             if isinstance(check.metric, Missing) and not check.tolerant:
                 kept[declared.id] = replace(declared, metric=check.metric)
         # dbt's key is unique in the whole table, and not just in each period.
-        key = twins.get(check_id(check.columns, "unique"))
+        key = twins.get(check_key(check.columns, "unique"))
         if check.topic == "new_keys" and key and key.fail == check.warn and not check.tolerant:
             kept[check.id] = replace(check, warn=None, fail=key.fail)
     is_dated = any(isinstance(check.metric, Undated) and check.fail == Band(high=0) for check in fitted)

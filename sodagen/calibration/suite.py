@@ -32,7 +32,7 @@ class Suite:
     answers: Mapping[str, Any]  # the model's, for the file to keep
     statements: Mapping[str, Statement]  # people's sentences, as they were understood
     settings: Settings
-    ruled_out: frozenset[str]  # the ids of the candidates that the settings leave out or replace
+    ruled_out: frozenset[str]  # the keys of the candidates that the settings leave out or replace
     tagged: frozenset[str]  # the columns that a catalog calls personal
     accepted: frozenset[str]  # the periods that a person has called fine
 
@@ -47,28 +47,24 @@ class Suite:
     def header(self) -> Iterator[str]:
         plan, calendar = self.plan, self.plan.calendar
         if not calendar:
-            yield f"{plan.scope.table}, checked whole. Fitted on {counted(plan.rows_per_period, 'row')}."
+            rows = counted(plan.rows_per_period, "row")
+            yield f"Checks for {plan.scope.table}, as a whole. Fitted on {rows}."
         else:
             by = "your period filter" if calendar.own_filter else calendar.business_date
             kind = " snapshots" if plan.kind == "snapshots" else ""
             yield (
-                f"{plan.scope.table}{kind}, by {calendar.grain} of {by}. "
+                f"Checks for {plan.scope.table}{kind}, one {calendar.grain} of {by} at a time. "
                 f"Fitted on {plan.periods[0]} to {plan.periods[-1]}."
             )
             delay = counted(self.settings.delay, calendar.grain)
             yield (
-                f"Checks the {calendar.grain} that starts on CHECK_DATE; without it, "
-                f"{delay} before now in {plan.zone}."
+                f"CHECK_DATE names the {calendar.grain}; without it, {delay} before now in {plan.zone}. "
+                "Edit freely, and commit the lock file too."
             )
         yield from self.alerts()
         yield from self.remarks()
         if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
             yield f"The model wrote the labels for: {', '.join(relabelled)}."
-        if (replay := self.calibration.replay).periods and calendar:
-            yield (
-                f"Refitted on earlier {calendar.grain}s alone, "
-                f"the checks alarmed on {replay.alarms} of {replay.periods} ordinary later ones."
-            )
 
     def alerts(self, way_out: str = "run `sodagen accept`") -> Iterator[str]:
         """If the table is broken right now."""
@@ -79,7 +75,7 @@ class Suite:
         live = {
             check.name: periods
             for check in self.checks
-            if (periods := self.calibration.live.get(check.id))
+            if (periods := self.calibration.live.get(check.key))
             and self.accepted.isdisjoint(map(str, periods))
         }
         if live:

@@ -23,7 +23,7 @@ from sodagen.checks.check import (
     Scale,
     Title,
     Usual,
-    check_id,
+    check_key,
     threat_in,
 )
 from sodagen.checks.comparisons import Exemption, SkipWhen
@@ -164,7 +164,7 @@ def _finished(found: Candidate, limits: Limits, said: str) -> Candidate:
     usual = float(f"{median(point.value for point in found.points):.2g}")
     check = replace(
         check,
-        id=check_id(check.columns, topic),
+        id=check_key(check.columns, topic),
         topic=topic,
         metric=SkipWhen(check.metric, found.exemption, usual) if found.exemption else check.metric,
         guards="",

@@ -1,7 +1,7 @@
 """A check: what is measured, what is expected of it, and the thresholds that the data gave."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from hashlib import sha256
 from math import inf
@@ -106,6 +106,11 @@ class Band:
         return (self.low is None or value >= self.low) and (self.high is None or value <= self.high)
 
     @property
+    def edge(self) -> float:
+        """A value that is in order."""
+        return self.low if self.low is not None else self.high or 0
+
+    @property
     def printed_ends(self) -> tuple[str | None, ...]:
         return tuple(None if end is None else plain_number(end) for end in (self.low, self.high))
 
@@ -173,7 +178,8 @@ def threat_in(column: str, threat: str) -> str:
     return f"{threat} in {column}"
 
 
-def check_id(columns: tuple[str, ...], topic: str) -> str:
+def check_key(columns: tuple[str, ...], topic: str) -> str:
+    """No two checks of a table have the same. It is a check's id until the checks are named."""
     plain = "__".join((*columns, topic))
     if len(columns) < 2 and re.fullmatch(r"[a-z][a-z0-9_]{0,59}", plain):
         return plain
@@ -191,6 +197,23 @@ class Check:
     name: str = ""
     warn: Band | None = None
     fail: Band | None = None
+    evidence: str = ""
+    topic: str = ""
+    columns: tuple[str, ...] = ()
+    family: Family = Family.VALIDITY
+    origin: Origin = Origin.RULES
+
+    @property
+    def key(self) -> str:
+        return check_key(self.columns, self.topic) if self.topic else self.id
+
+    @property
+    def counts(self) -> bool:
+        """Whether the metric goes from zero up, so that `<= 0` can be written as `= 0`."""
+        return self.metric.reach(1)[0] == 0
+
+    def with_limits(self, limits: Limits) -> Self:
+        return replace(self, warn=limits.warn, fail=limits.fail)
 
     @property
     def limits(self) -> Limits:
@@ -201,9 +224,6 @@ class Check:
 class Proposal(Check):
     """A check with all that fitting, naming and choosing it take."""
 
-    topic: str
-    columns: tuple[str, ...]
-    family: Family
     title: Title
     expect: Expectation
     # Of the checks that guard against one thing, the first to survive calibration is kept.
@@ -212,11 +232,9 @@ class Proposal(Check):
     warns_only: bool = False  # whatever its limits would allow
     optional: bool | None = None  # it must catch a fault that others miss; by default, if a lesser monitor
     extra: bool = False  # kept only while the suite is short
-    origin: Origin = Origin.RULES
     what: str = ""  # for the evidence: what follows the usual figures, or what an invariant demands
     is_claim: bool = False  # somebody holds it true, so rows that break it are told of even if it is dropped
     tolerant: bool = False  # an invariant that lets a few rows off
-    evidence: str = ""
 
     @classmethod
     def of(
@@ -230,12 +248,7 @@ class Proposal(Check):
         **more: Any,
     ) -> Self:
         more |= {"family": family, "title": title, "expect": expect}
-        return cls(id=check_id(columns, topic), topic=topic, columns=columns, metric=metric, **more)
-
-    @property
-    def counts(self) -> bool:
-        """Whether the metric is a whole number from zero up, so that `<= 0` can be written as `= 0`."""
-        return isinstance(self.expect, Never | NoEvent | Loaded) or self.metric.unit in ("rows", "members")
+        return cls(id=check_key(columns, topic), topic=topic, columns=columns, metric=metric, **more)
 
     @property
     def is_monitor(self) -> bool:

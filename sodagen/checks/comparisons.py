@@ -49,6 +49,7 @@ class Relative(Derived):
     lags: tuple[int, ...]
     usual: float  # stands in when all those periods are empty
     pad: float | None = None
+    kind = "against_earlier"
 
     @property
     def unit(self) -> Unit:
@@ -89,6 +90,7 @@ class SameAsBefore(Metric):
     """1 if the period before holds the very same values in these columns, else 0."""
 
     columns: tuple[Term, ...]
+    kind = "copy_of_previous"
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 1
@@ -115,6 +117,7 @@ class SameAsBefore(Metric):
 class RecentRows(Query):
     length: int  # periods, this one included
     is_volume, unit = True, "rows"
+    kind = "recent_rows"
 
     def query(self, scope: Scope) -> Term:
         return scope.periods(range(self.length))[0].select(ROWS)
@@ -130,6 +133,7 @@ class Trend(Query):
 
     length: int
     is_volume, unit = True, "% of usual"
+    kind = "trend"
 
     def query(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(2 * self.length))
@@ -148,11 +152,12 @@ class Trend(Query):
 
 
 @dataclass(frozen=True)
-class Seen(Query):
+class RepeatedKeys(Query):
     """Rows whose value already stood in one of the periods just before."""
 
     recurring: Recurring
     unit: ClassVar[Unit] = "rows"
+    kind = "repeated_keys"
 
     def query(self, scope: Scope) -> Term:
         return self._by_value(scope).select(sql("COALESCE(SUM(CASE WHEN ever > n THEN n END), 0)"))
@@ -171,11 +176,12 @@ class Seen(Query):
 
 
 @dataclass(frozen=True)
-class SeenShare(Seen):
+class RepeatedKeysShare(RepeatedKeys):
     """Those rows in percent of the filled ones or, if `unseen`, the other filled rows."""
 
     unseen: bool = False
     unit = "%"
+    kind = "repeated_keys_percent"
 
     def query(self, scope: Scope) -> Term:
         share = f"100.0 * SUM(CASE WHEN ever {'=' if self.unseen else '>'} n THEN n END) / NULLIF(SUM(n), 0)"
@@ -195,6 +201,7 @@ class Repeated(Query):
 
     columns: tuple[Term, ...]
     unit = "%"
+    kind = "duplicated_percent"
 
     def query(self, scope: Scope) -> Term:
         return Repeating(self.columns).counted(scope.rows()).select(sql("COALESCE({0}, 0)", Repeating.SHARE))
@@ -215,6 +222,7 @@ class Lagged(Query, Derived):
 
     lag: int
     usual: float
+    kind = "judged_late"
 
     def query(self, scope: Scope) -> Term:
         earlier = replace(scope, start=scope.shifted(-self.lag))
@@ -296,6 +304,7 @@ class SkipWhen(Derived):
 
     exemption: Exemption
     usual: float
+    kind = "with_exemption"
 
     def expression(self, scope: Scope) -> Term:
         template = "CASE WHEN {0} THEN {1} ELSE {2} END"

@@ -80,6 +80,7 @@ class LostMembers(ByMember):
     coverage: int = 90  # percent of the earlier rows that lie in periods in which the member had some
     expected: int = 6  # rows, at its usual share. Fewer are enough for a member whose count is steadier
     percent: bool = False  # of the rows that they usually have, in place of their number
+    kind = "lost_segments"
 
     @property
     def unit(self) -> Unit:
@@ -140,6 +141,7 @@ class Changed(ByMember):
 
     unit: ClassVar[Unit] = "members"
     sign: ClassVar[str] = "<>"
+    kind = "changed_by_segment"
 
     @property
     def measure(self) -> PerMember:
@@ -163,10 +165,12 @@ class Changed(ByMember):
 
 class Fallen(Changed):
     sign = "<"
+    kind = "fallen_by_segment"
 
 
 class Unchanged(Changed):
     sign = "="
+    kind = "unchanged_by_segment"
 
 
 @dataclass(frozen=True)
@@ -243,6 +247,7 @@ class MemberShift(ByMember):
 @dataclass(frozen=True)
 class MemberRows(MemberShift):
     is_average = False
+    kind = "rows_by_segment"
 
     @property
     def measure(self) -> PerMember:
@@ -254,6 +259,7 @@ class MemberRows(MemberShift):
 class MemberLevel(MemberShift):
     value: Term
     pad: float  # gives zero a logarithm
+    kind = "level_by_segment"
 
     @property
     def measure(self) -> PerMember:
@@ -265,6 +271,7 @@ class MemberLevel(MemberShift):
 @dataclass(frozen=True, kw_only=True)
 class MemberShare(MemberShift):
     condition: Term
+    kind = "share_by_segment"
 
     @property
     def measure(self) -> PerMember:

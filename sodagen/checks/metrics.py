@@ -28,10 +28,19 @@ def typed(text: str, column: Column) -> Value:
     return text
 
 
-class Metric(ABC):
-    """Its class name and fields are part of a checks file's format."""
+METRICS: dict[str, type] = {}  # by kind
 
+
+class Metric(ABC):
+    """One number for a period. Its `kind` and the names of its fields are part of the lock's format."""
+
+    kind: ClassVar[str]
+    has_history: ClassVar[bool] = True  # else its past can be had only by running it on each period
     is_volume: ClassVar[bool] = False  # it counts periods' rows, so it judges an empty period too
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            METRICS[cls.kind] = cls
 
     @property
     def unit(self) -> Unit:
@@ -126,6 +135,7 @@ class Direct(Metric):
 @dataclass(frozen=True)
 class Rows(Direct):
     is_volume, unit = True, "rows"
+    kind = "rows"
 
     def aggregate(self) -> Term:
         return ROWS
@@ -140,23 +150,24 @@ class Counting(Direct):
     unit = "rows"
 
     @abstractmethod
-    def offence(self) -> Term: ...
+    def violation(self) -> Term: ...
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, rows
 
     def aggregate(self) -> Term:
-        return count_where(self.offence())
+        return count_where(self.violation())
 
     def failing_rows(self, rows: RowSet) -> Term:
-        return rows.where(self.offence()).select(ALL)
+        return rows.where(self.violation()).select(ALL)
 
 
 @dataclass(frozen=True)
 class Matching(Counting):
     condition: Term
+    kind = "matching_rows"
 
-    def offence(self) -> Term:
+    def violation(self) -> Term:
         return self.condition
 
 
@@ -167,8 +178,9 @@ class HasValue(Counting):
     value: Term
     among: tuple[Value, ...]
     condition: Term | None = None
+    kind = "rows_with_value"
 
-    def offence(self) -> Term:
+    def violation(self) -> Term:
         if self.condition:
             return sql("{0} AND {1} IN ({2})", self.condition, self.value, self.among)
         return sql("{0} = {1}" if len(self.among) == 1 else "{0} IN ({1})", self.value, self.among)
@@ -178,8 +190,9 @@ class HasValue(Counting):
 class Missing(Counting):
     value: Term
     stand_ins: tuple[Value, ...] = ()
+    kind = "missing"
 
-    def offence(self) -> Term:
+    def violation(self) -> Term:
         return sql(
             "{0} IS NULL OR {0} IN ({1})" if self.stand_ins else "{0} IS NULL", self.value, self.stand_ins
         )
@@ -195,22 +208,23 @@ class Invalid(Counting):
     low: float | None = None
     high: float | None = None
     stand_ins: tuple[Value, ...] = ()
+    kind = "invalid"
 
-    def offence(self) -> Term:
-        offences = [sql("{0} NOT IN ({1})", self.value, self.allowed)] if self.allowed else []
+    def violation(self) -> Term:
+        violations = [sql("{0} NOT IN ({1})", self.value, self.allowed)] if self.allowed else []
         if self.pattern:
-            offences.append(sql("NOT {0}", call("matches", self.value, self.pattern)))
+            violations.append(sql("NOT {0}", call("matches", self.value, self.pattern)))
         # As Soda words it: on some engines NaN is neither above nor below any number.
         floats = isinstance(self.value, Column) and self.value.type is Type.FLOAT
         if self.low is not None:
-            offences.append(sql("NOT {0} >= {1}" if floats else "{0} < {1}", self.value, self.low))
+            violations.append(sql("NOT {0} >= {1}" if floats else "{0} < {1}", self.value, self.low))
         if self.high is not None:
-            offences.append(sql("NOT {0} <= {1}" if floats else "{0} > {1}", self.value, self.high))
-        offence = chained("OR", offences)
+            violations.append(sql("NOT {0} <= {1}" if floats else "{0} > {1}", self.value, self.high))
+        violation = chained("OR", violations)
         return (
-            sql("({0}) AND {1} NOT IN ({2})", offence, self.value, self.stand_ins)
+            sql("({0}) AND {1} NOT IN ({2})", violation, self.value, self.stand_ins)
             if self.stand_ins
-            else offence
+            else violation
         )
 
 
@@ -221,6 +235,7 @@ class Duplicates(Direct):
     columns: tuple[Term, ...]
     never_null: bool = field(default=False, compare=False)
     unit = "rows"
+    kind = "duplicates"
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, rows
@@ -240,6 +255,7 @@ class Percent(Derived):
 
     of: Term = ALL
     unit = "%"
+    kind = "percent"
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 100

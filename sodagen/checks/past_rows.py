@@ -6,13 +6,13 @@ from datetime import date
 from sodagen.checks.grains import add_days
 from sodagen.checks.measures import ROWS
 from sodagen.checks.metrics import Counting
-from sodagen.checks.outside import Opaque
+from sodagen.checks.other_tables import CustomQuery
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.sql.terms import Part, RowSet, Term, aliased, call, chained, day_of, in_steps, native, sql
 
 
 @dataclass(frozen=True)
-class LostPeriods(Opaque):
+class LostPeriods(CustomQuery):
     """The longest run of earlier periods that have fewer than `fewest` rows.
 
     Beyond those that must be `kept`, a run counts only if older rows remain, since retention leaves none.
@@ -24,6 +24,7 @@ class LostPeriods(Opaque):
     since: date  # the table's first period, before which none can be lost
     fewest: int = 1
     unit = "periods"
+    kind = "lost_periods"
 
     def loaded(self, scope: Scope) -> Term:
         """How many periods ago each of the others is."""
@@ -47,7 +48,7 @@ class LostPeriods(Opaque):
 
 
 @dataclass(frozen=True)
-class BrokenByUpdate(Opaque):
+class BrokenByUpdate(CustomQuery):
     """Rows of earlier periods that were changed in this one, and break one of these rules."""
 
     calendar: Calendar
@@ -55,25 +56,27 @@ class BrokenByUpdate(Opaque):
     lookback: int
     rules: tuple[Counting, ...]
     unit = "rows"
+    kind = "broken_by_update"
 
     def changed(self, scope: Scope) -> RowSet:
         earlier = replace(scope, calendar=self.calendar).periods(range(1, self.lookback + 1))[0]
         return earlier.where(self.updated.between(scope.start, self.calendar.grain.shift_sql(scope.start, 1)))
 
     def offenders(self, scope: Scope) -> RowSet:
-        return self.changed(scope).where(chained("OR", (rule.offence() for rule in self.rules)))
+        return self.changed(scope).where(chained("OR", (rule.violation() for rule in self.rules)))
 
     def query(self, scope: Scope) -> Term:
         return self.offenders(scope).select(ROWS)
 
 
 @dataclass(frozen=True)
-class Age(Opaque):
+class Age(CustomQuery):
     """Hours from the newest row until now. For a past period, until it was last the one to check."""
 
     delay: int
     days: int  # that are searched, beyond which any age is too much
     unit = "hours"
+    kind = "age"
 
     def query(self, scope: Scope) -> Term:
         assert scope.calendar and scope.calendar.business_date

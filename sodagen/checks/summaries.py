@@ -43,11 +43,15 @@ class Summary(Direct):
 
 
 class Mean(Summary):
+    kind = "average"
+
     def aggregate(self) -> Term:
         return Average("AVG({0})", (self.capped,))
 
 
 class Total(Summary):
+    kind = "total"
+
     def reach(self, rows: float) -> tuple[float, float]:
         return -inf, inf
 
@@ -58,6 +62,8 @@ class Total(Summary):
 class Span(Summary):
     """From the lowest value to the highest."""
 
+    kind = "span"
+
     def reach(self, rows: float) -> tuple[float, float]:
         low, high = super().reach(rows)
         return 0, high - low
@@ -67,11 +73,15 @@ class Span(Summary):
 
 
 class Lowest(Summary):
+    kind = "lowest"
+
     def aggregate(self) -> Term:
         return sql("MIN({0})", self.capped)
 
 
 class Highest(Summary):
+    kind = "highest"
+
     def aggregate(self) -> Term:
         return sql("MAX({0})", self.capped)
 
@@ -80,6 +90,7 @@ class Highest(Summary):
 class AverageLength(Direct):
     value: Term
     unit = "characters"
+    kind = "average_length"
 
     def aggregate(self) -> Term:
         return Average("AVG(LENGTH({0}))", (self.value,))
@@ -90,6 +101,7 @@ class DistinctCount(Direct):
     value: Term
     may_be_zero: bool = False  # in a period that has rows, but no values
     unit = "values"
+    kind = "distinct_count"
 
     def aggregate(self) -> Term:
         distinct = sql("COUNT(DISTINCT {0})", self.value)
@@ -102,6 +114,7 @@ class ExtraValues(Direct):
 
     value: Term
     unit = "values"
+    kind = "extra_values"
 
     def aggregate(self) -> Term:
         return sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", self.value)
@@ -113,6 +126,7 @@ class MostFrequent(Direct):
 
     value: Term
     unit = "rows"
+    kind = "most_frequent"
 
     def aggregate(self) -> Term:
         return TopCount("{0}", (call("top_count", self.value), self.value))
@@ -132,6 +146,7 @@ class Stuck(Direct):
     columns: tuple[Term, ...]
 
     unit = "columns"
+    kind = "stuck_columns"
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, len(self.columns)
@@ -150,6 +165,7 @@ class Holes(Direct):
     minutes: int = 0
 
     unit = "values"
+    kind = "holes"
 
     def aggregate(self) -> Term:
         first, last = (sql(template, self.value) for template in ("MIN({0})", "MAX({0})"))
@@ -166,6 +182,7 @@ class Psi(Direct):
     value: Term
     shares: tuple[tuple[Value, float], ...]
     rest: float = 0
+    kind = "stability_index"
 
     def aggregate(self) -> Term:
         bins = [(sql("{0} = {1}", self.value, value), share) for value, share in self.shares]
@@ -190,6 +207,7 @@ class Conflicts(Direct):
     among: Term | None = None
     both_ways: bool = False
     unit = "values"
+    kind = "conflicts"
 
     def aggregate(self) -> Term:
         counts = (
@@ -207,6 +225,7 @@ class HoursToEnd(Direct):
     grain: Grain
     zone: str = "UTC"
     unit = "hours"
+    kind = "hours_to_end"
 
     def aggregate(self) -> Term:
         latest = sql("MAX({0})", self.clock)

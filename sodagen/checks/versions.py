@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from sodagen.checks.measures import ROWS
 from sodagen.checks.metrics import Unit
-from sodagen.checks.outside import Opaque
+from sodagen.checks.other_tables import CustomQuery
 from sodagen.checks.periods import Scope
 from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, numbered, sql
 from sodagen.table import Column, Type
@@ -38,7 +38,7 @@ class Versions:
 
 
 @dataclass(frozen=True)
-class OfVersions(Opaque):
+class OfVersions(CustomQuery):
     versions: Versions
     unit: ClassVar[Unit] = "rows"
 
@@ -58,6 +58,7 @@ class CurrentRows(OfVersions):
 
     may_end: bool = False
     unit = "keys"
+    kind = "current_versions"
 
     def offenders(self, rows: RowSet) -> RowSet:
         key, current = self.versions.key, aliased(count_where(self.versions.is_open), "current_rows")
@@ -66,6 +67,8 @@ class CurrentRows(OfVersions):
 
 
 class Overlaps(OfVersions):
+    kind = "version_overlaps"
+
     def offenders(self, rows: RowSet) -> RowSet:
         sign = "<=" if self.versions.last_day else "<"
         overlaps = sql(
@@ -77,6 +80,8 @@ class Overlaps(OfVersions):
 class Gaps(OfVersions):
     """An end may lie a second before the next start."""
 
+    kind = "version_gaps"
+
     def offenders(self, rows: RowSet) -> RowSet:
         end = self.versions.end
         ends = (call("timestamp", one) for one in (end, Raw("sodagen_next")))
@@ -87,6 +92,7 @@ class Gaps(OfVersions):
 @dataclass(frozen=True)
 class WrongFlag(OfVersions):
     flag: Column
+    kind = "wrong_current_flag"
 
     def offenders(self, rows: RowSet) -> RowSet:
         is_set: Term = self.flag

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import sodagen
-from sodagen.cli import exporting, looking, monitoring, writing
+from sodagen.cli import exporting, looking, running, writing
 from sodagen.cli.options import with_settings
 from sodagen.common.progress import remark
 from sodagen.errors import DiskFull, naming_full_disk
@@ -52,10 +52,10 @@ for command in (
     looking.report,
 ):
     app.command()(command)
-app.command()(monitoring.run)
-app.command()(monitoring.accept)
-app.command()(monitoring.compare)
-app.add_typer(monitoring.incidents, name="incidents")
+app.command()(running.run)
+app.command()(running.accept)
+app.command()(running.compare)
+app.add_typer(running.incidents, name="incidents")
 
 
 @app.command()

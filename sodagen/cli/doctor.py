@@ -9,22 +9,22 @@ from sodagen.catalogs import dbt, openmetadata
 from sodagen.common.progress import working
 from sodagen.errors import ModelError, SodagenError
 from sodagen.llm import backends
-from sodagen.monitoring.soda import Soda
-from sodagen.monitoring.store.database import store_to_record_in
+from sodagen.recording.store.database import store_to_record_in
+from sodagen.running.soda import Soda
 from sodagen.settings.model import Settings
 from sodagen.sources.opening import connect
 from sodagen.table import Table
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     part: str
     state: Literal["ok", "off", "broken"]
     detail: str
     exit_code: int = 0
 
 
-def examine(settings: Settings, install_soda: bool = False) -> Iterator[Finding]:
+def examine(settings: Settings, install_soda: bool = False) -> Iterator[Diagnosis]:
     parts: dict[str, Callable[[Settings], tuple[bool, str]]] = {
         "source": _source,
         "model": _model,
@@ -35,13 +35,13 @@ def examine(settings: Settings, install_soda: bool = False) -> Iterator[Finding]
     for part, test in parts.items():
         try:
             used, detail = test(settings)
-            yield Finding(part, "ok" if used else "off", detail)
+            yield Diagnosis(part, "ok" if used else "off", detail)
         except SodagenError as error:
-            yield Finding(part, "broken", str(error), error.exit_code)
+            yield Diagnosis(part, "broken", str(error), error.exit_code)
         except ModelError as error:
             # Having no model is no fault, unless one was asked for.
             wanted = settings.model_fields_set & {"require_llm", "model", "model_url", "ollama_host"}
-            yield Finding(
+            yield Diagnosis(
                 part, "broken" if wanted else "off", f"Rules will answer, as {error}.", 3 if wanted else 0
             )
 

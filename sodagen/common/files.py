@@ -56,9 +56,9 @@ def save(texts: Mapping[Path, str | bytes], force: bool) -> None:
                 raise InputError(
                     f"{path} exists and differs from the new text. Give --force to replace it, or another -o."
                 )
-        # Files that belong together are all on the disk before the first is replaced.
+        # Files that belong together are all on the disk before the first is replaced, in their order.
         with ExitStack() as drafts:
-            for path, text in texts.items():
+            for path, text in reversed(list(texts.items())):
                 with naming_full_disk(path):
                     if path.exists() and not path.is_file():  # such as /dev/stdout
                         path.write_bytes(_encoded(text))

@@ -1,7 +1,9 @@
 """Text for people: that from users and their data made safe to print, and common phrases."""
 
 import re
+from base64 import b32encode
 from collections.abc import Sequence
+from hashlib import sha256
 
 # Soda evaluates these as templates wherever they stand, even inside a SQL literal.
 TEMPLATE_MARK = re.compile(r"\$\{|\{%|\{#")
@@ -28,3 +30,7 @@ def joined(*parts: str | None, by: str = " ") -> str:
 
 def first_few(items: Sequence[str], most: int) -> str:
     return ", ".join([*items[:most], "…"] if len(items) > most else items)
+
+
+def digest(text: str, length: int = 8) -> str:
+    return b32encode(sha256(text.encode()).digest()).decode().lower()[:length]

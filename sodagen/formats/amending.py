@@ -6,24 +6,26 @@ from itertools import chain
 
 import yaml
 
-from sodagen.common.yaml_text import compose, value_of
-from sodagen.formats.blocks import LINE, Block
+from sodagen.common.yaml_text import compose
+from sodagen.formats.yaml_lines import LINE
 
 
 class CheckText:
     head: yaml.Node  # the line after the dash
     keys: yaml.Node | None
 
-    def __init__(self, block: Block, newline: str) -> None:
-        self.block, self._newline = block, newline
-        self._take("".join(block.lines))
+    def __init__(self, text: str, indent: int) -> None:
+        self._take("".join(line[indent:].rstrip("\r\n") + "\n" for line in LINE.findall(text)))
 
     def _take(self, text: str) -> None:
         node = compose(text, "The check")
         assert node
         self._text, item = text, node.value[0]
-        self.block.lines, self.block.value = LINE.findall(text), value_of(item, "The check")
         self.head, self.keys = item.value[0] if isinstance(item, yaml.MappingNode) else (item, None)
+
+    @property
+    def lines(self) -> list[str]:
+        return [line.removesuffix("\n") for line in LINE.findall(self._text)]
 
     def replace(self, first: yaml.Node, text: str, last: yaml.Node | None = None) -> None:
         self._splice(first.start_mark.index, self._end(last or first), text)
@@ -39,7 +41,11 @@ class CheckText:
         return len(self._text[: node.end_mark.index].rstrip())
 
     def _splice(self, start: int, end: int, text: str) -> None:
-        self._take(self._text[:start] + text.replace("\n", self._newline) + self._text[end:])
+        self._take(self._text[:start] + text + self._text[end:])
+
+    @property
+    def is_flow(self) -> bool:
+        return bool(getattr(self.keys, "flow_style", False))
 
     def entry(self, *path: str) -> tuple[yaml.Node, yaml.Node] | None:
         """The key and the value at that place among the check's keys."""
@@ -57,17 +63,15 @@ class CheckText:
             self.replace(found[1], value)
         elif isinstance(self.keys, yaml.MappingNode) and self.keys.value:
             name, last = self.entry("name") or self.keys.value[-1]
-            gap = ", " if self.keys.flow_style else "\n" + " " * name.start_mark.column
+            gap = ", " if self.is_flow else "\n" + " " * name.start_mark.column
             rest = self._text[(end := self._end(last)) :]
-            end += 0 if self.keys.flow_style else len(rest.splitlines()[0])
+            end += 0 if self.is_flow else len(rest.splitlines()[0])
             self._splice(end, end, f"{gap}{key}: {value}")
         else:
             line = self._text[self._end(self.head) :].splitlines()[0].lstrip(": ")
             comment = f"  {line}" if line.startswith("#") else ""
             end = len(self._text.rstrip())
-            self._splice(
-                self._end(self.head), end, f":{comment}\n{' ' * (self.block.indent + 4)}{key}: {value}"
-            )
+            self._splice(self._end(self.head), end, f":{comment}\n    {key}: {value}")
 
     def delete(self, *path: str) -> None:
         if found := self.entry(*path):

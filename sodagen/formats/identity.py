@@ -1,16 +1,17 @@
 """Each check's id, which results and incidents go by. Neither a new name nor new limits change it."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from hashlib import sha256
 from itertools import chain, count
 
-from sodagen.checks.check import check_id
+from sodagen.checks.check import Check, check_key
+from sodagen.checks.ids import plain_id, slug
+from sodagen.formats.file import SCHEMA_ID
+from sodagen.formats.lock import Lock
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.table import dataset_name
 
-SCHEMA_ID = "schema"
-# For Soda's own checks, which state no id in a file of format 1 or by hand: the topics that each may have.
+# Soda's own checks need not state an id. These are the topics that each may have, the likeliest first.
 TOPICS = {
     "row_count": ("rows", "set_rows"),
     "missing": ("filled", "set_missing_count"),
@@ -25,48 +26,78 @@ TOPICS = {
 }
 
 
-def soda_identity(table: str, id_: str) -> str:
-    """With the table, as Soda Cloud takes checks of the same identity for one, whatever their table."""
-    return f"{dataset_name(table).lower()}.{id_}"
+def stated_identity(check: Check, printed: ParsedCheck, table: str) -> str:
+    """Empty for one of Soda's own checks whose id follows from what it measures.
+
+    It has the table, as Soda Cloud takes checks of the same identity for one, whatever their table.
+    """
+    is_implied = _topics(printed)[:1] == (check.topic,) and check.id == plain_id(printed.columns, check.topic)
+    return "" if is_implied else f"{slug(table)}.{check.id}"
 
 
-def with_ids(checks: Iterable[ParsedCheck], known: Collection[str]) -> Iterator[ParsedCheck]:
-    """`known` has the ids of the checks that sodagen has written into the file."""
+def _topics(check: ParsedCheck) -> tuple[str, ...]:
+    if check.kind == "row_count" and check.limits == {"fail": "> 0"}:
+        return ("loaded",)
+    kind = f"{check.kind} percent" if check.percent else check.kind
+    return TOPICS.get(_rules(check) or kind) or TOPICS.get(check.kind, ())
+
+
+def _rules(check: ParsedCheck) -> str:
+    return " ".join(sorted(check.rules.keys() - {"missing values"}))
+
+
+class KnownIds:
+    """The ids of the checks that sodagen has written into a file."""
+
+    def __init__(self, lock: Lock | None, is_generated: bool, has_filter: bool) -> None:
+        checks = lock.checks if lock else {}
+        self._by_key, self._takes_any, self.has_filter = (
+            lock.ids if lock else {},
+            is_generated and not lock,
+            has_filter,
+        )
+        self._by_label = {one.formerly: id_ for id_, one in checks.items()} | {id_: id_ for id_ in checks}
+
+    def labelled(self, label: str) -> str | None:
+        return self._by_label.get(label, label if self._takes_any else None) if label else None
+
+    def about(self, columns: tuple[str, ...], topic: str) -> str | None:
+        return self._by_key.get(check_key(columns, topic)) or self.labelled(plain_id(columns, topic))
+
+
+def with_ids(checks: Sequence[ParsedCheck], known: KnownIds) -> Iterator[ParsedCheck]:
+    possible = [_possible_ids(check, known) for check in checks]
+    stated = {options[0] for check, options in zip(checks, possible, strict=True) if check.id}
     taken: set[str] = set()
-    for check in checks:
-        options = _possible_ids(check, known)
-        free = (id_ for id_ in chain(options, (f"{options[0]}_{n}" for n in count(2))) if id_ not in taken)
-        taken.add(id_ := next(free))
+    for check, options in zip(checks, possible, strict=True):
+        numbered = chain(options, (f"{options[0]}_{n}" for n in count(2)))
+        id_ = next(one for one in numbered if one not in taken and (check.id or one not in stated))
+        taken.add(id_)
         yield replace(check, id=id_)
 
 
-def _possible_ids(check: ParsedCheck, known: Collection[str]) -> list[str]:
-    own = check.id.partition(".")[2]
+def _possible_ids(check: ParsedCheck, known: KnownIds) -> list[str]:
     if check.id:
-        return [own if own in known else check.id]
+        return [known.labelled(check.id.partition(".")[2]) or check.id]
     if check.kind == SCHEMA_ID and not check.sql:
         return [SCHEMA_ID]
     in_contract = check.section == ""
     if check.label and (check.expression or check.query or in_contract):
         # A contract's qualifier need only be unique among one column's checks of a kind.
-        alone = check.label in known or not (in_contract and check.columns)
-        return [check.label if alone else check_id(check.columns, f"{check.kind}_{check.label}")]
-    rules = " ".join(sorted(check.rules.keys() - {"missing values"}))
-    kind = f"{check.kind} percent" if check.percent else check.kind
-    topics = TOPICS.get(rules or kind) or TOPICS.get(check.kind, ())
-    if check.kind == "row_count" and check.limits == {"fail": "> 0"}:
-        topics = ("loaded",)
-    ours = [id_ for topic in topics if (id_ := check_id(check.columns, topic)) in known]
+        is_alone = not (in_contract and check.columns)
+        own = check.label if is_alone else check_key(check.columns, f"{check.kind}_{check.label}")
+        return [known.labelled(check.label) or own]
+    ours = [id_ for topic in _topics(check) if (id_ := known.about(check.columns, topic))]
     what = (
         check.kind,
         check.percent,
-        rules,
+        _rules(check),
         check.sql.split(),
         check.others,
         check.filter,
         check.dataset,
         check.section,
     )
-    own = check_id(check.columns, f"{check.kind[:20]}_{sha256(repr(what).encode()).hexdigest()[:4]}")
+    own = check_key(check.columns, f"{check.kind[:20]}_{sha256(repr(what).encode()).hexdigest()[:4]}")
     # Where the file has a filter, ours are under it.
-    return [own] if check.filter or (check.section is None and "file/filter" in known) else [*ours, own]
+    return [own] if check.filter or (check.section is None and known.has_filter) else [*ours, own]

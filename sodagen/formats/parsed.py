@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, nextafter
 from typing import Any, Self
 
 from sodagen.checks.check import Band, Limits
-from sodagen.sql.parsing import same_sql
+from sodagen.formats.file import digest_of
+from sodagen.formats.lock import Locked
 
 NUMBER = r"(-?[\d.]+(?:[eE][-+]?\d+)?)"
 LINE = re.compile(
@@ -45,14 +46,16 @@ class ParsedCheck:
     rules: Mapping[str, Any] = field(default_factory=dict)  # under SodaCL's keys
     expression: str = ""
     query: str = ""
-    offence: str = ""  # the condition of a `failed rows` check
+    violation: str = ""  # the condition of a `failed rows` check
     filter: str = ""  # the check's own
     section: str | None = None  # the name of SodaCL's dataset filter
     limits: Mapping[str, str] = field(default_factory=dict)  # for warn and fail, what is in order
     others: tuple[str, ...] = ()  # tables that one of Soda's own checks compares with
     types: Mapping[str, Any] = field(default_factory=dict)  # that SodaCL's schema check expects
     id: str = ""  # as the check states it; `SodaFile.checks` gives the others one
-    notation: str = field(default="", compare=False)  # of its metric, while the SQL is as sodagen wrote it
+    variable: str = field(default="", compare=False)  # that holds its SQL
+    keys: frozenset[str] = field(default=frozenset(), compare=False)
+    locked: Locked | None = field(default=None, compare=False)  # while it measures what sodagen wrote
 
     @classmethod
     def in_sodacl(cls, item: Any, dataset: str, section: str | None) -> Self:
@@ -93,15 +96,13 @@ class ParsedCheck:
             tuple(name.strip('"`') for name in re.findall(r"(?:must (?:not )?exist in|same as) (\S+)", line)),
             next((found for found in types if isinstance(found, dict)), {}),
             _text(keys, "identity"),
+            keys=frozenset(keys),
         )
 
     @classmethod
     def in_contract(cls, item: Any, dataset: str, column: Mapping[str, Any] | None = None) -> Self:
-        kind, keys = _line_and_keys(item)
-        keys = {
-            **{key: value for key, value in (column or {}).items() if key not in ("name", "checks")},
-            **keys,
-        }
+        kind, stated = _line_and_keys(item)
+        keys = {key: value for key, value in (column or {}).items() if key not in ("name", "checks")} | stated
         threshold = keys["threshold"] if isinstance(keys.get("threshold"), dict) else {}
         both = (part for part in (threshold, threshold.get("additional")) if isinstance(part, dict))
         rules = {
@@ -127,7 +128,16 @@ class ParsedCheck:
             (str(other.get("dataset")).rpartition("/")[2],)
             if isinstance(other := keys.get("valid_reference_data"), dict)
             else (),
+            keys=frozenset(stated),
         )
+
+    def with_variables(self, variables: Mapping[str, str]) -> Self:
+        """SQL that is nothing but a variable is that variable's."""
+        found = re.fullmatch(r"\$\{\s*(?:var\.)?(\w+)\s*\}\s*", self.expression or self.query)
+        if not found or not (text := variables.get(found[1])):
+            return self
+        expression, query = (text, "") if self.expression else ("", text)
+        return replace(self, expression=expression, query=query, variable=found[1])
 
     @property
     def title(self) -> str:
@@ -135,12 +145,19 @@ class ParsedCheck:
 
     @property
     def sql(self) -> str:
-        return self.expression or self.query or self.offence
+        return self.expression or self.query or self.violation
 
-    def measures_as(self, other: Self | None, dialect: str) -> bool:
-        if not other or (self.kind, self.columns, self.percent) != (other.kind, other.columns, other.percent):
-            return False
-        return self.rules == other.rules and same_sql(self.sql, other.sql, dialect)
+    @property
+    def digest(self) -> str:
+        """Of what it measures."""
+        own = [] if self.sql else [self.kind, self.columns, self.percent, dict(self.rules), self.others]
+        return digest_of([*own, self.expression, self.query, self.violation, self.filter])
+
+    @property
+    def plain_limits(self) -> Limits | None:
+        """None unless they would be printed as they stand."""
+        is_open = self.kind != "row_count" and any(re.match("[<>][^=]", one) for one in self.limits.values())
+        return None if is_open or self.limits.keys() - self.bands.by_level.keys() else self.bands
 
     @property
     def bands(self) -> Limits:

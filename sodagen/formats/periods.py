@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
-from math import isfinite
 
 from sqlglot import exp
 
@@ -18,10 +17,10 @@ from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
-from sodagen.formats.file import SodaFile
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import computed_in, metric_of, skip_conditions
 from sodagen.formats.redirect import Redirect
+from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line, parsed
@@ -50,11 +49,7 @@ class Periods:
         self.file, self.source, self.checks = file, source, list(file.checks())
         self.table = table.with_computed(computed_in(self.checks, table))
         self.redirect = Redirect(file, source, table)
-        declared = file.content.get("variables")
-        self.variables = {
-            name: str(value.get("default", "") if isinstance(value, dict) else value)
-            for name, value in (declared.items() if isinstance(declared, dict) else ())
-        }
+        self.variables = file.variables
 
     @property
     def has_periods(self) -> bool:
@@ -89,8 +84,8 @@ class Periods:
     @cached_property
     def grain(self) -> Grain:
         """Without its state, a file still shows whether it goes by the hour."""
-        if self.file.state or PERIOD_VARIABLE not in self.variables:
-            return GRAINS[self.file.state.period.get("grain", "day") if self.file.state else "day"]
+        if self.file.facts or PERIOD_VARIABLE not in self.variables:
+            return GRAINS[self.file.facts.period.get("grain", "day") if self.file.facts else "day"]
         return Hour() if isinstance(self._starts([], datetime.now(UTC))[0], datetime) else Day()
 
     def _starts(self, days: Sequence[date], now: datetime) -> list[date]:
@@ -185,7 +180,7 @@ class Periods:
             yield print_(RowSet(self.table).select(ALL))
         for check in (one for one in self.checks if one.kind != "schema"):
             # Only a subquery reads other rows than the check's own.
-            own = (text for text in (check.expression, check.offence) if re.search("(?i)select|from", text))
+            own = (text for text in (check.expression, check.violation) if re.search("(?i)select|from", text))
             yield from (f"SELECT {self.on(text, period)}" for text in own)
             yield self.on(check.query, period) or print_(self.rows_of(check, period).select(ALL))
 
@@ -199,8 +194,7 @@ class Periods:
             query = self.rows_of(check, period).select(metric.expression(Scope(self.table, None)))
         else:
             return None
-        found = self.source.rows(query)[0][0]
-        return float(found) if found is not None and isfinite(found) else None
+        return self.source.number(query)
 
     def probe(self, period: date | None, with_checksum: bool) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""

@@ -6,24 +6,22 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value, typed
-from sodagen.checks.outside import Templated
+from sodagen.checks.other_tables import Templated
 from sodagen.checks.summaries import Mean
 from sodagen.errors import InputError
-from sodagen.formats import notation
+from sodagen.formats.metric_data import metric_from
 from sodagen.formats.parsed import RULES, ParsedCheck
-from sodagen.sql.computed import Computed
 from sodagen.sql.parsing import parsed
 from sodagen.sql.terms import Term, columns_in, enclosed
 from sodagen.table import Column, Table
 
-COMPUTED = re.compile("|".join(rf"{kind.__name__}\(" for kind in Computed.__subclasses__()))
 VARIABLE = re.compile(r"\$\{[^}]*\}")
 
 
 def metric_of(check: ParsedCheck, table: Table) -> Metric | None:
     """None for a foreign check: one that sodagen could not have written. Its own filter is no part of it."""
     if check.sql:
-        return notation.read(check.notation, table) if check.notation else None
+        return metric_from(check.locked.metric, table) if check.locked else None
     if check.rules.keys() - set(RULES):
         return None
     try:
@@ -36,7 +34,7 @@ def metric_of(check: ParsedCheck, table: Table) -> Metric | None:
 def computed_in(checks: Iterable[ParsedCheck], table: Table) -> Iterator[Column]:
     """The computed columns that these checks read, as far as the table still has what they come from."""
     for check in checks:
-        if COMPUTED.search(check.notation) and (metric := metric_of(check, table)):
+        if check.sql and (metric := metric_of(check, table)):
             yield from (c for c in columns_in(metric) if c != c.stored and c.stored in table.columns)
 
 

@@ -11,8 +11,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
 from sodagen.errors import InputError
-from sodagen.formats.file import SodaFile
 from sodagen.formats.reading import VARIABLE
+from sodagen.formats.soda_file import SodaFile
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import parsed
 from sodagen.table import Table
@@ -40,11 +40,13 @@ class Redirect:
         # A file by hand need not say in which schema its table is.
         self._catalog, self._schema = ["", "", *place][-2:]
 
-    @property
-    def own_table(self) -> Table:
-        """As the file must go on naming it."""
-        schema = self._schema or (None if self.file.state else self.table.schema)
-        return replace(self.table, name=self.file.table, schema=schema, catalog=self._catalog or None)
+    def as_own(self, table: Table) -> Table:
+        """Under the name of the file's own table, for SQL that goes into the file."""
+        if self.is_elsewhere is False:
+            return table
+        return replace(
+            table, name=self.file.table, schema=self._schema or None, catalog=self._catalog or None
+        )
 
     @cached_property
     def is_elsewhere(self) -> bool | None:
@@ -54,7 +56,7 @@ class Redirect:
         own = (self._own_catalog, self._schema, self.file.table)
         found = (self._catalog_of_table, self.table.schema, self.table.name)
         # sodagen writes names as the engine spells them, and people in any case.
-        return own != found if self.file.state else _folded(own) != _folded(found)
+        return own != found if self.file.facts else _folded(own) != _folded(found)
 
     def where_possible(self, text: str) -> str:
         """For sodagen's own queries. A check that cannot be redirected is an error, and so has none."""
@@ -68,7 +70,8 @@ class Redirect:
 
     def sql(self, text: str, kind: Literal["query", "expression", "fragment"]) -> str:
         """A query has to read the table by itself. Soda runs an expression on the table's rows."""
-        if kind != "query" and not (self._is_named_in(text) or re.search(r"(?is)\bfrom\b.*\$\{", text)):
+        may_name_table = r"(?i)\bfrom\b" if self._changes_catalog else r"(?is)\bfrom\b.*\$\{"
+        if kind != "query" and not (self._is_named_in(text) or re.search(may_name_table, text)):
             return text
         if not (tree := self._tree(text)):
             if kind == "query" or self._is_named_in(text):
@@ -109,15 +112,20 @@ class Redirect:
     @cached_property
     def _others(self) -> set[str]:
         """The further tables that sodagen's own checks read."""
-        return set(self.file.state.others) - {self.file.state.table} if self.file.state else set()
+        return set(self.file.facts.others) - {self.file.facts.table} if self.file.facts else set()
 
     @property
     def _own_catalog(self) -> str:
-        return self._catalog or ("" if self.table.catalog else self.table.database or "")
+        return self._catalog or self.source.default_catalog() or self.table.database or ""
 
     @property
     def _catalog_of_table(self) -> str:
-        return self.table.catalog or self.table.database or ""
+        return self.table.catalog or self.table.database or self.source.default_catalog() or ""
+
+    @property
+    def _changes_catalog(self) -> bool:
+        """Soda connects to the table's catalog, and would look for the other tables there too."""
+        return bool(self.source.default_catalog()) and self._own_catalog != self._catalog_of_table
 
     def _is_named_table(self, parts: Sequence[str]) -> bool:
         catalog, schema, name = ["", "", *parts][-3:]
@@ -150,6 +158,11 @@ class Redirect:
         # Whether to read it with FINAL is for the text to say.
         full_name = dialect.print(replace(self.table, merged_on_read=False))
         changes = [(_span(table.parts), full_name) for table in own]
+        changes += [
+            (span := _span(table.parts), f"{dialect.quote(self._own_catalog)}.{text[span]}")
+            for table in tree.find_all(exp.Table)
+            if self._changes_catalog and len(table.parts) == 2 and not self.is_own(_names(table))
+        ]
         changes += [
             (_span(column.parts[:-1]), dialect.quote(self.table.name))
             for column in tree.find_all(exp.Column)

@@ -1,113 +1,72 @@
 """What SodaCL and contracts have in common."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from textwrap import wrap
-from typing import TypeAlias
+from typing import Self
 
-import yaml
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import RULE_TOPIC, Band, Proposal
+from sodagen.checks.check import RULE_TOPIC, Band, Check
 from sodagen.checks.grains import Hour
-from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Percent, Rows, Value
+from sodagen.checks.ids import slug
+from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Percent, Rows
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import Mean
-from sodagen.common.rounding import plain_number
-from sodagen.common.text import TEMPLATE_MARK, as_plain_text
+from sodagen.common.text import TEMPLATE_MARK
+from sodagen.formats.yaml_lines import WIDTH, Rule
+from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import ALL, Part, Raw, Term, call, day_of, sql
 from sodagen.table import TEXTS, Column, Table
 
-WIDTH = 116
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
+PLAIN_SQL = re.compile(r"(?=.*\()[\w(](?:(?!: | #).)*[^:\s]")  # that YAML takes for text as it stands
 CLOCK = sql("CURRENT_TIMESTAMP")
 SCHEMA_NAME = "Columns and their types are as expected"
-# Words that YAML 1.1 or 1.2 would not leave as text.
-KEYWORDS = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
-
-Rule: TypeAlias = Value | tuple[Value, ...]
 
 
-def scalar(value: Rule) -> str:
-    """A YAML value that reads back as it is."""
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(quoted, value))}]"
-    plain = isinstance(value, str) and re.fullmatch(
-        r"[^\W\d](?:[\w ,.()“”…%/=<>+*\"'-]|:(?=\S))*(?<![ :])", value
-    )
-    return str(value) if plain and str(value).lower() not in KEYWORDS else quoted(value)
+@dataclass(frozen=True)
+class Context:
+    """What printing a check needs to know of its table."""
+
+    scope: Scope
+    dialect: Dialect
+    settings: Settings
+
+    @classmethod
+    def of(cls, suite: Suite) -> Self:
+        return cls(suite.plan.scope, suite.plan.dialect, suite.settings)
 
 
-def quoted(value: Value) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        return plain_number(value)
-    if value.isprintable() and ("'" not in value or '"' in value):
-        return "'" + value.replace("'", "''") + "'"
-    # Not JSON's escapes, which split an emoji into two halves that YAML refuses.
-    return yaml.dump(value, default_style='"', allow_unicode=value.isprintable(), width=2**30).strip()
-
-
-def comment(text: str, indent: str = "") -> Iterator[str]:
-    lead = f"{indent}# {'  ' * text.startswith(' ')}"
-    return (
-        lead + line
-        for line in wrap(
-            as_plain_text(text), WIDTH - len(lead), break_long_words=False, break_on_hyphens=False
-        )
-    )
-
-
-def listing(
-    key: str, values: Iterable[str], indent: str, brackets: str = "[]", margin: int = 0
-) -> Iterator[str]:
-    """A flow list or mapping, over as many lines as it needs. They will be indented by `margin` more."""
-    line, empty = f"{indent}{key}: {brackets[0]}", True
-    for value in values:
-        if not empty and len(line) + len(value) > WIDTH - 3 - margin:
-            yield f"{line},"
-            line = f"{indent}    {value}"
-        else:
-            line += value if empty else f", {value}"
-        empty = False
-    yield line + brackets[1]
-
-
-def setting(key: str, value: Rule, indent: str) -> Iterator[str]:
-    if isinstance(value, tuple):
-        return listing(key, map(quoted, value), indent)
-    return iter([f"{indent}{key}: {quoted(value)}"])
-
-
-def sql_block(key: str, term: Part, dialect: Dialect, indent: str) -> Iterator[str]:
-    """SQL as a literal block, in which nothing needs escaping."""
+def sql_block(key: str, term: Part, dialect: Dialect, margin: int) -> list[str]:
+    """SQL as a literal block, in which nothing needs escaping. It will be indented by `margin`."""
     line = dialect.print(term)
-    if len(indent + key + line) < WIDTH and scalar(line) == line:
-        yield f"{indent}{key}: {line}"
-        return
-    yield f"{indent}{key}: |-"
-    lines = [line] if len(indent + line) < WIDTH else dialect.lines(term, WIDTH - len(indent) - 2)
-    yield from (f"{indent}  {own}" for piece in lines for own in piece.split("\n"))
+    if margin + len(key + line) + 2 <= WIDTH and PLAIN_SQL.fullmatch(line):
+        return [f"{key}: {line}"]
+    lines = [line] if margin + len(line) + 2 <= WIDTH else dialect.lines(term, WIDTH - margin - 2)
+    return [f"{key}: |-", *(f"  {own}" for piece in lines for own in piece.split("\n"))]
 
 
-def period_start(suite: Suite, check_date: str | None, now: str | None) -> Part:
+def sql_variable(table: Table, id_: str) -> str:
+    """With the table, as one scan of Soda 3 shares its variables among all files."""
+    return f"{slug(table.name)}_{id_}"
+
+
+def period_start(context: Context, check_date: str | None, now: str | None) -> Part:
     """SQL for the start of the period, given placeholders. Without `now`, by the engine's clock."""
-    calendar, zone = suite.plan.calendar, suite.plan.zone
+    calendar, zone = context.scope.calendar, context.settings.timezone.key
     assert calendar
     grain, stated, text = calendar.grain, Raw(f"'{check_date}'"), Raw(f"'{now}'")
     local = call("local_time", call("instant", text) if now else CLOCK, zone)
     if grain == Hour():
         # Any time in the hour, with a T or a space before it.
         hour = sql("REPLACE(SUBSTRING(NULLIF({0}, ''), 1, 13), 'T', ' ') || ':00:00'", stated)
-        default = grain.shift_sql(grain.start_sql(local), -suite.settings.delay)
+        default = grain.shift_sql(grain.start_sql(local), -context.settings.delay)
         return sql("COALESCE({0}, {1})", call("timestamp", hour), default) if check_date else default
     today = day_of(sql("SUBSTRING({0}, 1, 10)", text) if now and zone == "UTC" else local)
-    default = grain.shift_sql(today, -suite.settings.delay)
+    default = grain.shift_sql(today, -context.settings.delay)
     given = day_of(sql("NULLIF({0}, '')", stated))
     return grain.start_sql(sql("COALESCE({0}, {1})", given, default) if check_date else default)
 
@@ -118,11 +77,11 @@ def metric_sql(metric: Metric, scope: Scope, as_query: bool = False) -> tuple[st
     return ("query", query) if query else ("expression", metric.expression(scope))
 
 
-def schema_columns(suite: Suite) -> list[Column]:
-    columns, pseudo = suite.plan.scope.table.columns, suite.plan.dialect.pseudo_columns
-    return [
-        column for column in columns if column.name not in pseudo and not TEMPLATE_MARK.search(column.name)
-    ]
+def stated_types(context: Context, version: int) -> dict[str, str]:
+    """For each column that a schema check can name."""
+    table, pseudo = context.scope.table, context.dialect.pseudo_columns
+    columns = (one for one in table.columns if one.name not in pseudo and not TEMPLATE_MARK.search(one.name))
+    return {column.name: stated_type(column, table, context.dialect, version) for column in columns}
 
 
 def stated_type(column: Column, table: Table, dialect: Dialect, version: int) -> str:
@@ -161,7 +120,7 @@ class Builtin:
     rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
 
 
-def builtin(check: Proposal, dialect: Dialect) -> Builtin | None:
+def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     """The built-in check that computes the very same number in both versions of Soda, if there is one."""
     if check.topic.startswith(RULE_TOPIC):
         return None  # its id must stand in the file, to tell whether it was deleted

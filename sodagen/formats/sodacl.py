@@ -1,97 +1,26 @@
-"""SodaCL, for Soda Core 3."""
+"""SodaCL, for Soda Core 3, in the words that sodagen prints."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 
-from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Band, Proposal
-from sodagen.checks.periods import Scope
+from sodagen.checks.check import Band
 from sodagen.common.rounding import plain_number
-from sodagen.formats.identity import soda_identity
-from sodagen.formats.soda_text import (
-    PERIOD_VARIABLE,
-    SCHEMA_NAME,
-    Builtin,
-    Rule,
-    builtin,
-    comment,
-    listing,
-    metric_sql,
-    period_start,
-    scalar,
-    schema_columns,
-    setting,
-    sql_block,
-    stated_type,
-)
+from sodagen.formats.soda_text import SCHEMA_NAME, Builtin, Context
+from sodagen.formats.yaml_lines import WIDTH, Rule, in_flow, indented, listing
 from sodagen.reports.wording import translated
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Raw, call, sql
+from sodagen.table import vocabulary
 
-INDENT = " " * 6
-SODACL_WORDS = {
-    "d",
-    "h",
-    "m",
-    "for",
-    "and",
-    "between",
-    "not",
-    "in",
-    "warn",
-    "fail",
-    "pass",
-    "change",
-    "percent",
-    "last",
-    "with",
-    "filter",
-    "default",
-}
+SODACL_WORDS = vocabulary(
+    "d h m for and between not in warn fail pass change percent last with filter default"
+)
+COLUMNS, TYPES = "when required column missing", "when wrong column type"
+MARGIN = 6  # of a check's keys
 
 
-def print_sodacl(suite: Suite, filter_name: str | None = None) -> str:
-    return "\n".join(_lines(suite, filter_name)) + "\n"
-
-
-def _lines(suite: Suite, filter_name: str | None) -> Iterator[str]:
-    scope = replace(
-        suite.plan.scope, start=Raw(f"${{{PERIOD_VARIABLE}}}"), now=call("instant", Raw("'${NOW}'"))
-    )
-    dialect, dataset = suite.plan.dialect, _dataset(suite)
-    for line in suite.header():
-        yield from comment(line)
-    if scope.calendar:
-        yield "variables:"
-        yield from sql_block(PERIOD_VARIABLE, period_start(suite, "${CHECK_DATE}", "${NOW}"), dialect, "  ")
-    if condition := scope.condition():
-        dataset += f" [{filter_name or ('period' if scope.calendar else 'rows')}]"
-        yield f"\n{as_key(f'filter {dataset}')}:"
-        # Soda does not put a filter in parentheses everywhere.
-        yield from sql_block("where", sql("({0})", condition), dialect, "  ")
-    yield f"\n{as_key(f'checks for {dataset}')}:"
-    with_schema = suite.settings.wants("schema") and not scope.table.hidden
-    # To look a table's columns up, Soda takes off no other quotes than double ones.
-    is_apart = dialect.soda_knows_schema and dataset.startswith("`")
-    if with_schema and not is_apart:
-        yield from _schema(suite)
-    column: tuple[str, ...] = ()
-    for check in suite.checks:
-        if check.columns[:1] != column:
-            yield ""
-        column = check.columns[:1]
-        yield from comment(check.evidence, "  ")
-        yield from _check(check, suite, scope)
-    if with_schema and is_apart:
-        yield "\n# Soda finds the table's columns only under its name without backticks."
-        yield f"{as_key(f'checks for {_unquoted(scope.table.name)}')}:"
-        yield from _schema(suite)
-
-
-def _dataset(suite: Suite) -> str:
+def dataset_of(context: Context) -> str:
     """Without its schema, where Soda takes that from its configuration."""
-    table, dialect = suite.plan.scope.table, suite.plan.dialect
+    table, dialect = context.scope.table, context.dialect
     qualified = not dialect.soda_knows_schema and (table.catalog or table.schema != dialect.default_schema)
     names = filter(None, (table.catalog, table.schema, table.name) if qualified else (table.name,))
     return ".".join(name if _is_bare(name, dialect) else dialect.quote(name) for name in names)
@@ -101,7 +30,7 @@ def _is_bare(name: str, dialect: Dialect) -> bool:
     return dialect.is_bare(name) and name.lower() not in SODACL_WORDS
 
 
-def _unquoted(name: str) -> str:
+def unquoted(name: str) -> str:
     """One that SodaCL cannot parse becomes a string in a template, which Soda fills in after parsing."""
     if re.fullmatch(r"[A-Za-z_][\w$-]*", name) and name not in SODACL_WORDS:
         return name
@@ -109,53 +38,41 @@ def _unquoted(name: str) -> str:
     return f"${{'{escaped}'}}"
 
 
-def as_key(text: str) -> str:
-    return text if re.fullmatch(r"""[\w `"()\[\],.<>=-]+""", text) else scalar(text)
-
-
-def _schema(suite: Suite) -> Iterator[str]:
-    columns, plan = schema_columns(suite), suite.plan
-    types = {c.name: stated_type(c, plan.scope.table, plan.dialect, 3) for c in columns}
-    yield "  - schema:"
-    yield f"{INDENT}name: {translated(SCHEMA_NAME, suite.settings.language)}"
-    yield f"{INDENT}fail:"
-    yield from listing("when required column missing", (in_flow(c.name) for c in columns), f"{INDENT}  ")
-    yield from listing(
-        "when wrong column type",
-        (f"{in_flow(name)}: {in_flow(type_)}" for name, type_ in types.items() if type_),
-        f"{INDENT}  ",
-        "{}",
+def schema_check(types: Mapping[str, str], language: str) -> list[str]:
+    pairs = (f"{in_flow(name)}: {in_flow(type_)}" for name, type_ in types.items() if type_)
+    alarms = (
+        *listing(COLUMNS, map(in_flow, types), margin=MARGIN + 2),
+        *listing(TYPES, pairs, "{}", MARGIN + 2),
     )
+    return [
+        "- schema:",
+        f"    name: {translated(SCHEMA_NAME, language)}",
+        "    fail:",
+        *indented(alarms, MARGIN),
+    ]
 
 
-def in_flow(text: str) -> str:
-    return scalar(text) if re.fullmatch(r"[\w ]+", text) else scalar((text,))[1:-1]
+def in_braces(head: str, keys: Sequence[Sequence[str]]) -> Iterator[str]:
+    """As few lines as keep each key whole. `keys` has the lines of each."""
+    line = f"{head} {{"
+    for first, *rest in keys:
+        is_first = line.endswith("{")
+        if not is_first and (rest or len(line + first) + 5 > WIDTH):
+            yield f"{line},"
+            line = f"    {first}"
+        else:
+            line += first if is_first else f", {first}"
+        for further in rest:
+            yield line
+            line = f"    {further}"
+    yield line + "}"
 
 
-def _check(check: Proposal, suite: Suite, scope: Scope) -> Iterator[str]:
-    own = builtin(check, suite.plan.dialect)
-    metric = _builtin_metric(own, suite) if own else check.id
-    inline = check.fail if not check.warn else None
-    yield f"  - {as_key(f'{metric} {passing(inline, check.counts, bool(own))}' if inline else metric)}:"
-    yield f"{INDENT}name: {scalar(check.name)}"
-    if own:
-        yield f"{INDENT}identity: {soda_identity(scope.table.name, check.id)}"
-        for key, rule in own.rules:
-            yield from setting(key, escaped(rule), INDENT)
-        if own.kind in ("missing", "invalid", "duplicate"):
-            yield f"{INDENT}samples limit: 0"
-    else:
-        kind, term = metric_sql(check.metric, scope)
-        yield from sql_block(f"{check.id} {kind}", term, suite.plan.dialect, INDENT)
-    for level, band in () if inline else check.limits.by_level.items():
-        yield f"{INDENT}{level}: when {alarming(band)}"
-
-
-def _builtin_metric(own: Builtin, suite: Suite) -> str:
+def builtin_metric(own: Builtin, dialect: Dialect) -> str:
     if not own.columns:
         return own.kind
     name = own.kind if own.kind == "avg" else f"{own.kind}_{'percent' if own.percent else 'count'}"
-    return f"{name}({', '.join(suite.plan.dialect.quote(column.name) for column in own.columns)})"
+    return f"{name}({', '.join(dialect.quote(column.name) for column in own.columns)})"
 
 
 def escaped(rule: Rule) -> Rule:

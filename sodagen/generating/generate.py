@@ -10,15 +10,16 @@ from sodagen import pipeline
 from sodagen.calibration.suite import Suite
 from sodagen.common.progress import heard, remark
 from sodagen.errors import InputError
-from sodagen.formats.file import SodaFile
-from sodagen.formats.loading import FORMATS, parse_file, parts_of
-from sodagen.formats.periods import Periods
+from sodagen.formats import older
+from sodagen.formats.loading import FORMATS, parts_of
+from sodagen.formats.lock import Lock
+from sodagen.formats.rewriting import File
+from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE
-from sodagen.formats.state import State
 from sodagen.generating.generated import Generated
-from sodagen.generating.memory import remembered, state_of, with_period, with_types
+from sodagen.generating.memory import lock_of, remembered, with_period, with_types
 from sodagen.generating.merging.changes import Changes
-from sodagen.generating.merging.merge import merge, stamped
+from sodagen.generating.merging.regenerating import Regenerating
 from sodagen.generating.references import Key, find_references, natural_ones
 from sodagen.generating.shown import values_shown
 from sodagen.settings.loading import given_options
@@ -37,56 +38,66 @@ def generate(
     into: Path | None = None,
     keys: Sequence[Key] = (),
     restored: Collection[str] = (),
+    ended_rules: Collection[str] = (),
 ) -> Generated:
     """`keys` are those of other tables, to which this one may refer. `restored` has deleted checks' ids."""
+    olds, given, changes = _existing(into, soda) if into else [], given_options(options), Changes()
+    kept = remembered(olds, given, ended_rules)
+    types = {name: type_ for old in olds if old.facts for name, type_ in old.column_types().items()}
     with heard() as remarks:
-        generated = _generated(table, soda, options, into, keys, restored)
-    return replace(generated, remarks=tuple(remarks))
+        with opened(table, given, with_types(kept, types)) as (source, found):
+            _vet(source, found, soda, olds)
+            suite, now = fit(source, found, given, kept, keys)
+            olds = [in_step(old, suite, kept, now, given, restored) for old in olds]
+            files = tuple(parts_for(source, suite, FORMATS[soda], now, olds, changes, restored))
+        # What needs a person comes last, where it stays in sight.
+        for line in (
+            *suite.remarks(),
+            *values_shown(files, suite),
+            *(changes.remarks() if olds else ()),
+            *(() if changes.held else suite.alerts()),
+        ):
+            remark(line)
+    merged_into = partial(generate, table, soda, options)
+    return Generated(files, suite, into, changes, remarks=tuple(remarks), merged_into=merged_into)
 
 
-def _generated(
-    table: Any,
-    soda: int,
-    options: Mapping[str, Any],
-    into: Path | None,
-    keys: Sequence[Key],
-    restored: Collection[str],
-) -> Generated:
-    olds = _existing(into, soda) if into else []
-    given = given_options(options)
-    kept = remembered([old.state for old in olds], [c.label for old in olds for c in old.checks()], given)
-    types = {name: type_ for old in olds if old.state for name, type_ in old.column_types().items()}
-    with opened(table, given, with_types(kept, types)) as (source, found):
-        if soda not in source.dialect.soda_packages:
-            raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
-        if soda == 4 and found.partly_readable:
-            remark(
-                f"Soda 4 selects every column, and this user may read only some of {found}. "
-                "Run the contract as another user, or use a view or `sodagen suite`."
-            )
-        if olds:
-            _refuse_another_tables(olds[0], found)
-        suite, state = fit(source, found, given, kept, keys)
-        state.wrote = {id_: stamp for id_, stamp in state.wrote.items() if id_ not in restored}
-        changes = Changes()
-        parts = tuple(_parts(source, suite, soda, state, olds, changes))
-    shown = values_shown([check for part in parts if olds for check in parse_file(part).checks()], suite)
-    # What needs a person comes last, where it stays in sight.
-    for line in (
-        *suite.remarks(),
-        *shown,
-        *(changes.remarks() if olds else ()),
-        *(() if changes.held else suite.alerts()),
-    ):
-        remark(line)
-    before = tuple(old.text for old in olds)
-    return Generated(parts, suite, into, before, changes, merged_into=partial(generate, table, soda, options))
+def _vet(source: Source, table: Table, soda: int, olds: Sequence[SodaFile]) -> None:
+    if soda not in source.dialect.soda_packages:
+        raise InputError(f"Soda {soda} cannot read {source.title}. Use `sodagen suite`, for Soda 3.")
+    if soda == 4 and table.partly_readable:
+        remark(
+            f"Soda 4 selects every column, and this user may read only some of {table}. "
+            "Run the contract as another user, or use a view or `sodagen suite`."
+        )
+    if olds:
+        _refuse_another_tables(olds[0], table)
+    if olds and olds[0].has_lost_its_lock:
+        remark(
+            f"{olds[0].name} has no lock file beside it, so all its checks count as yours. "
+            "--force starts afresh."
+        )
+
+
+def in_step(
+    file: File, suite: Suite, kept: Lock, now: Lock, given: Mapping[str, Any], restored: Collection[str] = ()
+) -> File:
+    """With today's ids, and without the deleted checks that may come back."""
+    if not file.lock:
+        return file
+    checks = {id_: one for id_, one in file.lock.checks.items() if id_ in kept.checks}
+    file = file.changed(file.text, file.lock.changed(checks=checks))
+    file = older.with_new_ids(file, suite, now.settings, given) if older.is_converted(file) else file
+    assert file.lock
+    checks = {id_: one for id_, one in file.lock.checks.items() if id_ not in restored or id_ in file.entries}
+    frame = {id_: digest for id_, digest in file.lock.frame.items() if id_ not in restored}
+    return file.changed(file.text, file.lock.changed(checks=checks, frame=frame))
 
 
 def fit(
-    source: Source, table: Table, given: Mapping[str, Any], kept: State, keys: Sequence[Key]
-) -> tuple[Suite, State]:
-    """Today's checks, and the state that a new file would hold."""
+    source: Source, table: Table, given: Mapping[str, Any], kept: Lock, keys: Sequence[Key]
+) -> tuple[Suite, Lock]:
+    """Today's checks, and the lock of a new file, less its checks."""
     source.settings = with_period(source.settings, table, kept)
     session = pipeline.session_for(source, kept)
     profile = pipeline.profile_table(source, table, kept.tagged, session)
@@ -97,7 +108,7 @@ def fit(
         )
     suite = pipeline.build_suite(source, profile, session, kept)
     file = source.path or source.url if isinstance(source, FileSource) else None
-    return suite, state_of(suite, source, file, given, kept)
+    return suite, lock_of(suite, source, file, given, kept)
 
 
 def _existing(first: Path, soda: int) -> list[SodaFile]:
@@ -117,9 +128,9 @@ def _existing(first: Path, soda: int) -> list[SodaFile]:
 
 def _refuse_another_tables(old: SodaFile, table: Table) -> None:
     """SodaCL by hand may be about several tables. A contract, or a file of ours, is about one."""
-    if not (old.state or old.has_parts or PERIOD_VARIABLE in old.text):
+    if not (old.facts or old.has_parts or PERIOD_VARIABLE in old.text):
         return
-    own = old.state.table if old.state else old.table
+    own = old.facts.table if old.facts else old.table
     # The same table may have been read from a file first, which has no schema.
     one, other = own.casefold(), str(table).casefold()
     if one not in spellings_of(other) and other not in spellings_of(one):
@@ -127,15 +138,19 @@ def _refuse_another_tables(old: SodaFile, table: Table) -> None:
         raise InputError(f"{old.name} has the checks for {own}, not {table}. {WAY_OUT}{hint}")
 
 
-def _parts(
-    source: Source, suite: Suite, soda: int, state: State, olds: Sequence[SodaFile], changes: Changes
-) -> Iterator[str]:
-    for index, (share, print_) in enumerate(FORMATS[soda].printers(suite, olds)):
-        old = olds[index] if index < len(olds) else None
-        first_only: dict[str, Any] = {"rules": {}, "answers": {}} if index else {}
-        own = state.model_copy(update={"apart": bool(old and old.is_apart(suite)), **first_only})
-        if old:
-            yield merge(Periods(old, source, suite.plan.scope.table), share, print_, own, changes)
-        else:
-            changes.added += [check.name for check in share.checks]
-            yield stamped(print_(share), share, own)
+def parts_for(
+    source: Source,
+    suite: Suite,
+    format_: type[SodaFile],
+    now: Lock,
+    olds: Sequence[SodaFile],
+    changes: Changes,
+    restored: Collection[str],
+) -> Iterator[SodaFile]:
+    shares = format_.shares(suite, olds)
+    for part, share in enumerate(shares):
+        file = replace(olds[part], part=part) if part < len(olds) else format_.blank(part=part)
+        header = [f"Part {part + 1} of {len(shares)}. Run them all."] if len(shares) > 1 else []
+        header += () if part else suite.header()
+        own = now.changed(rules={}, answers={}) if part else now
+        yield Regenerating(file, source, share, own, header, changes, restored).merged()

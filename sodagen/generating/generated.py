@@ -9,10 +9,13 @@ from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Proposal
 from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
-from sodagen.formats.loading import parse_file, part_paths
+from sodagen.formats.loading import part_paths
+from sodagen.formats.lock import lock_path
 from sodagen.formats.parsed import ParsedCheck
+from sodagen.formats.rewriting import Rewriting
+from sodagen.formats.soda_file import SodaFile
+from sodagen.formats.soda_text import Context
 from sodagen.generating.merging.changes import Changes
-from sodagen.generating.merging.merge import without_checks
 from sodagen.generating.report import report_page, suite_fragment
 
 
@@ -20,18 +23,26 @@ from sodagen.generating.report import report_page, suite_fragment
 class Generated:
     """It prints as its YAML."""
 
-    parts: tuple[str, ...]  # several only for a contract with more checks than one query can take
+    files: tuple[SodaFile, ...]  # several only for a contract with more checks than one query can take
     suite: Suite = field(compare=False)
     into: Path | None = None  # the file that it was merged into, if any
-    before: tuple[str, ...] = ()  # that file's parts
     changes: Changes = field(default_factory=Changes, compare=False)
     left_out: frozenset[str] = frozenset()
     remarks: tuple[str, ...] = field(default=(), compare=False)  # as they were printed
     merged_into: Callable[[Path], "Generated"] = field(kw_only=True, compare=False)
 
     @property
+    def parts(self) -> tuple[str, ...]:
+        return tuple(file.text for file in self.files)
+
+    @property
     def yaml(self) -> str:
         return "---\n".join(self.parts)
+
+    @property
+    def before(self) -> dict[Path, str]:
+        """What it was merged with, locks included."""
+        return {path: text for file in self.files for path, text in file.saved.items()}
 
     @property
     def checks(self) -> tuple[Proposal, ...]:
@@ -41,39 +52,68 @@ class Generated:
     @cached_property
     def written(self) -> tuple[ParsedCheck, ...]:
         """As the text has them, with those of a person."""
-        return tuple(check for part in self.parts for check in parse_file(part).checks())
+        return tuple(check for file in self.files for check in file.checks())
 
     @property
     def diff(self) -> str:
         """Against the file that it was merged into."""
-        paths = part_paths(self.into or Path("checks.yml"))
-        olds = (*self.before, *[""] * len(self.parts))
-        return "".join(map(diff_of, olds, self.parts, paths))
+        pairs = zip(part_paths(self.into or Path("checks.yml")), self.parts, strict=False)
+        return "".join(diff_of(self.before.get(path, ""), text, path) for path, text in pairs)
 
     def without(self, checks: Collection[str]) -> "Generated":
         """Less the checks with these ids or names. They count as deleted, so they do not come back."""
-        ids = {key: check.id for check in self.suite.checks for key in (check.id, check.name)}
+        ids = {key: check.id for check in self.suite.checks for key in (check.key, check.id, check.name)}
         ids |= {key: check.id for check in self.written for key in (check.id, check.title)}
         if unknown := next((key for key in checks if key not in ids), None):
             raise InputError(f"There is no check {unknown}.{did_you_mean(unknown, ids)}")
         return self._less({ids[key] for key in checks})
 
     def _less(self, ids: Collection[str]) -> "Generated":
-        parts = tuple(without_checks(part, ids) for part in self.parts) if ids else self.parts
-        return replace(self, parts=parts, left_out=self.left_out.union(ids))
+        def less(file: SodaFile) -> SodaFile:
+            rewriting = Rewriting(file, Context.of(self.suite))
+            rewriting.remove([check.id for check in file.checks() if check.id in ids], deleted=ids)
+            return rewriting.finished()
+
+        return (
+            replace(self, files=tuple(map(less, self.files)), left_out=self.left_out.union(ids))
+            if ids
+            else self
+        )
+
+    def texts(self, first: Path) -> dict[Path, str]:
+        """Each part before its lock: with the lock alone written, its new checks would count as deleted."""
+        texts = {}
+        for path, file in zip(part_paths(first), self.files, strict=False):
+            texts[path] = file.text
+            # Not beside /dev/stdout.
+            if file.lock and (path.is_file() or not path.exists()):
+                texts[lock_path(path)] = file.lock.text()
+        return texts
 
     def save(self, path: str | Path | None = None, force: bool = False) -> list[Path]:
-        """Merges with a file that is there, unless `force`. Further parts go beside it, as `name.2.yml`."""
+        """Merges with a file that is there, unless `force`. Its lock goes beside it, as do further parts.
+
+        Gives the paths of the parts.
+        """
         if not (first := Path(path) if path else self.into):
             raise InputError("Give save() the path of a file.")
-        texts = dict(zip(part_paths(first), self.parts, strict=False))
+        texts = self.texts(first)
         if force or not first.is_file():
-            save(texts, force)
+            # A lock whose file is gone says nothing any more.
+            save(texts, force or not any(one.is_file() for one in texts if one.suffix == first.suffix))
         elif first == self.into:
-            replace_unchanged(texts, dict(zip(texts, self.before, strict=False)))
+            stale = {
+                one: one.read_bytes().decode() for one in texts if one.is_file() and not first.stat().st_size
+            }
+            replace_unchanged(texts, self.before or stale)
         else:
             return self.merged_into(first)._less(self.left_out).save()
-        return list(texts)
+        return [path for path, _ in zip(part_paths(first), self.files, strict=False)]
+
+    def as_saved(self) -> "Generated":
+        """After `save()`, for a further one."""
+        assert self.into
+        return replace(self, files=tuple(replace(file, saved=self.texts(self.into)) for file in self.files))
 
     def report(self) -> str:
         """A self-contained HTML page."""

@@ -121,8 +121,8 @@ def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
         with suppress(SodagenError):
             if (
                 path.is_file()
-                and (state := read_file(path).state)
-                and state.table.casefold() == table.casefold()
+                and (facts := read_file(path).facts)
+                and facts.table.casefold() == table.casefold()
             ):
                 return path
     return None

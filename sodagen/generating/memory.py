@@ -1,12 +1,12 @@
 """What a checks file remembers of how it was made, so that regenerating it needs no options."""
 
-import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from sodagen.calibration.suite import Suite
-from sodagen.formats.state import State, digest
+from sodagen.formats.file import ChecksFile
+from sodagen.formats.lock import Facts, Lock
 from sodagen.rules.custom.rules import topic_of
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
@@ -15,7 +15,7 @@ from sodagen.sources.files import READING
 from sodagen.table import Table
 
 PERIOD = ("date_column", "grain", "kind")
-# If one of these changes, no threshold is left as it was.
+# A change to one of these changes checks that are there.
 SHAPING = (
     *("where", "period_filter", "timezone", "sensitivity", "exclude_dates", "quiet_dates", "language"),
     *("layer", "severities", "cutoffs"),
@@ -28,26 +28,31 @@ REMEMBERED = (
 )
 
 
-def remembered(states: Sequence[State | None], labels: Iterable[str], given: Mapping[str, Any]) -> State:
-    """A rule that was an option ends with its check, and starts afresh when it is given again.
+def remembered(files: Sequence[ChecksFile], given: Mapping[str, Any], ended: Collection[str] = ()) -> Lock:
+    """One lock for a file's parts.
 
-    `states` are those of a file's parts, and `labels` the ids that its checks state.
+    A rule that was an option ends with its check or when it is among the `ended`, and starts afresh when it
+    is given again.
     """
-    kept, stated = (states[0] if states else None) or State(), " ".join(labels)
+    facts = files[0].facts if files else None
+    kept = (files[0].lock if files else None) or Lock()
+    kept = kept.changed(**dict(facts or ()))
+    checks = {id_: one for file in files if file.lock for id_, one in file.lock.checks.items()}
+    present = {id_ for file in files for id_ in file.entries}
+    topics = {id_: one.topic or id_ for id_, one in checks.items()}
+    stated = " ".join(topic for id_, topic in topics.items() if id_ in present)
     rules = [*kept.options.get("rules", ()), *given.get("rules", ())]
-    ended = {topic for rule in rules if (topic := _topic(rule)) not in stated}
-    wrote = {id_: stamp for state in states if state for id_, stamp in state.wrote.items()}
-    return kept.model_copy(
-        update={
-            "wrote": {id_: stamp for id_, stamp in wrote.items() if not any(topic in id_ for topic in ended)},
-            "accepted": {id_: days for state in states if state for id_, days in state.accepted.items()},
-            "options": kept.options
-            | {"rules": [r for r in kept.options.get("rules", ()) if _topic(r) not in ended]},
-        }
+    deleted = {topic for rule in rules if (topic := _topic(rule)) not in stated}
+    over = deleted.union(map(_topic, ended))
+    return kept.changed(
+        checks={
+            id_: one for id_, one in checks.items() if not any(topic in topics[id_] for topic in deleted)
+        },
+        options=kept.options | {"rules": [r for r in kept.options.get("rules", ()) if _topic(r) not in over]},
     )
 
 
-def with_types(kept: State, types: Mapping[str, str]) -> dict[str, Any]:
+def with_types(kept: Lock, types: Mapping[str, str]) -> dict[str, Any]:
     """The options, to read a CSV file as `run` does, but that a column of text may turn out to be better."""
     return kept.options | {
         "column_types": {name: own for name, own in types.items() if own not in ("", "varchar")}
@@ -58,7 +63,7 @@ def _topic(rule: Any) -> str:
     return topic_of(str(rule.get("rule") if isinstance(rule, dict) else rule).strip())
 
 
-def with_period(settings: Settings, table: Table, kept: State) -> Settings:
+def with_period(settings: Settings, table: Table, kept: Facts) -> Settings:
     """People's own checks count on the file's periods, so those change only when somebody asks."""
     period = {name: kept.period[name] for name in PERIOD if name in kept.period}
     names = {column.name for column in table.columns}
@@ -75,18 +80,17 @@ def with_period(settings: Settings, table: Table, kept: State) -> Settings:
     return settings.model_copy(update=period)
 
 
-def state_of(
-    suite: Suite, source: Source, file: str | Path | None, given: Mapping[str, Any], kept: State
-) -> State:
+def lock_of(
+    suite: Suite, source: Source, file: str | Path | None, given: Mapping[str, Any], kept: Lock
+) -> Lock:
+    """That of a new file, less its checks."""
     plan, settings, calendar = suite.plan, suite.settings, suite.plan.calendar
     period = {}
     if calendar:
         dated_by = ",".join(column.name for column in plan.date_columns)
         period = {"date_column": dated_by, "grain": calendar.grain.name, "kind": plan.kind}
-    shaping = json.dumps(
-        [period, plan.thin, settings.model_dump(mode="json", include=set(SHAPING))], sort_keys=True
-    )
-    return State(
+    shaping = settings.model_dump(mode="json", include=set(SHAPING), exclude_defaults=True)
+    return Lock(
         table=str(plan.scope.table),
         file=from_project(file, settings.project) if isinstance(file, Path) else file,
         engine=plan.dialect.name,
@@ -99,10 +103,9 @@ def state_of(
         ),
         tagged=sorted(suite.tagged),
         unreadable=source.unreadable_shares,
-        fit=digest(shaping),
+        settings=shaping | ({"thin_history": True} if plan.thin else {}),
         rules=dict(suite.statements),
         answers=dict(suite.answers),
-        wrote=kept.wrote,
     )
 
 

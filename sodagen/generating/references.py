@@ -11,7 +11,7 @@ import polars as pl
 
 from sodagen.calibration.history import read_history
 from sodagen.checks.measures import Orphaned
-from sodagen.checks.outside import Orphans
+from sodagen.checks.other_tables import Orphans
 from sodagen.errors import SodagenError
 from sodagen.llm.patterns import are_natural
 from sodagen.llm.session import Session

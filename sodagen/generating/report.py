@@ -47,7 +47,7 @@ def _groups(suite: Suite) -> list[Group]:
         for name, column in suite.profile.columns.items()
     }
     for check in suite.checks:
-        candidate = suite.calibration.candidates[check.id]
+        candidate = suite.calibration.candidates[check.key]
         bands = check.limits.by_level
         points = [(point.period, point.value) for point in candidate.points]
         # Another column's broken period is not marked here, unless it moved this metric too.
@@ -78,7 +78,7 @@ def _excluded(suite: Suite) -> Iterator[str]:
     for when, run in zip(suite.excluded_periods(), runs, strict=True):
         alarms = []
         for check in suite.checks:
-            candidate = suite.calibration.candidates[check.id]
+            candidate = suite.calibration.candidates[check.key]
             values = [p.value for p in candidate.points if p.period in run and check.limits.alarm(p.value)]
             if values and candidate.kept:
                 now, usual = (readable(median(own)) for own in (values, (p.value for p in candidate.kept)))

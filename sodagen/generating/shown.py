@@ -1,12 +1,11 @@
 """Which columns' values a checks file holds, for the person who is about to commit it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.metrics import HasValue, Invalid, Metric
 from sodagen.checks.summaries import Psi, Summary
-from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.reading import metric_of
+from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
 from sodagen.rules.completeness import LOADERS_NULLS
 from sodagen.sql.terms import columns_in
@@ -31,11 +30,13 @@ def measured_by(metric: Metric) -> tuple[str, ...]:
     return base.columns_read if bounds or shape or isinstance(base, Summary) else ()
 
 
-def values_shown(merged: Sequence[ParsedCheck], suite: Suite) -> Iterator[str]:
-    """With no `merged` checks, the file has just those of the suite."""
-    fitted = {id_: candidate.check.metric for id_, candidate in suite.calibration.candidates.items()}
-    found = [metric_of(check, suite.plan.scope.table) or fitted.get(check.id) for check in merged]
-    metrics = list(filter(None, found)) if merged else [check.metric for check in suite.checks]
+def shown_by(metric: Metric) -> tuple[str, ...]:
+    return (*listed_by(metric), *measured_by(metric))
+
+
+def values_shown(files: Iterable[ChecksFile], suite: Suite) -> Iterator[str]:
+    table = suite.plan.scope.table
+    metrics = [metric for file in files for id_ in file.entries if (metric := file.metric_of(id_, table))]
     listed, measured = (
         dict.fromkeys(name for m in metrics for name in by(m)) for by in (listed_by, measured_by)
     )

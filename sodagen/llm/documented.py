@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from sodagen.catalogs.entry import ColumnEntry
-from sodagen.checks.claims import SIGNS, Statement
+from sodagen.checks.claims import MIRRORED, Statement
 from sodagen.llm.question import Answer, common_facts, key_of
-from sodagen.llm.sentences.clause import Clause, plain, whole
-from sodagen.llm.sentences.readings import Readings
+from sodagen.llm.sentences.names import Names
+from sodagen.llm.sentences.readings import limits_in
 from sodagen.llm.session import Ask, Session
 from sodagen.profiling.profile import ColumnProfile, Profile
 
-FIRM = r"always|never|must|cannot|one of|всегда|никогда|долж\w+|одно из"
+FIRM = r"always|never|must|cannot|can't|one of|всегда|никогда|долж\w+|одно из"
 HEDGE = (
     r"usually|typically|often|mostly|most|normally|generally|sometimes|such as|e\.g|example|like|"
     r"includ\w+|etc|if|unless|when|обычно|часто|например|если"
@@ -34,7 +34,7 @@ def stated_rules(
         (column, statement, is_firm)
         for column in profile.checked
         if not column.personal  # its description may give away a value
-        for statement, is_firm in dict(_readings(column, bare, table)).items()
+        for statement, is_firm in dict(_readings(column, Names(table, bare))).items()
         if said(statement)
     ]
     doubtful = [(column, statement) for column, statement, is_firm in found if not is_firm]
@@ -50,31 +50,25 @@ def stated_rules(
     return [(statement, False) for _, statement, is_firm in found if is_firm] + confirmed
 
 
-def _readings(
-    column: ColumnProfile, bare: list[ColumnProfile], table: str
-) -> Iterator[tuple[Statement, bool]]:
+def _readings(column: ColumnProfile, names: Names) -> Iterator[tuple[Statement, bool]]:
     for sentence in re.split(r"[.;!](?:\s|$)", column.entry.description[:LONGEST]):
-        if not sentence.strip() or re.search(whole(HEDGE), plain(sentence).replace("at most", "")):
+        if not sentence.strip() or _has(HEDGE, sentence.lower().replace("at most", "")):
             continue
         if len(values := _listed(sentence, column)) > 1:
             yield (
                 Statement(column=column.name, must_be="one_of", values=values),
-                bool(re.search(whole(FIRM), plain(sentence))),
+                _has(FIRM, sentence),
             )
             continue
         without_asides = re.sub(r"\s*\([^\d)]*\)", "", sentence)
         for part in re.split(r"[,:]\s|[()]|\s(?:so |but |which |and (?=never|always))", without_asides):
-            clause = Clause.read(f"{column.name} {part}", bare)
-            readings = Readings(clause, bare, table, may_imply=False)
-            for claim in readings.claims(readings.columns[column.name]):
-                is_named = not claim.other_column or claim.other_column in readings.named
-                if (
-                    claim.must_be in (*SIGNS, "between")
-                    and claim.must_be not in ("equal_to", "different_from")
-                    and is_named
-                ):
-                    yield Statement(**claim.model_dump()), bool(re.search(whole(FIRM), plain(part)))
-                    break
+            for claim in limits_in(part, column, names):
+                if claim.must_be in (*MIRRORED, "between"):
+                    yield Statement(**claim.model_dump()), _has(FIRM, part)
+
+
+def _has(words: str, text: str) -> bool:
+    return bool(re.search(rf"(?i)(?<!\w)(?:{words})(?!\w)", text))
 
 
 def _listed(sentence: str, column: ColumnProfile) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from sodagen.errors import InputError, SodagenError
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.generating.many import expand
-from sodagen.notebook.listing import Line, in_form_words, lines_of
+from sodagen.notebook.listing import Line, in_form_words, is_same_list, lines_of
 from sodagen.reports.pages import render
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import name_of
@@ -27,7 +26,9 @@ class Form(widgets.VBox):  # type: ignore[misc]
     def __init__(self, tables: Sequence[str], options: Mapping[str, Any]) -> None:
         self.generated: Generated | None = None
         self._options, self._lines, self._shown = options, list[Line](), AT_ONCE
-        self._ticked: dict[str, bool] = {}  # by id, where the person has chosen
+        self._ticked: dict[tuple[str, str], bool] = {}  # where the person has chosen, and not saved yet
+        self._boxes: dict[tuple[str, str], widgets.Checkbox] = {}
+        self._saved_rules: dict[Path, list[str]] = {}  # those typed here, for each file
         self._is_current = False  # whether `generated` is for the fields as they are now
         wide = {"layout": {"width": "44em", "max_width": "99%"}, "style": {"description_width": "7em"}}
         self.table = widgets.Combobox(
@@ -55,12 +56,13 @@ class Form(widgets.VBox):  # type: ignore[misc]
         self._is_current = False
         # Ticks are about one table, and must delete nothing unseen from another file.
         is_other_file = change["owner"] in (self.path, self.kind) and self._file().is_file()
-        if (change["owner"] is self.table or is_other_file) and self.generated:
+        had_checks = bool(self.generated)
+        if change["owner"] is self.table or is_other_file:
             self._ticked, self.save.disabled = {}, True
             self._take(None)
-        self._say(
-            "Generate shows the checks with this change. Save applies it too." if self.generated else ""
-        )
+        self._say("Generate shows the checks with this change." if self.generated else "")
+        if change["owner"] is self.kind and had_checks:
+            self._generate()
 
     def _say(self, text: str, is_error: bool = False) -> None:
         self.status.value = render("form", status=in_form_words(text), is_error=is_error)
@@ -81,17 +83,18 @@ class Form(widgets.VBox):  # type: ignore[misc]
         default = dataset_name(name_of(self.table.value.strip())) + checks_ending(self.kind.value)
         return Path(self.path.value.strip() or default)
 
+    def _typed_rules(self) -> list[str]:
+        return [rule for line in self.rules.value.splitlines() if (rule := line.strip())]
+
     def _fitted(self, restored: Sequence[str] = ()) -> Generated:
         if not (table := self.table.value.strip()):
             raise InputError("Pick a table, or type the path of a file.")
-        given = self._options.get("rule", ())
-        rules = [
-            *([given] if isinstance(given, str) else given),
-            *filter(str.strip, self.rules.value.splitlines()),
-        ]
+        given, typed = self._options.get("rule", ()), self._typed_rules()
         dated_by = self.date_column.value.strip() or self._options.get("date_column")
+        rules = [*([given] if isinstance(given, str) else given), *typed]
         options = {**self._options, "rule": rules, "date_column": dated_by}
-        return generate(table, self.kind.value, options, self._file(), restored=restored)
+        ended = [rule for rule in self._saved_rules.get(self._file(), ()) if rule not in rules]
+        return generate(table, self.kind.value, options, self._file(), restored=restored, ended_rules=ended)
 
     def _generate(self) -> None:
         with self._telling("Reading the table…"):
@@ -101,16 +104,26 @@ class Form(widgets.VBox):  # type: ignore[misc]
 
     def _save(self) -> None:
         with self._telling("Saving…"):
-            generated = self.generated if self._is_current and self.generated else self._fitted()
-            lines = lines_of(generated)
-            if restored := [line.id for line in lines if not line.is_written and self._is_ticked(line)]:
-                generated = self._fitted(restored)
-            generated = generated.without(
-                [one.id for one in generated.written if self._ticked.get(one.id) is False]
-            )
+            shown, ticks, rules = self._lines, dict(self._ticked), self._typed_rules()
+            restored = [line.id for line in shown if not line.is_written and ticks.get(line.key)]
+            is_ready = self._is_current and self.generated and not restored
+            generated = self.generated if is_ready and self.generated else self._fitted(restored)
+            if shown and not is_same_list(shown, lines_of(generated)):
+                self._take(self._fitted() if restored else generated)
+                self._say(
+                    "Not saved yet: these are other checks than were shown. Look at them, and save again."
+                )
+                return
+            unticked = {id_ for (id_, _), is_ticked in ticks.items() if not is_ticked}
+            seen = {line.id for line in lines_of(generated) if line.is_written and line.key in ticks}
+            generated = generated.without(unticked & seen)
             paths = ", ".join(map(str, generated.save()))
-            self._take(replace(generated, before=generated.parts))
-            self._say(f"Saved {len(generated.written):,} checks in {paths}.")
+            self._saved_rules[self._file()] = rules
+            # A box may have been clicked meanwhile.
+            self._ticked = {key: tick for key, tick in self._ticked.items() if ticks.get(key) != tick}
+            self._take(generated.as_saved())
+            later = " What you ticked meanwhile is not saved yet." if self._ticked else ""
+            self._say(f"Saved {len(generated.written):,} checks in {paths}.{later}")
 
     def _take(self, generated: Generated | None) -> None:
         self.generated, self._is_current = generated, bool(generated)
@@ -120,7 +133,7 @@ class Form(widgets.VBox):  # type: ignore[misc]
         self._show()
 
     def _is_ticked(self, line: Line) -> bool:
-        return self._ticked.get(line.id, line.is_written)
+        return self._ticked.get(line.key, line.is_written)
 
     def _show_more(self) -> None:
         self._shown += AT_ONCE
@@ -135,7 +148,8 @@ class Form(widgets.VBox):  # type: ignore[misc]
                 rows += self._tick(line), widgets.HTML(render("form", line=line))
         # The browser must let go of a widget before it is closed.
         old, self.ticks.children = self.ticks.children, rows
-        for widget in old:
+        self._boxes = {key: box for key, box in self._boxes.items() if box in rows}
+        for widget in set(old).difference(rows):
             widget.close()
         self.more.description = (
             f"Show more: {min(self._shown, len(lines)):,} of {len(lines):,} checks are listed"
@@ -143,14 +157,20 @@ class Form(widgets.VBox):  # type: ignore[misc]
         self.more.layout.display = None if len(lines) > self._shown else "none"
 
     def _tick(self, line: Line) -> widgets.Checkbox:
-        def chosen(change: Mapping[str, Any]) -> None:
-            self._ticked[line.id] = change["new"]
-            self._say("Not saved yet.")
+        """A check keeps its box, as a click may reach the kernel only after a save has listed them anew."""
 
-        box = widgets.Checkbox(
-            self._is_ticked(line), description=line.name, indent=False, layout={"width": "auto"}
-        )
-        box.observe(chosen, "value")
+        def chosen(change: Mapping[str, Any]) -> None:
+            is_written = any(one.key == line.key and one.is_written for one in self._lines)
+            if change["new"] != self._ticked.get(line.key, is_written):
+                self._ticked[line.key] = change["new"]
+                self._say("Not saved yet.")
+
+        if not (box := self._boxes.get(line.key)):
+            box = self._boxes[line.key] = widgets.Checkbox(
+                self._is_ticked(line), description=line.name, indent=False, layout={"width": "auto"}
+            )
+            box.observe(chosen, "value")
+        box.value = self._is_ticked(line)
         return box
 
 

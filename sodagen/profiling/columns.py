@@ -147,25 +147,6 @@ def _unless_among(sentinels: tuple[Value, ...], term: Term) -> Term:
     return sql("CASE WHEN {0} NOT IN ({1}) THEN {0} END", term, sentinels) if sentinels else term
 
 
-def with_sentinels(column: ColumnProfile, sentinels: tuple[float, ...]) -> ColumnProfile:
-    """The column once the model has named further stand-ins for NULL."""
-    if column.column.type not in NUMBERS:
-        return column
-    found = tuple(int(value) if column.column.type is Type.INTEGER else value for value in sentinels)
-    changed = replace(
-        column,
-        values=_without(found, column.values),
-        term=_unless_among(found, column.term),
-        stand_ins=(*column.stand_ins, *found),
-    )
-    return replace(
-        changed,
-        meaning=replace(
-            by_rules(changed), role=column.role, from_model=column.meaning.from_model | {"sentinels"}
-        ),
-    )
-
-
 def _is_code(column: Column, digits: pl.Series) -> bool:
     """Digits that name something, such as a postcode, rather than count it."""
     lengths = digits.str.len_chars().drop_nulls()

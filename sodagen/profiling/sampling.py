@@ -22,7 +22,7 @@ FEWEST_ROWS = 60
 
 def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -> Profile:
     if plan.bytes_billed > settings.max_gigabytes_billed * GIGABYTE:
-        raise source.too_dear()
+        raise source.too_expensive()
     with working("Sampling"):
         frame = source.frame(plan.sample_query(), plan.sample_schema)
         # Also where rows are so much alike that the hash takes all of them or none.

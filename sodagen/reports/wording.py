@@ -31,3 +31,13 @@ def with_exceptions(name: str, language: str) -> str:
         return name
     before, word, after = name.rpartition(f" {always} ")
     return f"{before} {nearly} {after}" if word else name + suffix
+
+
+def has_exceptions(name: str) -> bool:
+    return name != without_exceptions(name)
+
+
+def without_exceptions(name: str) -> str:
+    for always, nearly, suffix in map(exception_words, ("en", "ru")):
+        name = name.replace(nearly, always).removesuffix(suffix)
+    return name

@@ -29,10 +29,10 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
     return [column for column in profile.having(Role.MEASURE) if column.distinct > 2][: tuning.MINED_COLUMNS]
 
 
-def _holds(rows: pl.DataFrame, offence: pl.Expr, slack: float) -> bool:
-    counts = rows.group_by("period").agg(offences=offence.sum(), compared=offence.count())
+def _holds(rows: pl.DataFrame, violation: pl.Expr, slack: float) -> bool:
+    counts = rows.group_by("period").agg(violations=violation.sum(), compared=violation.count())
     enough = counts["compared"].sum() >= min(tuning.LARGE_ENOUGH, max(tuning.FEWEST_JUDGED, len(rows) / 2))
-    return enough and holds_as_a_rule(counts["offences"], counts["compared"], tuning.ERRORS, slack)
+    return enough and holds_as_a_rule(counts["violations"], counts["compared"], tuning.ERRORS, slack)
 
 
 def arithmetic(profile: Profile) -> Iterator[Proposal]:

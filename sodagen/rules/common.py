@@ -55,11 +55,11 @@ def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFr
     return frame.filter(pl.int_range(pl.len()).over("period") < 2 * tuning.MINED_ROWS // len(periods))
 
 
-def holds_as_a_rule(offences: pl.Series, rows: pl.Series, max_share: float = 0, slack: float = 0) -> bool:
+def holds_as_a_rule(violations: pl.Series, rows: pl.Series, max_share: float = 0, slack: float = 0) -> bool:
     """Whether, but for a few broken periods, at most that share of each period's rows offend.
 
     A period in which no rows could be compared is no evidence. A share `slack` of all may offend.
     """
-    if slack and offences.sum() <= slack * int(rows.sum()):
+    if slack and violations.sum() <= slack * int(rows.sum()):
         return True
-    return (offences > max_share * rows).sum() <= tuning.BROKEN_PERIODS * int((rows > 0).sum())
+    return (violations > max_share * rows).sum() <= tuning.BROKEN_PERIODS * int((rows > 0).sum())

@@ -6,7 +6,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import SeenShare
+from sodagen.checks.comparisons import RepeatedKeysShare
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.periods import as_text
@@ -141,7 +141,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         title = Title("Share of new values of {0} is as usual")
         what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
         expect = Usual(Scale.SHARE, *tuning.NEW_VALUES, low=None, of=column.term)
-        metric = SeenShare(Recurring(column.term, lookback), unseen=True)
+        metric = RepeatedKeysShare(Recurring(column.term, lookback), unseen=True)
         origin = column.meaning.origin("closed")
         yield about(
             column,

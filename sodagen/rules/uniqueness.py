@@ -10,7 +10,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import ANY_KEY, Family, Never, Origin, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import Repeated, Seen
+from sodagen.checks.comparisons import Repeated, RepeatedKeys
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Duplicates
 from sodagen.checks.periods import Moment
@@ -60,7 +60,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
                 "No {0} was already used in the last {detail} {period}s",
                 detail=str(calendar.grain.spans.key_lookback),
             )
-            metric = Seen(Recurring(column.column, calendar.grain.spans.key_lookback))
+            metric = RepeatedKeys(Recurring(column.column, calendar.grain.spans.key_lookback))
             yield about(column, "new_keys", UNIQUENESS, title, metric, Never("warn", max_violation_percent=0))
     if not declared and not single:
         for columns in _mined_keys(profile):

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import RecentRows, Relative, SameAsBefore, SeenShare, Trend
+from sodagen.checks.comparisons import RecentRows, Relative, RepeatedKeysShare, SameAsBefore, Trend
 from sodagen.checks.grains import Day, Hour
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Matching, Metric, Percent, Rows
@@ -165,7 +165,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
         return
     if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
         title = Title("Share of rows that repeat the {period} before is as usual")
-        carried = SeenShare(Recurring(call("hash", telling), 1))
+        carried = RepeatedKeysShare(Recurring(call("hash", telling), 1))
         expect = Usual(Scale.SHARE, *tuning.CARRIED_OVER, low=None)
         what = " of rows are the same as before, but for dates and keys"
         yield Proposal.of("carried_over", (), VOLUME, title, carried, expect, guards="copy", what=what)

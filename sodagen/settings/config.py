@@ -20,7 +20,7 @@ FILE_ENDINGS = "csv|tsv|txt|xlsx|parquet|pq|jsonl|ndjson|json"
 
 
 @dataclass(frozen=True)
-class Origin:
+class SettingsSource:
     """Settings from one place."""
 
     place: str
@@ -50,7 +50,7 @@ def matches(name: str, pattern: str) -> bool:
     return fnmatchcase(name.casefold(), pattern.casefold().replace("[", "[[]"))
 
 
-def sections(folder: Path) -> tuple[Origin, dict[str, Origin]]:
+def sections(folder: Path) -> tuple[SettingsSource, dict[str, SettingsSource]]:
     """The top of the file, and each table's own section."""
     path = config_path(folder)
     node = compose(read_text(path, MOST_MEGABYTES), str(path)) if path.is_file() else None
@@ -65,14 +65,16 @@ def sections(folder: Path) -> tuple[Origin, dict[str, Origin]]:
     }
 
 
-def _section(node: yaml.Node | None, place: str, shared: bool) -> Origin:
+def _section(node: yaml.Node | None, place: str, shared: bool) -> SettingsSource:
     values = (value_of(node, place) if node else None) or {}
     if node and not isinstance(values, dict):
         raise InputError(
             f"{place}, line {node.start_mark.line + 1}, must hold `setting: value` lines, "
             "per table under `tables: NAME:`."
         )
-    found = Origin(place, {name: value for name, value in values.items() if value != ""}, node, shared)
+    found = SettingsSource(
+        place, {name: value for name, value in values.items() if value != ""}, node, shared
+    )
     has_password = re.search(r"://[^/]*:.*@|password=", str(values.get("store")))
     secrets = (*SECRETS, "store") if has_password else SECRETS
     if secret := next((name for name in secrets if name in values), None):
@@ -82,7 +84,7 @@ def _section(node: yaml.Node | None, place: str, shared: bool) -> Origin:
     return found
 
 
-def applying(folder: Path, names: Sequence[str]) -> Iterator[Origin]:
+def applying(folder: Path, names: Sequence[str]) -> Iterator[SettingsSource]:
     """From the general to the particular: the top, patterns, the bare name, the full name."""
     top, tables = sections(folder)
     yield top

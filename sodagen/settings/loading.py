@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from sodagen.common.yaml_text import read_text
 from sodagen.errors import InputError, did_you_mean
-from sodagen.settings.config import Origin, applying, is_pattern, matches
+from sodagen.settings.config import SettingsSource, applying, is_pattern, matches
 from sodagen.settings.dbt_profile import connection_of, project_settings
 from sodagen.settings.house import LAYERS
 from sodagen.settings.model import ALERT_PREFIX, STRUCTURED, Settings, variable_for
@@ -33,13 +33,15 @@ def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **op
     written = read_text(dotenv, MOST_MEGABYTES).removeprefix("\ufeff") if dotenv.is_file() else ""
     in_project = [
         *applying(folder, names),
-        Origin(str(dotenv), _from_variables(dotenv_values(stream=StringIO(written), interpolate=False))),
+        SettingsSource(
+            str(dotenv), _from_variables(dotenv_values(stream=StringIO(written), interpolate=False))
+        ),
     ]
     origins = [
-        Origin("the checks file's last lines", dict(remembered or {}), shared=True),
+        SettingsSource("the lock file", dict(remembered or {}), shared=True),
         *in_project,
-        Origin("the environment", _from_variables(os.environ)),
-        Origin("the options", options),
+        SettingsSource("the environment", _from_variables(os.environ)),
+        SettingsSource("the options", options),
     ]
     layers = [
         (
@@ -132,7 +134,7 @@ def _from_variables(variables: Mapping[str, str | None]) -> dict[str, Any]:
     return found | ({"alert_urls": urls} if urls else {})
 
 
-def _validated(origin: Origin) -> Settings:
+def _validated(origin: SettingsSource) -> Settings:
     try:
         return Settings.model_validate(origin.values)
     except ValidationError as error:

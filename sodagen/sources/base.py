@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from math import isfinite
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -170,7 +171,7 @@ class Source(ABC):
         """From a dry run, where queries are billed by the byte."""
         return None
 
-    def too_dear(self) -> InputError:
+    def too_expensive(self) -> InputError:
         return InputError(
             f"{self.title} would bill more than {self.settings.max_gigabytes_billed:g} GB for this table. "
             "Read less with --include-columns or --where, or raise --max-gigabytes-billed."
@@ -197,6 +198,10 @@ class Source(ABC):
     def default_schema(self) -> str | None:
         return self.dialect.default_schema
 
+    def default_catalog(self) -> str | None:
+        """Where a name of two parts is looked up, on an engine whose queries can name several."""
+        return None
+
     def rows(self, query: Part) -> list[tuple[Any, ...]]:
         return [tuple(row) for row in self.run(query, self.fetch_rows)]
 
@@ -205,6 +210,11 @@ class Source(ABC):
     ) -> Iterator[Sequence[Sequence[Any]]]:
         """One query at a time, which is kind to a shared warehouse."""
         return map(self.rows, steps(queries, description))
+
+    def number(self, query: Term) -> float | None:
+        """None for NULL, NaN or an infinity."""
+        found = self.rows(query)[0][0]
+        return float(found) if found is not None and isfinite(found) else None
 
     def frame(self, query: Part, schema: Mapping[str, pl.DataType]) -> pl.DataFrame:
         frame = self.run(query, lambda statement: self.fetch_frame(statement, list(schema.values())))

@@ -155,6 +155,9 @@ class BigQuerySource(Source):
     def default_schema(self) -> str | None:
         return self._dataset
 
+    def default_catalog(self) -> str:
+        return self._project
+
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         def listed(_: str) -> list[tuple[str, str]]:
             datasets = (one.dataset_id for one in self._client.list_datasets(self._project, retry=RETRY))
@@ -240,7 +243,7 @@ class BigQuerySource(Source):
 
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         if self._left < LEAST_BILLED:
-            raise self.too_dear()
+            raise self.too_expensive()
         config = bigquery.QueryJobConfig(**self._limits(self.settings.query_seconds, self._left))
         self._job = self._client.query(statement, config, retry=RETRY)
         rows = [row.values() for row in self._job.result(retry=RETRY)]
@@ -261,7 +264,7 @@ class BigQuerySource(Source):
         first: Mapping[str, str] = next(iter(error.errors), {})
         reason, cause = first.get("reason"), without_values(first.get("message", error.message))
         if reason == "bytesBilledLimitExceeded":
-            return self.too_dear()
+            return self.too_expensive()
         if "partition elimination" in cause:
             return InputError(
                 f"BigQuery refused a query: {cause}. Give --date-column the partition column, or --where."

@@ -28,7 +28,7 @@ from sodagen.sources.lakes.finding import (
 )
 from sodagen.sources.sheets.layout import point_out_renamed
 from sodagen.sources.sheets.sheet import READERS, Sheet
-from sodagen.sql.terms import ALL, Part, Raw, RowSet, Scan, Term, count, native
+from sodagen.sql.terms import ALL, Part, Projection, Raw, RowSet, Term, count, native
 from sodagen.table import Table, dataset_name
 
 if TYPE_CHECKING:
@@ -165,7 +165,10 @@ class FileSource(DuckDBSource):
 
         Files give rows in one order.
         """
-        if not isinstance(query, Scan) or len(batches := list(query.in_batches(self.dialect.batch))) < 2:
+        if (
+            not isinstance(query, Projection)
+            or len(batches := list(query.in_batches(self.dialect.batch))) < 2
+        ):
             return super().frame(query, schema)
         # Of one row group, each query keeps just one core busy.
         is_short = not self._lakes and self.rows(RowSet(query.parts[1]).select(count()))[0][0] <= ROW_GROUP

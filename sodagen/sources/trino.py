@@ -136,10 +136,13 @@ class TrinoSource(Source):
     def default_schema(self) -> str | None:
         return self._address.path[1] if len(self._address.path) > 1 else None
 
+    def default_catalog(self) -> str:
+        return self._address.path[0].lower()
+
     def table(self, name: str) -> Table:
         """The first table's catalog becomes the connection's, here and in Soda. Queries name any other."""
-        before, own = self._catalog, self._address.path[0].lower()
-        catalog, name = name.split(".", 1) if name.count(".") == 2 else (before, name)
+        before, own = self._catalog, self.default_catalog()
+        catalog, name = name.split(".", 1) if name.count(".") == 2 else (own, name)
         self._use(catalog)
         try:
             table = super().table(name)

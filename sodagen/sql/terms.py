@@ -38,7 +38,7 @@ class Aliased(Native):
     """A value, and then its name."""
 
 
-class Scan(Sql):
+class Projection(Sql):
     """A query that takes values from a table's rows as they come. Its first part has the values."""
 
     def in_batches(self, size: int) -> Iterator[Sql]:
@@ -145,7 +145,7 @@ class RowSet:
         where = chained("AND", self.conditions) if self.conditions else ()
         clauses = {"DISTINCT": distinct, "{0} FROM {1}": True, "WHERE {2}": where, "GROUP BY {3}": group_by}
         template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
-        kind = Scan if isinstance(self.source, Table) and not (distinct or group_by) else Sql
+        kind = Projection if isinstance(self.source, Table) and not (distinct or group_by) else Sql
         return kind(f"SELECT {template}", (values, self.source, where, group_by, limit))
 
 

@@ -1,38 +1,30 @@
 """dbt tests, in the properties file of a model or source."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from sodagen.calibration.suite import Suite
 from sodagen.catalogs.dbt import unquoted
 from sodagen.catalogs.dbt_project import Project, Relation
-from sodagen.checks.check import DECLARED, Band, Proposal
+from sodagen.checks.check import DECLARED, Check
 from sodagen.checks.comparisons import Query
 from sodagen.checks.metrics import Counting, Duplicates, Invalid, Missing, Rows
-from sodagen.checks.outside import Orphans
+from sodagen.checks.other_tables import Orphans
 from sodagen.checks.periods import Scope
+from sodagen.common.yaml_text import value_of
 from sodagen.errors import InputError
-from sodagen.formats.exports.document import Named, Place, indented
-from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item, key_for, key_within
-from sodagen.formats.identity import SCHEMA_ID
-from sodagen.formats.soda_text import (
-    CLOCK,
-    SCHEMA_NAME,
-    WIDTH,
-    builtin,
-    listing,
-    metric_sql,
-    period_start,
-    quoted,
-    scalar,
-)
-from sodagen.formats.state import State
+from sodagen.formats import older
+from sodagen.formats.document import Document, Named, Place, Spot
+from sodagen.formats.exports.dbt_limits import LIMIT_KEYS, as_config, limits_in
+from sodagen.formats.exports.export import Export, key_for
+from sodagen.formats.file import SCHEMA_ID, FileEntry, Inexpressible, Item, digest_of, listed
+from sodagen.formats.lock import ENDING, Facts, Lock, lock_text
+from sodagen.formats.soda_text import CLOCK, SCHEMA_NAME, Context, builtin, metric_sql, period_start
+from sodagen.formats.yaml_lines import WIDTH, indented, listing, quoted, scalar
 from sodagen.reports.wording import translated
 from sodagen.settings.dbt_manifest import OUR_TAG
 from sodagen.settings.model import Settings
@@ -40,6 +32,7 @@ from sodagen.sql.dialect import Dialect
 from sodagen.sql.terms import Part, Raw, with_tables
 from sodagen.table import NUMBERS, Table
 
+ANCHORS: Place = ("anchors",)
 START, CHECK_DATE, BRACE = "${start}", "${check_date}", "{{ '{' }}"
 TYPED_ALIKE = ("duckdb", "postgres")  # on which dbt and Soda spell types in the same way
 COUNTS = ("rows", "members", "keys", "periods", "columns")
@@ -50,6 +43,10 @@ def as_text(text: str) -> str:
     """dbt renders each value as a template, and takes one like `var(x)` for a call."""
     escaped = re.sub(r"\{(?=[{%#])", BRACE, text)
     return "{{ '' }}" + escaped if re.match(r"\s*(env_var|ref|var|source|doc)\s*\(", text) else escaped
+
+
+def _as_read(text: str) -> str:
+    return text.replace(BRACE, "{").removeprefix("{{ '' }}")
 
 
 def _reference(relation: Relation) -> str:
@@ -64,23 +61,51 @@ class DbtTests(Export):
         self._relation_of = cache(self._project.relation_of)
         self._relation = relation = self._relation_of(table) or self._new_source(table)
         name = f"source_{relation.source}_{relation.name}" if relation.source else relation.name
-        self.read(relation.file)
+        self._read(relation.file)
         within = (Named(relation.source), "tables") if relation.source else ()
         self._place: Place = (relation.kind, *within, Named(relation.name))
-        self.key = key_within(self.document, self._place) or key_for(name)
         if len(relation.properties.get("versions") or ()) > 1:
             raise InputError(
                 f"The versions of {relation} would share its tests. Check one with `sodagen suite`."
             )
-        self._entries = {
+        self._spellings = {
             unquoted(name).casefold(): name for name in self.document.names_in((*self._place, "columns"))
         }
         try:
-            self._theirs, self._made = set(self._tests_of_people()), set[str]()
+            self._theirs = set(self._tests_of_people())
         except (TypeError, AttributeError):
             raise InputError(
                 f"The tests of {relation} in {relation.file} are not as dbt needs them. Run `dbt parse`."
             ) from None
+        self._find_lock(key_for(name))
+
+    def _find_lock(self, usual: str) -> None:
+        """A table keeps its key when it is renamed, and its lock when it is moved to another file."""
+        names = [str(keys.get("name")) for _, _, keys, _ in self._tests_in_file()]
+
+        def has_tests(key: str) -> bool:
+            return any(name.startswith(f"{key}__") for name in names)
+
+        beside = self._relation.file.parent
+        others = () if has_tests(usual) else self.locks_of(self._relation.file, self.document)
+        self.key = max(filter(has_tests, others), key=len, default=usual)
+        path = beside / f"{self.key}{ENDING}"
+        if has_tests(self.key) and not path.exists():
+            folders = (
+                *self._project.folders("model-paths", "models"),
+                *self._project.folders("seed-paths", "seeds"),
+            )
+            path = next((found for folder in folders for found in sorted(folder.rglob(path.name))), path)
+        self._read_lock(path)
+
+    @classmethod
+    def locks_of(cls, path: Path, document: Document) -> dict[str, Lock]:
+        beside = {one.name.removesuffix(ENDING): one for one in sorted(path.parent.glob(f"*{ENDING}"))}
+        text = "".join(document.lines)
+        used = {key: one for key, one in beside.items() if re.search(rf"\bname: {re.escape(key)}__", text)}
+        return {key: Lock.parse(lock_text(one), str(one)) for key, one in used.items()} | older.locks_in(
+            document
+        )
 
     def vet(self, given: str, table: Table) -> None:
         relation = self._relation
@@ -96,12 +121,42 @@ class DbtTests(Export):
                 "give its bare name, or run `dbt parse` for its target. If not, add it as a source."
             )
 
-    def ids_taken(self) -> set[str]:
-        names = (str(keys.get("name")) for _, _, keys in self._tests())
-        anchors = {f"period_{own}" for own in re.findall(rf"&{self.key}_(start|rows)\b", self.text)}
-        return anchors | {
-            name.removeprefix(f"{self.key}__") for name in names if name.startswith(f"{self.key}__")
-        }
+    def _tests_in_file(self) -> Iterator[tuple[Place, str, dict[str, Any], list[Spot]]]:
+        """Each one's list, kind, keys and lines."""
+        columns = self.document.names_in((*self._place, "columns"))
+        for holder in (self._place, *((*self._place, "columns", Named(name)) for name in columns)):
+            node, spots = self.document.node(place := self._list_in(holder)), self.document.spots(place)
+            for number, test in enumerate(listed(node and value_of(node, self.name))):
+                for kind, keys in list(test.items())[:1] if isinstance(test, dict) else ():
+                    yield from (
+                        [(place, kind, keys, spots[number : number + 1])] if isinstance(keys, dict) else []
+                    )
+
+    def _our_tests(self) -> Iterator[tuple[str, Place, str, dict[str, Any], list[Spot]]]:
+        """With each one's id in front."""
+        for place, kind, keys, spots in self._tests_in_file():
+            if (name := str(keys.get("name"))).startswith(f"{self.key}__"):
+                yield self._id_of(name.removeprefix(f"{self.key}__")), place, kind, keys, spots
+
+    def _entries(self) -> Iterator[tuple[str, FileEntry]]:
+        for id_, place, kind, keys, spots in self._our_tests():
+            config = keys["config"] if isinstance(keys.get("config"), dict) else {}
+            rest = {key: keys[key] for key in keys.keys() - {"name", "description", "config"}}
+            settings = {key: config[key] for key in config.keys() - LIMIT_KEYS}
+            digest = digest_of([kind, str(place[len(self._place) : -1]), rest, settings])
+            limits = limits_in(
+                config, whole=kind not in ("sodagen_query", "sodagen_metric") or "fail_calc" in config
+            )
+            name = _as_read(str(keys.get("description", id_)))
+            if id_ != SCHEMA_ID:
+                yield id_, FileEntry(digest, place, spots, name, limits, self._has_marks(id_, spots))
+
+    def _frame(self) -> Iterator[tuple[str, Place, Spot | None]]:
+        for spot in self.document.spots(ANCHORS):
+            if found := re.match(rf" *- +&{self.key}_(start|rows)\b", self.document.text_of(spot)):
+                yield f"period_{found[1]}", ANCHORS, spot
+        for id_, place, _, _, spots in self._our_tests():
+            yield from ((id_, place, spot) for spot in spots if id_ == SCHEMA_ID)
 
     def _new_source(self, table: Table) -> Relation:
         if not table.schema:
@@ -140,7 +195,7 @@ class DbtTests(Export):
                 together = (str(name).casefold() for name in keys.get("combination_of_columns") or [column])
                 yield kind.rpartition(".")[2], frozenset(together)
 
-    def repeats(self, check: Proposal) -> bool:
+    def has_already(self, check: Check) -> bool:
         match check.metric:
             case Missing(stand_ins=stand_ins) if stand_ins:
                 return False  # not_null does not see those
@@ -158,89 +213,93 @@ class DbtTests(Export):
         return check.topic.startswith(DECLARED) or any((kind, columns) in self._theirs for kind in kinds)
 
     def column_types(self) -> dict[str, str]:
-        ours = (keys for _, kind, keys in self._tests() if kind == "sodagen_columns")
-        pairs = (
-            pair for keys in ours for pair in keys.get("columns") or () if isinstance(pair, list) and pair
-        )
-        return {self.as_read(str(pair[0])): str(pair[-1]) for pair in pairs}
-
-    def as_read(self, description: str) -> str:
-        return description.replace(BRACE, "{").removeprefix("{{ '' }}")
+        arguments = (keys.get("arguments") for id_, _, _, keys, _ in self._our_tests() if id_ == SCHEMA_ID)
+        pairs = (pair for one in arguments if isinstance(one, dict) for pair in listed(one.get("columns")))
+        return {_as_read(str(pair[0])): str(pair[-1]) for pair in pairs if listed(pair)}
 
     def further_files(self) -> dict[Path, str]:
         path = self._project.folders("test-paths", "tests")[0] / "generic" / "sodagen.sql"
         return {path: files(__package__).joinpath("generic_tests.sql").read_text("utf-8")}
 
-    def gaps(self, suite: Suite) -> dict[str, str]:
-        typed = suite.plan.dialect.name in TYPED_ALIKE or not suite.settings.wants("schema")
+    def gaps(self, context: Context) -> dict[str, str]:
+        typed = context.dialect.name in TYPED_ALIKE or not context.settings.wants("schema")
         return {} if typed else {"The columns' types": "On this engine, only their names are tested"}
 
-    def frame(self, suite: Suite, state: State, types: Mapping[str, str], fresh: set[str]) -> Iterator[Item]:
-        scope = suite.plan.scope
-        start = period_start(suite, CHECK_DATE, None) if scope.calendar else None
+    def frame_items(self, context: Context, facts: Facts, types: Mapping[str, str]) -> Iterator[Item]:
+        scope = context.scope
+        start = period_start(context, CHECK_DATE, None) if scope.calendar else None
         shared = {"start": start, "rows": replace(scope, start=start or scope.start).condition()}
         for id_, term in shared.items():
             if term:
-                lines = (f"- &{self.key}_{id_} |-", *indented(self._sql(term, suite), 2))
-                yield Item(f"period_{id_}", f"The period's {id_}", ("anchors",), lines)
-        if suite.settings.wants("schema") and types:
-            typed = suite.plan.dialect.name in TYPED_ALIKE
-            pairs = (scalar((as_text(name), type_ if typed else "")) for name, type_ in types.items())
-            arguments = list(listing("columns", pairs, "", margin=MARGIN))
-            name = translated(SCHEMA_NAME, suite.settings.language)
-            lines = self._test("sodagen_columns", SCHEMA_ID, name, arguments, {"severity": "error"})
-            yield Item(SCHEMA_ID, name, self._list_in(self._place), lines)
+                lines = (f"- &{self.key}_{id_} |-", *indented(self._sql(term, context), 2))
+                yield Item(f"period_{id_}", ANCHORS, lines, is_needed=True)
+        if context.settings.wants("schema") and types:
+            yield self._schema_test(types, context)
 
-    def add(self, item: Item) -> None:
-        document = self.document
+    def _schema_test(self, types: Mapping[str, str], context: Context) -> Item:
+        typed = context.dialect.name in TYPED_ALIKE
+        pairs = (scalar((as_text(name), type_ if typed else "")) for name, type_ in types.items())
+        arguments = list(listing("columns", pairs, margin=MARGIN))
+        name = translated(SCHEMA_NAME, context.settings.language)
+        lines = self._test("sodagen_columns", SCHEMA_ID, name, arguments, {"severity": "error"})
+        return Item(SCHEMA_ID, self._list_in(self._place), lines)
+
+    def set_types(
+        self, edit: Document, types: Mapping[str, str], gone: Collection[str], context: Context
+    ) -> None:
+        now = {
+            name: types.get(name, type_) for name, type_ in self.column_types().items() if name not in gone
+        }
+        self.replace(edit, self._schema_test(now, context))
+
+    def add(self, edit: Document, items: Sequence[Item]) -> None:
+        document, shared = self.document, [item for item in items if item.place == ANCHORS]
         # An anchor must stand before its aliases.
-        anchors, tests = document.node(("anchors",)), document.node(self._place[:1])
-        if anchors and tests and anchors.start_mark.line > tests.start_mark.line:
+        anchors, tests = document.node(ANCHORS), document.node(self._place[:1])
+        if items and anchors and tests and anchors.start_mark.line > tests.start_mark.line:
             raise InputError(f"Move `anchors` to the top of {self.path}, so that the tests can use them.")
-        if item.place == ("anchors",) and not anchors:
-            keys = (n for n, line in enumerate(document.lines) if re.match(r"(?!version\b)[\w'\"]", line))
-            if (first := next(keys, None)) is not None:
-                while first and document.lines[first - 1].startswith("#"):
-                    first -= 1
-                key = [] if "anchors" in self._made else ["anchors:"]
-                self._made.add("anchors")
-                return document.insert(first, [*key, *indented(item.noted(self.key), 2)])
-        column = item.place[-2] if "columns" in item.place[-3:-2] else None
-        if isinstance(column, Named) and column.name in self._made:
-            self._made.remove(column.name)
-            document.add(item.place[:-1], ["quote: true"])
-        return super().add(item)
+        keys = (n for n, line in enumerate(document.lines) if re.match(r"(?!version\b)[\w'\"]", line))
+        if shared and not anchors and (first := next(keys, None)) is not None:
+            while first and document.lines[first - 1].startswith("#"):
+                first -= 1
+            edit.insert(first, ["anchors:", *indented((line for item in shared for line in item.lines), 2)])
+            items = [item for item in items if item not in shared]
+        for column in dict.fromkeys(item.place[:-1] for item in items if item.column):
+            if not document.node(column):
+                edit.add(column, ["quote: true"])
+        super().add(edit, items)
 
     def _list_in(self, entry: Place) -> Place:
         """dbt refuses an entry with both keys."""
         return (*entry, "tests" if self.document.node((*entry, "tests")) else "data_tests")
 
-    def item(self, check: Proposal, suite: Suite) -> Item:
-        scope = replace(suite.plan.scope, start=Raw(START), now=CLOCK)
-        dialect, table = suite.plan.dialect, scope.table
+    def item(self, check: Check, context: Context) -> Item:
+        scope = replace(context.scope, start=Raw(START), now=CLOCK)
+        dialect, table = context.dialect, scope.table
         name = (
             table.column(check.columns[0]).stored.name
             if check.columns and table.has(check.columns[0])
             else ""
         )
-        entry: Place = (*self._place, "columns", Named(self._entries.get(name.casefold(), name)))
+        entry: Place = (*self._place, "columns", Named(self._spellings.get(name.casefold(), name)))
         in_column = bool(re.fullmatch(r"[\w -]+", name) and self.document.holder(self._list_in(entry)))
-        if in_column and not dialect.is_bare(name) and not self.document.node(entry):
-            self._made.add(name)
-        own = self._own_test(check, suite, scope) if dialect.is_bare(name) or in_column else None
+        own = self._own_test(check, context, scope) if dialect.is_bare(name) or in_column else None
         is_quoted = (
             not self.document.node(entry) or self.document.text_at((*entry, "quote")).lower() == "true"
         )
         if own and (dialect.is_bare(name) or is_quoted):
             kind, arguments, config = own
             arguments = arguments if in_column else [f"column_name: {scalar(name)}", *arguments]
-            config |= _limits(check, whole=True) | (
+            config |= as_config(check.limits, whole=True) | (
                 {"where": f"*{self.key}_rows"} if scope.condition() else {}
             )
         else:
-            kind, arguments, config = self._generic_test(check, suite, scope)
+            kind, arguments, config = self._generic_test(check, context, scope)
         lines = self._test(kind, check.id, check.name, arguments, config)
-        return Item(check.id, check.name, self._list_in(entry if in_column else self._place), lines)
+        needs_quotes = name if in_column and not dialect.is_bare(name) else ""
+        return Item(
+            check.id, self._list_in(entry if in_column else self._place), lines, check.evidence, needs_quotes
+        )
 
     def _test(
         self, kind: str, id_: str, name: str, arguments: Sequence[str], config: Mapping[str, str]
@@ -248,13 +307,13 @@ class DbtTests(Export):
         keys = [f"name: {self.key}__{id_}", f"description: {scalar(as_text(name))}"]
         keys += ["arguments:", *indented(arguments, 2)] if arguments else []
         pairs = (f"{key}: {value}" for key, value in {**config, "tags": f"[{OUR_TAG}]"}.items())
-        return (f"- {kind}:", *indented([*keys, *listing("config", pairs, "", "{}", MARGIN)], 4))
+        return (f"- {kind}:", *indented([*keys, *listing("config", pairs, "{}", MARGIN)], 4))
 
     def _own_test(
-        self, check: Proposal, suite: Suite, scope: Scope
+        self, check: Check, context: Context, scope: Scope
     ) -> tuple[str, list[str], dict[str, str]] | None:
         """One that comes with dbt and counts the very same rows. They paste names and values into SQL."""
-        dialect, rows = suite.plan.dialect, scope.condition()
+        dialect, rows = context.dialect, scope.condition()
         is_odd = rows and re.search(r"\\|\{[{%#]", dialect.print(rows))  # dbt reads a `where` twice
         if is_odd or any(band and band.low is not None for band in (check.warn, check.fail)):
             return None
@@ -272,7 +331,7 @@ class DbtTests(Export):
         values = (*metric.allowed, *metric.stand_ins)
         if any(isinstance(value, str) and ("'" in value or as_text(value) != value) for value in values):
             return None
-        arguments = list(listing("values", map(quoted, values), "", margin=MARGIN))
+        arguments = list(listing("values", map(quoted, values), margin=MARGIN))
         arguments += [] if isinstance(values[0], str) else ["quote: false"]
         return "accepted_values", arguments, {"fail_calc": quoted("coalesce(sum(n_records), 0)")}
 
@@ -288,20 +347,20 @@ class DbtTests(Export):
         return None
 
     def _generic_test(
-        self, check: Proposal, suite: Suite, scope: Scope
+        self, check: Check, context: Context, scope: Scope
     ) -> tuple[str, list[str], dict[str, str]]:
         kind, term = metric_sql(check.metric, scope)
-        lines = self._sql(term, suite)
+        lines = self._sql(term, context)
         arguments = [f"{kind}: |-", *indented(lines, 2)]
         arguments += [f"rows: *{self.key}_rows"] if kind == "expression" and scope.condition() else []
         arguments += [f"start: *{self.key}_start"] if any(START in line for line in lines) else []
         whole = isinstance(check.metric, Counting | Duplicates | Rows | Query) and check.metric.unit in COUNTS
-        config = ({"fail_calc": "max(value)"} if whole else {}) | _limits(check, whole)
+        config = ({"fail_calc": "max(value)"} if whole else {}) | as_config(check.limits, whole)
         return "sodagen_query" if kind == "query" else "sodagen_metric", arguments, config
 
-    def _sql(self, term: Part, suite: Suite) -> list[str]:
+    def _sql(self, term: Part, context: Context) -> list[str]:
         """Tables go by `ref` and `source`, so that the tests follow dbt's target."""
-        templates, own = {CHECK_DATE: '{{ var("check_date", "") }}'}, suite.plan.scope.table
+        templates, own = {CHECK_DATE: '{{ var("check_date", "") }}'}, context.scope.table
 
         def named(table: Table) -> Part:
             if not (relation := self._relation if str(table) == str(own) else self._relation_of(table)):
@@ -311,26 +370,7 @@ class DbtTests(Export):
             templates[mark := f"${{{relation}}}"] = f"{{{{ {_reference(relation)} }}}}"
             return Raw(f"{mark} FINAL" if table.merged_on_read else mark)
 
-        text = as_text("\n".join(suite.plan.dialect.lines(with_tables(term, named), WIDTH - MARGIN)))
+        text = as_text("\n".join(context.dialect.lines(with_tables(term, named), WIDTH - MARGIN)))
         for mark, template in templates.items():
             text = text.replace(mark, template)
         return text.split("\n")
-
-
-def _limits(check: Proposal, whole: bool) -> dict[str, str]:
-    """dbt compares a whole number. For any other value, that is the count of rows: one, or none."""
-
-    def condition(band: Band) -> str:
-        low, high = band.printed_ends
-        if whole:
-            return quoted(
-                f"not between {low} and {high}" if low and high else f"< {low}" if low else f"> {high}"
-            )
-        within = f"between {low} and {high}" if low and high else f">= {low}" if low else f"<= {high}"
-        return quoted(f"> count(case when value {within} then 1 end)")
-
-    limits = {"severity": "error" if check.fail else "warn"}
-    # Unless it is told otherwise, dbt warns above zero.
-    if (warn := check.warn or check.fail) and (check.warn or warn != Band(high=0) or not whole):
-        limits["warn_if"] = condition(warn)
-    return limits | ({"error_if": condition(check.fail)} if check.fail else {})

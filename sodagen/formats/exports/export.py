@@ -1,73 +1,91 @@
-"""What a format must say, for one table's checks to be kept in its file."""
+"""One table's checks in a file of another program, which may hold other tables too."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+import re
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from copy import copy
 from pathlib import Path
-from typing import ClassVar
+from typing import Self
 
-from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Proposal
+from sodagen.checks.check import Check
+from sodagen.common.text import digest
 from sodagen.common.yaml_text import read_text
 from sodagen.errors import InputError
-from sodagen.formats.exports.document import Document
-from sodagen.formats.exports.notes import Item
-from sodagen.formats.loading import MOST_MEGABYTES
-from sodagen.formats.state import State
+from sodagen.formats import older
+from sodagen.formats.document import Document
+from sodagen.formats.file import ChecksFile
+from sodagen.formats.lock import MOST_MEGABYTES, Lock, lock_text
+from sodagen.formats.soda_text import Context
 from sodagen.settings.model import Settings
 from sodagen.table import Table
 
 
-class Inexpressible(Exception):
-    """It says why the format has no words for a check."""
+def key_for(name: str) -> str:
+    """It also names anchors, which must be ASCII."""
+    plain = re.sub(r"[^a-z0-9_]+", "_", name.lower()).strip("_")
+    return plain if plain == name.lower() else f"{plain or 'table'}_{digest(name, 4)}"
 
 
-class Export(ABC):
-    title: ClassVar[str]
-    key: str  # the table's, in the notes
+class Export(ChecksFile):
+    key: str  # the table's, in the names of its tests, anchors and lock
+    path: Path | None
+    lock_path: Path | None
 
     @abstractmethod
     def __init__(self, into: Path | None, table: Table, settings: Settings) -> None:
         """Of the table, only its names are known yet."""
 
-    def read(self, path: Path | None) -> None:
+    @classmethod
+    @abstractmethod
+    def locks_of(cls, path: Path, document: Document) -> dict[str, Lock]:
+        """By key, of the tables that have checks in that file."""
+
+    def _read(self, path: Path | None) -> None:
         if path and path.is_dir():
             raise InputError(f"{path} is a folder. Give the name of a file.")
         self.path, self.text = path, read_text(path, MOST_MEGABYTES) if path and path.is_file() else ""
-        self.document = Document(self.text, str(path or "The file"))
+        self.name, self.lock = str(path or "The file"), None
+        self.document = Document(self.text, self.name)
 
-    @abstractmethod
-    def column_types(self) -> dict[str, str]:
-        """For each column that the file expects, the type; empty where any will do."""
+    def _read_lock(self, path: Path | None) -> None:
+        locked = lock_text(path) if path else ""
+        self.lock_path, self.saved = path, {self.path: self.text, path: locked} if path and self.path else {}
+        found = older.converted_export(self, self.key)
+        # A lock whose checks are all gone with their file says nothing about a new one.
+        if not found.lock and locked and (self.entries or self.frame):
+            found = self.changed(self.text, Lock.parse(locked, str(path)))
+        self._take(found.text, found.document, found.lock)
 
-    @abstractmethod
-    def ids_taken(self) -> set[str]:
-        """With or without their notes. None may stand twice."""
+    def _take(self, text: str, document: Document, lock: Lock | None) -> None:
+        self.text, self.document, self.lock = text, document, lock
+        for cached in ("entries", "frame"):
+            vars(self).pop(cached, None)
 
-    def vet(self, given: str, table: Table) -> None:  # noqa: B027
+    def changed(self, text: str, lock: Lock | None) -> Self:
+        other = copy(self)
+        other._take(text, self.document if text == self.text else Document(text, self.name), lock)
+        return other
+
+    def texts(self) -> dict[Path, str]:
+        assert self.path and self.lock_path
+        return {self.path: self.text} | ({self.lock_path: self.lock.text()} if self.lock else {})
+
+    def _id_of(self, label: str) -> str:
+        checks = self.lock.checks if self.lock else {}
+        renamed = (id_ for id_, one in checks.items() if one.formerly == label)
+        return label if label in checks else next(renamed, label)
+
+    def vet(self, given: str, table: Table) -> None:
         """Refuses a table that has only the name of the one in the file."""
 
-    def repeats(self, check: Proposal) -> bool:
-        """Whether a person has written this one already."""
-        return False
+    def repeats(self, checks: Sequence[Check], others: Collection[str], context: Context) -> set[str]:
+        return {check.id for check in checks if self.has_already(check)}
 
     @abstractmethod
-    def item(self, check: Proposal, suite: Suite) -> Item:
-        """It may raise `Inexpressible`."""
+    def has_already(self, check: Check) -> bool:
+        """Whether a person has written this one."""
 
-    @abstractmethod
-    def frame(self, suite: Suite, state: State, types: Mapping[str, str], fresh: set[str]) -> Iterator[Item]:
-        """Adds what must stand around the checks, and gives those parts of it that may change later.
-
-        `types` has the columns that are expected now, of which the file has not seen the `fresh` ones.
-        """
-
-    def add(self, item: Item) -> None:
-        self.document.add(item.place, list(item.noted(self.key)))
-
-    def as_read(self, description: str) -> str:
-        return description
-
-    def gaps(self, suite: Suite) -> dict[str, str]:
+    def gaps(self, context: Context) -> dict[str, str]:
         """What else it cannot express, and why."""
         return {}
 

@@ -1,25 +1,27 @@
 """A contract in the Open Data Contract Standard."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import DECLARED, Band, Family, Proposal, check_id
+from sodagen.checks.check import DECLARED, Band, Check, Family, Limits, check_key
 from sodagen.checks.metrics import Duplicates, Missing
 from sodagen.checks.past_rows import Age
 from sodagen.checks.periods import Scope
 from sodagen.common.text import as_plain_text
 from sodagen.common.yaml_text import value_of
 from sodagen.errors import InputError
-from sodagen.formats.exports.document import Named, Place, indented
-from sodagen.formats.exports.export import Export, Inexpressible
-from sodagen.formats.exports.notes import Item, key_for, state_in, state_lines
+from sodagen.formats import older
+from sodagen.formats.document import Document, Named, Place, Spot
+from sodagen.formats.exports.export import Export, key_for
 from sodagen.formats.exports.servers import server_of
-from sodagen.formats.soda_text import CLOCK, WIDTH, builtin, listing, metric_sql, period_start, quoted, scalar
-from sodagen.formats.state import State
+from sodagen.formats.file import FileEntry, Inexpressible, Item, digest_of, listed, type_id
+from sodagen.formats.lock import ENDING, Facts, Lock, lock_path, lock_text
+from sodagen.formats.soda_text import CLOCK, Context, builtin, metric_sql, period_start, stated_types
+from sodagen.formats.yaml_lines import WIDTH, indented, listing, quoted, scalar
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.settings.model import Settings
 from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, in_steps, sql, with_tables
@@ -45,13 +47,15 @@ PLACEHOLDER = re.compile(
 )
 START = Raw("(SELECT period_start FROM newest)")
 MARGIN = 14
+WARNING = "_warning"  # ends the id of a check's second rule
+NOT_MEASURE = re.compile(r"id|description|dimension|severity|mustBe(Between|GreaterOrEqualTo|LessOrEqualTo)?")
 
 
 class OpenContract(Export):
     title = "ODCS"
 
     def __init__(self, into: Path | None, table: Table, settings: Settings) -> None:
-        self.read(into)
+        self._read(into)
         document = self.document
         if document.node(()) and document.text_at(("kind",)) != "DataContract":
             raise InputError(f"{into} is not an ODCS contract. Give another -o.")
@@ -60,8 +64,12 @@ class OpenContract(Export):
                 f"{into} is older than ODCS 3.1. Raise its apiVersion to v3.1.0, or give another -o."
             )
         # A file's table may have been given another name.
-        states = (state for key in state_lines(document) if (state := state_in(document, key)))
-        named = (one.table for one in states if one.file and dataset_name(Path(one.file).stem) == table.name)
+        locks = self.locks_of(into, document) if into else {}
+        named = (
+            one.table
+            for one in locks.values()
+            if one.file and dataset_name(Path(one.file).stem) == table.name
+        )
         name = table.name if table.schema or settings.dataset else next(named, table.name)
         objects = document.names_in(("schema",))
         physical = {document.text_at(("schema", Named(own), "physicalName")) or own: own for own in objects}
@@ -72,25 +80,83 @@ class OpenContract(Export):
             document.text_at((*properties, Named(own), "physicalName")) or own: own
             for own in document.names_in(properties)
         }
+        # The first table's lock is named for the contract alone.
+        own, first = (into.with_suffix(f".{self.key}{ENDING}"), lock_path(into)) if into else (None, None)
+        is_taken = first and first.exists() and _key_of(Lock.parse(lock_text(first), str(first))) != self.key
+        self._read_lock(own if own and (own.exists() or (is_taken and document.top)) else first)
+
+    @classmethod
+    def locks_of(cls, path: Path, document: Document) -> dict[str, Lock]:
+        beside = (one for one in path.parent.glob(f"*{ENDING}") if one.name.startswith(f"{path.stem}."))
+        locks = (Lock.parse(lock_text(one), str(one)) for one in (sorted(beside) if document.top else ()))
+        return {_key_of(lock): lock for lock in locks} | older.locks_in(document)
 
     def _property(self, column: str) -> Place:
         return (*self._place, "properties", Named(_spelt(column, self._properties)))
 
+    def _columns(self) -> dict[str, Place]:
+        """As the contract has them now."""
+        properties = (*self._place, "properties")
+        places = {own: (*properties, Named(own)) for own in self.document.names_in(properties)}
+        return {
+            self.document.text_at((*place, "physicalName")) or own: place for own, place in places.items()
+        }
+
     def column_types(self) -> dict[str, str]:
         return {
-            name: self.document.text_at((*self._property(name), "physicalType")) for name in self._properties
+            name: self.document.text_at((*place, "physicalType")) for name, place in self._columns().items()
         }
 
     def _rules(self, place: Place) -> list[dict[str, Any]]:
         rules = self.document.node((*place, "quality"))
-        listed = value_of(rules, self.document.name) if rules else ()
-        return [rule for rule in listed if isinstance(rule, dict)]
+        return [
+            rule if isinstance(rule, dict) else {} for rule in listed(rules and value_of(rules, self.name))
+        ]
 
-    def ids_taken(self) -> set[str]:
-        places = (self._place, *map(self._property, self._properties))
-        return {str(rule.get("id")) for place in places for rule in self._rules(place)}
+    def _entries(self) -> Iterator[tuple[str, FileEntry]]:
+        """A check with two severities is two rules."""
+        for holder in (self._place, *self._columns().values()):
+            rules, spots = self._rules(holder), self.document.spots(place := (*holder, "quality"))
+            numbers = {str(rule["id"]): number for number, rule in enumerate(rules) if "id" in rule}
+            for label in numbers:
+                if not (label.endswith(WARNING) and label.removesuffix(WARNING) in numbers):
+                    own = [numbers[one] for one in (label, label + WARNING) if one in numbers]
+                    lines = [spots[n] for n in own] if spots else []
+                    yield self._id_of(label), self._entry(label, place, [rules[n] for n in own], lines)
 
-    def repeats(self, check: Proposal) -> bool:
+    def _entry(
+        self, label: str, place: Place, rules: Sequence[Mapping[str, Any]], spots: list[Spot]
+    ) -> FileEntry:
+        measures = {
+            digest_of({key: value for key, value in rule.items() if not NOT_MEASURE.fullmatch(key)})
+            for rule in rules
+        }
+        names = [str(rule.get("description", label)) for rule in rules]
+        has_extras = len(set(names)) > 1 or self._has_marks(self._id_of(label), spots)
+        digest = digest_of([sorted(measures), str(place[2:])])
+        return FileEntry(digest, place, spots, names[0], _limits_in(rules), has_extras)
+
+    def _frame(self) -> Iterator[tuple[str, Place, Spot | None]]:
+        return iter(())
+
+    def frame_items(self, context: Context, facts: Facts, types: Mapping[str, str]) -> Iterator[Item]:
+        return iter(())
+
+    def set_types(
+        self, edit: Document, types: Mapping[str, str], gone: Collection[str], context: Context
+    ) -> None:
+        """The property of a column that is gone goes only once it has no rules."""
+        spots = dict(zip(self._columns(), self.document.spots((*self._place, "properties")), strict=False))
+        for name, place in self._columns().items():
+            if name in gone and name in spots and not self._rules(place):
+                edit.replace(spots[name], [])
+            elif types.get(name):
+                logical = LOGICAL_TYPES.get(context.scope.table.column(name).stored.type, "string")
+                for key, value in (("physicalType", types[name]), ("logicalType", logical)):
+                    if spot := self.document.spot((*place, key)):
+                        edit.replace(spot, [f"{key}: {scalar(value)}"])
+
+    def has_already(self, check: Check) -> bool:
         match check.metric:
             case Missing(stand_ins=()) | Duplicates(columns=(_,)):
                 stated = {
@@ -98,11 +164,18 @@ class OpenContract(Export):
                     "mustBe": "0",
                 }
                 rules = self._rules(self._property(check.columns[0]))
-                return any(stated.items() <= rule.items() and rule.get("id") != check.id for rule in rules)
+                return any(
+                    stated.items() <= rule.items() and rule.get("id") not in (check.id, check.key)
+                    for rule in rules
+                )
         return False
 
-    def frame(self, suite: Suite, state: State, types: Mapping[str, str], fresh: set[str]) -> Iterator[Item]:
-        table = suite.plan.scope.table
+    def add_surroundings(self, edit: Document, suite: Suite, now: Lock) -> dict[str, str]:
+        table, types = suite.plan.scope.table, stated_types(Context.of(suite), self.version)
+        known = {name.casefold() for name in self._columns()} if self.lock else set()
+        marks = {name: type_id(name) for name in types}
+        seen = self.lock.frame if self.lock else {}
+        fresh = {name for name in types if name.casefold() not in known and marks[name] not in seen}
         if not self.document.node(()):
             top = {
                 "apiVersion": "v3.1.0",
@@ -111,9 +184,9 @@ class OpenContract(Export):
                 "version": "1.0.0",
                 "status": "draft",
             }
-            self.document.add((), [f"{key}: {scalar(value)}" for key, value in top.items()])
-            if server := server_of(table, state.file, suite.plan.dialect.name, suite.settings):
-                self.document.add(
+            edit.add((), [f"{key}: {scalar(value)}" for key, value in top.items()])
+            if server := server_of(table, now.file, suite.plan.dialect.name, suite.settings):
+                edit.add(
                     ("servers",),
                     [f"- server: {server['type']}", *(f"  {k}: {scalar(v)}" for k, v in server.items())],
                 )
@@ -125,56 +198,59 @@ class OpenContract(Export):
                 else {}
             )
             # Whatever else a person has left out, a reader must learn of this.
-            facts |= {"classification": "personal"} if column.name in state.personal else {}
+            facts |= {"classification": "personal"} if column.name in now.personal else {}
             place = self._property(column.name)
             lines = [
                 f"{k}: {scalar(value)}" for k, value in facts.items() if not self.document.node((*place, k))
             ]
             if lines or (column.name in fresh and not self.document.node(place)):
-                self.document.add(place, lines)
-        return iter(())
+                edit.add(place, lines)
+        return dict.fromkeys(marks.values(), "")
 
-    def item(self, check: Proposal, suite: Suite) -> Item:
-        table = suite.plan.scope.table
+    def item(self, check: Check, context: Context) -> Item:
+        table = context.scope.table
         stored = [table.column(name).stored.name for name in check.columns[:1] if table.has(name)]
         place = (*self._property(stored[0]), "quality") if stored else ()
         place = place if place and self.document.holder(place) else (*self._place, "quality")
-        library = self._library(check, suite) if len(place) > 3 or not check.columns else None
+        library = self._library(check, context) if len(place) > 3 or not check.columns else None
         is_clocked = isinstance(check.metric.base, Age)
         dimension = "timeliness" if is_clocked else DIMENSIONS.get(check.family, str(check.family))
         bands = [(level, band) for level, band in (("error", check.fail), ("warning", check.warn)) if band]
         # datacontract-cli cannot evaluate one of the standard's metrics twice for a column.
         measures, anchor = [library] if library else [], f"{self.key}_{check.id}"
         if left := len(bands) - len(measures):
-            query = indented(self._query(check, suite), 2)
+            query = indented(self._query(check, context), 2)
             measures += [
                 ["type: sql", f"query: &{anchor} |-" if left > 1 else "query: |-", *query],
                 ["type: sql", f"query: *{anchor}"],
             ]
         lines = []
-        for (level, band), measure, suffix in zip(bands, measures, ("", "_warning"), strict=False):
+        for (level, band), measure, suffix in zip(bands, measures, ("", WARNING), strict=False):
             keys = [f"description: {scalar(check.name)}", f"dimension: {dimension}", *measure]
             lines += [
                 f"- id: {check.id}{suffix}",
                 *indented([*keys, _limit(band, check.counts), f"severity: {level}"], 2),
             ]
-        return Item(check.id, check.name, place, tuple(lines))
+        return Item(check.id, place, lines, check.evidence)
 
-    def _library(self, check: Proposal, suite: Suite) -> list[str] | None:
+    def _library(self, check: Check, context: Context) -> list[str] | None:
         """The standard's own metrics know no period."""
-        own = None if suite.plan.scope.condition() else builtin(check, suite.plan.dialect)
+        own = None if context.scope.condition() else builtin(check, context.dialect)
         if not own or check.topic.removeprefix(DECLARED) not in LIBRARY or len(own.columns) > 1:
             return None
         lines = [f"metric: {LIBRARY[check.topic.removeprefix(DECLARED)]}"]
         lines += ["unit: percent"] if own.percent else []
         rules = dict(own.rules)
         if isinstance(values := rules.pop("valid values", None), tuple):
-            lines += ["arguments:", *listing("validValues", map(quoted, values), "  ", margin=MARGIN)]
+            lines += [
+                "arguments:",
+                *indented(listing("validValues", map(quoted, values), margin=MARGIN + 2), 2),
+            ]
         return None if rules else lines
 
-    def _query(self, check: Proposal, suite: Suite) -> list[str]:
-        scope, dialect = replace(suite.plan.scope, now=CLOCK), suite.plan.dialect
-        due = period_start(suite, None, None) if scope.calendar else scope.start
+    def _query(self, check: Check, context: Context) -> list[str]:
+        scope, dialect = replace(context.scope, now=CLOCK), context.dialect
+        due = period_start(context, None, None) if scope.calendar else scope.start
         newest = _newest(replace(scope, start=due))
         # A load that never came shows only by the clock. An average would have no value in its period.
         is_clocked = not newest or check.metric.base.is_volume or isinstance(check.metric.base, Age)
@@ -193,6 +269,27 @@ class OpenContract(Export):
         if found := PLACEHOLDER.search(text):
             raise Inexpressible(f"Its SQL has the text {found[0]}, which a tool would take for a placeholder")
         return text.split("\n")
+
+
+def _key_of(lock: Lock) -> str:
+    return key_for(lock.table if lock.file else lock.table.rpartition(".")[2])
+
+
+def _limits_in(rules: Sequence[Mapping[str, Any]]) -> Limits | None:
+    """None unless they are plain ranges."""
+    bands = {}
+    for rule in rules:
+        exact = rule.get("mustBe")
+        ends = rule.get("mustBeBetween") or [
+            rule.get(f"mustBe{sign}OrEqualTo", exact) for sign in ("Greater", "Less")
+        ]
+        try:
+            low, high = (None if end is None else float(end) for end in ends)
+        except (TypeError, ValueError):
+            return None
+        if level := {"error": "fail", "warning": "warn"}.get(str(rule.get("severity"))):
+            bands[level] = Band(None if exact is not None and not low else low, high)
+    return Limits(**bands) if len(bands) == len(rules) and Band() not in bands.values() else None
 
 
 def _spelt(name: str, entries: Mapping[str, str]) -> str:
@@ -236,7 +333,7 @@ def _primary_key(suite: Suite) -> tuple[str, ...]:
     key = next(
         (key for key in _never_broken(suite, Duplicates) if key and filled.union(dates).issuperset(key)), ()
     )
-    candidate = suite.calibration.candidates.get(check_id(key, "new_keys"))
+    candidate = suite.calibration.candidates.get(check_key(key, "new_keys"))
     # Unless it is new in each period, it is a key only with the period's date.
     is_new = candidate and not any(point.value for point in candidate.points)
     return key if is_new or not key else tuple(dict.fromkeys((*dates, *key)))

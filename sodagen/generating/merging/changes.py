@@ -44,9 +44,14 @@ class Changes:
     yours: int = 0
     vanished: list[str] = field(default_factory=list)  # columns
     warnings: list[str] = field(default_factory=list)  # about what a person wrote
+    is_converted: bool = False  # from an older format
+
+    @property
+    def has_edits(self) -> bool:
+        return bool(self.added or self.refitted or self.removed or self.is_converted)
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.refitted or self.removed or self.held or self.broken)
+        return bool(self.has_edits or self.held or self.broken)
 
     def __str__(self) -> str:
         counts: dict[str, Sized] = {
@@ -55,7 +60,10 @@ class Changes:
             "removed": self.removed,
             "held": self.held,
         }
-        done = ", ".join(f"{len(names):,} {verb}" for verb, names in counts.items() if names) or "up to date"
+        parts = [f"{len(names):,} {verb}" for verb, names in counts.items() if names]
+        done = (
+            ", ".join(["converted, with a lock file", *parts] if self.is_converted else parts) or "up to date"
+        )
         return f"{done}; {self.yours:,} of yours kept" if self.yours else done
 
     def remarks(self) -> Iterator[str]:

@@ -1,22 +1,21 @@
 """What the checks that a file has, and those of a fresh fit, make of the table's past periods."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from sodagen.calibration.history import read_history
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Limits, Proposal
+from sodagen.checks.check import Check, Limits
 from sodagen.checks.measures import History
 from sodagen.checks.metrics import Metric
-from sodagen.checks.outside import CustomSql, Opaque
 from sodagen.errors import SodagenError
-from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.periods import Periods
-from sodagen.formats.reading import metric_of
-from sodagen.table import Table
+from sodagen.formats.soda_text import metric_sql
+from sodagen.sources.base import Source
+from sodagen.sql.terms import Raw
 
-# Foreign SQL that looks at other periods takes a query for each one that it is replayed on.
+# A metric without a history takes a query for each one that it is replayed on.
 MOST_QUERIED = 35
 
 Values = dict[int, float | None]  # by the period's place in the history; None if it cannot be evaluated
@@ -27,16 +26,10 @@ def severity(limits: Limits, value: float | None) -> int:
     return ("pass", "warn", "fail").index("fail" if value is None else limits.judge(value))
 
 
-def _replayable(check: ParsedCheck, table: Table) -> Metric | None:
-    """One that history can give."""
-    if (metric := metric_of(check, table)) and not isinstance(metric.base, Opaque):
-        return metric
-    return CustomSql(check.expression + "\n") if check.expression and "${" not in check.expression else None
-
-
 class Replay:
-    def __init__(self, periods: Periods, suite: Suite) -> None:
-        self._periods, self._suite, plan = periods, suite, suite.plan
+    def __init__(self, source: Source, suite: Suite) -> None:
+        self._source, self._suite, plan = source, suite, suite.plan
+        self._known: dict[Metric, Values] = {}
         self.history = suite.calibration.training.history
         self.due = list(range(len(self.history.periods)))
         if calendar := plan.calendar:
@@ -64,34 +57,41 @@ class Replay:
             if known and n >= known[0] and (series[n] is not None or self.history.rows[n])
         }
 
-    def of_file(self, olds: Mapping[str, ParsedCheck], same: Mapping[str, Proposal]) -> dict[str, Values]:
-        """`same` has the fresh checks that measure the very same. The others are measured in one pass."""
-        found = {
-            id_: self.of_metric(c.metric)
-            for id_, c in same.items()
-            if id_ in olds and not isinstance(c.metric, Opaque)
-        }
-        table = self._suite.plan.scope.table
-        metrics = {id_: _replayable(old, table) for id_, old in olds.items() if id_ not in found}
-        if measures := [one for metric in metrics.values() if metric for one in metric.measures()]:
+    def of_file(self, checks: Iterable[Check]) -> dict[str, Values]:
+        """What the fit has not measured already is measured in one pass."""
+        metrics = {check.id: check.metric for check in checks}
+        unknown = [one for one in metrics.values() if one not in self._known and one.base.has_history]
+        self._known |= {one: self.of_metric(one) for one in unknown if self.history.has(one.measures())}
+        if unread := [one for one in unknown if one not in self._known]:
             try:
-                history = read_history(self._periods.source, self._suite.plan, measures)
-                found |= {id_: self.of_metric(metric, history) for id_, metric in metrics.items() if metric}
+                history = read_history(
+                    self._source, self._suite.plan, [m for one in unread for m in one.measures()]
+                )
+                self._known |= {one: self.of_metric(one, history) for one in unread}
             except SodagenError:  # one by one, they will show which is at fault
-                self._periods.source.reconnect()
-        return found | {id_: self.queried(old, self.newest) for id_, old in olds.items() if id_ not in found}
+                self._source.reconnect()
+        for metric in metrics.values():
+            if metric not in self._known:
+                self._known[metric] = self.queried(metric, self.newest)
+        return {id_: self._known[metric] for id_, metric in metrics.items()}
 
-    def further_back(self, old: ParsedCheck, values: Values) -> Values:
-        return self.queried(old, [n for n in self.due[-MOST_QUERIED:] if n < min(values, default=0)]) | values
+    def further_back(self, metric: Metric, values: Values) -> Values:
+        return (
+            self.queried(metric, [n for n in self.due[-MOST_QUERIED:] if n < min(values, default=0)]) | values
+        )
 
-    def queried(self, old: ParsedCheck, places: Sequence[int]) -> Values:
+    def queried(self, metric: Metric, places: Sequence[int]) -> Values:
+        scope = replace(self._suite.plan.scope, start=Raw("NULL"))
+        queries = {
+            n: metric_sql(metric, replace(scope, start=self.history.periods[n]), True)[1] for n in places
+        }
         # One that names no period has one value, which is about today.
-        if old.query and not self._periods.follows_period(old.query):
-            places = [n for n in places if n == self.latest]
+        if metric_sql(metric, scope, True)[1] in queries.values():
+            queries = {n: query for n, query in queries.items() if n == self.latest}
         try:
-            values = {n: self._periods.value(old, self.period(n)) for n in places}
+            values = {n: self._source.number(query) for n, query in queries.items()}
         except SodagenError:
             with suppress(SodagenError):
-                self._periods.source.reconnect()
-            return dict.fromkeys(places)
+                self._source.reconnect()
+            return dict.fromkeys(queries)
         return {n: value for n, value in values.items() if value is not None or self.history.rows[n]}

@@ -1,35 +1,34 @@
-"""What becomes of each check that sodagen wrote earlier.
+"""What sodagen would now have in place of each check that it wrote earlier.
 
 Regenerating may add and tighten. It never makes a period pass that the file alarms on, unless a person's
 setting asks for that very change.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from statistics import median
 
-import polars as pl
-from sqlglot import exp
-
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Fixed, Never, Origin, Proposal
-from sodagen.formats.parsed import ParsedCheck
-from sodagen.formats.periods import Periods
-from sodagen.formats.reading import columns_read, metric_of, tree_of
-from sodagen.formats.state import period_label
+from sodagen.checks.check import Check, Fixed, Limits, Never, Origin
+from sodagen.checks.comparisons import Lagged
+from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
+from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
+from sodagen.generating.merging.merge import is_edited
+from sodagen.generating.merging.new_settings import NewSettings, reworded, with_quiet_dates
+from sodagen.generating.merging.privacy import shown_in
 from sodagen.generating.merging.replay import Replay, Values, severity
 from sodagen.generating.merging.schema import SchemaChange
-from sodagen.generating.shown import listed_by, measured_by
-from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
-from sodagen.profiling.privacy.periods import is_personal_in
 from sodagen.rules.custom.applying import asked_severity, is_withdrawn
+
+# A cap, or a stand-in for a gap, moves a metric by less than this share. Another unit moves it more.
+SAME_SCALE = 0.05
 
 
 @dataclass(frozen=True)
 class Renewal:
-    check: Proposal | None  # None to remove it
+    check: Check | None  # None to remove it
     reason: str
 
 
@@ -49,225 +48,186 @@ class Verdicts:
     holds: dict[str, Hold] = field(default_factory=dict)
 
 
+@dataclass
 class Review:
-    def __init__(self, periods: Periods, suite: Suite, schema: SchemaChange, new_settings: bool) -> None:
-        self.suite, self.schema, self.new_settings = suite, schema, new_settings
-        self.replay, self.fresh = Replay(periods, suite), {check.id: check for check in suite.checks}
-        self.accepted = periods.file.state.accepted if periods.file.state else {}
-        self.written = periods.file.state.wrote if periods.file.state else {}
-        days = {day for days in self.accepted.values() for day in days}
-        self.accepted_places = [n for n in self.replay.due if period_label(self.replay.period(n)) in days]
+    suite: Suite
+    replay: Replay
+    lock: Lock
+    schema: SchemaChange
+    new: NewSettings
+    hidden: Collection[str]  # the columns whose values must go
 
-    def verdicts(self, olds: Mapping[str, ParsedCheck], printed: Mapping[str, ParsedCheck]) -> Verdicts:
-        """`printed` has the fresh checks as the file would have them."""
+    def __post_init__(self) -> None:
+        self.fresh = {check.id: check for check in self.suite.checks}
+        self.candidates, self.accepted = self.suite.calibration.candidates, self.lock.accepted
+        days = {day for days in self.accepted.values() for day in days}
+        self._accepted_places = [n for n in self.replay.due if period_label(self.replay.period(n)) in days]
+        self._broken: set[str] = set()  # columns
+
+    def verdicts(self, olds: Mapping[str, Check], theirs: Mapping[str, Check]) -> Verdicts:
+        """`olds` has the checks as sodagen wrote them, and `theirs` as they stand."""
         found, open_, replay = Verdicts(), {}, self.replay
-        same = {id_: self.fresh[id_] for id_ in olds if self._is_same(olds[id_], printed.get(id_))}
-        columns = {
-            id_: same[id_].columns if id_ in same else self._columns(id_, old) for id_, old in olds.items()
-        }
         for id_, old in olds.items():
-            if reason := None if old == printed.get(id_) else self._asked_for(id_, columns[id_]):
-                found.renewals[id_] = Renewal(self.fresh.get(id_), reason)
-            elif cause := self.schema.cause(columns[id_]):
-                refit = strength.refit_in_words(old, self.fresh.get(id_), printed.get(id_), id_ in same)
-                found.holds[id_] = Hold(cause, refit, replay.period(replay.latest), columns[id_])
+            fresh = self.fresh.get(id_)
+            if reason := self._asked_for(old) if not fresh or is_edited(old, fresh) else None:
+                found.renewals[id_] = Renewal(fresh, reason)
+                continue
+            if renewal := self._as_set(old, theirs[id_]):
+                found.renewals[id_], old = renewal, renewal.check or old
+            if theirs[id_].limits != olds[id_].limits:
+                continue  # whether those alarm is for their owner to see
+            if cause := self.schema.cause(columns := self._columns(old)):
+                refit = strength.refit_in_words(old, fresh)
+                found.holds[id_] = Hold(cause, refit, replay.period(replay.latest), columns)
             else:
                 open_[id_] = old
-        values = replay.of_file(open_, same)
+        values = replay.of_file(open_.values())
+        found.holds |= {id_: hold for id_, old in open_.items() if (hold := self._hold(old, values[id_]))}
+        # What is fitted on a broken column is no guide.
+        self._broken = {name for hold in found.holds.values() for name in hold.columns[:1]}
+        alarmed = (old for id_, old in open_.items() if self._alarms(old, values[id_]))
+        once_broken = self._stored(name for old in alarmed for name in self._columns(old))
         for id_, old in open_.items():
-            if hold := self._hold(id_, old, printed.get(id_), values[id_], columns[id_]):
-                found.holds[id_] = hold
-        broken = {name for hold in found.holds.values() for name in hold.columns[:1]}
-        once_broken = self._stored(
-            name for id_, old in open_.items() if self._alarms(id_, old, values[id_]) for name in columns[id_]
-        )
-        by_fault = {
-            name
-            for name in self.suite.personal
-            if self._is_personal_by_fault(name, [(open_[i], values[i]) for i in open_ if name in columns[i]])
-        }
-        for id_, old in open_.items():
-            renewal = self._for_privacy(id_, old, printed.get(id_), columns[id_], by_fault)
-            renewal = renewal or self._for_severity(id_, old, id_ in same, is_held=id_ in found.holds)
-            # What is fitted on a broken column is no guide.
-            if (
-                not renewal
-                and id_ not in found.holds
-                and id_ not in self.accepted
-                and broken.isdisjoint(columns[id_])
-            ):
+            columns = self._columns(old)
+            if id_ not in found.holds and id_ not in self.accepted and self._broken.isdisjoint(columns):
                 # A past fault, and not a new setting, may be why a fresh fit lacks the check.
-                may_go = once_broken.isdisjoint(self._stored(columns[id_]))
-                renewal = self._improved(id_, old, printed.get(id_), values[id_], may_go)
-            if renewal:
-                found.renewals[id_] = renewal
-                found.holds.pop(id_, None)
+                renewal = self._improved(
+                    old, values[id_], may_go=once_broken.isdisjoint(self._stored(columns))
+                )
+                found.renewals |= {id_: renewal} if renewal else {}
         return found
 
-    def may_add(self, check: Proposal) -> bool:
+    def may_add(self, check: Check) -> bool:
         """A period that a person has accepted must go on passing."""
-        if not self.accepted_places or check.origin is Origin.PERSON:
+        if check.origin is Origin.PERSON:
             return True
-        values, limits = self.replay.of_metric(check.metric), check.limits
-        return not any(severity(limits, values[n]) for n in self.accepted_places if n in values)
+        values = self.replay.of_metric(check.metric) if self._accepted_places else {}
+        alarms = (severity(check.limits, values[n]) for n in self._accepted_places if n in values)
+        return self._broken.isdisjoint(check.columns) and not any(alarms)
 
-    def _is_same(self, old: ParsedCheck, printed: ParsedCheck | None) -> bool:
-        return old.measures_as(printed, self.suite.plan.dialect.name)
-
-    def _columns(self, id_: str, old: ParsedCheck) -> tuple[str, ...]:
+    def _columns(self, old: Check) -> tuple[str, ...]:
         """Those that it is about, and then any others that it reads."""
-        candidate, plan = self.suite.calibration.candidates.get(id_), self.suite.plan
-        dates = {column.name for column in plan.date_columns}
-        read = (name for name in columns_read(old, plan.scope.table, plan.dialect.name) if name not in dates)
-        return tuple(dict.fromkeys((*(candidate.check.columns if candidate else ()), *read)))
+        dates = {column.name for column in self.suite.plan.date_columns}
+        return tuple(
+            dict.fromkeys((*old.columns, *(name for name in old.metric.columns_read if name not in dates)))
+        )
 
     def _stored(self, names: Iterable[str]) -> set[str]:
         """A field stands for the column that holds it."""
         table = self.suite.plan.scope.table
         return {table.column(name).stored.name if table.has(name) else name for name in names}
 
-    def _asked_for(self, id_: str, columns: tuple[str, ...]) -> str | None:
-        fresh, plan = self.fresh.get(id_), self.suite.plan
+    def _asked_for(self, old: Check) -> str | None:
+        """Why the fresh check, or none, takes its place even if it is alarming."""
+        fresh, plan, columns = self.fresh.get(old.id), self.suite.plan, self._columns(old)
         if fresh and fresh.origin is Origin.PERSON and isinstance(fresh.expect, Fixed):
             return "Your settings have changed it"
-        if not fresh and (id_ in self.suite.ruled_out or is_withdrawn(id_, self.suite.settings)):
+        if not fresh and (old.key in self.suite.ruled_out or is_withdrawn(old.key, self.suite.settings)):
             return "Your settings leave it out, or have a check in its place"
+        if self.schema.cause(columns):
+            return None
         checked = {column.name for column in plan.columns}
-        if left_out := [
-            n for n in columns if n not in checked and plan.scope.table.has(n) and not self.schema.cause([n])
-        ]:
+        if left_out := [name for name in columns if name not in checked]:
             return f"{left_out[0]} gets no checks now"
         if retyped := self.schema.harmless.intersection(columns):
             return f"{min(retyped)} is no longer text"
+        if (personal := [name for name in shown_in(old) if name in self.hidden]) and not (
+            fresh and fresh.metric == old.metric
+        ):
+            return f"It holds values of {personal[0]}, which is personal"
+        rows = plan.rows_per_period
+        if not old.limits.reachable(old.metric, max(plan.counts, default=0) or 1) or (
+            fresh
+            and fresh.limits.reachable(fresh.metric, rows)
+            and not old.limits.reachable(old.metric, rows)
+        ):
+            return "It could never alarm" if fresh else None
         return None
 
-    def _alarms(self, id_: str, old: ParsedCheck, values: Values) -> dict[int, int]:
+    def _as_set(self, old: Check, theirs: Check) -> Renewal | None:
+        """With the quiet dates, the severity and the wording of today. None of them moves a limit."""
+        new, reasons, fresh = old, [], self.fresh.get(old.id)
+        if (candidate := self.candidates.get(old.key)) and not isinstance(
+            old.metric.base, CustomSql | SqlWithPeriod
+        ):
+            metric = with_quiet_dates(theirs, candidate.exemption, self.accepted.get(old.id, ()))
+            if metric != old.metric:
+                new, reasons = replace(new, metric=metric), ["Its quiet dates have changed"]
+        was, now = (asked_severity(old, one.get("severities", {})) for one in (self.new.before, self.new.now))
+        # Once it is warning again, it gets its limit for a failure as any other does.
+        if (level := now or (was == "fail" and fresh and fresh.warn and "warn")) and [
+            *old.limits.by_level
+        ] != [level]:
+            new = new.with_limits(Limits(**{level: old.warn or old.fail}))
+            reasons.append(f"You set its severity to {level}" if now else "Its severity is no longer set")
+        if fresh and (name := reworded(old.name, fresh.name)) != old.name and self._says_the_same(old, fresh):
+            new = replace(new, name=name)
+            reasons.append("Its wording has changed")
+        return Renewal(new, ". ".join(reasons)) if reasons else None
+
+    def _says_the_same(self, old: Check, fresh: Check) -> bool:
+        return "language" in self.new or old.metric.base == fresh.metric.base
+
+    def _alarms(self, old: Check, values: Values) -> dict[int, int]:
         """Less those that a person has answered for, and those from before its column was added."""
-        training, candidate = self.suite.calibration.training, self.suite.calibration.candidates.get(id_)
-        start, limits = training.start_of(candidate.check) if candidate else 0, old.bands
-        quiet = training.quiet if candidate and candidate.exemption.dates else ()
+        start = self.suite.calibration.training.start_of(old)
         return {
             n: level
             for n, value in values.items()
-            if (level := severity(limits, value))
+            if (level := severity(old.limits, value))
             and n >= start
-            and self.replay.period(n) not in quiet
-            and period_label(self.replay.period(n)) not in self.accepted.get(id_, ())
+            and period_label(self.replay.period(n)) not in self.accepted.get(old.id, ())
         }
 
-    def _silenced(self, alarms: Mapping[int, int], fresh: Proposal | None) -> bool:
-        if not fresh:
+    def _silenced(self, alarms: Mapping[int, int], fresh: Check | None) -> bool:
+        if not (fresh and alarms):
             return bool(alarms)
         values, limits = self.replay.of_metric(fresh.metric), fresh.limits
         return any(n not in values or severity(limits, values[n]) < level for n, level in alarms.items())
 
-    def _hold(
-        self,
-        id_: str,
-        old: ParsedCheck,
-        printed: ParsedCheck | None,
-        values: Values,
-        columns: tuple[str, ...],
-    ) -> Hold | None:
-        alarms = {n: level for n, level in self._alarms(id_, old, values).items() if n in self.replay.newest}
-        fresh = self.fresh.get(id_)
+    def _hold(self, old: Check, values: Values) -> Hold | None:
+        alarms = {n: level for n, level in self._alarms(old, values).items() if n in self.replay.newest}
+        fresh = self.fresh.get(old.id)
         if self.replay.latest not in alarms and not self._silenced(alarms, fresh):
             return None
         period = self.replay.period(max(alarms))
         cause = f"It alarms on {period}" if period else "It alarms"
         cause += f", and on {len(alarms) - 1} of the periods just before" if len(alarms) > 1 else ""
-        return Hold(
-            cause, strength.refit_in_words(old, fresh, printed, self._is_same(old, printed)), period, columns
-        )
+        return Hold(cause, strength.refit_in_words(old, fresh), period, self._columns(old))
 
-    def _is_personal_by_fault(self, name: str, replayed: Sequence[tuple[ParsedCheck, Values]]) -> bool:
-        """Whether it looks personal only in periods on which the file's checks of it alarm."""
-        judged = [
-            (self.replay.period(n), severity(old.bands, value))
-            for old, values in replayed
-            for n, value in values.items()
-        ]
-        broken = {period for period, level in judged if level}
-        passing = {period for period, _ in judged} - broken
-        return bool(broken) and not (passing and is_personal_in(self.suite.sample, name, passing))
-
-    def _for_privacy(
-        self,
-        id_: str,
-        old: ParsedCheck,
-        printed: ParsedCheck | None,
-        columns: tuple[str, ...],
-        by_fault: Collection[str],
-    ) -> Renewal | None:
-        """A fault can make a column look personal. The file then holds none of what made it so."""
-        personal = [name for name in columns if name in self.suite.personal]
-        plan = self.suite.plan
-        if not personal or self._is_same(old, printed):
+    def _improved(self, old: Check, values: Values, may_go: bool) -> Renewal | None:
+        if not (fresh := self.fresh.get(old.id)):
+            renewal, judged = self._without(old, may_go)
+        elif not is_edited(old, fresh) or strength.allows_more(old, fresh):
             return None
-        if (metric := metric_of(old, plan.scope.table)) and not (listed_by(metric) or measured_by(metric)):
-            return None
-        tree = tree_of(old.sql, plan.dialect.name)
-        literals = (
-            one.name for one in (tree.find_all(exp.Literal) if tree else ()) if one.is_string and one.name
-        )
-        listed = pl.Series([*old.rules.get("valid values", ()), *literals], dtype=pl.String)
-        declared = declared_privacy(self.suite.plan.scope.table, self.suite.settings)
-        if not any(
-            declared.get(n) or n in self.suite.tagged or looks_personal(n, listed) or n not in by_fault
-            for n in personal
-        ):
-            return None
-        return Renewal(self.fresh.get(id_), f"It holds values of {personal[0]}, which is personal")
-
-    def _for_severity(self, id_: str, old: ParsedCheck, is_same: bool, is_held: bool) -> Renewal | None:
-        fresh, limits = self.fresh.get(id_), old.bands
-        level = fresh and asked_severity(fresh, self.suite.settings)
-        if not fresh or not level or list(old.limits) == [level] or (is_held and not is_same):
-            return None
-        check = replace(fresh, **{level: limits.warn or limits.fail}) if is_same else fresh  # type: ignore[arg-type]
-        return Renewal(check, f"You set its severity to {level}")
-
-    def _improved(
-        self, id_: str, old: ParsedCheck, printed: ParsedCheck | None, values: Values, may_go: bool
-    ) -> Renewal | None:
-        fresh = self.fresh.get(id_)
-        if old == printed:
-            return None
-        if not fresh or not printed:
-            renewal, judged = self._without(id_, may_go)
-        elif self.new_settings:
-            renewal, judged = Renewal(fresh, "The settings have changed"), fresh
         else:
-            renewal = self._tightened(old, fresh, printed, values)
+            renewal = Renewal(fresh, "The settings have changed") if self.new.may_widen else None
+            renewal = renewal or self._tightened(old, fresh, values)
             judged = renewal.check if renewal else None
         if not renewal or (judged and not self.may_add(judged)):
             return None
-        alarms = self._alarms(id_, old, self.replay.further_back(old, values))
-        if self._silenced(alarms, judged):
-            is_same = self._is_same(old, printed)
-            # New wording, say, need not wait.
-            return replace(renewal, check=strength.no_wider(fresh, old.bands)) if fresh and is_same else None
-        return renewal
+        alarms = self._alarms(old, self.replay.further_back(old.metric, values))
+        return None if self._silenced(alarms, judged) else renewal
 
-    def _without(self, id_: str, may_go: bool) -> tuple[Renewal | None, Proposal | None]:
+    def _without(self, old: Check, may_go: bool) -> tuple[Renewal | None, Check | None]:
         """For a check that a fresh fit lacks: why it should go, and what would then do its job."""
-        candidates = self.suite.calibration.candidates
-        for other in self.suite.checks if id_ in candidates else ():
-            same_job = other.guards == candidates[id_].check.guards != "" and other.id not in self.written
+        was = candidate.check if (candidate := self.candidates.get(old.key)) else None
+        if old.origin is Origin.MODEL and not (was and was.origin is Origin.MODEL):
+            return Renewal(None, "The model's answer behind it no longer counts"), None
+        for other in self.suite.checks if was and was.guards and not isinstance(was.expect, Never) else ():
             if (
-                same_job
+                was
+                and other.guards == was.guards
                 and isinstance(other.expect, Never)
-                and not isinstance(candidates[id_].check.expect, Never)
+                and other.id not in self.lock.checks
             ):
                 return Renewal(None, f"“{other.name}” is stricter, and takes its place"), other
         return Renewal(
             None, "It does not suit the new settings"
-        ) if self.new_settings and may_go else None, None
+        ) if self.new.may_change_kinds and may_go else None, None
 
-    def _tightened(
-        self, old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, values: Values
-    ) -> Renewal | None:
-        if strength.is_delayed(old, printed):
+    def _tightened(self, old: Check, fresh: Check, values: Values) -> Renewal | None:
+        if isinstance(old.metric, Lagged) and not isinstance(fresh.metric, Lagged):
             return Renewal(fresh, "It need not be judged late")
         now, incidents = self.replay.of_metric(fresh.metric), self.suite.calibration.excluded_periods
         pairs = [
@@ -277,14 +237,11 @@ class Review:
             and (other := now.get(n, value if not now else None)) is not None
             and self.replay.period(n) not in incidents
         ]
-        # A cap, or a stand-in for a gap, moves the values a little. Another unit moves them a lot.
-        leeway = 0 if old.rules != printed.rules else 0.05
-        if (
-            not pairs
-            or strength.allows_more(old, printed)
-            or any(abs(a - b) > leeway * abs(b) for a, b in pairs)
-        ):
+        leeway = SAME_SCALE if strength.validity(old) == strength.validity(fresh) else 0
+        if not pairs or any(abs(a - b) > leeway * abs(b) for a, b in pairs):
             return None
-        reason = strength.why_stronger(old, fresh, printed, median(value for _, value in pairs))
-        reason = reason or ("Its wording has changed" if strength.is_reworded(old, printed) else None)
-        return Renewal(strength.no_wider(fresh, old.bands), reason) if reason else None
+        tighter = strength.no_wider(fresh, old.limits)
+        reason = strength.why_stronger(old, fresh, median(value for _, value in pairs))
+        if self.new.may_tighten and tighter.limits != old.limits:
+            reason = reason or "The settings have changed"
+        return Renewal(tighter, reason) if reason else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from sodagen.formats.file import SodaFile
+from sodagen.formats.file import ChecksFile
 from sodagen.formats.soda_text import has_type
 from sodagen.sources.base import Source
 from sodagen.table import Table
@@ -19,7 +19,7 @@ class SchemaChange:
     harmless: frozenset[str]
 
     @classmethod
-    def of(cls, file: SodaFile, source: Source, table: Table) -> Self:
+    def of(cls, file: ChecksFile, source: Source, table: Table) -> Self:
         types, present = file.column_types(), {column.name: column for column in table.columns}
         changed = [
             n

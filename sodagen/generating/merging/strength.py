@@ -1,15 +1,13 @@
 """Whether a fresh check is stricter than the one in the file, and in what way it is not."""
 
-import re
 from dataclasses import replace
 from math import inf
 
 from sodagen import tuning
-from sodagen.checks.check import Band, Limits, Proposal
+from sodagen.checks.check import Band, Check, Limits
 from sodagen.checks.comparisons import Lagged
+from sodagen.checks.metrics import Invalid
 from sodagen.common.text import as_plain_text
-from sodagen.formats.parsed import ParsedCheck
-from sodagen.reports.wording import exception_words
 
 
 def _ends(band: Band | None) -> tuple[float, float]:
@@ -26,85 +24,75 @@ def _overlap(one: Band | None, other: Band | None) -> Band | None:
     )
 
 
-def no_wider(fresh: Proposal, old: Limits) -> Proposal:
+def no_wider(fresh: Check, old: Limits) -> Check:
     """The fresh check, with the file's limit on each side where that is the stricter."""
     fail = _overlap(fresh.fail, old.fail)
     warn = _overlap(_overlap(fresh.warn, old.warn), fail) if fresh.warn or old.warn else None
     return replace(fresh, warn=None if warn == fail else _without_failing_ends(warn, fresh, old), fail=fail)
 
 
-def _without_failing_ends(warn: Band | None, fresh: Proposal, old: Limits) -> Band | None:
+def _without_failing_ends(warn: Band | None, fresh: Check, old: Limits) -> Band | None:
     own = _overlap(fresh.warn, old.warn)
     return (
         warn and own and Band(None if own.low is None else warn.low, None if own.high is None else warn.high)
     )
 
 
-def is_delayed(old: ParsedCheck, printed: ParsedCheck) -> bool:
-    """A check that is judged late has to be a query."""
-    return bool(old.query) and not printed.query
-
-
-def why_stronger(old: ParsedCheck, fresh: Proposal, printed: ParsedCheck, centre: float) -> str | None:
+def why_stronger(old: Check, fresh: Check, centre: float) -> str | None:
     """For two that give the same values."""
-    before = old.bands
-    if _valid_values(printed) < _valid_values(old):
+    if _valid_values(fresh) < _valid_values(old):
         return "Its list had values that no ordinary period has"
-    if fresh.fail and not before.fail:
+    if fresh.fail and not old.fail:
         return "It can fail now"
-    was, now = _ends(before.warn or before.fail), _ends(fresh.warn or fresh.fail)
+    was, now = _ends(old.warn or old.fail), _ends(fresh.warn or fresh.fail)
     sides = (
         abs(a - centre) > tuning.LOOSEST * abs(b - centre) and abs(a) < inf
         for a, b in zip(was, now, strict=True)
     )
-    (low, high), (new_low, new_high) = _range(old), _range(printed)
+    (low, high), (new_low, new_high) = _range(old), _range(fresh)
     wide = high - low > tuning.LOOSEST * (new_high - new_low) or (
         low == -inf and high > tuning.LOOSEST * new_high > 0
     )
     return "Its limits were far wider than the data needs" if wide or any(sides) else None
 
 
-def _valid_values(check: ParsedCheck) -> set[str]:
-    return set(check.rules.get("valid values", ()))
+def validity(check: Check) -> Invalid | None:
+    return base if isinstance(base := check.metric.base, Invalid) else None
 
 
-def _range(check: ParsedCheck) -> tuple[float, float]:
-    return float(check.rules.get("valid min", -inf)), float(check.rules.get("valid max", inf))
+def _valid_values(check: Check) -> set[object]:
+    return set(own.allowed if (own := validity(check)) else ())
 
 
-def allows_more(old: ParsedCheck, printed: ParsedCheck) -> bool:
+def _range(check: Check) -> tuple[float, float]:
+    return _ends(Band(own.low, own.high) if (own := validity(check)) else None)
+
+
+def allows_more(old: Check, fresh: Check) -> bool:
     """By its list, range or pattern."""
-    (low, high), (new_low, new_high) = _range(old), _range(printed)
-    other_pattern = old.rules.get("valid regex") != printed.rules.get("valid regex")
+    (low, high), (new_low, new_high) = _range(old), _range(fresh)
+    patterns = {own.pattern if (own := validity(check)) else "" for check in (old, fresh)}
     return (
-        new_low < low or new_high > high or other_pattern or not _valid_values(printed) <= _valid_values(old)
+        new_low < low
+        or new_high > high
+        or len(patterns) > 1
+        or not _valid_values(fresh) <= _valid_values(old)
     )
 
 
-def is_reworded(old: ParsedCheck, printed: ParsedCheck) -> bool:
-    def wording(check: ParsedCheck) -> str:
-        name = re.sub(r"(?<![\w\"])-?\d[\d.]*|“.*”", "0", check.name)
-        for always, nearly, suffix in map(exception_words, ("en", "ru")):
-            name = name.replace(nearly, always).removesuffix(suffix)
-        return name
-
-    return wording(old) != wording(printed)
-
-
-def refit_in_words(
-    old: ParsedCheck, fresh: Proposal | None, printed: ParsedCheck | None, is_same: bool
-) -> str:
-    if not fresh or not printed:
+def refit_in_words(old: Check, fresh: Check | None) -> str:
+    if not fresh:
         return "remove it"
-    if isinstance(fresh.metric, Lagged) and not old.query:
+    if isinstance(fresh.metric, Lagged) and not isinstance(old.metric, Lagged):
         return "judge its periods later"
-    if added := sorted(_valid_values(printed) - _valid_values(old)):
-        return as_plain_text(f"add {', '.join(map(repr, added[:5]))} to its valid values")
-    if "fail" in old.limits and not fresh.fail:
+    if added := sorted(map(repr, _valid_values(fresh) - _valid_values(old))):
+        return as_plain_text(f"add {', '.join(added[:5])} to its valid values")
+    if old.fail and not fresh.fail:
         return "lower it to a warning"
-    if old.name != printed.name:
-        return f"make it “{printed.name}”"
-    if old.limits != printed.limits:
-        level = "warn" if old.limits.get("warn") != printed.limits.get("warn") else "fail"
-        return f"move its limit from {old.limits.get(level, 'none')} to {printed.limits.get(level, 'none')}"
-    return "leave it as it is" if is_same else "change what it measures"
+    if old.name != fresh.name:
+        return f"make it “{fresh.name}”"
+    for level, was, now in (("warn", old.warn, fresh.warn), ("fail", old.fail, fresh.fail)):
+        if was != now:
+            new, old_one = (band.outside() if band else "never" for band in (now, was))
+            return f"make it {level} {new}, not {old_one}"
+    return "leave it as it is" if old.metric == fresh.metric else "change what it measures"

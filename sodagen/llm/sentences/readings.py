@@ -1,26 +1,16 @@
 """The limit that a phrase of a column's description states, by the grammar of rules."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from sodagen.checks.claims import Claim
 from sodagen.errors import InputError
-from sodagen.llm.sentences.clause import Clause
 from sodagen.llm.sentences.evidence import pieces_of
 from sodagen.llm.sentences.meaning import Misfit, claim_of
 from sodagen.llm.sentences.names import Names
 from sodagen.llm.sentences.parser import Mark, Parser
 from sodagen.llm.sentences.words import tokens
 from sodagen.profiling.profile import ColumnProfile
-
-
-class Readings:
-    def __init__(self, clause: Clause, columns: Sequence[ColumnProfile], table: str, may_imply: bool) -> None:
-        self._clause, self._names = clause, Names(table, columns)
-        self.columns = self.named = self._names.columns
-
-    def claims(self, column: ColumnProfile) -> Iterator[Claim]:
-        return limits_in(self._clause.text.removeprefix(column.name), column, self._names)
 
 
 def limits_in(phrase: str, column: ColumnProfile, names: Names) -> Iterator[Claim]:

@@ -7,7 +7,7 @@ from math import ceil
 from statistics import median
 
 from sodagen.checks.grains import Grain, Hour
-from sodagen.profiling.planning.plan import Choice, Scan
+from sodagen.profiling.planning.plan import Choice, Coverage
 
 WHOLE_SHARE = 2 / 3  # of the cap, where not all of the history fits
 # To draw a sample an engine reads every row, which is cheap beside aggregating it, but not free.
@@ -38,11 +38,11 @@ def choose_windows(
     return windows, round(probe * sum(map(len, windows))), reason
 
 
-def choose_scan(rows: Sequence[int], grain: Grain | None, cap: int) -> tuple[Scan, Choice]:
+def choose_scan(rows: Sequence[int], grain: Grain | None, cap: int) -> tuple[Coverage, Choice]:
     """`rows` has each period's, oldest first. A table without periods stands as one."""
     newest_first = list(accumulate(reversed(rows)))
     if newest_first[-1] <= cap:
-        return Scan(len(rows)), Choice(
+        return Coverage(len(rows)), Choice(
             f"{newest_first[-1]:,} rows", f"all of the history, within the cap of {cap:,}"
         )
     whole = sum(total <= WHOLE_SHARE * cap for total in newest_first) or int(newest_first[0] <= 0.9 * cap)
@@ -56,7 +56,7 @@ def choose_scan(rows: Sequence[int], grain: Grain | None, cap: int) -> tuple[Sca
     whole_rows = newest_first[whole - 1] if whole else 0
     older_rows = newest_first[read - 1] - whole_rows
     rate = share(0.95 * (cap - whole_rows), older_rows)
-    scan = Scan(whole, read - whole, rate)
+    scan = Coverage(whole, read - whole, rate)
     value = f"{round(whole_rows + rate * older_rows):,} rows: {scan.described(grain)}"
     return scan, Choice(
         value, f"--max-scan-rows is {cap:,}; to draw the sample, the engine reads {older_rows:,} rows"

@@ -11,7 +11,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.grains import Grain
-from sodagen.checks.outside import Undated
+from sodagen.checks.other_tables import Undated
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.common.text import counted
 from sodagen.profiling.planning.lifecycle import Fitted
@@ -34,7 +34,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Scan:
+class Coverage:
     """How the history is read: its newest periods whole, and some before them from a sample."""
 
     whole: int
@@ -60,7 +60,7 @@ class Plan:
     counts: tuple[int, ...]  # the rows in each of both; or in the whole table
     windows: tuple[tuple[date, ...], ...]  # empty when the rows are cut into slices instead
     sample_rate: float
-    scan: Scan
+    scan: Coverage
     choices: Mapping[str, Choice]
     undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
     bytes_billed: int = 0  # at least, for the sample and the history

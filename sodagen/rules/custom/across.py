@@ -16,11 +16,11 @@ from sodagen.checks.check import (
     Scale,
     Title,
     Usual,
-    check_id,
+    check_key,
     threat_in,
 )
 from sodagen.checks.measures import ROWS, Orphaned
-from sodagen.checks.outside import Disagreement, Orphans
+from sodagen.checks.other_tables import Disagreement, Orphans
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
@@ -80,7 +80,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
         yield known
         yield replace(
             known,
-            id=check_id(names, f"orphans_{other.name}"),
+            id=check_key(names, f"orphans_{other.name}"),
             topic=f"orphans_{other.name}",
             title=Title("Share of {all} not in {detail} is as usual", detail=target),
             metric=Orphans(orphaned, percent=True),

@@ -1,10 +1,10 @@
 """House rules: the checks that people ask for, those that they rule out, and how severe each is."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from sodagen.calibration.naming import name_checks
-from sodagen.checks.check import DECLARED, RULE_TOPIC, Family, Fixed, Origin, Proposal, column_prefix
+from sodagen.checks.check import DECLARED, RULE_TOPIC, Check, Family, Fixed, Origin, Proposal, column_prefix
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.profile import Profile
@@ -71,16 +71,18 @@ def with_severities(checks: Sequence[Proposal], names: Iterable[str], settings: 
             raise InputError(
                 f"`severities` names {key}, which is no family, column or check of this table.{hint}"
             )
-    return [_with_severity(check, asked_severity(check, settings)) for check in checks]
+    return [_with_severity(check, asked_severity(check, settings.severities)) for check in checks]
 
 
-def asked_severity(check: Proposal, settings: Settings) -> str | None:
-    asked = {key.casefold(): level for key, level in settings.severities.items()}
+def asked_severity(check: Check, severities: Mapping[str, str]) -> str | None:
+    asked = {key.casefold(): level for key, level in severities.items()}
     # What a person stated has its own severity, and the model's word alone never stops a pipeline.
     general = (
         (*check.columns[:1], check.family, "all") if check.origin in (Origin.RULES, Origin.CATALOG) else ()
     )
-    return next((asked[key.casefold()] for key in (check.id, *general) if key.casefold() in asked), None)
+    return next(
+        (asked[key.casefold()] for key in (check.id, check.key, *general) if key.casefold() in asked), None
+    )
 
 
 def _with_severity(check: Proposal, level: str | None) -> Proposal:

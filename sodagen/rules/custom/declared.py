@@ -9,7 +9,7 @@ from sodagen.catalogs.entry import DeclaredTest
 from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.measures import Orphaned
 from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, typed
-from sodagen.checks.outside import Orphans, Undated
+from sodagen.checks.other_tables import Orphans, Undated
 from sodagen.checks.periods import as_text
 from sodagen.common.progress import remark
 from sodagen.errors import InputError

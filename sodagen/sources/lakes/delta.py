@@ -10,7 +10,7 @@ import pyarrow as pa
 from deltalake import DeltaTable
 
 from sodagen.errors import InputError
-from sodagen.sources.lakes.snapshot import Bounds, DataFile, Snapshot, has_bounds, parquet_rows
+from sodagen.sources.lakes.snapshot import ColumnRange, DataFile, Snapshot, has_bounds, parquet_rows
 from sodagen.sources.lakes.storage import Storage
 
 FEATURES = {
@@ -58,7 +58,7 @@ def snapshot_of(storage: Storage) -> Snapshot:
             )
             start += len(batch)
 
-    def bounds(action: Mapping[str, Any]) -> dict[str, Bounds]:
+    def bounds(action: Mapping[str, Any]) -> dict[str, ColumnRange]:
         found = {}
         for name in ordered:
             low, high, nulls = (
@@ -68,8 +68,8 @@ def snapshot_of(storage: Storage) -> Snapshot:
             # The log cuts times down to milliseconds.
             if isinstance(high, datetime) and high.year < 9999:
                 high += timedelta(milliseconds=1)
-            found[name] = Bounds(low, high, nulls)
-        return found | {name: Bounds(*[action["partition"][name]] * 2) for name in partition}
+            found[name] = ColumnRange(low, high, nulls)
+        return found | {name: ColumnRange(*[action["partition"][name]] * 2) for name in partition}
 
     # Not flattened, which fails where only some of the files have a deletion vector.
     actions = sorted(pa.table(table.get_add_actions(flatten=False)).to_pylist(), key=lambda one: one["path"])

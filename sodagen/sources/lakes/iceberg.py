@@ -18,7 +18,7 @@ from pyiceberg.types import PrimitiveType
 
 from sodagen.errors import InputError
 from sodagen.sources.lakes.finding import ICEBERG_FILE
-from sodagen.sources.lakes.snapshot import Bounds, DataFile, Snapshot, has_bounds
+from sodagen.sources.lakes.snapshot import ColumnRange, DataFile, Snapshot, has_bounds
 from sodagen.sources.lakes.storage import Storage
 
 PROPERTIES = {
@@ -47,15 +47,15 @@ def snapshot_of(storage: Storage) -> Snapshot:
     }
     ordered = [one for one in schema.fields if has_bounds(arrow.field(one.name).type)]
 
-    def bounds(file: Any) -> dict[str, Bounds]:
+    def bounds(file: Any) -> dict[str, ColumnRange]:
         found = {}
         for one in ordered:
             ends = ((own or {}).get(one.field_id) for own in (file.lower_bounds, file.upper_bounds))
             low, high = (
                 None if end is None else from_bytes(cast(PrimitiveType, one.field_type), end) for end in ends
             )
-            found[one.name] = Bounds(low, high, (file.null_value_counts or {}).get(one.field_id))
-        return found | {name: Bounds(*[file.partition[place]] * 2) for name, place in constant.items()}
+            found[one.name] = ColumnRange(low, high, (file.null_value_counts or {}).get(one.field_id))
+        return found | {name: ColumnRange(*[file.partition[place]] * 2) for name, place in constant.items()}
 
     def read(task: FileScanTask, wanted: pa.Schema) -> Iterator[Any]:
         scan = ArrowScan(table.metadata, table.io, schema.select(*wanted.names), AlwaysTrue())
@@ -98,7 +98,7 @@ def _newest(storage: Storage, metadata: Callable[[str], TableMetadata]) -> str:
             f"Cannot tell the current version of {storage.url(storage.root)}. "
             "Name the metadata file that its catalog has."
         )
-    return newest[0]
+    return str(newest[0])
 
 
 def _run_ends(versions: Mapping[str, int]) -> list[str]:

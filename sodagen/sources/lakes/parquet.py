@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from sodagen.errors import InputError
 from sodagen.sources.lakes.finding import ICEBERG_FILE, LOGS, PARQUET, part_of_a_table, refuse_unrelated_files
-from sodagen.sources.lakes.snapshot import Bounds, DataFile, Snapshot, parquet_rows
+from sodagen.sources.lakes.snapshot import ColumnRange, DataFile, Snapshot, parquet_rows
 from sodagen.sources.lakes.storage import Storage
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -54,7 +54,7 @@ def snapshot_of(storage: Storage) -> Snapshot:
     files = []
     for place, info in enumerate(found):
         constants = {name: own[place] for name, own in values.items()}
-        bounds = {name: Bounds(value, value) for name, value in constants.items()}
+        bounds = {name: ColumnRange(value, value) for name, value in constants.items()}
         files.append(DataFile(info.size, bounds, partial(parquet_rows, storage, info.path, constants, {})))
     return Snapshot(pa.schema(fields.values()), files, tuple(values), tuple(values))
 

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from sodagen.sources.lakes.storage import Storage
 
 
-class Bounds(NamedTuple):
+class ColumnRange(NamedTuple):
     """Of a column in one file; None where that is not known."""
 
     low: Any = None
@@ -21,7 +21,7 @@ class Bounds(NamedTuple):
 @dataclass(frozen=True)
 class DataFile:
     size: int  # bytes
-    bounds: Mapping[str, Bounds]
+    bounds: Mapping[str, ColumnRange]
     read: Callable[[pa.Schema], Iterator[Any]]  # those columns of its rows that are not deleted
 
 

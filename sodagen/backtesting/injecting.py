@@ -1,0 +1,83 @@
+"""Replays periods as they were, and again with a fault in each."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from random import Random
+from typing import TypeAlias
+
+import polars as pl
+
+from sodagen.backtesting.copy import Copy
+from sodagen.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
+from sodagen.common.progress import steps
+from sodagen.profiling.profile import Breakdown
+
+# The table's rows and a period, to the checks that did not pass, with their outcomes.
+Validator: TypeAlias = Callable[[pl.DataFrame, date], dict[str, str]]
+FEWEST_ROWS = 20
+FEWEST_TRIES, MOST_TRIES = 4, 30  # of each kind of fault
+
+
+@dataclass(frozen=True)
+class Try:
+    kind: str
+    column: str | None
+    caught: bool
+
+
+def inject_faults(
+    copy: Copy, periods: Sequence[date], judge: Validator, seed: int, found: Breakdown
+) -> list[Try]:
+    """A fault is caught if a check alarms that did not on the intact period."""
+    rng, intact = Random(seed), {}
+    loaded = [period for period in periods if len(copy.within(period)) >= FEWEST_ROWS] or periods
+    tries = []
+    for kind, column, period, rows in steps(
+        list(_broken_loads(copy, loaded, rng, found)), "Injecting faults"
+    ):
+        if period not in intact:
+            intact[period] = judge(copy.up_to(period), period)
+        alarms = judge(copy.up_to(period, rows), period)
+        worse = (
+            outcome in ("warn", "fail") and intact[period].get(name) not in (outcome, "fail")
+            for name, outcome in alarms.items()
+        )
+        tries.append(Try(kind, column, any(worse)))
+    return tries
+
+
+def _broken_loads(
+    copy: Copy, periods: Sequence[date], rng: Random, found: Breakdown
+) -> Iterator[tuple[str, str | None, date, pl.DataFrame]]:
+    # Faults go into stored columns, not into fields.
+    segments = [one.names[0] for one in found.main if one.names[0] in copy.rows.columns]
+    amounts = [one.name for one in found.amounts if one.column == one.column.stored]
+
+    def draw() -> tuple[date, Load]:
+        period = rng.choice(periods)
+        rows = copy.within(period)
+        return period, Load(
+            rows, copy.redated(period), rows[copy.plan.date_columns[0].name], rng, segments, amounts
+        )
+
+    for kind, breaks in LOAD_FAULTS.items():
+        for period, load in (draw() for _ in range(FEWEST_TRIES)):
+            if not (rows := breaks(load)).equals(load.rows):
+                yield kind, None, period, rows
+    names = [
+        column.name
+        for column in copy.plan.columns
+        if column == column.stored and column not in copy.plan.date_columns
+    ]
+    wanted, tried = min(MOST_TRIES, max(FEWEST_TRIES, len(names) // 4)), Counter[str]()
+    for kind, fault in VALUE_FAULTS.items():
+        suited = [name for name in rng.sample(names, len(names)) if fault.suits(copy.rows[name])]
+        made = 0
+        # The least tried first, so that every column has its turn.
+        for name in sorted(suited, key=tried.__getitem__) * FEWEST_TRIES:
+            period, load = draw()
+            if made < wanted and (broken := fault.applied(load, name)) is not None:
+                made, tried[name] = made + 1, tried[name] + 1
+                yield kind, name, period, broken

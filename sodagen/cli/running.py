@@ -1,0 +1,186 @@
+"""`run`, `accept`, `compare` and `incidents`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sodagen
+from sodagen.cli.common import AsJson, Force, TableName, as_json_text, deliver
+from sodagen.cli.options import with_settings
+from sodagen.common.files import save
+from sodagen.common.progress import remark
+
+incidents = typer.Typer(help="List the open incidents; show, resolve or mute one.")
+# Neither command asks a model, but scripts give every command the same options.
+NoModel = Annotated[bool | None, typer.Option("--no-llm", hidden=True)]
+IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
+
+Dates = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--date", metavar="DATE", help="A day or time of the period. By default, the last whole one."
+    ),
+]
+First = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="The first of several days or hours.")
+]
+Last = Annotated[str | None, typer.Option("--to", metavar="DATE", help="The last of them.")]
+OtherData = Annotated[
+    str | None,
+    typer.Option(
+        "--table", metavar="TABLE", help="The data to check, if not that which the file was made from."
+    ),
+]
+
+
+@with_settings("Source", "Files", "Store", "Recording", "Publishing")
+def run(
+    files: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Suites, contracts, or folders of them.")
+    ],
+    date: Dates = None,
+    first: First = None,
+    last: Last = None,
+    table: OtherData = None,
+    as_json: AsJson = False,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
+    ] = None,
+    no_llm: NoModel = None,
+    **options: Any,
+) -> None:
+    """Run checks in real Soda, record the results, and send alerts. A failure exits 1, an error 3."""
+    if junit and junit.is_file() and junit.stat().st_size and b"<testsuite" not in junit.read_bytes()[:200]:
+        raise sodagen.InputError(f"{junit} is not a JUnit file, and is left as it is. Give --junit another.")
+    from sodagen.daily_run import Request, run_files
+    from sodagen.running.days import days_asked
+    from sodagen.running.results import Run
+
+    def show(found: Run) -> None:
+        # What could not be delivered is not known yet.
+        known = {key: value for key, value in found.to_dict().items() if key != "undelivered"}
+        try:
+            deliver(f"{as_json_text(known) if as_json else found}\n")
+        finally:
+            if junit:
+                save({junit: found.to_junit()}, force=True)
+
+    request = Request(days_asked(date, first, last), table=table)
+    raise typer.Exit(run_files(files, request, options, show).exit_code)
+
+
+@with_settings("Source", "Files", "Store", "Recording")
+def accept(
+    what: Annotated[
+        str, typer.Argument(metavar="INCIDENT|FILE", help="An incident's id, or a suite or contract.")
+    ],
+    date: Dates = None,
+    first: First = None,
+    last: Last = None,
+    check: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--check", metavar="CHECK", help="Only the check with this id or name. May be given many times."
+        ),
+    ] = None,
+    table: OtherData = None,
+    diff: Annotated[bool, typer.Option("--diff", help="Show the change, and write nothing.")] = False,
+    no_llm: NoModel = None,
+    **options: Any,
+) -> None:
+    """Say that an alarm was fine: change the checks as little as lets the period pass, and show the diff."""
+    is_id = what.isascii() and what.isdigit() and not Path(what).exists()
+    found = sodagen.accept(
+        int(what) if is_id else what, date, first, last, check or (), table, not diff, **options
+    )
+    deliver(found.diff)
+    for line in found.changes or ["Nothing alarms, so the file stays as it is."]:
+        remark(line)
+    for incident in found.solved:
+        remark(f"Incident {incident} is solved.")
+
+
+@with_settings("Source", "Files", "Plan", "Comparing", "Catalog", "Store", "Recording")
+def compare(
+    table: TableName,
+    date: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--date",
+            metavar="DATE",
+            help="A day of the period; may be given many times. By default, the latest.",
+        ),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="DATE", help="By default, the period before.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write it all to FILE.csv or FILE.xlsx."),
+    ] = None,
+    force: Force = False,
+    no_llm: NoModel = None,
+    **options: Any,
+) -> None:
+    """Show what moved between two periods, column by column, the unusual first."""
+    from sodagen.comparing.comparison import sheet_path
+    from sodagen.run_api import compared
+
+    output = sheet_path(output) if output else None
+    found, keep = compared(table, date, against, options)
+    try:
+        if output:
+            found.save(output, force)
+            remark(f"Wrote {output}: {len(found.flagged):,} flagged.")
+        else:
+            deliver(f"{found}\n")
+    finally:
+        keep()
+
+
+@incidents.callback(invoke_without_command=True)
+@with_settings("Store")
+def _list(
+    context: typer.Context,
+    solved: Annotated[bool, typer.Option("--all", help="The solved ones too.")] = False,
+    as_json: AsJson = False,
+    **options: Any,
+) -> None:
+    context.obj = {name: value for name, value in options.items() if value is not None}
+    if not context.invoked_subcommand:
+        found = sodagen.incidents(solved, **options)
+        text = "\n".join(map(str, found)) or ("No incidents." if solved else "No open incidents.")
+        deliver(f"{as_json_text([asdict(incident) for incident in found]) if as_json else text}\n")
+
+
+@incidents.command()
+@with_settings("Store")
+def show(context: typer.Context, incident: IncidentId, as_json: AsJson = False, **options: Any) -> None:
+    """Say what broke and where, and how to recheck, accept or mute it."""
+    found = sodagen.incident(incident, **options | context.obj)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
+
+
+@incidents.command()
+@with_settings("Store")
+def resolve(context: typer.Context, incident: IncidentId, **options: Any) -> None:
+    """Mark an incident as solved."""
+    sodagen.resolve(incident, **options | context.obj)
+    remark(f"Incident {incident} is solved.")
+
+
+@incidents.command()
+@with_settings("Store")
+def mute(
+    context: typer.Context,
+    incident: IncidentId,
+    until: Annotated[
+        str, typer.Option(metavar="DATE", help="The last day without alerts. A past one unmutes.")
+    ],
+    **options: Any,
+) -> None:
+    """Send no alerts about an incident for a while. It still blocks."""
+    sodagen.mute(incident, until, **options | context.obj)
+    remark(f"Incident {incident} sends no alerts up to {until}, and does after that.")

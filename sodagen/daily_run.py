@@ -1,0 +1,124 @@
+"""Runs files over periods, shows the results, and only then has them kept."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from sodagen.checks.grains import Hour
+from sodagen.common.progress import steps
+from sodagen.common.signals import exiting_cleanly
+from sodagen.errors import InputError, ServiceError
+from sodagen.explaining.explain import explained
+from sodagen.formats.loading import parts_of, read_file
+from sodagen.formats.periods import DATE_NOT_USED, Periods
+from sodagen.recording.keeping import Checked, Keeper
+from sodagen.recording.store.database import refuse_bad_store
+from sodagen.running.cells import unreadable_cells
+from sodagen.running.checking import Checker
+from sodagen.running.disclosure import safe_error
+from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
+from sodagen.running.target import Target
+from sodagen.settings.loading import given_options
+from sodagen.settings.model import Settings
+from sodagen.settings.project import CONFIG_FILES
+
+
+@dataclass(frozen=True)
+class Request:
+    days: Sequence[date] = ()  # none for the period that each file checks by default
+    now: datetime | None = None
+    table: Any = None
+    only_new: bool = False
+    hours: Sequence[date] = ()  # in place of the days, for a file that goes by the hour
+
+
+def run_files(
+    paths: Sequence[Path],
+    request: Request,
+    options: Mapping[str, Any],
+    show: Callable[[Run], object] = lambda run: None,
+) -> Run:
+    """`show` gets the results before the store, any alert service or the catalog is touched."""
+    paths = _files(paths)
+    if request.table is not None and len({read_file(path).table for path in paths}) > 1:
+        raise InputError("--table stands for one table, but these files check several. Run them one by one.")
+    with exiting_cleanly(), Checker(given_options(options)) as checker:
+        runner, keeper = _Runner(request, checker, alone=len(paths) == 1), Keeper(checker, request.only_new)
+        found: list[Checked] = []
+        try:
+            for checked in chain.from_iterable(map(runner.reports, paths)):
+                found.append(checked)
+        except BaseException:
+            keeper.save(found)
+            raise
+        try:
+            show(Run(tuple(checked.report for checked in found)))
+        finally:  # a closed pipe or a full disk must cost no alert
+            run = keeper.keep(found)
+        return run
+
+
+def _files(paths: Sequence[Path]) -> list[Path]:
+    """A folder stands for its checks files."""
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
+        listed = sorted(path.iterdir()) if path.is_dir() else []
+        inside = [p for p in listed if p.suffix.lower() in (".yml", ".yaml") and p.name not in CONFIG_FILES]
+        if path.is_dir() and not inside:
+            raise InputError(f"The folder {path} holds no .yml files. Name the checks to run.")
+        found += inside or [path]
+    return found
+
+
+class _Runner:
+    def __init__(self, request: Request, checker: Checker, alone: bool) -> None:
+        self.request, self.checker, self.alone = request, checker, alone
+        self.now = request.now or datetime.now(UTC)
+        self.done: set[Path] = set()
+        refuse_bad_store(checker.settings)
+        if checker.settings.publish and not checker.settings.catalog_url:
+            raise InputError("--publish needs OpenMetadata's address. Set SODAGEN_CATALOG_URL.")
+
+    def reports(self, first: Path) -> Iterator[Checked]:
+        """For the file and its further parts. Among several, one that cannot be read stops no other."""
+        try:
+            parts = [(path, file) for path, file in parts_of(first) if path not in self.done]
+            self.done.update(path for path, _ in parts)
+            if empty := next((file for _, file in parts if not any(file.checks())), None):
+                raise InputError(f"{empty.name} has no checks. Add some, or leave it out.")
+            targets = [Target(file, path, self.request.table, self.checker.options) for path, file in parts]
+        except InputError as error:
+            if self.alone:
+                raise
+            blank = Report(self.checker.shown(first), UNKNOWN_SOURCE, first.stem, None)
+            yield _failed(blank, error, self.checker.settings)
+            return
+        for target in targets:
+            try:
+                yield from self._checked(target)
+            except (ServiceError, InputError) as error:
+                if self.alone and isinstance(error, InputError) and not target.is_settled:
+                    raise
+                yield _failed(self.checker.blank_report(target), error, target.settings)
+
+    def _checked(self, target: Target) -> Iterator[Checked]:
+        with target.opened() as (source, table):
+            periods = Periods(target.file, source, table)
+            times = (periods.grain == Hour() and self.request.hours) or self.request.days
+            note = DATE_NOT_USED if times and not periods.has_periods else None
+            asked = steps(periods.covering(() if note else times, self.now), f"Checking {table}")
+            for report in self.checker.reports(
+                target, periods, asked, self.request.only_new, explain=explained
+            ):
+                results = (*report.results, *unreadable_cells(periods, report))
+                yield Checked(replace(report, results=results, note=note), source.settings, table, target)
+
+
+def _failed(blank: Report, error: Exception, settings: Settings) -> Checked:
+    result = Result(RUNNING, "error", detail=safe_error(str(error), settings))
+    return Checked(replace(blank, results=(result,)), settings)

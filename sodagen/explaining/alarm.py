@@ -1,0 +1,68 @@
+"""One alarm, and what has been found out about it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Literal
+
+import polars as pl
+
+from sodagen.checks.check import Band
+from sodagen.checks.comparisons import Repeated, RepeatedKeys, RepeatedKeysShare, SameAsBefore
+from sodagen.checks.members import LostMembers, MemberRows, Unchanged
+from sodagen.checks.metrics import Duplicates, Metric
+from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
+from sodagen.explaining.places import LEAST_COVERED, Place
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.profiling.stats import number
+from sodagen.running.results import Result
+from sodagen.sql.terms import Term
+
+OF_THE_LOAD = (Duplicates, Holes, HoursToEnd, LostMembers, MemberRows, Repeated, SameAsBefore, Unchanged)
+
+
+@dataclass(eq=False)
+class Alarm:
+    result: Result
+    check: ParsedCheck
+    metric: Metric | None
+    columns: tuple[str, ...]  # that it reads, the one that it is about first
+    figures: str = ""
+    what: str = ""
+    where: str = ""
+    kind: str = ""
+    since: str = ""
+    began: date | None = None  # if before this period
+    place: Place | None = None
+    named: dict[str, list[str]] = field(default_factory=dict)  # the place's columns and shown values
+    bad: pl.Series | None = None  # for each sampled row
+    at_fault: tuple[str, ...] = ()  # of several columns, those that were found to be
+    repeats: Literal["", "an extract", "whole rows"] = ""  # what was loaded again
+    is_new: bool = False  # its bad rows are far more common than before, which no change of volume explains
+    rows: tuple[int, Term | None] | None = None  # to look at: their period's lag, and their condition
+
+    @property
+    def base(self) -> Metric | None:
+        return self.metric and self.metric.base
+
+    @property
+    def band(self) -> Band:
+        return self.check.band("warn") or self.check.band("fail") or Band()
+
+    @property
+    def is_of_the_load(self) -> bool:
+        """Whether it speaks of which rows came, rather than of their values."""
+        base = self.base
+        if isinstance(base, RepeatedKeys):
+            return not (isinstance(base, RepeatedKeysShare) and base.unseen)
+        is_whole = not self.result.column and (
+            isinstance(base, DistinctCount) or self.check.id == "night_rows"
+        )
+        return bool(base and (base.is_volume or is_whole or isinstance(base, OF_THE_LOAD)))
+
+    def is_within(self, rows: pl.Series) -> bool:
+        """Whether these hold most of its bad rows, as far as those are known."""
+        return self.bad is None or number((self.bad & rows).sum()) >= LEAST_COVERED * number(self.bad.sum())
+
+    @property
+    def explanation(self) -> str:
+        return " ".join(f"{one}." for one in (self.what, self.where, self.kind, self.since) if one)

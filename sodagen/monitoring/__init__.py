@@ -1,1 +1,0 @@
-"""Running checks: real Soda, stored results, incidents and alerts."""

@@ -1,0 +1,189 @@
+"""All that the store knows of an incident or a warning: what it found, its past, and what to do next."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import date, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from sodagen.common.text import as_plain_text
+from sodagen.errors import InputError
+from sodagen.formats.parsed import ParsedCheck
+from sodagen.generating.merging.changes import accept_command
+from sodagen.recording.store.database import Store
+from sodagen.recording.store.incidents import Incident, listed
+from sodagen.recording.store.outbox import now
+from sodagen.recording.store.tables import incidents, period_of, results, runs
+from sodagen.reports.charts import Chart, history_chart
+from sodagen.running.results import PROBLEMS, RUNNING, Report, Result
+from sodagen.running.target import FRAME
+
+HISTORY = 90  # periods
+MOST_RECHECKED = 7  # periods that are named one by one
+
+
+@dataclass(frozen=True, repr=False)
+class Details:
+    """`report` has the alarms of one cause, from the newest run that met it."""
+
+    incident: Incident | None
+    report: Report
+    history: Sequence[tuple[date, float, str]]  # the first alarm's period, value and outcome
+    periods: Sequence[date]
+
+    @property
+    def lead(self) -> Result | None:
+        return next((cause[0] for cause in self.report.causes), None)
+
+    @property
+    def next_steps(self) -> dict[str, str]:
+        report, incident, periods = self.report, self.incident, self.periods
+        when = [word for day in periods for word in ("--date", str(day))]
+        when = (
+            when if len(periods) <= MOST_RECHECKED else ["--from", str(periods[0]), "--to", str(periods[-1])]
+        )
+        table = None if report.data in ("", FRAME) else report.data
+        steps = {
+            "Once it is mended": shlex.join(
+                ["sodagen", "run", report.file, *when, *(["--table", table] if table else [])]
+            )
+        }
+        if not incident:
+            ids = [result.id for result in report.results]
+            return steps | {"If it was fine": accept_command(report.file, report.period, ids, table)}
+        if incident.outcome == "fail" and incident.check != RUNNING:
+            steps["If it was fine"] = f"sodagen accept {incident.id}"
+        until = now().date() + timedelta(7)
+        if incident.state == "open":
+            steps["To stop its alerts"] = f"sodagen incidents mute {incident.id} --until {until}"
+        return {} if incident.solved else steps
+
+    @property
+    def chart(self) -> Chart | None:
+        if not (self.lead and self.history):
+            return None
+        limits = {"warn": self.lead.warn_limit, "fail": self.lead.fail_limit}
+        check = ParsedCheck("", limits={level: limit for level, limit in limits.items() if limit})
+        bands = {level: (band.low, band.high) for level in limits if (band := check.band(level))}
+        days, values, outcomes = zip(*self.history, strict=True)
+        alarms = {place for place, outcome in enumerate(outcomes) if outcome != "pass"}
+        return history_chart(list(enumerate(values)), days, bands, alarms)
+
+    def to_dict(self) -> dict[str, Any]:
+        alarms = [asdict(result) for cause in self.report.causes for result in cause]
+        return {
+            **(asdict(self.incident) if self.incident else {}),
+            "alarms": alarms,
+            "next_steps": self.next_steps,
+        }
+
+    def _lines(self) -> Iterator[str]:
+        if incident := self.incident:
+            yield f"Incident {incident.id}, {incident.state}: {as_plain_text(incident.check)}"
+            yield (
+                f"Periods: {', '.join(map(str, incident.periods))}"
+                if incident.periods
+                else "It has no period."
+            )
+        yield from self.report.problem_lines()
+        yield from (f"{when}: {command}" for when, command in self.next_steps.items())
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+
+def of_incident(store: Store, id_: int) -> Details:
+    if not (incident := next((one for one in listed(store, with_solved=True) if one.id == id_), None)):
+        raise InputError(f"There is no incident {id_}. `sodagen incidents --all` lists them.")
+    with store.reading() as connection:
+        return details_of(connection, incident)
+
+
+def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]]:
+    """For each of its periods, the ids of its cause's checks, those that only warned too."""
+    with store.reading() as connection:
+        return {
+            period_of(run): {result.id for result in _cause_in(connection, run, incident)}
+            for run in reversed(_failed_runs(connection, incident))
+        }
+
+
+def details_of(connection: sa.Connection, incident: Incident) -> Details:
+    if not (run := next(iter(_failed_runs(connection, incident)), None)):
+        return Details(
+            incident,
+            Report(incident.file, "", incident.table, None, data=incident.data),
+            (),
+            incident.periods,
+        )
+    return details_in(connection, run, _cause_in(connection, run, incident), incident.periods, incident)
+
+
+def _is_its(incident: Incident) -> Any:
+    return results.c.check_id.in_([incident.check_id, *incident.related]) | (
+        results.c.check_name == incident.check
+    )
+
+
+def _failed_runs(connection: sa.Connection, incident: Incident) -> Sequence[Any]:
+    """The newest first."""
+    own = connection.execute(sa.select(incidents).filter_by(id=incident.id)).one()
+    failed = sa.select(results.c.run_id).where(_is_its(incident), results.c.outcome.in_(("fail", "error")))
+    query = sa.select(runs).filter_by(
+        source=own.source, table_name=own.table_name, file=own.file, data=own.data
+    )
+    in_time = runs.c.recorded_at <= own.last_seen_at
+    found = connection.execute(query.where(runs.c.id.in_(failed), in_time).order_by(runs.c.id.desc()))
+    return [run for run in found if period_of(run) in (None, *incident.periods)]
+
+
+def _cause_in(connection: sa.Connection, run: Any, incident: Incident) -> list[Result]:
+    ids = {incident.check_id, *incident.related}
+    causes = report_of(connection, run).causes
+    return next(
+        (own for own in causes if any(one.id in ids or one.name == incident.check for one in own)), []
+    )
+
+
+def report_of(connection: sa.Connection, run: Any) -> Report:
+    """With its problems alone."""
+    query = sa.select(results).where(results.c.run_id == run.id, results.c.outcome.in_(PROBLEMS))
+    found = tuple(
+        Result(
+            *(row.check_name, row.outcome, row.column_name, row.value, row.warn_limit, row.fail_limit),
+            *(row.detail, row.query, row.check_id or "", row.unit or "", row.figures, row.explanation),
+            cause=row.cause,
+        )
+        for row in connection.execute(query.order_by(results.c.position))
+    )
+    return Report(run.file, run.source, run.table_name, period_of(run), found, run.row_count, data=run.data)
+
+
+def details_in(
+    connection: sa.Connection,
+    run: Any,
+    cause: Sequence[Result],
+    periods: Sequence[date],
+    incident: Incident | None = None,
+) -> Details:
+    report = Report(
+        run.file, run.source, run.table_name, period_of(run), tuple(cause), run.row_count, data=run.data
+    )
+    query = (
+        sa.select(runs.c.period, runs.c.hour, runs.c.recorded_at, results.c.value, results.c.outcome)
+        .join(results)
+        .where(results.c.check_id.in_([one.id for one in cause[:1]]), results.c.value.is_not(None))
+        .where(runs.c.source == run.source, runs.c.table_name == run.table_name, runs.c.file == run.file)
+        .where(runs.c.data == run.data, runs.c.is_latest | runs.c.period.is_(None))
+        .order_by(runs.c.period.desc(), runs.c.hour.desc(), runs.c.id.desc())
+        .limit(HISTORY)
+    )
+    rows = reversed(connection.execute(query).all())
+    return Details(
+        incident,
+        report,
+        [(period_of(row) or row.recorded_at.date(), row.value, row.outcome) for row in rows],
+        periods,
+    )

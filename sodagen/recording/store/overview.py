@@ -1,0 +1,98 @@
+"""What the store holds, as a page and as sheets."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from datetime import date
+from itertools import chain, islice
+from typing import Any
+
+import polars as pl
+import sqlalchemy as sa
+
+from sodagen.recording.store.database import Store
+from sodagen.recording.store.details import Details, details_in, details_of, report_of
+from sodagen.recording.store.incidents import listed
+from sodagen.recording.store.tables import comparisons, period_of, results, runs
+from sodagen.reports.pages import render
+from sodagen.running.results import RUNNING, Result
+
+TREND_DAYS, WARNED_PERIODS, MOST_SHOWN = 90, 7, 200
+IS_CHECK = runs.c.kind == "check"
+FILE = (runs.c.source, runs.c.table_name, runs.c.file, runs.c.data)
+
+
+def overview_page(store: Store) -> str:
+    checks = sa.select(sa.func.count()).where(results.c.run_id == runs.c.id).scalar_subquery()
+    reason = sa.select(results.c.detail).where(results.c.run_id == runs.c.id, results.c.check_name == RUNNING)
+    newest = sa.select(sa.func.max(runs.c.id)).where(IS_CHECK, runs.c.is_latest).group_by(*FILE)
+    covered = sa.select(runs, checks.label("checks"), reason.limit(1).scalar_subquery().label("reason"))
+    opened = listed(store)
+    with store.reading() as connection:
+        files = connection.execute(covered.where(runs.c.id.in_(newest)).order_by(*FILE[1:])).all()
+        incidents = [details_of(connection, one) for one in opened[::-1][:MOST_SHOWN]]
+        warnings = list(
+            islice(chain.from_iterable(_warnings(connection, file) for file in files), MOST_SHOWN)
+        )
+        days, trend = _trend(connection)
+    # A later period that passes does not mend an earlier one.
+    open_in = [
+        [one for one in opened if (one.table, one.file, one.data) == (file.table_name, file.file, file.data)]
+        for file in files
+    ]
+    found = {"incidents": incidents, "warnings": warnings, "opened": len(opened), "open_in": open_in}
+    return render("store", files=files, days=days, trend=trend, period_of=period_of, **found)
+
+
+def _warnings(connection: sa.Connection, file: Any) -> Iterator[Details]:
+    """Those of its last periods, each with all of them in which it came."""
+    own = sa.select(runs).where(IS_CHECK, runs.c.is_latest, *(one == getattr(file, one.name) for one in FILE))
+    last = own.order_by(runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()).limit(
+        WARNED_PERIODS
+    )
+    found: dict[str, list[tuple[Any, list[Result]]]] = {}
+    for run in connection.execute(last).all():
+        for cause in report_of(connection, run).causes if run.outcome != "pass" else ():
+            if cause[0].outcome == "warn":
+                found.setdefault(cause[0].id, []).append((run, cause))
+    for met in found.values():
+        yield details_in(connection, *met[0], sorted(filter(None, (period_of(run) for run, _ in met))))
+
+
+def _trend(connection: sa.Connection) -> tuple[list[date], dict[str, list[int]]]:
+    """Every version counts, or a block that was mended would vanish. A table out of reach has no period."""
+    stopped = sa.select(results.c.run_id).where(results.c.check_name == RUNNING)
+    past = sa.select(runs.c.source, runs.c.table_name, runs.c.period, runs.c.recorded_at, runs.c.outcome)
+    past = past.where(IS_CHECK, runs.c.period.is_not(None) | runs.c.id.not_in(stopped))
+    worst: dict[tuple[date, str, str], set[str]] = {}
+    for source, table, period, recorded, outcome in connection.execute(past):
+        worst.setdefault((period or recorded.date(), source, table), set()).add(outcome)
+    # Only days that have runs, so that monthly tables and backfills show too.
+    days = sorted({day for day, *_ in worst})[-TREND_DAYS:]
+    counts = Counter(
+        (day, "fail" if outcomes & {"fail", "error"} else "warn" if "warn" in outcomes else "pass")
+        for (day, *_), outcomes in worst.items()
+    )
+    return days, {level: [counts[day, level] for day in days] for level in ("fail", "warn", "pass")}
+
+
+def sheets_of(store: Store, run_ids: Collection[int]) -> dict[str, pl.DataFrame]:
+    """These runs' results and comparisons, problems first."""
+    by_urgency = {
+        "Checks": (results, results.c.outcome.not_in(("error", "fail", "warn"))),
+        "Comparison": (comparisons, comparisons.c.position),
+    }
+    sheets = {}
+    with store.reading() as connection:
+        for name, (table, urgency) in by_urgency.items():
+            columns = [runs.c.table_name, runs.c.period, *list(table.c)[2:], runs.c.hour]
+            query = (
+                sa.select(*columns)
+                .join(table)
+                .where(runs.c.id.in_(run_ids))
+                .order_by(urgency, runs.c.id, table.c.position)
+            )
+            if rows := [tuple(row) for row in connection.execute(query)]:
+                sheets[name] = pl.DataFrame(
+                    rows, [c.name for c in columns], orient="row", infer_schema_length=None
+                )
+    return sheets

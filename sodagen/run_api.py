@@ -1,0 +1,92 @@
+"""The half of the library that runs checks and keeps their results."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from sodagen.common.progress import remark
+from sodagen.comparing.compare import compare_periods
+from sodagen.comparing.comparison import Comparison
+from sodagen.daily_run import Request, run_files
+from sodagen.errors import SodagenError
+from sodagen.recording.alerts import deliver, routes_of
+from sodagen.recording.store import incidents as stored
+from sodagen.recording.store.database import Store, existing_store, refuse_bad_store, store_to_record_in
+from sodagen.recording.store.details import Details, of_incident
+from sodagen.recording.store.overview import overview_page
+from sodagen.recording.store.recording import record_comparison
+from sodagen.running.days import Day, as_day, as_time, days_asked
+from sodagen.running.results import Run
+from sodagen.settings.loading import load_settings
+from sodagen.sources.opening import opened
+from sodagen.sources.urls import source_label
+
+
+def run(
+    files: str | Path | Iterable[str | Path],
+    date: Day | Iterable[Day] | None = None,
+    start: Day | None = None,
+    end: Day | None = None,
+    table: Any = None,
+    **options: Any,
+) -> Run:
+    """Runs suites and contracts in real Soda. `table` is data in place of that which they were made from."""
+    paths = [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
+    return run_files(paths, Request(days_asked(date, start, end), table=table), options)
+
+
+def compare(
+    table: Any, date: Day | Iterable[Day] | None = None, against: Day | None = None, **options: Any
+) -> Comparison:
+    """What moved between a period and `against`, which by default is the one before."""
+    comparison, keep = compared(table, date, against, options)
+    try:
+        keep()
+    except SodagenError as error:
+        remark(f"The comparison is not recorded. {error}")
+    return comparison
+
+
+def compared(
+    table: Any, date: Day | Iterable[Day] | None, against: Day | None, options: dict[str, Any]
+) -> tuple[Comparison, Callable[[], None]]:
+    """With what records it and sends its alerts, so that it can be shown first."""
+    days, other = days_asked(date), as_time(against) if against else None
+    with opened(table, options) as (source, found):
+        refuse_bad_store(settings := source.settings)
+        comparison = compare_periods(source, found, days, other)
+
+    def keep() -> None:
+        if store := store_to_record_in(settings):
+            label = source_label(settings if found.schema else None)
+            record_comparison(store, comparison, label, routes_of(settings))
+            deliver(store, settings)
+
+    return comparison, keep
+
+
+def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
+    """The open ones and, if `solved`, the others too."""
+    return stored.listed(_store(options), solved)
+
+
+def incident(id_: int, /, **options: Any) -> Details:
+    """One incident with its explanation. It prints as text."""
+    return of_incident(_store(options), id_)
+
+
+def resolve(incident: int, **options: Any) -> None:
+    stored.resolve(_store(options), incident)
+
+
+def mute(incident: int, until: Day, **options: Any) -> None:
+    stored.mute(_store(options), incident, as_day(until))
+
+
+def overview(**options: Any) -> str:
+    """The store as a self-contained HTML page."""
+    return overview_page(_store(options))
+
+
+def _store(options: dict[str, Any]) -> Store:
+    return existing_store(load_settings(**options))

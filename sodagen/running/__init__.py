@@ -1,0 +1,1 @@
+"""A file's results for some periods, from real Soda."""

@@ -1,0 +1,88 @@
+"""A file's results for some periods, from real Soda."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Self, TypeAlias
+
+from sodagen.errors import InputError
+from sodagen.formats.periods import Periods
+from sodagen.generating.merging.changes import accept_command
+from sodagen.running.judging import Judge
+from sodagen.running.redirecting import ForSoda, redirected
+from sodagen.running.results import Report, Result
+from sodagen.running.scanning import Scanner
+from sodagen.running.soda import Soda
+from sodagen.running.target import Target, data_for
+from sodagen.settings.loading import load_settings
+from sodagen.settings.model import Settings
+
+Explainer: TypeAlias = Callable[[Sequence[Result], Judge, date | None], tuple[Result, ...]]
+
+
+class Checker:
+    """It keeps each Soda that it has started, for the next file."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.options, self.settings = options, load_settings(**options)
+        self._stack, self._sodas = ExitStack(), dict[tuple[int, tuple[str, ...]], Soda]()
+
+    def reports(
+        self,
+        target: Target,
+        periods: Periods,
+        asked: Iterable[date | None],
+        with_checksum: bool = False,
+        explain: Explainer | None = None,
+    ) -> Iterator[Report]:
+        file, source = periods.file, periods.source
+        if (packages := source.dialect.soda_packages.get(file.version)) is None:
+            raise InputError(f"Soda {file.version} cannot read {source.title}. Use a suite, for Soda 3.")
+        judge, is_elsewhere = Judge(periods), periods.redirect.is_elsewhere
+        is_copy = bool(target.copy) if is_elsewhere is None else is_elsewhere
+        for_soda = redirected(periods) if is_copy else ForSoda(file)
+        with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
+            data = None
+            for period in asked:
+                probe = periods.probe(period, with_checksum)
+                if source.narrow_to(periods.statements(period)) or not data:
+                    data = data_for(periods, for_soda.file, target.path, Path(folder))
+                soda = self._soda(file.version, packages, source.settings)
+                found = Scanner(periods, for_soda, soda, data).findings(
+                    period, may_halve=probe.rows is not None
+                )
+                results = judge.results(found, period, probe)
+                yield replace(
+                    self.blank_report(target),
+                    period=period,
+                    rows=probe.rows,
+                    fingerprint=probe.checksum or None,
+                    results=explain(results, judge, period) if explain else results,
+                    accept_command=accept_command(target.path, period, table=target.table_given),
+                )
+
+    def blank_report(self, target: Target) -> Report:
+        return Report(self.shown(target.path), target.source_label, target.name, None, data=target.copy)
+
+    def shown(self, path: Path) -> str:
+        """The same from wherever it is run."""
+        whole, root = path.resolve(), self.settings.project.resolve()
+        return (whole.relative_to(root) if whole.is_relative_to(root) else whole).as_posix()
+
+    def _soda(self, version: int, packages: tuple[str, ...], settings: Settings) -> Soda:
+        if not ((soda := self._sodas.get((version, packages))) and soda.is_running):
+            soda = self._sodas[version, packages] = self._stack.enter_context(
+                Soda(version, settings, packages)
+            )
+        return soda
+
+    def __enter__(self) -> Self:
+        # Copies of rows go in here, as a generator that is left in the middle cleans up too late.
+        self._folder = self._stack.enter_context(TemporaryDirectory(prefix="sodagen-"))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()

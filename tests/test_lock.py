@@ -1,0 +1,244 @@
+"""The checks file is for people, and its lock for sodagen."""
+
+import json
+import re
+import subprocess
+from dataclasses import fields
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+from tables import LAST, ago, around, changed, counter, daily, one_of
+from test_merging import block_of, edit, names
+
+import sodagen
+from sodagen.formats.loading import read_file
+from sodagen.formats.metric_data import kinds
+
+KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
+FILE, LOCK, DAY = Path("checks.yml"), Path("checks.lock.json"), pl.col("day")
+AVERAGE, LIST = "Average amount is as usual", "status is one of the known values"
+SHOP = daily(
+    70, 60, order_id=counter(), amount=around(50, 8), status=one_of("new", "paid"), team=one_of("red", "blue")
+)
+# Wilder of late, so that a refit would widen the limits.
+DRIFTED = changed(
+    SHOP, "amount", (pl.col("amount") * (1 + 0.1 * (DAY.dt.day() % 3 - 1))).round(2), ago(25) < DAY
+)
+DEARER = changed(SHOP, "amount", pl.col("amount") * 3, DAY == LAST)
+
+
+def generate(kind="suite", frame=SHOP, **options):
+    frame.write_parquet("shop.parquet")
+    (found := getattr(sodagen, kind)("shop.parquet", into=FILE, no_llm=True, **options)).save()
+    return found
+
+
+def limits():
+    return {id_: entry.limits for id_, entry in read_file(FILE).entries.items()}
+
+
+def problems(frame):
+    frame.write_parquet("shop.parquet")
+    return {one.id: one for one in sodagen.run(FILE, LAST, no_store=True).reports[0].problems}
+
+
+def edit_the_limit():
+    own = block_of(AVERAGE)
+    edit(own, re.sub(r"(between |greater_than_or_equal: )[\d.]+", r"\g<1>1.5", own))
+
+
+@KINDS
+def test_the_file_has_no_notes_and_the_lock_a_sorted_line_for_each_check(kind):
+    generate(
+        kind,
+        SHOP.rename({"amount": "Сумма", "status": "Order State", "team": "order_state"}),
+        rule="order_id > 0",
+    )
+    ids = re.findall(r'(?m)^  "(\w+)": \{"name"', LOCK.read_text())
+    assert ids == sorted(limits()) and {"summa__mean", "order_state__filled_2", "order_id__rule"} <= set(ids)
+    assert not re.search(r"#:|_[0-9a-f]{6}\b|No exception", FILE.read_text())
+    assert read_file(FILE).entries["order_state__filled"].name == "order_state is always filled in"
+
+
+@KINDS
+def test_changes_to_different_checks_merge_in_git(kind):
+    generate(kind)
+    base = {path: path.read_text() for path in (FILE, LOCK)}
+    DEARER.write_parquet("shop.parquet")
+    for id_ in ("base", "amount__range", "amount__mean"):
+        for path, text in base.items():
+            path.write_text(text)
+        assert id_ == "base" or sodagen.accept(FILE, LAST, checks=id_).changes
+        for path in base:
+            path.rename(f"{id_}{path.suffix}")
+    for path in base:
+        sides = (f"{id_}{path.suffix}" for id_ in ("amount__range", "base", "amount__mean"))
+        path.write_bytes(
+            subprocess.run(["git", "merge-file", "-p", *sides], check=True, capture_output=True).stdout
+        )
+    file = read_file(FILE)
+    assert file.lock.accepted.keys() == {"amount__range", "amount__mean"} and all(
+        map(file.is_untouched, file.entries)
+    )
+    assert problems(DEARER).keys().isdisjoint(file.lock.accepted)
+
+
+@KINDS
+@pytest.mark.parametrize(
+    "layout", [{"indent": 4, "sort_keys": False}, {"width": 30, "default_style": None, "sort_keys": False}]
+)
+def test_a_formatter_is_no_edit(kind, layout):
+    generate(kind, personal_columns="team")
+    FILE.write_text(yaml.safe_dump(yaml.safe_load(FILE.read_text()), **layout))
+    assert not (same := generate(kind)).changes and not same.changes.yours
+    before = limits()
+    assert generate(kind, sensitivity="high").changes.refitted and limits() != before
+    assert "blue" not in FILE.read_text() + LOCK.read_text() and not problems(SHOP)
+
+
+@KINDS
+def test_a_changed_limit_is_the_persons_and_its_alarm_is_still_explained(kind):
+    generate(kind)
+    edit_the_limit()
+    own = limits()["amount__mean"]
+    assert generate(kind, sensitivity="high", language="ru").changes.yours == 1
+    assert limits()["amount__mean"] == own and AVERAGE not in names()
+    assert "usually" in problems(DEARER)["amount__mean"].figures.lower()
+
+
+@KINDS
+def test_a_renamed_check_is_still_tightened(kind):
+    generate(kind)
+    edit(AVERAGE, "Mine")
+    before = limits()["amount__mean"]
+    assert (
+        "Mine" in generate(kind, sensitivity="high").changes.refitted and limits()["amount__mean"] != before
+    )
+
+
+@KINDS
+def test_without_its_lock_a_file_runs_shows_no_other_value_and_is_all_the_persons(kind):
+    SHOP.with_columns(DAY.dt.strftime("%d.%m.%Y")).write_csv("shop.csv", separator=";", decimal_comma=True)
+    options = {"no_llm": True, "personal_columns": "team", "decimal": ","}
+    FILE.write_text(text := getattr(sodagen, kind)("shop.csv", **options).yaml)
+    ids = {check.id for check in getattr(sodagen, kind)("shop.csv", **options).checks}
+    assert sodagen.run(FILE, LAST, no_store=True).outcome == "pass" and limits().keys() == ids
+    junk = changed(SHOP, "status", pl.lit("SECRET"), (DAY == LAST) & (pl.col("team") == "blue"))
+    said = str(sodagen.run(FILE, LAST, table=junk, no_store=True))
+    assert LIST in said and "SECRET" not in said and "blue" not in said
+    (found := getattr(sodagen, kind)("shop.csv", into=FILE, no_llm=True, sensitivity="high")).save()
+    assert FILE.read_text() == text and found.changes.yours == len(ids) and limits().keys() == ids
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"format": 1', '"format": 99', "from a later sodagen"),
+        ('"format": 1,', "<<<<<<< HEAD", "line 2 is not valid JSON"),
+        ('"grain": "day"', '"grain": "fortnight"', "period"),
+        ('"digest"', '"digits"', "checks.amount"),
+    ],
+)
+def test_a_damaged_lock_is_named(old, new, message):
+    generate()
+    LOCK.write_text(LOCK.read_text().replace(old, new))
+    for command in (generate, lambda: sodagen.run(FILE, LAST)):
+        with pytest.raises(sodagen.InputError, match=f"checks.lock.json.*{message}"):
+            command()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"quiet_dates": ["2025-12-25"]},
+        {"language": "ru"},
+        {"severities": {"status": "warn"}},
+        {"exclude_dates": [str(ago(50))]},
+        {"cutoffs": {"most_listed_values": 30}},
+    ],
+    ids=lambda setting: next(iter(setting)),
+)
+def test_a_setting_widens_no_limit_that_it_is_not_about(setting):
+    generate(frame=DRIFTED, as_of=ago(30))
+    before = limits()
+    generate(frame=DRIFTED, **setting)
+    for id_, now in limits().items():
+        if id_ in before and not id_.startswith("status"):
+            for level, band in before[id_].by_level.items():
+                assert all(end is None or end in band for end in vars(getattr(now, level)).values()), id_
+    assert before.keys() <= limits().keys()
+
+
+@KINDS
+def test_quiet_dates_come_and_go_also_where_the_limits_are_a_persons(kind):
+    generate(kind)
+    edit_the_limit()
+    before = limits()
+    generate(kind, quiet_dates=[str(LAST)])
+    assert limits() == before and "amount__mean" not in problems(DEARER)
+    generate(kind, quiet_dates=["2025-12-25"])
+    assert limits() == before and "amount__mean" in problems(DEARER)
+
+
+def test_a_severity_that_is_taken_back_gives_the_limits_back():
+    generate()
+    before = limits()
+    Path("sodagen.yml").write_text("severities: {amount: fail}")
+    generate()
+    assert not limits()["amount__mean"].warn
+    Path("sodagen.yml").unlink()
+    generate()
+    assert limits()["amount__mean"] == before["amount__mean"]
+
+
+@KINDS
+@pytest.mark.parametrize(("name", "column"), [(AVERAGE, "amount"), (LIST, "status")])
+def test_values_of_a_column_that_turns_personal_do_not_hide_behind_an_edit(kind, name, column):
+    generate(kind)
+    own = block_of(name)
+    edit(own, own := re.sub(r"(between |> |equal: )[\d.]+", r"\g<1>1.5", own))
+    text, line = FILE.read_text(), FILE.read_text().partition(own)[0].count("\n") + 1
+    with pytest.raises(sodagen.InputError, match=f"line {line}: “{name}” has values of {column}"):
+        generate(kind, personal_columns=column)
+    assert FILE.read_text() == text
+    edit(own, "")
+    generate(kind, personal_columns=column)
+    assert column == "amount" or "paid" not in FILE.read_text() + LOCK.read_text()
+    (deleted,) = (one for one in json.loads(LOCK.read_text())["checks"].values() if "status" in one)
+    assert deleted.keys() <= {"status", "columns", "topic", "shows"}
+
+
+def test_a_value_that_a_person_takes_out_of_a_list_leaves_the_lock_too():
+    generate()
+    edit("'red'", "'green'")
+    generate()
+    assert (
+        "red" not in json.dumps(json.loads(LOCK.read_text())["checks"]["team__values"])
+        and "'green'" in FILE.read_text()
+    )
+
+
+def test_a_limit_that_could_never_alarm_is_replaced():
+    frame = SHOP.with_columns(quantity=1 + (pl.col("order_id").hash(1) % 5 < 2).cast(pl.Int64))
+    generate(frame=frame, rule="quantity = 1")
+    own = block_of("quantity = 1, with few exceptions")
+    limit = re.search(r"warn: when > (\d+)", own)[1]
+    edit(own, re.sub(r" +fail: .*\n", "", own).replace(f"> {limit}", "> 130"))
+    line = re.search(r'"quantity__rule": .*?"evidence"', LOCK.read_text())[0]
+    LOCK.write_text(
+        LOCK.read_text().replace(
+            line, re.sub('"warn".*, "evidence"', '"warn": {"high": 130}, "evidence"', line)
+        )
+    )
+    assert "It could never alarm" in generate(frame=frame).changes.reasons.values()
+
+
+def test_every_name_that_a_lock_may_have_is_still_known():
+    """Add to the list. To rename or drop anything in it, convert the locks that have it."""
+    known = {
+        f"{name} {one.name}".strip() for name, kind in kinds().items() for one in fields(kind) if one.compare
+    }
+    known |= kinds().keys()
+    assert set((Path(__file__).parent / "released" / "lock-names.txt").read_text().splitlines()) == known
