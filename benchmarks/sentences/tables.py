@@ -6,7 +6,8 @@ from datetime import date, timedelta
 
 import polars as pl
 
-from benchmarks.sentences.unseen_tables import MAKERS
+from benchmarks.sentences.more_tables import MAKERS
+from benchmarks.sentences.unseen_tables import TABLES
 from examples.make_orders import make_orders
 
 
@@ -167,5 +168,5 @@ def tables():
         "batches": rows(batch),
         "campaigns": rows(campaign),
         "квитанции": rows(bill),
-        **{name: rows(make) for name, make in MAKERS.items()},
+        **{name: rows(make) for name, make in (MAKERS | TABLES).items()},
     }

@@ -1,85 +1,84 @@
-"""Three invented tables for a blind set of sentences."""
+"""Three invented tables. Each function gives row n for the date `day`; n must not repeat within a table."""
 
 import uuid
 from datetime import timedelta
 
 
-def rental(rng, n, day):
-    state = rng.choices(["returned", "on_road", "no_show"], [7, 2, 1])[0]
-    car_class = rng.choice(["economy", "compact", "suv", "van"])
-    pickup, days = day + timedelta(rng.randint(0, 45)), rng.randint(1, 21)
-    rate = rng.randint(140, 300) / 2 if car_class in ("suv", "van") else rng.randint(50, 130) / 2
-    insurance = 0 if state == "no_show" else rng.choice([0, 25, 60])
-    out = rng.randint(500, 90000)
+def _after(day, days):
+    return day + timedelta(days=days)
+
+
+def equipment_rentals(rng, n, day):
+    status = rng.choices(["reserved", "active", "returned", "cancelled"], [2, 3, 6, 1])[0]
+    category = rng.choice(["drill", "ladder", "generator", "excavator"])
+    quantity = rng.randint(1, 2 if category == "excavator" else 12)
+    total = round(rng.uniform(1200, 4800) if category == "excavator" else rng.uniform(40, 2400), 2)
     return {
-        "rental_id": str(uuid.UUID(int=rng.getrandbits(128), version=4)),
+        "rental_id": 100000 + n,
         "booked_on": day,
-        "pickup_date": pickup,
-        "returned_on": pickup + timedelta(days) if state == "returned" else None,
+        "due_date": _after(day, rng.randint(2, 28)),
+        "returned_on": _after(day, rng.randint(1, 40)) if status == "returned" else None,
+        "status": status,
+        "category": category,
+        "quantity": quantity,
+        "total": total,
+        "deposit": round(total * rng.uniform(0.11, 0.45), 2),
+        "discount": 0.0 if category == "excavator" else round(total * rng.choice([0, 0, 0.05, 0.14]), 2),
+        "customer_email": f"renter{rng.randint(1, 9000)}@example.com",
+        "cancel_reason": rng.choice(["weather", "price", "duplicate"]) if status == "cancelled" else None,
+        "branch": rng.choice(["North", "South", "Harbour"]),
+    }
+
+
+def ad_campaigns(rng, n, day):
+    channel = rng.choice(["search", "social", "video", "display"])
+    state = rng.choices(["draft", "live", "paused", "finished"], [1, 5, 2, 3])[0]
+    budget = rng.randrange(2500 if channel == "video" else 500, 25001, 50)
+    impressions = 0 if state == "draft" else rng.randint(1000, 1400000)
+    start = _after(day, rng.randint(0, 10))
+    return {
+        "campaign_id": str(uuid.UUID(int=(rng.getrandbits(80) << 48) | n, version=4)),
+        "submitted_date": day,
+        "start_date": start,
+        "end_date": _after(start, rng.randint(7, 84)),
+        "channel": channel,
         "state": state,
-        "car_class": car_class,
-        "driver_age": rng.randint(25 if car_class == "van" else 21, 75),
-        "contact_phone": f"+1 202 555 01{n % 100:02}",
-        "rental_days": days,
-        "daily_rate": rate,
-        "insurance_fee": insurance,
-        "total_charge": days * rate + insurance,
-        "odometer_out": None if state == "no_show" else out,
-        "odometer_in": out + rng.randint(10, 250) * days if state == "returned" else None,
+        "currency": rng.choice(["USD", "EUR", "GBP"]),
+        "budget": budget,
+        "spend": 0.0 if state == "draft" else round(budget * rng.uniform(0.02, 0.99), 2),
+        "impressions": impressions,
+        "clicks": int(impressions * rng.uniform(0.002, 0.08)),
+        "landing_url": f"https://shop.example.com/offer/{rng.randint(1, 500)}",
+        "approval_code": f"AP-{n:06d}" if state != "draft" or budget > 10000 else None,
+        "priority": rng.randint(1, 5) if rng.random() < 0.8 else None,
     }
 
 
-def claim(rng, n, day):
-    decision = rng.choices(["approved", "rejected", "pending"], [6, 2, 2])[0]
-    line = rng.choice(["home", "motor", "travel", "pet"])
-    reported = day + timedelta(rng.randint(0, 14))
-    decided = reported + timedelta(rng.randint(1, 10 if line == "travel" else 40))
-    claimed = round(rng.uniform(300, 3000 if line in ("travel", "pet") else 20000), 2)
-    deductible = rng.choice([0, 100, 250])
-    assessed = (line == "motor" and claimed > 5000) or rng.random() < 0.2
-    reason = rng.choice(["not covered", "policy lapsed", "no evidence"])
+def postavki(rng, n, day):
+    status = rng.choices(["новая", "принята", "отклонена"], [2, 7, 1])[0]
+    category = rng.choice(["молоко", "овощи", "крупы", "заморозка"])
+    quantity = rng.randint(10, 500)
+    price = rng.randint(30, 900)
+    total = quantity * price
+    limits = {"молоко": (2, 6), "овощи": (4, 12), "заморозка": (-24, -18)}.get(category)
     return {
-        "claim_ref": f"CL-{30000 + n}",
-        "incident_date": day,
-        "reported_date": reported,
-        "decision_date": None if decision == "pending" else decided,
-        "product_line": line,
-        "decision": decision,
-        "claimed_amount": claimed,
-        "deductible": deductible,
-        "payout": {"approved": round(claimed - deductible, 2), "rejected": 0.0, "pending": None}[decision],
-        "reject_reason": reason if decision == "rejected" else None,
-        "fraud_score": round(rng.uniform(0, 0.8 if decision == "approved" else 1), 3),
-        "claimant_email": f"holder{rng.randint(1, 900)}@example.com",
-        "assessor_report_url": f"https://docs.example.com/reports/{n}.pdf" if assessed else None,
-    }
-
-
-def payslip(rng, n, day):
-    contract = rng.choices(["штатный", "совместитель", "подряд"], [6, 2, 2])[0]
-    department = rng.choice(["склад", "продажи", "бухгалтерия", "производство"])
-    status = rng.choices(["выплачено", "ожидает", "задержано"], [7, 2, 1])[0]
-    hours = rng.randint(10, 80) if contract == "совместитель" else rng.randint(60, 184)
-    rate = rng.randint(450 if (contract, department) == ("штатный", "производство") else 300, 1200)
-    bonus = 0 if contract == "подряд" else rng.choice([0, 2000, 5000, 15000])
-    gross = hours * rate + bonus
-    tax = round(gross * 0.13, 2)
-    return {
-        "номер_листка": 40000 + n,
-        "дата_начисления": day,
-        "дата_выплаты": day + timedelta(rng.randint(0, 5)) if status == "выплачено" else None,
-        "табельный_номер": 100 + n % 600,
-        "подразделение": department,
-        "тип_договора": contract,
+        "номер": 500000 + n,
+        "дата_заказа": day,
+        "дата_приемки": _after(day, rng.randint(1, 14)) if status == "принята" else None,
         "статус": status,
-        "часы": hours,
-        "ставка_в_час": rate,
-        "премия": bonus,
-        "начислено": gross,
-        "ндфл": tax,
-        "к_выплате": round(gross - tax, 2),
-        "рабочая_почта": None if contract == "подряд" else f"emp{100 + n % 600}@example.org",
+        "категория": category,
+        "склад": rng.choice(["Казань", "Самара", "Пермь"]),
+        "количество": quantity,
+        "цена": price,
+        "сумма": total,
+        "аванс": 0.0 if status == "отклонена" else round(total * rng.choice([0, 0.1, 0.25, 0.45]), 2),
+        "брак": int(quantity * rng.uniform(0, 0.045)),
+        "температура": rng.randint(*limits) if limits else None,
+        "причина_отказа": rng.choice(["опоздание", "нет документов", "пересорт"])
+        if status == "отклонена"
+        else None,
+        "телефон": f"+79{rng.randint(0, 999999999):09d}",
     }
 
 
-MAKERS = {"car_rentals": rental, "insurance_claims": claim, "расчётные_листки": payslip}
+TABLES = {"equipment_rentals": equipment_rentals, "ad_campaigns": ad_campaigns, "поставки": postavki}
