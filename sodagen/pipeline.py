@@ -149,7 +149,8 @@ def _fitted(source: Source, measured: Profile, kept: Lock, session: Session) -> 
     proposed = _proposed(profile, session, settings)
     proposals = under_house_rules(proposed, source, profile, understood, kept.ids)
     calibration = calibrate(source, profile, proposals, kept.ids)
-    ids = plain_ids(calibration.checks, {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic})
+    known = {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic}
+    ids = plain_ids(calibration.checks, known, kept.checks.keys() - kept.ids.values())
     names = [
         *(column.name for column in plan.scope.table.readable),
         *(name for c in (*proposals, *calibration.checks) for name in (c.key, plain_id(c.columns, c.topic))),

@@ -242,3 +242,21 @@ def test_every_name_that_a_lock_may_have_is_still_known():
     }
     known |= kinds().keys()
     assert set((Path(__file__).parent / "released" / "lock-names.txt").read_text().splitlines()) == known
+
+
+def test_a_new_rule_is_written_beside_one_whose_lock_is_lost():
+    generate(rule="amount > 1")
+    LOCK.unlink()
+    generate(rule="amount < 500")
+    assert {"amount > 1", "amount < 500"} <= set(names())
+
+
+def test_no_two_files_share_a_lock_and_none_is_taken_for_a_table(cli):
+    generate()
+    with pytest.raises(sodagen.InputError, match="would share checks"):
+        sodagen.contract(SHOP, no_llm=True).save("checks.yaml")
+    lock = LOCK.read_text()
+    sodagen.contract(SHOP, no_llm=True).save("checks.v4")
+    assert (
+        LOCK.read_text() == lock and "1 of 1 tables done" in cli("suite", "./*", "-o", "out/", "--no-llm")[2]
+    )

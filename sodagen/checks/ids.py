@@ -1,7 +1,7 @@
 """The ids that people read and type, such as `amount__mean`."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from itertools import chain, count
 
 from anyascii import anyascii
@@ -9,7 +9,8 @@ from anyascii import anyascii
 from sodagen.checks.check import Check
 
 LONGEST_NAME, LONGEST_ID = 30, 60
-# What makes the topic of a person's rule or total differ from any other.
+# The topics of a person's rules and totals, and what makes each differ from any other.
+WITH_DIGEST = ("rule_", "agrees_")
 DIGEST = re.compile(r"_[0-9a-f]{4,6}$")
 TOPIC_WORDS = {"member_level": "by", "member_": ""}
 
@@ -24,7 +25,7 @@ def slug(name: str) -> str:
 
 def plain_id(columns: tuple[str, ...], topic: str) -> str:
     """Two checks may have the same."""
-    if topic.startswith(("rule_", "agrees_")):
+    if topic.startswith(WITH_DIGEST):
         topic, columns = DIGEST.sub("", topic), columns[:1]
     for ours, plain in TOPIC_WORDS.items():
         topic = topic.replace(ours, plain)
@@ -35,11 +36,19 @@ def plain_id(columns: tuple[str, ...], topic: str) -> str:
     return f"{first[: max(LONGEST_NAME, LONGEST_ID - len(rest) - 2)]}__{rest}"
 
 
-def plain_ids(checks: Iterable[Check], known: Mapping[str, str]) -> dict[str, str]:
-    """By key. Those that a file has `known` stay, so that no check ever gets the id of another."""
+def plain_ids(
+    checks: Iterable[Check], known: Mapping[str, str], theirs: Collection[str] = ()
+) -> dict[str, str]:
+    """By key. Those that a file has `known` stay, so that no check ever gets the id of another.
+
+    A person's check among `theirs` says the same as ours of its id, unless that id does not tell what it checks.
+    """
     ids, taken = dict(known), set(known.values())
-    wanted = {check.key: plain_id(check.columns, check.topic) for check in checks}
-    for key in sorted(wanted.keys() - ids.keys(), key=lambda key: (wanted[key] != key, key)):
-        numbered = chain([wanted[key]], (f"{wanted[key]}_{number}" for number in count(2)))
-        taken.add(ids.setdefault(key, next(id_ for id_ in numbered if id_ not in taken)))
+    wanted = {check.key: (plain_id(check.columns, check.topic), check.topic) for check in checks}
+    for key in sorted(wanted.keys() - ids.keys(), key=lambda key: (wanted[key][0] != key, key)):
+        plain, topic = wanted[key]
+        numbered = chain([plain], (f"{plain}_{number}" for number in count(2)))
+        free = (id_ for id_ in numbered if id_ not in taken)
+        ids[key] = next(id_ for id_ in free if not (id_ in theirs and topic.startswith(WITH_DIGEST)))
+        taken.add(ids[key])
     return ids

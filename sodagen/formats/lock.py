@@ -16,6 +16,7 @@ from sodagen.settings.model import Settings
 
 FORMAT = 1
 ENDING = ".lock.json"
+TWINS = {".yml": ".yaml", ".yaml": ".yml"}
 MOST_MEGABYTES = 20
 BY_LINE = ("rules", "answers", "frame", "checks")
 
@@ -145,7 +146,14 @@ def problem_in(error: ValidationError) -> str:
 
 
 def lock_path(checks: Path) -> Path:
-    return checks.with_suffix(ENDING)
+    return checks.with_name((checks.stem if checks.suffix.lower() in TWINS else checks.name) + ENDING)
+
+
+def refuse_shared_lock(checks: Path) -> None:
+    if (ending := TWINS.get(checks.suffix.lower())) and (twin := checks.with_suffix(ending)).exists():
+        raise InputError(
+            f"{checks} and {twin} would share {lock_path(checks).name}. Give one of them another name."
+        )
 
 
 def lock_text(path: Path) -> str:

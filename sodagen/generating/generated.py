@@ -10,7 +10,7 @@ from sodagen.checks.check import Proposal
 from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
 from sodagen.formats.loading import part_paths
-from sodagen.formats.lock import lock_path
+from sodagen.formats.lock import lock_path, refuse_shared_lock
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.rewriting import Rewriting
 from sodagen.formats.soda_file import SodaFile
@@ -97,6 +97,7 @@ class Generated:
         """
         if not (first := Path(path) if path else self.into):
             raise InputError("Give save() the path of a file.")
+        refuse_shared_lock(first)
         texts = self.texts(first)
         if force or not first.is_file():
             # A lock whose file is gone says nothing any more.

@@ -16,6 +16,7 @@ from sodagen.common.processes import in_processes
 from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.loading import read_file
+from sodagen.formats.lock import ENDING
 from sodagen.generating.references import Key, keys_of
 from sodagen.settings.config import is_pattern, matches
 from sodagen.settings.dbt_manifest import TAG, tables_tagged
@@ -76,9 +77,8 @@ def _matching(pattern: str, options: Mapping[str, Any]) -> list[str]:
 
 def _holds_data(path: Path) -> bool:
     # Excel's lock files start with a tilde, and Spark's markers with an underscore.
-    return path.name[0] not in "._~" and (
-        any(parquet_files(path)) if path.is_dir() else path.suffix.lower() in SUFFIXES
-    )
+    is_other = path.name[0] in "._~" or path.name.endswith(ENDING)
+    return not is_other and (any(parquet_files(path)) if path.is_dir() else path.suffix.lower() in SUFFIXES)
 
 
 def _tables_in(folder: Path) -> list[Path]:

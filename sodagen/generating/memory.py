@@ -6,7 +6,7 @@ from typing import Any
 
 from sodagen.calibration.suite import Suite
 from sodagen.formats.file import ChecksFile
-from sodagen.formats.lock import Facts, Lock
+from sodagen.formats.lock import Facts, Lock, Locked
 from sodagen.rules.custom.rules import topic_of
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
@@ -39,6 +39,7 @@ def remembered(files: Sequence[ChecksFile], given: Mapping[str, Any], ended: Col
     kept = kept.changed(**dict(facts or ()))
     checks = {id_: one for file in files if file.lock for id_, one in file.lock.checks.items()}
     present = {id_ for file in files for id_ in file.entries}
+    checks = dict.fromkeys(present, Locked(status="yours")) | checks
     topics = {id_: one.topic or id_ for id_, one in checks.items()}
     stated = " ".join(topic for id_, topic in topics.items() if id_ in present)
     rules = [*kept.options.get("rules", ()), *given.get("rules", ())]

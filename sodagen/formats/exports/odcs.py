@@ -19,7 +19,7 @@ from sodagen.formats.document import Document, Named, Place, Spot
 from sodagen.formats.exports.export import Export, key_for
 from sodagen.formats.exports.servers import server_of
 from sodagen.formats.file import FileEntry, Inexpressible, Item, digest_of, listed, type_id
-from sodagen.formats.lock import ENDING, Facts, Lock, lock_path, lock_text
+from sodagen.formats.lock import ENDING, Facts, Lock, lock_path, lock_text, refuse_shared_lock
 from sodagen.formats.soda_text import CLOCK, Context, builtin, metric_sql, period_start, stated_types
 from sodagen.formats.yaml_lines import WIDTH, indented, listing, quoted, scalar
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
@@ -56,6 +56,8 @@ class OpenContract(Export):
 
     def __init__(self, into: Path | None, table: Table, settings: Settings) -> None:
         self._read(into)
+        if into:
+            refuse_shared_lock(into)
         document = self.document
         if document.node(()) and document.text_at(("kind",)) != "DataContract":
             raise InputError(f"{into} is not an ODCS contract. Give another -o.")
@@ -81,7 +83,9 @@ class OpenContract(Export):
             for own in document.names_in(properties)
         }
         # The first table's lock is named for the contract alone.
-        own, first = (into.with_suffix(f".{self.key}{ENDING}"), lock_path(into)) if into else (None, None)
+        own, first = (
+            (into.with_name(f"{into.stem}.{self.key}{ENDING}"), lock_path(into)) if into else (None, None)
+        )
         is_taken = first and first.exists() and _key_of(Lock.parse(lock_text(first), str(first))) != self.key
         self._read_lock(own if own and (own.exists() or (is_taken and document.top)) else first)
 

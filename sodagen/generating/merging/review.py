@@ -124,6 +124,9 @@ class Review:
             return "Your settings have changed it"
         if not fresh and (old.key in self.suite.ruled_out or is_withdrawn(old.key, self.suite.settings)):
             return "Your settings leave it out, or have a check in its place"
+        personal = [name for name in shown_in(old) if name in self.hidden]
+        if personal and not (fresh and fresh.metric == old.metric):
+            return f"It holds values of {personal[0]}, which is personal"
         if self.schema.cause(columns):
             return None
         checked = {column.name for column in plan.columns}
@@ -131,17 +134,13 @@ class Review:
             return f"{left_out[0]} gets no checks now"
         if retyped := self.schema.harmless.intersection(columns):
             return f"{min(retyped)} is no longer text"
-        if (personal := [name for name in shown_in(old) if name in self.hidden]) and not (
-            fresh and fresh.metric == old.metric
-        ):
-            return f"It holds values of {personal[0]}, which is personal"
         rows = plan.rows_per_period
-        if not old.limits.reachable(old.metric, max(plan.counts, default=0) or 1) or (
+        if (
             fresh
             and fresh.limits.reachable(fresh.metric, rows)
             and not old.limits.reachable(old.metric, rows)
         ):
-            return "It could never alarm" if fresh else None
+            return None if old.id in self.accepted else "It could never alarm"
         return None
 
     def _as_set(self, old: Check, theirs: Check) -> Renewal | None:
