@@ -60,7 +60,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
 
 
 def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
-    title = Title("{0} and {1} go one to one")
+    title = Title("{0} and {1} match one to one")
     metric = Conflicts(value.term, key.term, _with_both(key, value), both_ways=True)
     covers = ("determined", DOMINANT, "segments", "strangers", "padding")
     return about(

@@ -99,7 +99,7 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
                 if len(usual) == 2 and not column.is_text
                 else usual[0].value
             )
-            title = Title("Share of rows where {0} is {detail} is as usual", detail=_spelt(value))
+            title = Title("Share of {0} values that are {detail} is as usual", detail=_spelt(value))
             expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, of=column.term, follows=True)
             yield about(
                 column,
@@ -114,7 +114,7 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
         elif usual[0].share >= tuning.MIX_LEADER and profile.plan.rows_per_period >= tuning.SOME_ROWS:
             title = Title("Mix of {0} is as usual")
             expect = Usual(Scale.ROOT, *tuning.MIX, low=None, of=column.term)
-            what = " as a population stability index (PSI) against the shares below"
+            what = " as a population stability index (PSI)"
             yield about(
                 column,
                 "mix",
@@ -157,7 +157,7 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
             expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, low=low, of=column.term, follows=low == 0)
             yield about(column, "zeros", DISTRIBUTION, title, _share_of(column, 0), expect)
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
-            title = Title("{0} is not flooded with one value, such as a default")
+            title = Title("No single value takes over in {0}")
             metric = Percent(MostFrequent(column.term), column.term)
             # A hidden category has no check of its mix, so its most frequent value must not dwindle either.
             is_hidden = column.personal and column.role is Role.CATEGORY

@@ -79,7 +79,7 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
     if ends not in ((None, None), (0, None)):
         covers = [side for side, end in zip(("lowest", "highest"), ends, strict=True) if end is not None]
         seen = (readable(number(end)) for end in (column.values.min(), column.values.max()))
-        what = "values ran from {} to {}, and the range leaves room for new ones".format(*seen)
+        what = "so far {} to {}".format(*seen)
         yield replace(_between(column, "range", *ends, Never("warn", strict=True), covers), what=what)
     if found.low >= 0:
         # A temperature may yet fall below zero, which is no reason to stop a pipeline.

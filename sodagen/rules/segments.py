@@ -64,14 +64,13 @@ def presence(profile: Profile) -> Iterator[Proposal]:
         # A lesser segment is not worth the last bit of sharpness.
         expected = tuning.EXPECTED_ROWS[0 if segment in found.main[:1] else 1]
         metric = LostMembers(segment.term, _spans(profile).member_lookback, expected=expected)
-        title = Title("Every regular {0} has rows")
-        what = "regular ones have had rows in nearly all recent periods"
-        check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"), what=what)
+        title = Title("Every {all} has rows, except rare ones")
+        check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"))
         yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
         if segment in found.main and segment.columns[0].distinct > tuning.SHORT_LIST:
-            title = Title("No more regular values of {0} are absent than usual")
+            title = Title("No more values of {0} have lost their rows than usual")
             expect = Usual(Scale.PLAIN, tuning.LEAST_ABSENT_PERCENT, low=None, high=100, sharp=True)
-            what = " percent of the rows are lost with them"
+            what = " percent of the rows belong to such values"
             metric = replace(metric, percent=True)
             yield about(
                 segment.columns,
@@ -153,7 +152,9 @@ def _levels(
     )
     # A count that is near zero moves by large factors as a rule.
     least = max(small / 4 or 1, tuning.COUNT_PAD * (amount.is_whole and not amount.quantile(0.01)))
-    title = Title("{0} is as usual for each {detail}", detail=_each(segment))
+    title = Title("Average {0} of each {detail} is as usual", detail=_each(segment))
+    if segment is profile.breakdown.entity:  # it has one row in a period
+        title = Title("{0} of each {detail} is as usual", detail=_each(segment))
     columns = [amount, *segment.columns]
     pads = {"member_level": least} | (
         {"large_level": middle / 2} if middle > tuning.UNLIKE_MEMBERS * least else {}
@@ -215,7 +216,7 @@ def entities(profile: Profile) -> Iterator[Proposal]:
                 yield from _levels(profile, column, entity, expect, EXTREMES)
     # A row number or a count of days may be new in a stale row too.
     if moving := moving or counters:
-        title = Title("No {all} repeats its last figures")
+        title = Title("No {all} repeats its previous figures")
         metric = Unchanged(*last, call("hash", tuple(moving[:6])))
         yield about(entity.columns, "stale", Family.VOLUME, title, metric, Never("warn", strict=True))
 

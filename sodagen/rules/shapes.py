@@ -12,11 +12,11 @@ from sodagen.profiling.profile import ColumnProfile
 
 CLASSES = {"A": "A-Z", "a": "a-z", "9": "0-9", "Я": "А-ЯЁ", "я": "а-яё"}
 WORDS = {
-    "A": "capitals",
-    "a": "small letters",
+    "A": "upper-case letters",
+    "a": "lower-case letters",
     "9": "digits",
-    "Я": "Cyrillic capitals",
-    "я": "small Cyrillic letters",
+    "Я": "upper-case Cyrillic letters",
+    "я": "lower-case Cyrillic letters",
 }
 MARKS = "_.,:/#*+@=() -"  # the dash last, where a class takes it literally
 
@@ -46,7 +46,7 @@ def learn_shape(column: ColumnProfile) -> Shape | None:
         ]
         return Shape(
             f"^{''.join(pieces)}$",
-            f"mostly shaped like {masks[0]}" if len(lengths) > 1 or growing else f"shaped like {masks[0]}",
+            f"mostly like {masks[0]}" if len(lengths) > 1 or growing else f"like {masks[0]}",
         )
     kinds = ", ".join(WORDS[symbol] for symbol in CLASSES if symbol in symbols)
     size = f"{lengths[0]} to {lengths[-1]}" if len(lengths) > 1 else str(lengths[0])

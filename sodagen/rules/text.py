@@ -101,7 +101,7 @@ def shapes(profile: Profile) -> Iterator[Proposal]:
     for column in _texts(profile):
         # A shape has only kinds of character, so a personal column gets one too.
         if column.role is not Role.CYCLIC and (shape := learn_shape(column)):
-            title = Title("{0} has its usual shape")
+            title = Title("{0} matches its usual pattern")
             metric = Invalid(column.term, pattern=shape.pattern, stand_ins=column.stand_ins)
             covers = [
                 threat
@@ -139,7 +139,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
     )
     for column in sorted(recurring, key=lambda one: not _has_hidden_list(one))[: tuning.MOST_LOOKBACKS]:
         title = Title("Share of new values of {0} is as usual")
-        what = f" of rows have a value that is not in the {lookback} {calendar.grain}s before"
+        what = f" of rows have a value not seen in the last {lookback} {calendar.grain}s"
         expect = Usual(Scale.SHARE, *tuning.NEW_VALUES, low=None, of=column.term)
         metric = RepeatedKeysShare(Recurring(column.term, lookback), unseen=True)
         origin = column.meaning.origin("closed")
@@ -205,11 +205,11 @@ def _padding(profile: Profile) -> Iterator[Proposal]:
     if together:
         metric = Matching(chained("OR", (sql("{0} <> TRIM({0})", column.term) for column in clean)))
         yield Proposal.of(
-            "padding", (), VALIDITY, Title("No text has spaces at its ends"), metric, Never("warn")
+            "padding", (), VALIDITY, Title("No text has leading or trailing spaces"), metric, Never("warn")
         )
     for column in _texts(profile):
         if column.name not in together:
-            title = Title("{0} has no spaces at its ends")
+            title = Title("{0} has no leading or trailing spaces")
             yield from _rare(
                 column, "padding", sql("{0} <> TRIM({0})", column.term), padded[column.name], title
             )
@@ -231,13 +231,13 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
     ):
         return
     if small < tuning.OTHER_CASE:
-        title = Title("{0} is in capitals")
+        title = Title("{0} is upper case")
         yield from _rare(column, "case", sql("{0} <> UPPER({0})", value), has_small, title)
     elif capital < tuning.OTHER_CASE:
-        title = Title("{0} is in small letters")
+        title = Title("{0} is lower case")
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
     else:
-        title = Title("{0} has not turned into all capitals or all small letters")
+        title = Title("Share of {0} values in mixed case is as usual")
         mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)
         yield about(
             column,
@@ -246,7 +246,7 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
             title,
             mixed,
             Usual(Scale.SHARE, *tuning.MIXED_CASE, of=value),
-            what=" of the values have both",
+            what=" of the values",
         )
 
 

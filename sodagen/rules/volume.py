@@ -48,7 +48,7 @@ def dated(profile: Profile) -> Iterator[Proposal]:
         return
     metric, now = profile.plan.undated
     title, expect = Title("Every row has a date"), Fixed(fail=Band(high=0))
-    what = "Rows without one are in no period, so the whole table is searched. None so far."
+    what = "No exception so far."
     if now:
         most = tuning.HEADROOM * now + (0 if metric.percent else tuning.FORGIVEN_ROWS)
         title = Title("No more rows than usual lack a date")
@@ -61,8 +61,9 @@ def kept(profile: Profile) -> Iterator[Proposal]:
     if (lost := profile.plan.lost_periods) and isinstance(lost.metric, LostPeriods):
         title = Title("Earlier {period}s still have their rows")
         few = f"under {lost.metric.fewest:,}" if lost.metric.fewest > 1 else "no"
-        what = f"The longest run of {profile.plan.grain}s with {few} rows: {lost.longest:g} so far."
-        what += f" Rows must stay for {lost.metric.kept:,} {profile.plan.grain}s."
+        periods = f"{profile.plan.grain}s"
+        what = f"Longest run of {periods} with {few} rows, in the last {lost.metric.kept:,} {periods}."
+        what += f" So far {lost.longest:g}."
         yield Proposal.of("kept", (), VOLUME, title, lost.metric, lost.expect, what=what)
 
 
@@ -130,7 +131,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
     expect = Never("warn", strict=True, gross_percent=None)
     for column in profile.having(Role.IDENTIFIER):
         if column.column.type is Type.INTEGER and column.meaning.unique and only_rises(column):
-            title = Title("{0} runs without holes")
+            title = Title("{0} skips no number")
             yield about(column, "holes", VOLUME, title, Holes(column.term), expect)
     if clock := profile.clock:
         steps = clock.values.unique().sort().diff().dt.total_seconds().drop_nulls() / 60
@@ -139,7 +140,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
             and step.is_integer()
             and number((steps == step).mean()) > tuning.ON_SCHEDULE
         ):
-            title = Title("{0} comes every {detail} minutes, without holes", detail=f"{step:g}")
+            title = Title("{0} comes every {detail} minutes, with no gaps", detail=f"{step:g}")
             # As stored, since local time skips an hour in spring.
             stored = clock.column if clock.column.type is Type.ZONED else clock.term
             check = about(clock, "holes", VOLUME, title, Holes(stored, int(step)), expect)
