@@ -16,7 +16,6 @@ from sodagen.catalogs.lookup import look_up
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.checks.ids import plain_id, plain_ids
-from sodagen.checks.metrics import Invalid
 from sodagen.common.progress import quiet
 from sodagen.formats.lock import Lock
 from sodagen.llm.advice import advise, changes_made
@@ -108,9 +107,9 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
     broken = sampled.is_in(list(incidents))
     by_column = Counter(name for period in sampled.filter(broken).unique() for name in incidents[period])
     lists = (
-        (column, candidate.check.metric.allowed)
+        (column, candidate.check.metric.valid_values)
         for candidate in suite.calibration.candidates.values()
-        if isinstance(candidate.check.metric, Invalid) and candidate.check.metric.allowed and broken.any()
+        if candidate.check.metric.valid_values and broken.any()
         for column in profile.named(candidate.check.columns)
     )
     lasting = min(tuning.LASTING, max(2, profile.layout.periods // 3))

@@ -18,7 +18,6 @@ from sodagen.checks.comparisons import Exemption, Lagged, Relative, Repeated, Re
 from sodagen.checks.measures import Recurring
 from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
-from sodagen.checks.other_tables import CustomQuery
 from sodagen.checks.summaries import Mean
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
@@ -163,7 +162,7 @@ def assert_same_values(engine, suite, candidates, frame):
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
         for check in candidates
-        if not isinstance(check.metric.base, CustomQuery)
+        if check.metric.base.has_history
     ]
     engine.load(frame)
     with open_table(engine.table, load_settings(date_column="day", **engine.options)) as (source, _):

@@ -78,7 +78,7 @@ def test_a_store_that_closes_alarms_at_first_and_a_new_one_never(sales):
     )
     assert "segments" in topics(sales[1](closed, ago(20))) and sales[1](closed) == {}
     opened = changed(SALES, "store", pl.lit("S20"), (ago(20) <= DAY) & (pl.col("sale_id") % 20 == 0))
-    members = {check.id for check in sales[0].checks if check.metric.unit in ("members", "usual steps")}
+    members = {check.id for check in sales[0].checks if check.metric.base.segment_columns}
     assert members and not any(members & sales[1](opened, ago(age)).keys() for age in (20, 10, 0))
 
 

@@ -18,8 +18,8 @@ from zetasql_bigquery import INGESTED, AnalyzedBigQuery, assert_taken
 import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band
+from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
 from sodagen.checks.metrics import Metric
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
 from sodagen.checks.periods import Scope
 from sodagen.formats.loading import parse_file
 from sodagen.formats.metric_data import as_data, metric_from

@@ -12,7 +12,7 @@ from sodagen.accepting.edit import Edit, ExportEdit, SodaEdit
 from sodagen.calibration.evidence import in_brief
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import RULE_TOPIC, Check, Limits
-from sodagen.checks.other_tables import CustomSql
+from sodagen.checks.custom_sql import CustomSql
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import quiet
 from sodagen.common.text import from_to, joined

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from sodagen.checks.check import Check
+from sodagen.checks.custom_sql import SqlWithPeriod
 from sodagen.checks.metrics import Metric
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
 from sodagen.checks.periods import Scope
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
@@ -24,7 +24,7 @@ class Edit(ABC):
     @property
     def metric(self) -> Metric | None:
         """None where a person wrote the SQL."""
-        return None if isinstance(self.check.metric.base, CustomSql | SqlWithPeriod) else self.check.metric
+        return None if self.check.metric.base.is_opaque else self.check.metric
 
     @property
     def sql(self) -> str:

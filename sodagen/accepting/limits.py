@@ -10,9 +10,7 @@ from sqlglot import exp
 
 from sodagen.accepting.edit import Edit
 from sodagen.checks.check import Band, Check, Limits
-from sodagen.checks.comparisons import Exemption, SameAsBefore, SkipWhen
-from sodagen.checks.metrics import Duplicates
-from sodagen.checks.summaries import Mean
+from sodagen.checks.comparisons import Exemption, SkipWhen
 from sodagen.common.rounding import outward, readable, with_unit
 from sodagen.errors import InputError
 from sodagen.formats.reading import tree_of
@@ -44,8 +42,8 @@ def let_pass(
     widened = _widened(moved, [*values, *run.values()], lasting=bool(run))
     # An average cannot pass its cap, so a limit beyond that would never alarm.
     if any(cap in widened[level] and cap not in bands[level] for cap in _caps(edit) for level in bands):
-        if run and edit.metric and isinstance(mean := edit.metric.base, Mean):
-            lifted = replace(check, metric=edit.metric.with_base(Mean(mean.value)))
+        if run and edit.metric and edit.metric.uncapped != edit.metric:
+            lifted = replace(check, metric=edit.metric.uncapped)
             return lifted, "its values have outgrown the cap on outliers, which is lifted"
         return _exempt(edit, days, inner)
     check = check.with_limits(Limits(**widened))
@@ -59,12 +57,9 @@ def let_pass(
 
 
 def _caps(edit: Edit) -> list[float]:
-    """Those of an average that is judged as it is, and not against earlier periods."""
+    """Those of a metric that is judged in the values' own unit, and not against earlier periods."""
     if metric := edit.metric:
-        caps = (
-            (mean.low_cap, mean.high_cap) if isinstance(mean := metric.base, Mean) and not metric.unit else ()
-        )
-        return [cap for cap in caps if cap is not None]
+        return [] if metric.unit else [end for end in metric.reach(inf) if abs(end) < inf]
     tree = tree_of(edit.sql, edit.source.dialect.name)
     cases = tree.find_all(exp.If) if tree and not tree.find(exp.Div, exp.Subquery) else ()
     results = (case.args["true"] for case in cases if case.find_ancestor(exp.Avg))
@@ -80,10 +75,8 @@ def _is_at_the_end(edit: Edit, band: Band, report: Report, result: Result) -> bo
     if not metric:  # foreign SQL may be a share, a count, or a yes or no about other periods
         is_flag = (band, value) == (Band(high=0), 1) and edit.names_the_period
         return is_flag or any(NEARLY_ALL * most <= value <= most for most in (100, rows))
-    most = 100 if metric.unit == "%" else rows
-    # A double load makes half of the rows surplus.
-    least = NEARLY_ALL * most / (2 if isinstance(metric.base, Duplicates) else 1)
-    return isinstance(metric.base, SameAsBefore) or least <= value <= most
+    most = metric.uncapped.reach(rows)[1]
+    return NEARLY_ALL * metric.base.worst * most <= value <= most
 
 
 def _lasting_run(edit: Edit, band: Band, value: float, newest: Sequence[date]) -> dict[date, float]:

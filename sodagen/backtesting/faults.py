@@ -61,9 +61,9 @@ LOAD_FAULTS: dict[str, Callable[[Load], pl.DataFrame]] = {
     "one source lost": _source_lost,
     "half of the rows lost": lambda load: load.rows.filter(load.some(0.5)),
     "a fifth loaded twice": lambda load: pl.concat([load.rows, load.rows.filter(load.some(0.2))]),
-    "one member lost": lambda load: load.rows.filter(~_member(load)),
-    "one member's amount 0": _amount_times(0),
-    "one member's amount × 5": _amount_times(5),
+    "one segment value lost": lambda load: load.rows.filter(~_member(load)),
+    "one segment value's amount 0": _amount_times(0),
+    "one segment value's amount × 5": _amount_times(5),
     "one row's amount × 100": _amount_times(100, lambda load: load.some(0)),
 }
 

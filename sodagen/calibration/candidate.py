@@ -10,7 +10,7 @@ from sodagen.calibration.bands import never_limits, usual_limits
 from sodagen.calibration.points import Point, median
 from sodagen.checks.check import Band, Fixed, Limits, Loaded, Never, NoEvent, Origin, Proposal, Usual
 from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
-from sodagen.checks.metrics import Metric, Rows
+from sodagen.checks.metrics import Metric
 
 
 @dataclass
@@ -107,7 +107,7 @@ class Candidate:
         assert limits
         if not isinstance(self.check.expect, Loaded) and self._is_unsure():
             limits = Limits(limits.warn or limits.fail)
-        if self.check.metric == Rows() and isinstance(self.check.expect, Usual):
+        if self.check.metric.is_row_count and isinstance(self.check.expect, Usual):
             limits = Limits(*(band and in_whole_rows(band) for band in (limits.warn, limits.fail)))
         return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
 

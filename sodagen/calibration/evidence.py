@@ -6,9 +6,9 @@ from sodagen.calibration.bands import level_change
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, episodes, quantile
 from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
-from sodagen.checks.comparisons import Exemption, Relative
+from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain, Hour
-from sodagen.checks.metrics import Missing, Rows
+from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import readable
 from sodagen.common.text import counted, from_to
 from sodagen.sql.terms import ALL
@@ -45,12 +45,16 @@ def _invariant(candidate: Candidate, grain: Grain | None) -> str:
     what = _described(candidate)
     if isinstance(check.expect, Loaded):
         return (
-            f"{'Had rows in' if check.metric == Rows() else 'Held on'} each of {span}."
+            f"{'Had rows in' if check.metric.is_row_count else 'Held on'} each of {span}."
             if grain
             else f"Has {span}."
         )
     if isinstance(check.expect, NoEvent) or not any(point.value for point in points):
-        never = f"Never missing in {span}" if isinstance(check.metric, Missing) else f"No exception in {span}"
+        never = (
+            f"Never missing in {span}"
+            if check.metric.symptom is Symptom.MISSING
+            else f"No exception in {span}"
+        )
         limits = candidate.limits()
         allowed = limits.warn.high if limits and limits.warn else 0
         return f"{what}{never}." + (
@@ -66,23 +70,20 @@ def _invariant(candidate: Candidate, grain: Grain | None) -> str:
 
 def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
     metric, points = candidate.check.metric, candidate.kept
+    baseline = metric.baseline
     split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
     values = sorted(point.value for point in points[split:])
-    unit = (
-        "%"
-        if expect.scale is Scale.SHARE or (isinstance(metric, Relative) and metric.pad is not None)
-        else ""
-    )
+    unit = "%" if expect.scale is Scale.SHARE or (baseline and baseline.pad is not None) else ""
     ends = (_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
     text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {from_to(*ends)}"
-    if isinstance(metric, Relative):
-        base = _baseline(metric.lags, grain)
+    if baseline:
+        base = _baseline(baseline.lags, grain)
         text += f" {'of' if unit else 'away from'} the median for {base}"
-        text += f", with {metric.pad:g} added to both" if metric.pad else ""
+        text += f", with {baseline.pad:g} added to both" if baseline.pad else ""
         text += "," if candidate.check.what[:1] == " " else ""
     elif candidate.as_share:
         return f"{_described(candidate)}{text} of rows are exceptions."
-    elif grain and not candidate.check.what and (unit or metric == Rows()):
+    elif grain and not candidate.check.what and (unit or metric.is_row_count):
         text += f" {grain.one}"
     return f"{text}{candidate.check.what}{', since its level changed' if split else ''}."
 

@@ -16,7 +16,7 @@ from sodagen.calibration.updates import for_changed_rows
 from sodagen.calibration.young import young_checks
 from sodagen.checks.check import Family, Fixed, Never, Origin, Proposal, Usual
 from sodagen.checks.measures import extrapolates
-from sodagen.checks.metrics import Invalid, Missing
+from sodagen.checks.traits import Symptom
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile
 from sodagen.sources.base import Source
@@ -38,7 +38,7 @@ def calibrate(
 ) -> Calibration:
     """`written` has the ids of the checks that a file has, which are measured in any case."""
     plan, grain, settings = profile.plan, profile.plan.grain, source.settings
-    proposals = _measurable(proposals, plan)
+    proposals = _measurable([check for check in proposals if not _would_leak(check, profile)], plan)
     # On a narrow table, a second scan would cost more than the fallbacks do.
     by_rules = [check for check in proposals if check.origin is not Origin.MODEL]
     is_wide = len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES
@@ -47,7 +47,7 @@ def calibrate(
         for check in proposals
         if not is_wide
         or not check.columns
-        or check.watches(Missing)
+        or check.watches(Symptom.MISSING)
         or _is_stated(check)
         or check.id in written
     ]
@@ -60,7 +60,7 @@ def calibrate(
     selection = Selection(source, training, profile, [check for check in proposals if not _is_stated(check)])
     candidates, broken = selection.chosen(), selection.broken
     periods = set().union(*broken.values())
-    incidents = {
+    columns_by_period = {
         period: tuple(key[0] for key in broken if key and period in broken[key]) for period in periods
     }
     unsettled = [
@@ -88,9 +88,11 @@ def calibrate(
     }
     return Calibration(
         checks=tuple(checks),
-        excluded_periods={history.periods[period]: columns for period, columns in sorted(incidents.items())},
+        excluded_periods={
+            history.periods[period]: columns for period, columns in sorted(columns_by_period.items())
+        },
         unsettled=_columns_of(unsettled),
-        unguarded=_columns_of(c for c in proposals if c.watches(Missing) and c.guards not in guarded),
+        unguarded=_columns_of(c for c in proposals if c.watches(Symptom.MISSING) and c.guards not in guarded),
         live={
             t.check.id: tuple(history.periods[n] for n in t.live)
             for t in (*candidates, *rules)
@@ -104,15 +106,22 @@ def calibrate(
 
 
 def _within_budget(
-    candidates: Sequence[Candidate], periods: int, incidents: set[int], budget: float
+    candidates: Sequence[Candidate], periods: int, excluded: set[int], budget: float
 ) -> list[Candidate]:
     """The model's checks get what the others leave of it, so that none of those is widened for them."""
     own, advised = (
         [one for one in candidates if (one.check.origin is Origin.MODEL) == by_model]
         for by_model in (False, True)
     )
-    own, spent = hold_budget(own, periods, incidents, budget)
-    return own + hold_budget(advised, periods, incidents, budget - spent)[0]
+    own, spent = hold_budget(own, periods, excluded, budget)
+    return own + hold_budget(advised, periods, excluded, budget - spent)[0]
+
+
+def _would_leak(check: Proposal, profile: Profile) -> bool:
+    """Whether fitting would write down a personal column's values. A rule may forget to think of that."""
+    if check.origin is Origin.PERSON or check.metric.baseline or not check.metric.base.shows.result:
+        return False
+    return any(column.personal for column in profile.named(check.metric.columns_read))
 
 
 def _is_stated(check: Proposal) -> bool:
@@ -131,7 +140,7 @@ def _measurable(proposals: Sequence[Proposal], plan: Plan) -> list[Proposal]:
         return bool(plan.thin or (few_whole and not all(map(extrapolates, check.metric.measures()))))
 
     kept = [check for check in proposals if not (isinstance(check.expect, Usual) and lacks_history(check))]
-    unlisted = (check for check in kept if not (isinstance(check.metric, Invalid) and check.metric.allowed))
+    unlisted = (check for check in kept if not check.metric.valid_values)
     return kept if plan.scan.whole else list(map(_unconfirmed, unlisted))
 
 

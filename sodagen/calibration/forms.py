@@ -24,11 +24,11 @@ from sodagen.checks.check import (
     Scale,
     Usual,
 )
-from sodagen.checks.comparisons import Exemption, Relative, Trend
+from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.grains import Day, Hour, day_in
 from sodagen.checks.measures import History
-from sodagen.checks.metrics import Direct, Missing, Percent, Rows
-from sodagen.checks.summaries import Holes, Total
+from sodagen.checks.metrics import Percent
+from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import outward
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.ranges import wanders
@@ -56,7 +56,9 @@ class TrainingData:
 
     def counts_empty(self, check: Proposal) -> bool:
         """An hour may be empty on Sundays and the rush hour on Mondays, which only like hours tell."""
-        return self.plan.grain == Hour() and check.watches(Rows) and self.plan.counts.count(0) > 2
+        return (
+            self.plan.grain == Hour() and check.watches(Symptom.ROW_COUNT) and self.plan.counts.count(0) > 2
+        )
 
     def points(self, check: Proposal, exemption: Exemption) -> list[Point]:
         history = self.history
@@ -68,7 +70,7 @@ class TrainingData:
         keeps_empty = (
             isinstance(check.expect, Loaded)
             or self.counts_empty(check)
-            or (check.metric == Rows() and isinstance(check.expect, Fixed))
+            or (check.metric.is_row_count and isinstance(check.expect, Fixed))
         )
         points = [
             Point(index, value, size)
@@ -88,7 +90,7 @@ def column_starts(proposals: Sequence[Proposal], history: History) -> dict[str, 
     """A column that was empty at first, and has not been so for nearly as long since, was added then."""
     starts = {}
     for check in proposals:
-        if isinstance(check.metric, Percent) and isinstance(check.metric.metric, Missing):
+        if check.metric.unit == "%" and check.metric.base.symptom is Symptom.MISSING:
             shares = [(n, share) for n, share in enumerate(check.metric.series(history)) if share is not None]
             empty = [share > 99.999 for _, share in shares]
             if False in empty and sum(empty) - (lead := empty.index(False)) < lead / 10:
@@ -104,17 +106,15 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
         if check.family in (Family.VOLUME, Family.DISTRIBUTION) or isinstance(check.expect, Usual)
         else ()
     )
-    if isinstance(check.metric, Trend):
-        quiet = tuple(
-            sorted({day + timedelta(later) for day in quiet for later in range(check.metric.length)})
-        )
+    if lingers := check.metric.lingers:
+        quiet = tuple(sorted({day + timedelta(later) for day in quiet for later in range(lingers + 1)}))
     exemption, as_share = Exemption(dates=quiet), False
     if training.plan.grain == Hour():
         # A key that holds within an hour does not hold within two.
-        adds_up = isinstance(check.metric.base, Rows | Total | Holes) or check.guards == ANY_KEY
+        adds_up = check.metric.base.adds_up or check.guards == ANY_KEY
         zone = training.plan.zone if adds_up and _changes_clocks(training.plan) else ""
         exemption = Exemption(days=tuple(dict.fromkeys(map(day_in, quiet))), clock_changes=zone)
-    if isinstance(check.expect, Never) and isinstance(check.metric, Direct):
+    if isinstance(check.expect, Never) and check.metric.is_aggregate:
         points = training.points(check, exemption)
         regular = len(points) > tuning.LASTING and median(point.value for point in points) >= 2
         if (
@@ -132,11 +132,11 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
             )
             as_share = True
     match check.expect:
-        case Loaded() if check.metric == Rows():
+        case Loaded() if check.metric.is_row_count:
             exemption = _with_empty_times(exemption, training)
         case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in training.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
-        case Usual() if check.metric.base == Rows():
+        case Usual() if check.metric.base.is_row_count:
             # Whether an empty period is in order is for the check on loading to say.
             exemption = replace(
                 exemption, fewest=int(0 in training.history.rows and not training.counts_empty(check))
@@ -229,7 +229,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
         or len(candidate.kept) < 2 * tuning.LASTING
     ):
         return candidate
-    kind = "rows" if candidate.check.metric == Rows() else "sharp" if expect.sharp else "other"
+    kind = "rows" if candidate.check.metric.is_row_count else "sharp" if expect.sharp else "other"
     gain = tuning.RELATIVE_WIDTHS["drifting" if _drifts(candidate, expect) else kind]
     narrowest = inf if wanders([point.value for point in candidate.kept]) else gain * _width(candidate)
     best = candidate
@@ -251,7 +251,7 @@ def _relative(
     recent = candidate.kept[-max(2 * tuning.LASTING, lags[0]) :]
     usual = float(f"{median(point.value for point in recent):.4g}")
     if expect.scale is Scale.SIZE:
-        small = candidate.check.metric == Rows() and (
+        small = candidate.check.metric.is_row_count and (
             values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW
         )
         added = max(tuning.FEW_ROWS, usual * tuning.PAD_SHARE)

@@ -15,8 +15,8 @@ from sodagen.calibration.points import TRANSFORMS
 from sodagen.checks.check import FIELD_TYPE, STUCK, Family, Proposal, Usual, threat_in
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS, History, Measure, Series
-from sodagen.checks.metrics import Direct, Metric
-from sodagen.checks.summaries import Mean
+from sodagen.checks.metrics import Metric
+from sodagen.checks.traits import Symptom
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.sources.duckdb import DuckDBDialect, connect
@@ -67,9 +67,7 @@ class Injection:
         self._checks = {
             check.id
             for check in proposals
-            if len(check.columns) == 1
-            and check.columns[0] in columns
-            and isinstance(check.metric.base, Direct)
+            if len(check.columns) == 1 and check.columns[0] in columns and check.metric.base.is_aggregate
             if check.family is not Family.COMPLETENESS and check.topic != FIELD_TYPE
         }
         measures = [one for check in proposals if check.id in self._checks for one in check.metric.measures()]
@@ -88,7 +86,8 @@ class Injection:
     def moving(self, check: Proposal) -> set[str]:
         """The faults that it might catch. A lesser monitor has none without periods of some size."""
         # In a series with a row or two a period, an average is the value itself.
-        is_series = self._plan.calendar and self._rows < tuning.SERIES_ROWS and isinstance(check.metric, Mean)
+        is_average = check.metric.symptom is Symptom.LEVEL and not check.metric.adds_up
+        is_series = self._plan.calendar and self._rows < tuning.SERIES_ROWS and is_average
         has_basis = self._plan.is_rich or is_series
         if check.id not in self._checks or (self.is_optional(check) and check.is_monitor and not has_basis):
             return set()
@@ -114,7 +113,7 @@ class Injection:
         metric, expect = candidate.check.metric, candidate.check.expect
         if not isinstance(expect, Usual):
             return (broken - intact) * self._rows / self._history.rows[0]
-        if isinstance(metric, Relative) and metric.pad is None:
+        if metric.baseline and metric.baseline.pad is None:
             return broken - intact
         there, back = TRANSFORMS[expect.scale]
         return back(there(candidate.usual) + there(broken) - there(intact))

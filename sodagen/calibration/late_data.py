@@ -9,9 +9,7 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import Point, median, robust_stddev
 from sodagen.checks.check import Loaded, Usual
-from sodagen.checks.comparisons import Trend
-from sodagen.checks.metrics import Direct, Missing, Rows
-from sodagen.checks.summaries import HoursToEnd
+from sodagen.checks.traits import Symptom
 from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -33,7 +31,7 @@ class Lags:
 
     def settled(self, candidate: Candidate, training: TrainingData) -> Candidate:
         """On complete periods only, with the lag at which its metric has settled."""
-        counts_rows = candidate.check.watches(Rows) or candidate.check.watches(Trend)
+        counts_rows = isinstance(candidate.check.expect, Usual) and candidate.check.metric.base.is_volume
         complete = len(training.plan.periods) or 1
         lag = self.rows if counts_rows else self.values
         end = min(complete, len(training.history.periods) - lag)
@@ -47,7 +45,7 @@ class Lags:
     def _has_too_few(self, candidate: Candidate, training: TrainingData) -> bool:
         """Whether youth leaves a monitor too few values to judge, so that it would skip them or be noisy."""
         expect, history, judged = candidate.check.expect, training.history, candidate.points
-        if not isinstance(expect, Usual) or not isinstance(candidate.check.metric.base, Direct) or not judged:
+        if not isinstance(expect, Usual) or not candidate.check.metric.base.is_aggregate or not judged:
             return False
         sizes = history.counts(expect.of)
         if expect.is_extreme and sizes[-1] >= candidate.exemption.fewest:
@@ -68,7 +66,7 @@ def _values_lag(candidates: Sequence[Candidate], profile: Profile) -> int:
     dates = {column.name: column for column in profile.having(Role.TIME)}
     lags = [0]
     for candidate in candidates:
-        if candidate.check.watches(Missing) and not candidate.as_share:
+        if candidate.check.watches(Symptom.MISSING) and not candidate.as_share:
             run = _run([point.value / 100 for point in candidate.points])
             column = dates.get(candidate.check.columns[0])
             if (
@@ -139,7 +137,7 @@ def _rows_come_late(candidates: Sequence[Candidate], profile: Profile) -> bool:
                 delays, lambda d: d.quantile(0.05)
             )
     for candidate in candidates:
-        if candidate.check.watches(HoursToEnd) and len(candidate.points) > 1:
+        if candidate.check.watches(Symptom.EARLY_END) and len(candidate.points) > 1:
             return (
                 candidate.points[-1].value <= sorted(point.value for point in candidate.points[:-1])[-2] + 0.5
             )

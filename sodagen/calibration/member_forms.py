@@ -12,7 +12,7 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import NoEvent
-from sodagen.checks.members import ByMember, LostMembers, MemberShare, MemberShift
+from sodagen.checks.members import ByMember, LostMembers, MemberShift
 from sodagen.profiling.stats import number
 
 
@@ -71,11 +71,7 @@ def _power(candidate: Candidate, scores: pl.DataFrame) -> float:
     if not limits or not limits.warn or limits.warn.high is None or scores.is_empty():
         return 0
     # A share that goes from none to all of the rows moves by 1.
-    shifts = (
-        tuning.INJECTED_SHARES
-        if isinstance(candidate.check.metric, MemberShare)
-        else map(log, tuning.INJECTED_FACTORS)
-    )
+    shifts = tuning.INJECTED_SHARES if candidate.check.metric.bad_rows else map(log, tuning.INJECTED_FACTORS)
     caught = pl.mean_horizontal(
         (shift > limits.warn.high * pl.col("noise")).fill_null(False) for shift in shifts
     )

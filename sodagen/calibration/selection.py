@@ -19,10 +19,8 @@ from sodagen.calibration.late_data import Lags
 from sodagen.calibration.member_forms import best_member_form
 from sodagen.calibration.points import median
 from sodagen.checks.check import Origin, Proposal, Scale, Usual
-from sodagen.checks.comparisons import Trend
 from sodagen.checks.measures import Measure
-from sodagen.checks.members import ByMember
-from sodagen.checks.metrics import Rows
+from sodagen.checks.traits import Symptom
 from sodagen.profiling.profile import Profile
 from sodagen.sources.base import Source
 from sodagen.sql import terms
@@ -58,7 +56,7 @@ class Selection:
         """What broke one check of a column has disturbed its others; a broken load has disturbed all."""
         for candidate in self._select():
             # A trend stays off for days after the day that was at fault.
-            if not candidate.check.watches(Trend) and candidate.check.origin is not Origin.MODEL:
+            if not candidate.check.metric.lingers and candidate.check.origin is not Origin.MODEL:
                 self.broken.setdefault(candidate.check.columns[:1], set()).update(candidate.excluded)
         return self._select(share=True)
 
@@ -118,7 +116,7 @@ class Selection:
             return None
         if check.id not in self._fitted:
             self._fitted.add(check.id)
-            choose = best_member_form if isinstance(check.metric, ByMember) else best_form
+            choose = best_member_form if check.metric.segment_columns else best_form
             candidate = self.candidates[check.id] = choose(candidate, self.training)
             candidate.margin_factor = self._margin_factor(candidate.check)
             candidate.exemption = narrowed_exemption(candidate, self.training)
@@ -128,7 +126,11 @@ class Selection:
 
     def _margin_factor(self, check: Proposal) -> float:
         """More checks are more chances of a false alarm, and a sample has shown less of the tails."""
-        sampled = self.training.plan.scan.sampled and check.metric.measures() and not check.watches(Rows)
+        sampled = (
+            self.training.plan.scan.sampled
+            and check.metric.measures()
+            and not check.watches(Symptom.ROW_COUNT)
+        )
         many = 1 + max(0, tuning.MARGIN_GROWTH * log(self._count / tuning.USUAL_CANDIDATES))
         asked, _ = tuning.SENSITIVITIES[self.source.settings.sensitivity]
         return asked * ((tuning.SAMPLED_MARGIN_FACTOR if sampled else 1) * many)

@@ -24,8 +24,9 @@ from sodagen.checks.check import (
 )
 from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
-from sodagen.checks.metrics import Missing, Percent
-from sodagen.checks.other_tables import CustomQuery, Undated
+from sodagen.checks.metrics import Percent
+from sodagen.checks.traits import Symptom
+from sodagen.checks.undated import Undated
 from sodagen.common.progress import remark
 from sodagen.common.rounding import readable
 from sodagen.common.text import counted, from_to, joined
@@ -40,7 +41,7 @@ def measure(check: Proposal, training: TrainingData, source: Source) -> tuple[Pr
     if not isinstance(check.expect, Fixed):
         return _fitted_rule(check, training)
     complete = len(training.plan.periods) or 1
-    if isinstance(check.metric, CustomQuery) and check.origin is Origin.PERSON:
+    if not check.metric.has_history and check.origin is Origin.PERSON:
         points = _tried(check, training, source, range(max(0, complete - TRIED_PERIODS), complete))
     else:
         points = _complete(training.points(check, Exemption()), training)
@@ -135,15 +136,12 @@ def with_stated(fitted: Sequence[Proposal], stated: Sequence[Proposal]) -> list[
         if declared := twins.get(check.id):
             del kept[check.id]
             # It also knows the texts that loaders write for NULL.
-            if isinstance(check.metric, Missing) and not check.tolerant:
+            if check.metric.symptom is Symptom.MISSING and not check.tolerant:
                 kept[declared.id] = replace(declared, metric=check.metric)
         # dbt's key is unique in the whole table, and not just in each period.
         key = twins.get(check_key(check.columns, "unique"))
         if check.topic == "new_keys" and key and key.fail == check.warn and not check.tolerant:
             kept[check.id] = replace(check, warn=None, fail=key.fail)
-    is_dated = any(isinstance(check.metric, Undated) and check.fail == Band(high=0) for check in fitted)
-    return [
-        c
-        for c in kept.values()
-        if not (is_dated and isinstance(c.metric, Undated) and c.topic.startswith(DECLARED))
-    ]
+    undated = {check.id for check in (*fitted, *stated) if isinstance(check.metric, Undated)}
+    is_dated = any(check.id in undated and check.fail == Band(high=0) for check in fitted)
+    return [c for c in kept.values() if not (is_dated and c.id in undated and c.topic.startswith(DECLARED))]

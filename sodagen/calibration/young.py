@@ -28,8 +28,8 @@ from sodagen.checks.check import (
 )
 from sodagen.checks.comparisons import Exemption, SkipWhen
 from sodagen.checks.grains import Day
-from sodagen.checks.metrics import Missing, Rows
-from sodagen.checks.summaries import Mean, Stuck
+from sodagen.checks.summaries import Summary
+from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.profile import Profile, Role
 
@@ -40,7 +40,9 @@ def young_checks(selection: Selection, profile: Profile, chosen: Sequence[Candid
     """Each has its finished check, and the settled periods as its points."""
     late = {id_: candidate for id_, candidate in selection.candidates.items() if candidate.lag}
     ids = {candidate.check.id for candidate in chosen}
-    idle = _idle_weekdays(profile, {c.check.columns[0] for c in late.values() if c.check.watches(Missing)})
+    idle = _idle_weekdays(
+        profile, {c.check.columns[0] for c in late.values() if c.check.watches(Symptom.MISSING)}
+    )
     # As they were proposed, since the recent periods that a fitted form may follow are young too.
     checks = [
         _with_far_caps(check)
@@ -50,7 +52,7 @@ def young_checks(selection: Selection, profile: Profile, chosen: Sequence[Candid
     ]
     selection.read(checks)
     for check in checks:
-        if isinstance(check.metric, Stuck):
+        if check.metric.symptom is Symptom.STUCK:
             yield from _stuck(check, late[check.id], selection)
         else:
             yield from _monitor(check, late[check.id], selection, idle)
@@ -58,18 +60,17 @@ def young_checks(selection: Selection, profile: Profile, chosen: Sequence[Candid
 
 def _needs_one(check: Proposal, is_wanted: bool, selection: Selection) -> bool:
     """One check for each gross fault: lost rows, lost values, another unit and a stuck column."""
-    if check.watches(Rows) or check.watches(Missing):
+    if check.watches(Symptom.ROW_COUNT | Symptom.MISSING):
         return check.guards not in selection.guarded_at_once
     if check.topic == "share":
         return is_wanted and threat_in(check.columns[0], STUCK) not in selection.guarded_at_once
-    return is_wanted and (
-        isinstance(check.metric, Stuck) or (check.watches(Mean) and len(check.columns) == 1)
-    )
+    is_average = check.watches(Symptom.LEVEL) and not check.metric.base.adds_up and len(check.columns) == 1
+    return is_wanted and (is_average or check.metric.symptom is Symptom.STUCK)
 
 
 def _with_far_caps(check: Proposal) -> Proposal:
     """An average's usual caps on outliers lie so near that it could never be grossly off."""
-    if not isinstance(mean := check.metric, Mean) or mean.high_cap is None:
+    if not isinstance(mean := check.metric, Summary) or mean.high_cap is None:
         return check
     cap = tuning.YOUNG_CAP_FACTOR * max(abs(mean.low_cap or 0), abs(mean.high_cap))
     cap = outward(cap, cap / 4, up=True)
@@ -93,7 +94,7 @@ def _monitor(
 ) -> Iterator[Candidate]:
     expect, exemption = check.expect, late.exemption
     assert isinstance(expect, Usual)
-    if not check.watches(Rows):
+    if not check.watches(Symptom.ROW_COUNT):
         exemption = replace(exemption, fewest=tuning.FEW_ROWS, of=expect.of)
     settled, young = _by_age(check, late, exemption, selection)
     if not settled or not young:
@@ -106,7 +107,7 @@ def _monitor(
         exemption = replace(exemption, fewest=max(exemption.fewest, fewest), weekdays=idle)
     else:
         band = _around(settled, young, expect)
-        limits = Limits(fail=in_whole_rows(band) if check.metric == Rows() else band)
+        limits = Limits(fail=in_whole_rows(band) if check.metric.is_row_count else band)
     if limits.by_level and len(exemption.weekdays) < WEEK:
         when_new = readable(young[-1].value) + ("%" if expect.scale is Scale.SHARE else "")
         what = f"{check.what} once settled, and {when_new} when new. Only a gross fault alarms"
@@ -149,12 +150,12 @@ def _clear_of_the_ends(
 
 def _stuck(check: Proposal, late: Candidate, selection: Selection) -> Iterator[Candidate]:
     """A column such as a status may rightly have one value at first."""
-    assert isinstance(check.metric, Stuck)
+    columns = check.metric.reach(1)[1]
     settled, young = _by_age(check, late, late.exemption, selection)
     most = max((point.value for point in young), default=0)
-    if settled and most < len(check.metric.columns):
+    if settled and most < columns:
         title = Title("No more columns than usual are stuck on one value in a new {period}")
-        said = f"Up to {most:g} of {len(check.metric.columns)} columns have one value until it has settled."
+        said = f"Up to {most:g} of {columns} columns have one value until it has settled."
         found = Candidate(replace(check, title=title), settled, late.exemption)
         yield _finished(found, Limits(fail=Band(high=most)), said)
 

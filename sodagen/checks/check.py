@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from sodagen import tuning
 from sodagen.checks.metrics import Metric
+from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.sql.terms import ALL, Term
 
@@ -255,6 +256,6 @@ class Proposal(Check):
         """Fitted to a usual level, where a rule states what is always true."""
         return isinstance(self.expect, Usual) and not (self.expect.exact or self.tolerant)
 
-    def watches(self, kind: type[Metric]) -> bool:
-        """Whether it holds a metric of that kind to its usual level."""
-        return isinstance(self.expect, Usual) and isinstance(self.metric.base, kind)
+    def watches(self, symptom: Symptom) -> bool:
+        """Whether it holds a metric with that symptom to its usual level."""
+        return isinstance(self.expect, Usual) and self.metric.base.symptom in symptom

@@ -1,19 +1,18 @@
 """Metrics that look at other periods, or at the calendar."""
 
-from abc import abstractmethod
 from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from math import inf
 from statistics import median
-from typing import ClassVar
 from zoneinfo import ZoneInfo
 
 from sodagen.checks.grains import Hour, add_days
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
-from sodagen.checks.metrics import Derived, Duplicates, Metric, Unit
+from sodagen.checks.metrics import Derived, Duplicates, Metric, Query
 from sodagen.checks.periods import Scope
+from sodagen.checks.traits import NOTHING, Baseline, Symptom
 from sodagen.sql.terms import (
     ALL,
     Part,
@@ -30,14 +29,6 @@ from sodagen.sql.terms import (
 )
 
 
-class Query(Metric):
-    @abstractmethod
-    def query(self, scope: Scope) -> Term: ...
-
-    def expression(self, scope: Scope) -> Term:
-        return sql("({0})", self.query(scope))
-
-
 @dataclass(frozen=True)
 class Relative(Derived):
     """A metric against its median in earlier periods, so that one broken period moves nothing.
@@ -52,8 +43,12 @@ class Relative(Derived):
     kind = "against_earlier"
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> str:
         return "from usual" if self.pad is None else "% of usual"
+
+    @property
+    def baseline(self) -> Baseline:
+        return Baseline(self.lags, self.pad)
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0 if self.pad is not None and self.metric.reach(rows)[0] >= 0 else -inf, inf
@@ -91,6 +86,8 @@ class SameAsBefore(Metric):
 
     columns: tuple[Term, ...]
     kind = "copy_of_previous"
+    wording = "It has the very same values"
+    shows, symptom = NOTHING, Symptom.OLD_EXTRACT
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 1
@@ -118,6 +115,7 @@ class RecentRows(Query):
     length: int  # periods, this one included
     is_volume, unit = True, "rows"
     kind = "recent_rows"
+    shows, symptom = NOTHING, Symptom.ABSENT_ROWS
 
     def query(self, scope: Scope) -> Term:
         return scope.periods(range(self.length))[0].select(ROWS)
@@ -134,6 +132,11 @@ class Trend(Query):
     length: int
     is_volume, unit = True, "% of usual"
     kind = "trend"
+    shows, symptom = NOTHING, Symptom.ABSENT_ROWS
+
+    @property
+    def lingers(self) -> int:
+        return self.length - 1
 
     def query(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(2 * self.length))
@@ -156,8 +159,13 @@ class RepeatedKeys(Query):
     """Rows whose value already stood in one of the periods just before."""
 
     recurring: Recurring
-    unit: ClassVar[Unit] = "rows"
+    unit = "rows"
     kind = "repeated_keys"
+    shows = NOTHING
+
+    @property
+    def symptom(self) -> Symptom:
+        return Symptom.OLD_EXTRACT
 
     def query(self, scope: Scope) -> Term:
         return self._by_value(scope).select(sql("COALESCE(SUM(CASE WHEN ever > n THEN n END), 0)"))
@@ -183,6 +191,10 @@ class RepeatedKeysShare(RepeatedKeys):
     unit = "%"
     kind = "repeated_keys_percent"
 
+    @property
+    def symptom(self) -> Symptom:
+        return Symptom.NEW_VALUES if self.unseen else Symptom.OLD_EXTRACT
+
     def query(self, scope: Scope) -> Term:
         share = f"100.0 * SUM(CASE WHEN ever {'=' if self.unseen else '>'} n THEN n END) / NULLIF(SUM(n), 0)"
         return self._by_value(scope).select(sql(f"COALESCE({share}, 0)"))
@@ -202,6 +214,7 @@ class Repeated(Query):
     columns: tuple[Term, ...]
     unit = "%"
     kind = "duplicated_percent"
+    shows, symptom = NOTHING, Symptom.DUPLICATES
 
     def query(self, scope: Scope) -> Term:
         return Repeating(self.columns).counted(scope.rows()).select(sql("COALESCE({0}, 0)", Repeating.SHARE))
@@ -223,6 +236,10 @@ class Lagged(Query, Derived):
     lag: int
     usual: float
     kind = "judged_late"
+
+    @property
+    def late_by(self) -> int:
+        return self.lag + self.metric.late_by
 
     def query(self, scope: Scope) -> Term:
         earlier = replace(scope, start=scope.shifted(-self.lag))
@@ -305,6 +322,9 @@ class SkipWhen(Derived):
     exemption: Exemption
     usual: float
     kind = "with_exemption"
+
+    def exemptions(self, scope: Scope) -> tuple[Term, ...]:
+        return self.exemption.condition(scope), *self.metric.exemptions(scope)
 
     def expression(self, scope: Scope) -> Term:
         template = "CASE WHEN {0} THEN {1} ELSE {2} END"

@@ -41,7 +41,7 @@ def plain_ids(
 ) -> dict[str, str]:
     """By key. Those that a file has `known` stay, so that no check ever gets the id of another.
 
-    A person's check among `theirs` says the same as ours of its id, unless that id does not tell what it checks.
+    A person's check among `theirs` says the same as ours of its id, if that id tells what it checks.
     """
     ids, taken = dict(known), set(known.values())
     wanted = {check.key: (plain_id(check.columns, check.topic), check.topic) for check in checks}

@@ -11,11 +11,23 @@ from typing import ClassVar
 
 import polars as pl
 
-from sodagen.checks.comparisons import Query
 from sodagen.checks.measures import ROWS, History, Measure, PerMember, Series
-from sodagen.checks.metrics import Unit
+from sodagen.checks.metrics import Query
 from sodagen.checks.periods import Scope
-from sodagen.sql.terms import Part, Raw, RowSet, Term, aliased, call, count_where, in_steps, sql
+from sodagen.checks.traits import NOTHING, Symptom
+from sodagen.sql.terms import (
+    Part,
+    Raw,
+    RowSet,
+    Term,
+    aliased,
+    call,
+    columns_in,
+    count_where,
+    in_steps,
+    sql,
+)
+from sodagen.table import Column
 
 N, V, PERIOD = pl.col("n"), pl.col("v"), pl.col("period")
 MOST_KEPT_SCORES = 500_000  # rows: tens of megabytes, however many members and checks there are
@@ -35,6 +47,30 @@ def _sum_before(values: pl.Expr, length: int) -> pl.Expr:
 class ByMember(Query):
     segment: Term
     lookback: int
+
+    shows = NOTHING
+    is_shift: ClassVar[bool] = False  # it is the highest of the members' scores, and not their sum
+    finds_absent: ClassVar[bool] = False  # the members that it counts have no rows in the period
+    # For an alarm: one member's `figure` in words, from {now}, {usually} and {last}.
+    member_wording: ClassVar[str] = ""
+    figure_unit: ClassVar[str] = ""
+
+    @property
+    def segment_columns(self) -> tuple[Column, ...]:
+        return tuple(columns_in(self.segment))
+
+    @property
+    def unit(self) -> str:
+        return f"{self.segment_name} values"
+
+    @property
+    def is_count(self) -> bool:
+        return not self.is_shift and self.unit != "%"
+
+    @property
+    def figure(self) -> Term:
+        """A member's aggregate in the data's own unit."""
+        return self.measure.aggregate
 
     @property
     @abstractmethod
@@ -67,7 +103,7 @@ class ByMember(Query):
 
     def series(self, history: History) -> Series:
         score = pl.col("score").cast(pl.Float64).fill_null(0)
-        whole = score.max() if isinstance(self, MemberShift) else score.sum()
+        whole = score.max() if self.is_shift else score.sum()
         values = dict(self.scores(history).group_by("period").agg(whole).rows())
         first = history.first + (self.lookback + 1) // 2
         return [None if place < first else values.get(place, 0) for place in range(len(history.periods))]
@@ -81,10 +117,12 @@ class LostMembers(ByMember):
     expected: int = 6  # rows, at its usual share. Fewer are enough for a member whose count is steadier
     percent: bool = False  # of the rows that they usually have, in place of their number
     kind = "lost_segments"
+    symptom, finds_absent = Symptom.ABSENT_ROWS, True
+    member_wording, figure_unit = "usually {usually}", "rows"
 
     @property
-    def unit(self) -> Unit:
-        return "%" if self.percent else "members"
+    def unit(self) -> str:
+        return "%" if self.percent else super().unit
 
     @property
     def measure(self) -> PerMember:
@@ -139,7 +177,6 @@ class Changed(ByMember):
 
     value: Term
 
-    unit: ClassVar[Unit] = "members"
     sign: ClassVar[str] = "<>"
     kind = "changed_by_segment"
 
@@ -166,11 +203,13 @@ class Changed(ByMember):
 class Fallen(Changed):
     sign = "<"
     kind = "fallen_by_segment"
+    member_wording = "{now}, before {last}"
 
 
 class Unchanged(Changed):
     sign = "="
     kind = "unchanged_by_segment"
+    symptom = Symptom.STALE
 
 
 @dataclass(frozen=True)
@@ -185,7 +224,9 @@ class MemberShift(ByMember):
     together: bool = False  # what all members do together is taken out
     fewest: int = 1  # rows that a member has in a period, on average, for it to be judged
 
-    unit: ClassVar[Unit] = "usual steps"
+    unit, is_shift = "times the usual change", True
+    wording = "One {segment} has moved by {0}"
+    member_wording = "{now}, usually {usually}"
     least_step: ClassVar[float] = 0.04  # so that a member that has never moved may move a little
     is_average: ClassVar[bool] = True  # and so is the noisier, the fewer rows it has
 
@@ -248,6 +289,7 @@ class MemberShift(ByMember):
 class MemberRows(MemberShift):
     is_average = False
     kind = "rows_by_segment"
+    symptom, figure_unit, figure = Symptom.ABSENT_ROWS, "rows", ROWS
 
     @property
     def measure(self) -> PerMember:
@@ -260,6 +302,15 @@ class MemberLevel(MemberShift):
     value: Term
     pad: float  # gives zero a logarithm
     kind = "level_by_segment"
+    symptom, member_wording = Symptom.LEVEL, "{now} on average, usually {usually}"
+
+    @property
+    def level_of(self) -> Term:
+        return self.value
+
+    @property
+    def figure(self) -> Term:
+        return sql("AVG({0})", call("float", self.value))
 
     @property
     def measure(self) -> PerMember:
@@ -272,6 +323,15 @@ class MemberLevel(MemberShift):
 class MemberShare(MemberShift):
     condition: Term
     kind = "share_by_segment"
+    symptom, figure_unit = Symptom.BAD_ROWS, "%"
+
+    @property
+    def bad_rows(self) -> Term:
+        return self.condition
+
+    @property
+    def figure(self) -> Term:
+        return sql("100 * {0}", self.measure.aggregate)
 
     @property
     def measure(self) -> PerMember:

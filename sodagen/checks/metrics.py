@@ -4,18 +4,15 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import inf
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.periods import Scope
+from sodagen.checks.traits import ANYTHING, NOTHING, Baseline, Builtin, Shown, Symptom
 from sodagen.sql.terms import ALL, RowSet, Term, call, chained, columns_in, count, count_where, native, sql
 from sodagen.table import NUMBERS, Column, Type
 
 Value: TypeAlias = str | float
-Unit: TypeAlias = Literal[
-    "", "rows", "%", "% of usual", "from usual", "values", "hours", "characters", "columns", "members",
-    "keys", "periods", "usual steps",
-]  # fmt: skip
 BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -32,19 +29,105 @@ METRICS: dict[str, type] = {}  # by kind
 
 
 class Metric(ABC):
-    """One number for a period. Its `kind` and the names of its fields are part of the lock's format."""
+    """One number for a period. Its `kind` and the names of its fields are part of the lock's format.
+
+    Other parts ask it what it is, and do not test its class. A `Derived` metric passes on only the traits
+    that it states, so the others are asked of its `base`.
+    """
 
     kind: ClassVar[str]
+    wording: ClassVar[str] = ""  # an alarm's figure in words, such as "The average is {0}"
     has_history: ClassVar[bool] = True  # else its past can be had only by running it on each period
+    is_aggregate: ClassVar[bool] = False  # it is one measure of the period's own rows
     is_volume: ClassVar[bool] = False  # it counts periods' rows, so it judges an empty period too
+    adds_up: ClassVar[bool] = False  # a period of twice the length has twice as much
+    reads_clock: ClassVar[bool] = False
+    is_custom: ClassVar[bool] = False  # a person wrote its SQL
+    is_opaque: ClassVar[bool] = False  # only that text is known, so the lock does not keep it
+    worst: ClassVar[float] = 1  # the part of its reach that a wholly broken period comes to
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             METRICS[cls.kind] = cls
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> str:
+        """Empty for the values' own."""
         return ""
+
+    @property
+    def shows(self) -> Shown:
+        """A metric that does not say is kept away from personal columns."""
+        return ANYTHING
+
+    @property
+    def symptom(self) -> Symptom:
+        return Symptom.UNKNOWN
+
+    @property
+    def is_row_count(self) -> bool:
+        return self.symptom is Symptom.ROW_COUNT
+
+    @property
+    def builtin(self) -> Builtin | None:
+        """The check of Soda's own that says the same."""
+        return None
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it is a whole number in every period, even an empty one."""
+        return False
+
+    @property
+    def bad_rows(self) -> Term | None:
+        """The condition of the rows that it counts."""
+        return None
+
+    @property
+    def level_of(self) -> Term | None:
+        """Each row's number, whose level or extremes it judges."""
+        return None
+
+    @property
+    def valid_values(self) -> tuple[Value, ...]:
+        return ()
+
+    @property
+    def segment_columns(self) -> tuple[Column, ...]:
+        """Those whose values it judges one by one."""
+        return ()
+
+    @property
+    def segment_name(self) -> str:
+        return " / ".join(column.name for column in self.segment_columns)
+
+    @property
+    def share_of(self) -> Term | None:
+        """If a count is taken as a share, of which rows."""
+        return None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        return None
+
+    @property
+    def late_by(self) -> int:
+        """How many periods before the one that is checked it judges."""
+        return 0
+
+    @property
+    def lingers(self) -> int:
+        """For how many further periods an odd one keeps it off."""
+        return 0
+
+    @property
+    def uncapped(self) -> Self:
+        """With outliers as they are."""
+        return self
+
+    def exemptions(self, scope: Scope) -> tuple[Term, ...]:
+        """The conditions under which it does not judge that period."""
+        return ()
 
     @property
     def base(self) -> "Metric":
@@ -61,7 +144,8 @@ class Metric(ABC):
 
     def reach(self, rows: float) -> tuple[float, float]:
         """The lowest and the highest value that it can have in a period of that many rows."""
-        return (0, 100) if self.unit == "%" else (0 if self.unit else -inf, inf)
+        most = {"%": 100, "rows": inf if self.is_volume else rows}
+        return 0 if self.unit else -inf, most.get(self.unit, inf)
 
     @abstractmethod
     def expression(self, scope: Scope) -> Term:
@@ -89,8 +173,24 @@ class Derived(Metric):
     metric: Metric
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> str:
         return self.metric.unit
+
+    @property
+    def share_of(self) -> Term | None:
+        return self.metric.share_of
+
+    @property
+    def baseline(self) -> Baseline | None:
+        return self.metric.baseline
+
+    @property
+    def late_by(self) -> int:
+        return self.metric.late_by
+
+    @property
+    def uncapped(self) -> Self:
+        return replace(self, metric=self.metric.uncapped)
 
     @property
     def base(self) -> Metric:
@@ -109,8 +209,33 @@ class Derived(Metric):
         return self.metric.measures()
 
 
+class Query(Metric):
+    @property
+    def is_count(self) -> bool:
+        return self.unit in ("rows", "keys", "periods", "columns")
+
+    @abstractmethod
+    def query(self, scope: Scope) -> Term: ...
+
+    def expression(self, scope: Scope) -> Term:
+        return sql("({0})", self.query(scope))
+
+
+class QueryWithoutHistory(Query):
+    has_history = False
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        """It may look at more than the period's rows."""
+        return super().reach(inf)
+
+    def series(self, history: History) -> Series:
+        return [None] * len(history.periods)
+
+
 class Direct(Metric):
     """A metric that is a single measure."""
+
+    is_aggregate = True
 
     @abstractmethod
     def aggregate(self) -> Term: ...
@@ -134,8 +259,11 @@ class Direct(Metric):
 
 @dataclass(frozen=True)
 class Rows(Direct):
-    is_volume, unit = True, "rows"
     kind = "rows"
+    unit, wording = "rows", "{0} rows"
+    shows, symptom = NOTHING, Symptom.ROW_COUNT
+    is_volume = is_count = adds_up = True
+    builtin = Builtin("row_count")
 
     def aggregate(self) -> Term:
         return ROWS
@@ -147,13 +275,15 @@ class Rows(Direct):
 class Counting(Direct):
     """The rows that meet a condition."""
 
-    unit = "rows"
+    unit, is_count = "rows", True
+    symptom = Symptom.BAD_ROWS
 
     @abstractmethod
     def violation(self) -> Term: ...
 
-    def reach(self, rows: float) -> tuple[float, float]:
-        return 0, rows
+    @property
+    def bad_rows(self) -> Term:
+        return self.violation()
 
     def aggregate(self) -> Term:
         return count_where(self.violation())
@@ -164,8 +294,11 @@ class Counting(Direct):
 
 @dataclass(frozen=True)
 class Matching(Counting):
+    """A rule must not put a column's values into the condition. `HasValue` and `Invalid` are for that."""
+
     condition: Term
     kind = "matching_rows"
+    shows = NOTHING
 
     def violation(self) -> Term:
         return self.condition
@@ -180,6 +313,10 @@ class HasValue(Counting):
     condition: Term | None = None
     kind = "rows_with_value"
 
+    @property
+    def shows(self) -> Shown:
+        return Shown(self.among)
+
     def violation(self) -> Term:
         if self.condition:
             return sql("{0} AND {1} IN ({2})", self.condition, self.value, self.among)
@@ -191,6 +328,12 @@ class Missing(Counting):
     value: Term
     stand_ins: tuple[Value, ...] = ()
     kind = "missing"
+    shows, symptom = NOTHING, Symptom.MISSING
+
+    @property
+    def builtin(self) -> Builtin:
+        rules = (("missing values", self.stand_ins),) if self.stand_ins else ()
+        return Builtin("missing", (self.value,), rules)
 
     def violation(self) -> Term:
         return sql(
@@ -209,6 +352,26 @@ class Invalid(Counting):
     high: float | None = None
     stand_ins: tuple[Value, ...] = ()
     kind = "invalid"
+    symptom = Symptom.BAD_VALUES
+
+    @property
+    def shows(self) -> Shown:
+        return Shown(self.allowed, self.pattern, sizes=self.high is not None or self.low not in (None, 0, 1))
+
+    @property
+    def valid_values(self) -> tuple[Value, ...]:
+        return self.allowed
+
+    @property
+    def builtin(self) -> Builtin:
+        rules: dict[str, Value | tuple[Value, ...] | None] = {
+            "valid values": self.allowed or None,
+            "valid regex": self.pattern or None,
+            "valid min": self.low,
+            "valid max": self.high,
+            "missing values": self.stand_ins or None,
+        }
+        return Builtin("invalid", (self.value,), tuple((k, v) for k, v in rules.items() if v is not None))
 
     def violation(self) -> Term:
         violations = [sql("{0} NOT IN ({1})", self.value, self.allowed)] if self.allowed else []
@@ -234,11 +397,14 @@ class Duplicates(Direct):
 
     columns: tuple[Term, ...]
     never_null: bool = field(default=False, compare=False)
-    unit = "rows"
     kind = "duplicates"
+    unit, is_count = "rows", True
+    shows, symptom = NOTHING, Symptom.DUPLICATES
+    worst = 0.5  # a double load makes half of the rows surplus
 
-    def reach(self, rows: float) -> tuple[float, float]:
-        return 0, rows
+    @property
+    def builtin(self) -> Builtin:
+        return Builtin("duplicate", self.columns, is_exact=self.never_null or len(self.columns) == 1)
 
     def aggregate(self) -> Term:
         if len(self.columns) == 1:
@@ -256,6 +422,15 @@ class Percent(Derived):
     of: Term = ALL
     unit = "%"
     kind = "percent"
+
+    @property
+    def share_of(self) -> Term:
+        return self.of
+
+    @property
+    def builtin(self) -> Builtin | None:
+        own = self.metric.builtin
+        return replace(own, percent=True) if own and self.of == ALL else None
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 100

@@ -1,13 +1,12 @@
-"""Metrics that reach outside the table, or are a person's own query."""
+"""Metrics that hold the table against another."""
 
 from dataclasses import dataclass, replace
 
-from sodagen.checks.comparisons import Query
-from sodagen.checks.measures import ROWS, History, Measure, Orphaned, Series
-from sodagen.checks.metrics import Direct, Metric, Unit
+from sodagen.checks.measures import History, Measure, Orphaned, Series
+from sodagen.checks.metrics import Query, QueryWithoutHistory
 from sodagen.checks.periods import Scope
+from sodagen.checks.traits import NOTHING, Builtin
 from sodagen.sql.terms import (
-    ALL,
     Raw,
     RowSet,
     Term,
@@ -15,13 +14,8 @@ from sodagen.sql.terms import (
     call,
     columns_in,
     count,
-    count_where,
-    native,
     sql,
 )
-from sodagen.table import Column
-
-PLACEHOLDERS = ("table", "column", "period", "start", "end")
 
 
 @dataclass(frozen=True)
@@ -31,13 +25,15 @@ class Orphans(Query):
     orphaned: Orphaned
     percent: bool = False
     kind = "orphans"
+    shows = NOTHING
 
     @property
-    def unit(self) -> Unit:
-        return "%" if self.percent else "rows"
+    def builtin(self) -> Builtin:
+        return Builtin("reference", self.orphaned.columns, is_exact=False)
 
-    def reach(self, rows: float) -> tuple[float, float]:
-        return 0, 100 if self.percent else rows
+    @property
+    def unit(self) -> str:
+        return "%" if self.percent else "rows"
 
     def query(self, scope: Scope) -> Term:
         share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(v0), 0), 0)", Orphaned.COUNT)
@@ -57,38 +53,8 @@ class Orphans(Query):
         ]
 
 
-class CustomQuery(Query):
-    """A metric whose past can be had only by running it on each period."""
-
-    has_history = False
-
-    def series(self, history: History) -> Series:
-        return [None] * len(history.periods)
-
-
 @dataclass(frozen=True)
-class Undated(CustomQuery):
-    """The table's rows that are in no period, and that no other check would therefore see."""
-
-    lost: Term
-    percent: bool = False
-    kind = "undated_rows"
-
-    @property
-    def unit(self) -> Unit:
-        return "%" if self.percent else "rows"
-
-    def query(self, scope: Scope) -> Term:
-        rows = replace(scope, calendar=None).rows()
-        share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)", count_where(self.lost))
-        return rows.select(share) if self.percent else rows.where(self.lost).select(ROWS)
-
-    def failing_rows(self, rows: RowSet) -> Term:
-        return replace(rows, conditions=()).where(self.lost).select(ALL)
-
-
-@dataclass(frozen=True)
-class Disagreement(CustomQuery):
+class Disagreement(QueryWithoutHistory):
     """The gap between two tables' totals, in percent of the larger."""
 
     total: Term
@@ -96,6 +62,7 @@ class Disagreement(CustomQuery):
     other_total: Term
     unit = "%"
     kind = "gap_between_totals"
+    shows = NOTHING
 
     @property
     def columns_read(self) -> tuple[str, ...]:
@@ -111,49 +78,3 @@ class Disagreement(CustomQuery):
         )
         gap = "100 * ABS(here.total - there.total) / NULLIF(GREATEST(ABS(here.total), ABS(there.total)), 0)"
         return sql(f"SELECT COALESCE({gap}, 0) FROM ({{0}}) AS here CROSS JOIN ({{1}}) AS there", here, there)
-
-
-@dataclass(frozen=True)
-class Templated(CustomQuery):
-    template: str  # a query that has been vetted, with a hole for each of the placeholders
-    column: Column | None
-    kind = "template"
-
-    def query(self, scope: Scope) -> Term:
-        period = sql("({0})", scope.condition() or sql("1 = 1"))
-        filled = native(self.template, scope.table, self.column or "", period, scope.start, scope.shifted(1))
-        return sql("SELECT COALESCE(({0}), 0)", filled)
-
-
-@dataclass(frozen=True)
-class CustomSql(Direct):
-    """An aggregate of which nothing is known but its text."""
-
-    text: str
-    kind = "custom_sql"
-
-    def aggregate(self) -> Term:
-        return Raw(self.text)
-
-
-@dataclass(frozen=True)
-class SqlWithPeriod(Metric):
-    """The same for a query, or an aggregate that names the period, whose start stands between the pieces."""
-
-    pieces: tuple[str, ...]
-    is_query: bool
-    has_history = False
-    kind = "custom_sql_with_period"
-
-    def _filled(self, scope: Scope) -> Term:
-        holes = "{0}".join(f"{{{place}}}" for place in range(1, len(self.pieces) + 1))
-        return native(holes, scope.start, *map(Raw, self.pieces))
-
-    def expression(self, scope: Scope) -> Term:
-        return sql("({0})", self._filled(scope)) if self.is_query else self._filled(scope)
-
-    def query(self, scope: Scope) -> Term | None:
-        return self._filled(scope) if self.is_query else None
-
-    def series(self, history: History) -> Series:
-        return [None] * len(history.periods)

@@ -5,14 +5,14 @@ from datetime import date
 
 from sodagen.checks.grains import add_days
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import Counting
-from sodagen.checks.other_tables import CustomQuery
+from sodagen.checks.metrics import Counting, QueryWithoutHistory
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
+from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import Part, RowSet, Term, aliased, call, chained, day_of, in_steps, native, sql
 
 
 @dataclass(frozen=True)
-class LostPeriods(CustomQuery):
+class LostPeriods(QueryWithoutHistory):
     """The longest run of earlier periods that have fewer than `fewest` rows.
 
     Beyond those that must be `kept`, a run counts only if older rows remain, since retention leaves none.
@@ -25,6 +25,7 @@ class LostPeriods(CustomQuery):
     fewest: int = 1
     unit = "periods"
     kind = "lost_periods"
+    shows = NOTHING
 
     def loaded(self, scope: Scope) -> Term:
         """How many periods ago each of the others is."""
@@ -48,7 +49,7 @@ class LostPeriods(CustomQuery):
 
 
 @dataclass(frozen=True)
-class BrokenByUpdate(CustomQuery):
+class BrokenByUpdate(QueryWithoutHistory):
     """Rows of earlier periods that were changed in this one, and break one of these rules."""
 
     calendar: Calendar
@@ -57,6 +58,7 @@ class BrokenByUpdate(CustomQuery):
     rules: tuple[Counting, ...]
     unit = "rows"
     kind = "broken_by_update"
+    shows = NOTHING
 
     def changed(self, scope: Scope) -> RowSet:
         earlier = replace(scope, calendar=self.calendar).periods(range(1, self.lookback + 1))[0]
@@ -70,13 +72,14 @@ class BrokenByUpdate(CustomQuery):
 
 
 @dataclass(frozen=True)
-class Age(CustomQuery):
+class Age(QueryWithoutHistory):
     """Hours from the newest row until now. For a past period, until it was last the one to check."""
 
     delay: int
     days: int  # that are searched, beyond which any age is too much
     unit = "hours"
     kind = "age"
+    shows, reads_clock = NOTHING, True
 
     def query(self, scope: Scope) -> Term:
         assert scope.calendar and scope.calendar.business_date

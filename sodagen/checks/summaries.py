@@ -1,11 +1,13 @@
 """Metrics of a period's values, taken together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
+from typing import Self
 
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Direct, Value
 from sodagen.checks.periods import Scope
+from sodagen.checks.traits import NOTHING, Builtin, Shown, Symptom
 from sodagen.sql.terms import (
     Additive,
     Average,
@@ -29,6 +31,15 @@ class Summary(Direct):
     value: Term
     low_cap: float | None = None
     high_cap: float | None = None
+    symptom = Symptom.LEVEL
+
+    @property
+    def level_of(self) -> Term:
+        return self.value
+
+    @property
+    def uncapped(self) -> Self:
+        return replace(self, low_cap=None, high_cap=None)
 
     def reach(self, rows: float) -> tuple[float, float]:
         return -inf if self.low_cap is None else self.low_cap, inf if self.high_cap is None else self.high_cap
@@ -44,6 +55,11 @@ class Summary(Direct):
 
 class Mean(Summary):
     kind = "average"
+    wording = "The average is {0}"
+
+    @property
+    def builtin(self) -> Builtin | None:
+        return Builtin("avg", (self.value,)) if self == self.uncapped else None
 
     def aggregate(self) -> Term:
         return Average("AVG({0})", (self.capped,))
@@ -51,6 +67,7 @@ class Mean(Summary):
 
 class Total(Summary):
     kind = "total"
+    wording, adds_up = "The total is {0}", True
 
     def reach(self, rows: float) -> tuple[float, float]:
         return -inf, inf
@@ -63,6 +80,7 @@ class Span(Summary):
     """From the lowest value to the highest."""
 
     kind = "span"
+    wording, symptom = "From lowest to highest is {0}", Symptom.EXTREMES
 
     def reach(self, rows: float) -> tuple[float, float]:
         low, high = super().reach(rows)
@@ -74,6 +92,7 @@ class Span(Summary):
 
 class Lowest(Summary):
     kind = "lowest"
+    wording, symptom = "The lowest is {0}", Symptom.LOW
 
     def aggregate(self) -> Term:
         return sql("MIN({0})", self.capped)
@@ -81,6 +100,7 @@ class Lowest(Summary):
 
 class Highest(Summary):
     kind = "highest"
+    wording, symptom = "The highest is {0}", Symptom.HIGH
 
     def aggregate(self) -> Term:
         return sql("MAX({0})", self.capped)
@@ -91,6 +111,12 @@ class AverageLength(Direct):
     value: Term
     unit = "characters"
     kind = "average_length"
+    wording = "The average length is {0}"
+    shows, symptom = NOTHING, Symptom.LENGTH
+
+    @property
+    def level_of(self) -> Term:
+        return sql("LENGTH({0})", self.value)
 
     def aggregate(self) -> Term:
         return Average("AVG(LENGTH({0}))", (self.value,))
@@ -102,6 +128,7 @@ class DistinctCount(Direct):
     may_be_zero: bool = False  # in a period that has rows, but no values
     unit = "values"
     kind = "distinct_count"
+    shows, wording = NOTHING, "{0} different ones"
 
     def aggregate(self) -> Term:
         distinct = sql("COUNT(DISTINCT {0})", self.value)
@@ -115,6 +142,7 @@ class ExtraValues(Direct):
     value: Term
     unit = "values"
     kind = "extra_values"
+    shows = NOTHING
 
     def aggregate(self) -> Term:
         return sql("GREATEST(COUNT(DISTINCT {0}) - 1, 0)", self.value)
@@ -127,6 +155,7 @@ class MostFrequent(Direct):
     value: Term
     unit = "rows"
     kind = "most_frequent"
+    shows, symptom = NOTHING, Symptom.DOMINANT_VALUE
 
     def aggregate(self) -> Term:
         return TopCount("{0}", (call("top_count", self.value), self.value))
@@ -147,6 +176,7 @@ class Stuck(Direct):
 
     unit = "columns"
     kind = "stuck_columns"
+    shows, symptom = NOTHING, Symptom.STUCK
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, len(self.columns)
@@ -166,6 +196,7 @@ class Holes(Direct):
 
     unit = "values"
     kind = "holes"
+    shows, symptom, adds_up = NOTHING, Symptom.ABSENT_ROWS, True
 
     def aggregate(self) -> Term:
         first, last = (sql(template, self.value) for template in ("MIN({0})", "MAX({0})"))
@@ -183,6 +214,11 @@ class Psi(Direct):
     shares: tuple[tuple[Value, float], ...]
     rest: float = 0
     kind = "stability_index"
+    symptom = Symptom.DOMINANT_VALUE
+
+    @property
+    def shows(self) -> Shown:
+        return Shown(tuple(value for value, _ in self.shares))
 
     def aggregate(self) -> Term:
         bins = [(sql("{0} = {1}", self.value, value), share) for value, share in self.shares]
@@ -208,6 +244,7 @@ class Conflicts(Direct):
     both_ways: bool = False
     unit = "values"
     kind = "conflicts"
+    shows, symptom = NOTHING, Symptom.CONFLICTS
 
     def aggregate(self) -> Term:
         counts = (
@@ -226,6 +263,7 @@ class HoursToEnd(Direct):
     zone: str = "UTC"
     unit = "hours"
     kind = "hours_to_end"
+    shows, symptom = NOTHING, Symptom.EARLY_END
 
     def aggregate(self) -> Term:
         latest = sql("MAX({0})", self.clock)

@@ -3,12 +3,11 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import date
-from typing import ClassVar
 
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import Unit
-from sodagen.checks.other_tables import CustomQuery
+from sodagen.checks.metrics import QueryWithoutHistory
 from sodagen.checks.periods import Scope
+from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, numbered, sql
 from sodagen.table import Column, Type
 
@@ -38,9 +37,9 @@ class Versions:
 
 
 @dataclass(frozen=True)
-class OfVersions(CustomQuery):
+class OfVersions(QueryWithoutHistory):
     versions: Versions
-    unit: ClassVar[Unit] = "rows"
+    unit, shows = "rows", NOTHING
 
     @abstractmethod
     def offenders(self, rows: RowSet) -> RowSet: ...

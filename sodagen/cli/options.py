@@ -51,7 +51,7 @@ PLAN: Options = {
 CHECKS: Options = {
     "rule": ("TEXT", "A rule of your own, in English, Russian or SQL. May be given many times."),
     "jobs": ("N", "Tables to work on at a time; up to 4 by default."),
-    "segment_by": ("A,B", "The columns whose members are each checked, in place of those that are found."),
+    "segment_by": ("A,B", "The columns whose values are each checked, in place of those that are found."),
     "measures": ("A,B", "The amounts that matter, in place of those that are found."),
     "layer": ("LAYER", "A preset: raw, cleaned, dimension, fact or reporting."),
     "include_families": ("A,B", "The only families of checks to write, such as volume,completeness."),

@@ -7,17 +7,13 @@ from typing import Literal
 import polars as pl
 
 from sodagen.checks.check import Band
-from sodagen.checks.comparisons import Repeated, RepeatedKeys, RepeatedKeysShare, SameAsBefore
-from sodagen.checks.members import LostMembers, MemberRows, Unchanged
-from sodagen.checks.metrics import Duplicates, Metric
-from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
+from sodagen.checks.metrics import Metric
+from sodagen.checks.traits import Symptom
 from sodagen.explaining.places import LEAST_COVERED, Place
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.profiling.stats import number
-from sodagen.running.results import Result
+from sodagen.running.results import Result, limits_in_words
 from sodagen.sql.terms import Term
-
-OF_THE_LOAD = (Duplicates, Holes, HoursToEnd, LostMembers, MemberRows, Repeated, SameAsBefore, Unchanged)
 
 
 @dataclass(eq=False)
@@ -29,7 +25,7 @@ class Alarm:
     figures: str = ""
     what: str = ""
     where: str = ""
-    kind: str = ""
+    looks_like: str = ""
     since: str = ""
     began: date | None = None  # if before this period
     place: Place | None = None
@@ -45,19 +41,32 @@ class Alarm:
         return self.metric and self.metric.base
 
     @property
+    def symptom(self) -> Symptom:
+        return self.base.symptom if self.base else Symptom.UNKNOWN
+
+    @property
+    def is_by_segment(self) -> bool:
+        return bool(self.base and self.base.segment_columns)
+
+    @property
+    def counts_bad_rows(self) -> bool:
+        return bool(self.base and self.base.bad_rows) and not self.is_by_segment
+
+    @property
+    def limits(self) -> str:
+        return limits_in_words({"fail": self.result.fail_limit, "warn": self.result.warn_limit})
+
+    @property
     def band(self) -> Band:
         return self.check.band("warn") or self.check.band("fail") or Band()
 
     @property
     def is_of_the_load(self) -> bool:
         """Whether it speaks of which rows came, rather than of their values."""
-        base = self.base
-        if isinstance(base, RepeatedKeys):
-            return not (isinstance(base, RepeatedKeysShare) and base.unseen)
-        is_whole = not self.result.column and (
-            isinstance(base, DistinctCount) or self.check.id == "night_rows"
-        )
-        return bool(base and (base.is_volume or is_whole or isinstance(base, OF_THE_LOAD)))
+        is_of_no_column = self.base and not self.result.column
+        if is_of_no_column and (self.symptom is Symptom.UNKNOWN or self.check.id == "night_rows"):
+            return True
+        return self.symptom in Symptom.OF_THE_LOAD
 
     def is_within(self, rows: pl.Series) -> bool:
         """Whether these hold most of its bad rows, as far as those are known."""
@@ -65,4 +74,4 @@ class Alarm:
 
     @property
     def explanation(self) -> str:
-        return " ".join(f"{one}." for one in (self.what, self.where, self.kind, self.since) if one)
+        return " ".join(f"{one}." for one in (self.what, self.where, self.looks_like, self.since) if one)

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from sodagen.checks.members import ByMember
-from sodagen.checks.metrics import Counting, Duplicates
-from sodagen.checks.summaries import Stuck
+from sodagen.checks.traits import Symptom
 from sodagen.explaining.alarm import Alarm
 from sodagen.profiling.stats import number
 
@@ -17,13 +15,13 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
     only joins one, so that it cannot tie two faults together.
     """
     causes: list[list[Alarm]] = []
-    for alarm in (one for one in alarms if is_direct(one)):
+    for alarm in (one for one in alarms if shows_the_fault(one)):
         joined = [cause for cause in causes if any(_share_a_fault(alarm, other) for other in cause)]
         causes = [*(cause for cause in causes if cause not in joined), [*chain(*joined), alarm]]
     direct, load = list(causes), list[Alarm]()
     # Those of the load first, as lost or doubled rows move every other figure.
     for alarm in sorted(
-        (one for one in alarms if not is_direct(one)), key=lambda one: not one.is_of_the_load
+        (one for one in alarms if not shows_the_fault(one)), key=lambda one: not one.is_of_the_load
     ):
         home = next((cause for cause in direct if _follows_from(alarm, cause)), None)
         if home is None and (alarm.is_of_the_load or (load and _may_follow_the_load(alarm))):
@@ -43,22 +41,22 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
 
 def _may_follow_the_load(alarm: Alarm) -> bool:
     """Other rows move any level, but make bad rows no more common."""
-    is_unexamined = isinstance(alarm.metric, Counting) and alarm.bad is None
+    is_unexamined = alarm.counts_bad_rows and alarm.metric is alarm.base and alarm.bad is None
     return bool(alarm.metric) and not alarm.is_new and not is_unexamined
 
 
 def _subject(alarm: Alarm) -> set[str]:
     """The columns that it shows to be at fault, or may. A check by member does not blame the segment."""
-    if alarm.at_fault or isinstance(alarm.base, Stuck):
+    if alarm.at_fault or alarm.symptom is Symptom.STUCK:
         return set(alarm.at_fault)
-    return set(alarm.columns[:1] if isinstance(alarm.base, ByMember) else alarm.columns)
+    return set(alarm.columns[:1] if alarm.is_by_segment else alarm.columns)
 
 
-def is_direct(alarm: Alarm) -> bool:
+def shows_the_fault(alarm: Alarm) -> bool:
     return (
         alarm.is_new
         and not alarm.is_of_the_load
-        and (len(alarm.columns) == 1 or bool(alarm.at_fault) or isinstance(alarm.base, ByMember))
+        and (len(alarm.columns) == 1 or bool(alarm.at_fault) or alarm.is_by_segment)
     )
 
 
@@ -73,7 +71,7 @@ def _share_a_fault(one: Alarm, other: Alarm) -> bool:
 
 def _follows_from(alarm: Alarm, cause: Sequence[Alarm]) -> bool:
     # A broken column makes rows equal, but no whole copies of them.
-    if isinstance(alarm.base, Duplicates) and alarm.repeats == "whole rows" and alarm.result.column:
+    if alarm.symptom is Symptom.DUPLICATES and alarm.repeats == "whole rows" and alarm.result.column:
         return False
     return any(_subject(other).intersection(alarm.columns) or _share_a_fault(alarm, other) for other in cause)
 
@@ -86,10 +84,10 @@ def _telling(alarm: Alarm) -> tuple[object, ...]:
     """A failure, then one that shows the fault itself, says where and what it looks like."""
     return (
         alarm.result.outcome != "fail",
-        not (is_direct(alarm) or alarm.is_of_the_load),
+        not (shows_the_fault(alarm) or alarm.is_of_the_load),
         alarm.is_of_the_load,
         not alarm.named,
-        not alarm.kind,
-        not isinstance(alarm.base, Counting),
-        isinstance(alarm.base, ByMember),
+        not alarm.looks_like,
+        not alarm.counts_bad_rows,
+        alarm.is_by_segment,
     )

@@ -6,29 +6,25 @@ from dataclasses import replace
 from datetime import date
 from itertools import chain
 
-from sodagen.checks.comparisons import Lagged
 from sodagen.checks.measures import ROWS
 from sodagen.checks.members import ByMember
-from sodagen.checks.metrics import Counting
-from sodagen.checks.other_tables import CustomQuery, Undated
-from sodagen.checks.summaries import Highest, Lowest, Span
+from sodagen.checks.traits import Symptom
 from sodagen.common.progress import remark
-from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import as_plain_text
 from sodagen.errors import SodagenError
-from sodagen.explaining import loads, past_rows, values
+from sodagen.explaining import loads, past_rows, segments, values
 from sodagen.explaining.alarm import Alarm
-from sodagen.explaining.causes import by_cause, is_direct
+from sodagen.explaining.causes import by_cause, shows_the_fault
 from sodagen.explaining.fault_patterns import are_swapped
-from sodagen.explaining.figures import aggregates_for, figures_of, layers
+from sodagen.explaining.figures import aggregates_for, figures_of, value_in_words
 from sodagen.explaining.sample import Sample
-from sodagen.explaining.window import Window
+from sodagen.explaining.timeframe import Timeframe
 from sodagen.explaining.wording import listed
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.reading import columns_read, metric_of
 from sodagen.generating.merging.schema import SchemaChange
 from sodagen.running.judging import Judge
-from sodagen.running.results import Result, limits_in_words
+from sodagen.running.results import Result
 from sodagen.sql.terms import ALL, RowSet, count_where
 
 MOST_EXPLAINED = 24  # alarms. The others are grouped by their columns alone
@@ -43,12 +39,12 @@ def explained(results: Sequence[Result], judge: Judge, period: date | None) -> t
             alarms.append(_alarm(check, result, judge))
     if not alarms:
         return tuple(results)
-    window, told = Window(judge.periods, period), dict[str, Result]()
+    timeframe, told = Timeframe(judge.periods, period), dict[str, Result]()
     with _costing_no_result(judge):
-        _examine(alarms, window, judge)
+        _examine(alarms, timeframe, judge)
     with _costing_no_result(judge):
         causes = _with_schema(by_cause(alarms), judge)
-        told = {alarm.result.id: _told(alarm, cause, window) for cause in causes for alarm in cause}
+        told = {alarm.result.id: _told(alarm, cause, timeframe) for cause in causes for alarm in cause}
     return tuple(told.get(result.id, result) for result in results)
 
 
@@ -72,73 +68,73 @@ def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
         else columns_read(replace(check, filter=""), periods.table, periods.source.dialect.name)
     )
     columns = sorted(read, key=lambda name: name != result.column)
-    alarm = Alarm(
-        result, check, None if metric and isinstance(metric.base, CustomQuery) else metric, tuple(columns)
-    )
-    if isinstance(metric, Undated) and result.value is not None:
-        limits = limits_in_words({"fail": result.fail_limit, "warn": result.warn_limit})
-        alarm.figures = f"{with_unit(readable(result.value), metric.unit)} in the whole table. {limits}"
+    alarm = Alarm(result, check, metric if metric and metric.base.has_history else None, tuple(columns))
+    alarm.figures = value_in_words(alarm, metric) if metric else ""
     return alarm
 
 
-def _examine(alarms: Sequence[Alarm], window: Window, judge: Judge) -> None:
+def _examine(alarms: Sequence[Alarm], timeframe: Timeframe, judge: Judge) -> None:
     for alarm in (one for one in alarms if not one.metric):
-        if window.period:
-            past_rows.explain(alarm, window.periods, window.period)
+        if timeframe.period:
+            past_rows.explain(alarm, timeframe.periods, timeframe.period)
     known = sorted((one for one in alarms if one.metric), key=lambda one: one.result.outcome != "fail")
     by_lag: dict[int, list[Alarm]] = {}
     for alarm in known[:MOST_EXPLAINED]:
-        by_lag.setdefault(sum(one.lag for one in layers(alarm.metric) if isinstance(one, Lagged)), []).append(
-            alarm
-        )
+        by_lag.setdefault(alarm.metric.late_by if alarm.metric else 0, []).append(alarm)
     for lag, own in by_lag.items():
         # The periods to compare with lie before the fault began.
-        lasted = _lasted(own[0], window)
-        _examine_together(own, replace(window, period=window.before(lag)), lasted, judge)
+        lasted = _lasted(own[0], timeframe)
+        _examine_together(own, replace(timeframe, period=timeframe.before(lag)), lasted, judge)
         for alarm in own:
             alarm.rows = alarm.rows and (alarm.rows[0] + lag, alarm.rows[1])
             if lag:  # its rows are another period's, so they cannot be matched with the others'
                 alarm.bad = alarm.place = None
-    for lead, *_ in by_cause(alarms)[:MOST_FOLLOWED] if window.period else ():
-        _lasted(lead, window)
+    for lead, *_ in by_cause(alarms)[:MOST_FOLLOWED] if timeframe.period else ():
+        _lasted(lead, timeframe)
 
 
-def _lasted(alarm: Alarm, window: Window) -> int:
+def _lasted(alarm: Alarm, timeframe: Timeframe) -> int:
     """For how many periods before this one it has alarmed."""
-    is_timeless = alarm.check.query and not window.periods.follows_period(alarm.check.query)
-    if alarm.since or is_timeless or not window.period or not window.periods.looks_at_period(alarm.check):
+    is_timeless = alarm.check.query and not timeframe.periods.follows_period(alarm.check.query)
+    if (
+        alarm.since
+        or is_timeless
+        or not timeframe.period
+        or not timeframe.periods.looks_at_period(alarm.check)
+    ):
         return 0
     lasted = 0
     while lasted < FURTHEST_BACK:
-        value = window.periods.value(alarm.check, window.before(lasted + 1))
+        value = timeframe.periods.value(alarm.check, timeframe.before(lasted + 1))
         if value is None or value in alarm.band:
             break
         lasted += 1
     if lasted:
-        alarm.began = window.before(lasted)
+        alarm.began = timeframe.before(lasted)
         alarm.since = f"It has alarmed since {alarm.began}{', or longer' if lasted == FURTHEST_BACK else ''}"
     elif value is not None:
-        alarm.since = f"The {window.grain} before was in order"
+        alarm.since = f"The {timeframe.grain} before was in order"
     return lasted
 
 
-def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judge: Judge) -> None:
-    spans = window.grain.spans
+def _examine_together(alarms: Sequence[Alarm], timeframe: Timeframe, lasted: int, judge: Judge) -> None:
+    spans = timeframe.grain.spans
     recent = [lag + lasted for lag in spans.baselines[-1]]
     like = [lag for lag in spans.baselines[0] if lag > lasted] or recent
-    lags = sorted({0, *recent, *like}) if window.period else [0]
-    violations = [one for alarm in alarms if (one := values.violation_of(alarm))]
-    totals = window.totals(
+    lags = sorted({0, *recent, *like}) if timeframe.period else [0]
+    bases = [alarm.base for alarm in alarms if alarm.base]
+    violations = [base.bad_rows for base in bases if base.bad_rows]
+    totals = timeframe.totals(
         lags, [*(one for alarm in alarms for one in aggregates_for(alarm)), *map(count_where, violations)]
     )
     like = [lag for lag in like if lag in totals[ROWS]] or [lag for lag in totals[ROWS] if lag]
     for alarm in alarms:
-        alarm.figures = figures_of(alarm, totals, like)
+        alarm.figures = figures_of(alarm, totals, like) or alarm.figures
     sample = Sample.take(
-        window,
+        timeframe,
         totals[ROWS],
         [name for alarm in alarms for name in alarm.columns],
-        [one for alarm in alarms if (one := values.measured_by(alarm))],
+        [base.level_of for base in bases if base.level_of],
         {one: totals[count_where(one)].get(0, 0) for one in violations},
         judge.is_personal,
     )
@@ -147,15 +143,14 @@ def _examine_together(alarms: Sequence[Alarm], window: Window, lasted: int, judg
             loads.explain(alarm, sample, like)
         elif sample.is_now.any():
             values.explain(alarm, sample)
-        # An extreme is one row's value, which may have come from a personal column.
-        if isinstance(alarm.base, Highest | Lowest | Span) and not all(
-            map(sample.may_show, sample.named(alarm.columns))
-        ):
+        # Unless it is a level, it may be one row's value, and that may have come from a personal column.
+        is_one_value = alarm.base and alarm.base.shows.result and alarm.symptom is not Symptom.LEVEL
+        if is_one_value and not all(map(sample.may_show, sample.named(alarm.columns))):
             alarm.result, alarm.figures, alarm.rows = replace(alarm.result, value=None), "", None
     _mark_swaps(alarms, sample)
     by_member = [(alarm, alarm.base) for alarm in alarms if isinstance(alarm.base, ByMember)]
     for alarm, metric in by_member[:MOST_FOLLOWED] if sample.is_now.any() else ():
-        loads.name_members(alarm, sample, metric)
+        segments.explain(alarm, sample, metric)
 
 
 def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
@@ -170,7 +165,7 @@ def _mark_swaps(alarms: Sequence[Alarm], sample: Sample) -> None:
                 alarm.at_fault, alarm.is_new = pair, True
                 if alarm.place:  # a swap shows only when most rows have it, so that place is none
                     alarm.place, alarm.named, alarm.where, alarm.rows = None, {}, "", None
-                alarm.kind = as_plain_text("It looks as if {} and {} were swapped".format(*pair))
+                alarm.looks_like = as_plain_text("It looks as if {} and {} were swapped".format(*pair))
 
 
 def _with_schema(causes: list[list[Alarm]], judge: Judge) -> list[list[Alarm]]:
@@ -186,25 +181,27 @@ def _with_schema(causes: list[list[Alarm]], judge: Judge) -> list[list[Alarm]]:
     return [joined, *(cause for cause in causes if cause is not schema and cause not in theirs)]
 
 
-def _told(alarm: Alarm, cause: Sequence[Alarm], window: Window) -> Result:
+def _told(alarm: Alarm, cause: Sequence[Alarm], timeframe: Timeframe) -> Result:
     """The first of a cause speaks for it, with what any of the others has found."""
     if alarm is cause[0]:
         # A warning that shows the fault itself knows more than a failure that follows from it.
-        witnesses = [one for one in cause if is_direct(one)] or [
+        witnesses = [one for one in cause if shows_the_fault(one)] or [
             one for one in cause if one.is_of_the_load or not alarm.is_of_the_load
         ]
         found = next((one for one in witnesses if one.named), witnesses[0])
         if alarm not in witnesses:
-            alarm.what, alarm.kind = found.what, ""
-        alarm.kind = alarm.kind or next((one.kind for one in witnesses if one.kind), "")
+            alarm.what, alarm.looks_like = found.what, ""
+        alarm.looks_like = alarm.looks_like or next(
+            (one.looks_like for one in witnesses if one.looks_like), ""
+        )
         if found is not alarm:
             alarm.where, alarm.named = found.where, found.named
-            alarm.rows = alarm.rows if isinstance(alarm.base, Counting) else found.rows
+            alarm.rows = alarm.rows if alarm.counts_bad_rows else found.rows
     query = alarm.result.query
-    if alarm.rows and alarm.rows[1] and (alarm.rows[0] or not isinstance(alarm.base, Counting)):
-        rows = RowSet(window.periods.table).where(window.condition(alarm.rows[0]), alarm.rows[1])
-        query = window.periods.source.dialect.print(rows.select(ALL))
-        query = f"/* the rows of {window.before(alarm.rows[0])} */ {query}" if alarm.rows[0] else query
+    if alarm.rows and alarm.rows[1] and (alarm.rows[0] or not alarm.counts_bad_rows):
+        rows = RowSet(timeframe.periods.table).where(timeframe.condition(alarm.rows[0]), alarm.rows[1])
+        query = timeframe.periods.source.dialect.print(rows.select(ALL))
+        query = f"/* the rows of {timeframe.before(alarm.rows[0])} */ {query}" if alarm.rows[0] else query
     return replace(
         alarm.result,
         figures=alarm.figures or None,

@@ -1,82 +1,70 @@
 """An alarm's figure, its usual one and its limits, in the data's own units."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from statistics import median
 
 from sodagen.calibration.candidate import in_whole_rows
 from sodagen.checks.check import Band
-from sodagen.checks.comparisons import Relative, SameAsBefore
-from sodagen.checks.measures import ROWS
-from sodagen.checks.members import MemberShift
-from sodagen.checks.metrics import Counting, Derived, Direct, Metric, Percent, Rows
-from sodagen.checks.summaries import AverageLength, DistinctCount, Highest, Lowest, Mean, Span, Summary, Total
-from sodagen.common.rounding import plain_number, readable
+from sodagen.checks.metrics import Direct, Metric
+from sodagen.checks.traits import Baseline
+from sodagen.common.rounding import plain_number, readable, with_unit
+from sodagen.common.text import as_plain_text
 from sodagen.explaining.alarm import Alarm
 from sodagen.running.results import limits_in_words
 from sodagen.sql.terms import Term, count
 
-WORDS: dict[type[Metric], str] = {
-    Rows: "{0} rows",
-    Mean: "The average is {0}",
-    Total: "The total is {0}",
-    Highest: "The highest is {0}",
-    Lowest: "The lowest is {0}",
-    Span: "From lowest to highest is {0}",
-    AverageLength: "The average length is {0}",
-    DistinctCount: "{0} different ones",
-}
 Totals = Mapping[Term, Mapping[int, float]]
 
 
-def layers(metric: Metric | None) -> Iterator[Metric]:
-    """From the outermost in."""
-    while metric:
-        yield metric
-        metric = metric.metric if isinstance(metric, Derived) else None
+def value_in_words(alarm: Alarm, metric: Metric) -> str:
+    """For a metric that is no aggregate, and so has no usual figure to go with it."""
+    base, value = metric.base, alarm.result.value
+    if base.is_aggregate or not base.wording or not value:
+        return ""
+    said = base.wording.format(with_unit(readable(value), metric.unit), segment=base.segment_name)
+    return as_plain_text(f"{said}. {alarm.limits}" if "{0}" in base.wording else f"{said}.")
+
+
+def _measures(alarm: Alarm) -> tuple[Term, Term] | None:
+    """As it is judged and without caps, if its figure can be put into words."""
+    if isinstance(base := alarm.base, Direct) and (base.wording or base.bad_rows):
+        return base.measure, base.uncapped.measure
+    return None
 
 
 def aggregates_for(alarm: Alarm) -> Iterator[Term]:
-    if isinstance(base := alarm.base, Counting) or (isinstance(base, Direct) and type(base) in WORDS):
-        yield from (base.measure, _uncapped(base))
-        yield from (count(one.of) for one in layers(alarm.metric) if isinstance(one, Percent))
-
-
-def _uncapped(base: Direct) -> Term:
-    return (replace(base, low_cap=None, high_cap=None) if isinstance(base, Summary) else base).measure
+    if alarm.metric and (measures := _measures(alarm)):
+        yield from measures
+        if of := alarm.metric.share_of:
+            yield count(of)
 
 
 def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     """Empty where the check's value says it already, or may not be shown."""
-    base, value = alarm.base, alarm.result.value
-    share = next((one for one in layers(alarm.metric) if isinstance(one, Percent)), None)
-    relative = next((one for one in layers(alarm.metric) if isinstance(one, Relative)), None)
-    if value is not None and isinstance(base, MemberShift):
-        limits = limits_in_words({"fail": alarm.result.fail_limit, "warn": alarm.result.warn_limit})
-        return f"A member has moved {readable(value)} times as far as it usually does. {limits}"
-    if value and isinstance(base, SameAsBefore):
-        return "It has the very same values."
-    if value is None or not isinstance(base, Direct) or base.measure not in totals:
+    metric, value = alarm.metric, alarm.result.value
+    if not metric or value is None or not (measures := _measures(alarm)):
         return ""
-    if not share and type(base) not in WORDS:
+    base, share, baseline = metric.base, metric.share_of, metric.baseline
+    if not share and not base.wording:
         return ""
-    measured, real, unit = totals[base.measure], totals[_uncapped(base)], "%" if share else ""
+    measured, real, unit = totals[measures[0]], totals[measures[1]], "%" if share else ""
     if share:
-        whole = totals[count(share.of)]
+        whole = totals[count(share)]
         measured = real = {lag: 100 * rows / whole[lag] for lag, rows in measured.items() if whole.get(lag)}
-    now, judged = (own.get(0, 0 if base.measure == ROWS else None) for own in (real, measured))
+    now, judged = (own.get(0, 0 if base.is_row_count else None) for own in (real, measured))
     if now is None or judged is None:
         return ""
-    is_sum = isinstance(base, Rows | Total)
     earlier = [
-        real[lag] for lag in (relative.lags if relative else like if is_sum else real) if lag and lag in real
+        real[lag]
+        for lag in (baseline.lags if baseline else like if base.adds_up else real)
+        if lag and lag in real
     ]
     usual = median(earlier) if earlier else None
     bands = {
-        level: _in_units(alarm.check.band(level), relative, value, judged, usual)
+        level: _in_units(alarm.check.band(level), baseline, value, judged, usual)
         for level in ("fail", "warn")
     }
-    if isinstance(base, Rows):
+    if base.is_row_count:
         bands = {level: band and in_whole_rows(band) for level, band in bands.items()}
     # Around a longitude, three digits would show all limits as one.
     ends = {
@@ -88,7 +76,7 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
         if len(set(map(readable, ends))) == len(ends)
         else lambda one: plain_number(float(f"{one:.6g}"))
     )
-    said = f"{spelt(now)}% of {whole[0]:,.0f} rows" if share else WORDS[type(base)].format(spelt(now))
+    said = f"{spelt(now)}% of {whole[0]:,.0f} rows" if share else base.wording.format(spelt(now))
     said += "." if usual is None else f", usually {spelt(usual)}{unit}."
     if abs(judged - now) > 0.01 * abs(now):
         said += f" With outliers capped, as the limits have it, {spelt(judged)}."
@@ -97,12 +85,12 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
 
 
 def _in_units(
-    band: Band | None, relative: Relative | None, value: float, now: float, usual: float | None
+    band: Band | None, baseline: Baseline | None, value: float, now: float, usual: float | None
 ) -> Band | None:
     """The limits of a comparison with earlier periods, for what those were this time."""
-    if not band or not relative:
+    if not band or not baseline:
         return band
-    if (pad := relative.pad) is None:
+    if (pad := baseline.pad) is None:
         return Band(*(None if end is None else now - value + end for end in (band.low, band.high)))
     if not value and usual is None:
         return None

@@ -10,7 +10,7 @@ import polars as pl
 from sodagen.common.rounding import plain_number
 from sodagen.common.text import as_plain_text
 from sodagen.explaining.fault_patterns import Halves, are_swapped, has_copies
-from sodagen.explaining.window import Window
+from sodagen.explaining.timeframe import Timeframe
 from sodagen.formats.periods import Periods
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
 from sodagen.profiling.stats import number
@@ -29,7 +29,7 @@ NOW = AGO == 0
 
 @dataclass(frozen=True)
 class Sample:
-    window: Window
+    timeframe: Timeframe
     columns: Sequence[Column]
     terms: Sequence[Term]  # further numbers: violations as 0 or 1, and the values that checks measure
     rows: pl.DataFrame  # `ago`, `weight`, the columns as c0, c1 and so on, and the terms as t0, t1
@@ -39,7 +39,7 @@ class Sample:
     @classmethod
     def take(
         cls,
-        window: Window,
+        timeframe: Timeframe,
         sizes: dict[int, float],
         read: Sequence[str],
         terms: Sequence[Term],
@@ -47,16 +47,16 @@ class Sample:
         is_personal: Callable[[str], bool],
     ) -> "Sample":
         """`sizes` has the periods' rows by lag, and `violations` how many rows meet each condition now."""
-        source, columns = window.periods.source, _columns(window.periods, [*read, *window.segments])
+        source, columns = timeframe.periods.source, _columns(timeframe.periods, [*read, *timeframe.segments])
         terms = list(dict.fromkeys((*map(as_flag, violations), *terms)))
         rate = min(1, MOST_CELLS / max(1, sum(sizes.values())) / (len(columns) + len(terms)))
-        (rows, ago), weight = window.rows(sorted({0, *sizes})), sql("1")
+        (rows, ago), weight = timeframe.rows(sorted({0, *sizes})), sql("1")
         if rate < 1:
             # A few offenders among millions of rows would be lost in an even sample.
             rare = [one for one, count in violations.items() if count <= MOST_OFFENDERS]
             drawn = in_sample(tuple(columns[:20]), rate)
             rows = rows.where(
-                chained("OR", (drawn, *(sql("{0} AND {1}", window.condition(0), one) for one in rare)))
+                chained("OR", (drawn, *(sql("{0} AND {1}", timeframe.condition(0), one) for one in rare)))
             )
             weight = sql("CASE WHEN {0} THEN {1} ELSE 0 END", drawn, 1 / rate)
         zone = source.settings.timezone.key
@@ -73,7 +73,7 @@ class Sample:
         }
         frame = source.frame(rows.select(*numbered(values)), schema)
         return cls(
-            window,
+            timeframe,
             columns,
             terms,
             frame.with_columns(pl.col(pl.Float64).fill_nan(None)),
@@ -109,9 +109,9 @@ class Sample:
     @cached_property
     def clock(self) -> Column | None:
         """The column that tells where in its period a row lies."""
-        start, end = self.window.period, self.window.before(-1)
-        is_daily, times = self.window.grain.days == 1, (Type.TIMESTAMP, Type.ZONED)
-        for column in self.columns if start and end and self.window.grain.days >= 1 else ():
+        start, end = self.timeframe.period, self.timeframe.before(-1)
+        is_daily, times = self.timeframe.grain.days == 1, (Type.TIMESTAMP, Type.ZONED)
+        for column in self.columns if start and end and self.timeframe.grain.days >= 1 else ():
             if column.type in times or (column.type is Type.DATE and not is_daily):
                 values = self.of(column).drop_nulls()
                 inside = self.split(self.of(column))[0].cast(pl.Date).is_between(start, end, "left")
@@ -130,9 +130,9 @@ class Sample:
         }
         if self.clock:
             times = self.of(self.clock).dt
-            parts[TIME] = {1.0: times.hour, 7: times.weekday}.get(self.window.grain.days, times.day)().cast(
-                pl.String
-            )
+            parts[TIME] = {1.0: times.hour, 7: times.weekday}.get(
+                self.timeframe.grain.days, times.day
+            )().cast(pl.String)
         base = self.rows.select("ago", "weight").with_row_index("row")
         cells = [base.with_columns(column=pl.lit(n), value=values) for n, values in parts.items()]
         return pl.concat(cells or [base.clear().with_columns(column=pl.lit(0), value=pl.lit(""))])
@@ -140,7 +140,7 @@ class Sample:
     def may_show(self, column: Column) -> bool:
         """A fault can put personal values into any column, so today's are looked at too."""
         if column not in self._shown:
-            declared = self.window.periods.source.settings.public_columns
+            declared = self.timeframe.periods.source.settings.public_columns
             is_public = any(matches(column.name, name) for name in declared)
             looks = (
                 column in self.columns
@@ -148,7 +148,7 @@ class Sample:
                 and any(looks_personal("value", v) for v in self.halves(column))
             )
             # Only the lock says which columns were found to be personal.
-            is_unknown = self.window.periods.file.has_lost_its_lock and not is_public
+            is_unknown = self.timeframe.periods.file.has_lost_its_lock and not is_public
             is_hidden = self.is_personal(column.name) or is_unknown or looks or self._has_taken_in(column)
             self._shown[column] = not is_hidden
         return self._shown[column]
@@ -174,7 +174,7 @@ class Sample:
         return is_new and looks_personal("value", pl.Series([text]))
 
     def _is_listed(self, column: Column, text: str) -> bool:
-        own = (check for check in self.window.periods.checks if check.columns == (column.name,))
+        own = (check for check in self.timeframe.periods.checks if check.columns == (column.name,))
         return not self.is_personal(column.name) and any(
             text in one.rules.get("valid values", ()) for one in own
         )

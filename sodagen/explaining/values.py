@@ -7,20 +7,7 @@ from operator import or_
 
 import polars as pl
 
-from sodagen.checks.comparisons import RepeatedKeysShare
-from sodagen.checks.members import MemberLevel, MemberShare
-from sodagen.checks.metrics import Counting, Invalid, Missing
-from sodagen.checks.summaries import (
-    AverageLength,
-    Conflicts,
-    Highest,
-    Lowest,
-    MostFrequent,
-    Psi,
-    Span,
-    Stuck,
-    Summary,
-)
+from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import readable
 from sodagen.common.text import as_plain_text, counted, joined
 from sodagen.explaining import places, wording
@@ -33,45 +20,37 @@ from sodagen.table import Column
 
 FEWEST_SPREAD = 8  # bad rows, below which nothing can be said of where they lie
 MOST_NAMED = 5
-
-
-def violation_of(alarm: Alarm) -> Term | None:
-    if isinstance(base := alarm.base, Counting):
-        return base.violation()
-    return base.condition if isinstance(base, MemberShare) else None
-
-
-def measured_by(alarm: Alarm) -> Term | None:
-    """The number whose level it judges."""
-    if isinstance(base := alarm.base, AverageLength):
-        return sql("LENGTH({0})", base.value)
-    return base.value if isinstance(base, Summary | MemberLevel) else None
+TOLD_BY_VALUES = Symptom.BAD_VALUES | Symptom.NEW_VALUES | Symptom.LEVEL | Symptom.EXTREMES
 
 
 def explain(alarm: Alarm, sample: Sample) -> None:
-    own, base = sample.named(alarm.columns), alarm.base
-    if violation := violation_of(alarm):
+    own, base, symptom = sample.named(alarm.columns), alarm.base, alarm.symptom
+    assert base
+    if violation := base.bad_rows:
         _bad_rows(alarm, sample, sample.of(as_flag(violation)) > 0, violation)
-    elif isinstance(base, Highest | Lowest | Span):
-        _extremes(alarm, sample, base)
-    elif value := measured_by(alarm):
-        _level(alarm, sample, sample.of(value))
-    elif isinstance(base, Stuck):
+    elif base.level_of and symptom in Symptom.EXTREMES:
+        _extremes(alarm, sample, base.level_of)
+    elif base.level_of:
+        _level(alarm, sample, base.level_of)
+    elif symptom is Symptom.STUCK:
         _stuck(alarm, sample)
-    elif isinstance(base, RepeatedKeysShare) and own:
+    elif symptom is Symptom.NEW_VALUES and own:
         values = sample.of(own[0])
         unseen = ~values.is_in(sample.split(values)[1].implode()) & sample.is_now
         _bad_rows(alarm, sample, unseen, None)
-    elif isinstance(base, MostFrequent | Psi) and own:
+    elif symptom is Symptom.DOMINANT_VALUE and own:
         _flood(alarm, sample, own[0])
-    elif isinstance(base, Conflicts) and len(own) > 1:
+    elif symptom is Symptom.CONFLICTS and len(own) > 1:
         _conflicts(alarm, sample, *own[:2])
 
 
 def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, violation: Term | None) -> None:
     own, bad = sample.named(alarm.columns), bad.fill_null(False)
-    are_too_few = isinstance(alarm.base, Counting) and (alarm.result.value or 0) < (alarm.band.low or -inf)
-    has_values = len(own) == 1 and not (are_too_few or isinstance(alarm.base, Missing | MemberShare))
+    are_too_few = alarm.counts_bad_rows and (alarm.result.value or 0) < (alarm.band.low or -inf)
+    is_share_by_segment = alarm.is_by_segment and alarm.symptom is Symptom.BAD_ROWS
+    has_values = len(own) == 1 and not (
+        are_too_few or is_share_by_segment or alarm.symptom is Symptom.MISSING
+    )
     if are_too_few:
         bad, violation = ~bad, None
     elif has_values:
@@ -80,7 +59,7 @@ def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, violation: Term | No
     now, before = sample.split(bad)
     alarm.bad = bad.fill_null(False) & sample.is_now
     alarm.is_new = number(now.mean()) > 3 * number(before.mean())
-    subject = alarm.columns[1:] if isinstance(alarm.base, MemberShare) else alarm.columns
+    subject = alarm.columns[1:] if is_share_by_segment else alarm.columns
     if place := places.of_bad_rows(sample, bad, subject):
         there, weight = place.rows(sample), sample.rows["weight"] * sample.is_now
         covered = number((alarm.bad & there).sum()) / number(alarm.bad.sum())
@@ -99,7 +78,7 @@ def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, violation: Term | No
 
 def name_rows(alarm: Alarm, sample: Sample, bad: pl.Series, own: Collection[str]) -> bool:
     """Where no place can be told from chance, the rows can still be named: if few, or all of some members."""
-    columns = [c for c in sample.named(sample.window.segments) if c.name not in own and sample.may_show(c)]
+    columns = [c for c in sample.named(sample.timeframe.segments) if c.name not in own and sample.may_show(c)]
     found = {c: sample.of(c).filter(bad).drop_nulls().unique().sort().cast(pl.String) for c in columns}
     for column, members in sorted(found.items(), key=lambda one: len(one[1])):
         values = sample.of(column).cast(pl.String)
@@ -130,15 +109,11 @@ def settle(
 def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -> None:
     values = sample.of(column)
     wrong = values.filter(bad & sample.is_now).drop_nulls()
-    if (
-        wrong.is_empty()
-        or not sample.may_show(column)
-        or not isinstance(alarm.base, Invalid | RepeatedKeysShare | Summary | MemberLevel)
-    ):
+    if wrong.is_empty() or not sample.may_show(column) or alarm.symptom not in TOLD_BY_VALUES:
         return
     counts = wrong.alias("value").value_counts().sort("count", "value", descending=[True, False])
     is_number = values.dtype.is_numeric()
-    if is_number and len(counts) > 3 and not (isinstance(alarm.base, Invalid) and alarm.base.allowed):
+    if is_number and len(counts) > 3 and not (alarm.base and alarm.base.valid_values):
         alarm.what = (
             f"The bad values run from {readable(number(wrong.min()))} to {readable(number(wrong.max()))}"
         )
@@ -152,7 +127,7 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
     gone = before.filter(~before.is_in(now.implode())).alias("value").value_counts()
     replaced = gone.filter(pl.col("count") > 0.5 * len(before) * len(wrong) / len(now))
     if not is_number and len(wrong) >= FEWEST_SPREAD and len(replaced) == 1:
-        alarm.kind = (
+        alarm.looks_like = (
             f"These rows seem to be those of {sample.spelt(column, replaced['value'][0])}, which is gone"
         )
         alarm.where = alarm.where if alarm.place else ""
@@ -162,22 +137,25 @@ def _show_values(alarm: Alarm, sample: Sample, column: Column, bad: pl.Series) -
             if alarm.place
             else sample.split(values)[1]
         )
-        alarm.kind = wording.kind_of_change(column, wrong, usual.drop_nulls())
+        alarm.looks_like = wording.kind_of_change(column, wrong, usual.drop_nulls())
 
 
-def _extremes(alarm: Alarm, sample: Sample, base: Highest | Lowest | Span) -> None:
-    values = sample.of(base.value)
+def _extremes(alarm: Alarm, sample: Sample, value: Term) -> None:
+    values = sample.of(value)
     before = sample.split(values)[1]
     low, high = (number(before.quantile(share)) for share in (0.001, 0.999))
     ends = low - (high - low) / 2, high + (high - low) / 2
-    sides = zip(("<", ">"), (values < ends[0], values > ends[1]), ends, (Highest, Lowest), strict=True)
-    own = [(sign, rows, end) for sign, rows, end, other in sides if not isinstance(base, other)]
+    sides = zip(
+        ("<", ">"), (values < ends[0], values > ends[1]), ends, (Symptom.LOW, Symptom.HIGH), strict=True
+    )
+    own = [(sign, rows, end) for sign, rows, end, side in sides if side in alarm.symptom]
     if len(before) and alarm.result.value is not None:
-        beyond = (sql(f"{{0}} {sign} {{1}}", base.value, float(f"{end:.3g}")) for sign, _, end in own)
+        beyond = (sql(f"{{0}} {sign} {{1}}", value, float(f"{end:.3g}")) for sign, _, end in own)
         _bad_rows(alarm, sample, reduce(or_, (rows for _, rows, _ in own)), chained("OR", beyond))
 
 
-def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
+def _level(alarm: Alarm, sample: Sample, value: Term) -> None:
+    values = sample.of(value)
     column, (now, before) = sample.named(alarm.columns[:1]), sample.split(values)
     if now.is_empty() or before.is_empty():
         return
@@ -196,10 +174,10 @@ def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
             alarm.where = f"Where {_with_size(sample, place, len(now) / len(sample.split(values)[0]))}"
         else:
             place = None
-    is_length = isinstance(alarm.base, AverageLength)
+    is_length = alarm.symptom is Symptom.LENGTH
     are_some = not place and alarm.bad is not None and far.sum() < 0.9 * len(now)
     if are_some and column and not is_length and not places.others_follow(sample, values, far):
-        _far_rows(alarm, sample, column[0], values)
+        _far_rows(alarm, sample, column[0], value)
         return
     if column and (is_length or sample.may_show(column[0])):
         name = f"{'length of ' if is_length else ''}{as_plain_text(column[0].name)}"
@@ -207,25 +185,26 @@ def _level(alarm: Alarm, sample: Sample, values: pl.Series) -> None:
             name, *(readable(number(v.median())) for v in (now, before))
         )
         alarm.where = f"{alarm.where}, {typical}" if place else f"{typical[0].upper()}{typical[1:]}"
-        alarm.kind = "" if is_length else wording.kind_of_change(column[0], now, before)
+        alarm.looks_like = "" if is_length else wording.kind_of_change(column[0], now, before)
     elif place:
         alarm.where += ", it is far from its usual level"
-    if not place and not isinstance(alarm.base, MemberLevel):
+    if not place and not alarm.is_by_segment:
         alarm.where = joined(alarm.where, wording.EVENLY, by=". ")
     moved = abs(number(now.median())) / (abs(number(before.median())) or 1)
-    alarm.is_new = bool(alarm.kind) or alarm.bad is not None or not 1 / 3 < moved < 3
+    alarm.is_new = bool(alarm.looks_like) or alarm.bad is not None or not 1 / 3 < moved < 3
 
 
-def _far_rows(alarm: Alarm, sample: Sample, column: Column, values: pl.Series) -> None:
+def _far_rows(alarm: Alarm, sample: Sample, column: Column, value: Term) -> None:
     """Some rows lie outside all earlier values, and have moved the level."""
     assert alarm.bad is not None
+    values = sample.of(value)
     wrong, (now, before) = values.filter(alarm.bad), sample.split(values)
     _bad_rows(alarm, sample, alarm.bad, None)
     found = f"{percent(len(wrong) / len(now))} of the values are far from all earlier ones"
     alarm.what = joined(found, alarm.what, by=". ")
     if sample.may_show(column) and not alarm.place:
         ends = (float(f"{number(end):.6g}") for end in (before.min(), before.max()))
-        alarm.rows = 0, sql("{0} < {1} OR {0} > {2}", measured_by(alarm) or column, *ends)
+        alarm.rows = 0, sql("{0} < {1} OR {0} > {2}", value, *ends)
 
 
 def _stuck(alarm: Alarm, sample: Sample) -> None:

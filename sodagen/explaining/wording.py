@@ -62,9 +62,9 @@ def equals(sample: Sample, column: Column, values: Sequence[object]) -> str:
 
 def _span(sample: Sample, place: Place) -> str:
     first, last = (int(value or 0) for value in (place.values[0], place.values[-1]))
-    if sample.window.grain.days == 1:
+    if sample.timeframe.grain.days == 1:
         return f"from {first:02}:00 to {last:02}:59"
-    ends = (day_name[day - 1] if sample.window.grain.days == 7 else f"day {day}" for day in (first, last))
+    ends = (day_name[day - 1] if sample.timeframe.grain.days == 7 else f"day {day}" for day in (first, last))
     return "from {} to {}".format(*ends)
 
 
@@ -72,12 +72,12 @@ def as_condition(sample: Sample, place: Place) -> Term | None:
     """None where it would show a personal value."""
     if place.column == TIME:
         ends = (int(place.values[0] or 0), int(place.values[-1] or 0))
-        zone = sample.window.periods.source.settings.timezone
+        zone = sample.timeframe.periods.source.settings.timezone
         assert sample.clock
         clock = (
             call("local_time", sample.clock, zone.key) if sample.clock.type is Type.ZONED else sample.clock
         )
-        days = sample.window.grain.days
+        days = sample.timeframe.grain.days
         part = (
             call("weekday", clock)
             if days == 7

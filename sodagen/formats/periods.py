@@ -11,7 +11,6 @@ from hashlib import sha256
 
 from sqlglot import exp
 
-from sodagen.checks.comparisons import SkipWhen
 from sodagen.checks.grains import GRAINS, Day, Grain, Hour, period_from
 from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import Scope
@@ -222,8 +221,7 @@ class Periods:
         return Probe(int(count), frozenset(id_ for id_, one in exemptions if holds[one]), checksum)
 
     def _exemptions(self, check: ParsedCheck, period: date | None) -> Iterator[Term]:
-        if not (metric := metric_of(check, self.table)):
+        if metric := metric_of(check, self.table):
+            yield from metric.exemptions(Scope(self.table, None, start=period or date.min))
+        else:
             yield from skip_conditions(self.on(check.sql, period), self.source.dialect.name)
-        while isinstance(metric, SkipWhen):
-            yield metric.exemption.condition(Scope(self.table, None, start=period or date.min))
-            metric = metric.metric

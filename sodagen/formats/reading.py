@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from sqlglot import exp
 
 from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value, typed
-from sodagen.checks.other_tables import Templated
 from sodagen.checks.summaries import Mean
 from sodagen.errors import InputError
 from sodagen.formats.metric_data import metric_from
@@ -68,7 +67,7 @@ def tree_of(text: str, dialect: str) -> exp.Expr | None:
 def columns_read(check: ParsedCheck, table: Table, dialect: str) -> list[str]:
     """Those of its own table. A foreign query that reads other tables as well tells nothing."""
     metric = metric_of(check, table) if check.sql else None
-    known = metric and not isinstance(metric, Templated)
+    known = metric and not metric.base.is_custom
     names = [*check.columns, *(metric.columns_read if metric else ())]
     for tree in (tree_of(text, dialect) for text in ("" if known else check.sql, check.filter)):
         if tree and all(other.name.casefold() == table.name.casefold() for other in tree.find_all(exp.Table)):

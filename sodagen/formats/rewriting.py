@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from sodagen.checks.check import Check, Limits
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
+from sodagen.checks.custom_sql import CustomSql
 from sodagen.errors import InputError
 from sodagen.formats.document import Document
 from sodagen.formats.file import SCHEMA_ID, ChecksFile, Inexpressible, Item, type_id
@@ -36,7 +36,7 @@ def as_it_stands(file: ChecksFile, base: Mapping[str, Check]) -> dict[str, Check
     found = {}
     for id_, entry in file.entries.items():
         check = base.get(id_) or Check(id=id_, metric=CustomSql(""))
-        is_known = file.can_be_printed(id_) and check.metric != CustomSql("")
+        is_known = file.can_be_printed(id_) and not check.metric.is_opaque
         check = replace(check, name=entry.name, metric=check.metric if is_known else CustomSql(entry.digest))
         found[id_] = check.with_limits(entry.limits or Limits())
     return found
@@ -150,7 +150,7 @@ class Rewriting(Generic[File]):
         """Where a person has changed a field, the lock keeps what they changed it from."""
         old, entry = self._lock.checks.get(check.id, Locked()), self.file.entries.get(check.id)
         limits = old.limits if entry and entry.limits != old.limits else check.limits
-        is_known = not isinstance(check.metric.base, CustomSql | SqlWithPeriod)
+        is_known = not check.metric.base.is_opaque
         return Locked(
             name=old.name if entry and entry.name != old.name else check.name,
             warn=limits.warn,

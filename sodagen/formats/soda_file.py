@@ -12,8 +12,8 @@ import yaml
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Band, Check
+from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
 from sodagen.checks.metrics import Metric, Value
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
 from sodagen.common.yaml_text import value_of
 from sodagen.formats.amending import CheckText
 from sodagen.formats.document import Document, Place, Spot

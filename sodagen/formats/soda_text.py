@@ -11,14 +11,14 @@ from sodagen.calibration.suite import Suite
 from sodagen.checks.check import RULE_TOPIC, Band, Check
 from sodagen.checks.grains import Hour
 from sodagen.checks.ids import slug
-from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, Percent, Rows
+from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
-from sodagen.checks.summaries import Mean
+from sodagen.checks.traits import Builtin
 from sodagen.common.text import TEMPLATE_MARK
 from sodagen.formats.yaml_lines import WIDTH, Rule
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import ALL, Part, Raw, Term, call, day_of, sql
+from sodagen.sql.terms import Part, Raw, Term, call, day_of, sql
 from sodagen.table import TEXTS, Column, Table
 
 PERIOD_VARIABLE = "SODAGEN_PERIOD"
@@ -110,67 +110,25 @@ def has_type(column: Column, stated: str, table: Table, dialect: Dialect) -> boo
     return one == other if one.expressions and "(" in stated else one.this == other.this
 
 
-@dataclass(frozen=True)
-class Builtin:
-    """One of Soda's own checks, which people read at a glance."""
-
-    kind: str
-    columns: tuple[Column, ...] = ()
-    percent: bool = False
-    rules: tuple[tuple[str, Rule], ...] = ()  # under SodaCL's keys
-
-
 def builtin(check: Check, dialect: Dialect) -> Builtin | None:
     """The built-in check that computes the very same number in both versions of Soda, if there is one."""
     if check.topic.startswith(RULE_TOPIC):
         return None  # its id must stand in the file, to tell whether it was deleted
-    metric: Metric = check.metric
-    bands = list(check.limits.by_level.values())
-    percent = isinstance(metric, Percent)
-    if isinstance(metric, Percent):
-        # Soda gives an empty period 0%, which must not fall below a band.
-        if metric.of != ALL or any(band.low is not None for band in bands):
-            return None
-        metric = metric.metric
-    found = _as_builtin(metric, percent, bands)
-    if (
-        found
-        and all(_is_plain_name(column) for column in found.columns)
-        and _sees_as_we_do(found, dialect)
-        and all(is_plain(rule, dialect) for _, rule in found.rules)
-    ):
-        return found
-    return None
-
-
-def _as_builtin(metric: Metric, percent: bool, bands: list[Band]) -> Builtin | None:
-    match metric:
-        case Rows():
-            return Builtin("row_count")
-        case Mean(Column() as column, None, None):
-            return Builtin("avg", (column,))
-        case Missing(Column() as column, stand_ins):
-            return Builtin(
-                "missing", (column,), percent, (("missing values", stand_ins),) if stand_ins else ()
-            )
-        case Invalid(Column() as column):
-            rules: dict[str, Rule | None] = {
-                "valid values": metric.allowed or None,
-                "valid regex": metric.pattern or None,
-                "valid min": metric.low,
-                "valid max": metric.high,
-                "missing values": metric.stand_ins or None,
-            }
-            return Builtin(
-                "invalid", (column,), percent, tuple((k, v) for k, v in rules.items() if v is not None)
-            )
-        # The two count duplicates differently, and agree only on there being none.
-        case Duplicates(terms, never_null) if (
-            not percent and bands == [Band(high=0)] and (never_null or len(terms) == 1)
-        ):
-            columns = tuple(term for term in terms if isinstance(term, Column))
-            return Builtin("duplicate", columns) if columns == terms else None
-    return None
+    own, bands = check.metric.builtin, list(check.limits.by_level.values())
+    if not own or not own.is_exact:
+        return None
+    # Soda gives an empty period 0%, which must not fall below a band.
+    if own.percent and any(band.low is not None for band in bands):
+        return None
+    # The two count duplicates differently, and agree only on there being none.
+    if own.kind == "duplicate" and (own.percent or bands != [Band(high=0)]):
+        return None
+    is_printable = (
+        len(own.columns) == len(own.terms)
+        and all(map(_is_plain_name, own.columns))
+        and all(is_plain(rule, dialect) for _, rule in own.rules)
+    )
+    return own if is_printable and _sees_as_we_do(own, dialect) else None
 
 
 def _sees_as_we_do(own: Builtin, dialect: Dialect) -> bool:

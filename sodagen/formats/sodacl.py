@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sodagen.checks.check import Band
+from sodagen.checks.traits import Builtin
 from sodagen.common.rounding import plain_number
-from sodagen.formats.soda_text import SCHEMA_NAME, Builtin, Context
+from sodagen.formats.soda_text import SCHEMA_NAME, Context
 from sodagen.formats.yaml_lines import WIDTH, Rule, in_flow, indented, listing
 from sodagen.reports.wording import translated
 from sodagen.sql.dialect import Dialect

@@ -16,7 +16,7 @@ from sodagen.profiling.profile import ColumnProfile, Role
 from sodagen.reports.charts import Chart, history_chart
 from sodagen.reports.pages import render
 
-MOST_MEMBERS, MOST_ALARMS = 40, 3  # that are listed
+LISTED_MEMBERS, LISTED_ALARMS = 40, 3
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _members(column: ColumnProfile) -> str:
     if column.personal:
         return f"{values.n_unique():,}, not shown as they are personal"
     shares = values.value_counts(normalize=True).sort("proportion", "member", descending=[True, False])
-    shown = shares.filter(~pl.col("member").str.contains(WITHIN_TEXT)).head(MOST_MEMBERS).rows()
+    shown = shares.filter(~pl.col("member").str.contains(WITHIN_TEXT)).head(LISTED_MEMBERS).rows()
     more = f" and {len(shares) - len(shown):,} more" if len(shares) > len(shown) else ""
     return ", ".join(f"{member} ({readable(100 * share)}%)" for member, share in shown) + more
 
@@ -85,8 +85,8 @@ def _excluded(suite: Suite) -> Iterator[str]:
                 alarms.append(
                     f"“{check.name}” alarms at {with_unit(now, check.metric.unit)}, usually {usual}"
                 )
-        more = [f"{len(alarms) - MOST_ALARMS:,} more checks alarm"] if len(alarms) > MOST_ALARMS else []
-        yield "".join(f"{part}. " for part in (when, *alarms[:MOST_ALARMS], *more))
+        more = [f"{len(alarms) - LISTED_ALARMS:,} more checks alarm"] if len(alarms) > LISTED_ALARMS else []
+        yield "".join(f"{part}. " for part in (when, *alarms[:LISTED_ALARMS], *more))
 
 
 def _unguarded(suite: Suite) -> Iterator[str]:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.metrics import HasValue, Invalid, Metric
-from sodagen.checks.summaries import Psi, Summary
+from sodagen.checks.metrics import Metric
 from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
 from sodagen.rules.completeness import LOADERS_NULLS
-from sodagen.sql.terms import columns_in
 
 KNOWN_PATTERNS = {"", LATIN, *(format_.pattern for format_ in formats_in_order(None))}
 MOST_NAMED = 200
@@ -17,17 +15,14 @@ MOST_NAMED = 200
 def listed_by(metric: Metric) -> list[str]:
     """The columns of which it names values."""
     base = metric.base
-    lists = isinstance(base, Psi) or (isinstance(base, Invalid) and base.allowed)
-    lists = lists or (isinstance(base, HasValue) and not set(base.among) <= {0, *LOADERS_NULLS})
-    return [column.name for column in columns_in(getattr(base, "value", ()))][:1] if lists else []
+    lists = base.valid_values or not set(base.shows.values) <= {0, *LOADERS_NULLS}
+    return list(base.columns_read[:1]) if lists else []
 
 
 def measured_by(metric: Metric) -> tuple[str, ...]:
     """The columns whose sizes or shapes its limits give away."""
     base = metric.base
-    bounds = isinstance(base, Invalid) and (base.high is not None or base.low not in (None, 0, 1))
-    shape = isinstance(base, Invalid) and base.pattern not in KNOWN_PATTERNS
-    return base.columns_read if bounds or shape or isinstance(base, Summary) else ()
+    return base.columns_read if base.shows.sizes or base.shows.pattern not in KNOWN_PATTERNS else ()
 
 
 def shown_by(metric: Metric) -> tuple[str, ...]:

@@ -6,8 +6,6 @@ from datetime import date
 
 from sqlglot import exp
 
-from sodagen.checks.other_tables import Templated
-from sodagen.checks.summaries import Summary
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import metric_of, tree_of
@@ -45,8 +43,8 @@ def _counted(expression: str, dialect: str) -> str:
 
 def shows_values(check: ParsedCheck, periods: Periods, is_personal: Callable[[str], bool]) -> bool:
     """Whether its number may be a personal value, as the highest salary is."""
-    if (metric := metric_of(check, periods.table)) and not isinstance(metric.base, Templated):
-        return isinstance(metric.base, Summary) and any(map(is_personal, metric.columns_read))
+    if (metric := metric_of(check, periods.table)) and not metric.base.is_custom:
+        return metric.base.shows.result and any(map(is_personal, metric.columns_read))
     if not check.sql or check.violation:
         return (
             check.kind not in COUNTS and "length" not in check.kind and any(map(is_personal, check.columns))

@@ -11,8 +11,6 @@ from typing import Any
 from sodagen.catalogs.dbt import unquoted
 from sodagen.catalogs.dbt_project import Project, Relation
 from sodagen.checks.check import DECLARED, Check
-from sodagen.checks.comparisons import Query
-from sodagen.checks.metrics import Counting, Duplicates, Invalid, Missing, Rows
 from sodagen.checks.other_tables import Orphans
 from sodagen.checks.periods import Scope
 from sodagen.common.yaml_text import value_of
@@ -35,7 +33,13 @@ from sodagen.table import NUMBERS, Table
 ANCHORS: Place = ("anchors",)
 START, CHECK_DATE, BRACE = "${start}", "${check_date}", "{{ '{' }}"
 TYPED_ALIKE = ("duckdb", "postgres")  # on which dbt and Soda spell types in the same way
-COUNTS = ("rows", "members", "keys", "periods", "columns")
+# By Soda's check that says the same.
+SAME_TESTS = {
+    "missing": ("not_null",),
+    "duplicate": ("unique", "unique_combination_of_columns"),
+    "invalid": ("accepted_values",),
+    "reference": ("relationships",),
+}
 MARGIN = 16  # by which an argument's SQL is indented
 
 
@@ -196,19 +200,12 @@ class DbtTests(Export):
                 yield kind.rpartition(".")[2], frozenset(together)
 
     def has_already(self, check: Check) -> bool:
-        match check.metric:
-            case Missing(stand_ins=stand_ins) if stand_ins:
-                return False  # not_null does not see those
-            case Missing():
-                kinds = ["not_null"]
-            case Duplicates():
-                kinds = ["unique", "unique_combination_of_columns"]
-            case Invalid(allowed=allowed) if allowed:
-                kinds = ["accepted_values"]
-            case Orphans():
-                kinds = ["relationships"]
-            case _:
-                kinds = []
+        kinds: tuple[str, ...] = ()
+        if (own := check.metric.builtin) and not own.percent:
+            if own.kind == "missing" and own.rules:
+                return False  # not_null does not see the stand-ins
+            if own.kind != "invalid" or check.metric.valid_values:
+                kinds = SAME_TESTS.get(own.kind, ())
         columns = frozenset(name.casefold() for name in check.columns)
         return check.topic.startswith(DECLARED) or any((kind, columns) in self._theirs for kind in kinds)
 
@@ -323,12 +320,10 @@ class DbtTests(Export):
             return None
         if own.kind == "duplicate" or (own.kind == "missing" and not own.rules):
             return "unique" if own.kind == "duplicate" else "not_null", [], {}
-        metric = check.metric
-        if not isinstance(metric, Invalid) or metric != Invalid(
-            metric.value, metric.allowed, stand_ins=metric.stand_ins
-        ):
+        lists = [rule for _, rule in own.rules if isinstance(rule, tuple)]
+        if not check.metric.valid_values or len(lists) < len(own.rules):
             return None
-        values = (*metric.allowed, *metric.stand_ins)
+        values = sum(lists, ())
         if any(isinstance(value, str) and ("'" in value or as_text(value) != value) for value in values):
             return None
         arguments = list(listing("values", map(quoted, values), margin=MARGIN))
@@ -354,7 +349,7 @@ class DbtTests(Export):
         arguments = [f"{kind}: |-", *indented(lines, 2)]
         arguments += [f"rows: *{self.key}_rows"] if kind == "expression" and scope.condition() else []
         arguments += [f"start: *{self.key}_start"] if any(START in line for line in lines) else []
-        whole = isinstance(check.metric, Counting | Duplicates | Rows | Query) and check.metric.unit in COUNTS
+        whole = check.metric.is_count
         config = ({"fail_calc": "max(value)"} if whole else {}) | as_config(check.limits, whole)
         return "sodagen_query" if kind == "query" else "sodagen_metric", arguments, config
 

@@ -8,8 +8,6 @@ from typing import Any
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import DECLARED, Band, Check, Family, Limits, check_key
-from sodagen.checks.metrics import Duplicates, Missing
-from sodagen.checks.past_rows import Age
 from sodagen.checks.periods import Scope
 from sodagen.common.text import as_plain_text
 from sodagen.common.yaml_text import value_of
@@ -161,18 +159,15 @@ class OpenContract(Export):
                         edit.replace(spot, [f"{key}: {scalar(value)}"])
 
     def has_already(self, check: Check) -> bool:
-        match check.metric:
-            case Missing(stand_ins=()) | Duplicates(columns=(_,)):
-                stated = {
-                    "metric": LIBRARY["filled" if isinstance(check.metric, Missing) else "unique"],
-                    "mustBe": "0",
-                }
-                rules = self._rules(self._property(check.columns[0]))
-                return any(
-                    stated.items() <= rule.items() and rule.get("id") not in (check.id, check.key)
-                    for rule in rules
-                )
-        return False
+        own = check.metric.builtin
+        metric = own and {"missing": LIBRARY["filled"], "duplicate": LIBRARY["unique"]}.get(own.kind)
+        if not own or not metric or own.percent or own.rules or len(own.terms) != 1:
+            return False
+        stated = {"metric": metric, "mustBe": "0"}
+        return any(
+            stated.items() <= rule.items() and rule.get("id") not in (check.id, check.key)
+            for rule in self._rules(self._property(check.columns[0]))
+        )
 
     def add_surroundings(self, edit: Document, suite: Suite, now: Lock) -> dict[str, str]:
         table, types = suite.plan.scope.table, stated_types(Context.of(suite), self.version)
@@ -194,7 +189,10 @@ class OpenContract(Export):
                     ("servers",),
                     [f"- server: {server['type']}", *(f"  {k}: {scalar(v)}" for k, v in server.items())],
                 )
-        key, filled = _primary_key(suite) if not self._properties else (), set(_never_broken(suite, Missing))
+        key, filled = (
+            _primary_key(suite) if not self._properties else (),
+            set(_never_broken(suite, "missing")),
+        )
         for column in (one for one in table.columns if one.name in types):
             facts = (
                 _facts(column, types[column.name], suite, key, (column.name,) in filled)
@@ -217,7 +215,7 @@ class OpenContract(Export):
         place = (*self._property(stored[0]), "quality") if stored else ()
         place = place if place and self.document.holder(place) else (*self._place, "quality")
         library = self._library(check, context) if len(place) > 3 or not check.columns else None
-        is_clocked = isinstance(check.metric.base, Age)
+        is_clocked = check.metric.base.reads_clock
         dimension = "timeliness" if is_clocked else DIMENSIONS.get(check.family, str(check.family))
         bands = [(level, band) for level, band in (("error", check.fail), ("warning", check.warn)) if band]
         # datacontract-cli cannot evaluate one of the standard's metrics twice for a column.
@@ -257,7 +255,7 @@ class OpenContract(Export):
         due = period_start(context, None, None) if scope.calendar else scope.start
         newest = _newest(replace(scope, start=due))
         # A load that never came shows only by the clock. An average would have no value in its period.
-        is_clocked = not newest or check.metric.base.is_volume or isinstance(check.metric.base, Age)
+        is_clocked = not newest or check.metric.base.is_volume or check.metric.base.reads_clock
         scope = replace(scope, start=due if is_clocked else START)
         query = metric_sql(check.metric, scope, as_query=True)[1]
         if newest and START.text in dialect.print(query):
@@ -319,23 +317,24 @@ def _limit(band: Band, counts: bool) -> str:
     return f"mustBeGreaterOrEqualTo: {low}" if low else f"mustBeLessOrEqualTo: {high}"
 
 
-def _never_broken(suite: Suite, kind: type[Missing | Duplicates]) -> Iterator[tuple[str, ...]]:
+def _never_broken(suite: Suite, kind: str) -> Iterator[tuple[str, ...]]:
     """The schema speaks of the whole table, so these have no exception even in the excluded periods."""
     history = suite.calibration.training.history
     for check in () if suite.plan.scope.where else suite.checks:
         stored = all(suite.plan.scope.table.column(name).stored.name == name for name in check.columns)
-        if isinstance(check.metric, kind) and stored and not any(check.metric.series(history)):
-            yield check.columns if check.fail or kind is Duplicates else ()
+        own = check.metric.builtin
+        if own and own.kind == kind and not own.percent and stored and not any(check.metric.series(history)):
+            yield check.columns if check.fail or kind == "duplicate" else ()
 
 
 def _primary_key(suite: Suite) -> tuple[str, ...]:
     if suite.plan.scope.table.keys:
         key = suite.plan.scope.table.keys[0]
         return key if all(suite.plan.scope.table.column(name).required for name in key) else ()
-    filled = {name for columns in _never_broken(suite, Missing) for name in columns}
+    filled = {name for columns in _never_broken(suite, "missing") for name in columns}
     dates = [column.stored.name for column in suite.plan.date_columns]
     key = next(
-        (key for key in _never_broken(suite, Duplicates) if key and filled.union(dates).issuperset(key)), ()
+        (key for key in _never_broken(suite, "duplicate") if key and filled.union(dates).issuperset(key)), ()
     )
     candidate = suite.calibration.candidates.get(check_key(key, "new_keys"))
     # Unless it is new in each period, it is a key only with the period's date.

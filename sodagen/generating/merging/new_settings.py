@@ -68,22 +68,23 @@ class NewSettings:
 
 def with_quiet_dates(check: Check, wanted: Exemption, accepted: Collection[str]) -> Metric:
     """Its metric, exempting the dates that `wanted` does in place of those that it did."""
-    band = check.warn or check.fail
+    band, quiet = check.warn or check.fail, Exemption(dates=wanted.dates, days=wanted.days)
     assert band
 
     def changed(metric: Metric) -> Metric:
-        own = metric.exemption if isinstance(metric, SkipWhen) else Exemption()
-        by_accept = (
+        if isinstance(metric, Lagged):
+            return replace(metric, metric=changed(metric.metric))
+        if not isinstance(metric, SkipWhen):
+            return SkipWhen(metric, quiet, band.edge) if quiet else metric
+        own = metric.exemption
+        if (
             own.dates
             and own == Exemption(dates=own.dates)
             and set(map(period_label, own.dates)) <= set(accepted)
-        )
-        if isinstance(metric, Lagged | SkipWhen) and (by_accept or isinstance(metric, Lagged)):
+        ):
             return replace(metric, metric=changed(metric.metric))
-        exemption = replace(own, dates=wanted.dates, days=wanted.days)
-        if isinstance(metric, SkipWhen):
-            return replace(metric, exemption=exemption) if exemption else metric.metric
-        return SkipWhen(metric, exemption, band.edge) if exemption else metric
+        exemption = replace(own, dates=quiet.dates, days=quiet.days)
+        return replace(metric, exemption=exemption) if exemption else metric.metric
 
     return changed(check.metric)
 

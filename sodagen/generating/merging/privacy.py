@@ -6,8 +6,7 @@ import polars as pl
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Check, Origin
-from sodagen.checks.metrics import Metric
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
+from sodagen.checks.custom_sql import CustomSql
 from sodagen.errors import InputError
 from sodagen.formats.file import ChecksFile
 from sodagen.formats.metric_data import metric_from
@@ -21,11 +20,7 @@ from sodagen.table import Table
 
 def shown_in(check: Check) -> tuple[str, ...]:
     """The columns whose values it has. SQL that is known only as text may have any of its own."""
-    return check.columns if _is_text(check.metric) else shown_by(check.metric)
-
-
-def _is_text(metric: Metric) -> bool:
-    return isinstance(metric.base, CustomSql | SqlWithPeriod)
+    return check.columns if check.metric.base.is_opaque else shown_by(check.metric)
 
 
 def without_edited_values(file: File, table: Table, gives_up: bool) -> File:
@@ -51,7 +46,7 @@ def _in_file(file: ChecksFile, table: Table) -> Iterable[tuple[Check, tuple[str,
         if id_ in file.entries and locked.status != "yours" and locked.origin is not Origin.PERSON:
             metric, limits = file.metric_of(id_, table) or CustomSql(""), file.entries[id_].limits
             check = Check(id=id_, metric=metric, columns=locked.columns)
-            is_unknown = locked.status == "edited" and _is_text(metric)
+            is_unknown = locked.status == "edited" and metric.base.is_opaque
             yield (
                 check.with_limits(limits) if limits else check,
                 locked.shows if is_unknown else shown_in(check),
@@ -64,11 +59,9 @@ def hidden_columns(file: ChecksFile, suite: Suite, replay: Replay) -> set[str]:
     checks = list(_in_file(file, table)) if suite.personal else []
     declared, hidden = declared_privacy(table, suite.settings), set()
     for name in suite.personal.intersection(name for _, shown in checks for name in shown):
-        own = [check for check, _ in checks if name in check.columns and check.metric != CustomSql("")]
-        lists = (getattr(check.metric.base, key, None) for check in own for key in ("allowed", "among"))
-        listed = pl.Series(
-            [str(value) for one in lists if isinstance(one, tuple) for value in one], dtype=pl.String
-        )
+        own = [check for check, _ in checks if name in check.columns and not check.metric.is_opaque]
+        values = (str(value) for check in own for value in check.metric.base.shows.values)
+        listed = pl.Series(list(values), dtype=pl.String)
         is_told = declared.get(name) or name in suite.tagged or looks_personal(name, listed)
         if is_told or not _is_personal_by_fault(name, own, suite, replay):
             hidden.add(name)

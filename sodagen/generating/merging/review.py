@@ -11,8 +11,6 @@ from statistics import median
 
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Check, Fixed, Limits, Never, Origin
-from sodagen.checks.comparisons import Lagged
-from sodagen.checks.other_tables import CustomSql, SqlWithPeriod
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
 from sodagen.generating.merging.merge import is_edited
@@ -146,9 +144,7 @@ class Review:
     def _as_set(self, old: Check, theirs: Check) -> Renewal | None:
         """With the quiet dates, the severity and the wording of today. None of them moves a limit."""
         new, reasons, fresh = old, [], self.fresh.get(old.id)
-        if (candidate := self.candidates.get(old.key)) and not isinstance(
-            old.metric.base, CustomSql | SqlWithPeriod
-        ):
+        if (candidate := self.candidates.get(old.key)) and not old.metric.base.is_opaque:
             metric = with_quiet_dates(theirs, candidate.exemption, self.accepted.get(old.id, ()))
             if metric != old.metric:
                 new, reasons = replace(new, metric=metric), ["Its quiet dates have changed"]
@@ -226,7 +222,7 @@ class Review:
         ) if self.new.may_change_kinds and may_go else None, None
 
     def _tightened(self, old: Check, fresh: Check, values: Values) -> Renewal | None:
-        if isinstance(old.metric, Lagged) and not isinstance(fresh.metric, Lagged):
+        if old.metric.late_by and not fresh.metric.late_by:
             return Renewal(fresh, "It need not be judged late")
         now, incidents = self.replay.of_metric(fresh.metric), self.suite.calibration.excluded_periods
         pairs = [

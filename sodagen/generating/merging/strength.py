@@ -5,7 +5,6 @@ from math import inf
 
 from sodagen import tuning
 from sodagen.checks.check import Band, Check, Limits
-from sodagen.checks.comparisons import Lagged
 from sodagen.checks.metrics import Invalid
 from sodagen.common.text import as_plain_text
 
@@ -61,7 +60,7 @@ def validity(check: Check) -> Invalid | None:
 
 
 def _valid_values(check: Check) -> set[object]:
-    return set(own.allowed if (own := validity(check)) else ())
+    return set(check.metric.base.valid_values)
 
 
 def _range(check: Check) -> tuple[float, float]:
@@ -83,7 +82,7 @@ def allows_more(old: Check, fresh: Check) -> bool:
 def refit_in_words(old: Check, fresh: Check | None) -> str:
     if not fresh:
         return "remove it"
-    if isinstance(fresh.metric, Lagged) and not isinstance(old.metric, Lagged):
+    if fresh.metric.late_by and not old.metric.late_by:
         return "judge its periods later"
     if added := sorted(map(repr, _valid_values(fresh) - _valid_values(old))):
         return as_plain_text(f"add {', '.join(added[:5])} to its valid values")

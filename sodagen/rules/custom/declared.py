@@ -9,8 +9,9 @@ from sodagen.catalogs.entry import DeclaredTest
 from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.measures import Orphaned
 from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, typed
-from sodagen.checks.other_tables import Orphans, Undated
+from sodagen.checks.other_tables import Orphans
 from sodagen.checks.periods import as_text
+from sodagen.checks.undated import Undated
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile

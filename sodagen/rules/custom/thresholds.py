@@ -7,8 +7,8 @@ import sqlglot
 from sqlglot import exp
 
 from sodagen.checks.check import Band, Family, Fixed, Origin, Proposal, Title
+from sodagen.checks.custom_sql import PLACEHOLDERS, Templated
 from sodagen.checks.metrics import Duplicates, Metric, Missing, Percent, Rows
-from sodagen.checks.other_tables import PLACEHOLDERS, Templated
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import DistinctCount, Highest, Lowest, Mean, Summary, Total
 from sodagen.errors import InputError, did_you_mean

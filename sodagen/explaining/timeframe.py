@@ -10,17 +10,16 @@ import polars as pl
 from sodagen.checks.grains import Grain
 from sodagen.checks.measures import ROWS, History, PerMember
 from sodagen.checks.members import ByMember
-from sodagen.checks.metrics import Duplicates
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import metric_of
-from sodagen.sql.terms import Part, RowSet, Term, call, chained, columns_in, native, numbered, sql
+from sodagen.sql.terms import RowSet, Term, call, chained, native, numbered, sql
 from sodagen.tuning import MOST_MEMBERS
 
 MOST_SEGMENTS = 8
 
 
 @dataclass(frozen=True)
-class Window:
+class Timeframe:
     periods: Periods
     period: date | None
 
@@ -33,8 +32,9 @@ class Window:
         """The columns by whose members the file checks, or that it holds unique."""
         own = (one for one in self.periods.checks if one.sql or one.kind == "duplicate")
         bases = [metric.base for one in own if (metric := metric_of(one, self.periods.table))]
-        members = (c.name for base in bases if isinstance(base, ByMember) for c in columns_in(base.segment))
-        keys = (name for base in bases if isinstance(base, Duplicates) for name in base.columns_read)
+        members = (column.name for base in bases for column in base.segment_columns)
+        unique = (base for base in bases if base.builtin and base.builtin.kind == "duplicate")
+        keys = (name for base in unique for name in base.columns_read)
         return list(dict.fromkeys((*members, *keys)))[:MOST_SEGMENTS]
 
     def before(self, lag: int) -> date | None:
@@ -64,11 +64,11 @@ class Window:
             for n, term in enumerate(terms, 1)
         }
 
-    def members(self, metric: ByMember, shown: "Part | None" = None) -> pl.DataFrame:
-        """The check's scores for this period, with each member's `names`, and `shown` `now` and `usually`."""
+    def members(self, metric: ByMember) -> pl.DataFrame:
+        """This period's scores, with each member's `names`, and its figure `now`, `usually` and `last`."""
         measure, length = metric.measure, metric.lookback + 1
-        (rows, ago), keys = self.rows(range(length)), list(columns_in(metric.segment))
-        values = [ROWS, measure.aggregate, measure.aggregate if shown is None else shown]
+        (rows, ago), keys = self.rows(range(length)), metric.segment_columns
+        values = [ROWS, measure.aggregate, metric.figure]
         query = rows.where(sql("{0} IS NOT NULL", metric.segment), measure.among).select(
             *numbered([ago, *(call("text", key) for key in keys), *(call("float", one) for one in values)]),
             group_by=tuple(range(1, len(keys) + 2)),
