@@ -107,7 +107,7 @@ class Candidate:
         assert limits
         if not isinstance(self.check.expect, Loaded) and self._is_unsure():
             limits = Limits(limits.warn or limits.fail)
-        if self.check.metric.is_row_count and isinstance(self.check.expect, Usual):
+        if self.check.metric.unit in ("rows", "values") and isinstance(self.check.expect, Usual):
             limits = Limits(*(band and in_whole_rows(band) for band in (limits.warn, limits.fail)))
         return replace(self.check, metric=self._wrapped(), warn=limits.warn, fail=limits.fail)
 

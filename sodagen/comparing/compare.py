@@ -6,6 +6,7 @@ from datetime import date
 
 import polars as pl
 
+from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.grains import Hour
 from sodagen.checks.measures import ROWS
@@ -19,9 +20,11 @@ from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.planning.budget import share
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import SAMPLE_CELLS, make_plan
-from sodagen.profiling.privacy.detection import declared_privacy, looks_personal, with_fields
+from sodagen.profiling.privacy.attributes import about_people
+from sodagen.profiling.privacy.detection import declared_privacy, examine, with_fields
 from sodagen.profiling.profile_table import WHOLE_TABLE
 from sodagen.settings.config import matches
+from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -55,13 +58,10 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     whole = {period: _table_metrics(frames[period], counts[period]) for period in periods}
     for judge in judges:
         judge.add(WHOLE_TABLE, whole)
-    declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
+    personal = _personal(plan, entry, settings, pl.concat(frames.values()), periods[-1])
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
-        hidden = declared.get(column.name)
-        if hidden is None:
-            values = pl.concat(parts.values())
-            hidden = entry.columns[column.name].personal or looks_personal(column.name, values, periods[-1])
+        hidden = column.name in personal
         metrics = {
             p: metrics_of(part, p, rate, hidden, not settings.no_percentiles) for p, part in parts.items()
         }
@@ -71,6 +71,18 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     frame = pl.DataFrame([row for judge in judges for row in judge.rows()], schema, orient="row")
     _point_out_unused(settings.tolerances, frame)
     return Comparison(str(table), frame, rate)
+
+
+def _personal(plan: Plan, entry: Entry, settings: Settings, rows: pl.DataFrame, today: date) -> set[str]:
+    declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
+    examined = {
+        column.name: (examine(column.name, values, today), values)
+        for column, values in zip(plan.columns, rows, strict=True)
+        if declared.get(column.name, True) and column not in plan.date_columns
+    }
+    found = about_people(examined) | {name for name, (finding, _) in examined.items() if finding.is_personal}
+    names = (column.name for column in plan.columns)
+    return {name for name in names if declared.get(name, name in found or entry.columns[name].personal)}
 
 
 def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> None:

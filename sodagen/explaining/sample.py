@@ -13,6 +13,7 @@ from sodagen.explaining.fault_patterns import Halves, are_swapped, has_copies
 from sodagen.explaining.timeframe import Timeframe
 from sodagen.formats.periods import Periods
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
+from sodagen.profiling.privacy.misplaced import are_out_of_place
 from sodagen.profiling.stats import number
 from sodagen.settings.config import matches
 from sodagen.sources.base import DTYPES, for_profile
@@ -142,16 +143,16 @@ class Sample:
         if column not in self._shown:
             declared = self.timeframe.periods.source.settings.public_columns
             is_public = any(matches(column.name, name) for name in declared)
-            looks = (
-                column in self.columns
-                and not is_public
-                and any(looks_personal("value", v) for v in self.halves(column))
-            )
+            looks = column in self.columns and not is_public and self._looks_personal(column)
             # Only the lock says which columns were found to be personal.
             is_unknown = self.timeframe.periods.file.has_lost_its_lock and not is_public
             is_hidden = self.is_personal(column.name) or is_unknown or looks or self._has_taken_in(column)
             self._shown[column] = not is_hidden
         return self._shown[column]
+
+    def _looks_personal(self, column: Column) -> bool:
+        now, before = self.halves(column)
+        return looks_personal(column.name, before) or are_out_of_place(column.name, now, before)
 
     def _has_taken_in(self, column: Column) -> bool:
         """The values of a personal column, by a wrong copy or a swap."""

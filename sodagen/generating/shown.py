@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sodagen.calibration.suite import Suite
+from sodagen.checks.check import Origin
 from sodagen.checks.metrics import Metric
 from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
@@ -32,8 +33,14 @@ def shown_by(metric: Metric) -> tuple[str, ...]:
 def values_shown(files: Iterable[ChecksFile], suite: Suite) -> Iterator[str]:
     table = suite.plan.scope.table
     metrics = [metric for file in files for id_ in file.entries if (metric := file.metric_of(id_, table))]
-    listed, measured = (
-        dict.fromkeys(name for m in metrics for name in by(m)) for by in (listed_by, measured_by)
+    # What is fitted for a personal column states none of its values, even if it takes their average.
+    safe = [check.metric for check in suite.checks if check.origin is not Origin.PERSON]
+    listed = dict.fromkeys(name for metric in metrics for name in listed_by(metric))
+    measured = dict.fromkeys(
+        name
+        for metric in metrics
+        for name in measured_by(metric)
+        if not (name in suite.personal and metric in safe)
     )
     yield f"Values listed in the checks: {_named(listed)}. Ranges, averages or shapes: {_named(measured)}."
     hidden = [column.name for column in suite.plan.columns if column.name in suite.personal]

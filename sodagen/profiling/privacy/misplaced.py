@@ -24,7 +24,9 @@ def misplaced_rows(name: str, values: pl.Series, period: pl.Series, today: date 
         # One number or date alone is a placeholder.
         enough = len(odd) > (0 if values.dtype == pl.String else 1)
         periods = rows["period"].filter(rows["value"].is_in(odd.implode())).n_unique() if enough else 0
-        if 0 < periods <= few and _are_out_of_place(name, odd, values, today):
+        if 0 < periods <= few and are_out_of_place(
+            name, odd, values.filter(~values.is_in(odd.implode())), today
+        ):
             found = pl.concat([found, odd])
     if found.is_empty():
         return None
@@ -32,9 +34,8 @@ def misplaced_rows(name: str, values: pl.Series, period: pl.Series, today: date 
     return None if looks_personal(name, values.filter(~misplaced), today) else misplaced
 
 
-def _are_out_of_place(name: str, odd: pl.Series, values: pl.Series, today: date | None) -> bool:
+def are_out_of_place(name: str, odd: pl.Series, usual: pl.Series, today: date | None = None) -> bool:
     """The column's name speaks for its usual values, and so for others only if those are like them."""
-    usual = values.filter(~values.is_in(odd.implode()))
     return looks_personal(name, odd, today) or (
         looks_personal("", odd, today) and not looks_personal("", usual, today)
     )
