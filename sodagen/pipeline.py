@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
-from sodagen import tuning
 from sodagen.calibration.fitting import calibrate
 from sodagen.calibration.naming import name_checks
 from sodagen.calibration.stated import twins_of
@@ -41,6 +40,7 @@ from sodagen.sources.base import Source
 from sodagen.table import Table
 
 MOST_REFITS = 2
+LONG_INCIDENT = 7  # periods, which are enough to have shaped a column's profile
 
 
 def plan_table(source: Source, table: Table) -> Plan:
@@ -112,7 +112,7 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
         if candidate.check.metric.valid_values and broken.any()
         for column in profile.named(candidate.check.columns)
     )
-    lasting = min(tuning.LASTING, max(2, profile.layout.periods // 3))
+    lasting = min(LONG_INCIDENT, max(2, profile.layout.periods // 3))
     return max(by_column.values(), default=0) >= lasting or any(
         not set(column.values.filter(~broken).unique()).issuperset(allowed) for column, allowed in lists
     )

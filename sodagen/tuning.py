@@ -1,6 +1,7 @@
 """The numbers that tune behaviour, each with its reason.
 
-Caps on work, weights in a ranking, rounding and facts of a format stand beside their code.
+Each steers one decision. A cut-off that only one module needs may stand there, as do caps on work,
+weights in a ranking, rounding and facts of a format.
 """
 
 from dataclasses import dataclass
@@ -50,29 +51,8 @@ DAYS = Spans(119, 126, 14, 30, 21, 7, ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), 
 WEEKS = Spans(104, 107 * 7, 8, 4, 8, 1, ((1, 2, 3, 4, 5),), 4, 8, 12, 6, 4, 12, 120)
 MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
 
-# Shares that many decisions have in common
-ERRORS = 0.002  # so few rows that break a rule are errors in the data, and not its nature
-RARE = 0.005  # a small period may have no such row, and names do get corrected about that often
-FEW = 0.02  # too little to change what a column is
-NOTABLE = 0.05  # a period of ordinary size has several such rows
-MINORITY = 0.3  # up to which rows are exceptions, rather than another way to write the column
-MAJORITY = 0.6  # more than half, with room for chance
-MOST = 0.8  # all but a day or two of a week, or of a small sample
-NEARLY_ALL = 0.9  # all, but for the errors that real data has
-FAR_RARER = 20  # times: no chance makes two like things differ by that much
-PLAINLY = 1.5  # times a limit is beyond it whatever the limit's own error
-
-# Counts that many decisions have in common
-SERIES_ROWS = 3  # in a period. With fewer, the table is one series of values
-HANDFUL = 4  # fewer rows or values may be chance
-FEW_ROWS = 5  # in a period. With fewer, it has no spread, and may equal the one before by chance
-MAY_BE_NONE = 8  # where fewer rows are expected, chance alone will one day leave none
-SOME_ROWS = 20  # from which a value's share is known well enough to act on
-EVIDENCE_ROWS = 30  # that must keep to a relation which chance would break
-MANY_ROWS = 1000  # too many for a person to look through, or to be all different by luck
-TREND_PERIODS = 12  # fewer do not tell a trend, or late data, from noise
-
 # The grain and the kind of table
+SERIES_ROWS = 3  # in a period. With fewer, the table is one series of values
 WEEK_APART, MONTH_APART = 6, 20  # days between dates, with room for holidays that move a load
 LONG_GAP, LONG_GAP_DAYS = 3, 10  # times the usual gap, and at least: dates beyond it may be mistyped
 UNFINISHED = 0.75  # of the usual rows. A newest period with fewer may still be filling
@@ -82,16 +62,16 @@ STEADY_ROWS = 0.7  # of the usual rows. A table is steady if even its small peri
 KEPT_ROWS = 0.6  # of a small period's rows must still be there later, in a steady table
 
 # What a column is
-SHORT_LIST, LONG_LIST = 12, 50  # values: what a person takes in at a glance, and what is no list any more
+LONG_LIST = 50  # values. Of more, none is ever listed
 LONGEST_LISTED = 200  # characters. Longer values would make the YAML unreadable
 LIST_COLUMNS, LIST_ROWS = 4, 300  # a table of codes and their names has no more
-FEW_AMOUNTS = 10  # fewer different numbers are a scale or a tariff
 FLAG_SHARE = 0.1  # of the rows have each of 0 and 1 in a flag. Rarer ones may be a count that will reach 2
 LONGEST_SERIES = 20  # a "number" that stays below is a place, such as an attempt or a line, and no id
 SHORT_CODE = 30  # ids below it have too few digits to lose one
 LONG_NUMBER = 10_000  # ids start from a large number, and amounts that large vary by more than twice
 DENSE = 3  # running numbers span less than that many times their count
 JAGGED_VALUES = 25  # fewer do not show whether neighbouring numbers are equally common
+SMOOTH = 0.45  # correlation between the counts of neighbouring numbers, in a quantity
 CORRELATED, NAMED_AKIN = 0.45, 0.1  # correlation of two things that go together; less if their names agree
 MISSPELT, SHORTEST_MISSPELT = 0.83, 5  # one letter in six differs. Shorter words differ by one on purpose
 OTHER_CASE = 0.1  # of the values may be in another letter case, as people type them
@@ -118,7 +98,6 @@ LEAST_SHRINKING = 0.1  # of a whole table, from which rows are deleted now and t
 DOUBLED = 1.9  # times its rows: a whole table grows that far unremarked, and a second load goes past it
 TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after it
 LENGTH, KEY_LENGTH = (0.08, 0.6), (0.25, 0.6)  # keys gain a digit in time
-SPREAD_SHARE = 0.1  # of a column's spread: its mean moves by less without a cause
 SIGNED_MEAN = (0.05, 3)  # times the spread, for a level that can cross zero
 DIGITS = (1.1, 1.9)  # a running number gains one digit in time, but not two
 MIX = (0.15, 1.6)  # the root of a population stability index, whose usual alarm is at 0.5
@@ -158,7 +137,8 @@ ROWS_PER_OUTLIER = 50  # so that a smaller period is allowed fewer
 ROWS_PER_FURTHER_OUTLIER = 300  # so that a large period is allowed more
 MOST_ALLOWED_ROWS, MOST_ALLOWED_SHARE = 6, 0.2  # a check that allows more than both says nothing
 FAIL_ROWS_FACTOR, FEWEST_FAILING = 3, 5  # times the rows of a warning, and at least, to stop a pipeline
-HEADROOM = 1.25  # times the longest pause, or the rows without a date, so far
+PAUSE_HEADROOM = 1.25  # times the longest pause so far
+UNDATED_HEADROOM, MORE_UNDATED = 1.25, 2  # times the rows without a date so far, and that many more
 
 # Ranges
 ROOM, ROOM_FOR_A_TAIL = 0.7, 1.5  # beyond the extreme, times its distance from the median
@@ -172,7 +152,6 @@ BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and st
 NEARLY = 0.03  # of the rows may break one that the model knows to be true by nature
 
 # Bands
-FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
 LEAST_ONE_SIDED = 0.7  # of the deviation of both sides, as half of the periods may show too little
 SHORT_HISTORY = 6  # periods, at which the margin is doubled, as they have not shown the tails
 WHOLE_TABLE_MARGIN, WHOLE_TABLE_EXTREME = 2.5, 1.3  # times the margin, where there is no history at all
@@ -184,12 +163,11 @@ ENDS_SHOWN = 16  # periods, which show that a share keeps away from 0% and 100%
 CLEAR_OF_THE_END = 5  # times nearer to one of those than ever before is then a failure
 PADDED_BELOW = 50  # rows. Smaller counts get some added before they are compared, as 6 after 2 is no jump
 PAD_SHARE = 0.1  # of the usual rows are added
-DEVIATIONS = 5  # from which a period, or a change of level, stands apart from the rest
 # A margin is that many deviations or, if it is more, the distance at that quantile times that much. A suite
 # has scores of checks and real metrics have long tails, so three deviations are far too few.
 MARGIN = (4.5, 1, 1.3)
 SHARP_MARGIN = (4, 0.99, 1.3)  # for rows, main amounts and members, which one holiday must not blunt
-SHORT_TAIL, TAILS_SHOWN = 1.9, 50  # times the farthest value is enough, after that many periods
+SHORT_TAIL = 1.9  # times the farthest value is enough, once the history has shown the tails
 FAIL_MARGIN_FACTOR = 2  # times the margin of a warning, since a failure stops a pipeline
 # By scale: no failure has a narrower margin than the first, and the second is plainly gross. For sizes these
 # are logarithms, of about twice and three times.
@@ -197,12 +175,7 @@ GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8), "root": (1.2, 4)}
 # A band against recent periods is taken if it is narrower than that many times the fixed band, which reads
 # better. A fixed band around a level that drifts would go stale, and volumes drift sooner or later.
 RELATIVE_WIDTHS = {"drifting": 1.3, "rows": 1.0, "sharp": 0.8, "other": 0.5}
-LASTING = 7  # periods, after which a change is the new level: every weekday has shown it
-FEWEST_ROWS_TO_FAIL = 100  # in a short history. Fewer are too little evidence to stop a pipeline
 MOST_EMPTY = 0.08  # of the periods. A table that is empty more often is not expected to have rows
-SMALL_PERIOD = 0.3  # of the usual size: periods below it are too noisy to judge by the others' band
-LARGE_ENOUGH = 100  # rows, with which a period is judged however large the others are
-FEWEST_JUDGED = 10  # rows. With fewer, one row moves any share by a tenth
 FEWEST_MONITORED = 12  # rows in a usual period. With fewer, a lesser monitor only follows chance
 OFTEN_EMPTY = 0.2  # of a weekday's or an hour's periods. Fewer may be holidays
 PERIODS_PER_SMALL_ONE = 50  # rarer small periods are incidents, which need no clause in the check
@@ -218,6 +191,7 @@ LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change th
 FURTHER_EPISODES = (15, 40)  # periods, past which one more may be excluded. More are the table's nature
 EPISODE_GAP = 3  # periods, so that a weekend does not split an incident
 PLAIN, MOST_PLAIN_EPISODES = 0.2, 0.07  # so many offending rows are a fault, even in that share of periods
+FEWEST_IN_AN_OUTBREAK = 3  # rows, unless they are most of the period's
 OUTBREAK_ROWS = 20  # are no single slips, however large the table
 OUTLIER_GAP = 1.8  # times the next period's distance from the centre, as a long tail has no such gap
 SUDDEN = 0.7  # of a shift comes at once in a fault, where a trend or a season takes steps
@@ -268,6 +242,5 @@ UNLIKE_MEMBERS = 6  # times between small and usual amounts, from which large me
 LEAST_MEMBERS_WATCHED = 0.2  # of those faults. A check that notices fewer is not worth its query
 FALLING = 0.02  # of a counter's changes may be corrections downwards
 WANDERING = 2.4  # steps. Noise around a fixed level spans about 1.4 of them, and a random walk 6 or more
-FAR_OUT = 1.6  # as a logarithm: an extreme within five times the usual one is no news
 LEAST_STEPS = 4  # of a member's usual steps: the narrowest margin
 STEPS_GROWTH = 2  # times the logarithm of the number of such checks is added, as each may alarm by chance

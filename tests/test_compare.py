@@ -106,4 +106,6 @@ def test_what_each_person_has_one_value_of_is_hidden():
     staff = {"Maria Garcia": 41_377, "John Smith": 52_613, "Anna Novak": 63_859, "Peter Brown": 74_291}
     frame = daily(30, 60, c1=one_of(*staff)).with_columns(c2=pl.col("c1").replace_strict(staff))
     shown = sodagen.compare(frame).to_polars()
-    assert len(shown.filter(column="c2")) and shown.filter(pl.col("value").is_between(41_000, 75_000)).is_empty()
+    assert (
+        len(shown.filter(column="c2")) and shown.filter(pl.col("value").is_between(41_000, 75_000)).is_empty()
+    )

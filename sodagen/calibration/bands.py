@@ -11,6 +11,15 @@ from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robu
 from sodagen.checks.check import Band, Limits, Never, Scale, Usual
 from sodagen.common.rounding import outward
 
+LASTING = 7  # periods, after which a change is the new level: every weekday has shown it
+JUMP_DEVIATIONS = 5  # from which two levels are different ones
+FEWEST_FOR_AN_OUTLIER = 20  # rows in a period
+NOISY_BELOW = 4  # rows with a value, or without it
+CLEAR_ROWS = 4  # that keep a share from none or all, by more than chance
+FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
+TAILS_SHOWN = 50  # periods, after which a short tail is believed
+GROSS_EXTREME = 1.6  # as a logarithm: an extreme fails at five times its warning
+
 
 @dataclass(frozen=True)
 class Margins:
@@ -23,21 +32,21 @@ class Margins:
 
 def level_change(values: Sequence[float], least: float) -> int | None:
     """Where the values moved to a level that they have kept since."""
-    if len(values) < 2 * tuning.LASTING or max(values) - min(values) <= least:
+    if len(values) < 2 * LASTING or max(values) - min(values) <= least:
         return None
-    centre = median(values[-tuning.LASTING :])
+    centre = median(values[-LASTING:])
     distances = [abs(value - centre) for value in values]
-    far = quantile(sorted(distances), 1 - tuning.LASTING / 2 / len(values))
+    far = quantile(sorted(distances), 1 - LASTING / 2 / len(values))
     # The split with the most periods far from today's level before it, and the fewest after it.
     lead = list(accumulate([1 if distance > far / 2 else -1 for distance in distances]))
-    split = 1 + max(range(len(values) - tuning.LASTING), key=lead.__getitem__)
+    split = 1 + max(range(len(values) - LASTING), key=lead.__getitem__)
     before, after = values[:split], values[split:]
-    if lead[split - 1] < tuning.LASTING - 2 or len(before) < tuning.LASTING:
+    if lead[split - 1] < LASTING - 2 or len(before) < LASTING:
         return None
     jump = abs(median(after) - median(before))
     return (
         split
-        if jump > max(least, tuning.DEVIATIONS * max(robust_stddev(before), robust_stddev(after)))
+        if jump > max(least, JUMP_DEVIATIONS * max(robust_stddev(before), robust_stddev(after)))
         else None
     )
 
@@ -63,7 +72,7 @@ def noise_floor(points: Sequence[Point], expect: Usual) -> float:
     if len(points) == 1:  # a whole table keeps most of its rows, and gains a few
         return tuning.WHOLE_TABLE_NOISE / max(1, points[0].size)
     fewest = sorted(min(point.value, 100 - point.value) / 100 * point.size for point in points)
-    if quantile(fewest, 0.1) >= tuning.HANDFUL:
+    if quantile(fewest, 0.1) >= NOISY_BELOW:
         return 0
     return tuning.SAMPLING_NOISE / sqrt(max(1, quantile(sorted(point.size for point in points), 0.1)))
 
@@ -87,8 +96,8 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
     for distances in ([centre - value for value in reversed(values)], [value - centre for value in values]):
         # Deviations overstate a tail that the history has shown to be short.
         shown = (
-            max(tuning.SHORT_TAIL * distances[-1], deviations * chance, tuning.FEWEST_DEVIATIONS * noise)
-            if len(values) >= tuning.TAILS_SHOWN
+            max(tuning.SHORT_TAIL * distances[-1], deviations * chance, FEWEST_DEVIATIONS * noise)
+            if len(values) >= TAILS_SHOWN
             else inf
         )
         usual = min(deviations * deviation(distances, noise), shown)
@@ -126,7 +135,7 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
 def _gross(margin: float, expect: Usual) -> float:
     """A failure's margin: a multiple of the warning's, within what anybody would call gross."""
     least, plainly = tuning.GROSS_MARGINS.get(expect.scale, (0, inf))
-    beyond = margin + (tuning.FAR_OUT if expect.is_extreme else plainly * tuning.BEYOND_WARNING)
+    beyond = margin + (GROSS_EXTREME if expect.is_extreme else plainly * tuning.BEYOND_WARNING)
     return max(least, min(tuning.FAIL_MARGIN_FACTOR * margin, max(plainly, beyond)))
 
 
@@ -159,7 +168,7 @@ def _short_of_the_end(
     ):
         return None
     clear = [100 - point.value if sign > 0 else point.value for point in points]
-    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < tuning.HANDFUL:
+    if min(share / 100 * point.size for share, point in zip(clear, points, strict=True)) < CLEAR_ROWS:
         return None
     near = min(clear) / tuning.CLEAR_OF_THE_END / margin_factor
     margin = outward(near, near / 2, up=False)
@@ -183,7 +192,7 @@ def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -
         min(tuning.OUTLIER_ROWS, size // tuning.ROWS_PER_OUTLIER), size / tuning.ROWS_PER_FURTHER_OUTLIER
     )
     # One row of a handful is no outlier.
-    expects_some = most or (expect.allow_outliers and size >= tuning.SOME_ROWS)
+    expects_some = most or (expect.allow_outliers and size >= FEWEST_FOR_AN_OUTLIER)
     allowed = max(usual, by_size) * margin_factor if expects_some else 0
     is_loose = allowed > max(tuning.MOST_ALLOWED_ROWS, tuning.MOST_ALLOWED_SHARE * size)
     if offending > expect.max_violation_percent or is_loose or (most and expect.strict):

@@ -12,6 +12,10 @@ from sodagen.checks.check import Band, Fixed, Limits, Loaded, Never, NoEvent, Or
 from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
 from sodagen.checks.metrics import Metric
 
+NEWEST_FITTED = 14  # periods, most of which a band must hold
+FEWEST_PERIODS_TO_FAIL = 28  # with fewer of these, and fewer rows, a check only warns
+FEWEST_ROWS_TO_FAIL = 100
+
 
 @dataclass
 class Candidate:
@@ -45,7 +49,7 @@ class Candidate:
         """Its band misses many of the periods that it was fitted on, as one by factors does with zeros."""
         if not isinstance(self.check.expect, Usual) or not (limits := self.limits()):
             return False
-        newest = self.kept[-2 * tuning.LASTING :]
+        newest = self.kept[-NEWEST_FITTED:]
         return 3 * sum(limits.alarm(point.value) for point in newest) > len(newest)
 
     @property
@@ -117,8 +121,8 @@ class Candidate:
         if isinstance(expect, NoEvent) and any(point.value for point in self.points):
             return True  # it has happened before, and nobody has said that it was a fault
         few_rows = (
-            sum(point.size for point in self.kept) < tuning.FEWEST_ROWS_TO_FAIL
-            and len(self.kept) < 4 * tuning.LASTING
+            sum(point.size for point in self.kept) < FEWEST_ROWS_TO_FAIL
+            and len(self.kept) < FEWEST_PERIODS_TO_FAIL
             and self.check.origin is not Origin.CATALOG
         )
         return few_rows or self.check.warns_only or self.check.origin is Origin.MODEL

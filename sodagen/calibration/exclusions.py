@@ -7,6 +7,12 @@ from sodagen.calibration.bands import deviation, noise_floor, on_scale, toleranc
 from sodagen.calibration.points import TRANSFORMS, Point, episodes, median, robust_stddev
 from sodagen.checks.check import Usual
 
+BEFORE_A_SHIFT = 7  # periods, which show the level that it left
+LONGEST_MILD_SHIFT = 14  # periods, after which one that is not gross is the new level
+LONGEST_OUTBREAK = 7  # periods, after which bad rows that came by degrees are the new normal
+PLAINLY = 1.5  # times a margin is beyond it, whatever the margin's own error
+OUTLIER_DEVIATIONS = 5  # from which a period stands apart from the rest
+
 
 def _is_rare(periods: Sequence[int], points: Sequence[Point], gap: int = 1, plain: bool = False) -> bool:
     allowed = 1 + sum(len(points) > periods for periods in tuning.FURTHER_EPISODES)
@@ -34,9 +40,9 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
         )
         distances = [distance for distance, _ in ranked]
         for cut in range(max(2, round(len(ranked) * (1 - tuning.MOST_EXCLUDED))), len(ranked)):
-            if distances[cut] > max(tuning.OUTLIER_GAP * distances[cut - 1], tuning.PLAINLY * expect.least):
+            if distances[cut] > max(tuning.OUTLIER_GAP * distances[cut - 1], PLAINLY * expect.least):
                 periods = [period for _, period in ranked[cut:]]
-                far = tuning.PLAINLY * tuning.DEVIATIONS * deviation(distances[:cut], floor)
+                far = PLAINLY * OUTLIER_DEVIATIONS * deviation(distances[:cut], floor)
                 if distances[cut] > far and _is_rare(periods, points):
                     found.update(periods)
                     break
@@ -46,7 +52,7 @@ def outliers(points: Sequence[Point], expect: Usual) -> set[int]:
 def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
     """The newest periods, if they have jumped out of the band of the earlier ones and stayed out."""
     earlier = points[: len(points) - min(tuning.LONGEST_LIVE, len(points) // 3)]
-    if len(earlier) < tuning.LASTING:
+    if len(earlier) < BEFORE_A_SHIFT:
         return set()
     apart = outliers(earlier, expect)
     limits = usual_limits([point for point in earlier if point.period not in apart], expect, 1)
@@ -64,7 +70,7 @@ def live_shift(points: Sequence[Point], expect: Usual) -> set[int]:
     shift = abs(now - usual)
     sudden = abs(first - before) > tuning.SUDDEN * shift and abs(first - now) < (1 - tuning.SUDDEN) * shift
     is_gross = limits.fail is not None and median(point.value for point in run) not in limits.fail
-    return {point.period for point in run} if sudden and (is_gross or count <= 2 * tuning.LASTING) else set()
+    return {point.period for point in run} if sudden and (is_gross or count <= LONGEST_MILD_SHIFT) else set()
 
 
 def _goes_on_abruptly(run: Sequence[Point], by_nature: bool) -> bool:
@@ -81,7 +87,7 @@ def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
         plain = all(by_period[period].value >= tuning.PLAIN * by_period[period].size for period in periods)
         ongoing = trailing(periods, points)
         if not _is_rare(periods, points, tuning.EPISODE_GAP, plain) or (
-            ongoing >= tuning.LASTING and not _goes_on_abruptly(points[-ongoing:], by_nature)
+            ongoing >= LONGEST_OUTBREAK and not _goes_on_abruptly(points[-ongoing:], by_nature)
         ):
             continue
         if calm:
@@ -99,7 +105,7 @@ def outbreaks(points: Sequence[Point], by_nature: bool = True) -> set[int]:
 def _is_gross(run: Sequence[Point]) -> bool:
     total = sum(point.value for point in run)
     return total >= tuning.OUTBREAK_ROWS or any(
-        point.value >= max(tuning.OUTLIER_ROWS, point.size / 100) or point.value > point.size / 2
+        point.value >= max(tuning.FEWEST_IN_AN_OUTBREAK, point.size / 100) or point.value > point.size / 2
         for point in run
     )
 

@@ -34,6 +34,22 @@ from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.ranges import wanders
 from sodagen.sql.terms import ALL
 
+REGULAR_AFTER = 7  # periods, which show whether exceptions come as a rule
+CALM_SMALL_PERIODS = 7  # that must have kept within the limits, for such periods to be judged
+FEWEST_TO_FOLLOW = 14  # periods, to fit a comparison with earlier ones on
+RECENT = 14  # periods, whose level stands in where there are none to compare with
+EMPTY_HOURS = 0.8  # of a weekday's hours, for the whole day to be expected empty
+LEAST_PAD = 5  # rows
+FEWEST_JUDGED = 10  # rows. With fewer, one row moves any share by a tenth
+COMPARABLE = 0.6  # of the periods must have earlier ones to compare with
+LARGE_ENOUGH = 100  # rows, with which a period is judged however large the others are
+SPARSE_BELOW = 30  # values in a usual period
+CLEAR_OF_WILD = 1.5  # times the size of the largest small period that was out of its limits
+MAY_BE_NONE = 8  # where fewer rows are expected, chance alone will one day leave none
+SMALL_PERIOD = 0.3  # of the usual size: periods below it are too noisy for the others' band
+DRIFT_DEVIATIONS = 3  # by which the levels of a history's parts differ, if it drifts
+MONTHS_SHOWN = 50  # days, in which a day of the month may have come twice
+
 
 @dataclass(frozen=True)
 class TrainingData:
@@ -116,7 +132,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
         exemption = Exemption(days=tuple(dict.fromkeys(map(day_in, quiet))), clock_changes=zone)
     if isinstance(check.expect, Never) and check.metric.is_aggregate:
         points = training.points(check, exemption)
-        regular = len(points) > tuning.LASTING and median(point.value for point in points) >= 2
+        regular = len(points) > REGULAR_AFTER and median(point.value for point in points) >= 2
         if (
             regular
             and not check.expect.strict
@@ -169,7 +185,7 @@ def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption
     usual = median(rows for rows in training.history.rows if rows)
     hours = sorted({hour for _, hour in by_time})
     # The usual hour lies between night and day, so a quarter of it is very little.
-    few = min(tuning.MAY_BE_NONE, usual / 4 if len(hours) == 1 else usual)
+    few = min(MAY_BE_NONE, usual / 4 if len(hours) == 1 else usual)
 
     def is_empty(weekday: int, hour: int) -> bool:
         if not (rows := sorted(by_time.get((weekday, hour), ()))):
@@ -177,7 +193,7 @@ def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption
         return rows.count(0) > tuning.OFTEN_EMPTY * len(rows) or quantile(rows, 0.25) < few
 
     weekdays = tuple(
-        day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > tuning.MOST * len(hours)
+        day for day in range(1, 8) if sum(is_empty(day, hour) for hour in hours) > EMPTY_HOURS * len(hours)
     )
     others = [day for day in range(1, 8) if day not in weekdays]
     nights = tuple(hour for hour in hours if any(is_empty(day, hour) for day in others))
@@ -188,11 +204,9 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
     """The size below which a period is small, and whether such periods are to be expected."""
     loaded = sorted(size for size, count in zip(sizes, rows, strict=True) if count)
     usual = quantile(loaded, 0.6)
-    fewest = max(
-        1, min(tuning.LARGE_ENOUGH, tuning.SMALL_PERIOD * usual), min(tuning.FEWEST_JUDGED, usual / 2)
-    )
+    fewest = max(1, min(LARGE_ENOUGH, SMALL_PERIOD * usual), min(FEWEST_JUDGED, usual / 2))
     # A column that is mostly empty may be wholly so one day, which leaves nothing to average.
-    sparse = usual < tuning.EVIDENCE_ROWS and list(sizes) != list(rows)
+    sparse = usual < SPARSE_BELOW and list(sizes) != list(rows)
     regular = sparse or loaded[len(loaded) // tuning.PERIODS_PER_SMALL_ONE] < fewest
     return int(outward(fewest, max(1, fewest / 3), up=True)), regular
 
@@ -200,7 +214,7 @@ def _fewest(sizes: Sequence[int], rows: Sequence[int]) -> tuple[int, bool]:
 def narrowed_exemption(candidate: Candidate, training: TrainingData) -> Exemption:
     """Small periods are judged too, as far down as they have kept well within the others' limits."""
     exemption = candidate.exemption
-    if not isinstance(candidate.check.expect, Usual) or exemption.fewest <= tuning.FEWEST_JUDGED:
+    if not isinstance(candidate.check.expect, Usual) or exemption.fewest <= FEWEST_JUDGED:
         return exemption
     points = training.seen_by(candidate.check).points(candidate.check, replace(exemption, fewest=0))
     small = [point for point in points if point.size < exemption.fewest]
@@ -208,10 +222,8 @@ def narrowed_exemption(candidate: Candidate, training: TrainingData) -> Exemptio
     if not (inner := narrower.limits()):
         return exemption
     wild = max((point.size for point in small if inner.alarm(point.value)), default=0)
-    calm = sorted(
-        point.size for point in small if point.size > max(tuning.PLAINLY * wild, tuning.FEWEST_JUDGED)
-    )
-    if len(calm) < tuning.LASTING:
+    calm = sorted(point.size for point in small if point.size > max(CLEAR_OF_WILD * wild, FEWEST_JUDGED))
+    if len(calm) < CALM_SMALL_PERIODS:
         return exemption
     return replace(exemption, fewest=int(outward(calm[0], max(1, calm[0] / 4), up=False)))
 
@@ -226,7 +238,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
         or not expect.follows
         or not calendar
         or calendar.own_filter
-        or len(candidate.kept) < 2 * tuning.LASTING
+        or len(candidate.kept) < FEWEST_TO_FOLLOW
     ):
         return candidate
     kind = "rows" if candidate.check.metric.is_row_count else "sharp" if expect.sharp else "other"
@@ -236,7 +248,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
     for lags in calendar.grain.spans.baselines:
         relative = _relative(candidate, expect, lags, training)
         if (
-            len(relative.kept) >= min(tuning.MAJORITY * len(candidate.kept), tuning.AMPLE_PERIODS)
+            len(relative.kept) >= min(COMPARABLE * len(candidate.kept), tuning.AMPLE_PERIODS)
             and _width(relative) < narrowest
             and _settled(relative, candidate)
         ):
@@ -248,13 +260,13 @@ def _relative(
     candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
 ) -> Candidate:
     values, to_scale = sorted(point.value for point in candidate.kept), TRANSFORMS[expect.scale][0]
-    recent = candidate.kept[-max(2 * tuning.LASTING, lags[0]) :]
+    recent = candidate.kept[-max(RECENT, lags[0]) :]
     usual = float(f"{median(point.value for point in recent):.4g}")
     if expect.scale is Scale.SIZE:
         small = candidate.check.metric.is_row_count and (
-            values[len(values) // 10] < tuning.SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW
+            values[len(values) // 10] < SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW
         )
-        added = max(tuning.FEW_ROWS, usual * tuning.PAD_SHARE)
+        added = max(LEAST_PAD, usual * tuning.PAD_SHARE)
         pad = outward(added, added / 2, up=True) if small else 0
         metric = Relative(
             candidate.check.metric, lags, 0 if training.counts_empty(candidate.check) else usual, pad
@@ -317,9 +329,7 @@ def _drifts(candidate: Candidate, expect: Usual) -> bool:
     length = max(4, len(values) // 6)
     parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
     levels = [median(part) for part in parts]
-    return max(levels) - min(levels) > max(
-        expect.least, tuning.FEWEST_DEVIATIONS * median(map(robust_stddev, parts))
-    )
+    return max(levels) - min(levels) > max(expect.least, DRIFT_DEVIATIONS * median(map(robust_stddev, parts)))
 
 
 def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
@@ -328,7 +338,7 @@ def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
         isinstance(expect, Usual)
         and not expect.exact
         and training.plan.grain == Day()
-        and len(candidate.points) >= tuning.TAILS_SHOWN
+        and len(candidate.points) >= MONTHS_SHOWN
     ):
         exemption = with_monthly_days(candidate.exemption, candidate.points, expect, training.history.periods)
         if exemption != candidate.exemption:

@@ -39,6 +39,7 @@ FAULTS: dict[str, tuple[float, Change | None, Change | None]] = {
     "a sign or a space": (0.25, lambda number: -number, lambda text: text + " "),
     "noise or encoding": (0.125, lambda number: number + 0.12345, lambda text: text.str.replace(r"\w", "Ð")),
 }
+FEWEST_INJECTED = 20  # rows, so that a fault in an eighth of them touches a few
 
 
 class _ByName(DuckDBDialect):
@@ -122,7 +123,7 @@ class Injection:
 def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Measure]) -> History:
     """With a period for each fault. The rows are the newest, at most as many as a period has."""
     most = min(tuning.INJECTED_ROWS, tuning.INJECTED_CELLS // max(1, len(columns)))
-    size = min(most, max(tuning.SOME_ROWS, profile.plan.rows_per_period), profile.rows)
+    size = min(most, max(FEWEST_INJECTED, profile.plan.rows_per_period), profile.rows)
     periods, rows = [date.min] * len(FAULTS), [size] * len(FAULTS)
     if not measures:
         return History(periods, rows, {})

@@ -14,6 +14,15 @@ from sodagen.profiling.planning.dates import LOAD_WORDS
 from sodagen.profiling.planning.timeline import like_periods
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 
+WEEKDAYS_SHOWN = 35  # periods, from which a young one is compared with its own weekday
+STILL_TO_COME = 0.005  # of a column's values, with which a period has settled
+LEAST_NOISE = 0.005  # of a share that has never moved
+NEWEST_SHORTFALL = 0.9  # of the largest, as late data leaves the newest period the emptiest
+TOO_FEW_VALUES = 0.6  # of the usual share of filled rows, for a monitor to judge
+ABOVE_NOISE = 1.5  # times the noise, for a shortfall to go on at that age
+FILLING = 1.5  # times smaller the shortfall becomes with age, if periods fill up
+FEWEST_PERIODS = 12  # fewer do not tell late data from noise
+
 
 @dataclass(frozen=True)
 class Lags:
@@ -24,7 +33,7 @@ class Lags:
 
     @classmethod
     def of(cls, candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> Self:
-        if len(training.plan.periods) < tuning.TREND_PERIODS:
+        if len(training.plan.periods) < FEWEST_PERIODS:
             return cls()
         rows = _rows_lag(candidates, training, profile)
         return cls(rows, max(rows, _values_lag(candidates, profile)))
@@ -53,7 +62,7 @@ class Lags:
         if sizes[-1] >= min(point.size for point in judged) or judged[-1].period == len(sizes) - 1:
             return False
         filled = median(point.size / max(1, history.rows[point.period]) for point in judged)
-        return bool(self.rows) or sizes[-1] < tuning.MAJORITY * filled * history.rows[-1]
+        return bool(self.rows) or sizes[-1] < TOO_FEW_VALUES * filled * history.rows[-1]
 
 
 def _rows_lag(candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> int:
@@ -89,7 +98,7 @@ def _longest_wait(column: ColumnProfile, profile: Profile, lag: int) -> int:
     assert profile.plan.grain
     spans = profile.plan.grain.spans
     ages = range(lag, min(lag + spans.season, spans.longest_lag) + 1)
-    return next((age for age in ages if _share_still_to_come(column, profile, age) <= tuning.RARE), lag)
+    return next((age for age in ages if _share_still_to_come(column, profile, age) <= STILL_TO_COME), lag)
 
 
 def _share_still_to_come(column: ColumnProfile, profile: Profile, age: int) -> float:
@@ -102,7 +111,7 @@ def _share_still_to_come(column: ColumnProfile, profile: Profile, age: int) -> f
 
 def _row_shortfalls(training: TrainingData) -> list[float]:
     rows = training.history.rows
-    step = training.plan.grain.spans.season if training.plan.grain and len(rows) > 5 * tuning.LASTING else 1
+    step = training.plan.grain.spans.season if training.plan.grain and len(rows) > WEEKDAYS_SHOWN else 1
     earlier = (like_periods(rows, index, step) for index in range(len(rows)))
     return [
         1 - count / median(before)
@@ -114,18 +123,18 @@ def _row_shortfalls(training: TrainingData) -> list[float]:
 def _run(values: Sequence[float]) -> list[float]:
     """By how much the newest values stand above the settled ones, newest first, for as long as they do."""
     old = values[: round(len(values) * (1 - tuning.SETTLING))]
-    if len(old) < tuning.TREND_PERIODS / 2:
+    if len(old) < FEWEST_PERIODS / 2:
         return []
-    centre, noise = median(old), max(robust_stddev(old), tuning.RARE)
+    centre, noise = median(old), max(robust_stddev(old), LEAST_NOISE)
     excess = [value - centre for value in reversed(values)]
     # No settled period comes near what youth does to the newest.
     if excess[0] < max(tuning.LATE_DEVIATIONS * noise, tuning.LATE_SHORTFALL, sorted(old)[-2] - centre):
         return []
-    return excess[: next(age for age, value in enumerate([*excess, 0]) if value < tuning.PLAINLY * noise)]
+    return excess[: next(age for age, value in enumerate([*excess, 0]) if value < ABOVE_NOISE * noise)]
 
 
 def _fades(run: Sequence[float]) -> bool:
-    return len(run) > 1 and run[0] > tuning.PLAINLY * run[-1] and run[0] >= tuning.NEARLY_ALL * max(run)
+    return len(run) > 1 and run[0] > FILLING * run[-1] and run[0] >= NEWEST_SHORTFALL * max(run)
 
 
 def _rows_come_late(candidates: Sequence[Candidate], profile: Profile) -> bool:

@@ -34,6 +34,9 @@ from sodagen.common.rounding import outward, readable
 from sodagen.profiling.profile import Profile, Role
 
 WEEK = 7
+FEWEST_YOUNG = 5  # values, on which a young period is judged
+EXPECTED_TO_WARN = 8  # values. Where fewer are expected, chance will one day leave none
+IDLE = 0.3  # of the usual share of values come on a weekday when nobody works
 
 
 def young_checks(selection: Selection, profile: Profile, chosen: Sequence[Candidate]) -> Iterator[Candidate]:
@@ -95,13 +98,13 @@ def _monitor(
     expect, exemption = check.expect, late.exemption
     assert isinstance(expect, Usual)
     if not check.watches(Symptom.ROW_COUNT):
-        exemption = replace(exemption, fewest=tuning.FEW_ROWS, of=expect.of)
+        exemption = replace(exemption, fewest=FEWEST_YOUNG, of=expect.of)
     settled, young = _by_age(check, late, exemption, selection)
     if not settled or not young:
         return
     if expect.scale is Scale.SHARE:
         # With fewer rows on the rare side, the young periods have not shown what chance can do.
-        warn, fewest = _clear_of_the_ends(settled, young, expect, tuning.MAY_BE_NONE)
+        warn, fewest = _clear_of_the_ends(settled, young, expect, EXPECTED_TO_WARN)
         fail, _ = _clear_of_the_ends(settled, young, expect, 2 * tuning.YOUNG_VALUES)
         limits = Limits(None if warn == fail else warn, fail)
         exemption = replace(exemption, fewest=max(exemption.fewest, fewest), weekdays=idle)
@@ -192,7 +195,7 @@ def _idle_weekdays(profile: Profile, late: set[str]) -> tuple[int, ...]:
         if (age := newest["age"].max()) is None:
             continue
         shares = rows.group_by("period").agg(share=(pl.col("age") <= age).fill_null(False).mean())
-        is_low = pl.col("share") < tuning.SMALL_PERIOD * newest["age"].count() / len(newest)
+        is_low = pl.col("share") < IDLE * newest["age"].count() / len(newest)
         weekdays = shares.group_by(pl.col("period").dt.weekday()).agg(low=is_low.mean())
         idle.update(weekdays.filter(pl.col("low") > tuning.OFTEN_EMPTY)["period"])
     return tuple(sorted(idle))

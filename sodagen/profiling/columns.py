@@ -30,6 +30,11 @@ NULL_WORDS = r"(?i)^\s*(null|\(null\)|<null>|nil|nan|n/a|#n/a|<na>|\?+|н/д)?\s
 BAND = r"^\s*([<>≤≥]=? ?\d+|\d+ ?\+|\d+ ?[-–] ?\d+)\s*$"  # such as 5+, which makes a scale a list of labels
 # North America, no discount and a minus sign are real values where they are common.
 MAYBE_NULL_WORDS = r"(?i)^\s*(na|none|undefined|-+)\s*$"
+TWO_LETTER_CODES = 0.8  # of the values. NA is then one of them, as for Namibia
+NEW_VALUE_PERIODS = 0.8  # of those since a new value came must have it, for it to be usual
+NEW_VALUE_ROWS = 20  # that it must have in all
+COMMON_WORD = 0.02  # of the rows, in a list of up to that many, may be a value and no NULL:
+LONGEST_LIST = 50
 
 
 def profile_column(
@@ -119,10 +124,10 @@ def _null_words(stored: pl.Series, distinct: pl.Series) -> tuple[str, ...]:
     rare = [
         word
         for word in doubtful
-        if len(distinct) > tuning.LONG_LIST or (stored == word).sum() < tuning.FEW * stored.count()
+        if len(distinct) > LONGEST_LIST or (stored == word).sum() < COMMON_WORD * stored.count()
     ]
     # Among codes of two capitals, NA is Naples or Namibia.
-    if number(distinct.str.contains("^[A-Z]{2}$").mean()) > tuning.MOST:
+    if number(distinct.str.contains("^[A-Z]{2}$").mean()) > TWO_LETTER_CODES:
         rare = [word for word in rare if word != "NA"]
     return tuple(sorted([*distinct.filter(distinct.str.contains(NULL_WORDS)), *rare]))[:20]
 
@@ -189,7 +194,7 @@ def _is_burst(rows: int, periods: int, earliest: date, latest: date, sizes: Mapp
     )
     sudden = (
         earliest > min(sizes)
-        and periods >= tuning.MOST * len(span)
-        and rows >= max(tuning.SOME_ROWS, tuning.BURST * sum(span))
+        and periods >= NEW_VALUE_PERIODS * len(span)
+        and rows >= max(NEW_VALUE_ROWS, tuning.BURST * sum(span))
     )
     return sudden and len(span) <= longest

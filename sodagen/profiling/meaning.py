@@ -64,6 +64,25 @@ SENTINELS = (
     2**31 - 1,
     -(2**31),
 )
+RARE_VALUE = 0.01  # of the rows. Several such values that come and go make a list open
+RARE_VALUES = 4  # are several
+UNIQUE_EMAILS = 5  # values that are all different, to be a key
+UNIQUE_IDS = 10
+UNIQUE_URLS = 100
+UNIQUE_OTHERS = 1000
+KEY_REPEATS = 0.02  # of a key's values may be duplicates by a fault
+ROWS_TO_BE_ALIKE = 5  # in a period, for one value in all of them to mean something
+LISTED_ROWS = 20  # to make a list from, and at least that many for each value:
+ROWS_PER_LISTED = 8
+UNLISTED = 0.02  # of the rows may have other values than a list's
+STEADY_LIST = 12  # values, which are a list if every window has them all
+NUMBERING_ROWS = 20  # fewer numbers may be dense by chance
+JAGGED_ROWS = 20  # for each value, to know how common it is
+LEADING = 0.3  # of a window's rows have a rotating label in its turn
+GONE = 0.02  # and so few before or after
+LEAST_USED = 0.02  # of a quantity's range. Smaller values are in another unit
+CODED = 0.9  # of the values have a digit and no space, if they are codes
+SLIP_RARITY = 20  # times rarer than the value that it misspells
 
 
 def by_rules(column: ColumnProfile) -> Meaning:
@@ -75,20 +94,20 @@ def by_rules(column: ColumnProfile) -> Meaning:
     # Unnamed, it takes many rows to tell a key from values that merely have not met yet. An address is
     # made to stand for one thing.
     signs = (
-        (EMAIL in column.formats, tuning.FEW_ROWS),
-        (named_key, tuning.FEWEST_JUDGED),
-        (URL in column.formats, tuning.LARGE_ENOUGH),
+        (EMAIL in column.formats, UNIQUE_EMAILS),
+        (named_key, UNIQUE_IDS),
+        (URL in column.formats, UNIQUE_URLS),
     )
-    enough = next((rows for holds, rows in signs if holds), tuning.MANY_ROWS)
+    enough = next((rows for holds, rows in signs if holds), UNIQUE_OTHERS)
     junk = _junk(column) if role is Role.CATEGORY else ()
     return Meaning(
         role,
         unique=role is Role.IDENTIFIER
         and column.values.count() >= enough
-        and could_be_key(column, tuning.FEW if surely and not _repeats_by_chance(column) else 0),
+        and could_be_key(column, KEY_REPEATS if surely and not _repeats_by_chance(column) else 0),
         required=100 * column.missing_share <= column.cutoffs.required_up_to,
-        closed=sum(not tally.usual and tally.share < 2 * tuning.RARE for tally in column.tallies) - len(junk)
-        < tuning.HANDFUL,
+        closed=sum(not tally.usual and tally.share < RARE_VALUE for tally in column.tallies) - len(junk)
+        < RARE_VALUES,
         limits=_limits(column) if role is Role.MEASURE else None,
         junk=junk,
         format=_format(column),
@@ -103,7 +122,7 @@ def _repeats_by_chance(column: ColumnProfile) -> bool:
     return room > tuning.DENSE * count and 1 - column.distinct / count <= 2 * count / room
 
 
-def could_be_key(column: ColumnProfile, repeats: float = tuning.FEW) -> bool:
+def could_be_key(column: ColumnProfile, repeats: float = KEY_REPEATS) -> bool:
     """Whether at most that share of the values repeat."""
     values = column.values
     if column.distinct < values.count() / 2:
@@ -132,7 +151,7 @@ def _role(column: ColumnProfile) -> Role:
     if column.is_text:
         if is_listable(column):
             return Role.CATEGORY
-        coded = column.layout.share(column.values.str.contains(r"^\S*\d\S*$")) > tuning.NEARLY_ALL
+        coded = column.layout.share(column.values.str.contains(r"^\S*\d\S*$")) > CODED
         return Role.IDENTIFIER if coded or column.formats or last in ID_WORDS else Role.TEXT
     if not column.is_whole:
         return Role.MEASURE
@@ -164,13 +183,13 @@ def is_listable(column: ColumnProfile) -> bool:
     steady = (
         column.layout.periods > 2
         and column.is_text
-        and len(usual) <= tuning.SHORT_LIST
+        and len(usual) <= STEADY_LIST
         and all(min(t.shares) for t in column.tallies)
     )
     return (
         len(usual) <= column.cutoffs.most_listed_values
-        and covered >= 1 - tuning.FEW
-        and (steady or column.values.count() >= max(tuning.SOME_ROWS, tuning.MAY_BE_NONE * len(usual)))
+        and covered >= 1 - UNLISTED
+        and (steady or column.values.count() >= max(LISTED_ROWS, ROWS_PER_LISTED * len(usual)))
     )
 
 
@@ -185,7 +204,7 @@ def _is_calendar_part(column: ColumnProfile) -> bool:
         return False
     return named or (
         column.distinct > 1
-        and len(layout.period) > tuning.FEW_ROWS * layout.periods
+        and len(layout.period) > ROWS_TO_BE_ALIKE * layout.periods
         and not is_listable(column)
     )
 
@@ -196,8 +215,7 @@ def _rotates(column: ColumnProfile) -> bool:
         return False
     leaders = {max(column.tallies, key=lambda tally: tally.shares[window]) for window in range(3)}
     passing = all(
-        max(tally.shares) > tuning.MINORITY and min(tally.shares[0], tally.shares[2]) < tuning.FEW
-        for tally in leaders
+        max(tally.shares) > LEADING and min(tally.shares[0], tally.shares[2]) < GONE for tally in leaders
     )
     year = str(column.layout.period[-1].year)
     return (passing and len(leaders) > 2) or (
@@ -218,7 +236,7 @@ def _looks_like_numbering(column: ColumnProfile) -> bool:
     low, high = column.quantile(0.01), column.quantile(0.99)
     dense = (
         could_be_key(column)
-        and column.values.count() >= tuning.SOME_ROWS
+        and column.values.count() >= NUMBERING_ROWS
         and high - low < tuning.DENSE * column.values.count()
     )
     crowded = (
@@ -229,13 +247,13 @@ def _looks_like_numbering(column: ColumnProfile) -> bool:
 
 def _is_jagged(column: ColumnProfile) -> bool:
     """A quantity takes 41 about as often as 42. Shop 41 says nothing about shop 42."""
-    if column.distinct < tuning.JAGGED_VALUES or column.values.count() < tuning.SOME_ROWS * column.distinct:
+    if column.distinct < tuning.JAGGED_VALUES or column.values.count() < JAGGED_ROWS * column.distinct:
         return False
     counts = column.values.drop_nulls().alias("value").value_counts().sort("value")["count"].cast(pl.Float64)
     roots = counts.sqrt()
     # Chance alone makes the roots of neighbouring counts differ by about 0.5.
     alike = pl.select(pl.corr(counts.log(), counts.log().shift())).item() or 0
-    return bool(alike < tuning.CORRELATED and number(roots.diff().abs().median()) > 1)
+    return bool(alike < tuning.SMOOTH and number(roots.diff().abs().median()) > 1)
 
 
 def _limits(column: ColumnProfile) -> Band | None:
@@ -257,7 +275,7 @@ def suits(column: ColumnProfile, limits: Band) -> bool:
     """Whether the values keep within the limits, and use enough of the room to be in that unit."""
     assert limits.high is not None
     low, high = column.vote(pl.Series.min), column.vote(pl.Series.max)
-    return low in limits and high in limits and max(abs(low), abs(high)) > limits.high * tuning.FEW
+    return low in limits and high in limits and max(abs(low), abs(high)) > limits.high * LEAST_USED
 
 
 def sentinels_in(values: pl.Series) -> tuple[float, ...]:
@@ -300,7 +318,7 @@ def _junk(column: ColumnProfile) -> tuple[Value, ...]:
         rare.value
         for rare in column.tallies[: 3 * column.cutoffs.most_listed_values]
         if any(
-            rare.rows * tuning.FAR_RARER < other.rows and is_slip(str(rare.value), str(other.value))
+            rare.rows * SLIP_RARITY < other.rows and is_slip(str(rare.value), str(other.value))
             for other in common
         )
     )

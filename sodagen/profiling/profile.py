@@ -10,7 +10,6 @@ from statistics import median
 
 import polars as pl
 
-from sodagen import tuning
 from sodagen.catalogs.entry import ColumnEntry, DeclaredTest
 from sodagen.checks.check import Band, Origin
 from sodagen.checks.grains import Day
@@ -24,6 +23,11 @@ from sodagen.profiling.text_formats import Format
 from sodagen.settings.house import Cutoffs
 from sodagen.sql.terms import Term, call, sql
 from sodagen.table import Column, Type
+
+STEPS_SHOWN = 14  # periods, which show how far a level moves from one to the next
+LEVEL_ROWS = 10  # in a period, for its average to be a level and not noise
+NEW_COLUMN_VALUES = 10  # fewer may be the first few of a column that is mostly empty
+WANDERING_SPREAD = 0.1  # of the values' spread. A level that moves less outdates no range
 
 
 class Role(StrEnum):
@@ -182,10 +186,10 @@ class ColumnProfile:
         ).drop_nulls()
         levels = rows.group_by("period").mean().sort("period")["value"]
         spread, moves = self.vote(pl.Series.std), number(levels.quantile(0.9)) - number(levels.quantile(0.1))
-        if 2 < len(levels) < 2 * tuning.LASTING:  # too few to show steps, so no two may be alike
-            has_rows = len(rows) > tuning.FEWEST_JUDGED * len(levels)
+        if 2 < len(levels) < STEPS_SHOWN:  # too few to show steps, so no two may be alike
+            has_rows = len(rows) > LEVEL_ROWS * len(levels)
             return has_rows and number(levels.sort().diff().median()) > spread / 2
-        return moves > tuning.SPREAD_SHARE * spread and wanders(levels.to_list())
+        return moves > WANDERING_SPREAD * spread and wanders(levels.to_list())
 
     @cached_property
     def since(self) -> date | None:
@@ -196,7 +200,7 @@ class ColumnProfile:
         filled = self.layout.period.filter(self.values.is_not_null()).unique().sort()
         is_new = (
             len(periods) - len(filled) >= min(3, max(1, len(periods) - 2))
-            and self.values.count() >= tuning.FEWEST_JUDGED
+            and self.values.count() >= NEW_COLUMN_VALUES
         )
         return filled[0] if is_new and filled.equals(periods.tail(len(filled))) else None
 

@@ -11,6 +11,8 @@ from sodagen import tuning
 from sodagen.common.rounding import outward
 from sodagen.profiling.stats import number
 
+TREND_PERIODS = 12  # fewer do not tell a trend from noise
+
 
 @dataclass(frozen=True)
 class Range:
@@ -33,7 +35,7 @@ class Range:
 
 def wanders(levels: Sequence[float]) -> bool:
     """Whether it drifts much further than it moves in a step, as a counter, a rate or a season does."""
-    if len(levels) < tuning.TREND_PERIODS:
+    if len(levels) < TREND_PERIODS:
         return False
     ranked, steps = sorted(levels), sorted(abs(after - before) for before, after in pairwise(levels))
     eighth = len(ranked) // 8

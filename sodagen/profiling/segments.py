@@ -24,6 +24,14 @@ SEGMENT_WORDS = NUMBERED_THINGS | vocabulary(
 METRIC_WORDS = vocabulary("metric indicator variable parameter measure kpi показатель метрика")
 COUNT_WORDS = vocabulary("count cnt qty quantity num units volume sum количество")
 LEVEL_WORDS = vocabulary("price rate ratio avg average mean percent pct unit цена")
+REPEATED_ENTITIES = 0.005  # of the rows may be an entity's second in its period, by a fault
+SAME_AMOUNT = 0.8  # of the rows, in which two amounts are equal that say the same
+REGULAR = 0.8  # of the periods have rows of a regular member: all but a weekend
+UNDETERMINED = 0.02  # of the rows may have another value than their key's usual one
+COVERING = 0.9  # of the rows are from regular members, for a segment to stand in for a coarser one
+MAIN_MEMBERS = 4  # regular ones, where the name says nothing
+REGULAR_SHARE = 0.6  # of the rows are from regular members, in a segment
+FEWEST_AMOUNTS = 5  # different values. No more make a scale
 
 
 def with_breakdown(profile: Profile, settings: Settings) -> Profile:
@@ -89,7 +97,7 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
         c
         for c in profile.having(Role.MEASURE)
         if not (c.personal or c.meaning.limits or c.column.stored.type is Type.TIME)
-        and c.distinct > tuning.FEW_AMOUNTS / 2
+        and c.distinct > FEWEST_AMOUNTS
     )
     ranked = sorted(amounts, key=lambda column: -rank(column) - column.distinct / (column.distinct + 50))
     return [column for column in ranked[: 10 * tuning.MAIN_AMOUNTS] if column.quantile(0.25) > 0]
@@ -98,7 +106,7 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
 def _main_amounts(profile: Profile) -> list[ColumnProfile]:
     main: list[ColumnProfile] = []
     for column in possible_amounts(profile):
-        is_new = all(column.layout.share(column.values == other.values) < tuning.MOST for other in main)
+        is_new = all(column.layout.share(column.values == other.values) < SAME_AMOUNT for other in main)
         if len(main) < tuning.MAIN_AMOUNTS and is_new:
             main.append(column)
     return main
@@ -141,13 +149,13 @@ class _Measured:
             several
             and self.regulars >= 2
             and self.regular_share
-            >= (tuning.NAMED_REGULAR_SHARE if _named(self.columns[0]) else tuning.MAJORITY)
+            >= (tuning.NAMED_REGULAR_SHARE if _named(self.columns[0]) else REGULAR_SHARE)
         )
 
     @property
     def is_main(self) -> bool:
-        return self.regular_share >= tuning.MAJORITY and (
-            self.regulars >= tuning.HANDFUL or _named(self.columns[0]) > 0
+        return self.regular_share >= REGULAR_SHARE and (
+            self.regulars >= MAIN_MEMBERS or _named(self.columns[0]) > 0
         )
 
     @property
@@ -161,9 +169,7 @@ class _Measured:
         return alike and _determines(other.values, self.values) and _determines(self.values, other.values)
 
     def as_segment(self, others: Sequence[Self], amounts: Sequence[ColumnProfile]) -> Segment:
-        fewer = (
-            one for one in others if one.regulars < self.regulars and self.regular_share >= tuning.NEARLY_ALL
-        )
+        fewer = (one for one in others if one.regulars < self.regulars and self.regular_share >= COVERING)
         coarser = (one.columns[0].name for one in fewer if _determines(self.values, one.values))
         fixed = (amount.name for amount in amounts if _determines(self.values, amount.values))
         return Segment(self.columns, tuple(coarser), tuple(fixed))
@@ -177,12 +183,12 @@ def _measured(profile: Profile, columns: tuple[ColumnProfile, ...]) -> _Measured
     sizes = pl.col("len").sum().over("period")
     cells = cells.filter(sizes >= sizes.median() / 3)
     members = cells.group_by("member").agg(periods=pl.len(), rows=pl.col("len").sum())
-    regular = members.filter(pl.col("periods") >= tuning.MOST * cells["period"].n_unique())
+    regular = members.filter(pl.col("periods") >= REGULAR * cells["period"].n_unique())
     share = number(regular["rows"].sum()) / max(1, number(members["rows"].sum()))
     # In a sample, every small member has one row at most.
     once = (
         profile.layout.calm_share(~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series())
-        < tuning.RARE
+        < REPEATED_ENTITIES
     )
     is_entity = (
         once and share >= 0.5 and len(members) <= tuning.MOST_MEMBERS and profile.plan.sample_rate == 1
@@ -201,4 +207,4 @@ def _pairs(profile: Profile, measured: list[_Measured]) -> Iterator[_Measured]:
 def _determines(key: pl.Series, values: pl.Series) -> bool:
     rows = pl.DataFrame({"key": key, "value": values}).gather_every(1 + len(key) // tuning.MINED_ROWS)
     usual = rows.group_by("key", "value").len().group_by("key").agg(pl.col("len").max())
-    return number(usual["len"].sum()) >= (1 - tuning.FEW) * len(rows)
+    return number(usual["len"].sum()) >= (1 - UNDETERMINED) * len(rows)

@@ -23,6 +23,11 @@ MOST_SUMMED = 24  # columns, among which sums of more than two are looked for
 WHOLE_WORDS = vocabulary("total totale gross max maximum high all sum limit capacity всего итого макс")
 PART_WORDS = vocabulary("net min minimum low мин")
 Places = tuple[int, ...]
+BROKEN_BY_CHANCE = 0.05  # of shuffled rows, for an order to say something
+FEWEST_COMPARED = 10  # rows, as fewer fit a formula by luck
+AMPLE_ROWS = 100  # that show a relation, however many others are empty
+FEWEST_HITS = 4  # rows, as fewer may be chance
+STRAY_ROWS = 0.002  # so few that break a relation are errors in the data
 
 
 def _amounts(profile: Profile) -> list[ColumnProfile]:
@@ -31,8 +36,8 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
 
 def _holds(rows: pl.DataFrame, violation: pl.Expr, slack: float) -> bool:
     counts = rows.group_by("period").agg(violations=violation.sum(), compared=violation.count())
-    enough = counts["compared"].sum() >= min(tuning.LARGE_ENOUGH, max(tuning.FEWEST_JUDGED, len(rows) / 2))
-    return enough and holds_as_a_rule(counts["violations"], counts["compared"], tuning.ERRORS, slack)
+    enough = counts["compared"].sum() >= min(AMPLE_ROWS, max(FEWEST_COMPARED, len(rows) / 2))
+    return enough and holds_as_a_rule(counts["violations"], counts["compared"], STRAY_ROWS, slack)
 
 
 def arithmetic(profile: Profile) -> Iterator[Proposal]:
@@ -67,7 +72,7 @@ def _formula(sign: str, result: ColumnProfile, terms: Sequence[ColumnProfile]) -
         title = Title("{0} is the sum of {others}")
     gap = sql("ABS({0} - {1})", chained(sign, map(_wide, terms)), _wide(result))
     metric = Matching(sql("{0} > {1}", gap, round(CENT * max(1, len(terms) / 2), 3)))
-    check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(100 * tuning.ERRORS))
+    check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(100 * STRAY_ROWS))
     # Whatever happens to one of them breaks the formula.
     threats = ("order", "rounded", "decimals", "negatives")
     return replace(check, covers=tuple(threat_to(c, threat) for c in (result, *terms) for threat in threats))
@@ -86,7 +91,7 @@ def _of_two(few: Sequence[list[float | None]]) -> Iterator[tuple[str, int, Place
 def _long_sums(rows: pl.DataFrame) -> Iterator[tuple[str, int, Places]]:
     """Of three to six terms. Totals over a few rows must add up too, and can be looked up in two halves."""
     filled = rows[:, [n for n, values in enumerate(rows) if values.null_count() < len(rows) / 2]].drop_nulls()
-    if filled.width < 4 or len(filled) < tuning.FEWEST_JUDGED:
+    if filled.width < 4 or len(filled) < FEWEST_COMPARED:
         return
     some = filled.gather_every(len(filled) // 8)
     totals = {
@@ -120,7 +125,7 @@ def _agree(results: list[float | None], values: list[float | None]) -> bool:
                 hits += 1
             elif (misses := misses + 1) > 2:
                 return False
-    return hits >= tuning.HANDFUL
+    return hits >= FEWEST_HITS
 
 
 def order(profile: Profile) -> Iterator[Proposal]:
@@ -139,7 +144,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
     found = [
         (a, b)
         for a, b in sorted(chance, key=lambda pair: -chance[pair])
-        if chance[a, b] >= tuning.NOTABLE and _are_akin(columns[a], columns[b], own[a], own[b])
+        if chance[a, b] >= BROKEN_BY_CHANCE and _are_akin(columns[a], columns[b], own[a], own[b])
         if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
     ]
     for a, b in found:

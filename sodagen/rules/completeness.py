@@ -19,6 +19,12 @@ from sodagen.table import TEXTS, Type
 COMPLETENESS = Family.COMPLETENESS
 # What loaders write for NULL. The column's own such words are added.
 LOADERS_NULLS = ("", " ", "null", "NULL", "N/A", "n/a", "None", "nan", "NaN")
+RARE_GAPS = 0.005  # of the rows. Rarer gaps, or rarer values, show no pattern
+USUAL_GAPS = 0.05  # of the rows. With more, it is a fault if the gaps vanish
+COMMON_CONDITION = 0.05  # of the rows meet a condition that is worth a check
+OPTIONAL_FROM = 0.02  # of the rows are without a value
+GAPS_BY_CHANCE = 30  # rows that chance would have break a pattern, for it to count
+CONDITION_VALUES = 12  # a condition with more is hard to read
 
 
 def missing_values(profile: Profile) -> Iterator[Proposal]:
@@ -41,7 +47,7 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
             usual = Usual(
                 Scale.SHARE,
                 tuning.LEAST_SHARE,
-                low=0 if column.missing_share > tuning.NOTABLE and is_rich else None,
+                low=0 if column.missing_share > USUAL_GAPS and is_rich else None,
                 follows=is_rich,
             )
             yield about(column, "missing_share", COMPLETENESS, title, Percent(metric), usual, guards="gaps")
@@ -70,7 +76,7 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
             profile.plan.is_rich
             and column.is_text
             and column.role is not Role.EMPTY
-            and column.missing_share > tuning.FEW
+            and column.missing_share > OPTIONAL_FROM
         ):
             metric = HasValue(column.term, tuple(word for word in LOADERS_NULLS if word not in real))
             title = Title("{0} has no word such as N/A in place of NULL")
@@ -88,12 +94,12 @@ def placeholders(profile: Profile) -> Iterator[Proposal]:
 def conditional(profile: Profile) -> Iterator[Proposal]:
     """Columns with gaps that are never empty when another is filled in, or has certain values."""
     own = (c for c in profile.checked if not isinstance(c.column, Length))
-    gappy = [c for c in own if tuning.RARE < c.missing_share < 1 - 2 * tuning.RARE and not c.since]
+    gappy = [c for c in own if RARE_GAPS < c.missing_share < 1 - 2 * RARE_GAPS and not c.since]
     gappy = gappy[: tuning.MINED_COLUMNS]
     switches = [
         c
         for c in profile.having(Role.CATEGORY)
-        if 2 <= len(c.usual_values) <= tuning.SHORT_LIST and not c.personal
+        if 2 <= len(c.usual_values) <= CONDITION_VALUES and not c.personal
     ]
     if not gappy:
         return
@@ -164,8 +170,7 @@ def _covered(rows: pl.DataFrame, absent: Sequence[pl.Expr], condition: pl.Expr) 
     )
     total, most = counts.drop("period").sum().row(0, named=True), tuning.BROKEN_PERIODS * len(counts)
     holds = (
-        total[f"chance {n}"] >= tuning.EVIDENCE_ROWS and total[f"broken {n}"] <= most
-        for n in range(len(absent))
+        total[f"chance {n}"] >= GAPS_BY_CHANCE and total[f"broken {n}"] <= most for n in range(len(absent))
     )
     return [total["met"] if one else 0 for one in holds]
 
@@ -175,7 +180,7 @@ def _requiring_values(rows: pl.DataFrame, absent: pl.Expr, key: str, switch: Col
     counts = counts.group_by(key).agg(pl.col("gaps").mean(), pl.col("rows").sum())
     clean = set(
         counts.filter(
-            (pl.col("gaps") <= tuning.BROKEN_PERIODS) & (pl.col("rows") >= tuning.NOTABLE * len(rows))
+            (pl.col("gaps") <= tuning.BROKEN_PERIODS) & (pl.col("rows") >= COMMON_CONDITION * len(rows))
         )[key]
     )
     return sorted(tally.value for tally in switch.usual_values if tally.value in clean)

@@ -22,6 +22,12 @@ from sodagen.sql.terms import Term, call, day_of, sql
 CONSISTENCY = Family.CONSISTENCY
 MOST_PAIRED = 8
 PARTS = ("year", "quarter", "month", "week", "day", "hour", "minute")  # as SQL and Polars both call them
+OUT_OF_ORDER = 0.005  # of the rows may have two dates the wrong way round
+UNEQUAL = 0.005  # of the rows may differ, in two dates that are the same
+OTHER_PART = 0.05  # of the rows may have another calendar part, as around midnight
+OUT_OF_ORDER_BY_CHANCE = 0.02  # of the rows, for an order to say something
+FEWEST_PAIRS = 30  # rows with both dates, to show a relation
+LEAST_GAP_MARGIN = 0.1  # of the gaps' spread: their mean moves by less without a cause
 
 
 def _anchor(profile: Profile) -> ColumnProfile | None:
@@ -63,7 +69,7 @@ def _part_of(column: ColumnProfile, times: list[ColumnProfile]) -> tuple[str, Co
             same = column.values == getattr(time.values.dt, part)()
             # A constant 1 is no January.
             is_telling = part in column.column.words or column.distinct > 3
-            if is_telling and column.layout.share(same) > 1 - tuning.NOTABLE:
+            if is_telling and column.layout.share(same) > 1 - OTHER_PART:
                 return part, time
     return None
 
@@ -112,14 +118,14 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
 def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float) -> bool:
     hours = _comparable(later, earlier)[0]
     share = later.layout.share
-    if hours.count() < 3 or not share(hours < 0) <= max(tuning.RARE, slack) < share(hours > 0):
+    if hours.count() < 3 or not share(hours < 0) <= max(OUT_OF_ORDER, slack) < share(hours > 0):
         return False
     if _are_start_and_end(later, earlier):
         return True
     # A row's last change says nothing of the event. Nor does an order that any two rows would have.
     chance = later.values.cast(pl.Date) < earlier.values.cast(pl.Date).shuffle(seed=0)
     audited = (earlier.column.words | later.column.words) & CHANGE_WORDS and not slack
-    return hours.count() >= tuning.EVIDENCE_ROWS and not audited and number(chance.mean()) > tuning.FEW
+    return hours.count() >= FEWEST_PAIRS and not audited and number(chance.mean()) > OUT_OF_ORDER_BY_CHANCE
 
 
 def _are_start_and_end(later: ColumnProfile, earlier: ColumnProfile) -> bool:
@@ -151,9 +157,9 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
 def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfile) -> Iterator[Proposal]:
     hours, own, anchors = _comparable(column, anchor)
     layout, pair = column.layout, [column, anchor]
-    if hours.count() < tuning.EVIDENCE_ROWS:
+    if hours.count() < FEWEST_PAIRS:
         return
-    if layout.share(hours == 0) >= 1 - tuning.RARE:
+    if layout.share(hours == 0) >= 1 - UNEQUAL:
         title = Title("{0} matches {1}")
         metric = Matching(sql("{0} <> {1}", own, anchors))
         yield about(
@@ -195,7 +201,7 @@ def _against_anchor(profile: Profile, column: ColumnProfile, anchor: ColumnProfi
     if spread and profile.plan.is_rich:
         title = Title("Average gap from {1} to {0} is as usual")
         usual = Usual(
-            Scale.PLAIN, tuning.SPREAD_SHARE * spread, low=found.caps[0], high=found.caps[1], of=column.term
+            Scale.PLAIN, LEAST_GAP_MARGIN * spread, low=found.caps[0], high=found.caps[1], of=column.term
         )
         yield about(
             pair,

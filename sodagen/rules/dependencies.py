@@ -12,6 +12,13 @@ from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows
 from sodagen.sql.terms import Term, sql
 
+CORRECTED = 0.005  # of the rows may conflict, as names do get corrected about that often
+NEARLY_A_KEY = 0.8  # of the rows. With more different values, a column determines all others
+NEARLY_CONSTANT = 0.9  # of the rows have one value, so that anything determines it
+CONFLICTS_BY_CHANCE = 30  # that there would be at least, and that many times the real ones:
+FAR_FEWER = 20
+TARIFF_VALUES = 10  # fewer different numbers are a scale or a tariff
+
 
 def determined_columns(profile: Profile) -> Iterator[Proposal]:
     roles = (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.MEASURE, Role.TIME)
@@ -28,11 +35,11 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
     found: dict[int, list[tuple[float, int]]] = {}
     for index, key in enumerate(columns):
         if key.role in roles[:3] or (
-            key.role is Role.MEASURE and key.is_whole and key.distinct > 2 * tuning.FEW_AMOUNTS
+            key.role is Role.MEASURE and key.is_whole and key.distinct > 2 * TARIFF_VALUES
         ):
             for dependent, repeats in _determined_by(rows, index, len(columns), profile.slack):
                 # A range of amounts that goes with one class is no look-up.
-                if key.role is not Role.MEASURE or columns[dependent].distinct > tuning.FEW_AMOUNTS:
+                if key.role is not Role.MEASURE or columns[dependent].distinct > TARIFF_VALUES:
                     found.setdefault(dependent, []).append((repeats, -index))
     determinants = {
         value: [-negated for _, negated in sorted(keys, reverse=True)] for value, keys in found.items()
@@ -54,7 +61,7 @@ def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never.mined(100 * tuning.RARE),
+        Never.mined(100 * CORRECTED),
         covers=("padding",),
     )
 
@@ -69,7 +76,7 @@ def _one_to_one(value: ColumnProfile, key: ColumnProfile) -> Proposal:
         Family.CONSISTENCY,
         title,
         metric,
-        Never.mined(100 * tuning.RARE),
+        Never.mined(100 * CORRECTED),
         covers=covers,
     )
 
@@ -82,14 +89,14 @@ def _with_both(key: ColumnProfile, value: ColumnProfile) -> Term | None:
 def _determined_by(rows: pl.DataFrame, key: int, width: int, slack: float) -> Iterator[tuple[int, float]]:
     others = [str(index) for index in range(width) if index != key]
     rows = rows.drop_nulls(str(key))
-    if rows.select("period", str(key)).n_unique() > tuning.MOST * len(rows):
+    if rows.select("period", str(key)).n_unique() > NEARLY_A_KEY * len(rows):
         return  # it hardly repeats within a period, so there would be nothing to compare
     groups = rows.group_by("period", str(key)).agg(pl.len(), pl.col(others).drop_nulls().n_unique())
     periods = groups.group_by("period").agg((pl.col(others).clip(1) - 1).sum()).sort("period")
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(periods[other], compared[other], tuning.RARE, slack) and _holds_across_periods(
+        if holds_as_a_rule(periods[other], compared[other], CORRECTED, slack) and _holds_across_periods(
             rows, str(key), other
         ):
             # Were the columns unrelated, this many groups would hold a second value.
@@ -98,8 +105,8 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int, slack: float) -> It
             )
             filled = rows[other].count() / len(rows)
             by_chance = number((1 - top ** (repeated * filled - 1).clip(0)).sum())
-            if top < tuning.NEARLY_ALL and by_chance >= max(
-                tuning.EVIDENCE_ROWS, tuning.FAR_RARER * number(periods[other].median()) * len(periods)
+            if top < NEARLY_CONSTANT and by_chance >= max(
+                CONFLICTS_BY_CHANCE, FAR_FEWER * number(periods[other].median()) * len(periods)
             ):
                 yield int(other), len(rows) - len(groups)
 

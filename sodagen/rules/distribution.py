@@ -20,6 +20,14 @@ DISTRIBUTION = Family.DISTRIBUTION
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000
 BEYOND_ANY_AMOUNT = 1e15  # a cap against NaN that says nothing of the values
+KEPT_COLUMNS = 0.8  # of those that vary must do so in small periods too, for these to be judged
+MIX_ROWS = 20  # in a period, from which a value's share is known well enough to act on
+MIX_SHARE = 0.05  # of the rows: a period of ordinary size has several such rows
+LEAST_REST = 0.02  # of the rows. A smaller rest only adds noise to the index
+WHOLE_TABLE_ROWS = 100  # from which a whole table's average is steady
+STUCK_ROWS = 8  # fewer may all be alike by chance
+LOOKED_THROUGH = 1000  # rows, in which a person would see a stuck column
+LEAST_MEAN_MARGIN = 0.1  # of a column's spread: its mean moves by less without a cause
 
 
 def _measures(profile: Profile) -> Iterator[ColumnProfile]:
@@ -38,7 +46,7 @@ def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str
 
 def levels(profile: Profile) -> Iterator[Proposal]:
     # Of a whole table, only an amount that adds up over many rows is worth watching.
-    large = profile.breakdown.totalled if profile.plan.rows_per_period >= tuning.LARGE_ENOUGH else ()
+    large = profile.breakdown.totalled if profile.plan.rows_per_period >= WHOLE_TABLE_ROWS else ()
     main = {column.name for column in (profile.breakdown.amounts if profile.plan.calendar else large)}
     yield from _hidden_levels(profile)
     for column in _measures(profile):
@@ -55,7 +63,7 @@ def levels(profile: Profile) -> Iterator[Proposal]:
             # Air pressure moves by a percent or two, and prices by a half.
             least, most = tuning.MEAN
             if (mean := column.vote(pl.Series.mean)) > 0:
-                least = min(least, tuning.SPREAD_SHARE * spread / mean)
+                least = min(least, LEAST_MEAN_MARGIN * spread / mean)
             expect = Usual(Scale.SIZE, least, most, low=0, of=column.term, follows=True)
         else:
             continue  # mostly zeros, whose share says more
@@ -111,7 +119,7 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
                 guards=DOMINANT,
                 optional=len(usual) > 2 or not is_rich,
             )
-        elif usual[0].share >= tuning.MIX_LEADER and profile.plan.rows_per_period >= tuning.SOME_ROWS:
+        elif usual[0].share >= tuning.MIX_LEADER and profile.plan.rows_per_period >= MIX_ROWS:
             title = Title("Mix of {0} is as usual")
             expect = Usual(Scale.ROOT, *tuning.MIX, low=None, of=column.term)
             what = " as a population stability index (PSI)"
@@ -139,11 +147,11 @@ def _psi(column: ColumnProfile) -> Psi:
     large = [
         t
         for t in sorted(column.usual_values, key=lambda t: -t.share)[: tuning.PSI_BINS]
-        if t.share >= tuning.NOTABLE
+        if t.share >= MIX_SHARE
     ]
     shares = tuple((tally.value, round(tally.share, 2)) for tally in large)
     rest = round(1 - sum(share for _, share in shares), 2)
-    return Psi(column.term, shares, rest if rest >= tuning.FEW else 0)
+    return Psi(column.term, shares, rest if rest >= LEAST_REST else 0)
 
 
 def dominant_values(profile: Profile) -> Iterator[Proposal]:
@@ -213,11 +221,11 @@ def stuck_columns(profile: Profile) -> Iterator[Proposal]:
         ]
 
     # Small periods are judged too, unless that costs many columns.
-    sizes = [max(tuning.MAY_BE_NONE, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
-    fewest = next(size for size in sizes if len(varying(size)) >= tuning.MOST * len(varying(sizes[-1])))
+    sizes = [max(STUCK_ROWS, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
+    fewest = next(size for size in sizes if len(varying(size)) >= KEPT_COLUMNS * len(varying(sizes[-1])))
     varied = varying(fewest)
     if not profile.plan.calendar and (
-        len(varied) <= tuning.LIST_COLUMNS or profile.plan.rows_per_period < tuning.MANY_ROWS
+        len(varied) <= tuning.LIST_COLUMNS or profile.plan.rows_per_period < LOOKED_THROUGH
     ):
         return  # a person sees that in a small list
     for first in range(0, len(varied), MOST_TOGETHER):

@@ -24,6 +24,15 @@ CALENDAR_ENDS = {
     **{"weekday": (0, 7), "dow": (0, 7), "day week": (0, 7), "doy": (1, 366), "day year": (1, 366)},
     **{"day": (1, 31), "week": (0, 53), "month": (1, 12), "quarter": (1, 4), "year": (1900, 2100)},
 }
+SPREAD_ROWS = 5  # in a period. With fewer, it has no spread
+SIGNED = 0.05  # of the values have each sign, in a ledger
+REFUNDS = 0.3  # of the values, up to which negative ones are exceptions
+ON_THE_CALENDAR = 0.9  # of the rows have their period's own week or month
+STRAY_NEGATIVES = 0.002  # of the values. So few are errors, and not the column's nature
+STRAY_DECIMALS = 0.001  # of the values may have more places
+MOSTLY_WHOLE = 0.6  # of the values. With more, rounding would not show
+TARIFF_VALUES = 10  # fewer different amounts are a tariff
+FAR_OUT = 1.6  # as a logarithm: an extreme within five times the usual one is no news
 
 
 def limits(profile: Profile) -> Iterator[Proposal]:
@@ -52,7 +61,7 @@ def _digits(column: ColumnProfile) -> Iterator[Proposal]:
     smallest, largest = (column.layout.vote(sizes, end) for end in (pl.Series.min, pl.Series.max))
     if column.wanders or not largest:
         return
-    room = exp(tuning.FAR_OUT)
+    room = exp(FAR_OUT)
     fewest, most = (floor(log10(size)) + 1 for size in (smallest / room, max(1, largest * room)))
     digits = sql("LN(ABS(NULLIF({0}, 0))) / LN(10)", call("float", column.term))
     title = Title("{0} has at most {detail} digits before the decimal point", detail=str(most))
@@ -87,23 +96,21 @@ def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal
         yield from _sign(column, Never() if is_firm else Never.mined(tuning.VIOLATION_PERCENT))
     term, cap = column.term, column.far_cap
     if column.wanders:
-        if profile.plan.rows_per_period >= tuning.FEW_ROWS:
+        if profile.plan.rows_per_period >= SPREAD_ROWS:
             title = Title("No value of {0} is far from the others")
-            expect = Usual(
-                Scale.SIZE, tuning.FAR_OUT, low=None, of=term, follows=True, sharp=True, is_extreme=True
-            )
+            expect = Usual(Scale.SIZE, FAR_OUT, low=None, of=term, follows=True, sharp=True, is_extreme=True)
             yield about(
                 column, "span", VALIDITY, title, Span(term, None, cap), expect, what=" from lowest to highest"
             )
         return
     reach = max(abs(found.low), abs(found.high))
     if column.quantile(0.75) > 0 and found.low >= 0:
-        expect = Usual(Scale.SIZE, tuning.FAR_OUT, low=None, of=term, sharp=True, is_extreme=True)
+        expect = Usual(Scale.SIZE, FAR_OUT, low=None, of=term, sharp=True, is_extreme=True)
     else:
         expect = Usual(Scale.PLAIN, reach, low=None, of=term, sharp=True)
     title = Title("No value of {0} is far higher than usual")
     yield about(column, "highest", VALIDITY, title, Highest(term, None, cap), expect, what=" at the highest")
-    if column.layout.share(column.values < 0) > tuning.ERRORS:
+    if column.layout.share(column.values < 0) > STRAY_NEGATIVES:
         title = Title("No value of {0} is far lower than usual")
         expect = Usual(Scale.PLAIN, reach / 2, high=None, of=term, sharp=True)
         yield about(column, "lowest", VALIDITY, title, Lowest(term), expect, what=" at the lowest")
@@ -114,11 +121,9 @@ def negatives(profile: Profile) -> Iterator[Proposal]:
         shares = [number((part < 0).mean()) for part in column.layout.split(column.values)]
         # Where many are negative as a rule, as in a ledger, their signs can be lost too.
         is_signed = (
-            min(shares) > tuning.NOTABLE
-            and max(shares) - min(shares) < tuning.STEADY_SHARE
-            and not column.wanders
+            min(shares) > SIGNED and max(shares) - min(shares) < tuning.STEADY_SHARE and not column.wanders
         )
-        if min(shares) > 0 and max(shares) < (1 - tuning.NOTABLE if is_signed else tuning.MINORITY):
+        if min(shares) > 0 and max(shares) < (1 - SIGNED if is_signed else REFUNDS):
             title = Title("Share of negative {0} is as usual")
             negative = Percent(Matching(sql("{0} < 0", column.term)), column.term)
             expect = Usual(Scale.SHARE, *tuning.NEGATIVES, low=0 if is_signed else None, of=column.term)
@@ -146,7 +151,7 @@ def _between(
 
 
 def _sign(column: ColumnProfile, expect: Never | None = None) -> Iterator[Proposal]:
-    if column.layout.share(column.values < 0) <= tuning.ERRORS:
+    if column.layout.share(column.values < 0) <= STRAY_NEGATIVES:
         yield _between(column, "floor", 0, None, expect or Never())
 
 
@@ -195,7 +200,7 @@ def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:
     return (
         not step
         or column.layout.share((column.values - getattr(column.layout.period.dt, step)()).abs() <= 1)
-        > tuning.NEARLY_ALL
+        > ON_THE_CALENDAR
     )
 
 
@@ -207,13 +212,13 @@ def decimals(profile: Profile) -> Iterator[Proposal]:
             not (is_money or is_main)
             or column.column.type is Type.INTEGER
             or abs(column.quantile(0.99)) > 1e9
-            or column.distinct < tuning.FEW_AMOUNTS
+            or column.distinct < TARIFF_VALUES
         ):
             continue
         value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
         for places in range(5 if is_money else 0):
             scaled = column.values * 10**places
-            if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= tuning.ERRORS / 2:
+            if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= STRAY_DECIMALS:
                 # A decimal type enforces its own places.
                 if column.column.type is not Type.DECIMAL:
                     title = Title("{0} has at most {detail} decimal places", detail=str(places))
@@ -222,7 +227,7 @@ def decimals(profile: Profile) -> Iterator[Proposal]:
                     metric = Matching(sql("ABS({0} - ROUND({0})) > 0.01", shifted))
                     yield about(column, "decimals", VALIDITY, title, metric, Never("warn"), extra=True)
                 break
-        if column.layout.share(column.values == column.values.round()) < tuning.MAJORITY:
+        if column.layout.share(column.values == column.values.round()) < MOSTLY_WHOLE:
             title = Title("{0} has not been rounded to whole numbers")
             whole = Percent(Matching(sql("{0} = ROUND({0})", value)), column.term)
             expect = Usual(Scale.SHARE, tuning.LEAST_LOSS, low=None, of=column.term)

@@ -19,6 +19,10 @@ from sodagen.rules.uniqueness import whole_row
 BY_CHANCE = 50  # percent of the distinct rows occur an even number of times, where all repeat often
 LOWEST_LIMIT, HIGHEST_LIMIT = 60, 99  # percent: clearly more than half, and as good as all
 FEWEST_DISTINCT = 10  # rows that repeat. Fewer are all even by chance more than once in a thousand times
+REPEATING = 0.3  # of the rows are copies, in a table where that is the rule
+CHANCE_DEVIATIONS = 3  # within which the share of even copies moves by chance
+LIMIT_DEVIATIONS = 5  # from there to its limit
+LARGE_TABLE = 100  # rows, from which the checks on keys and duplicates fail
 
 
 def loaded_twice(profile: Profile) -> Iterator[Proposal]:
@@ -35,7 +39,7 @@ def loaded_twice(profile: Profile) -> Iterator[Proposal]:
 def _duplicates_fail(profile: Profile) -> bool:
     """Whether the check on a key or on whole rows fails on a second load already."""
     return (
-        profile.plan.rows_per_period >= tuning.FEWEST_ROWS_TO_FAIL
+        profile.plan.rows_per_period >= LARGE_TABLE
         and not any(map(_is_stamp, profile.columns))
         and _copies(profile.columns).max() == 1
     )
@@ -53,7 +57,7 @@ def _compared(profile: Profile) -> Iterator[Sequence[ColumnProfile]]:
     """The columns by which rows may be compared, the best first."""
     content = [column for column in profile.columns if not _is_stamp(column)]
     # In a small table a repeated key only warns, so it cannot be left out unless the rest tells rows apart.
-    is_large = profile.plan.rows_per_period >= tuning.FEWEST_ROWS_TO_FAIL
+    is_large = profile.plan.rows_per_period >= LARGE_TABLE
     if content and (is_large or not _mostly_repeats(content)):
         yield content
     yield profile.columns
@@ -67,7 +71,7 @@ def _copies(columns: Sequence[ColumnProfile]) -> pl.Series:
 
 def _mostly_repeats(columns: Sequence[ColumnProfile]) -> bool:
     copies = _copies(columns)
-    return 1 - len(copies) / number(copies.sum()) > tuning.MINORITY
+    return 1 - len(copies) / number(copies.sum()) > REPEATING
 
 
 def _even_copies(columns: Sequence[ColumnProfile], profile: Profile) -> Proposal | None:
@@ -76,10 +80,10 @@ def _even_copies(columns: Sequence[ColumnProfile], profile: Profile) -> Proposal
     now = 100 * number((copies % 2 == 0).mean())
     grown = min(BY_CHANCE, tuning.DOUBLED * 100 * number((copies > 1).mean()))
     deviation = sqrt(grown * (100 - grown) / len(copies))
-    limit = max(LOWEST_LIMIT, ceil(grown + tuning.DEVIATIONS * deviation))
+    limit = max(LOWEST_LIMIT, ceil(grown + LIMIT_DEVIATIONS * deviation))
     if limit > HIGHEST_LIMIT and len(copies) < FEWEST_DISTINCT:
         return None
-    if now > min(HIGHEST_LIMIT, BY_CHANCE + tuning.FEWEST_DEVIATIONS * deviation):
+    if now > min(HIGHEST_LIMIT, BY_CHANCE + CHANCE_DEVIATIONS * deviation):
         return None
     ignored = [column.name for column in profile.columns if not any(column is one for one in columns)]
     what = (

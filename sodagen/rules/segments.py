@@ -46,6 +46,9 @@ FIXED = (
 
 
 MIXED = vocabulary("value val metric значение")  # as the column is called in a long table of names and values
+MOVING = 0.9  # of an entity's figures differ from its last, if a repeated one is a sign
+LEAST_GAPS = 0.001  # of the values. With fewer missing, the column's own check is sharp enough
+MANY_MEMBERS = 12  # of which some come and go
 
 
 def _spans(profile: Profile) -> tuning.Spans:
@@ -67,7 +70,7 @@ def presence(profile: Profile) -> Iterator[Proposal]:
         title = Title("Every {all} has rows, except rare ones")
         check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"))
         yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
-        if segment in found.main and segment.columns[0].distinct > tuning.SHORT_LIST:
+        if segment in found.main and segment.columns[0].distinct > MANY_MEMBERS:
             title = Title("No more values of {0} have lost their rows than usual")
             expect = Usual(Scale.PLAIN, tuning.LEAST_ABSENT_PERCENT, low=None, high=100, sharp=True)
             what = " percent of the rows belong to such values"
@@ -128,7 +131,7 @@ def _nearly_required(profile: Profile, segment: Segment) -> list[ColumnProfile]:
     gappy = (
         c
         for c in profile.checked
-        if tuning.ERRORS / 2 < c.missing_share < tuning.NEARLY_REQUIRED
+        if LEAST_GAPS < c.missing_share < tuning.NEARLY_REQUIRED
         and not c.since
         and c.name not in segment.names
     )
@@ -209,7 +212,7 @@ def entities(profile: Profile) -> Iterator[Proposal]:
                 title = Title("{0} never falls for any {detail}", detail=each)
                 metric = Fallen(*last, column.term)
                 yield about(both, "never_falls", Family.CONSISTENCY, title, metric, Never("warn"))
-            nearly_all = tuning.NEARLY_ALL * number(compared.sum())
+            nearly_all = MOVING * number(compared.sum())
             if number(changes.sum()) > nearly_all:
                 (counters if number(ticks.sum()) > nearly_all else moving).append(column.term)
             if not column.personal:

@@ -19,6 +19,7 @@ WORDS = {
     "я": "lower-case Cyrillic letters",
 }
 MARKS = "_.,:/#*+@=() -"  # the dash last, where a class takes it literally
+COMMON_SHAPE = 0.005  # of the rows. A shape with more is always allowed
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _usual_masks(column: ColumnProfile) -> list[str]:
     masks: list[str] = []
     for kind in usual:
         size = sum(count for _, count, _ in kind)
-        if covered < tuning.SHAPE_COVERS * total or size > tuning.RARE * total:
+        if covered < tuning.SHAPE_COVERS * total or size > COMMON_SHAPE * total:
             masks += [mask for mask, _, windows in kind if len(windows) >= needed] or [kind[0][0]]
             covered += size
     return masks if total > tuning.FORMAT_SHARE * len(rows) else []

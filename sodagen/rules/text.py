@@ -23,6 +23,10 @@ from sodagen.table import TEXTS
 VALIDITY = Family.VALIDITY
 SPELLING = ("padding", "case", "length", "characters")
 LEAST_MORE_VALUES = 0.6  # so that one more alarms, where each period has had them all
+RARE_SHARE = 0.005  # of the rows, or in all fewer than that many, make a value rare:
+RARE_ROWS = 20
+WITH_LETTERS = 0.3  # of the values must have a letter case, for it to be checked
+UNTIDY = 0.3  # of the values, up to which they are exceptions, and not another way to write them
 
 
 def value_sets(profile: Profile) -> Iterator[Proposal]:
@@ -37,7 +41,7 @@ def value_sets(profile: Profile) -> Iterator[Proposal]:
             continue
         # Where some values are rare, a rarer one is bound to turn up.
         allow_outliers = any(
-            tally.rows < tuning.SOME_ROWS or tally.share < tuning.RARE for tally in column.usual_values
+            tally.rows < RARE_ROWS or tally.share < RARE_SHARE for tally in column.usual_values
         )
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values")
@@ -223,7 +227,7 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
     small, capital = column.layout.share(has_small), column.layout.share(has_capital)
     # In labels such as 25-34K, the letters are too few to have a case.
     if (
-        max(small, capital) < tuning.MINORITY
+        max(small, capital) < WITH_LETTERS
         or column.layout.share(
             text.str.contains(r"^\P{L}*\p{L}{0,2}\P{L}*\p{L}?$") & text.str.contains("[0-9]")
         )
@@ -253,11 +257,11 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
 def _rare(
     column: ColumnProfile, topic: str, condition: Term, sampled: pl.Series, title: Title
 ) -> Iterator[Proposal]:
-    if column.layout.share(sampled) < tuning.MINORITY:
+    if column.layout.share(sampled) < UNTIDY:
         # People type free text, and sooner or later one of them slips.
         expect = Never(
             "warn",
-            max_violation_percent=100 * tuning.MINORITY,
+            max_violation_percent=100 * UNTIDY,
             allow_outliers=column.role is Role.TEXT and column.layout.periods > 1,
         )
         yield about(column, topic, VALIDITY, title, Matching(condition), expect, optional=True)

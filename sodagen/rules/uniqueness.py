@@ -32,6 +32,10 @@ UNIQUENESS = Family.UNIQUENESS
 KEY_COLUMNS = 12
 LONGEST_KEY = 5
 MOST_TRIED = 400
+FEWEST_LISTED = 5  # rows, for a list's names to be different by more than chance
+FILLED = 0.05  # of the rows have a value, at least, in a part of a key
+STRAY_COPIES = 0.002  # of the rows. More duplicates are the table's nature
+KEY_VALUES = 100  # fewer may all differ by luck
 
 
 def keys(profile: Profile) -> Iterator[Proposal]:
@@ -70,9 +74,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
 
 
 def _is_second_key(column: ColumnProfile) -> bool:
-    return column.values.count() >= tuning.LARGE_ENOUGH and not (
-        column.is_number and "id" in column.column.words
-    )
+    return column.values.count() >= KEY_VALUES and not (column.is_number and "id" in column.column.words)
 
 
 def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
@@ -80,7 +82,7 @@ def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
     if (
         not profile.plan.calendar
         and len(profile.columns) <= tuning.LIST_COLUMNS
-        and tuning.FEW_ROWS <= profile.rows <= tuning.LIST_ROWS
+        and FEWEST_LISTED <= profile.rows <= tuning.LIST_ROWS
     ):
         names = (column for column in profile.having(Role.TEXT) if "name" in column.column.words)
         yield from (
@@ -111,7 +113,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         c
         for c in profile.columns
         if c.distinct > 1
-        and c.missing_share < 1 - tuning.NOTABLE
+        and c.missing_share < 1 - FILLED
         and (
             c.role in (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT)
             or (c.role is Role.TIME and c.column.type is not Type.DATE)
@@ -171,11 +173,11 @@ def whole_row(columns: Iterable[Column]) -> tuple[Term, ...]:
 
 def whole_rows(profile: Profile) -> Iterator[Proposal]:
     metric = Duplicates(whole_row(profile.plan.columns))
-    if min(stats.duplicate_share for stats in profile.windows) < tuning.ERRORS:
+    if min(stats.duplicate_share for stats in profile.windows) < STRAY_COPIES:
         title = Title("No duplicate rows")
         # Without a key, two rows can rightly be equal.
         expect = Never(
-            "warn", max_violation_percent=100 * tuning.ERRORS, gross_percent=tuning.DOUBLE_LOAD_PERCENT
+            "warn", max_violation_percent=100 * STRAY_COPIES, gross_percent=tuning.DOUBLE_LOAD_PERCENT
         )
         yield Proposal.of("unique_rows", (), UNIQUENESS, title, metric, expect, guards=REPEATS)
     title = Title("Share of repeated rows is as usual")

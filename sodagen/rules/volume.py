@@ -22,6 +22,10 @@ from sodagen.table import Type
 
 VOLUME = Family.VOLUME
 TELLING_COLUMNS = 6
+SHRINKING_ROWS = 5  # a whole table with fewer may rightly lose half
+SEQUENCE_ROWS = 5  # in a period, to have a sequence
+COPY_ROWS = 5  # in a period. With fewer, it may equal the one before by chance
+CARRIED_ROWS = 100  # in a period, for the share that repeats to be steady
 
 
 def loaded(profile: Profile) -> Iterator[Proposal]:
@@ -50,7 +54,7 @@ def dated(profile: Profile) -> Iterator[Proposal]:
     title, expect = Title("Every row has a date"), Fixed(fail=Band(high=0))
     what = "No exception so far."
     if now:
-        most = tuning.HEADROOM * now + (0 if metric.percent else tuning.FORGIVEN_ROWS)
+        most = tuning.UNDATED_HEADROOM * now + (0 if metric.percent else tuning.MORE_UNDATED)
         title = Title("No more rows than usual lack a date")
         expect = Fixed(warn=Band(high=outward(most, max(most / 10, 0 if metric.percent else 1), up=True)))
         what = f"Now {readable(now)}{'%' if metric.percent else ''} of the whole table's rows."
@@ -79,7 +83,7 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
     calendar = profile.plan.calendar
     if not calendar:
         title = Title("The table has not shrunk by much")
-        if profile.plan.rows_per_period >= tuning.FEW_ROWS:
+        if profile.plan.rows_per_period >= SHRINKING_ROWS:
             yield Proposal.of(
                 "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, tuning.LEAST_SHRINKING, high=None)
             )
@@ -126,7 +130,7 @@ def _exact_rows(profile: Profile) -> Proposal | None:
 
 def sequences(profile: Profile) -> Iterator[Proposal]:
     """Running numbers and readings at fixed times show a lost row, however much the count varies."""
-    if not profile.plan.calendar or profile.plan.thin or profile.plan.rows_per_period < tuning.FEW_ROWS:
+    if not profile.plan.calendar or profile.plan.thin or profile.plan.rows_per_period < SEQUENCE_ROWS:
         return
     expect = Never("warn", strict=True, gross_percent=None)
     for column in profile.having(Role.IDENTIFIER):
@@ -148,7 +152,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
 
 
 def not_a_copy(profile: Profile) -> Iterator[Proposal]:
-    if not profile.plan.calendar or profile.plan.rows_per_period < tuning.FEW_ROWS:
+    if not profile.plan.calendar or profile.plan.rows_per_period < COPY_ROWS:
         return
     # A reload may stamp new dates and running numbers on the old rows.
     content = [
@@ -164,7 +168,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     )
     if not telling:
         return
-    if profile.plan.kind == "events" and profile.plan.rows_per_period >= tuning.LARGE_ENOUGH:
+    if profile.plan.kind == "events" and profile.plan.rows_per_period >= CARRIED_ROWS:
         title = Title("Share of rows that repeat the {period} before is as usual")
         carried = RepeatedKeysShare(Recurring(call("hash", telling), 1))
         expect = Usual(Scale.SHARE, *tuning.CARRIED_OVER, low=None)
@@ -177,7 +181,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
         VOLUME,
         title,
         SameAsBefore(telling),
-        NoEvent("fail", fewest=tuning.FEW_ROWS),
+        NoEvent("fail", fewest=COPY_ROWS),
         guards="copy",
     )
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import polars as pl
 
-from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.date_guessing import NAMES, fitting_spellings, given_spellings, several_spellings
 from sodagen.checks.periods import BusinessDate
@@ -40,6 +39,7 @@ SCORES = (
     (CHANGE_WORDS, -5),
 )
 PARTS = (("year", "yr", "yyyy", "y", "год"), ("month", "mm", "m", "месяц"), ("day", "dd", "d", "день"))
+READABLE = 0.9  # of the values, as real dates have errors
 
 
 def _spelt_columns(table: Table, values: Mapping[str, pl.Series]) -> list[Column]:
@@ -101,7 +101,7 @@ def date_spellings(
             "d" in spelling.order and (spelling.sorts or not spelling.is_digits) and len(fitting) == 1
         )
         is_likely = named or is_telling or spelling.date_format in given
-        return is_likely and spelling.parse(text).count() >= tuning.NEARLY_ALL * len(text)
+        return is_likely and spelling.parse(text).count() >= READABLE * len(text)
 
     return list(filter(is_meant, fitting))
 

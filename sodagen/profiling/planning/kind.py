@@ -19,6 +19,10 @@ ENTITY_WORDS = vocabulary(
     "customer client user account member employee person people contact patient student supplier vendor "
     "product store клиенты клиент пользователи сотрудники товары"
 )
+LIKE_SIZES = 0.8  # of one snapshot's rows has the next, at least
+SNAPSHOT_ROWS = 10  # fewer ids may come again by chance
+MONTHLY_ROWS = 5  # with fewer, and many empty months, a table is a list
+TURNOVER = 0.05  # of the ids may come or go between two snapshots
 
 
 def infer_kind(
@@ -36,7 +40,7 @@ def _repeated_entity(
     source: Source, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]
 ) -> Column | None:
     counts = list(rows.values())[-2:]
-    if len(counts) < 2 or min(counts) < max(tuning.FEWEST_JUDGED, tuning.MOST * max(counts)):
+    if len(counts) < 2 or min(counts) < max(SNAPSHOT_ROWS, LIKE_SIZES * max(counts)):
         return None
     names = [c for c in scope.table.readable if c.name in pilot and c.type in (*TEXTS, Type.INTEGER)]
     names = [c for c in names if c.words & ID_WORDS][:4] or [c for c in names if c.type in TEXTS][:4]
@@ -48,8 +52,8 @@ def _repeated_entity(
     for column, in_both, in_last in zip(names, found[::2], found[1::2], strict=True):
         # A period that is far larger than its entities would hold them all by chance.
         if (
-            in_last >= max(tuning.FEWEST_JUDGED, tuning.ENTITY_ROWS * counts[1])
-            and in_both <= (1 + tuning.NOTABLE) * in_last * max(counts) / counts[1]
+            in_last >= max(SNAPSHOT_ROWS, tuning.ENTITY_ROWS * counts[1])
+            and in_both <= (1 + TURNOVER) * in_last * max(counts) / counts[1]
         ):
             return column
     return None
@@ -62,7 +66,7 @@ def _why_state(scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Se
     if (
         scope.calendar.grain == Month()
         and len(counts) > 6
-        and sum(counts) < tuning.FEW_ROWS * len(counts)
+        and sum(counts) < MONTHLY_ROWS * len(counts)
         and counts.count(0) > len(counts) / 4
     ):
         return "it has only a few rows a month"

@@ -20,6 +20,7 @@ from sodagen.settings.model import Settings
 from sodagen.table import TIMES, Column, Table
 
 RETENTION_STEP = 31  # days that may go at once, as where a month's partition is dropped
+STEADY_FROM = 20  # rows in a small period. Fewer may halve by chance
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def lost_periods(
     low = sorted(counts)[len(counts) // 20]
     fewest = (
         int(outward(tuning.KEPT_ROWS * low, low / 30, up=False))
-        if low >= max(tuning.SOME_ROWS, tuning.STEADY_ROWS * median(counts))
+        if low >= max(STEADY_FROM, tuning.STEADY_ROWS * median(counts))
         else 1
     )
     quiet = {grain.between(max(rows), period) for period in grain.starts_in(settings.quiet_dates)}
@@ -89,5 +90,5 @@ def age_of_newest(loaded: Sequence[date], is_timed: bool, delay: int) -> Fitted:
     # An outage or two are no usual pause.
     usual = gaps[-3:][0] if len(gaps) > 20 else gaps[-1]
     longest = max(gap for gap in gaps if gap <= 2 * usual) + (0 if is_timed else 24 * max(1, delay))
-    warn = ceil(tuning.HEADROOM * longest)
+    warn = ceil(tuning.PAUSE_HEADROOM * longest)
     return Fitted(Age(delay, 2 * warn // 24 + 2), Fixed(Band(high=warn), Band(high=2 * warn)), longest)

@@ -11,6 +11,14 @@ from sodagen.checks.periods import Calendar
 
 EARLIEST = date(1901, 1, 1)
 EPOCH = date(1970, 1, 1)
+WEEKDAYS_SHOWN = 21  # periods, from which the newest is compared with its own weekday
+ON_ONE_WEEKDAY = 0.8  # of the dates, in a weekly table, as holidays move a load
+DAILY_ROWS = 5  # on a day that has any. With fewer, days are periods only if most have rows
+DAYS_WITH_ROWS = 0.6  # of all days, for that
+WEEKLY_ROWS = 10  # with fewer, a week says too little, and months are taken
+STRAY_SHARE = 0.05  # of the rows, up to which dates beyond a long gap are mistyped
+BELOW_THE_SMALLEST = 0.9  # times the smallest like period, which a finished one would reach
+STRAY_DAY = 20  # times fewer rows than the average day, which is then no load of its own
 
 
 def without_outliers(days: Mapping[date, int], last_day: date) -> dict[date, int]:
@@ -29,9 +37,7 @@ def without_outliers(days: Mapping[date, int], last_day: date) -> dict[date, int
     def is_outlier(run: dict[date, int]) -> bool:
         rows = sum(run.values())
         return (
-            len(run) < longest / 4
-            and rows < tuning.NOTABLE * total
-            and (len(run) <= 2 or rows < usual_rows / 2)
+            len(run) < longest / 4 and rows < STRAY_SHARE * total and (len(run) <= 2 or rows < usual_rows / 2)
         )
 
     while is_outlier(runs[-1]):
@@ -45,7 +51,7 @@ def _usual_gap(days: Mapping[date, int]) -> float:
     """Days with a sliver of the usual rows are left out, or outliers would make any table daily."""
     recent = list(days)[-200:]
     total = sum(days[day] for day in recent)
-    full = [day for day in recent if days[day] >= total / len(recent) / tuning.FAR_RARER]
+    full = [day for day in recent if days[day] >= total / len(recent) / STRAY_DAY]
     return median([(after - before).days for before, after in pairwise(full)] or [1])
 
 
@@ -58,9 +64,9 @@ def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
     if gap >= tuning.WEEK_APART:
         return "week", "its dates are a week apart"
     # A majority of the days allows for business days, less holidays.
-    if rows / len(recent) >= tuning.FEW_ROWS or len(recent) >= tuning.MAJORITY * span:
+    if rows / len(recent) >= DAILY_ROWS or len(recent) >= DAYS_WITH_ROWS * span:
         return "day", "rows come on most days"
-    if 7 * rows / span >= tuning.FEWEST_JUDGED:
+    if 7 * rows / span >= WEEKLY_ROWS:
         return "week", "a day has too few rows to judge"
     return "month", "a week has too few rows to judge"
 
@@ -69,7 +75,7 @@ def week_start(days: Mapping[date, int]) -> int:
     """The weekday that weekly rows are dated on, else Monday."""
     weekdays = Counter(day.isoweekday() for day in list(days)[-60:])
     weekday, count = weekdays.most_common(1)[0]
-    return weekday if count >= tuning.MOST * weekdays.total() else 1
+    return weekday if count >= ON_ONE_WEEKDAY * weekdays.total() else 1
 
 
 def by_period(days: Mapping[date, int], calendar: Calendar) -> dict[date, int]:
@@ -91,12 +97,12 @@ def like_periods(counts: Sequence[int], index: int, step: int) -> Sequence[int]:
 def unfinished_count(rows: Mapping[date, int], days: Mapping[date, int], calendar: Calendar) -> int:
     """How many of the newest periods are still filling."""
     counts = list(rows.values())
-    step = calendar.grain.spans.season if len(counts) > 3 * tuning.LASTING else 1
+    step = calendar.grain.spans.season if len(counts) > WEEKDAYS_SHOWN else 1
 
     def is_short(index: int) -> bool:
         earlier = [count for count in like_periods(counts, index, step) if count]
         return bool(earlier) and counts[index] < min(
-            tuning.UNFINISHED * median(earlier), tuning.NEARLY_ALL * min(earlier)
+            tuning.UNFINISHED * median(earlier), BELOW_THE_SMALLEST * min(earlier)
         )
 
     newest = max(rows)

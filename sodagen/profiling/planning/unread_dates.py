@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.date_guessing import fitting_spellings, look_like_dates
 from sodagen.checks.periods import BusinessDate, Calendar
@@ -24,6 +23,8 @@ WAY_OUT = (
     "Give --date-column with --date-format, such as '%d %b %Y'; or convert it in a view; "
     "or give --date-column none to check the table whole."
 )
+DATE_LIKE = 0.8  # of the values, in a column of dates with some junk
+UNREAD = 0.05  # of the values. Fewer that cannot be read are errors, and no other spelling
 
 
 def refuse_unread_dates(
@@ -65,7 +66,7 @@ def refuse_partly_read(survey: Survey, pilot: Mapping[str, pl.Series], dated_by:
         return
     text = survey.values_throughout(column, pilot[column.name]).drop_nulls()
     unread = text.filter(spelling.parse(text).is_null())
-    if len(unread) > tuning.NOTABLE * len(text) and (
+    if len(unread) > UNREAD * len(text) and (
         _have_the_parts_of_dates(unread) or fitting_spellings(unread, None)
     ):
         raise InputError(
@@ -118,4 +119,4 @@ def _may_be_dates_in_digits(survey: Survey, column: Column, values: pl.Series) -
 
 
 def _mostly(holds: pl.Series) -> bool:
-    return holds.sum() > tuning.MOST * holds.count()
+    return holds.sum() > DATE_LIKE * holds.count()

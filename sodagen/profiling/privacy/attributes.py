@@ -11,6 +11,9 @@ from sodagen.profiling.stats import number
 
 CROWD = 10  # people. A value that fewer share, on average, points at them
 MOST_COMPARED = 6  # columns of people, as each is set against all others
+SHARED = 0.8  # of the rows have one value, which then says nothing of anybody
+UNCHANGED = 0.9  # of a person's rows have the value of the one before
+RETURNING_ROWS = 30  # of people who came before, to show that
 
 
 def about_people(columns: Mapping[str, tuple[Finding, pl.Series]]) -> set[str]:
@@ -41,10 +44,10 @@ def _is_attribute(column: str, values: pl.Series, who: pl.Series, found: Finding
     if distinct <= 2 or people > CROWD * distinct or (name.has("numbers") and distinct > tuning.LONG_LIST):
         return False
     again = len(rows) - people
-    if again < tuning.EVIDENCE_ROWS:  # each row is another person, so only the name can tell
+    if again < RETURNING_ROWS:  # each row is another person, so only the name can tell
         is_explained = name.has("measures", "numbers", "kinds")
         return found is Finding.PERSON and values.dtype.is_numeric() and not is_explained
     # Pay is raised now and then, so a person's rows are compared each with the one before.
     same = rows.select(pl.col("value") == pl.col("value").shift().over("who")).to_series().sum()
     commonest = number(rows["value"].value_counts(name="rows")["rows"].max()) / len(rows)
-    return same >= tuning.NEARLY_ALL * again and commonest < tuning.MOST
+    return same >= UNCHANGED * again and commonest < SHARED

@@ -26,6 +26,11 @@ FLAGS = {"0", "1", "true", "false", "t", "f", "yes", "no", "y", "n", "да", "н
 LIFETIME = (12, 110)  # years
 SMALL_NUMBER = 1000  # below it lie counts, but neither a month's pay nor anybody's number
 PAY_SPREAD = 12  # times between low and high pay
+NAMES_AMONG_THINGS = 0.8  # of the values must be people's names, where the column's name says things
+RISING_STEPS = 20  # values that are compared, to tell whether a number only rises
+RISING = 0.9  # of those steps go up
+RUNNING_GROWTH = 0.02  # by which a running number grows, and a range of phone numbers does not
+HANDFUL = 4  # fewer different values show no pattern
 
 
 class Finding(Enum):
@@ -134,7 +139,7 @@ def _of_numbers(name: ColumnName, distinct: pl.Series, values: pl.Series) -> Fin
     if is_whole and low >= 1e6 and high < 20 * low and not _most(whole % 100 == 0):
         if len(values) > 2 * values.n_unique():
             return Finding.MAYBE_PERSON
-        is_running = _rises(values) and (low < 1e9 or high > (1 + tuning.FEW) * low)
+        is_running = _rises(values) and (low < 1e9 or high > (1 + RUNNING_GROWTH) * low)
         if low >= 1e8 and not is_running:
             return Finding.MAYBE_PERSON if low >= 1e9 else Finding.PRIVATE
     like_pay = SMALL_NUMBER <= low < high < PAY_SPREAD * low
@@ -144,8 +149,8 @@ def _of_numbers(name: ColumnName, distinct: pl.Series, values: pl.Series) -> Fin
 
 def _rises(values: pl.Series) -> bool:
     """From period to period, as running totals and running numbers do."""
-    some = values.gather_every(1 + len(values) // tuning.SOME_ROWS)
-    return len(values) >= tuning.SOME_ROWS and number((some > some.shift()).mean()) > tuning.NEARLY_ALL
+    some = values.gather_every(1 + len(values) // RISING_STEPS)
+    return len(values) >= RISING_STEPS and number((some > some.shift()).mean()) > RISING
 
 
 def _of_text(name: ColumnName, text: pl.Series, today: date | None) -> Finding:
@@ -173,7 +178,7 @@ def _of_text(name: ColumnName, text: pl.Series, today: date | None) -> Finding:
 
 def _is_a_category(text: pl.Series, words: Sequence[str]) -> bool:
     """By its values alone: a very few, ordinary words, or short codes. Of many codes, none is listed."""
-    if len(text) < tuning.HANDFUL:
+    if len(text) < HANDFUL:
         return True
     if words:
         return _share(people.is_ordinary, words) > 0.5
@@ -184,7 +189,7 @@ def _without_common_prefix(text: pl.Series) -> pl.Series:
     """Of sorted codes such as E38000052, only the last digits tell one from another."""
     pairs = zip(text[len(text) // 10], text[-1 - len(text) // 10], strict=False)
     prefix = "".join(first for first, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    is_series = len(text) >= tuning.HANDFUL and re.search(r"[^\W\d].*\d{3}", prefix)
+    is_series = len(text) >= HANDFUL and re.search(r"[^\W\d].*\d{3}", prefix)
     return text.str.strip_prefix(prefix) if is_series else text
 
 
@@ -210,7 +215,7 @@ def _of_names(name: ColumnName, text: pl.Series, some: Sequence[str]) -> Finding
     ordinary = _share(people.is_ordinary, some)
     # In many languages, a store's manager is named like a manager's store.
     of_things = name.is_of_a_category and not name.has("people", "parties")
-    enough = tuning.MOST if of_things else 0.5
+    enough = NAMES_AMONG_THINGS if of_things else 0.5
     if _share(people.is_full_name, some) > max(enough, ordinary):
         return Finding.PERSON
     if of_things or max(ordinary, _share(people.has_an_ordinary_word, some)) > 0.5:
@@ -223,6 +228,6 @@ def _of_names(name: ColumnName, text: pl.Series, some: Sequence[str]) -> Finding
     if shaped and named > 0.5:
         return Finding.PERSON
     if name.has("names"):
-        return Finding.MAYBE_PERSON if shaped or len(some) < tuning.HANDFUL or named >= 0.2 else None
+        return Finding.MAYBE_PERSON if shaped or len(some) < HANDFUL or named >= 0.2 else None
     is_listed = named >= max(0.5, min(3, max(2, len(some))) / len(some)) and named > ordinary
     return Finding.MAYBE_PERSON if shaped or is_listed else None

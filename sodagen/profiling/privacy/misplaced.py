@@ -11,6 +11,7 @@ from sodagen.profiling.stats import number
 
 HIDDEN = "(hidden)"
 FAR_LARGER = 100  # times the usual largest number, as a phone number is among amounts
+SUDDEN_SHARE = 0.005  # of a period's rows, beyond twice the usual
 
 
 def misplaced_rows(name: str, values: pl.Series, period: pl.Series, today: date | None) -> pl.Series | None:
@@ -61,7 +62,7 @@ def _sudden(rows: pl.DataFrame, few: float) -> pl.Series:
         return rows["value"].clear()
     short_lived = pl.col("period").n_unique().over("value") <= few
     shares = rows.with_columns(share=short_lived).group_by("period").agg(pl.col("share").mean())
-    sudden = shares.filter(pl.col("share") > 2 * pl.col("share").median() + tuning.RARE)["period"]
+    sudden = shares.filter(pl.col("share") > 2 * pl.col("share").median() + SUDDEN_SHARE)["period"]
     if sudden.is_empty():
         return rows["value"].clear()
     return rows.filter(pl.col("period").is_in(sudden.implode()).all().over("value"))["value"].unique()
