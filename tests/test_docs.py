@@ -20,8 +20,8 @@ from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# test_package.py runs those for plain Soda, and the benchmarks take an hour.
-RUN_HERE = [page for page in PAGES if page.stem not in ("soda", "benchmarks")]
+# test_package.py runs those for plain Soda, test_tutorial.py the tutorial, and the benchmarks take an hour.
+RUN_HERE = [page for page in PAGES if page.stem not in ("soda", "tutorial", "benchmarks")]
 
 
 def blocks(page, language):
@@ -64,7 +64,7 @@ def test_the_readmes_walk_through(kind, cli):
     assert opened == "   1  open    fail   orders, 2025-05-14: customer_id is always filled in\n"
     assert solved == opened.replace("open  ", "solved")
     if kind == "suite":
-        assert blocks(PAGES[0], "text") == [broken]
+        assert blocks(PAGES[0], "text") == [re.sub(r"\d+ pass.*", "...", broken, count=1)]
 
 
 def test_the_readmes_other_commands_and_its_excerpt(cli):
