@@ -42,28 +42,33 @@ def commands(group=None, words=()):
             yield from commands(command, (*words, name))
 
 
-def row(parameter):
+def spelling(parameter):
     is_option = parameter.param_type_name == "option"
     value = "" if getattr(parameter, "is_flag", False) else parameter.metavar or ""
-    return (
-        f"| `{', '.join(parameter.opts) * is_option} {value}".replace("` ", "`").rstrip()
-        + f"` | {parameter.help} |"
-    )
+    return "`" + f"{', '.join(parameter.opts) * is_option} {value}".strip().replace("|", " or ") + "`"
 
 
 def command_reference():
-    lines, panels = ["# Commands", "", "Each command also takes the options of the groups that it names."], {}
+    """Names only: `--help` says what each option means."""
+    lines = [
+        "# Commands",
+        "",
+        "`sodagen COMMAND --help` explains each option.",
+        "[`.env.example`](../.env.example) also explains the shared ones.",
+        "",
+        "| Command | Does | Takes | Shared options |",
+        "|---|---|---|---|",
+    ]
+    panels = {}
     for words, command in commands():
         own, groups = [], {}
         for parameter in (one for one in command.params if not getattr(one, "hidden", False)):
             panel = getattr(parameter, "rich_help_panel", None)
-            (groups.setdefault(panel, []) if panel in SHARED else own).append(row(parameter))
+            (groups.setdefault(panel, []) if panel in SHARED else own).append(spelling(parameter))
         panels |= groups
-        links = ", ".join(f"[{name}](#{name.lower()})" for name in groups)
-        lines += ["", f"## sodagen {' '.join(words)}", "", command.help, "", f"Groups: {links}."]
-        lines += ["", "| Argument or option | Meaning |", "|---|---|", *own] if own else []
-    for name, rows in panels.items():
-        lines += ["", f"## {name}", "", "| Option | Meaning |", "|---|---|", *rows]
+        lines.append(f"| `{' '.join(words)}` | {command.help} | {', '.join(own)} | {', '.join(groups)} |")
+    lines += ["", "## Shared options", "", "| Group | Options |", "|---|---|"]
+    lines += [f"| {name} | {', '.join(options)} |" for name, options in panels.items()]
     return "\n".join(lines) + "\n"
 
 

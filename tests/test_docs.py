@@ -126,14 +126,12 @@ def test_the_command_reference_matches_help(cli, monkeypatch):
     page = (ROOT / "docs" / "commands.md").read_text()
     assert page == command_reference(), "python -m tests.references"
     monkeypatch.setattr("typer.rich_utils.MAX_WIDTH", 300)
+    rows = dict(re.findall(r"(?m)^\| (.*?) \| (.*) \|$", page))
     for words, _ in commands():
         shown = set(re.findall(r"(?m)^\W+(--[a-z-]+)", cli(*words, "--help")[1])) - {"--help"}
-        section = page.partition(f"## sodagen {' '.join(words)}\n")[2].partition("\n## ")[0]
-        groups = (
-            page.partition(f"\n## {name}\n")[2].partition("\n## ")[0]
-            for name in re.findall(r"\[(\w+)\]\(#", section)
-        )
-        assert shown == set(re.findall(r"(?m)^\| `(?:-o, )?(--[a-z-]+)", section + "".join(groups)))
+        own, groups = rows[f"`{' '.join(words)}`"].split(" | ")[-2:]
+        listed = own + "".join(rows[name] for name in groups.split(", "))
+        assert shown == set(re.findall(r"--[a-z-]+", listed))
 
 
 def test_links_lead_somewhere_and_the_readme_lists_each_page():
