@@ -108,23 +108,24 @@ def test_a_struct_of_thousands_of_fields_is_only_checked_for_being_there():
 
 
 @pytest.mark.parametrize(
-    ("line", "place"),
+    ("damage", "place"),
     [
-        ('period {"grain": "fortnight"}', "period.grain"),
-        ('period {"kind": "log"}', "period.kind"),
-        ('options {"rules": 3}', "options.rules"),
-        ('options {"dataset": 3}', "options.dataset"),
-        ('personal "id"', "personal"),
-        ("options {", "options"),
+        ({"period": {"grain": "fortnight"}}, "period.grain"),
+        ({"period": {"kind": "log"}}, "period.kind"),
+        ({"options": {"rules": 3}}, "options.rules"),
+        ({"options": {"dataset": 3}}, "options.dataset"),
+        ({"personal": "id"}, "personal"),
     ],
 )
-def test_a_bad_value_in_a_files_state_is_named(cli, line, place):
+def test_a_bad_value_in_a_lock_is_named(cli, damage, place):
     SALES.write_parquet("t.parquet")
-    Path("c.yml").write_text(text := f"{sodagen.suite('t.parquet', no_llm=True).yaml}#: {line}\n")
+    sodagen.suite("t.parquet", no_llm=True).save("c.yml")
+    lock, before = Path("c.lock.json"), Path("c.yml").read_text()
+    lock.write_text(text := json.dumps(json.loads(lock.read_text()) | damage))
     for command in (["run", "c.yml", "--no-store"], ["suite", "t.parquet", "--no-llm", "-o", "c.yml"]):
         code, *said = cli(*command)
-        assert code == 2 and f"c.yml are damaged, at `{place}`" in "".join(said)
-    assert Path("c.yml").read_text() == text
+        assert code == 2 and f"c.lock.json is damaged: at `{place}`" in "".join(said)
+    assert (Path("c.yml").read_text(), lock.read_text()) == (before, text)
 
 
 @on_linux
@@ -166,6 +167,6 @@ def test_if_one_of_two_files_does_not_fit_both_stay_as_they_were(monkeypatch):
             raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
 
     monkeypatch.setattr(os, "fsync", sync)
-    with pytest.raises(sodagen.ServiceError, match=r"Cannot write a\.2\.yml: the disk is full"):
+    with pytest.raises(sodagen.ServiceError, match=r"Cannot write a.*yml: the disk is full"):
         save(dict.fromkeys(paths, "new"), force=True)
     assert {path: path.read_text() for path in Path().iterdir()} == dict.fromkeys(paths, "old")

@@ -9,7 +9,6 @@ from zetasql_bigquery import AnalyzedBigQuery, assert_taken
 
 import sodagen
 from sodagen.formats.loading import parse_file
-from sodagen.formats.sodacl import print_sodacl
 from sodagen.sources.base import RefusedQuery
 from sodagen.sources.opening import opened
 from sodagen.sql.terms import Raw, RowSet
@@ -58,13 +57,12 @@ def test_every_query_filters_on_the_time_of_ingestion(analyzed, make):
 
 def test_a_period_filter_is_also_stated_with_constants(analyzed):
     analyzed.load(SALES, partitions=DAYS, timePartitioning={"type": "DAY", "field": "day"})
-    suite = sodagen.suite("t", period_filter="day = {start}", **analyzed.options).suite
+    text = sodagen.suite("t", period_filter="day = {start}", **analyzed.options).yaml
     joined = [rest for rest in scans(analyzed.statements) if "CROSS JOIN" in rest]
     assert joined
     for rest in joined:
         dates = re.findall(r"DATE '[-\d]+'", rest[: rest.index("AS sodagen_start")])
         assert dates and all(f"(day = {date})" in rest for date in dates)
-    text = print_sodacl(suite)
     assert "CROSS JOIN" in text and "(day = DATE_SUB(${SODAGEN_PERIOD}, INTERVAL 1 DAY))" in text
 
 

@@ -210,7 +210,7 @@ def test_dbts_tests_of_the_date_two_on_a_column_and_a_tagged_field(tmp_path):
     tests = [
         tested("not_null", "day"),
         tested("not_null", "amt"),
-        tested("not_null", "amt", error_if=">1000"),
+        tested("not_null", "amt", error_if=">10"),
     ]
     (path := tmp_path / "manifest.json").write_text(
         json.dumps({"nodes": {"m": model, **dict(enumerate(tests))}})
@@ -219,7 +219,7 @@ def test_dbts_tests_of_the_date_two_on_a_column_and_a_tagged_field(tmp_path):
     frame = changed(frame, "day", None, pl.int_range(pl.len()) % 200 == 0)
     generated = sodagen.suite(frame, dbt_manifest=path, no_llm=True)
     limits = {(c.columns[0], c.fail.high) for c in generated.checks if c.topic.startswith("declared")}
-    assert limits == {("day", 0), ("amt", 0), ("amt", 1000)} and "gold" not in generated.yaml
+    assert limits == {("day", 0), ("amt", 0), ("amt", 10)} and "gold" not in generated.yaml
 
 
 def test_a_declared_value_is_never_taken_for_a_fault(tmp_path):

@@ -27,7 +27,7 @@ def run(cli):
 
 def test_results_go_to_standard_output_or_a_file(run):
     code, text, _ = run("suite", "sales.parquet", "--no-llm")
-    assert code == 0 and text.startswith("# sales, by day of day.")
+    assert code == 0 and text.startswith("# Checks for sales, one day of day at a time.")
     code, output, said = run("suite", "sales.parquet", "--no-llm", "-o", "checks/sales.yml")
     assert (code, output) == (0, "") and said.endswith("Wrote checks/sales.yml.\n")
     assert Path("checks/sales.yml").read_text() == text
@@ -54,10 +54,10 @@ def test_diff_and_check_write_nothing(run):
     run(*words)
     Path("a.yml").write_text(before := Path("a.yml").read_text().replace("# Usually", "# Mostly"))
     code, diff, said = run(*words, "--check", "--diff")
-    assert (code, diff) == (0, "") and said.endswith("a.yml: up to date.\n")
+    assert (code, diff) == (0, "") and "a.yml: up to date" in said
     daily(20, 20, amount=around(5, 1), tax=around(900, 5)).write_parquet("sales.parquet")
     code, diff, said = run(*words, "--diff")
-    assert code == 0 and "\n+      name: tax is between" in diff and "Added: Average tax" in said
+    assert code == 0 and "{name: tax is between" in diff and "Added: Average tax" in said
     assert run(*words, "--check")[:2] == (1, "") and Path("a.yml").read_text() == before
     assert run("suite", "sales.parquet", "--check")[0] == 2
 

@@ -12,6 +12,7 @@ from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
 from sodagen.common.progress import heard
+from sodagen.explaining.explain import explained
 from sodagen.explaining.sample import Sample
 from sodagen.formats.loading import read_file
 from sodagen.formats.periods import Periods
@@ -53,10 +54,11 @@ def report_on(checks):
 
         def report(rows, explain=True):
             rows.write_parquet(checks.with_suffix(".parquet"))
+            explainer = explained if explain else None
             target = Target(read_file(checks), checks, None, checker.options)
             with target.opened() as (source, table), heard() as remarks:
                 found = next(
-                    checker.reports(target, Periods(target.file, source, table), [LAST], explain=explain)
+                    checker.reports(target, Periods(target.file, source, table), [LAST], explain=explainer)
                 )
             assert any("could not all be explained" in one for one in remarks) == (Sample.take is None)
             return found

@@ -328,10 +328,10 @@ def test_a_limit_that_a_person_has_changed_stays_and_can_be_accepted(export):
     own = block_of("amount__mean", text := export.path.read_text())
     export.path.write_text(text.replace(own, re.sub(r"(between |Between: \[)[\d.]+", r"\g<1>1.5", own)))
     (again := export(sensitivity="high")).save()
-    assert again.changes.yours == 1 and again.yaml.count("1.5") >= 2
+    assert again.changes.yours == 1 and "1.5" in block_of("amount__mean", again.yaml)
     changed(SALES, "amount", pl.col("amount") * 1.4, pl.col("day") == LAST).write_parquet("sales.parquet")
     accepted = sodagen.accept(export.path, LAST, checks="amount__mean")
-    assert len(accepted.changes) == 1 and block_of("amount__mean", export.path.read_text()).count("1.5") >= 2
+    assert len(accepted.changes) == 1 and "1.5" in block_of("amount__mean", export.path.read_text())
     assert not sodagen.accept(export.path, LAST, checks="amount__mean").changes
 
 

@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime
 
 import pandas as pd
@@ -148,7 +149,8 @@ def test_frames_and_files_give_the_same_suite(orders, tmp_path):
     frame.write_csv(tmp_path / "data.csv")
     frame.write_excel(tmp_path / "data.xlsx")
     tables = [frame, frame.lazy(), frame.to_pandas().set_index("order_id"), *tmp_path.glob("data.*")]
-    assert len({sodagen.suite(table, no_llm=True).yaml.partition("#:")[0] for table in tables}) == 1
+    texts = (sodagen.suite(table, no_llm=True).yaml for table in tables)
+    assert len({re.sub(r"  SODAGEN_FILE: .*\n", "", text) for text in texts}) == 1
 
 
 def test_a_files_stem_is_made_into_an_identifier(tmp_path):

@@ -260,3 +260,10 @@ def test_no_two_files_share_a_lock_and_none_is_taken_for_a_table(cli):
     assert (
         LOCK.read_text() == lock and "1 of 1 tables done" in cli("suite", "./*", "-o", "out/", "--no-llm")[2]
     )
+
+
+def test_a_check_of_a_persons_does_not_take_the_id_of_ours_below_it():
+    sodagen.suite(SHOP, no_llm=True).save(FILE)
+    ours = '  - missing_count("order_id") = 0'
+    FILE.write_text(FILE.read_text().replace(ours, f'  - missing_count("order_id") < 5\n{ours}'))
+    assert read_file(FILE).is_untouched("order_id__filled")

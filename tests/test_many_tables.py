@@ -25,7 +25,7 @@ SALES = daily(
 
 def references(path):
     file = read_file(Path(path))
-    return {(*one["columns"], *one["other_columns"]) for one in file.state.options.get("references", ())}
+    return {(*one["columns"], *one["other_columns"]) for one in file.lock.options.get("references", ())}
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_a_folder_gets_a_file_a_table_and_a_bad_one_stops_nothing(folder, cli):
     Path("shop/broken.csv").write_text("a,b\n1,2,3\n4,5\n6,7\n")
     code, _, said = cli("suite", "shop", "-o", "checks", "--no-llm")
     assert code == 2 and "3 of 4 tables done" in said and "broken.csv: FAILED. Cannot read" in said
-    assert sorted(path.name for path in Path("checks").iterdir()) == [
+    assert sorted(path.name for path in Path("checks").glob("*.yml")) == [
         "customers.yml",
         "ports.yml",
         "sales.yml",
@@ -64,7 +64,7 @@ def test_a_folder_of_parts_is_one_table(cli):
         part.write_parquet(f"sales/part-{n}.parquet")
     Path("checks").mkdir()
     assert cli("contract", "sales", "-o", "checks", "--no-llm")[0] == 0
-    assert [path.name for path in Path("checks").iterdir()] == ["sales.contract.yml"]
+    assert [path.name for path in Path("checks").glob("*.yml")] == ["sales.contract.yml"]
 
 
 def test_a_key_too_large_to_hold_is_confirmed_in_the_engine(folder, cli, monkeypatch):
@@ -102,7 +102,7 @@ def test_a_schema_in_postgres(postgres, cli, monkeypatch):
     )
     assert cli(*words, "--check")[0] == 1 and not Path("checks").exists()
     assert cli(*words)[0] == cli(*words, "--check")[0] == 0
-    assert len(list(Path("checks").iterdir())) == 3
+    assert len(list(Path("checks").glob("*.yml"))) == 3
     assert references("checks/things.contract.yml") == {("x", "Y y", "a", "b")}
 
 
@@ -160,4 +160,4 @@ def test_tables_side_by_side_give_the_same_files_and_remarks(cli):
         code, _, remarks = cli("suite", "data/*.parquet", "--no-llm", "-o", "out", "--force", "--jobs", jobs)
         runs.append((code, remarks, {path.name: path.read_text() for path in Path("out").iterdir()}))
     assert runs[0] == runs[1]
-    assert runs[0][0] == 2 and "3 of 4 tables done" in runs[0][1] and len(runs[0][2]) == 3
+    assert runs[0][0] == 2 and "3 of 4 tables done" in runs[0][1] and len(runs[0][2]) == 6

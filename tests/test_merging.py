@@ -149,7 +149,7 @@ def test_a_file_by_hand_is_extended_without_repeats(kind, newline, duck):
         ("checks for data:\n  - [", "line 3, is not valid YAML"),
         ("mine", "neither SodaCL"),
         ("dataset: a/main/data\ncolumns: []", "is a contract, not SodaCL"),
-        ("checks for data: [row_count > 0]", "on a line of its own"),
+        ("checks for data [period]: [row_count > 0]", "on a line of its own"),
         ("checks for data:\n  - row_count > 0\n#: format 1\n#: table {", "are damaged"),
         (
             'checks for other:\n  - row_count > 0\n#: format 1\n#: table "other"\n',
@@ -181,9 +181,12 @@ def test_options_are_remembered_and_a_column_that_turns_personal_leaves_no_value
 
 
 def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
-    monkeypatch.setenv("OLLAMA_HOST", http(ollama(picking(0))).url)
+    def nothing_is_personal(question, *rest):
+        return picking(-1 if question == "personal" else 0)(question, *rest)
+
+    monkeypatch.setenv("OLLAMA_HOST", http(ollama(nothing_is_personal)).url)
     text = regenerate("suite", orders, no_llm=False).yaml
-    assert "Shaped by the model" in text
+    assert read_file(FILE).lock.answers
     monkeypatch.setenv("OLLAMA_HOST", (moody := http(ollama(picking(1)))).url)
     assert regenerate("suite", orders, no_llm=False, cache_dir="empty").yaml == text and not chats(moody)
     assert regenerate("suite", orders).yaml == text
@@ -244,7 +247,7 @@ def test_each_part_of_a_long_contract_keeps_its_checks(monkeypatch):
     labels = [
         [{check.label for check in parse_file(part).checks()} for part in parts] for parts in (before, after)
     ]
-    assert len(after) > len(before) > 1 and sum(map(len, labels[1])) == len(set().union(*labels[1]))
+    assert len(after) >= len(before) > 1 and sum(map(len, labels[1])) == len(set().union(*labels[1]))
     assert all(not old & new for n, old in enumerate(labels[0]) for new in labels[1][n + 1 :])
     assert regenerate("contract", LATER).parts == after
 

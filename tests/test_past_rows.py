@@ -147,4 +147,4 @@ def test_as_of_does_not_fail_a_table_without_dates(cli, tmp_path):
     ORDERS.write_csv(folder / "orders.csv")
     pl.DataFrame({"code": list("abcdef"), "n": range(6)}).write_csv(folder / "codes.csv")
     assert cli("suite", folder, "--as-of", date(2025, 6, 1), "--no-llm", "-o", "checks/")[0] == 0
-    assert sorted(path.name for path in (tmp_path / "checks").iterdir()) == ["codes.yml", "orders.yml"]
+    assert sorted(path.name for path in (tmp_path / "checks").glob("*.yml")) == ["codes.yml", "orders.yml"]

@@ -46,7 +46,7 @@ def test_a_file_named_from_a_subfolder_is_found_from_anywhere(monkeypatch, tmp_p
     Path("checks").mkdir()
     monkeypatch.chdir("checks")
     found = sodagen.suite("../shop.parquet", no_llm=True)
-    assert '#: file "shop.parquet"' in found.yaml and "всегда заполнено" in found.yaml
+    assert "SODAGEN_FILE: shop.parquet" in found.yaml and "всегда заполнено" in found.yaml
     found.save("shop.yml")
     monkeypatch.chdir(tmp_path)
     assert sodagen.run("checks", LAST).outcome == "pass"

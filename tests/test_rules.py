@@ -24,7 +24,7 @@ def test_the_example_shop(orders):
         "amount equals quantity times unit_price",
         "paid_at is not before created_at",
         "paid_at is filled in when status is paid, refunded",
-        "product and sku go one to one",
+        "product and sku match one to one",
         "Share of rows without coupon is as usual",
     } <= names(build(orders))
 

@@ -245,7 +245,7 @@ def test_two_schemas_with_one_table_name(cli):
     source = ("--source", "duckdb:///shop.duckdb")
     cli("suite", "sales.*", "-o", "checks", "--no-llm", *source)
     cli("suite", "sales.orders", "stg.orders", "-o", "checks", "--no-llm", *source)
-    assert sorted(path.name for path in Path("checks").iterdir()) == ["orders.yml", "stg_orders.yml"]
+    assert sorted(path.name for path in Path("checks").glob("*.yml")) == ["orders.yml", "stg_orders.yml"]
     assert cli("run", "checks", "--date", LAST, *source)[0] == 0
 
 
@@ -270,10 +270,10 @@ def test_all_parts_run_and_a_damaged_file_stops_no_other(monkeypatch):
     Path("shop.2.yml").write_text("# A licence.\n" * 30 + Path("shop.2.yml").read_text())
     assert [report.file for report in sodagen.run("shop.yml", LAST).reports][:2] == ["shop.yml", "shop.2.yml"]
     sodagen.suite("shop.parquet", no_llm=True).save("a.yml")
-    Path("a.yml").write_text((whole := Path("a.yml").read_text()) + "#: period {oops\n")
+    Path("a.lock.json").write_text((whole := Path("a.lock.json").read_text()) + "{oops\n")
     outcomes = [report.outcome for report in sodagen.run(".", LAST).reports]
     assert outcomes == ["error", *["pass"] * len(list(Path().glob("shop*.yml")))]
-    Path("a.yml").write_text(whole)
+    Path("a.lock.json").write_text(whole)
     assert sodagen.incidents() and sodagen.run("a.yml", LAST).outcome == "pass" and not sodagen.incidents()
 
 

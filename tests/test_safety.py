@@ -194,7 +194,7 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(sodagen.InputError, match="No space left"):
+    with pytest.raises(sodagen.ServiceError, match="the disk is full"):
         save({path: "new"}, force=True)
     assert [(found.name, found.read_text()) for found in tmp_path.iterdir()] == [
         ("checks.yml", "edited by a person")

@@ -201,6 +201,7 @@ def test_the_tables_call_on_every_rule():
     rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
     families = "|".join(family.name for family in Family)
     topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
-    proposed = (propose(build(frame, date_column="day").sample) for frame in (varied_table(), stores_table()))
-    topics -= {"fresh", "json"}  # which have tables of their own
+    tables = ((varied_table(), "refund"), (stores_table(), "revenue"))
+    proposed = (propose(build(frame, date_column="day", public_columns=own).sample) for frame, own in tables)
+    topics -= {"fresh", "json", "loaded_twice", "doubled"}  # which have tables of their own
     assert len(topics) > 35 and topics - {check.topic for checks in proposed for check in checks} == set()

@@ -29,9 +29,10 @@ SALES = daily(
 
 
 def fitted(frame, days=1, **options):
-    """A suite fitted without the last days, and a function that gives its alarms by id."""
+    """A suite fitted without the last days, and a function that gives its alarms by topic and id."""
     suite = build(frame.filter(ago(days) >= DAY), **options)
-    by_id = replace(suite, checks=tuple(replace(check, name=check.id) for check in suite.checks))
+    named = (replace(check, name=f"{check.topic} {check.id}") for check in suite.checks)
+    by_id = replace(suite, checks=tuple(named))
 
     def alarms(rows, day=LAST):
         with DuckDBSource(None, suite.settings) as duckdb:
@@ -41,7 +42,7 @@ def fitted(frame, days=1, **options):
 
 
 def topics(alarms):
-    return {id_.rpartition("__")[2].removesuffix(f"_{id_[-6:]}") for id_ in alarms}
+    return {name.split()[0] for name in alarms}
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_a_store_that_closes_alarms_at_first_and_a_new_one_never(sales):
     )
     assert "segments" in topics(sales[1](closed, ago(20))) and sales[1](closed) == {}
     opened = changed(SALES, "store", pl.lit("S20"), (ago(20) <= DAY) & (pl.col("sale_id") % 20 == 0))
-    members = {check.id for check in sales[0].checks if check.metric.base.segment_columns}
+    members = {f"{check.topic} {check.id}" for check in sales[0].checks if check.metric.base.segment_columns}
     assert members and not any(members & sales[1](opened, ago(age)).keys() for age in (20, 10, 0))
 
 
@@ -95,7 +96,7 @@ def test_no_member_is_named_and_more_members_add_no_query():
         return text, Path(f"{members}.log").read_text()
 
     (few, few_queries), (many, many_queries) = generated(10), generated(20)
-    assert "Every regular owner has rows" in many and "@example" not in few + many + many_queries
+    assert "Every owner has rows" in many and "@example" not in few + many + many_queries
     assert few.count(" query:") == many.count(" query:")
     assert few_queries.count("/* sodagen */") == many_queries.count("/* sodagen */")
 
@@ -172,7 +173,7 @@ def test_a_wandering_rate_gets_no_fixed_range_and_a_gross_one_fails():
     frame = pl.DataFrame({"day": [ago(age) for age in reversed(range(200))], "usd": rate})
     suite, alarms = fitted(frame, days=90)
     assert not find(suite, "range") and alarms(frame) == {}
-    assert alarms(changed(frame, "usd", pl.col("usd") * 100, TODAY)) == {"usd__mean": "fail"}
+    assert alarms(changed(frame, "usd", pl.col("usd") * 100, TODAY)) == {"mean usd__mean": "fail"}
     assert "row_count = 1:" in sodagen.suite(frame, no_llm=True).yaml
 
 

@@ -51,7 +51,7 @@ CASES = [
         given={"a": AMOUNT},
         but={"rows": 60},
     ),
-    case(volume.sequences, "id runs without holes", given={"id": ROW}, but={"id": noise(2100)}),
+    case(volume.sequences, "id skips no number", given={"id": ROW}, but={"id": noise(2100)}),
     case(uniqueness.keys, "id is unique", given={"id": one_in(100, 0, ROW)}, but={"id": one_in(30, 0, ROW)}),
     case(
         uniqueness.keys,
@@ -103,7 +103,9 @@ CASES = [
         given={"a": cycle("x" * 150, "y")},
         but={"a": cycle("x" * 250, "y")},
     ),
-    case(text.shapes, "a has its usual shape", given={"a": CODE + "X" * 50}, but={"a": CODE + "X" * 70}),
+    case(
+        text.shapes, "a matches its usual pattern", given={"a": CODE + "X" * 50}, but={"a": CODE + "X" * 70}
+    ),
     case(
         text.formats,
         "a is an email address",
@@ -118,13 +120,13 @@ CASES = [
     ),
     case(
         text.tidiness,
-        "a is in capitals",
+        "a is upper case",
         given={"a": one_in(15, pl.lit("abcd"), pl.lit("ABCD"))},
         but={"a": one_in(7, pl.lit("abcd"), pl.lit("ABCD"))},
     ),
     case(
         text.tidiness,
-        "a has no spaces at its ends",
+        "a has no leading or trailing spaces",
         given={"a": one_in(4, CODE + " ", CODE)},
         but={"a": one_in(3, CODE + " ", CODE)},
     ),
@@ -215,7 +217,7 @@ CASES = [
     ),
     case(
         distribution.category_shares,
-        "Share of rows where a is “x” is as usual",
+        "Share of a values that are “x” is as usual",
         given={"a": one_in(10, WORDS, pl.lit("x"))},
         but={"a": one_in(5, WORDS, pl.lit("x"))},
     ),

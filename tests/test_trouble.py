@@ -125,7 +125,8 @@ def accept_elsewhere(day):
     shutil.copytree(".", "../elsewhere", ignore=shutil.ignore_patterns("sodagen.db"), dirs_exist_ok=True)
     with chdir("../elsewhere"):
         assert sodagen.accept("shop.yml", day).changes
-    shutil.copy("../elsewhere/shop.yml", ".")
+    for path in Path("../elsewhere").glob("shop.*"):
+        shutil.copy(path, ".")
 
 
 @pytest.fixture

@@ -56,6 +56,7 @@ class KnownIds:
             is_generated and not lock,
             has_filter,
         )
+        self.names = {id_: one.name for id_, one in checks.items()}
         self._by_label = {one.formerly: id_ for id_, one in checks.items()} | {id_: id_ for id_ in checks}
 
     def labelled(self, label: str) -> str | None:
@@ -66,14 +67,24 @@ class KnownIds:
 
 
 def with_ids(checks: Sequence[ParsedCheck], known: KnownIds) -> Iterator[ParsedCheck]:
+    """Of two checks that may have an id, it goes to the one that states it, or has the name that we gave."""
     possible = [_possible_ids(check, known) for check in checks]
-    stated = {options[0] for check, options in zip(checks, possible, strict=True) if check.id}
+
+    def claim(place: int) -> tuple[bool, ...]:
+        check = checks[place]
+        return not check.id, not _is_labelled(check), check.title != known.names.get(possible[place][0])
+
+    ids: dict[int, str] = {}
     taken: set[str] = set()
-    for check, options in zip(checks, possible, strict=True):
-        numbered = chain(options, (f"{options[0]}_{n}" for n in count(2)))
-        id_ = next(one for one in numbered if one not in taken and (check.id or one not in stated))
-        taken.add(id_)
-        yield replace(check, id=id_)
+    for place in sorted(range(len(checks)), key=claim):
+        numbered = chain(possible[place], (f"{possible[place][0]}_{n}" for n in count(2)))
+        ids[place] = next(one for one in numbered if one not in taken)
+        taken.add(ids[place])
+    return (replace(check, id=ids[place]) for place, check in enumerate(checks))
+
+
+def _is_labelled(check: ParsedCheck) -> bool:
+    return bool(check.label and (check.expression or check.query or check.section == ""))
 
 
 def _possible_ids(check: ParsedCheck, known: KnownIds) -> list[str]:
@@ -81,10 +92,9 @@ def _possible_ids(check: ParsedCheck, known: KnownIds) -> list[str]:
         return [known.labelled(check.id.partition(".")[2]) or check.id]
     if check.kind == SCHEMA_ID and not check.sql:
         return [SCHEMA_ID]
-    in_contract = check.section == ""
-    if check.label and (check.expression or check.query or in_contract):
+    if _is_labelled(check):
         # A contract's qualifier need only be unique among one column's checks of a kind.
-        is_alone = not (in_contract and check.columns)
+        is_alone = not (check.section == "" and check.columns)
         own = check.label if is_alone else check_key(check.columns, f"{check.kind}_{check.label}")
         return [known.labelled(check.label) or own]
     ours = [id_ for topic in _topics(check) if (id_ := known.about(check.columns, topic))]

@@ -36,7 +36,7 @@ def as_it_stands(file: ChecksFile, base: Mapping[str, Check]) -> dict[str, Check
     found = {}
     for id_, entry in file.entries.items():
         check = base.get(id_) or Check(id=id_, metric=CustomSql(""))
-        is_known = file.can_be_printed(id_) and not check.metric.is_opaque
+        is_known = file.can_be_printed(id_) and check.metric != CustomSql("")
         check = replace(check, name=entry.name, metric=check.metric if is_known else CustomSql(entry.digest))
         found[id_] = check.with_limits(entry.limits or Limits())
     return found

@@ -52,7 +52,7 @@ def dated(profile: Profile) -> Iterator[Proposal]:
         return
     metric, now = profile.plan.undated
     title, expect = Title("Every row has a date"), Fixed(fail=Band(high=0))
-    what = "No exception so far."
+    what = ""
     if now:
         most = tuning.UNDATED_HEADROOM * now + (0 if metric.percent else tuning.MORE_UNDATED)
         title = Title("No more rows than usual lack a date")

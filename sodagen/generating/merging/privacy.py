@@ -53,8 +53,11 @@ def _in_file(file: ChecksFile, table: Table) -> Iterable[tuple[Check, tuple[str,
             )
 
 
-def hidden_columns(file: ChecksFile, suite: Suite, replay: Replay) -> set[str]:
-    """A fault can make a column look personal. Its checks then stay, as they hold none of what made it so."""
+def hidden_columns(file: ChecksFile, suite: Suite, replay: Replay | None) -> set[str]:
+    """A fault can make a column look personal. Its checks then stay, as they hold none of what made it so.
+
+    There is no `replay` of checks that were written for other periods.
+    """
     table = suite.plan.scope.table
     checks = list(_in_file(file, table)) if suite.personal else []
     declared, hidden = declared_privacy(table, suite.settings), set()
@@ -63,7 +66,7 @@ def hidden_columns(file: ChecksFile, suite: Suite, replay: Replay) -> set[str]:
         values = (str(value) for check in own for value in check.metric.base.shows.values)
         listed = pl.Series(list(values), dtype=pl.String)
         is_told = declared.get(name) or name in suite.tagged or looks_personal(name, listed)
-        if is_told or not _is_personal_by_fault(name, own, suite, replay):
+        if is_told or not replay or not _is_personal_by_fault(name, own, suite, replay):
             hidden.add(name)
     return hidden
 

@@ -48,7 +48,7 @@ class Regenerating(Generic[File]):
         self.file = privacy.without_edited_values(self.file, self.table, gives_up=bool(self.new.other_rows))
         base = as_written(self.file, self.table)
         theirs = as_it_stands(self.file, base)
-        hidden = privacy.hidden_columns(self.file, self.suite, self.replay)
+        hidden = privacy.hidden_columns(self.file, self.suite, None if self.new.other_rows else self.replay)
         review = Review(self.suite, self.replay, self.before, self.schema, self.new, hidden)
         fresh = self._revised(base, theirs, review)
         fresh |= self._additions(review, base, theirs, fresh)
@@ -61,7 +61,7 @@ class Regenerating(Generic[File]):
             merged[id_]
             for id_, check in theirs.items()
             if id_ in merged and id_ in base and check.metric == base[id_].metric
-            if not self.schema.cause(check.metric.columns_read)
+            if not (merged[id_].metric.is_opaque or self.schema.cause(check.metric.columns_read))
         ]
         frame = list(self.file.frame_items(self.context, self.now, self._expected_types()))
         is_fixed = BROKEN_NOW in self.file.text and BROKEN_NOW not in " ".join(self.header)
