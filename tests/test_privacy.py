@@ -252,3 +252,9 @@ def test_values_inside_other_text(values):
 def test_words_for_null_are_no_values_of_the_column():
     place = Column("place", Type.TEXT)
     assert [listed_by(HasValue(place, among)) for among in (("", "N/A"), ("N/A", "gate"))] == [[], ["place"]]
+
+
+def test_a_name_counts_in_latin_letters_too():
+    words = one_of("Alfa", "Sierra", "Zulu", "Quebec", "Kilo")
+    frame = daily(20, 30, c1=one_of(*STAFF), sposob=words, familiya=words)
+    assert hidden_in(frame) == {"c1", "familiya"}

@@ -1,6 +1,6 @@
 """How many personal columns leak, and how many harmless ones are hidden.
 
-python -m benchmarks.privacy [tuning | NAME | FILE.json] [--model]
+python -m benchmarks.privacy [tuning | unseen | FILE.json] [--model]
 
 A set is a list of tables: {"table", "language", "columns": [{"name", "personal", "type", "values", "per"}]}.
 A type is text, integer, number or date. Each row draws a column's value at random or, if "per" names another

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from sodagen.profiling.privacy.dictionary import dictionary
-from sodagen.profiling.privacy.words import WORD, folded
+from sodagen.profiling.privacy.words import WORD, folded, vocabularies
 
 # No list has every surname, and these endings make many.
 SURNAME = re.compile(
@@ -30,9 +30,12 @@ def _words(value: str) -> list[str]:
 def is_ordinary(value: str) -> bool:
     """Whether it is a known place or thing, or all its words are in a dictionary."""
     words = [word for word in _words(value) if len(word) > 2 or not word.isascii()]
-    return folded(value) in dictionary().things or (
-        bool(words) and all(word in dictionary().words or word in dictionary().things for word in words)
-    )
+    return folded(value) in dictionary().things or (bool(words) and all(map(_is_ordinary_word, words)))
+
+
+def _is_ordinary_word(word: str) -> bool:
+    known = dictionary()
+    return word in known.words or word in known.things or vocabularies()["ordinary_values"].among([word])
 
 
 def has_an_ordinary_word(value: str) -> bool:

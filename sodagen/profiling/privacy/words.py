@@ -8,9 +8,12 @@ from importlib.resources import files
 from typing import Self
 
 import yaml
+from anyascii import anyascii
 
 # Thai, Japanese, Chinese and Korean, in which words run together.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+CYRILLIC_OR_GREEK = re.compile(r"\*?[\u0370-\u04ff]")
+SHORTEST_TRANSLITERATED = 5
 ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
 PLAIN_LETTERS = str.maketrans("ıłđøیک", "ildoيك")
 # Python's \w leaves out the vowel signs of Indian scripts and Thai.
@@ -36,7 +39,10 @@ class Vocabulary:
     @classmethod
     def of(cls, entries: str) -> Self:
         whole, parts = set(), []
-        for entry in folded(entries).split():
+        own = folded(entries).split()
+        # Columns are often named in Latin letters. Short words would then be those of other languages.
+        in_latin = (anyascii(entry).replace("'", "") for entry in own if CYRILLIC_OR_GREEK.match(entry))
+        for entry in (*own, *(entry for entry in in_latin if len(entry) >= SHORTEST_TRANSLITERATED)):
             if re.match(f"[{UNSPACED}]", entry):
                 parts.append(entry)
             elif "*" in entry or "_" in entry:

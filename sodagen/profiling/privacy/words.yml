@@ -1,6 +1,6 @@
 # Words in columns' names and values, a line or two for each language or topic.
 # `word` is a whole word, `word*` the start of one, `*word*` any part, and `two_words` a phrase. Words in scripts
-# that have no spaces match anywhere. Case and accents do not count.
+# that have no spaces match anywhere. Case and accents do not count. Cyrillic and Greek words also match in Latin letters.
 
 # Tells who somebody is. A last word from `kinds` undoes it, as in email_type.
 identity: >
@@ -20,7 +20,7 @@ identity: >
   imie nazwisko pesel dowod* paszport* prijmeni rodne_cislo vezeteknev keresztnev taj cnp oib jmbg egn
   fornamn efternamn fornavn etternavn efternavn etunimi sukunimi personnummer personnr fodselsnummer cpr hetu
   henkilotunnus epost e_post soyad* eposta e_posta kimlik tckn pasaport*
-  фио піб фамили* отчеств* прізвищ* почт* пошт* телефон* тел моб паспорт* снилс инн іпн полис логин табельн*
+  фио піб фамилия фамилии отчеств* прізвищ* почт* пошт* телефон* тел моб паспорт* снилс инн іпн полис логин табельн*
   fio inn snils familiya otchestvo
   επωνυμο ονοματεπωνυμο πατρωνυμο τηλεφων* κινητο αφμ αμκα αδτ ταυτοτητ* διαβατηρι*
   هاتف جوال موبايل بريد هوية جواز إقامة آيبان رقم_قومي رقم_وطني تلفن کد_ملی نام_خانوادگی
@@ -51,9 +51,9 @@ private: >
   straat wachtwoord kenteken loon *inkomen* opmerking* notitie*
   ulica haslo wynagrodzeni* pensja zarobki dochod uwagi notatk* heslo mzda plat poznamk* fizetes jelszo
   lon_sek manadslon arslon losenord palkka salasana osoite sifre parola maas maasi ucreti notlar
-  адрес* улиц* парол* токен* секрет* пин ключ зарплат* заработ* жалован* оклад* зп доход* премия
+  адрес* улиц* пароль пароля токен секрет* пин ключ зарплат* заработ* жалован* оклад* зп доход* премия
   примечани* комментари* заметк* коментар* примітк* oklad zarplat*
-  διευθυνση οδοσ μισθ* αποδοχ* εισοδημα κωδικοσ_προσβασησ σημειωσ* σχολι* παρατηρησ*
+  διευθυνση οδοσ μισθ* αποδοχ* εισοδημα κωδικοσ_προσβασησ σημειωσ* σχολια σχολιο παρατηρησ*
   عنوان راتب رواتب أجر دخل كلمة_مرور كلمة_سر ملاحظ* تعليق* آدرس نشانی حقوق رمز_عبور یادداشت
   כתובת שכר משכורת הכנסה סיסמה הערה הערות
   पता वेतन तनख्वाह आय पासवर्ड टिप्पण*
@@ -81,9 +81,9 @@ sensitive: >
   diagnosi malatti* patologi* farmac* sanguigno invalidita stato_civile doenca* religiao raca deficiencia
   aandoening* ziekte medicatie bloedgroep religie geloof burgerlijke_staat
   rozpoznanie diagnoz* chorob* krwi wyznanie religia stan_cywilny teshis tani hastalik* kan_grubu dini medeni
-  диагноз* діагноз* заболеван* болезн* мкб аллерги* крови инвалид* религи* реліг* вероисповед* национальност*
+  диагноз* діагноз* заболеван* болезн* мкб аллерги* крови инвалидност* религи* реліг* вероисповед* национальност*
   семейное_положение судимост*
-  διαγνωσ* παθηση ασθενεια αιματοσ αλλεργ* αναπηρ* θρησκ* οικογενειακη
+  διαγνωση παθηση ασθενεια αιματοσ αλλεργ* αναπηρ* θρησκ* οικογενειακη
   تشخيص مرض أمراض دواء فصيلة حساسية إعاقة ديانة دين مذهب حالة_اجتماعية حالة_صحية بیماری
   אבחנה מחלה תרופ* דת סוג_דם מצב_משפחתי
   निदान रोग बीमारी रक्त धर्म जाति वैवाहिक
@@ -121,7 +121,7 @@ people: >
   клиент* клієнт* сотрудник* співробітник* работник* менеджер* водител* покупател* продавец продавц* врач* доктор*
   кассир* пациент* руководител* курьер* студент* ученик* учител* преподавател* пользовател* абонент* заявител*
   заемщик* пассажир* инженер* специалист*
-  πελατ* υπαλληλ* εργαζομεν* ασθενησ ασθενουσ ασθενη γιατρ* ιατροσ μαθητ* οδηγοσ χρηστ*
+  πελατ* υπαλληλ* εργαζομεν* ασθενησ ασθενουσ ασθενη γιατρ* ιατροσ μαθητ* οδηγοσ χρηστη χρηστησ
   عميل زبون موظف مريض طبيب طالب سائق مدير مستخدم مندوب مشتری کارمند بیمار לקוח עובד מטופל רופא תלמיד נהג
   ग्राहक कर्मचारी मरीज मरीज़ रोगी डॉक्टर छात्र चालक ลูกค้า พนักงาน ผู้ป่วย แพทย์ นักเรียน คนขับ
   客户 客戶 顾客 顧客 员工 員工 用户 会员 患者 病人 医生 学生 司机 经理 经办 负责人 联系人 收件人 收货人 申请人 审批人
@@ -150,6 +150,11 @@ kinds: >
   类型 類型 类别 分类 状态 狀態 方式 渠道 等级 级别 币种 型号 品牌 来源 原因 種別 種類 区分 状態 状況 方法 通貨 カテゴリ
   ステータス 유형 종류 구분 상태 방법 수단 분류 채널 등급 통화 카테고리
   loai trang_thai phuong_thuc danh_muc kenh jenis tipe metode
+  sts stat kbn ctgy interval cycle resolution *stufe *grund *ergebnis* zustand turnus frequence resultat niveau
+  frecuencia periodicidad modalidad resultado nivel fase estatus esito livello tipologia frequenza meio origem
+  wijze *wijze fase typ stan sposob etap druh zpusob stav sekli kanal* oncelik sonuc* birim* форма уровень результат
+  источник класс спосіб стан προτεραιοτητα σταδιο وسيلة مرحلة أولوية سبب مستوى שלב ערוץ סיבה עדיפות אופן
+  चरण कारण स्तर ระดับ ผล สาเหตุ ชนิด รูปแบบ 结果 阶段 优先级 途径 結果 理由 経路 手段 優先度 결과 단계 경로 사유 우선순위 방식
 
 things: >
   country countries nation region* province* county borough city cities town district area zone location* place
@@ -179,6 +184,13 @@ things: >
   国家 省份 城市 地区 区域 门店 店铺 网点 仓库 部门 科室 供应商 公司 商品 产品 產品 物料 品名 颜色 规格 尺码 单位 岗位 职位 项目 课程
   设备 车间 订单 单号 发票 批次 条码 都道府県 地域 店舗 支店 倉庫 部署 部門 診療科 製品 品目 品番 単位 役職 注文 伝票 請求書
   국가 지역 도시 매장 지점 창고 부서 진료과 상품 제품 품목 브랜드 색상 단위 직급 주문 송장
+  ledger gl dock bin shelf aisle depot hub workshop fleet tariff lane equipment component drug subsidiary
+  *teil teile* *fehler* sachkonto* *halle regal* *leistung* *zimmer* *raum fach piece atelier chambre salle
+  pieza taller habitacion sala servicio* ruta zona planta servizio* sede ricambio camera servico* unidade peca
+  dienst* onderdeel* uslug* czesc sklad* vyrobek prodejna pobocka hizmet* sube* parca* bolge* hat oda
+  цех участок детал* ячейк* маршрут* оборудовани* номенклатур* курс предмет зал ед υπηρεσια νομοσ δωματιο
+  غرفة محافظة وحدة مادة برنامج שירות אזור חדר יחידה קורס מסלול इकाई कक्षा विषय योजना केंद्र ห้อง หน่วย วิชา เขต
+  科目 房型 线路 服务 零件 工序 产线 客室 部品 工程 路線 拠点 プラン コース サービス 객실 과목 노선 부품 공정 서비스 요금제 센터
   quoc_gia thanh_pho chi_nhanh cua_hang kho phong_ban san_pham don_hang negara kota provinsi cabang toko gudang produk barang
 
 measures: >
@@ -192,6 +204,25 @@ measures: >
   مبلغ سعر تكلفة كمية إجمالي عدد وزن قیمت סכום מחיר כמות राशि मूल्य कीमत मात्रा कुल จำนวน ราคา ยอด น้ำหนัก
   金额 金額 价 価 数量 总额 合計 费 費 销量 売上 库存 在庫 重量 금액 가격 단가 수량 매출 재고 합계
   so_luong so_tien thanh_tien don_gia gia tong jumlah harga
+  freight fare *gebuhr* *kosten *wert tarifa flete frais oplat* wartosc castka bedel* αξια رسوم قيمة עלות शुल्क
+  ค่าส่ง ค่าบริการ 料金 送料 요금 운임 배송비
+
+# In values: states, ways to pay, channels and intervals, which dictionaries of frequent words lack.
+ordinary_values: >
+  pending approved rejected cancelled canceled shipped delivered refunded completed failed expired draft closed
+  cash card debit credit transfer online mobile web app pos atm email standard express daily weekly monthly quarterly
+  offen gepruft gebucht storniert erledigt bezahlt abgelehnt genehmigt versendet geliefert bar karte uberweisung
+  lastschrift monatlich jahrlich attente valide refuse annule livre paye expedie termine especes virement cheque
+  mensuel annuel pendiente aprobado autorizado rechazado cancelado entregado pagado enviado recibido revision efectivo
+  tarjeta transferencia mensual trimestral semestral anual attesa approvato annullato consegnato pagato spedito
+  contanti bonifico mensile annuale pendente aprovado entregue pago dinheiro cartao boleto pix mensal betaald
+  geannuleerd verzonden contant nowe oplacone anulowane wyslane gotowka karta przelew beklemede onaylandi iptal teslim
+  edildi odendi nakit kart havale kredi karti standart новый оплачен отменен доставлен отправлен закрыт выполнен
+  отклонен одобрен наличные карта перевод онлайн готівка картка μετρητα καρτα δοσεισ αντικαταβολη εκκρεμει
+  ακυρωθηκε ολοκληρωθηκε نقدي نقدا بطاقة تحويل مكتمل ملغي معلق مرفوض مقبول مدفوع تطبيق موقع מזומן אשראי העברה
+  בוטל אושר ממתין הושלם नकद कार्ड ऑनलाइन लंबित स्वीकृत रद्द पूर्ण เงินสด บัตร โอน ยกเลิก สำเร็จ อนุมัติ จัดส่ง
+  付款 支付 发货 签收 退款 取消 完成 审核 现金 微信 银行卡 完了 キャンセル 処理 発送 現金 クレジット 振込 承認
+  완료 취소 대기 배송 접수 승인 현금 카드 이체 모바일
 
 numbers: id ids number no num nbr nr code key ref nummer numero codigo номер код ид رقم 编号 番号 번호 รหัส संख्या
 
