@@ -23,7 +23,7 @@ def check(checks, ds=None):
     )
     print(done.stdout, done.stderr)
     if done.returncode:
-        # Trying again may mend a lost connection, which exits 3, but neither the data nor the command.
+        # Trying again may fix a lost connection, which exits 3, but neither the data nor the command.
         raise (AirflowFailException if done.returncode in (1, 2) else AirflowException)(
             done.stdout or done.stderr
         )

@@ -57,7 +57,7 @@ def make_orders(days=120, per_day=80, seed=0, last_day=LAST_DAY):
 
 
 if __name__ == "__main__":
-    # Without an argument it writes orders.csv, which lost its customers on one day. With one, a mended copy.
+    # Without an argument it writes orders.csv, which lost its customers on one day. With one, a fixed copy.
     intact = pl.lit(True) if sys.argv[1:] else pl.col("created_at").dt.date() != INCIDENT
     orders = make_orders().with_columns(pl.when(intact).then("customer_id"))
     path = sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("orders.csv")

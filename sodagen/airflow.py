@@ -87,7 +87,7 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         problems = [f"{report.title}: {problem}" for report in run.reports for problem in report.problems]
         notes = [f"{report.title}: {report.note}" for report in run.reports if report.note]
         if run.exit_code:
-            # Trying again may mend a lost connection, but not the data.
+            # Trying again may fix a lost connection, but not the data.
             raise (AirflowFailException if run.outcome == "fail" else AirflowException)(
                 "\n".join(filter(None, [*problems[:20], run.store_error]))
             )

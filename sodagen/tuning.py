@@ -67,7 +67,6 @@ LONGEST_LISTED = 200  # characters. Longer values would make the YAML unreadable
 LIST_COLUMNS, LIST_ROWS = 4, 300  # a table of codes and their names has no more
 FLAG_SHARE = 0.1  # of the rows have each of 0 and 1 in a flag. Rarer ones may be a count that will reach 2
 LONGEST_SERIES = 20  # a "number" that stays below is a place, such as an attempt or a line, and no id
-SHORT_CODE = 30  # ids below it have too few digits to lose one
 LONG_NUMBER = 10_000  # ids start from a large number, and amounts that large vary by more than twice
 DENSE = 3  # running numbers span less than that many times their count
 JAGGED_VALUES = 25  # fewer do not show whether neighbouring numbers are equally common
@@ -81,6 +80,7 @@ MOST_PIECES = 9  # runs of one kind of character. A pattern with more is hard to
 # Choosing checks
 TABLE_CHECKS = 4  # that any table gets, which count against `checks_per_column`
 SHARP_PERCENT = 8  # of the rows: a check that lets more offend does not stand in for those that it covers
+SHARP_LOSS = 0.5  # of the usual size: nor does a monitor that lets it fall further
 INJECTED_ROWS = 200  # of the sample, which is enough to show how far a fault moves a share or a mean
 INJECTED_CELLS = 200_000  # so a wide table has fewer rows, which are still enough for faults this gross
 EAGER_MEASURES = 1000  # a few queries' worth. Up to this many, fallbacks are read with the first choices
@@ -99,9 +99,7 @@ DOUBLED = 1.9  # times its rows: a whole table grows that far unremarked, and a 
 TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after it
 LENGTH, KEY_LENGTH = (0.08, 0.6), (0.25, 0.6)  # keys gain a digit in time
 SIGNED_MEAN = (0.05, 3)  # times the spread, for a level that can cross zero
-DIGITS = (1.1, 1.9)  # a running number gains one digit in time, but not two
-MIX = (0.15, 1.6)  # the root of a population stability index, whose usual alarm is at 0.5
-LEAST_LATE_HOURS, BUSY_HOURS = 1.5, (2.5, 7)  # a change of the clocks moves them by one
+LEAST_LATE_HOURS = 1.5  # a change of the clocks moves the last row by one
 LEAST_ABSENT_PERCENT = 2  # of the rows, lost with the small members that come and go
 RELATIVE_SHARE = (3, 60)  # percentage points from recent periods
 # For shares they are angles: 0.04 is 4 points around a half, and far less near none or all.
@@ -113,8 +111,7 @@ NEW_VALUES = (0.13, 0.7)  # a launch or a campaign brings many at once
 LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and copies hit most rows at once
 
 # When a monitor is proposed
-DOMINANT_SHARE = 0.85  # of the rows. One value's share then says as much as the mix
-MIX_LEADER, PSI_BINS = 0.15, 5  # a flatter mix, or one of more values, is mostly noise
+DOMINANT_SHARE = 0.85  # of the rows. That value's share is then worth a check in any suite
 MANY_ZEROS = 0.2  # of the values. With more, it is a fault if the zeros vanish
 VARYING_ROWS = 3  # in each period must differ from the rest, or chance would make the column look stuck
 STEADY_SHARE = 0.1  # by which the share of negative values may differ between windows, in a ledger
@@ -171,7 +168,7 @@ SHORT_TAIL = 1.9  # times the farthest value is enough, once the history has sho
 FAIL_MARGIN_FACTOR = 2  # times the margin of a warning, since a failure stops a pipeline
 # By scale: no failure has a narrower margin than the first, and the second is plainly gross. For sizes these
 # are logarithms, of about twice and three times.
-GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8), "root": (1.2, 4)}
+GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8)}
 # A band against recent periods is taken if it is narrower than that many times the fixed band, which reads
 # better. A fixed band around a level that drifts would go stale, and volumes drift sooner or later.
 RELATIVE_WIDTHS = {"drifting": 1.3, "rows": 1.0, "sharp": 0.8, "other": 0.5}

@@ -8,12 +8,15 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
+import polars as pl
 import pytest
 from fake_models import ollama, picking
 from references import command_reference, commands
+from tables import LAST, changed
 
 import sodagen
 from sodagen import pipeline, rules, sources
+from sodagen.checks.metrics import METRICS
 from sodagen.recording.alerts import routes_of
 from sodagen.settings.config import sections
 from sodagen.settings.loading import load_settings
@@ -57,10 +60,10 @@ def run_lines(block, cli):
 @pytest.mark.parametrize("kind", ["suite", "contract"])
 def test_the_readmes_walk_through(kind, cli):
     (walk,) = (block for block in blocks(PAGES[0], "sh") if "sodagen incidents" in block)
-    *_, good, broken, opened, _, mended, solved = run_lines(
+    *_, good, broken, opened, _, fixed, solved = run_lines(
         walk.replace("sodagen suite", f"sodagen {kind}"), cli
     )
-    assert "FAIL" not in good + mended and "FAIL  customer_id is always filled in" in broken
+    assert "FAIL" not in good + fixed and "FAIL  customer_id is always filled in" in broken
     assert opened == "   1  open    fail   orders, 2025-05-14: customer_id is always filled in\n"
     assert solved == opened.replace("open  ", "solved")
     if kind == "suite":
@@ -103,12 +106,13 @@ def test_the_python_page():
     assert Path("orders.yml").exists() and not sodagen.incidents()
 
 
-def test_a_rule_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
+def test_a_rule_a_metric_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
     added = ModuleType("sodagen.sources.memory")
+    monkeypatch.setitem(sys.modules, added.__name__, added)
+    monkeypatch.setitem(METRICS, "spread", None)  # so that it is gone again afterwards
     for block in blocks(ROOT / "docs" / "extending.md", "python"):
         exec(block, vars(added))
-    monkeypatch.setitem(sys.modules, added.__name__, added)
-    monkeypatch.setattr(rules, "RULES", (*rules.RULES, added.no_tabs))
+    monkeypatch.setattr(rules, "RULES", (*rules.RULES, added.no_tabs, added.spreads))
     monkeypatch.setattr(pipeline, "QUESTIONS", (added.QUESTION,))
     monkeypatch.setitem(sources.ENGINES, "memory", ("memory", "MemorySource"))
     Path("optional.jinja").write_text("May {{ column }} be empty? {{ missing }}")
@@ -120,6 +124,13 @@ def test_a_rule_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
     )
     found = sodagen.suite("orders", source="memory://", prompts=".")
     assert "status has no tabs" in found.yaml and found.suite.advice["coupon"] == {"required": "is required"}
+    orders = pl.read_csv("examples/orders.csv", try_parse_dates=True)
+    orders.write_parquet("orders.parquet")
+    sodagen.suite("orders.parquet", no_llm=True).save("orders.yml")
+    assert not sodagen.suite("orders.parquet", no_llm=True, into="orders.yml").changes
+    changed(orders, "amount", 17.0, pl.col("created_at").dt.date() == LAST).write_parquet("orders.parquet")
+    said = repr(sodagen.run("orders.yml", LAST))
+    assert "Spread of amount is as usual. The standard deviation is 0," in said
 
 
 def test_the_command_reference_matches_help(cli, monkeypatch):

@@ -15,6 +15,7 @@ from test_merging import block_of, edit, names
 import sodagen
 from sodagen.formats.loading import read_file
 from sodagen.formats.metric_data import kinds
+from sodagen.formats.soda_file import SQL_HEADING
 
 KINDS = pytest.mark.parametrize("kind", ["suite", "contract"])
 FILE, LOCK, DAY = Path("checks.yml"), Path("checks.lock.json"), pl.col("day")
@@ -267,3 +268,9 @@ def test_a_check_of_a_persons_does_not_take_the_id_of_ours_below_it():
     ours = '  - missing_count("order_id") = 0'
     FILE.write_text(FILE.read_text().replace(ours, f'  - missing_count("order_id") < 5\n{ours}'))
     assert read_file(FILE).is_untouched("order_id__filled")
+
+
+def test_the_example_is_short_enough_to_review():
+    text = sodagen.suite(Path(__file__).parents[1] / "examples" / "orders.csv", no_llm=True).yaml
+    checks = text.partition(SQL_HEADING)[0].rstrip()
+    assert len(checks.splitlines()) <= 160 and len(text.splitlines()) <= 350

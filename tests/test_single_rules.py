@@ -150,8 +150,8 @@ CASES = [
     ),
     case(
         numbers.identifiers,
-        "shop has as many digits as usual",
-        given={"shop": noise(50) + 20},
+        "shop has 2 to 4 digits",
+        given={"shop": noise(50) + 120},
         but={"shop": noise(50)},
     ),
     case(
@@ -213,13 +213,10 @@ CASES = [
         but={"a": one_in(5, AMOUNT, 0)},
     ),
     case(
-        distribution.category_shares, "Mix of a is as usual", given={"a": WORDS, "rows": 21}, but={"rows": 15}
-    ),
-    case(
         distribution.category_shares,
         "Share of a values that are “x” is as usual",
         given={"a": one_in(10, WORDS, pl.lit("x"))},
-        but={"a": one_in(5, WORDS, pl.lit("x"))},
+        but={"a": cycle("x")},
     ),
     case(
         distribution.dominant_values,

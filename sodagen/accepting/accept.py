@@ -118,7 +118,7 @@ def _for_incident(id_: int, request: Acceptance, settings: Settings) -> tuple[Pa
     if request.days or request.checks:
         raise InputError("An incident has its own check and periods. With --date or --check, name the file.")
     if incident.check == RUNNING:
-        raise InputError(f"Incident {id_} says that the checks could not run. Mend that, and run them again.")
+        raise InputError(f"Incident {id_} says that the checks could not run. Fix that, and run them again.")
     if incident.data == FRAME and request.table is None:
         raise InputError(f"Incident {id_} is about a frame. Give that as `table`.")
     table, copy = request.table, settings.project / incident.data

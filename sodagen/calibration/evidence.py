@@ -78,7 +78,7 @@ def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
     text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {from_to(*ends)}"
     if baseline:
         base = _baseline(baseline.lags, grain)
-        text += f" {'of' if unit else 'away from'} the median for {base}"
+        text += f" {'of' if unit else 'away from'} the median of {base}"
         text += f", with {baseline.pad:g} added to both" if baseline.pad else ""
         text += "," if candidate.check.what[:1] == " " else ""
     elif candidate.as_share:
@@ -90,10 +90,10 @@ def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
 
 def _baseline(lags: tuple[int, ...], grain: Grain | None) -> str:
     if lags[0] == 1:
-        return f"the {len(lags)} {grain}s before"
+        return f"the last {len(lags)} {grain}s"
     if lags[0] == 24:
-        return "the same hour in the 7 days before"
-    return f"the same {'hour and weekday' if grain == Hour() else 'weekday'} in the 4 weeks before"
+        return "that hour in the last 7 days"
+    return f"that {'hour and weekday' if grain == Hour() else 'weekday'} in the last 4 weeks"
 
 
 def _described(candidate: Candidate) -> str:

@@ -20,7 +20,6 @@ TRANSFORMS: dict[Scale, tuple[Callable[[float], float], Callable[[float], float]
         lambda angle: 100 * sin(min(pi / 2, max(0, angle))) ** 2,
     ),
     Scale.SIZE: (lambda size: log(max(size, 1e-12)), lambda power: exp(power) if power < 700 else inf),
-    Scale.ROOT: (lambda value: sqrt(max(value, 0)), lambda root: max(root, 0) ** 2),
     Scale.PLAIN: (float, float),
 }
 

@@ -145,6 +145,10 @@ def _is_sharp(candidate: Candidate) -> bool:
     limits, expect = candidate.limits(), candidate.check.expect
     assert limits
     band = limits.warn or limits.fail
+    if isinstance(expect, Usual) and expect.scale is Scale.SIZE:
+        # A comparison with the last few periods soon takes a lasting loss for the usual level.
+        forgets = (baseline := candidate.check.metric.baseline) and baseline.lags[0] == 1
+        return not forgets and bool(band and (band.low or 0) >= tuning.SHARP_LOSS * candidate.usual)
     high = (band.high if band else 0) or 0
     is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
     share = (

@@ -70,7 +70,7 @@ class Suite:
         """If the table is broken right now."""
         offenders = self.plan.versioning.offenders if self.plan.versioning else {}
         if broken := [check.name for check in self.checks if check.metric in offenders and check.warn]:
-            yield f"{BROKEN_NOW}. These warn until the data is mended:"
+            yield f"{BROKEN_NOW}. These warn until the data is fixed:"
             yield from (f"  {name}" for name in broken)
         live = {
             check.name: periods
@@ -82,7 +82,7 @@ class Suite:
             since = min(min(periods) for periods in live.values())
             yield (
                 f"{BROKEN_NOW} since {since}. The checks are fitted on the periods before. "
-                f"These alarmed then. Mend the data, or {way_out}:"
+                f"These alarmed then. Fix the data, or {way_out}:"
             )
             yield from (f"  {name}" for name in list(live)[:MOST_FINDINGS])
 
@@ -120,8 +120,8 @@ class Suite:
             yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
         if calibration.unguarded:
             yield f"Missing values swing too widely to check in: {', '.join(calibration.unguarded)}."
-        if calibration.excluded_periods:
-            yield f"Excluded from the fit, as they look broken: {'; '.join(self.excluded_periods())}."
+        if broken := "; ".join(self.excluded_periods()):
+            yield f"Excluded from the fit, as they look broken: {broken}."
         if excluded := self.settings.exclude_dates:
             yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
         if calibration.unsettled:
@@ -135,8 +135,9 @@ class Suite:
                 yield f"  and {len(self.problems) - MOST_FINDINGS:,} more"
 
     def excluded_periods(self) -> Iterator[str]:
+        """Less those that a person has accepted."""
         periods, incidents = self.plan.periods, self.calibration.excluded_periods
-        for run in episodes(periods.index(period) for period in incidents):
+        for run in episodes(periods.index(one) for one in incidents if str(one) not in self.accepted):
             days: list[date] = [periods[index] for index in run]
             columns = list(dict.fromkeys(column for day in days for column in incidents[day]))
             broken = first_few(columns, 3) or "rows"

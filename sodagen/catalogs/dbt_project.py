@@ -122,10 +122,7 @@ def _described(path: Path, name: str) -> Iterator[Relation]:
 
 def read(table: Table, settings: Settings) -> Entry | None:
     if not settings.dbt_manifest:
-        remark(
-            f"{settings.dbt_project} has no manifest, so its tests and folder tags are not read. "
-            "Run `dbt parse`."
-        )
+        remark("The dbt project has no manifest, so its tests and folder tags are not read. Run `dbt parse`.")
     if not (relation := Project(settings).relation_of(table)):
         return None
     columns = {str(one.get("name")): one for one in relation.properties.get("columns") or ()}

@@ -43,7 +43,6 @@ class Scale(StrEnum):
 
     SHARE = "share"  # 0 to 100
     SIZE = "size"  # positive, and varies by factors
-    ROOT = "root"  # from zero up, and varies more as it grows
     PLAIN = "plain"
 
 

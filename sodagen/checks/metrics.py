@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import inf
+from math import inf, log10
 from typing import ClassVar, Self, TypeAlias
 
 from sodagen.checks.measures import ROWS, History, Measure, Series
@@ -48,6 +48,7 @@ class Metric(ABC):
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
+            assert not METRICS.get(cls.kind), f"two metrics are of the kind {cls.kind}"
             METRICS[cls.kind] = cls
 
     @property
@@ -212,7 +213,7 @@ class Derived(Metric):
 class Query(Metric):
     @property
     def is_count(self) -> bool:
-        return self.unit in ("rows", "keys", "periods", "columns")
+        return self.unit in ("rows", "keys", "columns")
 
     @abstractmethod
     def query(self, scope: Scope) -> Term: ...
@@ -356,7 +357,9 @@ class Invalid(Counting):
 
     @property
     def shows(self) -> Shown:
-        return Shown(self.allowed, self.pattern, sizes=self.high is not None or self.low not in (None, 0, 1))
+        # Ends such as 100 and 99,999 tell only a number of digits.
+        ends = (self.low or 1, 1 if self.high is None else self.high + 1)
+        return Shown(self.allowed, self.pattern, sizes=any(end <= 0 or log10(end) % 1 for end in ends))
 
     @property
     def valid_values(self) -> tuple[Value, ...]:

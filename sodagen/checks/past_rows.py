@@ -23,9 +23,12 @@ class LostPeriods(QueryWithoutHistory):
     kept: int
     since: date  # the table's first period, before which none can be lost
     fewest: int = 1
-    unit = "periods"
     kind = "lost_periods"
-    shows = NOTHING
+    shows, is_count = NOTHING, True
+
+    @property
+    def unit(self) -> str:
+        return f"{self.calendar.grain}s"
 
     def loaded(self, scope: Scope) -> Term:
         """How many periods ago each of the others is."""

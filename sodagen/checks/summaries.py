@@ -5,9 +5,9 @@ from math import inf
 from typing import Self
 
 from sodagen.checks.grains import Grain
-from sodagen.checks.metrics import Direct, Value
+from sodagen.checks.metrics import Direct
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import NOTHING, Builtin, Shown, Symptom
+from sodagen.checks.traits import NOTHING, Builtin, Symptom
 from sodagen.sql.terms import (
     Additive,
     Average,
@@ -18,7 +18,6 @@ from sodagen.sql.terms import (
     call,
     chained,
     count,
-    count_where,
     day_of,
     sql,
 )
@@ -204,34 +203,6 @@ class Holes(Direct):
         if self.minutes:
             steps = sql("ROUND(60 * {0} / {1})", call("hours_between", first, last), self.minutes)
         return sql("COALESCE(ABS({0} + 1 - COUNT(DISTINCT {1})), 0)", steps, self.value)
-
-
-@dataclass(frozen=True)
-class Psi(Direct):
-    """The population stability index against these values' shares, and that of all others."""
-
-    value: Term
-    shares: tuple[tuple[Value, float], ...]
-    rest: float = 0
-    kind = "stability_index"
-    symptom = Symptom.DOMINANT_VALUE
-
-    @property
-    def shows(self) -> Shown:
-        return Shown(tuple(value for value, _ in self.shares))
-
-    def aggregate(self) -> Term:
-        bins = [(sql("{0} = {1}", self.value, value), share) for value, share in self.shares]
-        if self.rest:
-            bins.append(
-                (sql("{0} NOT IN ({1})", self.value, tuple(value for value, _ in self.shares)), self.rest)
-            )
-        # Half a row keeps the logarithm finite when a value is absent.
-        now = (sql("({0} + 0.5) / NULLIF(COUNT({1}), 0)", count_where(bin_), self.value) for bin_, _ in bins)
-        terms = (
-            sql("({0} - {1}) * LN({0} / {1})", one, usual) for one, (_, usual) in zip(now, bins, strict=True)
-        )
-        return Average("{0}", (chained("+", terms),))
 
 
 @dataclass(frozen=True)

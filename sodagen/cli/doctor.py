@@ -7,6 +7,7 @@ from typing import Literal
 
 from sodagen.catalogs import dbt, openmetadata
 from sodagen.common.progress import working
+from sodagen.common.text import counted
 from sodagen.errors import ModelError, SodagenError
 from sodagen.llm import backends
 from sodagen.recording.store.database import store_to_record_in
@@ -50,7 +51,7 @@ def _source(settings: Settings) -> tuple[bool, str]:
     if not settings.source:
         return False, "Files need no source. For a database, set SODAGEN_SOURCE in .env."
     with connect(settings) as source:
-        return True, f"{source.dialect.name}, with {len(source.tables()):,} tables and views."
+        return True, f"{source.dialect.name}, with {counted(len(source.tables()), 'table')}, views included."
 
 
 def _store(settings: Settings) -> tuple[bool, str]:

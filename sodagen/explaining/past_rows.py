@@ -21,6 +21,7 @@ def explain(alarm: Alarm, periods: Periods, period: date) -> None:
     scope = Scope(periods.table, None, dialect.filter(periods.source.settings.where, "where"), period)
     if isinstance(metric, LostPeriods):
         alarm.what = _lost(metric, scope, periods, period)
+        alarm.result = replace(alarm.result, query=None)  # there are no rows to find
     else:
         alarm.what = _broken(metric, scope, periods)
         alarm.result = replace(alarm.result, query=dialect.print(metric.offenders(scope).select(ALL)))

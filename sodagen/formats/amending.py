@@ -1,7 +1,7 @@
 """Small changes inside one check's text, which leave its other bytes as they are."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import yaml
@@ -81,10 +81,17 @@ class CheckText:
             else:
                 self._take(before.rstrip(" ") + after.partition("\n")[2])
 
-    def set_lines(self, path: Iterable[str], lines: Iterable[str]) -> None:
-        """Replaces an entry with these lines, which are printed with no indent. Its comments go above it."""
+    def set_lines(self, path: Sequence[str], lines: Iterable[str], other: Sequence[str] = ()) -> None:
+        """Replaces an entry, and any `other`, with lines that have no indent. Their comments go above."""
+        comments = [*self._comments_in(path), *self._comments_in(other)]
+        self.delete(*other)
         found = self.entry(*path)
         assert found
+        self.replace(found[0], ("\n" + " " * found[0].start_mark.column).join([*comments, *lines]), found[1])
+
+    def _comments_in(self, path: Sequence[str]) -> list[str]:
+        if not (found := self.entry(*path)):
+            return []
         ends = [
             found[0].end_mark.index,
             *(mark.index for one in _scalars(found[1]) for mark in (one.start_mark, one.end_mark)),
@@ -93,8 +100,7 @@ class CheckText:
             self._text[start:end]
             for start, end in zip(ends[::2], [*ends[1::2], self._end(found[1])], strict=True)
         )
-        lines = [*(comment for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap)), *lines]
-        self.replace(found[0], ("\n" + " " * found[0].start_mark.column).join(lines), found[1])
+        return [comment for gap in gaps for comment in re.findall(r"#[^\r\n]*", gap)]
 
 
 def _scalars(node: yaml.Node) -> list[yaml.Node]:

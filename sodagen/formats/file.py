@@ -44,9 +44,12 @@ class Item:
     is_needed: bool = False  # other items refer to it, so it comes back if it is deleted
 
     def with_evidence(self, margin: int) -> list[str]:
-        first, *rest = self.lines or [""]
-        if self.evidence and first.endswith(":") and margin + len(first + self.evidence) + 4 <= WIDTH:
-            return [f"{first}  # {self.evidence}", *rest]
+        """At the end of a block's first line, or of the last line in braces, if there is room."""
+        lines = list(self.lines or [""])
+        place = 0 if lines[0].endswith(":") else -1 if ": {" in lines[0] else None
+        if self.evidence and place is not None and margin + len(lines[place] + self.evidence) + 4 <= WIDTH:
+            lines[place] += f"  # {self.evidence}"
+            return lines
         return [*comment(self.evidence, margin), *self.lines]
 
 

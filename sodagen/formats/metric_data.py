@@ -1,5 +1,7 @@
 """A metric as plain data, for the lock file, and back."""
 
+from collections import ChainMap
+from collections.abc import Mapping
 from dataclasses import fields
 from datetime import date
 from functools import cache
@@ -46,23 +48,23 @@ PARTS: dict[str, type] = {
     "reference": measures.Orphaned,
     "versions": versions.Versions,
 }
+NAMES = {part: name for name, part in PARTS.items()}
 
 
 @cache
-def kinds() -> dict[str, type]:
+def _import_metrics() -> None:
     for module in iter_modules(checks.__path__):
         import_module(f"{checks.__name__}.{module.name}")
-    return PARTS | METRICS
 
 
-@cache
-def _names() -> dict[type, str]:
-    return {kind: name for name, kind in kinds().items()}
+def kinds() -> Mapping[str, type]:
+    _import_metrics()
+    return ChainMap(PARTS, METRICS)
 
 
 def as_data(value: Any, table: Table) -> Any:
     """A field that has its default is left out."""
-    if name := _names().get(type(value)):
+    if name := value.kind if isinstance(value, Metric) else NAMES.get(type(value)):
         own = ((one, getattr(value, one.name)) for one in fields(value) if one.compare)
         return {"is": name} | {one.name: as_data(part, table) for one, part in own if part != one.default}
     match value:

@@ -59,7 +59,7 @@ NAMES = """
     Total total value; Span span value; Lowest lowest value; Highest highest value;
     AverageLength average_length value; DistinctCount distinct_count value; ExtraValues extra_values value;
     MostFrequent most_frequent value; Stuck stuck_columns columns; Holes holes value;
-    Psi stability_index value shares; Conflicts conflicts value key; HoursToEnd hours_to_end clock grain;
+    Conflicts conflicts value key; HoursToEnd hours_to_end clock grain;
     CurrentRows current_versions versions; Overlaps version_overlaps versions; Gaps version_gaps versions;
     WrongFlag wrong_current_flag versions flag; Versions versions key start end;
     Spelling date_format written; Hour hour; Day day; Week week; Month month;

@@ -76,9 +76,9 @@ class ParsedCheck:
         levels = [keys[level] for level in ("warn", "fail") if isinstance(keys.get(level), dict)]
         types = [level.get("when wrong column type") for level in levels]
         if metric == "schema":
-            columns = tuple(
-                str(name) for level in levels for name in level.get("when required column missing", ())
-            )
+            lists = ("when required column missing", "when wrong column type")
+            named = (str(name) for level in levels for key in lists for name in level.get(key, ()))
+            columns = tuple(dict.fromkeys(named))
         return cls(
             dataset,
             kind if counted else "reference" if line.startswith("values in") else metric,

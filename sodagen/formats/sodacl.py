@@ -39,17 +39,20 @@ def unquoted(name: str) -> str:
     return f"${{'{escaped}'}}"
 
 
+def expected_columns(types: Mapping[str, str], margin: int) -> Iterator[str]:
+    """A column whose type is stated is required too."""
+    untyped = [in_flow(name) for name, type_ in types.items() if not type_]
+    pairs = [f"{in_flow(name)}: {in_flow(type_)}" for name, type_ in types.items() if type_]
+    yield from listing(COLUMNS, untyped, margin=margin) if untyped or not pairs else ()
+    yield from listing(TYPES, pairs, "{}", margin) if pairs else ()
+
+
 def schema_check(types: Mapping[str, str], language: str) -> list[str]:
-    pairs = (f"{in_flow(name)}: {in_flow(type_)}" for name, type_ in types.items() if type_)
-    alarms = (
-        *listing(COLUMNS, map(in_flow, types), margin=MARGIN + 2),
-        *listing(TYPES, pairs, "{}", MARGIN + 2),
-    )
     return [
         "- schema:",
         f"    name: {translated(SCHEMA_NAME, language)}",
         "    fail:",
-        *indented(alarms, MARGIN),
+        *indented(expected_columns(types, MARGIN + 2), MARGIN),
     ]
 
 

@@ -23,7 +23,7 @@ from sodagen.formats.lock import Facts
 from sodagen.formats.parsed import LINE, RULES, SECTION, ParsedCheck
 from sodagen.formats.soda_file import VARIABLES, SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE, Context, builtin, metric_sql, period_start, sql_block
-from sodagen.formats.yaml_lines import as_key, comment, in_flow, indented, listing, quoted, scalar, setting
+from sodagen.formats.yaml_lines import as_key, comment, in_flow, indented, quoted, scalar, setting
 from sodagen.sql.terms import Part, Raw, call, sql
 
 BACKTICKS = "Soda finds the table's columns only under its name without backticks."
@@ -249,19 +249,13 @@ class SodaClFile(SodaFile):
         for spot in self._spots[SCHEMA_ID][1]:
             text = CheckText(self.document.text_of(spot), spot.indent)
             for level in ("warn", "fail"):
-                if found := text.entry(level, sodacl.COLUMNS):
-                    names = (in_flow(node.value) for node in found[1].value if node.value not in gone)
-                    margin = spot.indent + found[0].start_mark.column
-                    text.set_lines((level, sodacl.COLUMNS), listing(sodacl.COLUMNS, names, margin=margin))
-                if found := text.entry(level, sodacl.TYPES):
-                    stated = {
-                        name.value: types.get(name.value, type_.value) for name, type_ in found[1].value
-                    }
-                    pairs = (
-                        f"{in_flow(n)}: {in_flow(type_)}"
-                        for n, type_ in stated.items()
-                        if type_ and n not in gone
-                    )
-                    margin = spot.indent + found[0].start_mark.column
-                    text.set_lines((level, sodacl.TYPES), listing(sodacl.TYPES, pairs, "{}", margin))
+                columns, typed = (text.entry(level, key) for key in (sodacl.COLUMNS, sodacl.TYPES))
+                if not (first := columns or typed):
+                    continue
+                stated = {node.value: "" for node in columns[1].value} if columns else {}
+                for name, type_ in typed[1].value if typed else ():
+                    stated[name.value] = types.get(name.value, type_.value)
+                kept = {name: type_ for name, type_ in stated.items() if name not in gone}
+                lines = sodacl.expected_columns(kept, spot.indent + first[0].start_mark.column)
+                text.set_lines((level, first[0].value), lines, (level, sodacl.TYPES) if columns else ())
             edit.replace(spot, text.lines)

@@ -162,7 +162,7 @@ class Session:
                 )
             answer = reply.model_validate_json(backend.ask(messages, schema, seconds))
         except ValidationError:
-            self._fail(ModelError("its reply did not have the form asked for; a newer server may mend that"))
+            self._fail(ModelError("its reply did not have the form asked for; a newer server may fix that"))
         except ModelError as error:
             self._gone = error if isinstance(error, ModelUnavailable) else self._gone
             self._fail(error)

@@ -57,7 +57,11 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
             continue
         if not any(_holds(rows, _off(sign, result, fewer), profile.slack) for fewer in shorter):
             explained.add(result)
-            yield _formula(sign, columns[result], [columns[n] for n in terms])
+            check = _formula(sign, columns[result], [columns[n] for n in terms])
+            # A factor that moves takes the product with it, whose average is watched.
+            is_watched = sign == "*" and any(columns[result] is main for main in profile.breakdown.amounts)
+            means = (threat_to(columns[n], "mean") for n in terms if is_watched)
+            yield replace(check, covers=(*check.covers, *means))
 
 
 def _off(sign: str, result: int, terms: Places) -> pl.Expr:

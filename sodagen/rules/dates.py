@@ -141,6 +141,8 @@ def _are_start_and_end(later: ColumnProfile, earlier: ColumnProfile) -> bool:
 
 def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
     _, first, second = _comparable(later, earlier)
+    # Midnight is before any other time of that day.
+    same_day = later.layout.share(later.values.cast(pl.Date) == earlier.values.cast(pl.Date)) > 0.5
     title = Title("{0} is not before {1}")
     metric = Matching(sql("{0} < {1}", first, second))
     return about(
@@ -151,6 +153,7 @@ def _order(later: ColumnProfile, earlier: ColumnProfile) -> Proposal:
         metric,
         Never() if _are_start_and_end(later, earlier) else Never.mined(tuning.VIOLATION_PERCENT),
         guards=f"order with {earlier.name}",
+        covers=["midnight"] if same_day and later.values.dtype == earlier.values.dtype else [],
     )
 
 

@@ -10,7 +10,7 @@ from sodagen import tuning
 from sodagen.checks.check import STUCK, Family, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.metrics import HasValue, Percent, Value
-from sodagen.checks.summaries import Mean, MostFrequent, Psi, Stuck, Total
+from sodagen.checks.summaries import Mean, MostFrequent, Stuck, Total
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, MOST_TOGETHER, about, threat_to
@@ -21,9 +21,6 @@ DISTRIBUTION = Family.DISTRIBUTION
 MOST_COUNTED_ROWS = 5_000_000
 BEYOND_ANY_AMOUNT = 1e15  # a cap against NaN that says nothing of the values
 KEPT_COLUMNS = 0.8  # of those that vary must do so in small periods too, for these to be judged
-MIX_ROWS = 20  # in a period, from which a value's share is known well enough to act on
-MIX_SHARE = 0.05  # of the rows: a period of ordinary size has several such rows
-LEAST_REST = 0.02  # of the rows. A smaller rest only adds noise to the index
 WHOLE_TABLE_ROWS = 100  # from which a whole table's average is steady
 STUCK_ROWS = 8  # fewer may all be alike by chance
 LOOKED_THROUGH = 1000  # rows, in which a person would see a stuck column
@@ -41,7 +38,7 @@ def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str
         return (None, column.far_cap), ""
     tails = found.caps != (found.low, found.high)
     caps = found.needed_caps if tails or column.column.type is not Type.INTEGER else (None, None)
-    return caps, ", with outliers capped" if tails else ""
+    return caps, ", outliers capped" if tails else ""
 
 
 def levels(profile: Profile) -> Iterator[Proposal]:
@@ -92,7 +89,6 @@ def _share_of(column: ColumnProfile, value: Value) -> Percent:
 
 def category_shares(profile: Profile) -> Iterator[Proposal]:
     """No rule sees one valid value take another's place, as when a flag is inverted."""
-    is_rich = profile.plan.is_rich
     for column in profile.having(Role.CATEGORY):
         usual = sorted(column.usual_values, key=lambda tally: -tally.share)
         if (
@@ -101,57 +97,28 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
             or any(len(str(tally.value)) > tuning.LONGEST_LISTED for tally in usual)
         ):
             continue
-        if len(usual) == 2 or usual[0].share > tuning.DOMINANT_SHARE:
-            value = (
-                max(usual[0].value, usual[1].value)
-                if len(usual) == 2 and not column.is_text
-                else usual[0].value
-            )
-            title = Title("Share of {0} values that are {detail} is as usual", detail=_spelt(value))
-            expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, of=column.term, follows=True)
-            yield about(
-                column,
-                "share",
-                DISTRIBUTION,
-                title,
-                _share_of(column, value),
-                expect,
-                guards=DOMINANT,
-                optional=len(usual) > 2 or not is_rich,
-            )
-        elif usual[0].share >= tuning.MIX_LEADER and profile.plan.rows_per_period >= MIX_ROWS:
-            title = Title("Mix of {0} is as usual")
-            expect = Usual(Scale.ROOT, *tuning.MIX, low=None, of=column.term)
-            what = " as a population stability index (PSI)"
-            yield about(
-                column,
-                "mix",
-                DISTRIBUTION,
-                title,
-                _psi(column),
-                expect,
-                guards=DOMINANT,
-                what=what,
-                optional=not is_rich,
-                extra=True,
-            )
+        value = (
+            max(usual[0].value, usual[1].value) if len(usual) == 2 and not column.is_text else usual[0].value
+        )
+        title = Title("Share of {0} values that are {detail} is as usual", detail=_spelt(value))
+        expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, of=column.term, follows=True)
+        yield about(
+            column,
+            "share",
+            DISTRIBUTION,
+            title,
+            _share_of(column, value),
+            expect,
+            guards=DOMINANT,
+            optional=len(usual) > 2 or not profile.plan.is_rich,
+            extra=len(usual) > 2 and usual[0].share <= tuning.DOMINANT_SHARE,
+        )
 
 
 def _spelt(value: Value) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"“{value[:40]}”" if isinstance(value, str) else f"{value:g}"
-
-
-def _psi(column: ColumnProfile) -> Psi:
-    large = [
-        t
-        for t in sorted(column.usual_values, key=lambda t: -t.share)[: tuning.PSI_BINS]
-        if t.share >= MIX_SHARE
-    ]
-    shares = tuple((tally.value, round(tally.share, 2)) for tally in large)
-    rest = round(1 - sum(share for _, share in shares), 2)
-    return Psi(column.term, shares, rest if rest >= LEAST_REST else 0)
 
 
 def dominant_values(profile: Profile) -> Iterator[Proposal]:
@@ -167,7 +134,7 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
         if profile.plan.rows_per_period <= MOST_COUNTED_ROWS:
             title = Title("No single value takes over in {0}")
             metric = Percent(MostFrequent(column.term), column.term)
-            # A hidden category has no check of its mix, so its most frequent value must not dwindle either.
+            # No share of a hidden category is checked, so its most frequent value must not dwindle either.
             is_hidden = column.personal and column.role is Role.CATEGORY
             expect = Usual(Scale.SHARE, tuning.LEAST_TOP_VALUE, low=0 if is_hidden else None, of=column.term)
             what = " of rows have the most frequent value"

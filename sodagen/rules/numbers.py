@@ -9,7 +9,7 @@ import polars as pl
 from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
-from sodagen.checks.summaries import AverageLength, Highest, Lowest, Span
+from sodagen.checks.summaries import Highest, Lowest, Span
 from sodagen.common.rounding import plain_number, readable
 from sodagen.profiling.meaning import MEASURE_WORDS, MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -24,6 +24,7 @@ CALENDAR_ENDS = {
     **{"weekday": (0, 7), "dow": (0, 7), "day week": (0, 7), "doy": (1, 366), "day year": (1, 366)},
     **{"day": (1, 31), "week": (0, 53), "month": (1, 12), "quarter": (1, 4), "year": (1900, 2100)},
 }
+EXACT_DIGITS = 16  # Soda reads a limit as a float
 SPREAD_ROWS = 5  # in a period. With fewer, it has no spread
 SIGNED = 0.05  # of the values have each sign, in a ledger
 REFUNDS = 0.3  # of the values, up to which negative ones are exceptions
@@ -156,7 +157,7 @@ def _sign(column: ColumnProfile, expect: Never | None = None) -> Iterator[Propos
 
 
 def identifiers(profile: Profile) -> Iterator[Proposal]:
-    """They grow by nature, so they get no range."""
+    """They grow by nature, so they get no range but that of their digits."""
     for column in profile.having(Role.IDENTIFIER, Role.CYCLIC):
         if not column.is_number or not profile.plan.calendar:
             continue
@@ -177,21 +178,21 @@ def identifiers(profile: Profile) -> Iterator[Proposal]:
         if ends and column.role is Role.CYCLIC and _matches_calendar(column, ends):
             yield _between(column, "limits", *ends, Never("warn"))
             continue
-        if column.vote(pl.Series.min) >= 1:
-            title, metric = Title("{0} is a positive number"), Invalid(column.term, low=1)
-            yield about(
-                column, "floor", VALIDITY, title, metric, Never("warn"), guards=OUT_OF_RANGE, optional=True
-            )
-        else:
+        if column.vote(pl.Series.min) < 1:
             yield from (replace(check, optional=True) for check in _sign(column))
-        if (
-            column.column.type is Type.INTEGER
-            and column.quantile(0.5) > tuning.SHORT_CODE
-            and not column.meaning.unique
-        ):
-            title, digits = Title("{0} has as many digits as usual"), AverageLength(call("text", column.term))
-            expect = Usual(Scale.PLAIN, *tuning.DIGITS, low=1, of=column.term)
-            yield about(column, "length", VALIDITY, title, digits, expect, what=" digits")
+        else:
+            yield _digits_of_an_id(column)
+
+
+def _digits_of_an_id(column: ColumnProfile) -> Proposal:
+    """A running number gains one digit in time, but not two. A unique one keeps its checks as a key."""
+    fewest, most = (len(f"{column.vote(end):.0f}") for end in (pl.Series.min, pl.Series.max))
+    fewest, most = max(1, fewest - 1), most + 1
+    title, metric = Title("{0} is a positive number"), Invalid(column.term, low=1)
+    if not column.meaning.unique and most < EXACT_DIGITS:
+        title = Title("{0} has {detail[0]} to {detail[1]} digits", detail=(str(fewest), str(most)))
+        metric = Invalid(column.term, low=10 ** (fewest - 1), high=10**most - 1)
+    return about(column, "floor", VALIDITY, title, metric, Never("warn"), guards=OUT_OF_RANGE, optional=True)
 
 
 def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:

@@ -26,9 +26,6 @@ from sodagen.rules.text import SPELLING
 from sodagen.sql.terms import Term, call, chained
 from sodagen.table import vocabulary
 
-STEPS = " of its own usual steps, for the member that is farthest from its recent level"
-
-
 EXTREMES = (DOMINANT, "highest", "lowest", "span", "rounded", "zeros")
 # What can go wrong with a column that stays with its entity, but a change would show.
 FIXED = (
@@ -59,6 +56,10 @@ def _spans(profile: Profile) -> tuning.Spans:
 def _each(segment: Segment) -> Title:
     """For titles whose columns after the first are the segment's."""
     return Title("{1}" if len(segment.columns) == 1 else "{1} and {2}")
+
+
+def _moves(segment: Segment) -> str:
+    return f" for the {' / '.join(segment.names)} that moved most; 1 is its ordinary change"
 
 
 def presence(profile: Profile) -> Iterator[Proposal]:
@@ -98,7 +99,9 @@ def members(profile: Profile) -> Iterator[Proposal]:
         title = Title("Number of rows for each {0} is as usual")
         rows = MemberRows(*common, tuning.SMALL_MEMBER)
         if place < 2:
-            yield about(segment.columns, "member_rows", Family.VOLUME, title, rows, expect, what=STEPS)
+            yield about(
+                segment.columns, "member_rows", Family.VOLUME, title, rows, expect, what=_moves(segment)
+            )
         # The most telling amount by each segment, and the others by fewer.
         for amount in found.amounts[: 1 if place > 1 else None]:
             if not amount.personal and amount.name not in segment.fixed:
@@ -115,7 +118,7 @@ def members(profile: Profile) -> Iterator[Proposal]:
                 title,
                 share,
                 expect,
-                what=STEPS,
+                what=_moves(segment),
             )
 
 
@@ -179,7 +182,7 @@ def _levels(
             title,
             metric,
             expect,
-            what=STEPS,
+            what=_moves(segment),
             guards=guards,
             covers=covers,
         )

@@ -139,6 +139,7 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         column
         for column in profile.having(Role.IDENTIFIER, Role.TEXT, Role.CATEGORY)
         if (column.role is not Role.CATEGORY or column.personal or not column.meaning.closed)
+        and (not column.meaning.format or _has_hidden_list(column))
         and _unseen_share(column) < 0.5
     )
     for column in sorted(recurring, key=lambda one: not _has_hidden_list(one))[: tuning.MOST_LOOKBACKS]:

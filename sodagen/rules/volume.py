@@ -11,7 +11,7 @@ from sodagen.checks.grains import Day, Hour
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Matching, Metric, Percent, Rows
 from sodagen.checks.past_rows import LostPeriods
-from sodagen.checks.summaries import DistinctCount, Holes, HoursToEnd
+from sodagen.checks.summaries import Holes, HoursToEnd
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.meaning import only_rises
 from sodagen.profiling.profile import Profile, Role
@@ -92,9 +92,8 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
         yield exact
         return
     title = Title("Number of rows is as usual")
-    yield Proposal.of(
-        "rows", (), VOLUME, title, Rows(), Usual(Scale.SIZE, *tuning.ROWS, low=0, follows=True, sharp=True)
-    )
+    expect = Usual(Scale.SIZE, *tuning.ROWS, low=0, follows=True, sharp=True)
+    yield Proposal.of("rows", (), VOLUME, title, Rows(), expect, covers=("trend",))
     if (
         calendar.grain == Day()
         and not profile.breakdown.entity
@@ -148,7 +147,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
             # As stored, since local time skips an hour in spring.
             stored = clock.column if clock.column.type is Type.ZONED else clock.term
             check = about(clock, "holes", VOLUME, title, Holes(stored, int(step)), expect)
-            yield replace(check, covers=("busy_hours", "night_rows"))
+            yield replace(check, covers=("night_rows",))
 
 
 def not_a_copy(profile: Profile) -> Iterator[Proposal]:
@@ -214,16 +213,4 @@ def hours(profile: Profile) -> Iterator[Proposal]:
     night = Percent(Matching(sql("{0} < {1}", hour, FIRST_DAY_HOUR)))
     yield Proposal.of(
         "night_rows", (), VOLUME, title, night, Usual(Scale.SHARE, *tuning.NIGHT_ROWS, follows=True)
-    )
-
-    title = Title("Rows come in as many hours of the day as usual")
-    busy = DistinctCount(hour)
-    yield Proposal.of(
-        "busy_hours",
-        (),
-        VOLUME,
-        title,
-        busy,
-        Usual(Scale.PLAIN, *tuning.BUSY_HOURS, low=1, high=None),
-        what=" hours",
     )

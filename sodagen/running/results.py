@@ -59,6 +59,8 @@ class Result:
         value = value if self.unit or not value else f"Value {value}"
         if self.unit == "rows" and rows and self.value is not None and self.value < rows:
             value = f"{readable(self.value)} of {rows:,} rows"
+            if self.value and self.outcome in ("warn", "fail"):
+                value += " breaks it" if self.value == 1 else " break it"
         limits = (
             {"fail": self.fail_limit, "warn": self.warn_limit} if self.outcome in ("warn", "fail") else {}
         )

@@ -66,7 +66,7 @@ class Writing(Generic[File]):
             rewriting.put(replace(check, evidence=in_brief(check.evidence)))
         later = rewriting.finished(self.now)
         if later.text != self.file.text and not changes.has_edits:
-            changes.refitted.append("what stands around the checks")
+            changes.refitted.append("the header, the filter or the variables")
         return self._with_rest_of_lock(later, marks)
 
     def _cleared(self, ours: Sequence[str], removed: Collection[str], frame: Sequence[Item]) -> File:

@@ -46,7 +46,7 @@ class Details:
         )
         table = None if report.data in ("", FRAME) else report.data
         steps = {
-            "Once it is mended": shlex.join(
+            "Once it is fixed": shlex.join(
                 ["sodagen", "run", report.file, *when, *(["--table", table] if table else [])]
             )
         }

@@ -34,7 +34,7 @@ def overview_page(store: Store) -> str:
             islice(chain.from_iterable(_warnings(connection, file) for file in files), MOST_SHOWN)
         )
         days, trend = _trend(connection)
-    # A later period that passes does not mend an earlier one.
+    # A later period that passes does not fix an earlier one.
     open_in = [
         [one for one in opened if (one.table, one.file, one.data) == (file.table_name, file.file, file.data)]
         for file in files
@@ -59,7 +59,7 @@ def _warnings(connection: sa.Connection, file: Any) -> Iterator[Details]:
 
 
 def _trend(connection: sa.Connection) -> tuple[list[date], dict[str, list[int]]]:
-    """Every version counts, or a block that was mended would vanish. A table out of reach has no period."""
+    """Every version counts, or a block that was fixed would vanish. A table out of reach has no period."""
     stopped = sa.select(results.c.run_id).where(results.c.check_name == RUNNING)
     past = sa.select(runs.c.source, runs.c.table_name, runs.c.period, runs.c.recorded_at, runs.c.outcome)
     past = past.where(IS_CHECK, runs.c.period.is_not(None) | runs.c.id.not_in(stopped))
