@@ -111,6 +111,7 @@ class Table:
     hidden: bool = False  # from information_schema, and so from a schema check in Soda 3
     partly_readable: bool = False  # it has more columns, which this user may not read
     merged_on_read: bool = False  # ClickHouse keeps replaced rows until it merges them
+    names_schema: bool = False  # queries name even the default one, as they run in another
     foreign_keys: tuple[ForeignKey, ...] = ()
     # From the stored columns. One that has its stored column's name stands in for that.
     computed: tuple[Column, ...] = ()
@@ -120,9 +121,8 @@ class Table:
 
     def reduced_to(self, columns: tuple[Column, ...] = ()) -> "Table":
         """With no more than a query needs to know of it."""
-        return Table(
-            self.name, columns, self.schema, catalog=self.catalog, merged_on_read=self.merged_on_read
-        )
+        kept = {key: getattr(self, key) for key in ("catalog", "merged_on_read", "names_schema")}
+        return Table(self.name, columns, self.schema, **kept)
 
     def with_computed(self, columns: Iterable[Column]) -> "Table":
         """A name that another stored column has is not given away."""

@@ -274,3 +274,39 @@ def test_the_example_is_short_enough_to_review():
     text = sodagen.suite(Path(__file__).parents[1] / "examples" / "orders.csv", no_llm=True).yaml
     checks = text.partition(SQL_HEADING)[0].rstrip()
     assert len(checks.splitlines()) <= 160 and len(text.splitlines()) <= 350
+
+
+@KINDS
+def test_a_deleted_check_is_told_of_once_and_takes_its_sql_along(kind):
+    generate(kind)
+    before = read_file(FILE).variable_of("kept")
+    edit(block_of("Earlier days still have their rows"), "")
+    assert "deleted by you: kept." in " ".join(generate(kind).changes.warnings)
+    assert before not in FILE.read_text() and not generate(kind).changes.warnings
+
+
+def test_a_space_in_a_listed_value_is_an_edit():
+    generate()
+    edit("'paid'", "'paid '")
+    generate(language="ru")
+    assert "'paid '" in FILE.read_text()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: yaml.safe_dump(yaml.safe_load(text)), "must stand before"),
+        (lambda text: text.replace("_kept: |-", "_other: |-"), "needs the variable"),
+    ],
+)
+def test_a_file_that_soda_could_not_run_is_not_up_to_date(damage, message):
+    generate()
+    FILE.write_text(damage(FILE.read_text()))
+    assert (changes := generate().changes) and message in " ".join(changes.remarks())
+
+
+def test_values_of_a_personal_column_are_pointed_out_in_sql_too():
+    generate()
+    mine = """  - red = 0: {name: Mine, red expression: "COUNT(CASE WHEN team = 'red' THEN 1 END)"}\n"""
+    edit("  - schema:", f"{mine}  - schema:")
+    assert "“Mine” has values of a personal" in " ".join(generate(personal_columns="team").changes.warnings)

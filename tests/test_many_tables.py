@@ -161,3 +161,15 @@ def test_tables_side_by_side_give_the_same_files_and_remarks(cli):
         runs.append((code, remarks, {path.name: path.read_text() for path in Path("out").iterdir()}))
     assert runs[0] == runs[1]
     assert runs[0][0] == 2 and "3 of 4 tables done" in runs[0][1] and len(runs[0][2]) == 6
+
+
+@pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
+def test_a_total_is_held_against_its_namesake_in_the_default_schema(make):
+    with duckdb.connect("db.duckdb") as connection:
+        connection.register("rows", SALES.to_arrow())
+        connection.execute("CREATE SCHEMA sales; CREATE TABLE sales.orders AS FROM rows")
+        connection.execute("CREATE TABLE main.orders AS FROM rows LIMIT 50 PERCENT")
+    source = "duckdb:///db.duckdb"
+    make("sales.orders", source=source, no_llm=True, totals=[{"table": "main.orders"}]).save("s.yml")
+    (report,) = sodagen.run("s.yml", SALES["day"].max(), source=source).reports
+    assert [one.name for one in report.problems] == ["Number of rows agrees with orders"]

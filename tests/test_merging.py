@@ -85,7 +85,8 @@ def test_a_vanished_column_is_pointed_out(kind, capfd):
     regenerate(kind, SHOP)
     edit("name: amount is always filled in", "name: Mine")
     found = regenerate(kind, SHOP.drop("amount", "status"))
-    assert found.changes.broken == ["“Mine” reads amount, which is gone"] and "Mine" in names()
+    (broken,) = found.changes.broken
+    assert "“Mine” reads amount, which is gone" in broken and "Mine" in names()
     assert "no longer has: amount, status" in capfd.readouterr().err
     assert "Average amount is as usual" in {held.name for held in found.changes.held}
 

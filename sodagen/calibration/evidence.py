@@ -73,27 +73,30 @@ def _usual(candidate: Candidate, expect: Usual, grain: Grain | None) -> str:
     baseline = metric.baseline
     split = level_change([TRANSFORMS[expect.scale][0](point.value) for point in points], expect.least)
     values = sorted(point.value for point in points[split:])
-    unit = "%" if expect.scale is Scale.SHARE or (baseline and baseline.pad is not None) else ""
+    unit, what = "%" if expect.scale is Scale.SHARE else "", candidate.check.what
     ends = (_spelt(quantile(values, share), values) + unit for share in (0.05, 0.95))
     text = f"{'Always' if expect.exact else 'Usually' if grain else 'Now'} {from_to(*ends)}"
+    # Limits have no unit, so one that is not the data's own is stated first.
     if baseline:
-        base = _baseline(baseline.lags, grain)
-        text += f" {'of' if unit else 'away from'} the median of {base}"
-        text += f", with {baseline.pad:g} added to both" if baseline.pad else ""
-        text += "," if candidate.check.what[:1] == " " else ""
+        how = "The difference from" if baseline.pad is None else "In percent of"
+        padded = f", with {baseline.pad:g} added to both" if baseline.pad else ""
+        capped, what = (what, "") if what[:1] == "," else ("", what)
+        text = f"{how} {_baseline(baseline.lags, grain)}{padded}{capped}. {text}"
     elif candidate.as_share:
         return f"{_described(candidate)}{text} of rows are exceptions."
-    elif grain and not candidate.check.what and (unit or metric.is_row_count):
+    elif what[:1].isupper():
+        text, what = f"{what}. {text}", ""
+    elif grain and not what and (unit or metric.is_row_count):
         text += f" {grain.one}"
-    return f"{text}{candidate.check.what}{', since its level changed' if split else ''}."
+    return f"{text}{what}{', since its level changed' if split else ''}."
 
 
 def _baseline(lags: tuple[int, ...], grain: Grain | None) -> str:
     if lags[0] == 1:
-        return f"the last {len(lags)} {grain}s"
+        return f"the median of the last {len(lags)} {grain}s"
     if lags[0] == 24:
-        return "that hour in the last 7 days"
-    return f"that {'hour and weekday' if grain == Hour() else 'weekday'} in the last 4 weeks"
+        return "that hour's median in the last 7 days"
+    return f"that {'hour and weekday' if grain == Hour() else 'weekday'}'s median in 4 weeks"
 
 
 def _described(candidate: Candidate) -> str:

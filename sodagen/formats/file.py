@@ -24,6 +24,7 @@ from sodagen.table import Table
 
 SCHEMA_ID = "schema"
 NUMBER = re.compile(r"-?\d+\.\d*(e[-+]?\d+)?")
+PATTERN = re.compile("regex|pattern")  # in a key
 WORD = re.compile(r"""'(?:[^']|'')*'|"[^"]*"|\w+|\S""")
 
 
@@ -67,15 +68,15 @@ class FileEntry:
 
 
 def digest_of(value: Any) -> str:
-    """The same however a formatter lays it out."""
+    """The same however a formatter lays it out. In a listed value or a pattern, each space counts."""
 
-    def plain(part: Any) -> Any:
+    def plain(part: Any, is_exact: bool = False) -> Any:
         if isinstance(part, dict):
-            return {key: plain(inner) for key, inner in part.items()}
+            return {key: plain(inner, bool(PATTERN.search(str(key)))) for key, inner in part.items()}
         if isinstance(part, list | tuple):
-            return list(map(plain, part))
+            return [plain(inner, is_exact=True) for inner in part]
         if isinstance(part, str):
-            return float(part) if NUMBER.fullmatch(part) else WORD.findall(part) or part
+            return float(part) if NUMBER.fullmatch(part) else part if is_exact else WORD.findall(part)
         return part
 
     return sha256(json.dumps(plain(value), sort_keys=True).encode()).hexdigest()[:12]
@@ -216,6 +217,9 @@ class ChecksFile(ABC):
 
     def add_header(self, edit: Document, lines: Sequence[str]) -> None:
         edit.add((), ["", *lines], at_end=True)
+
+    def remove_leftovers(self, edit: Document, table: Table) -> None:  # noqa: B027
+        """What only a deleted check needed."""
 
     def remove(self, edit: Document, ids: Collection[str]) -> None:
         for id_ in ids:

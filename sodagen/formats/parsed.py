@@ -151,7 +151,8 @@ class ParsedCheck:
     def digest(self) -> str:
         """Of what it measures."""
         own = [] if self.sql else [self.kind, self.columns, self.percent, dict(self.rules), self.others]
-        return digest_of([*own, self.expression, self.query, self.violation, self.filter])
+        texts = {key: getattr(self, key) for key in ("expression", "query", "violation", "filter")}
+        return digest_of([*own, texts])
 
     @property
     def plain_limits(self) -> Limits | None:

@@ -124,12 +124,18 @@ class SodaFile(ChecksFile):
             ]
         return dict(zip(self._checks, found, strict=True))
 
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        """Of each variable."""
+        return Counter(found.strip("${ }").removeprefix("var.") for found in VARIABLE.findall(self.text))
+
     def _entries(self) -> Iterator[tuple[str, FileEntry]]:
-        uses = Counter(found.strip("${ }").removeprefix("var.") for found in VARIABLE.findall(self.text))
         for id_, check in self._checks.items():
             place, spots = self._spots[id_]
             # A variable that other checks use too is not this one's to change.
-            sql = self.document.spot((*VARIABLES, check.variable)) if uses[check.variable] == 1 else None
+            sql = (
+                self.document.spot((*VARIABLES, check.variable)) if self._uses[check.variable] == 1 else None
+            )
             own_keys = {f"{check.label} expression", f"{check.label} query"}
             has_extras = bool(
                 check.keys - self.our_keys - own_keys
@@ -195,6 +201,12 @@ class SodaFile(ChecksFile):
     @abstractmethod
     def name_in_source(self) -> str: ...
 
+    def obstacles(self, table: Table) -> Iterator[str]:
+        """What would stop Soda, after an edit or a formatter, and the way out."""
+        for id_, check in self._checks.items():
+            if (name := sql_variable(table, id_)) in self._uses and name not in self.variables:
+                yield f"“{check.title}” needs the variable {name}. Restore that, or delete the check"
+
     def located(self, *path: str) -> Self:
         """For the table at that place: its database if the engine has several, its schema and its name."""
         return self
@@ -259,6 +271,13 @@ class SodaFile(ChecksFile):
         gone = {*ids, *(self.variable_of(id_) for id_ in ids if id_ in self.entries)}
         if self.variables and gone.issuperset(self.variables):
             edit.remove(self.document.find_comment(SQL_HEADING.removeprefix("#")))
+
+    def remove_leftovers(self, edit: Document, table: Table) -> None:
+        """The SQL of a check that a person has deleted may hold values, which must be able to leave git."""
+        deleted = self.lock.checks.keys() - self.entries.keys() if self.lock else ()
+        for name in {sql_variable(table, id_) for id_ in deleted} - self._uses.keys():
+            if spot := self.document.spot((*VARIABLES, name)):
+                edit.replace(spot, [])
 
     def add_header(self, edit: Document, lines: Sequence[str]) -> None:
         """A person's file starts with their own words."""

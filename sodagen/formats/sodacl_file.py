@@ -25,6 +25,7 @@ from sodagen.formats.soda_file import VARIABLES, SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE, Context, builtin, metric_sql, period_start, sql_block
 from sodagen.formats.yaml_lines import as_key, comment, in_flow, indented, quoted, scalar, setting
 from sodagen.sql.terms import Part, Raw, call, sql
+from sodagen.table import Table
 
 BACKTICKS = "Soda finds the table's columns only under its name without backticks."
 
@@ -92,6 +93,13 @@ class SodaClFile(SodaFile):
     def name_in_source(self) -> str:
         known = self.facts and self.facts.table.endswith(f".{self.table}") and "." not in self.dataset
         return self.facts.table if self.facts and known else self.dataset
+
+    def obstacles(self, table: Table) -> Iterator[str]:
+        yield from super().obstacles(table)
+        keys = list(self.content)
+        for key in filter(_is_filter, keys):
+            if (section := key.replace("filter", "checks for", 1)) in keys[: keys.index(key)]:
+                yield f"`{key}` must stand before `{section}`. Move it up"
 
     def check_lists(self, top: yaml.MappingNode) -> list[tuple[yaml.MappingNode, str]]:
         return [(top, key.value) for key, _ in top.value if SECTION.fullmatch(key.value)]

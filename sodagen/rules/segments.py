@@ -59,7 +59,7 @@ def _each(segment: Segment) -> Title:
 
 
 def _moves(segment: Segment) -> str:
-    return f" for the {' / '.join(segment.names)} that moved most; 1 is its ordinary change"
+    return f"Largest move of any {' / '.join(segment.names)}, in times its normal move"
 
 
 def presence(profile: Profile) -> Iterator[Proposal]:

@@ -140,7 +140,8 @@ class Dialect:
         return column.term
 
     def table(self, table: Table) -> str:
-        schema = table.schema if table.catalog or table.schema != self.default_schema else None
+        is_implied = table.schema == self.default_schema and not (table.catalog or table.names_schema)
+        schema = None if is_implied else table.schema
         name = ".".join(self.quote(name) for name in (table.catalog, schema, table.name) if name)
         return f"{name} FINAL" if table.merged_on_read else name
 

@@ -40,7 +40,9 @@ class Changes:
     removed: list[str] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # for each that is refitted or removed
     held: list[Held] = field(default_factory=list)
-    broken: list[str] = field(default_factory=list)  # a person's, on a column that is gone
+    broken: list[str] = field(
+        default_factory=list
+    )  # what would stop Soda, such as a check on a column that is gone
     yours: int = 0
     vanished: list[str] = field(default_factory=list)  # columns
     warnings: list[str] = field(default_factory=list)  # about what a person wrote
@@ -74,7 +76,7 @@ class Changes:
                 yield f"{verb}: {len(names) - len(listed):,} more."
         if self.vanished:
             yield f"The table no longer has: {', '.join(dict.fromkeys(self.vanished))}."
-        yield from (f"Your check {what}. Soda will stop at it, so edit or delete it." for what in self.broken)
+        yield from (f"{what}, or Soda will stop at it." for what in self.broken)
         yield from self.warnings
         for command in dict.fromkeys(held.command for held in self.held):
             yield from (str(held) for held in self.held if held.command == command)

@@ -67,7 +67,7 @@ class Regenerating(Generic[File]):
         is_fixed = BROKEN_NOW in self.file.text and BROKEN_NOW not in " ".join(self.header)
         writing = Writing(self.file, self.suite, self.now, self.changes, self.new.other_rows)
         later = writing.written(theirs, merged, ours, frame, self.header, is_fixed or bool(self.new))
-        cautions.add_to(self.changes, later, self.suite, self.new, frame)
+        cautions.add_to(self.changes, self.file, later, self.suite, self.new, frame)
         return later
 
     def _has_lost_its_dates(self) -> bool:

@@ -57,6 +57,8 @@ class Writing(Generic[File]):
 
         rewriting = Rewriting(file, context)
         rewriting.remove(removed & file.entries.keys())
+        if file is self.file:
+            file.remove_leftovers(rewriting.edit, context.scope.table)
         # Newer data alone makes no diff.
         if changes.has_edits or has_news or not file.lock:
             rewriting.put_header(header)
@@ -82,6 +84,7 @@ class Writing(Generic[File]):
         if file.variables.keys() <= own_sql.union(parts):
             moving += [id_ for id_ in parts if id_ in file.variables]
         edit = file.document.for_editing()
+        file.remove_leftovers(edit, self.suite.plan.scope.table)
         file.remove(edit, [*ids, *removed, *moving])
         checks = {id_: one for id_, one in file.lock.checks.items() if id_ not in removed}
         rest = {id_: digest for id_, digest in file.lock.frame.items() if id_ not in moving}

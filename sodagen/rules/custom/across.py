@@ -38,6 +38,12 @@ from sodagen.table import NUMBERS, Table
 ROUNDING = 0.000001  # percent
 
 
+def _other(source: Source, plan: Plan, name: str) -> Table:
+    """A bare name would be looked up in the checked table's schema first."""
+    other = source.other(name)
+    return replace(other, names_schema=plan.scope.table.schema not in (None, other.schema))
+
+
 def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
     """Fitted like any other: no orphans, or else their usual share."""
     # Of two with the same id the later stays, and that must be the one that a person has confirmed.
@@ -46,7 +52,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
         if len(columns) != len(reference.columns):
             continue
         try:
-            other = source.other(reference.table)
+            other = _other(source, plan, reference.table)
             keys = tuple(map(other.column, reference.other_columns or reference.columns))
         except InputError as error:
             if not source.settings.optional_columns.issuperset(reference.columns):
@@ -90,7 +96,7 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
 
 def total_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
     for total in source.settings.totals:
-        other = source.other(total.table)
+        other = _other(source, plan, total.table)
         metric = Disagreement(
             _total(plan.scope.table, total.column),
             _other_scope(source, plan, other, total),
