@@ -164,6 +164,4 @@ def test_declared_tests_become_checks_of_their_severity(cli):
     }
     assert sorted(set(dbt.outcomes().values())) == ["fail", "pass", "warn"]
     ours = yaml.safe_load(sodagen.dbt("orders", "shop", no_llm=True, as_of=ago(1)).yaml)["models"][0]
-    assert (
-        str(ours).count("accepted_values") == 3 + 1 and str(ours).count("'unique'") == 1
-    )  # the list of note is ours
+    assert str(ours).count("accepted_values") == 3 and str(ours).count("'unique'") == 1

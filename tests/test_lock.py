@@ -310,3 +310,35 @@ def test_values_of_a_personal_column_are_pointed_out_in_sql_too():
     mine = """  - red = 0: {name: Mine, red expression: "COUNT(CASE WHEN team = 'red' THEN 1 END)"}\n"""
     edit("  - schema:", f"{mine}  - schema:")
     assert "“Mine” has values of a personal" in " ".join(generate(personal_columns="team").changes.warnings)
+
+
+def test_regenerating_does_not_loosen_the_average_of_a_hidden_column():
+    generate(personal_columns="amount")
+    before = read_file(FILE).entries["amount__recent_mean"].limits
+    generate(frame=DRIFTED.filter(ago(1) > DAY))
+    assert read_file(FILE).entries["amount__recent_mean"].limits == before
+
+
+def test_a_share_of_gaps_gives_way_only_to_a_rule_that_allows_none():
+    place = pl.int_range(pl.len())
+    generate(frame=changed(SHOP, "amount", None, place % 50 == 0))
+    assert "amount__missing_share" in read_file(FILE).entries
+    generate(frame=changed(SHOP, "amount", None, (place % 600 < 2) & (ago(1) > DAY)))
+    assert "amount__missing_share" in read_file(FILE).entries
+
+
+def test_unreadable_cells_of_a_broken_day_do_not_become_usual():
+    amounts = SHOP.with_columns(pl.col("amount").cast(pl.String))
+    for broken in (pl.col("order_id") % 1000 == 0, (DAY == LAST) & (pl.col("order_id") % 2 == 0)):
+        amounts = changed(amounts, "amount", pl.lit("oops"), broken)
+        amounts.write_csv("shop.csv")
+        before = read_file(FILE).facts.unreadable if FILE.exists() else None
+        sodagen.suite("shop.csv", into=FILE, no_llm=True).save()
+    assert before and read_file(FILE).facts.unreadable == before
+
+
+@KINDS
+def test_a_key_of_two_columns_is_not_written_anew(kind):
+    frame = SHOP.with_columns(order_id=pl.col("order_id") // 3, line=pl.format("L{}", pl.col("order_id") % 3))
+    assert "order_id and line are unique together" in generate(kind, frame).yaml
+    assert not generate(kind, frame).changes

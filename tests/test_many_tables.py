@@ -101,7 +101,9 @@ def test_a_schema_in_postgres(postgres, cli, monkeypatch):
         "--no-llm",
     )
     assert cli(*words, "--check")[0] == 1 and not Path("checks").exists()
-    assert cli(*words)[0] == cli(*words, "--check")[0] == 0
+    assert cli(*words)[0] == 0
+    code, diff, said = cli(*words, "--check", "--diff")
+    assert (code, diff) == (0, ""), said
     assert len(list(Path("checks").glob("*.yml"))) == 3
     assert references("checks/things.contract.yml") == {("x", "Y y", "a", "b")}
 

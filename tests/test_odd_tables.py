@@ -144,7 +144,7 @@ def test_megabyte_long_cells():
     frame.write_parquet("t.parquet")
     frame.write_csv("t.csv")
     (code, text, said), (_, from_csv, _) = capped("suite", "t.parquet"), capped("suite", "t.csv")
-    assert code == 0 and text.partition("#:")[0] == from_csv.partition("#:")[0] and len(text) < 10_000
+    assert code == 0 and text == from_csv.replace("t.csv", "t.parquet") and len(text) < 10_000
     assert "note is always filled in" in text and "only the first 2,000 characters" in said
 
 

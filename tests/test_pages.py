@@ -37,12 +37,12 @@ def test_the_page_in_chromium(browse, cli):
     assert (
         "blob: nothing checks its values" in text and "ann@example.org" not in Path("page.html").read_text()
     )
-    average = page.locator(".check", has_text="Average amount")
+    average = page.locator(".check", has_text="Average amount is")
     average.locator("svg").hover(position={"x": 356, "y": 30})
     assert (
         re.fullmatch(rf"{LAST}: \d+(\.\d+)?", page.inner_text("#hover")) and str(LAST) in average.inner_text()
     )
-    assert "alarms at" in text and "fails above 0 rows" in text and "values ran from" in text.lower()
+    assert "alarms at" in text and "fails above 0 rows" in text and "So far" in text
     line, warn = (average.locator(part).first.bounding_box() for part in ("polyline", "rect.warn"))
     assert line["width"] > 300 and warn["y"] + warn["height"] <= line["y"] + 3
     page.fill("#find", "average AMOUNT")

@@ -42,10 +42,10 @@ def sales(postgres):
 def test_soda_sends_no_startup_option_that_a_pooler_would_refuse(postgres, sales):
     sent = "SELECT COUNT(*) FROM pg_settings WHERE name = 'search_path' AND reset_val <> boot_val"
     Path("c.yml").write_text(
-        f"checks for sales:\n  - sent = 0:\n      sent query: {sent}\n"
+        f"checks for {postgres.table}:\n  - sent = 0:\n      sent query: {sent}\n"
         "  - found > 0:\n      found query: SELECT COUNT(*) FROM recent\n"
     )
-    assert sodagen.run("c.yml", table=postgres.table, **postgres.options).outcome == "pass"
+    assert sodagen.run("c.yml", **postgres.options).outcome == "pass"
 
 
 def test_a_partitioned_table_with_all_sorts_of_types(postgres, sales):

@@ -48,7 +48,7 @@ class Relative(Derived):
 
     @property
     def baseline(self) -> Baseline:
-        return Baseline(self.lags, self.pad)
+        return Baseline(self.lags, self.pad, self.usual)
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0 if self.pad is not None and self.metric.reach(rows)[0] >= 0 else -inf, inf

@@ -1,7 +1,7 @@
 """What a metric is, and those that count one period's rows."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, log10
 from typing import ClassVar, Self, TypeAlias
@@ -399,7 +399,7 @@ class Duplicates(Direct):
     """Surplus rows. NULLs in a single column are left out; among several columns they are equal."""
 
     columns: tuple[Term, ...]
-    never_null: bool = field(default=False, compare=False)
+    never_null: bool = False
     kind = "duplicates"
     unit, is_count = "rows", True
     shows, symptom = NOTHING, Symptom.DUPLICATES

@@ -68,3 +68,4 @@ class Baseline:
 
     lags: tuple[int, ...]
     pad: float | None
+    usual: float = 0  # their level at the fit

@@ -103,7 +103,8 @@ def lock_of(
             suite.personal | {plan.scope.table.column(name).stored.name for name in suite.personal}
         ),
         tagged=sorted(suite.tagged),
-        unreadable=source.unreadable_shares,
+        # A broken period must not make more of them usual, and newer data alone must make no diff.
+        unreadable=kept.unreadable if kept.table else source.unreadable_shares,
         settings=shaping | ({"thin_history": True} if plan.thin else {}),
         rules=dict(suite.statements),
         answers=dict(suite.answers),

@@ -1,15 +1,17 @@
 """Which columns' values a checks file holds, for the person who is about to commit it."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Origin
 from sodagen.checks.metrics import Metric
 from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
 from sodagen.rules.completeness import LOADERS_NULLS
+from sodagen.rules.distribution import BEYOND_ANY_AMOUNT
 
 KNOWN_PATTERNS = {"", LATIN, *(format_.pattern for format_ in formats_in_order(None))}
+SHAPE = re.compile(r"\[[^]]*\]|\{[\d,]+\}")  # the classes and counts of a pattern
 MOST_NAMED = 200
 
 
@@ -21,9 +23,15 @@ def listed_by(metric: Metric) -> list[str]:
 
 
 def measured_by(metric: Metric) -> tuple[str, ...]:
-    """The columns whose sizes or shapes its limits give away."""
+    """The columns whose sizes its text or limits give away, or whose text its pattern spells out."""
     base = metric.base
-    return base.columns_read if base.shows.sizes or base.shows.pattern not in KNOWN_PATTERNS else ()
+    # A comparison with earlier periods need state neither a level nor a cap.
+    is_relative = metric.baseline and not metric.baseline.usual
+    has_sizes = base.shows.sizes and not (is_relative and min(map(abs, base.reach(1))) >= BEYOND_ANY_AMOUNT)
+    has_text = base.shows.pattern not in KNOWN_PATTERNS and re.search(
+        r"\w", SHAPE.sub("", base.shows.pattern)
+    )
+    return base.columns_read if has_sizes or has_text else ()
 
 
 def shown_by(metric: Metric) -> tuple[str, ...]:
@@ -33,16 +41,10 @@ def shown_by(metric: Metric) -> tuple[str, ...]:
 def values_shown(files: Iterable[ChecksFile], suite: Suite) -> Iterator[str]:
     table = suite.plan.scope.table
     metrics = [metric for file in files for id_ in file.entries if (metric := file.metric_of(id_, table))]
-    # What is fitted for a personal column states none of its values, even if it takes their average.
-    safe = [check.metric for check in suite.checks if check.origin is not Origin.PERSON]
-    listed = dict.fromkeys(name for metric in metrics for name in listed_by(metric))
-    measured = dict.fromkeys(
-        name
-        for metric in metrics
-        for name in measured_by(metric)
-        if not (name in suite.personal and metric in safe)
+    listed, measured = (
+        dict.fromkeys(name for m in metrics for name in by(m)) for by in (listed_by, measured_by)
     )
-    yield f"Values listed in the checks: {_named(listed)}. Ranges, averages or shapes: {_named(measured)}."
+    yield f"Values listed in the checks: {_named(listed)}. Ranges or averages: {_named(measured)}."
     hidden = [column.name for column in suite.plan.columns if column.name in suite.personal]
     yield f"Hidden as personal: {_named(hidden)}. To change that, set personal_columns or public_columns."
 

@@ -34,7 +34,7 @@
 "Each {period} has exactly {detail} rows": "За период ровно {detail} строк"
 "empty": "пусто"
 "equal to {0}": "равно {0}"
-"Every {all} has rows, except rare ones": "{all}: у каждого значения есть строки, кроме редких"
+"Every {all} has rows": "{all}: у каждого значения есть строки"
 "Every row has a date": "У каждой строки есть дата"
 "filled in": "заполнено"
 "greater than {0}": "больше {0}"

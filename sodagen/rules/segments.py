@@ -68,8 +68,9 @@ def presence(profile: Profile) -> Iterator[Proposal]:
         # A lesser segment is not worth the last bit of sharpness.
         expected = tuning.EXPECTED_ROWS[0 if segment in found.main[:1] else 1]
         metric = LostMembers(segment.term, _spans(profile).member_lookback, expected=expected)
-        title = Title("Every {all} has rows, except rare ones")
+        title = Title("Every {all} has rows")
         check = about(segment.columns, "segments", Family.VOLUME, title, metric, NoEvent("warn"))
+        check = replace(check, what="rare ones do not count")
         yield replace(check, covers=tuple(threat_in(name, "segments") for name in segment.coarser))
         if segment in found.main and segment.columns[0].distinct > MANY_MEMBERS:
             title = Title("No more values of {0} have lost their rows than usual")

@@ -260,7 +260,9 @@ class DbtTests(Export):
             while first and document.lines[first - 1].startswith("#"):
                 first -= 1
             edit.insert(first, ["anchors:", *indented((line for item in shared for line in item.lines), 2)])
-            items = [item for item in items if item not in shared]
+        else:
+            super().add(edit, shared)
+        items = [item for item in items if item not in shared]
         for column in dict.fromkeys(item.place[:-1] for item in items if item.column):
             if not document.node(column):
                 edit.add(column, ["quote: true"])

@@ -10,7 +10,7 @@ from datetime import date
 from statistics import median
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Check, Fixed, Limits, Never, Origin
+from sodagen.checks.check import Band, Check, Fixed, Limits, Never, Origin
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
 from sodagen.generating.merging.merge import is_edited
@@ -210,12 +210,8 @@ class Review:
         if old.origin is Origin.MODEL and not (was and was.origin is Origin.MODEL):
             return Renewal(None, "The model's answer behind it no longer counts"), None
         for other in self.suite.checks if was and was.guards and not isinstance(was.expect, Never) else ():
-            if (
-                was
-                and other.guards == was.guards
-                and isinstance(other.expect, Never)
-                and other.id not in self.lock.checks
-            ):
+            is_stricter = isinstance(other.expect, Never) and (other.warn or other.fail) == Band(high=0)
+            if was and other.guards == was.guards and is_stricter and other.id not in self.lock.checks:
                 return Renewal(None, f"“{other.name}” is stricter, and takes its place"), other
         return Renewal(
             None, "It does not suit the new settings"
