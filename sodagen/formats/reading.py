@@ -50,7 +50,7 @@ def _builtin(check: ParsedCheck, columns: tuple[Column, ...]) -> Direct | None:
         case "avg":
             return Mean(columns[0])
         case "duplicate":
-            return Duplicates(columns)
+            return Duplicates(columns, never_null=True)
         case "missing":
             return Missing(columns[0], values("missing values"))
         case "invalid" if check.rules.keys() - {"missing values"}:
