@@ -52,7 +52,7 @@ WEEKS = Spans(104, 107 * 7, 8, 4, 8, 1, ((1, 2, 3, 4, 5),), 4, 8, 12, 6, 4, 12, 
 MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
 
 # The grain and the kind of table
-SERIES_ROWS = 3  # in a period. With fewer, the table is one series of values
+SERIES = 0.9  # of the periods have exactly one row, in a table that is one series of figures
 WEEK_APART, MONTH_APART = 6, 20  # days between dates, with room for holidays that move a load
 LONG_GAP, LONG_GAP_DAYS = 3, 10  # times the usual gap, and at least: dates beyond it may be mistyped
 UNFINISHED = 0.75  # of the usual rows. A newest period with fewer may still be filling
@@ -172,6 +172,7 @@ GROSS_MARGINS = {"size": (0.6, 1.05), "share": (0.5, 0.8)}
 # A band against recent periods is taken if it is narrower than that many times the fixed band, which reads
 # better. A fixed band around a level that drifts would go stale, and volumes drift sooner or later.
 RELATIVE_WIDTHS = {"drifting": 1.3, "rows": 1.0, "sharp": 0.8, "other": 0.5}
+LAST_FEW = (1, 2, 3)  # periods: nearest to a figure that moves, and enough to outvote a broken one
 MOST_EMPTY = 0.08  # of the periods. A table that is empty more often is not expected to have rows
 FEWEST_MONITORED = 12  # rows in a usual period. With fewer, a lesser monitor only follows chance
 OFTEN_EMPTY = 0.2  # of a weekday's or an hour's periods. Fewer may be holidays

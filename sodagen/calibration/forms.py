@@ -243,9 +243,10 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
         return candidate
     kind = "rows" if candidate.check.metric.is_row_count else "sharp" if expect.sharp else "other"
     gain = tuning.RELATIVE_WIDTHS["drifting" if _drifts(candidate, expect) else kind]
-    narrowest = inf if wanders([point.value for point in candidate.kept]) else gain * _width(candidate)
-    best = candidate
-    for lags in calendar.grain.spans.baselines:
+    must_follow = expect.is_figure or wanders([point.value for point in candidate.kept])
+    best, narrowest = candidate, inf if must_follow else gain * _width(candidate)
+    baselines = (*calendar.grain.spans.baselines, *([tuning.LAST_FEW] if expect.is_figure else []))
+    for lags in dict.fromkeys(baselines):
         relative = _relative(candidate, expect, lags, training)
         if (
             len(relative.kept) >= min(COMPARABLE * len(candidate.kept), tuning.AMPLE_PERIODS)
@@ -266,8 +267,8 @@ def _relative(
         small = candidate.check.metric.is_row_count and (
             values[len(values) // 10] < SMALL_PERIOD * usual or usual < tuning.PADDED_BELOW
         )
-        added = max(LEAST_PAD, usual * tuning.PAD_SHARE)
-        pad = outward(added, added / 2, up=True) if small else 0
+        added = max(LEAST_PAD, usual * tuning.PAD_SHARE) if small else expect.pad
+        pad = outward(added, added / 2, up=True) if added else 0
         metric = Relative(
             candidate.check.metric, lags, 0 if training.counts_empty(candidate.check) else usual, pad
         )

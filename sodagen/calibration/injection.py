@@ -16,7 +16,6 @@ from sodagen.checks.check import FIELD_TYPE, STUCK, Family, Proposal, Usual, thr
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.metrics import Metric
-from sodagen.checks.traits import Symptom
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.sources.duckdb import DuckDBDialect, connect
@@ -86,11 +85,9 @@ class Injection:
 
     def moving(self, check: Proposal) -> set[str]:
         """The faults that it might catch. A lesser monitor has none without periods of some size."""
-        # In a series with a row or two a period, an average is the value itself.
-        is_average = check.metric.symptom is Symptom.LEVEL and not check.metric.adds_up
-        is_series = self._plan.calendar and self._rows < tuning.SERIES_ROWS and is_average
-        has_basis = self._plan.is_rich or is_series
-        if check.id not in self._checks or (self.is_optional(check) and check.is_monitor and not has_basis):
+        if check.id not in self._checks or (
+            self.is_optional(check) and check.is_monitor and not self._plan.is_rich
+        ):
             return set()
         intact, *_ = values = self._values(check.metric)
         return {

@@ -55,7 +55,7 @@ def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift
     # A counter is nearest to its own last values.
     lags = dict.fromkeys(
         (
-            metric.lags if several else (1, 2, 3),
+            metric.lags if several else tuning.LAST_FEW,
             *(one for one in baselines if one[0] > 1 and one[-1] <= metric.lookback),
         )
     )

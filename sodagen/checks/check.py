@@ -92,6 +92,8 @@ class Usual:
     sharp: bool = False  # it matters enough to get a narrower band, at the risk of a rare false alarm
     is_extreme: bool = False  # one row decides it, so only a very far one is gross
     unchanged: float | None = None  # of a comparison: its value when nothing has moved, which must pass
+    is_figure: bool = False  # it is one row's value, which only recent ones foretell
+    pad: float = 0  # is added to both sides of a comparison, to calm small values
     exact: bool = False  # it is the same in every period, which makes it a rule
 
 

@@ -4,6 +4,7 @@ from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 from math import inf
 from statistics import median
 from zoneinfo import ZoneInfo
@@ -108,6 +109,34 @@ class SameAsBefore(Metric):
         return [
             int(now is not None and now == before) for before, now in zip([None, *sums], sums, strict=False)
         ]
+
+
+@dataclass(frozen=True)
+class Falls(Metric):
+    """1 if a running total is below that of the period before, else 0."""
+
+    value: Term
+    kind = "falls"
+    wording = "It is lower than in the period before"
+    shows = NOTHING
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 1
+
+    @property
+    def _highest(self) -> Term:
+        return sql("MAX({0})", self.value)
+
+    def expression(self, scope: Scope) -> Term:
+        before = scope.periods([1])[0].select(self._highest)
+        return sql("CASE WHEN {0} < ({1}) THEN 1 ELSE 0 END", self._highest, before)
+
+    def measures(self) -> tuple[Measure, ...]:
+        return (self._highest,)
+
+    def series(self, history: History) -> Series:
+        pairs = pairwise([None, *history.measured[self._highest]])
+        return [int(now is not None and before is not None and now < before) for before, now in pairs]
 
 
 @dataclass(frozen=True)

@@ -170,6 +170,9 @@ def _role(column: ColumnProfile) -> Role:
         return Role.IDENTIFIER
     if words & MEASURE_WORDS or _limits(column):
         return Role.MEASURE
+    is_series = 1 < column.layout.periods >= tuning.SERIES * len(column.values)
+    if is_series and column.values.diff().drop_nulls().n_unique() > 2:
+        return Role.MEASURE  # a row number would rise in even steps
     if only_rises(column):
         return Role.IDENTIFIER if could_be_key(column) else Role.CYCLIC
     names_a_thing = last in NUMBERED_THINGS

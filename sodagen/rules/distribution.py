@@ -46,7 +46,7 @@ def levels(profile: Profile) -> Iterator[Proposal]:
     large = profile.breakdown.totalled if profile.plan.rows_per_period >= WHOLE_TABLE_ROWS else ()
     main = {column.name for column in (profile.breakdown.amounts if profile.plan.calendar else large)}
     yield from _hidden_levels(profile)
-    for column in _measures(profile):
+    for column in () if profile.plan.is_series else _measures(profile):
         found = column.usual_range
         caps, what = _caps(column)
         spread = (column.quantile(0.95) - column.quantile(0.05)) or column.vote(pl.Series.std)
@@ -152,7 +152,7 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
 
 
 def totals(profile: Profile) -> Iterator[Proposal]:
-    for column in profile.breakdown.totalled if profile.plan.calendar else ():
+    for column in profile.breakdown.totalled if profile.plan.calendar and not profile.plan.is_series else ():
         if not column.personal and column.is_number:
             title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
             title = Title("Sum of {0} is as usual") if "total" in column.column.words else title

@@ -42,6 +42,8 @@ def limits(profile: Profile) -> Iterator[Proposal]:
             yield _between(column, "limits", known.low, known.high, Never())
         elif profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
+        elif profile.plan.is_series and not column.personal:  # a range would not follow its level
+            yield from _sign(column, Never("fail" if column.is_whole else "warn"))
         elif column.personal:
             yield from _sign(column)
             yield from _digits(column)
@@ -77,14 +79,6 @@ def _digits(column: ColumnProfile) -> Iterator[Proposal]:
 
 def _learned_range(column: ColumnProfile, profile: Profile) -> Iterator[Proposal]:
     """A fixed end where the values have one. Else the extreme is watched, which weighs how far out it is."""
-    if (
-        profile.plan.calendar
-        and profile.plan.rows_per_period < tuning.SERIES_ROWS
-        and column.quantile(0.25) > 0
-    ):
-        # Its average is as good as the value itself, and can follow its level.
-        yield from _sign(column) if column.usual_range.low >= 0 else ()
-        return
     found, ends = column.usual_range, (None, None) if column.wanders else column.usual_range.fixed_ends
     if ends not in ((None, None), (0, None)):
         covers = [side for side, end in zip(("lowest", "highest"), ends, strict=True) if end is not None]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
+from math import prod
 
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
@@ -24,6 +25,7 @@ VOLUME = Family.VOLUME
 TELLING_COLUMNS = 6
 SHRINKING_ROWS = 5  # a whole table with fewer may rightly lose half
 SEQUENCE_ROWS = 5  # in a period, to have a sequence
+BY_CHANCE = 0.001  # that a row equals the one before. Once in three years is no reason to pass a copy
 COPY_ROWS = 5  # in a period. With fewer, it may equal the one before by chance
 CARRIED_ROWS = 100  # in a period, for the share that repeats to be steady
 
@@ -151,7 +153,7 @@ def sequences(profile: Profile) -> Iterator[Proposal]:
 
 
 def not_a_copy(profile: Profile) -> Iterator[Proposal]:
-    if not profile.plan.calendar or profile.plan.rows_per_period < COPY_ROWS:
+    if not profile.plan.calendar:
         return
     # A reload may stamp new dates and running numbers on the old rows.
     content = [
@@ -162,10 +164,14 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
     content = [
         c for c in content if not (c.role is Role.IDENTIFIER and c.is_number and only_rises(c))
     ] or content
-    telling = tuple(
-        column.column for column in sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
+    content = sorted(content, key=lambda column: -column.distinct)[:TELLING_COLUMNS]
+    telling = tuple(column.column for column in content)
+    # Where rows are alike by chance, it takes a few of them for a period to be a copy.
+    alike = prod(
+        number((c.values == c.values.shift()).fill_null(True).mean()) or 1 / profile.rows for c in content
     )
-    if not telling:
+    fewest = 0 if alike < BY_CHANCE else COPY_ROWS
+    if not telling or profile.plan.rows_per_period < fewest:
         return
     if profile.plan.kind == "events" and profile.plan.rows_per_period >= CARRIED_ROWS:
         title = Title("Share of rows that repeat the {period} before is as usual")
@@ -180,7 +186,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
         VOLUME,
         title,
         SameAsBefore(telling),
-        NoEvent("fail", fewest=COPY_ROWS),
+        NoEvent("fail", fewest=fewest),
         guards="copy",
     )
 

@@ -94,6 +94,12 @@ class Plan:
         """Whether it has periods of a size in which shares and averages say something."""
         return bool(self.calendar) and self.rows_per_period >= tuning.FEWEST_MONITORED
 
+    @cached_property
+    def is_series(self) -> bool:
+        """Whether it has one row a period, but for a few broken ones."""
+        counts = [rows for rows in self.counts if rows]
+        return bool(self.calendar) and counts.count(1) >= tuning.SERIES * len(counts)
+
     @property
     def thin(self) -> bool:
         return bool(self.calendar and len(self.periods) < self.calendar.grain.spans.established)
