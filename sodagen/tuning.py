@@ -94,6 +94,7 @@ SAMPLED_MARGIN_FACTOR = 1.2  # a sample has shown less of the tails
 # A monitor's narrowest margin that is worth an alarm, and where there are two, the widest that still says
 # something. For sizes they are logarithms: 0.08 is 8%, and 3 is twenty times.
 ROWS, TOTAL, MEAN = (0.08, 3.5), (0.1, 3), (0.08, 4)  # a loss of a tenth matters to an owner
+TYPICAL = (1, 4)  # it is there for another unit, so it lets a level move by less than three times
 LEAST_SHRINKING = 0.1  # of a whole table, from which rows are deleted now and then
 DOUBLED = 1.9  # times its rows: a whole table grows that far unremarked, and a second load goes past it
 TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after it
@@ -113,7 +114,6 @@ LEAST_LOSS, CARRIED_OVER = 0.15, (0.15, 0.6)  # lost decimals, lost times and co
 # When a monitor is proposed
 DOMINANT_SHARE = 0.85  # of the rows. That value's share is then worth a check in any suite
 MANY_ZEROS = 0.2  # of the values. With more, it is a fault if the zeros vanish
-VARYING_ROWS = 3  # in each period must differ from the rest, or chance would make the column look stuck
 STEADY_SHARE = 0.1  # by which the share of negative values may differ between windows, in a ledger
 LONGEST_PAUSE = 4  # days, as at Easter. A longer one would look like a falling trend
 ON_SCHEDULE = 0.7  # of the steps between readings are the same, where a timer takes them
@@ -222,7 +222,8 @@ NEWEST_BURST = 14  # periods, after which a new value has come to stay
 FORMAT_SHARE = 0.6  # of the values must have a format: a clear majority, with room for errors
 
 # Segments
-MOST_MEMBERS = 5000  # of a segment, as each one's history is held in memory
+MOST_MEMBERS = 5000  # of a segment. An entity may have any number
+MEMBERS_IN_HISTORY = 10_000  # as each one's is held in memory
 MOST_SEGMENTS = 8  # whose members must be present. Each is a query at run time
 MAIN_SEGMENTS, MAIN_AMOUNTS = 3, 3  # for the members' rows and amounts, which take a query for each pair
 MOST_ENTITY_COLUMNS = 30  # that are compared with the entity's own earlier values, each in a query

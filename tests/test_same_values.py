@@ -14,16 +14,27 @@ from tables import LAST, ago, around, build, changed, counter, daily, one_of
 import sodagen
 from sodagen.calibration.history import read_history
 from sodagen.checks.check import Band, Family
-from sodagen.checks.comparisons import Exemption, Lagged, Relative, Repeated, RepeatedKeys, SkipWhen
+from sodagen.checks.comparisons import (
+    Exemption,
+    Falls,
+    Lagged,
+    Pooled,
+    Relative,
+    Repeated,
+    RepeatedKeys,
+    SkipWhen,
+)
 from sodagen.checks.measures import Recurring
 from sodagen.checks.members import ByMember, MemberShift
 from sodagen.checks.metrics import Duplicates, Missing, Percent
-from sodagen.checks.summaries import Mean
+from sodagen.checks.summaries import Emptied, Mean, Stuck
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
+from sodagen.sql.terms import sql
 
 DAY = pl.col("day")
+IN_TEST_COVERAGE = ("constant", "differs", "emptied", "letters", "pooled_gaps", "rises", "unique_where")
 
 
 def varied_table():
@@ -135,6 +146,10 @@ def in_every_form(checks, scope):
         *(Lagged(weekday, 2, 100), Lagged(mean.metric, 3, 100), Lagged(seen, 1, 0), Percent(missing)),
         *(SkipWhen(metric, exemption, 42) for metric in (weekday, seen) for exemption in exemptions),
         Mean(scope.table.column("extras")),
+        Pooled(missing, 7),
+        Falls(sql("-{0}", scope.table.column("id"))),
+        Stuck((scope.table.column("week"), scope.table.column("shop")), (3, 0)),
+        Emptied((sql("NULLIF({0}, {0})", scope.table.column("tax")),), (3,)),
     ]
     yield from (
         replace(rows, id=f"form{n}", columns=("kind" if n == 6 else "extras",), metric=metric)
@@ -203,5 +218,11 @@ def test_the_tables_call_on_every_rule():
     topics = set(re.findall(rf'"(\w+)",\s+(?:\(\),\s+)?(?:Family\.)?(?:{families}),', rules))
     tables = ((varied_table(), "refund"), (stores_table(), "revenue"))
     proposed = (propose(build(frame, date_column="day", public_columns=own).sample) for frame, own in tables)
-    topics -= {"fresh", "json", "loaded_twice", "doubled"}  # which have tables of their own
+    topics -= {
+        "fresh",
+        "json",
+        "loaded_twice",
+        "doubled",
+        *IN_TEST_COVERAGE,
+    }  # which have tables of their own
     assert len(topics) > 35 and topics - {check.topic for checks in proposed for check in checks} == set()

@@ -15,6 +15,7 @@ from sodagen.rules import (
     text,
     uniqueness,
     volume,
+    whole_columns,
 )
 
 A, B, DAY = pl.col("a"), pl.col("b"), pl.col("day")
@@ -36,7 +37,7 @@ CASES = [
     case(
         volume.not_a_copy,
         "The day is not a copy of the one before",
-        given={"a": AMOUNT, "rows": 5},
+        given={"a": WORDS + pl.format("{}", noise(3)), "rows": 5},
         but={"rows": 4},
     ),
     case(
@@ -139,8 +140,8 @@ CASES = [
     case(
         numbers.limits,
         "No value of a is far higher than usual",
-        given={"a": cycle(1.5, 2.5, 3.5), "rows": 3},
-        but={"rows": 2},
+        given={"a": cycle(1.5, 2.5, 3.5), "rows": 2},
+        but={"rows": 1},
     ),
     case(
         numbers.negatives,
@@ -225,9 +226,9 @@ CASES = [
         but={"rows": 11},
     ),
     case(
-        distribution.stuck_columns,
+        whole_columns.stuck,
         "No column is stuck on one value",
-        given={"a": one_in(25, 1.5, 0)},
+        given={"a": one_in(5, 1.5, 0)},
         but={"a": one_in(50, 1.5, 0)},
     ),
 ]

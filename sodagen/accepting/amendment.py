@@ -15,7 +15,7 @@ from sodagen.checks.check import RULE_TOPIC, Check, Limits
 from sodagen.checks.custom_sql import CustomSql
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import quiet
-from sodagen.common.text import from_to, joined
+from sodagen.common.text import as_plain_text, from_to, joined
 from sodagen.errors import InputError
 from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.lock import Lock, Locked, period_label
@@ -26,7 +26,7 @@ from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import Context, stated_type
 from sodagen.generating.memory import with_period
 from sodagen.generating.merging.merge import merge
-from sodagen.generating.merging.schema import SchemaChange
+from sodagen.generating.merging.schema import SchemaChange, new_columns
 from sodagen.profiling.planning.plan import Plan
 from sodagen.running.disclosure import shows_values
 from sodagen.running.judging import Judge
@@ -176,9 +176,12 @@ class Amendment(Generic[File]):
         }
         rewriting = Rewriting(self.file, self.context)
         rewriting.set_types(types, change.gone)
-        self._take(rewriting.finished())
+        later, new = rewriting.finished(), new_columns(self.file, self.table)
+        lock = later.lock and later.lock.changed(unlisted=[*later.lock.unlisted, *new])
+        self._take(later.changed(later.text, lock))
         self.ids.add(SCHEMA_ID)
-        self.notes.append(f"The schema: {change}.")
+        said = joined(str(change), *(f"{name} is new" for name in new), by="; ")
+        self.notes.append(f"The schema: {as_plain_text(said)}.")
 
     def _write(self, amended: Mapping[str, tuple[Check, Check]], gone: Mapping[str, str]) -> None:
         """`gone` has the checks that cannot run any more, each with the cause."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from math import ceil, floor, inf, sqrt
+from math import ceil, exp, factorial, floor, inf, log, sqrt
 
 from sodagen import tuning
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
@@ -18,6 +18,12 @@ NOISY_BELOW = 4  # rows with a value, or without it
 CLEAR_ROWS = 4  # that keep a share from none or all, by more than chance
 FEWEST_DEVIATIONS = 3  # within which any metric moves by chance
 TAILS_SHOWN = 50  # periods, after which a short tail is believed
+EXACT_BELOW = 12  # rows in a period, where each one that is allowed is a good part of it
+TOO_MANY_BY_CHANCE = 0.003  # that a period has more bad rows than are allowed
+BELOW_THE_SMALLEST = 0.6  # times the smallest so far is a loss, however much the periods vary
+SMALLEST_SHOWN = 16  # periods
+STEADY = 0.45  # of the usual size, at least, is a steady table's lower limit
+HALF = 0.55  # of the usual size is left of a good period that has lost half. Less is gross, if unusual
 GROSS_EXTREME = 1.6  # as a logarithm: an extreme fails at five times its warning
 
 
@@ -102,6 +108,8 @@ def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
         )
         usual = min(deviations * deviation(distances, noise), shown)
         margins.append(small_sample_factor * max(usual, beyond * quantile(distances, tail), expect.least))
+    if expect.is_total and len(values) >= SMALLEST_SHOWN:
+        margins[0] = max(expect.least, min(margins[0], centre - values[0] - log(BELOW_THE_SMALLEST)))
     return Margins(centre, *margins)
 
 
@@ -121,6 +129,9 @@ def usual_limits(points: Sequence[Point], expect: Usual, margin_factor: float) -
         edge = _edge(spread.centre, sign * margin, expect, one_row) if is_telling else None
         gross = _gross(margin, expect)
         stop = None if edge is None else _edge(spread.centre, sign * gross, expect, one_row)
+        if expect.is_total and sign < 0 and edge is not None and margin <= -log(STEADY):
+            half = HALF * (expect.unchanged or TRANSFORMS[expect.scale][1](spread.centre))
+            stop = max(stop or 0, min(edge, float(f"{half:.2g}")))
         end = _short_of_the_end(points, expect, sign, margin_factor) if stop is None else None
         warn.append(end if edge is None else edge)
         # None or all of the rows is gross, for a share that has always kept well clear of that.
@@ -180,6 +191,15 @@ def tolerance(most: float) -> float:
     return (tuning.TOLERANCE_FACTOR * sqrt(most) + tuning.TOLERANCE_STEP) ** 2 if most else 0
 
 
+def _by_chance(points: Sequence[Point]) -> float:
+    """The most bad rows that a large period has, but for one in hundreds, if they come as often as so far."""
+    rate = (sum(point.value for point in points) + 1) / sum(point.size for point in points)
+    expected = rate * quantile(sorted(point.size for point in points), 0.75)
+    chances = accumulate(exp(-expected) * expected**rows / factorial(rows) for rows in range(EXACT_BELOW))
+    allowed = next((rows for rows, chance in enumerate(chances) if chance > 1 - TOO_MANY_BY_CHANCE), inf)
+    return max(allowed, *(point.value for point in points))
+
+
 def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -> Limits | None:
     size, most = median(point.size for point in points), max(point.value for point in points)
     # A row or two in the whole history is an error in the data, but refutes a relation that was only ever a
@@ -188,6 +208,8 @@ def never_limits(points: Sequence[Point], expect: Never, margin_factor: float) -
     offending = 100 * (sum(point.value for point in points) - forgiven) / sum(point.size for point in points)
     # In a small period, a few rows more are a good part of it.
     usual = min(tolerance(most), tuning.TOLERANCE_GROWTH * most + max(1, size * tuning.TOLERANCE_SHARE))
+    if most and size < EXACT_BELOW:
+        usual = min(usual, _by_chance(points) / margin_factor)
     by_size = max(
         min(tuning.OUTLIER_ROWS, size // tuning.ROWS_PER_OUTLIER), size / tuning.ROWS_PER_FURTHER_OUTLIER
     )

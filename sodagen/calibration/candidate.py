@@ -109,7 +109,7 @@ class Candidate:
     def finished(self) -> Proposal:
         limits = self.limits()
         assert limits
-        if not isinstance(self.check.expect, Loaded) and self._is_unsure():
+        if self.check.warns_only or (not isinstance(self.check.expect, Loaded) and self._is_unsure()):
             limits = Limits(limits.warn or limits.fail)
         if self.check.metric.unit in ("rows", "values") and isinstance(self.check.expect, Usual):
             limits = Limits(*(band and in_whole_rows(band) for band in (limits.warn, limits.fail)))
@@ -125,7 +125,7 @@ class Candidate:
             and len(self.kept) < FEWEST_PERIODS_TO_FAIL
             and self.check.origin is not Origin.CATALOG
         )
-        return few_rows or self.check.warns_only or self.check.origin is Origin.MODEL
+        return few_rows or self.check.origin is Origin.MODEL
 
     @property
     def usual(self) -> float:

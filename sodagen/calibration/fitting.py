@@ -7,6 +7,7 @@ from datetime import date
 from sodagen import tuning
 from sodagen.calibration.budget import hold_budget
 from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.coverage import seen_to_catch, unguarded
 from sodagen.calibration.evidence import evidence
 from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
@@ -27,7 +28,7 @@ class Calibration:
     checks: tuple[Proposal, ...]
     excluded_periods: Mapping[date, tuple[str, ...]]  # each with the columns that were broken
     unsettled: tuple[str, ...]  # columns with checks that were left out, as they settle too late
-    unguarded: tuple[str, ...]  # columns whose gaps come and go too wildly for any check
+    unguarded: Mapping[str, Mapping[str, str]]  # by column, each gross fault that would pass, and why
     live: Mapping[str, tuple[date, ...]]  # by id, the newest periods that a check finds broken
     training: TrainingData
     candidates: Mapping[str, Candidate]  # by id, the past of each candidate that was measured, kept or not
@@ -72,8 +73,15 @@ def calibrate(
 
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [
-        replace(t.finished(), evidence=evidence(t, grain), tolerant=t.has_exceptions) for t in candidates
+        replace(
+            one.finished(),
+            evidence=evidence(one, grain),
+            tolerant=one.has_exceptions,
+            catches=seen_to_catch(one, selection.injection),
+        )
+        for one in candidates
     ]
+    gaps = unguarded(profile, [*checks, *(check for check, _ in stated)])
     checks = with_stated(checks, list(with_limits((check for check, _ in stated), written)))
     if settings.wants(Family.CONSISTENCY):
         updates = [measure(check, training, source) for check in for_changed_rows(profile, checks)]
@@ -83,16 +91,13 @@ def calibrate(
     checks += [candidate.check for candidate in young]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
     rules = (candidate for _, candidate in stated)
-    guarded = {
-        check.guards for check in (*checks, *unsettled, *(candidate.check for candidate in candidates))
-    }
     return Calibration(
         checks=tuple(checks),
         excluded_periods={
             history.periods[period]: columns for period, columns in sorted(columns_by_period.items())
         },
         unsettled=_columns_of(unsettled),
-        unguarded=_columns_of(c for c in proposals if c.watches(Symptom.MISSING) and c.guards not in guarded),
+        unguarded=gaps,
         live={
             t.check.id: tuple(history.periods[n] for n in t.live)
             for t in (*candidates, *rules)

@@ -89,7 +89,7 @@ class TrainingData:
             or (check.metric.is_row_count and isinstance(check.expect, Fixed))
         )
         points = [
-            Point(index, value, size)
+            Point(index, value, size * (1 + check.metric.lingers))
             for index, (value, size, exempt, period) in enumerate(series)
             if index >= first and value is not None and (size or keeps_empty)
             if not exempt and period not in self.excluded
@@ -106,7 +106,7 @@ def column_starts(proposals: Sequence[Proposal], history: History) -> dict[str, 
     """A column that was empty at first, and has not been so for nearly as long since, was added then."""
     starts = {}
     for check in proposals:
-        if check.metric.unit == "%" and check.metric.base.symptom is Symptom.MISSING:
+        if check.metric.share_of and check.metric.base.symptom is Symptom.MISSING:
             shares = [(n, share) for n, share in enumerate(check.metric.series(history)) if share is not None]
             empty = [share > 99.999 for _, share in shares]
             if False in empty and sum(empty) - (lead := empty.index(False)) < lead / 10:
@@ -157,7 +157,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
             exemption = replace(
                 exemption, fewest=int(0 in training.history.rows and not training.counts_empty(check))
             )
-        case Usual(of=of) if check.metric.measures():
+        case Usual(of=of) if check.metric.measures() and not lingers:
             fewest, regular = _fewest(
                 training.history.counts(of)[training.history.first :],
                 training.history.rows[training.history.first :],

@@ -12,10 +12,11 @@ from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.history import in_batches
 from sodagen.calibration.points import TRANSFORMS
-from sodagen.checks.check import FIELD_TYPE, STUCK, Family, Proposal, Usual, threat_in
+from sodagen.checks.check import FIELD_TYPE, Family, Proposal, Usual, threat_in
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.metrics import Metric
+from sodagen.checks.traits import LARGER, STUCK
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
 from sodagen.sources.duckdb import DuckDBDialect, connect
@@ -31,8 +32,14 @@ FAULTS: dict[str, tuple[float, Change | None, Change | None]] = {
     "none": (0, None, None),
     STUCK: (1, lambda number: number.drop_nulls().last(), lambda text: text.drop_nulls().last()),
     "a default": (0.125, lambda number: number * 0, lambda _: pl.lit("unknown")),
+    "half of the values 0": (0.5, lambda number: number * 0, None),
     "a placeholder": (0.25, lambda number: number * 0 - 1, lambda _: pl.lit("N/A")),
-    "another unit or case": (1, lambda number: number * 100, lambda text: text.str.to_uppercase()),
+    LARGER: (1, lambda number: number * 100, None),
+    "100 times smaller, or upper case": (
+        1,
+        lambda number: number / 100,
+        lambda text: text.str.to_uppercase(),
+    ),
     "doubled or cut": (1, lambda number: number * 2, lambda text: text.str.head(text.str.len_chars() // 2)),
     "rounded or lower case": (1, lambda number: number.floor(), lambda text: text.str.to_lowercase()),
     "a sign or a space": (0.25, lambda number: -number, lambda text: text + " "),
@@ -55,7 +62,7 @@ class Injection:
     """All columns get each fault at once, which is sound, as only checks of one column are judged."""
 
     def __init__(self, profile: Profile, proposals: Sequence[Proposal]) -> None:
-        self._plan, self._rows = profile.plan, profile.plan.rows_per_period
+        self._plan, self.rows = profile.plan, profile.plan.rows_per_period
         spelt = Counter(column.name.casefold() for column in profile.columns)
         columns = {
             column.name: column.stored
@@ -85,9 +92,8 @@ class Injection:
 
     def moving(self, check: Proposal) -> set[str]:
         """The faults that it might catch. A lesser monitor has none without periods of some size."""
-        if check.id not in self._checks or (
-            self.is_optional(check) and check.is_monitor and not self._plan.is_rich
-        ):
+        is_lesser = self.is_optional(check) and isinstance(check.expect, Usual) and not check.expect.sharp
+        if check.id not in self._checks or (is_lesser and check.is_monitor and not self._plan.is_rich):
             return set()
         intact, *_ = values = self._values(check.metric)
         return {
@@ -97,20 +103,23 @@ class Injection:
         }
 
     def caught(self, candidate: Candidate) -> set[str]:
+        return {threat_in(candidate.check.columns[0], name) for name in self.faults_caught(candidate)}
+
+    def faults_caught(self, candidate: Candidate) -> list[str]:
         if candidate.check.id not in self._checks or not (limits := candidate.limits()):
-            return set()
+            return []
         intact, *_ = values = self._values(candidate.check.metric)
-        return {
-            threat_in(candidate.check.columns[0], name)
+        return [
+            name
             for name, value in zip(FAULTS, values, strict=True)
             if value is not None and intact is not None and value != intact
             if limits.alarm(self._in_a_usual_period(candidate, value, intact))
-        }
+        ]
 
     def _in_a_usual_period(self, candidate: Candidate, broken: float, intact: float) -> float:
         metric, expect = candidate.check.metric, candidate.check.expect
         if not isinstance(expect, Usual):
-            return (broken - intact) * self._rows / self._history.rows[0]
+            return (broken - intact) * self.rows / self._history.rows[0]
         if metric.baseline and metric.baseline.pad is None:
             return broken - intact
         there, back = TRANSFORMS[expect.scale]

@@ -26,7 +26,7 @@ def read_members(
         # Numbered, so that no member's name is fetched.
         member = aliased(sql("DENSE_RANK() OVER (ORDER BY sodagen_0)"), "sodagen_member")
         names = [f"sodagen_{n}" for n in range(1, len(values) + 2)]
-        most = 2 * tuning.MOST_MEMBERS
+        most = tuning.MEMBERS_IN_HISTORY
         ranked = RowSet.of(RowSet.of(grouped, "grouped").select(member, *map(Raw, names)), "ranked")
         schema = {"member": pl.Int64(), "period": plan.period_dtype, **dict.fromkeys(names[1:], pl.Float64())}
         frame = source.frame(ranked.where(sql("sodagen_member <= {0}", most)).select(Raw("*")), schema)

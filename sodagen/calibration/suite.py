@@ -118,8 +118,6 @@ class Suite:
             yield f"{undated.value} have no usable date: {undated.reason}."
         if short := plan.unfinished:
             yield f"Left out of the fit as incomplete, with few rows: {', '.join(map(str, short))}."
-        if calibration.unguarded:
-            yield f"Missing values swing too widely to check in: {', '.join(calibration.unguarded)}."
         if broken := "; ".join(self.excluded_periods()):
             yield f"Excluded from the fit, as they look broken: {broken}."
         if excluded := self.settings.exclude_dates:
@@ -133,6 +131,16 @@ class Suite:
             yield from (f"  {finding}" for finding in self.problems[:MOST_FINDINGS])
             if len(self.problems) > MOST_FINDINGS:
                 yield f"  and {len(self.problems) - MOST_FINDINGS:,} more"
+
+    def unguarded(self) -> Iterator[str]:
+        by_fault: dict[tuple[str, str], list[str]] = {}
+        for name, faults in self.calibration.unguarded.items():
+            for gap in faults.items():
+                by_fault.setdefault(gap, []).append(name)
+        for (fault, why), names in sorted(by_fault.items()):
+            if self.settings.include_families or self.settings.exclude_families:
+                why += ", or your settings leave its check out"
+            yield f"Not guarded if {fault}, as {why}: {first_few(names, MOST_FINDINGS)}."
 
     def excluded_periods(self) -> Iterator[str]:
         """Less those that a person has accepted."""

@@ -15,7 +15,6 @@ from sodagen.calibration.evidence import evidence
 from sodagen.calibration.points import Point, median
 from sodagen.calibration.selection import Selection
 from sodagen.checks.check import (
-    STUCK,
     Band,
     Limits,
     Origin,
@@ -29,7 +28,7 @@ from sodagen.checks.check import (
 from sodagen.checks.comparisons import Exemption, SkipWhen
 from sodagen.checks.grains import Day
 from sodagen.checks.summaries import Summary
-from sodagen.checks.traits import Symptom
+from sodagen.checks.traits import STUCK, Symptom
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.profile import Profile, Role
 

@@ -14,7 +14,6 @@ from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.sql.terms import ALL, Term
 
 ANY_KEY = "a key"  # what mined keys guard against, so that one of them is enough
-STUCK = "stuck on one value"  # a threat, and the injected fault of that name
 FIELD_TYPE = "type"  # the topic of the check that a field keeps its kind of value
 RULE_TOPIC = "rule_"  # and a digest of its text
 DECLARED = "declared_"  # and the topic of the fitted check whose place it takes
@@ -92,6 +91,7 @@ class Usual:
     sharp: bool = False  # it matters enough to get a narrower band, at the risk of a rare false alarm
     is_extreme: bool = False  # one row decides it, so only a very far one is gross
     unchanged: float | None = None  # of a comparison: its value when nothing has moved, which must pass
+    is_total: bool = False  # of the rows or of a main amount, which has a lower limit in any table
     is_figure: bool = False  # it is one row's value, which only recent ones foretell
     pad: float = 0  # is added to both sides of a comparison, to calm small values
     exact: bool = False  # it is the same in every period, which makes it a rule
@@ -204,6 +204,7 @@ class Check:
     columns: tuple[str, ...] = ()
     family: Family = Family.VALIDITY
     origin: Origin = Origin.RULES
+    catches: tuple[str, ...] = ()  # the faults that it alarmed on, when they were put into its column
 
     @property
     def key(self) -> str:
@@ -258,5 +259,6 @@ class Proposal(Check):
         return isinstance(self.expect, Usual) and not (self.expect.exact or self.tolerant)
 
     def watches(self, symptom: Symptom) -> bool:
-        """Whether it holds a metric with that symptom to its usual level."""
-        return isinstance(self.expect, Usual) and self.metric.base.symptom in symptom
+        """Whether it holds one period's metric with that symptom to its usual level."""
+        is_of_a_period = isinstance(self.expect, Usual) and not self.metric.lingers
+        return is_of_a_period and self.metric.base.symptom in symptom

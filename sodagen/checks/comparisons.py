@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from sodagen.checks.grains import Hour, add_days
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
-from sodagen.checks.metrics import Derived, Duplicates, Metric, Query
+from sodagen.checks.metrics import Derived, Duplicates, Metric, Query, in_each
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import NOTHING, Baseline, Symptom
+from sodagen.checks.traits import LARGER, NOTHING, Baseline, Symptom
 from sodagen.sql.terms import (
     ALL,
     Part,
@@ -140,6 +140,32 @@ class Falls(Metric):
 
 
 @dataclass(frozen=True)
+class Pooled(Query, Derived):
+    """A count as a percentage of the rows of several periods, where one has too few to tell a share."""
+
+    length: int  # periods, this one included
+    unit = "%"
+    kind = "pooled_percent"
+
+    @property
+    def lingers(self) -> int:
+        return self.length - 1
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 100
+
+    def query(self, scope: Scope) -> Term:
+        share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)", self.metric.expression(scope))
+        return scope.periods(range(self.length))[0].select(share)
+
+    def series(self, history: History) -> Series:
+        counts, first = self.metric.series(history), history.first + self.length
+        spans = (slice(end - self.length, end) for end in range(first, len(counts) + 1))
+        shares = [100 * sum(n or 0 for n in counts[own]) / max(1, sum(history.rows[own])) for own in spans]
+        return [*[None] * (len(counts) - len(shares)), *shares]
+
+
+@dataclass(frozen=True)
 class RecentRows(Query):
     length: int  # periods, this one included
     is_volume, unit = True, "rows"
@@ -223,6 +249,10 @@ class RepeatedKeysShare(RepeatedKeys):
     @property
     def symptom(self) -> Symptom:
         return Symptom.NEW_VALUES if self.unseen else Symptom.OLD_EXTRACT
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each(self.recurring.value, LARGER) if self.unseen else ()
 
     def query(self, scope: Scope) -> Term:
         share = f"100.0 * SUM(CASE WHEN ever {'=' if self.unseen else '>'} n THEN n END) / NULLIF(SUM(n), 0)"

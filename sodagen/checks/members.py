@@ -12,9 +12,9 @@ from typing import ClassVar
 import polars as pl
 
 from sodagen.checks.measures import ROWS, History, Measure, PerMember, Series
-from sodagen.checks.metrics import Query
+from sodagen.checks.metrics import Query, in_each
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import NOTHING, Symptom
+from sodagen.checks.traits import LARGER, NOTHING, STUCK, Symptom
 from sodagen.sql.terms import (
     Part,
     Raw,
@@ -23,6 +23,7 @@ from sodagen.sql.terms import (
     aliased,
     call,
     columns_in,
+    count,
     count_where,
     in_steps,
     sql,
@@ -116,6 +117,7 @@ class LostMembers(ByMember):
     coverage: int = 90  # percent of the earlier rows that lie in periods in which the member had some
     expected: int = 6  # rows, at its usual share. Fewer are enough for a member whose count is steadier
     percent: bool = False  # of the rows that they usually have, in place of their number
+    among: Term | None = None  # the rows that count, such as those with a value in some column
     kind = "lost_segments"
     symptom, finds_absent = Symptom.ABSENT_ROWS, True
     member_wording, figure_unit = "usually {usually}", "rows"
@@ -126,7 +128,7 @@ class LostMembers(ByMember):
 
     @property
     def measure(self) -> PerMember:
-        return PerMember(self.segment)
+        return PerMember(self.segment, count(1), self.among) if self.among else PerMember(self.segment)
 
     def query(self, scope: Scope) -> Term:
         totals = (
@@ -179,6 +181,10 @@ class Changed(ByMember):
 
     sign: ClassVar[str] = "<>"
     kind = "changed_by_segment"
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each(self.value, STUCK, LARGER) if self.sign == "<>" else ()
 
     @property
     def measure(self) -> PerMember:
@@ -303,6 +309,10 @@ class MemberLevel(MemberShift):
     pad: float  # gives zero a logarithm
     kind = "level_by_segment"
     symptom, member_wording = Symptom.LEVEL, "{now} on average, usually {usually}"
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each(self.value, STUCK, *([] if self.together else [LARGER]))
 
     @property
     def level_of(self) -> Term:

@@ -28,6 +28,10 @@ def typed(text: str, column: Column) -> Value:
 METRICS: dict[str, type] = {}  # by kind
 
 
+def in_each(terms: object, *faults: str) -> tuple[tuple[str, str], ...]:
+    return tuple((column.name, fault) for column in columns_in(terms) for fault in faults)
+
+
 class Metric(ABC):
     """One number for a period. Its `kind` and the names of its fields are part of the lock's format.
 
@@ -64,6 +68,11 @@ class Metric(ABC):
     @property
     def symptom(self) -> Symptom:
         return Symptom.UNKNOWN
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        """The columns and gross faults that it is sure to find, if it reads several columns or periods."""
+        return ()
 
     @property
     def is_row_count(self) -> bool:

@@ -1,13 +1,14 @@
 """Metrics of a period's values, taken together."""
 
 from dataclasses import dataclass, replace
+from itertools import repeat
 from math import inf
 from typing import Self
 
 from sodagen.checks.grains import Grain
-from sodagen.checks.metrics import Direct
+from sodagen.checks.metrics import Direct, in_each
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import NOTHING, Builtin, Symptom
+from sodagen.checks.traits import EMPTIED, NOTHING, STUCK, Builtin, Symptom
 from sodagen.sql.terms import (
     Additive,
     Average,
@@ -15,6 +16,7 @@ from sodagen.sql.terms import (
     Term,
     TopCount,
     aliased,
+    as_flag,
     call,
     chained,
     count,
@@ -62,6 +64,19 @@ class Mean(Summary):
 
     def aggregate(self) -> Term:
         return Average("AVG({0})", (self.capped,))
+
+
+class Typical(Summary):
+    """The geometric mean of the values' sizes, which one large value hardly moves. Zeros are left aside."""
+
+    kind = "typical_size"
+    wording = "The typical size is {0}"
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, inf
+
+    def aggregate(self) -> Term:
+        return Average("EXP(AVG(LN(NULLIF(ABS({0}), 0))))", (call("float", self.capped),))
 
 
 class Total(Summary):
@@ -172,18 +187,48 @@ class Stuck(Direct):
     """The columns that have one value in all rows."""
 
     columns: tuple[Term, ...]
+    fewest: tuple[int, ...] = ()  # values that each needs in a period, to be judged
 
     unit = "columns"
     kind = "stuck_columns"
     shows, symptom = NOTHING, Symptom.STUCK
 
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each(self.columns, STUCK)
+
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, len(self.columns)
 
     def aggregate(self) -> Term:
-        return chained(
-            "+", (sql("CASE WHEN MIN({0}) = MAX({0}) THEN 1 ELSE 0 END", one) for one in self.columns)
-        )
+        def is_stuck(column: Term, fewest: int) -> Term:
+            return sql("MIN({0}) = MAX({0})" + (" AND COUNT({0}) >= {1}" if fewest else ""), column, fewest)
+
+        pairs = zip(self.columns, self.fewest or repeat(0), strict=False)
+        return chained("+", (as_flag(is_stuck(*pair)) for pair in pairs))
+
+
+@dataclass(frozen=True)
+class Emptied(Direct):
+    """The columns that have no value at all."""
+
+    columns: tuple[Term, ...]
+    fewest: tuple[int, ...]  # rows that each needs in a period, to be judged
+
+    unit = "columns"
+    kind = "empty_columns"
+    shows, symptom = NOTHING, Symptom.STUCK
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each(self.columns, EMPTIED)
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, len(self.columns)
+
+    def aggregate(self) -> Term:
+        pairs = zip(self.columns, self.fewest, strict=True)
+        return chained("+", (as_flag(sql("COUNT({0}) = 0 AND COUNT(*) >= {1}", *pair)) for pair in pairs))
 
 
 @dataclass(frozen=True)
@@ -216,6 +261,10 @@ class Conflicts(Direct):
     unit = "values"
     kind = "conflicts"
     shows, symptom = NOTHING, Symptom.CONFLICTS
+
+    @property
+    def finds(self) -> tuple[tuple[str, str], ...]:
+        return in_each((self.key, self.value) if self.both_ways else self.key, STUCK)
 
     def aggregate(self) -> Term:
         counts = (

@@ -6,6 +6,9 @@ from enum import Flag, auto
 from sodagen.sql.terms import Term
 from sodagen.table import Column
 
+# The gross faults of a column, by their names in the lock.
+EMPTIED, STUCK, LARGER = "emptied", "stuck", "100 times larger"
+
 
 class Symptom(Flag):
     """What an alarm is a sign of, which decides how it is looked into."""

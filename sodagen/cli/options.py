@@ -51,6 +51,7 @@ PLAN: Options = {
 CHECKS: Options = {
     "rule": ("TEXT", "A rule of your own, in English, Russian or SQL. May be given many times."),
     "jobs": ("N", "Tables to work on at a time; up to 4 by default."),
+    "key": ("A,B", "Columns that are unique together, besides those that are declared or found."),
     "segment_by": ("A,B", "The columns whose values are each checked, in place of those that are found."),
     "measures": ("A,B", "The amounts that matter, in place of those that are found."),
     "layer": ("LAYER", "A preset: raw, cleaned, dimension, fact or reporting."),

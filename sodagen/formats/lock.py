@@ -39,6 +39,7 @@ class Locked(BaseModel):
     topic: str = ""
     family: Family = Family.VALIDITY
     origin: Origin = Origin.RULES
+    catches: tuple[str, ...] = ()  # injected faults
     accepted: tuple[str, ...] = ()  # periods
     shows: tuple[str, ...] = ()  # of an edited check, the columns whose values sodagen had put into it
     formerly: str = ""  # its id in an earlier release
@@ -84,6 +85,7 @@ class Lock(Facts):
     settings: dict[str, Any] = {}  # that shaped the checks, wherever they were set
     own_filter: bool = False  # the file has a person's filter, which our checks must not depend on
     is_from_notes: bool = False  # of an earlier release, which did not keep all of this
+    unlisted: list[str] = []  # columns that are no news, though the schema check does not name them
     header: list[str] = []  # our comment about the whole table
     rules: dict[str, Statement] = {}  # sentences, as they were understood
     answers: dict[str, Any] = {}  # the model's

@@ -17,7 +17,7 @@ from sodagen.formats.yaml_lines import comment
 from sodagen.table import Table
 
 File = TypeVar("File", bound=ChecksFile)
-KEPT_AS_THEY_ARE = ("evidence", "columns", "topic", "family", "origin")
+KEPT_AS_THEY_ARE = ("evidence", "columns", "topic", "family", "origin", "catches")
 
 
 def as_written(file: ChecksFile, table: Table, ids: Collection[str] | None = None) -> dict[str, Check]:

@@ -282,7 +282,7 @@ class SodaFile(ChecksFile):
     def add_header(self, edit: Document, lines: Sequence[str]) -> None:
         """A person's file starts with their own words."""
         if not self.document.top:
-            edit.add((), lines)
+            edit.add((), ["", *lines])
 
     def replace(self, edit: Document, item: Item) -> None:
         super().replace(edit, item)

@@ -54,6 +54,7 @@ def generate(
         for line in (
             *suite.remarks(),
             *values_shown(files, suite),
+            *suite.unguarded(),
             *(changes.remarks() if olds else ()),
             *(() if changes.held else suite.alerts()),
         ):

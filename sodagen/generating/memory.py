@@ -24,7 +24,7 @@ REMEMBERED = (
     *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
     *("include_families", "exclude_families", "rules", "thresholds", "templates", "apply", "totals"),
     *("public_columns", "segment_by", "measures", "references", "windows", "sample_rate", "max_scan_rows"),
-    *("version_key", "version_columns", "updated_column", "retention", "freshness"),
+    *("version_key", "version_columns", "updated_column", "retention", "freshness", "key"),
 )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from sodagen.calibration.points import episodes, median
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Family, Level, Proposal
+from sodagen.checks.check import Level, Proposal
 from sodagen.checks.periods import Moment
 from sodagen.common.rounding import readable, with_unit
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
@@ -90,18 +90,14 @@ def _excluded(suite: Suite) -> Iterator[str]:
 
 
 def _unguarded(suite: Suite) -> Iterator[str]:
-    families: dict[str, set[Family]] = {}
-    for check in suite.checks:
-        for name in check.columns:
-            families.setdefault(name, set()).add(check.family)
+    checked = {name for check in suite.checks for name in check.columns}
     for column in suite.plan.scope.table.readable:
-        found, profiled = families.get(column.name), suite.profile.columns.get(column.name)
+        profiled = suite.profile.columns.get(column.name)
         if column in suite.plan.date_columns or isinstance(column, Moment):
             continue
-        if not found:
+        if column.name not in checked:
             empty = profiled and profiled["role"] == Role.EMPTY
             yield f"{column.name}: {'it is empty' if empty else 'only its presence and type are checked'}"
-        elif found == {Family.COMPLETENESS}:
-            yield f"{column.name}: nothing checks its values"
-        elif column.name in suite.calibration.unguarded:
-            yield f"{column.name}: nothing checks its gaps, which come and go too wildly"
+        else:
+            gaps = suite.calibration.unguarded.get(column.name, {})
+            yield from (f"{column.name}: it would pass if {fault}, as {why}" for fault, why in gaps.items())

@@ -81,6 +81,7 @@ JAGGED_ROWS = 20  # for each value, to know how common it is
 LEADING = 0.3  # of a window's rows have a rotating label in its turn
 GONE = 0.02  # and so few before or after
 LEAST_USED = 0.02  # of a quantity's range. Smaller values are in another unit
+PEAKED = 0.35  # of their span holds the middle half of a quantity's values. Even ones take half
 CODED = 0.9  # of the values have a digit and no space, if they are codes
 SLIP_RARITY = 20  # times rarer than the value that it misspells
 
@@ -234,18 +235,28 @@ def only_rises(column: ColumnProfile) -> bool:
     return all(high is not None and low is not None and high < low for high, low in ends)
 
 
+def is_numbering(column: ColumnProfile) -> bool:
+    """Numbers that are nearly all different, and leave few gaps."""
+    if not column.is_number or (count := column.values.count()) < NUMBERING_ROWS:
+        return False
+    return column.quantile(0.99) - column.quantile(0.01) < tuning.DENSE * count and could_be_key(column)
+
+
+def is_a_quantity(column: ColumnProfile) -> bool:
+    """By its values alone. They gather around a level, where labels spread evenly or at random."""
+    if not column.is_number or column.distinct <= 2 or column.meaning.unique or only_rises(column):
+        return False
+    middle, span = (column.quantile(1 - tail) - column.quantile(tail) for tail in (0.25, 0.01))
+    return middle < PEAKED * span and not _looks_like_numbering(column)
+
+
 def _looks_like_numbering(column: ColumnProfile) -> bool:
     """Numbers that are nearly all different, crowded together, or unrelated to their neighbours."""
     low, high = column.quantile(0.01), column.quantile(0.99)
-    dense = (
-        could_be_key(column)
-        and column.values.count() >= NUMBERING_ROWS
-        and high - low < tuning.DENSE * column.values.count()
-    )
     crowded = (
         low >= tuning.LONG_NUMBER and high < 2 * low and column.distinct > column.cutoffs.most_listed_values
     )
-    return low >= 0 and (dense or crowded or _is_jagged(column))
+    return low >= 0 and (is_numbering(column) or crowded or _is_jagged(column))
 
 
 def _is_jagged(column: ColumnProfile) -> bool:

@@ -214,6 +214,11 @@ class ColumnProfile:
         return share if not share or self.layout.calm_share(missing) else 0
 
     @property
+    def ordered(self) -> Term:
+        """For MIN and MAX, which some engines lack for booleans."""
+        return call("text", self.term) if self.values.dtype == pl.Boolean else self.term
+
+    @property
     def is_missing(self) -> Term:
         """In SQL. Blank text and the stand-ins for NULL count too."""
         if not self.is_text:

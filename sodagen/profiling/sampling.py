@@ -13,6 +13,7 @@ from sodagen.profiling.privacy.attributes import about_people
 from sodagen.profiling.privacy.detection import declared_privacy, with_fields
 from sodagen.profiling.profile import ColumnProfile, Layout, Profile
 from sodagen.profiling.stats import table_stats
+from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
 from sodagen.sources.base import GIGABYTE, LONGEST_TEXT, Source
 from sodagen.table import Column, Type
@@ -74,7 +75,9 @@ def make_profile(source: Source, plan: Plan, entry: Entry, settings: Settings) -
         table_stats(hashes, part, plan.sample_rate)
         for hashes, part in zip(layout.split(frame["hash"]), times, strict=True)
     )
-    return Profile(plan, layout, tuple(windows), tuple(columns), entry.keys, clock, tests=entry.tests)
+    stated = tuple(column.name for column in columns_meant(plan.scope.table, settings.key, settings))
+    keys = tuple(dict.fromkeys((*entry.keys, *([stated] if len(stated) >= len(settings.key) > 0 else []))))
+    return Profile(plan, layout, tuple(windows), tuple(columns), keys, clock, tests=entry.tests)
 
 
 def _clock(columns: list[ColumnProfile], plan: Plan, layout: Layout) -> ColumnProfile | None:

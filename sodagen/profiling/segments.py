@@ -67,6 +67,8 @@ def _breakdown(profile: Profile, segment_by: list[str], measures: list[str]) -> 
     entity = next(
         (Segment(one.columns) for one in chain(found, _pairs(profile, measured)) if one.is_entity), None
     )
+    if not entity and plan.entity and (own := profile.named([plan.entity.name])):
+        entity = Segment(tuple(own))
     if not segment_by:
         found = found[: 2 * tuning.MOST_SEGMENTS]
         found = [one for n, one in enumerate(found) if not any(map(one.is_twin_of, found[:n]))][

@@ -10,6 +10,7 @@ from sodagen.profiling.profile import Profile
 from sodagen.rules import (
     amounts,
     completeness,
+    constants,
     dates,
     dependencies,
     distribution,
@@ -22,6 +23,7 @@ from sodagen.rules import (
     uniqueness,
     versions,
     volume,
+    whole_columns,
 )
 from sodagen.rules.advised import additions
 
@@ -39,6 +41,7 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     uniqueness.whole_rows,
     reloads.loaded_twice,
     completeness.missing_values,
+    whole_columns.emptied,
     completeness.conditional,
     nested.valid_json,
     nested.field_types,
@@ -52,6 +55,7 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     text.tidiness,
     completeness.placeholders,
     dates.calendar_parts,
+    constants.constants,
     numbers.limits,
     numbers.identifiers,
     dependencies.determined_columns,
@@ -61,13 +65,15 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     dates.times_of_day,
     segments.presence,
     segments.members,
-    distribution.stuck_columns,
+    whole_columns.stuck,
     distribution.totals,
     distribution.levels,
     numbers.negatives,
     distribution.category_shares,
     distribution.dominant_values,
+    distribution.typical_sizes,
     amounts.order,
+    constants.different_columns,
 )
 
 

@@ -27,6 +27,8 @@ BROKEN_BY_CHANCE = 0.05  # of shuffled rows, for an order to say something
 FEWEST_COMPARED = 10  # rows, as fewer fit a formula by luck
 AMPLE_ROWS = 100  # that show a relation, however many others are empty
 FEWEST_HITS = 4  # rows, as fewer may be chance
+FEW_FOR_AN_ORDER = 1000  # rows, in which it may hold by luck
+CLOSE, OFTEN_CLOSE = 0.2, 0.06  # of the usual room to a bound is left, in that share of each window's rows
 STRAY_ROWS = 0.002  # so few that break a relation are errors in the data
 
 
@@ -78,7 +80,7 @@ def _formula(sign: str, result: ColumnProfile, terms: Sequence[ColumnProfile]) -
     metric = Matching(sql("{0} > {1}", gap, round(CENT * max(1, len(terms) / 2), 3)))
     check = about([result, *terms], "formula", CONSISTENCY, title, metric, Never.mined(100 * STRAY_ROWS))
     # Whatever happens to one of them breaks the formula.
-    threats = ("order", "rounded", "decimals", "negatives")
+    threats = ("rounded", "decimals", "negatives", *(f"order with {c.name}" for c in (result, *terms)))
     return replace(check, covers=tuple(threat_to(c, threat) for c in (result, *terms) for threat in threats))
 
 
@@ -151,11 +153,19 @@ def order(profile: Profile) -> Iterator[Proposal]:
         if chance[a, b] >= BROKEN_BY_CHANCE and _are_akin(columns[a], columns[b], own[a], own[b])
         if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
     ]
+    # An entity's rows repeat each other, so they are no more evidence than a few would be.
+    if len(rows) < FEW_FOR_AN_ORDER or profile.breakdown.entity:
+        found = [(a, b) for a, b in found if _is_a_bound(columns[a], columns[b])]
+    strict = {pair for pair in found if pair[::-1] not in found}
+    # An order that follows from two others needs no check.
+    found = [(a, b) for a, b in found if not any({(a, n), (n, b)} <= strict for n in range(len(columns)))]
     for a, b in found:
         small, large = pair = [columns[a], columns[b]]
         if (b, a) in found and a < b:
             title, metric = Title("{0} equals {1}"), Matching(sql("{0} <> {1}", small.term, large.term))
-            yield about(pair, "equal", CONSISTENCY, title, metric, Never.mined(), guards="order")
+            yield about(
+                pair, "equal", CONSISTENCY, title, metric, Never.mined(), guards=f"order with {large.name}"
+            )
         elif (b, a) not in found:
             title, metric = Title("{0} is at most {1}"), Matching(sql("{0} > {1}", small.term, large.term))
             expect = replace(Never.mined(), allow_outliers=True)
@@ -166,9 +176,18 @@ def order(profile: Profile) -> Iterator[Proposal]:
                 title,
                 metric,
                 expect,
-                guards="order",
+                guards=f"order with {large.name}",
                 extra=small.is_whole and not _are_named_alike(small, large),
             )
+
+
+def _is_a_bound(small: ColumnProfile, large: ColumnProfile) -> bool:
+    """Two levels that have only lain apart for a few months will cross. Values often come near a bound."""
+    if large.column.words & WHOLE_WORDS or small.column.words & PART_WORDS:
+        return True
+    room = (large.values - small.values).set(small.values == 0, None)
+    is_close = room <= CLOSE * number(room.median())
+    return all(number(part.mean()) >= OFTEN_CLOSE for part in small.layout.split(is_close))
 
 
 def _are_akin(small: ColumnProfile, large: ColumnProfile, *values: pl.Series) -> bool:

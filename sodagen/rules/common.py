@@ -8,7 +8,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title, threat_in
-from sodagen.checks.metrics import Metric
+from sodagen.checks.metrics import Metric, Value
 from sodagen.profiling.profile import ColumnProfile, Profile
 
 # What several rules guard against, so that the clearest of their checks is kept.
@@ -41,6 +41,12 @@ def about(
 
 def threat_to(column: ColumnProfile, threat: str) -> str:
     return threat_in(column.name, threat)
+
+
+def spelt(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"“{value[:40]}”" if isinstance(value, str) else f"{value:g}"
 
 
 def mining_rows(profile: Profile, columns: Sequence[ColumnProfile]) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import Family, Never, Origin, Proposal, Scale, Title, Usual
+from sodagen.checks.comparisons import Pooled
 from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent, Value
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -51,6 +52,13 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
                 follows=is_rich,
             )
             yield about(column, "missing_share", COMPLETENESS, title, Percent(metric), usual, guards="gaps")
+            if (grain := profile.plan.grain) and not is_rich and column.missing_share:
+                length = grain.spans.key_lookback
+                title = Title(
+                    "Share of rows without {0} in the last {detail} {period}s is as usual", detail=str(length)
+                )
+                pooled = Pooled(metric, length)
+                yield about(column, "pooled_gaps", COMPLETENESS, title, pooled, usual, guards="gaps")
 
 
 def _missing(profile: ColumnProfile) -> Missing:
@@ -62,9 +70,9 @@ def _missing(profile: ColumnProfile) -> Missing:
         plain = column.type is Type.INTEGER or not profile.is_number
         return Missing(column, profile.stand_ins) if plain else Missing(profile.term)
     # A list of values, or a format, already turns such words away.
-    open_ended = profile.role is not Role.CATEGORY and not profile.meaning.format
+    is_open = not profile.meaning.format and (profile.role is not Role.CATEGORY or profile.personal)
     real = {tally.value for tally in profile.usual_values}
-    words = [word for word in LOADERS_NULLS if word not in real] if open_ended or profile.personal else []
+    words = [word for word in LOADERS_NULLS if word not in real] if is_open else []
     return Missing(as_text(column), tuple(dict.fromkeys((*words, *profile.stand_ins))))
 
 

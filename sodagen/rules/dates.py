@@ -80,6 +80,10 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     for column in others:
         if anchor:
             yield from _against_anchor(profile, column, anchor)
+            hours = _comparable(anchor, column)[0]
+            # Such as a birth date. Whatever else it may be, it is not in the future.
+            if hours.count() >= FEWEST_PAIRS and number(hours.min()) >= 0 < number(hours.max()):
+                yield _order(anchor, column)
         title = Title("{0} is a date from 1901 to 2100")
         implausible = Matching(
             sql("{0} < {1} OR {0} >= {2}", column.term, date(1901, 1, 1), date(2101, 1, 1))

@@ -1,11 +1,13 @@
 """Columns that another column determines, as a product's code does its name."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
 from sodagen import tuning
-from sodagen.checks.check import Family, Never, Proposal, Title
+from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
+from sodagen.checks.members import Changed
 from sodagen.checks.summaries import Conflicts
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
@@ -13,6 +15,7 @@ from sodagen.rules.common import DOMINANT, about, holds_as_a_rule, mining_rows
 from sodagen.sql.terms import Term, sql
 
 CORRECTED = 0.005  # of the rows may conflict, as names do get corrected about that often
+RENAMED = 0.05  # of the keys may have had a second value. With more, a change is no news
 NEARLY_A_KEY = 0.8  # of the rows. With more different values, a column determines all others
 NEARLY_CONSTANT = 0.9  # of the rows have one value, so that anything determines it
 CONFLICTS_BY_CHANCE = 30  # that there would be at least, and that many times the real ones:
@@ -49,7 +52,31 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
         # A code and its name: the later column is checked against the earlier, which answers for both.
         if twins and min(twins) < value:
             yield _one_to_one(columns[value], columns[min(twins)])
+            yield from _lasting(profile, columns[value], columns[min(twins)])
+        elif others := [key for key in keys if key not in twins]:
+            yield from (
+                replace(one, extra=True) for one in _lasting(profile, columns[value], columns[others[0]])
+            )
         yield from (_determined(columns[value], columns[key]) for key in keys[:2] if key not in twins)
+
+
+def _lasting(profile: Profile, value: ColumnProfile, key: ColumnProfile) -> Iterator[Proposal]:
+    """When every code gets another code's name, each period still agrees with itself."""
+    calendar, keys = profile.plan.calendar, key.distinct
+    if not calendar or calendar.own_filter or profile.plan.thin or keys > tuning.MOST_MEMBERS:
+        return
+    if (
+        pl.DataFrame({"key": key.values, "value": value.values}).drop_nulls().n_unique()
+        > (1 + RENAMED) * keys
+    ):
+        return
+    title = Title("{0} stays the same for each {detail}", detail=Title("{1}"))
+    metric, pair = Changed(key.term, calendar.grain.spans.key_lookback, value.ordered), [value, key]
+    if RENAMED * keys < 1:
+        yield about(pair, "stays", Family.CONSISTENCY, title, metric, replace(Never.mined(), strict=True))
+    else:  # among many, one is renamed now and then
+        expect, what = Usual(Scale.PLAIN, RENAMED * keys, low=None), f" values of {key.name} have another"
+        yield about(pair, "stays", Family.CONSISTENCY, title, metric, expect, what=what, warns_only=True)
 
 
 def _determined(value: ColumnProfile, key: ColumnProfile) -> Proposal:

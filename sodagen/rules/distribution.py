@@ -7,28 +7,28 @@ from math import inf
 import polars as pl
 
 from sodagen import tuning
-from sodagen.checks.check import STUCK, Family, NoEvent, Proposal, Scale, Title, Usual
+from sodagen.checks.check import Family, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import Relative
 from sodagen.checks.metrics import HasValue, Percent, Value
-from sodagen.checks.summaries import Mean, MostFrequent, Stuck, Total
+from sodagen.checks.summaries import Mean, MostFrequent, Total, Typical
+from sodagen.profiling.meaning import is_a_quantity
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
-from sodagen.profiling.stats import number
-from sodagen.rules.common import DOMINANT, MOST_TOGETHER, about, threat_to
+from sodagen.rules.common import DOMINANT, about, spelt
+from sodagen.sql.terms import sql
 from sodagen.table import Type
 
 DISTRIBUTION = Family.DISTRIBUTION
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000
 BEYOND_ANY_AMOUNT = 1e15  # a cap against NaN that says nothing of the values
-KEPT_COLUMNS = 0.8  # of those that vary must do so in small periods too, for these to be judged
 WHOLE_TABLE_ROWS = 100  # from which a whole table's average is steady
-STUCK_ROWS = 8  # fewer may all be alike by chance
-LOOKED_THROUGH = 1000  # rows, in which a person would see a stuck column
 LEAST_MEAN_MARGIN = 0.1  # of a column's spread: its mean moves by less without a cause
 
 
 def _measures(profile: Profile) -> Iterator[ColumnProfile]:
-    return (column for column in profile.having(Role.MEASURE) if not column.personal and column.distinct > 1)
+    """A name may say that a number is an id, but takes no monitor from one that behaves like a quantity."""
+    own = (c for c in profile.having(Role.MEASURE, Role.IDENTIFIER) if not c.personal and c.distinct > 1)
+    return (column for column in own if column.role is Role.MEASURE or is_a_quantity(column))
 
 
 def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str]:
@@ -69,6 +69,15 @@ def levels(profile: Profile) -> Iterator[Proposal]:
         yield about(column, "mean", DISTRIBUTION, title, Mean(column.term, *caps), expect, what=what)
 
 
+def typical_sizes(profile: Profile) -> Iterator[Proposal]:
+    """Where an average swings too widely, as with a long tail or few rows, this tells another unit."""
+    for column in _measures(profile) if profile.plan.calendar and not profile.plan.is_series else ():
+        sizes = sql("NULLIF({0}, 0)", column.term)
+        expect = Usual(Scale.SIZE, *tuning.TYPICAL, low=0, of=sizes, follows=column.wanders, sharp=True)
+        title, metric = Title("Typical size of {0} is as usual"), Typical(column.term, None, column.far_cap)
+        yield about(column, "typical", DISTRIBUTION, title, metric, expect, optional=True)
+
+
 def _hidden_levels(profile: Profile) -> Iterator[Proposal]:
     """A personal amount's average is compared with its own past, so that the check need not state it."""
     calendar = profile.plan.calendar
@@ -100,7 +109,7 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
         value = (
             max(usual[0].value, usual[1].value) if len(usual) == 2 and not column.is_text else usual[0].value
         )
-        title = Title("Share of {0} values that are {detail} is as usual", detail=_spelt(value))
+        title = Title("Share of {0} values that are {detail} is as usual", detail=spelt(value))
         expect = Usual(Scale.SHARE, tuning.LEAST_SHARE, of=column.term, follows=True)
         yield about(
             column,
@@ -113,12 +122,6 @@ def category_shares(profile: Profile) -> Iterator[Proposal]:
             optional=len(usual) > 2 or not profile.plan.is_rich,
             extra=len(usual) > 2 and usual[0].share <= tuning.DOMINANT_SHARE,
         )
-
-
-def _spelt(value: Value) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return f"“{value[:40]}”" if isinstance(value, str) else f"{value:g}"
 
 
 def dominant_values(profile: Profile) -> Iterator[Proposal]:
@@ -156,48 +159,11 @@ def totals(profile: Profile) -> Iterator[Proposal]:
         if not column.personal and column.is_number:
             title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
             title = Title("Sum of {0} is as usual") if "total" in column.column.words else title
-            expect = Usual(Scale.SIZE, *tuning.TOTAL, low=0, of=column.term, follows=True, sharp=True)
+            expect = Usual(
+                Scale.SIZE, *tuning.TOTAL, low=0, of=column.term, follows=True, sharp=True, is_total=True
+            )
             if column.quantile(0.25) <= 0 and column.usual_range.low < 0:
-                expect = replace(expect, scale=Scale.PLAIN, least=column.vote(pl.Series.std), low=-inf)
+                expect = replace(
+                    expect, scale=Scale.PLAIN, least=column.vote(pl.Series.std), low=-inf, is_total=False
+                )
             yield about(column, "sum", DISTRIBUTION, title, Total(column.term, *caps), expect, what=what)
-
-
-def stuck_columns(profile: Profile) -> Iterator[Proposal]:
-    """One line for all columns, where each would otherwise need a monitor."""
-    columns = [
-        column
-        for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.TEXT, Role.CATEGORY, Role.TIME)
-        if column.distinct > 1 and column.values.dtype != pl.Boolean and not column.since
-    ]
-    rows = pl.DataFrame(
-        {"period": profile.layout.period, **{str(n): c.values for n, c in enumerate(columns)}}
-    )
-    # In each period, enough rows lie above the lowest value or below the highest for chance not to end that.
-    apart = (
-        pl.min_horizontal((one != one.min()).sum(), (one != one.max()).sum()).alias(f"apart {n}")
-        for n, one in enumerate(map(pl.col, rows.columns[1:]))
-    )
-    periods = rows.group_by("period").agg(pl.len(), *apart)
-
-    def varying(fewest: int) -> list[ColumnProfile]:
-        large = periods.filter(pl.col("len") >= fewest * profile.plan.sample_rate)
-        return [
-            column
-            for n, column in enumerate(columns)
-            if number(large[f"apart {n}"].min()) >= tuning.VARYING_ROWS
-        ]
-
-    # Small periods are judged too, unless that costs many columns.
-    sizes = [max(STUCK_ROWS, profile.plan.rows_per_period // part) for part in (16, 8, 4)]
-    fewest = next(size for size in sizes if len(varying(size)) >= KEPT_COLUMNS * len(varying(sizes[-1])))
-    varied = varying(fewest)
-    if not profile.plan.calendar and (
-        len(varied) <= tuning.LIST_COLUMNS or profile.plan.rows_per_period < LOOKED_THROUGH
-    ):
-        return  # a person sees that in a small list
-    for first in range(0, len(varied), MOST_TOGETHER):
-        own = varied[first : first + MOST_TOGETHER]
-        topic = f"stuck_{first // MOST_TOGETHER + 1}".removesuffix("_1")
-        title, metric = Title("No column is stuck on one value"), Stuck(tuple(column.term for column in own))
-        covers = tuple(threat_to(column, STUCK) for column in own)
-        yield Proposal.of(topic, (), DISTRIBUTION, title, metric, NoEvent("fail", fewest), covers=covers)

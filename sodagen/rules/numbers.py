@@ -40,6 +40,12 @@ def limits(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
         if known := column.meaning.limits:
             yield _between(column, "limits", known.low, known.high, Never())
+            # In small periods, no monitor tells that the values have moved within those limits.
+            if profile.plan.calendar and not (
+                profile.plan.is_rich or profile.plan.is_series or profile.plan.thin or column.personal
+            ):
+                ranges = (one for one in _learned_range(column, profile) if one.topic == "range")
+                yield from (replace(one, guards=one.id, optional=True) for one in ranges)
         elif profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
         elif profile.plan.is_series and not column.personal:  # a range would not follow its level

@@ -19,6 +19,7 @@ from sodagen.checks.members import (
     Unchanged,
 )
 from sodagen.common.rounding import outward
+from sodagen.profiling.meaning import is_numbering
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Segment
 from sodagen.profiling.stats import number
 from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, holds_as_a_rule
@@ -38,11 +39,11 @@ FIXED = (
     "one_to_one",
     "mean",
     "shape",
-    "order",
 )
 
 
 MIXED = vocabulary("value val metric значение")  # as the column is called in a long table of names and values
+MOST_OFTEN_EMPTY = 3  # columns
 MOVING = 0.9  # of an entity's figures differ from its last, if a repeated one is a sign
 LEAST_GAPS = 0.001  # of the values. With fewer missing, the column's own check is sharp enough
 MANY_MEMBERS = 12  # of which some come and go
@@ -107,6 +108,13 @@ def members(profile: Profile) -> Iterator[Proposal]:
         for amount in found.amounts[: 1 if place > 1 else None]:
             if not amount.personal and amount.name not in segment.fixed:
                 yield from _levels(profile, amount, segment, expect)
+        for column in _often_empty(profile, segment) if not place else ():
+            # Gaps come in clusters, so more values must be expected than rows.
+            lookback, expected = _spans(profile).member_lookback, tuning.EXPECTED_ROWS[1]
+            metric = LostMembers(segment.term, lookback, expected=expected, among=column.is_filled)
+            title = Title("Every {others} has values of {0}")
+            own = [column, *segment.columns]
+            yield about(own, "member_filled", Family.COMPLETENESS, title, metric, NoEvent("warn"))
         if not place and (gappy := _nearly_required(profile, segment)):
             share = MemberShare(
                 *common, tuning.SMALL_MEMBER, condition=chained("OR", (c.is_missing for c in gappy))
@@ -140,6 +148,13 @@ def _nearly_required(profile: Profile, segment: Segment) -> list[ColumnProfile]:
         and c.name not in segment.names
     )
     return sorted(gappy, key=lambda column: column.missing_share)[:4]
+
+
+def _often_empty(profile: Profile, segment: Segment) -> list[ColumnProfile]:
+    """Those with the most values, as each takes a query."""
+    own = (c for c in profile.checked if not c.since and c.name not in segment.names)
+    gappy = (c for c in own if tuning.NEARLY_REQUIRED <= c.missing_share < 1)
+    return sorted(gappy, key=lambda column: column.missing_share)[:MOST_OFTEN_EMPTY]
 
 
 def _levels(
@@ -194,24 +209,34 @@ def entities(profile: Profile) -> Iterator[Proposal]:
     if not (entity := profile.breakdown.entity):
         return
     main, each = {column.name for column in profile.breakdown.amounts}, _each(entity)
-    expect = _usual_steps(min(tuning.MOST_ENTITY_COLUMNS, len(list(profile.having(Role.MEASURE)))))
+    # The history is that of some entities only, if they are very many. The others make further chances.
+    unseen = profile.plan.rows_per_period / tuning.MEMBERS_IN_HISTORY
+    figures, is_seen_whole = (
+        min(tuning.MOST_ENTITY_COLUMNS, len(list(profile.having(Role.MEASURE)))),
+        unseen <= 1,
+    )
+    expect = _usual_steps(round(figures * max(1, unseen)))
     last = entity.term, _spans(profile).baselines[-1][-1] // 2 + 1
     moving, counters = list[Term](), list[Term]()
     columns = (
         column
         for column in profile.having(Role.MEASURE, Role.IDENTIFIER, Role.CATEGORY, Role.TEXT, Role.CYCLIC)
-        if column.name not in entity.names and not column.meaning.unique
+        if column.name not in entity.names
+        and not (column.meaning.unique and (column.is_text or is_numbering(column)))
         # What moves with the calendar has one value in a period, where a counter has one for each entity.
         if column.distinct > (2 * profile.layout.periods if column.role is Role.CYCLIC else 1)
     )
     for column in sorted(columns, key=lambda c: c.name not in main)[: tuning.MOST_ENTITY_COLUMNS]:
         both = [column, *entity.columns]
         changes, falls, ticks, compared = _changes(profile, column, entity)
-        if holds_as_a_rule(changes, compared):
+        if not is_seen_whole:  # a count of exceptions among some entities says too little of all
+            is_figure = column.is_number and not column.personal and not holds_as_a_rule(changes, compared)
+            yield from _levels(profile, column, entity, expect) if is_figure else ()
+        elif holds_as_a_rule(changes, compared):
             title = Title("{0} stays the same for each {detail}", detail=each)
-            metric = Changed(*last, column.term)
+            metric = Changed(*last, column.ordered)
             yield about(both, "stays", Family.CONSISTENCY, title, metric, Never("warn"), covers=FIXED)
-        elif column.role in (Role.MEASURE, Role.CYCLIC) and column.is_number:
+        elif column.is_number and (column.distinct > 2 or column.role is Role.MEASURE):
             if number(falls.sum()) <= tuning.FALLING * number(changes.sum()):
                 title = Title("{0} never falls for any {detail}", detail=each)
                 metric = Fallen(*last, column.term)

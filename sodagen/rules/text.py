@@ -175,9 +175,10 @@ def _unseen_share(column: ColumnProfile) -> float:
 
 def tidiness(profile: Profile) -> Iterator[Proposal]:
     yield from _padding(profile)
+    yield from _letters(profile)
     for column in _texts(profile):
         text, value = column.values, column.term
-        yield from _case(column) if profile.plan.is_rich or column.meaning.format else ()
+        yield from _case(column) if profile.plan.calendar or column.meaning.format else ()
         if column.role is not Role.CYCLIC:
             title = Title("Average length of {0} is as usual")
             expect = Usual(
@@ -220,6 +221,20 @@ def _padding(profile: Profile) -> Iterator[Proposal]:
             )
 
 
+def _letters(profile: Profile) -> Iterator[Proposal]:
+    """In small periods, no monitor would notice a number in place of a word."""
+    unlisted = (
+        c
+        for c in _texts(profile)
+        if c.role is Role.TEXT or (c.role is Role.CATEGORY and not c.meaning.closed)
+    )
+    own = [c for c in unlisted if (c.values.str.to_uppercase() != c.values.str.to_lowercase()).all()]
+    if own and not profile.plan.is_rich:
+        terms = (sql("{0} AND UPPER({1}) = LOWER({1})", c.is_filled, c.term) for c in own[:MOST_TOGETHER])
+        title = Title("No text that had words is without a letter")
+        yield Proposal.of("letters", (), VALIDITY, title, Matching(chained("OR", terms)), Never("warn"))
+
+
 def _case(column: ColumnProfile) -> Iterator[Proposal]:
     text, value = column.values, column.term
     if column.column.type not in TEXTS:
@@ -241,6 +256,9 @@ def _case(column: ColumnProfile) -> Iterator[Proposal]:
     elif capital < tuning.OTHER_CASE:
         title = Title("{0} is lower case")
         yield from _rare(column, "case", sql("{0} <> LOWER({0})", value), has_capital, title)
+    elif column.layout.periods * tuning.FEWEST_MONITORED > len(text):  # too few rows for a share
+        one_case = sql("{0} AND ({1} = UPPER({1}) OR {1} = LOWER({1}))", column.is_filled, value)
+        yield from _rare(column, "case", one_case, ~(has_small & has_capital), Title("{0} is in mixed case"))
     else:
         title = Title("Share of {0} values in mixed case is as usual")
         mixed = Percent(Matching(sql("{0} <> UPPER({0}) AND {0} <> LOWER({0})", value)), value)

@@ -1,8 +1,8 @@
 """Are there duplicate keys or rows?"""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import chain, combinations
 from math import asin, sqrt
 from statistics import median
 
@@ -23,6 +23,7 @@ from sodagen.rules.common import (
     about,
     holds_as_a_rule,
     mining_rows,
+    spelt,
     threat_to,
 )
 from sodagen.sql.terms import Term, call, sql
@@ -41,7 +42,8 @@ KEY_VALUES = 100  # fewer may all differ by luck
 def keys(profile: Profile) -> Iterator[Proposal]:
     declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
     for columns in declared:
-        yield replace(_key(columns, Never(gross_percent=tuning.DOUBLE_LOAD_PERCENT)), origin=Origin.CATALOG)
+        key = _key(columns, Never(gross_percent=tuning.DOUBLE_LOAD_PERCENT))
+        yield replace(key, origin=Origin.CATALOG, is_claim=True)
     single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
     # Beside a declared key, neither another table's id nor a few rows that have not repeated make a second
     # one.
@@ -66,11 +68,40 @@ def keys(profile: Profile) -> Iterator[Proposal]:
             )
             metric = RepeatedKeys(Recurring(column.column, calendar.grain.spans.key_lookback))
             yield about(column, "new_keys", UNIQUENESS, title, metric, Never("warn", max_violation_percent=0))
-    if not declared and not single:
-        for columns in _mined_keys(profile):
-            # Nobody declared it, so it may be a habit rather than a law.
-            expect = Never("warn", max_violation_percent=0, gross_percent=tuning.DOUBLE_LOAD_PERCENT)
+    # Nobody declared these, so each may be a habit rather than a law.
+    expect = Never("warn", max_violation_percent=0, gross_percent=tuning.DOUBLE_LOAD_PERCENT)
+    yield from _keys_of_live_rows(profile, expect)
+    # A surrogate id is new in every row, even in those that a join has repeated.
+    if all(len(key) == 1 for key in declared):
+        for columns in _mined_keys(profile, {c.name for c in (*single, *chain(*declared))}):
             yield replace(_key(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
+
+
+def _keys_of_live_rows(profile: Profile, expect: Never) -> Iterator[Proposal]:
+    """An id may stand again in rows that a flag, or a date, marks as deleted."""
+    ids = [
+        c for c in profile.having(Role.IDENTIFIER) if not c.meaning.unique and c.distinct > profile.rows / 4
+    ]
+    flags = [c for c in profile.having(Role.CATEGORY) if len(c.usual_values) == 2 and not c.personal]
+    marks: list[tuple[ColumnProfile, pl.Series, Term, str | Title]] = [
+        (c, c.values == t.value, sql("{0} = {1}", c.term, t.value), spelt(t.value))
+        for c in flags
+        for t in c.usual_values
+    ]
+    marks += [
+        (c, c.values.is_null(), c.is_missing, Title("empty"))
+        for c in profile.having(Role.TIME)
+        if c.missing_share
+    ]
+    for column in ids[:KEY_COLUMNS]:
+        for flag, is_live, condition, detail in marks[: 2 * KEY_COLUMNS]:
+            live = column.values.filter(is_live).drop_nulls()
+            # The repeats that these rows would have, were the mark unrelated.
+            by_chance = (column.values.count() - column.distinct) * (len(live) / profile.rows) ** 2
+            if by_chance >= tuning.SURE_KEY_ROWS and len(live) > profile.rows / 4 and live.is_unique().all():
+                title = Title("{0} is unique where {1} is {detail}", detail=detail)
+                metric = Duplicates((sql("CASE WHEN {0} THEN {1} END", condition, column.term),))
+                yield about([column, flag], "unique_where", UNIQUENESS, title, metric, expect)
 
 
 def _is_second_key(column: ColumnProfile) -> bool:
@@ -104,22 +135,29 @@ def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
     )
 
 
-def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
+def _mined_keys(profile: Profile, unique: Collection[str]) -> Iterator[list[ColumnProfile]]:
     """Up to three of the shortest combinations that are unique in a period, and not by luck.
 
-    NULL is a value like others.
+    They leave out the columns that are `unique` alone. NULL is a value like others.
     """
     parts = [
         c
         for c in profile.columns
         if c.distinct > 1
+        and c.name not in unique
         and c.missing_share < 1 - FILLED
         and (
             c.role in (Role.IDENTIFIER, Role.CATEGORY, Role.TEXT)
+            or (
+                c.role is Role.MEASURE
+                and c.is_whole
+                and c.quantile(0) in (0, 1)
+                and c.distinct <= tuning.LONG_LIST
+            )
             or (c.role is Role.TIME and c.column.type is not Type.DATE)
         )
     ]
-    parts = sorted(parts, key=lambda c: c.role is Role.TEXT)[:KEY_COLUMNS]
+    parts = sorted(parts, key=lambda c: (c.role is Role.MEASURE, c.role is Role.TEXT))[:KEY_COLUMNS]
     if not parts:
         return
     rows = mining_rows(profile, parts)
@@ -139,7 +177,7 @@ def _mined_keys(profile: Profile) -> Iterator[list[ColumnProfile]]:
         for n in range(len(parts))
     ]
     tried = 0
-    for length in range(1, LONGEST_KEY + 1):
+    for length in range(2 if unique else 1, LONGEST_KEY + 1):
         found = []
         for key in combinations(range(len(parts)), length):
             by_chance = pairs * pl.Series([agree[n] for n in key]).product()

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
-from math import prod
+from math import ceil, exp, log, prod
+from statistics import fmean, pvariance
 
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
@@ -25,6 +26,7 @@ VOLUME = Family.VOLUME
 TELLING_COLUMNS = 6
 SHRINKING_ROWS = 5  # a whole table with fewer may rightly lose half
 SEQUENCE_ROWS = 5  # in a period, to have a sequence
+NEVER_EMPTY, OFTEN_EMPTY = 0.003, 0.02  # chances of an empty period: it fails, only warns, or passes
 BY_CHANCE = 0.001  # that a row equals the one before. Once in three years is no reason to pass a copy
 COPY_ROWS = 5  # in a period. With fewer, it may equal the one before by chance
 CARRIED_ROWS = 100  # in a period, for the share that repeats to be steady
@@ -34,10 +36,19 @@ def loaded(profile: Profile) -> Iterator[Proposal]:
     title = Title("The {period} has rows")
     if not profile.plan.calendar:
         title = Title("The table has rows")
-    yield Proposal.of("loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load")
+    # A few rows that come at random leave a period empty now and then, as often as Poisson's law says.
+    counts, gaps = profile.plan.counts, _gaps(profile)
+    is_random = len(counts) > 1 and pvariance(counts) >= fmean(counts) / 2 and not profile.plan.is_series
+    by_chance = exp(-fmean(counts)) if is_random else 0
+    if by_chance < OFTEN_EMPTY or not gaps:
+        warns_only = by_chance > NEVER_EMPTY
+        yield Proposal.of(
+            "loaded", (), VOLUME, title, Rows(), Loaded(), guards="no load", warns_only=warns_only
+        )
     # For rows that come every other week, or now and then.
-    if (gaps := _gaps(profile)) and profile.plan.calendar:
+    if gaps and profile.plan.calendar:
         length = max(gaps) + 1 if len(set(gaps)) == 1 else 2 * max(gaps)
+        length = max(length, ceil(log(NEVER_EMPTY, by_chance))) if by_chance else length
         title = Title("The last {detail} {period}s have rows", detail=str(length))
         yield Proposal.of(
             "recently_loaded", (), VOLUME, title, RecentRows(length), Loaded(), guards="no load"
@@ -94,7 +105,7 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
         yield exact
         return
     title = Title("Number of rows is as usual")
-    expect = Usual(Scale.SIZE, *tuning.ROWS, low=0, follows=True, sharp=True)
+    expect = Usual(Scale.SIZE, *tuning.ROWS, low=0, follows=True, sharp=True, is_total=True)
     yield Proposal.of("rows", (), VOLUME, title, Rows(), expect, covers=("trend",))
     if (
         calendar.grain == Day()

@@ -9,9 +9,11 @@ from itertools import chain
 
 from sodagen.checks.check import column_prefix
 from sodagen.checks.ids import slug
+from sodagen.common.text import first_few
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods, Probe
 from sodagen.formats.reading import columns_read, metric_of
+from sodagen.generating.merging.schema import new_columns
 from sodagen.profiling.privacy.column_names import says_personal
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, declared_privacy
 from sodagen.running.disclosure import rows_query, safe_error, shows_values
@@ -73,6 +75,9 @@ class Judge:
         if reason := self._inapplicable(check, scanned, probe):
             return replace(result, outcome="not applicable", detail=reason)
         if check.kind == "schema":
+            if result.outcome == "pass" and (new := new_columns(self.periods.file, self.periods.table)):
+                detail = f"New, and without checks: {first_few(new, 10)}. Generate again to add some."
+                return replace(result, outcome="warn", detail=detail)
             return replace(result, detail=scanned.detail or None)
         if not shows_values(check, self.periods, self.is_personal):
             metric = metric_of(check, self.periods.table)

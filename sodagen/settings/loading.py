@@ -102,7 +102,7 @@ def columns_meant(table: Table, names: Iterable[str], settings: Settings) -> lis
 
 def _columns_named(settings: Settings) -> Iterator[str]:
     yield from (*settings.include_columns, *settings.exclude_columns, *settings.personal_columns)
-    yield from (*settings.public_columns, *settings.severities)
+    yield from (*settings.public_columns, *settings.severities, *settings.key)
     yield from (threshold.column for threshold in settings.thresholds if threshold.column)
     yield from (name for names in settings.apply.values() for name in names)
     yield from (name for reference in settings.references for name in reference.columns)

@@ -66,6 +66,7 @@ class Settings(Section):
     exclude_columns: Names = ()
     personal_columns: Names = ()
     public_columns: Names = ()
+    key: Names = ()
     segment_by: Names = ()
     measures: Names = ()
 

@@ -1,5 +1,6 @@
 """Long SQL on several lines: a clause on each, and a long clause broken where it binds loosest."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
@@ -27,7 +28,8 @@ def with_breaks(text: str, dialect: str) -> str:
 def on_lines(marked: str, width: int) -> Iterator[str]:
     """A subquery's clauses are indented, and so is the rest of a long one."""
     depth = 0
-    for clause in marked.split(CLAUSE):
+    # A FROM that ends its query, and names just one thing, needs no line of its own.
+    for clause in re.sub(rf"{CLAUSE}(?=FROM \w+(\)|$))", GAP, marked).split(CLAUSE):
         first, *rest = _wrapped(clause.split(GAP), width - 2 * depth - 2)
         yield from ("  " * depth + line for line in (first, *(f"  {line}" for line in rest)))
         depth = max(0, depth + clause.count("(") - clause.count(")"))

@@ -164,9 +164,10 @@ def _unshadowed(values: tuple[Part, ...], group_by: Part) -> tuple[tuple[Part, .
 
 
 def in_steps(last: Term, **steps: Term) -> Sql:
-    """A query with named steps before it, each of which starts a line."""
-    named = (native("{0}{1} AS ({2})", Raw(CLAUSE), Raw(name), query) for name, query in steps.items())
-    return native("WITH{0}{1}{2}", reduce(partial(native, "{0},{1}"), named), Raw(CLAUSE), last)
+    """A query with named steps before it, each on lines of its own."""
+    named = (native("{0} AS ({1})", Raw(name), query) for name, query in steps.items())
+    listed = reduce(lambda before, step: native("{0},{1}{2}", before, Raw(CLAUSE), step), named)
+    return native("WITH {0}{1}{2}", listed, Raw(CLAUSE), last)
 
 
 def numbered(values: Iterable[Part]) -> tuple[Part, ...]:

@@ -4,10 +4,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from sodagen.formats.file import ChecksFile
+from sodagen.formats.file import SCHEMA_ID, ChecksFile
 from sodagen.formats.soda_text import has_type
 from sodagen.sources.base import Source
 from sodagen.table import Table
+
+
+def new_columns(file: ChecksFile, table: Table) -> list[str]:
+    """Those that nobody has been told of. A file without a lock may name only some columns on purpose."""
+    if not file.lock or SCHEMA_ID not in file.frame:
+        return []
+    known = {name.casefold() for name in (*file.column_types(), *file.lock.unlisted)}
+    return [column.name for column in table.columns if column.name.casefold() not in known]
 
 
 @dataclass(frozen=True)

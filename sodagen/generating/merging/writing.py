@@ -15,6 +15,7 @@ from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE, SCHEMA_NAME, Context
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.merge import is_edited
+from sodagen.generating.merging.schema import new_columns
 
 # What a person's checks may need of the frame, when ours no longer do.
 SHARED = ("filter ", PERIOD_VARIABLE, "CHECK_DATE", "period_")
@@ -124,6 +125,5 @@ class Writing(Generic[File]):
             checks = dict.fromkeys(self.file.entries, Locked(status="yours")) | checks
         if before and before.period != self.now.period:
             checks = {id_: one.model_copy(update={"accepted": ()}) for id_, one in checks.items()}
-        return later.changed(
-            later.text, later.lock.changed(checks=checks, frame={**marks, **later.lock.frame})
-        )
+        frame, unlisted = {**marks, **later.lock.frame}, new_columns(later, self.suite.plan.scope.table)
+        return later.changed(later.text, later.lock.changed(checks=checks, frame=frame, unlisted=unlisted))

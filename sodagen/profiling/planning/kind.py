@@ -27,18 +27,24 @@ TURNOVER = 0.05  # of the ids may come or go between two snapshots
 
 def infer_kind(
     source: Source, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series], partitioned: bool
-) -> tuple[Kind, str]:
+) -> tuple[Kind, str, Column | None]:
+    """Also the column that tells a snapshot's rows apart, if one does."""
     assert scope.calendar
-    if entity := _repeated_entity(source, scope, rows, pilot):
-        return "snapshots", f"each period repeats the same values of {entity.name}"
+    if found := _repeated_entity(source, scope, rows, pilot):
+        entity, is_key = found
+        return (
+            "snapshots",
+            f"each period repeats the same values of {entity.name}",
+            entity if is_key else None,
+        )
     if not partitioned and (reason := _why_state(scope, rows, pilot)):
-        return "state", f"{reason}, so it is checked whole"
-    return "events", "each period adds rows"
+        return "state", f"{reason}, so it is checked whole", None
+    return "events", "each period adds rows", None
 
 
 def _repeated_entity(
     source: Source, scope: Scope, rows: Mapping[date, int], pilot: Mapping[str, pl.Series]
-) -> Column | None:
+) -> tuple[Column, bool] | None:
     counts = list(rows.values())[-2:]
     if len(counts) < 2 or min(counts) < max(SNAPSHOT_ROWS, LIKE_SIZES * max(counts)):
         return None
@@ -55,7 +61,7 @@ def _repeated_entity(
             in_last >= max(SNAPSHOT_ROWS, tuning.ENTITY_ROWS * counts[1])
             and in_both <= (1 + TURNOVER) * in_last * max(counts) / counts[1]
         ):
-            return column
+            return column, in_last == counts[1]
     return None
 
 

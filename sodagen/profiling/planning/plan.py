@@ -23,6 +23,7 @@ from sodagen.sql.terms import Part, RowSet, Term, in_sample, numbered
 from sodagen.table import ID_WORDS, Column, Type
 
 Kind: TypeAlias = Literal["events", "snapshots", "versions", "state"]
+FEWEST_SAMPLED_ENTITIES = 200  # fewer would not stand for the others
 HASHED_COLUMNS = 10
 GIVEN = "as you set it"  # the reason for a choice
 
@@ -65,6 +66,7 @@ class Plan:
     undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
     bytes_billed: int = 0  # at least, for the sample and the history
     versioning: Versioning | None = None
+    entity: Column | None = None  # each value of which has one row in a snapshot
     updated: Column | None = None  # when a row last changed
     lost_periods: Fitted | None = None
     freshness: Fitted | None = None
@@ -139,7 +141,9 @@ class Plan:
             ),
         )
         hashed = tuple(dict.fromkeys((*self.date_columns, *varied[:HASHED_COLUMNS])))
-        return in_sample(hashed, rate) if rate < 1 else None
+        # An entity is taken with all its periods, which are compared with each other.
+        is_many = self.entity and self.rows_per_period * rate >= FEWEST_SAMPLED_ENTITIES
+        return in_sample((self.entity,) if self.entity and is_many else hashed, rate) if rate < 1 else None
 
     def to_dict(self) -> dict[str, Any]:
         choices = {name: {"value": c.value, "reason": c.reason} for name, c in self.choices.items()}

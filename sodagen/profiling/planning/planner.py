@@ -89,7 +89,7 @@ class _Planner:
         calendar, days = (None, {}) if versioning else finder.calendar(pilot, spellings)
         scope = replace(self.survey.whole, calendar=calendar)
         rows, unfinished = finder.periods(scope, days) if calendar else ({}, {})
-        kind = self._kind(scope, rows, pilot, versioning)
+        kind, entity = self._kind(scope, rows, pilot, versioning)
         if kind == "state" and not (self.settings.kind or self.settings.date_column):
             refuse_unread_dates(self.survey, pilot, spellings, calendar)
         if kind in ("state", "versions"):
@@ -123,6 +123,7 @@ class _Planner:
             choices=self.choices,
             undated=finder.undated(scope, min(days)) if calendar and not calendar.own_filter else None,
             versioning=versioning,
+            entity=entity,
         )
         dated_by = None if self.settings.date_column else calendar and calendar.business_date
         if dated_by and plan.undated and plan.undated[1]:
@@ -212,8 +213,9 @@ class _Planner:
         rows: Mapping[date, int],
         pilot: Mapping[str, pl.Series],
         versioning: Versioning | None,
-    ) -> Kind:
+    ) -> tuple[Kind, Column | None]:
         kind: Kind
+        entity = None
         if versioning:
             kind, reason = "versions", f"it keeps versions {versioning}, so it is checked whole"
         elif self.settings.kind:
@@ -224,9 +226,9 @@ class _Planner:
             dated_by = scope.calendar.business_date
             asked = self.settings.date_column or self.settings.grain or scope.calendar.own_filter
             periodic = bool(asked or (dated_by and dated_by.columns[0].name in self.partition))
-            kind, reason = infer_kind(self.source, scope, rows, pilot, periodic)
+            kind, reason, entity = infer_kind(self.source, scope, rows, pilot, periodic)
         self.choices["kind"] = Choice(kind, reason)
-        return kind
+        return kind, entity
 
     def _windows(
         self, calendar: Calendar | None, rows: Mapping[date, int]

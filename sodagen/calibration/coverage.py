@@ -1,0 +1,63 @@
+"""Which faults each finished check catches, and the columns in which a gross one would pass."""
+
+from collections.abc import Iterator, Sequence
+
+from sodagen.calibration.candidate import Candidate
+from sodagen.calibration.injection import Injection
+from sodagen.checks.check import Proposal
+from sodagen.checks.traits import EMPTIED, LARGER, STUCK, Symptom
+from sodagen.profiling.profile import ColumnProfile, Profile
+
+WHY = {
+    EMPTIED: "it is often empty in a {period}",
+    STUCK: "a {period} may have few different values",
+    LARGER: "its values vary too widely",
+}
+
+
+def seen_to_catch(candidate: Candidate, injection: Injection) -> tuple[str, ...]:
+    """In a period of the usual size."""
+    emptied = [EMPTIED] if _alarms_when_empty(candidate.finished(), injection.rows) else []
+    return (*emptied, *injection.faults_caught(candidate))
+
+
+def _alarms_when_empty(check: Proposal, rows: int) -> bool:
+    if check.metric.base.symptom is not Symptom.MISSING or check.metric.lingers:
+        return False
+    usual = check.metric.baseline.usual if check.metric.baseline else 0
+    return check.limits.alarm(100 - usual if check.metric.share_of else rows)
+
+
+def unguarded(profile: Profile, checks: Sequence[Proposal]) -> dict[str, dict[str, str]]:
+    """By column, each gross fault that would pass, and why.
+
+    A check that reads several columns or periods is not tried on faults, and says itself what it finds.
+    """
+    caught = {(check.columns[0], fault) for check in checks for fault in check.catches}
+    caught |= {one for check in checks for one in check.metric.base.finds}
+    plan = profile.plan
+    found = {
+        column.name: {
+            fault: "the history is too short"
+            if plan.thin
+            else WHY[fault].format(period=plan.grain or "table")
+            for fault in _possible(column)
+            if (column.name, fault) not in caught
+        }
+        for column in profile.checked
+    }
+    return {name: faults for name, faults in found.items() if faults}
+
+
+def _possible(column: ColumnProfile) -> Iterator[str]:
+    if column.distinct:
+        yield EMPTIED
+    # One row has one value in any case.
+    if (
+        column.distinct > 1
+        and (column.is_text or column.is_number)
+        and column.layout.periods < len(column.values) / 2
+    ):
+        yield STUCK
+    if column.is_number and column.values.abs().max():
+        yield LARGER
