@@ -257,3 +257,49 @@ def test_generating_says_what_is_not_guarded_and_the_lock_what_each_check_catche
     checks = json.loads(Path("shop.lock.json").read_text())["checks"]
     assert checks["amount__filled"]["catches"] == ["emptied"]
     assert "100 times larger" in checks["amount__range"]["catches"]
+
+
+@pytest.mark.parametrize(("weekdays", "rows"), [((0, 3), 10), (range(5), 2)])
+def test_a_small_table_on_a_schedule_fails_when_a_load_is_missing(weekdays, rows):
+    frame = daily(140, lambda day: rows * (day.weekday() in weekdays), amount=around(50, 9))
+    _, alarms = fitted(frame, days=7)
+    assert alarms(frame.filter(ago(3) != DAY), ago(3))["loaded loaded"] == "fail"
+
+
+@pytest.mark.parametrize("name", ["total", "level", "weekly"])
+@pytest.mark.parametrize("factor", [0, 100])
+def test_a_figure_that_stays_grossly_wrong_keeps_alarming(name, factor):
+    frame = report()
+    _, alarms = fitted(frame, days=20)
+    assert "range" in topics(alarms(changed(frame, name, pl.col(name) * factor, ago(20) < DAY)))
+
+
+def test_a_running_total_is_compared_across_a_weekend():
+    frame, monday = report().filter(DAY.dt.weekday() < 6), ago(6)
+    _, alarms = fitted(frame, days=7)
+    lower = changed(frame, "total", pl.col("total").shift() - 1, monday == DAY)
+    assert "rises" in topics(alarms(lower, monday)) and not alarms(frame, monday)
+
+
+def test_a_figure_that_has_changed_once_is_watched():
+    frame = report().with_columns(price=pl.when(ago(60) > DAY).then(9.99).otherwise(10.99))
+    assert fitted(frame)[1](changed(frame, "price", 1099.0, TODAY))
+
+
+def test_an_amount_that_is_always_zero_may_not_be_negative():
+    frame = daily(60, 40, id=counter(), amount=around(50, 9), discount_amount=lambda rng, day: 0.0)
+    broken = changed(frame, "discount_amount", -500.0, pl.col("id") == frame["id"].max())
+    assert "fail" in fitted(frame)[1](broken).values()
+
+
+def test_what_is_called_unguarded_agrees_with_the_checks():
+    frame = daily(
+        140,
+        lambda day: 5 if day.weekday() else 30,
+        month=lambda rng, day: day.month,
+        note=one_of(None, "a", "b", weights=[6, 2, 2]),
+    )
+    suite, alarms = fitted(frame)
+    gaps = suite.calibration.unguarded
+    assert alarms(changed(frame, "month", 600, TODAY)) and "month" not in gaps
+    assert not alarms(changed(frame, "note", None, TODAY)) and "emptied" in gaps["note"]

@@ -229,7 +229,7 @@ def test_each_generation_says_whose_values_are_in_the_checks(orders, capfd):
     sodagen.contract(orders, no_llm=True)
     said = capfd.readouterr().err
     assert "Values listed in the checks: sku, product, coupon, status. Ranges" in said
-    assert "shapes: quantity, unit_price, amount, created_at, paid_at.\nHidden as personal: email." in said
+    assert "averages: quantity, unit_price, amount, created_at, paid_at.\nHidden as personal: email." in said
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def test_a_warning_exits_0_and_a_failure_1_each_with_a_query_for_its_rows(kind, 
     changed(SHOP, "status", pl.lit("odd"), pl.col("order_id") == last).write_parquet("shop.parquet")
     code, text, _ = cli("run", "shop.yml", "--date", LAST)
     assert code == 0 and re.search(
-        r"WARN  status is one of the known values. 1 of \d+ rows. Fails above \d+, warns above 0", text
+        r"WARN  status is one of the known values. 1 of \d+ rows breaks it. Fails above \d+, warns above 0",
+        text,
     )
     broken = changed(pl.concat([SHOP, SHOP.tail(1)]), "amount", None, pl.col("order_id") == last - 1)
     broken.write_parquet("shop.parquet")

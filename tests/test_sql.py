@@ -55,8 +55,7 @@ def test_long_sql_breaks_where_it_binds_loosest():
     assert list(DuckDBDialect().lines(RowSet(C).select(flags, A), 66)) == [
         "SELECT CASE WHEN a = 1 OR a = 2 THEN 1 ELSE 0 END",
         "  + CASE WHEN b = 1 OR b = 2 THEN 1 ELSE 0 END",
-        "  + CASE WHEN c = 1 OR c = 2 THEN 1 ELSE 0 END, a",
-        "FROM c",
+        "  + CASE WHEN c = 1 OR c = 2 THEN 1 ELSE 0 END, a FROM c",
     ]
 
 

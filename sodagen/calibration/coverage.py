@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.injection import Injection
-from sodagen.checks.check import Proposal
+from sodagen.checks.check import Proposal, threat_in
 from sodagen.checks.traits import EMPTIED, LARGER, STUCK, Symptom
+from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import ColumnProfile, Profile
 
 WHY = {
@@ -33,31 +34,37 @@ def unguarded(profile: Profile, checks: Sequence[Proposal]) -> dict[str, dict[st
 
     A check that reads several columns or periods is not tried on faults, and says itself what it finds.
     """
-    caught = {(check.columns[0], fault) for check in checks for fault in check.catches}
-    caught |= {one for check in checks for one in check.metric.base.finds}
-    plan = profile.plan
+    caught = {threat_in(check.columns[0], fault) for check in checks for fault in check.catches}
+    caught |= {threat for check in checks for threat in check.covers}
+    rows = profile.plan.rows_per_period
+    caught |= {threat_in(*one) for check in checks for one in check.metric.base.finds(rows)}
     found = {
         column.name: {
-            fault: "the history is too short"
-            if plan.thin
-            else WHY[fault].format(period=plan.grain or "table")
+            fault: _why(fault, column, profile.plan)
             for fault in _possible(column)
-            if (column.name, fault) not in caught
+            if threat_in(column.name, fault) not in caught
         }
         for column in profile.checked
     }
     return {name: faults for name, faults in found.items() if faults}
 
 
+def _why(fault: str, column: ColumnProfile, plan: Plan) -> str:
+    if not plan.grain:
+        return "the table is checked whole, with no history"
+    if plan.thin:
+        return "the history is too short"
+    if fault == LARGER and column.distinct <= 2:
+        return "it has had too few values to tell a range"
+    return (
+        "a period has one row" if fault == STUCK and plan.is_series else WHY[fault].format(period=plan.grain)
+    )
+
+
 def _possible(column: ColumnProfile) -> Iterator[str]:
     if column.distinct:
         yield EMPTIED
-    # One row has one value in any case.
-    if (
-        column.distinct > 1
-        and (column.is_text or column.is_number)
-        and column.layout.periods < len(column.values) / 2
-    ):
+    if column.distinct > 1 and (column.is_text or column.is_number):
         yield STUCK
     if column.is_number and column.values.abs().max():
         yield LARGER

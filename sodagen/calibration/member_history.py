@@ -44,7 +44,8 @@ def _aggregates(measure: PerMember) -> tuple[Part, Part]:
     assert isinstance(measure.aggregate, Sql)
     first, *rest = measure.aggregate.parts
     only = sql("CASE WHEN {0} THEN {1} END", measure.among, first)
-    return count_where(measure.among), sql(measure.aggregate.template, only, *rest)
+    value = sql(measure.aggregate.template, only, *rest)
+    return count_where(measure.among), call("hash", (value,)) if measure.hashed else value
 
 
 def _every_pair(frame: pl.DataFrame, periods: Sequence[date]) -> pl.DataFrame:

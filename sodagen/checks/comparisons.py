@@ -4,7 +4,6 @@ from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from itertools import pairwise
 from math import inf
 from statistics import median
 from zoneinfo import ZoneInfo
@@ -113,9 +112,10 @@ class SameAsBefore(Metric):
 
 @dataclass(frozen=True)
 class Falls(Metric):
-    """1 if a running total is below that of the period before, else 0."""
+    """1 if a running total is below its last value, else 0."""
 
     value: Term
+    pause: int = 0  # empty periods that may lie between them
     kind = "falls"
     wording = "It is lower than in the period before"
     shows = NOTHING
@@ -128,15 +128,22 @@ class Falls(Metric):
         return sql("MAX({0})", self.value)
 
     def expression(self, scope: Scope) -> Term:
-        before = scope.periods([1])[0].select(self._highest)
-        return sql("CASE WHEN {0} < ({1}) THEN 1 ELSE 0 END", self._highest, before)
+        earlier = (scope.periods([lag])[0].select(self._highest) for lag in range(1, self.pause + 2))
+        values = tuple(sql("({0})", one) for one in earlier)
+        last = sql("COALESCE({0})", values) if self.pause else values[0]
+        return sql("CASE WHEN {0} < {1} THEN 1 ELSE 0 END", self._highest, last)
 
     def measures(self) -> tuple[Measure, ...]:
         return (self._highest,)
 
     def series(self, history: History) -> Series:
-        pairs = pairwise([None, *history.measured[self._highest]])
-        return [int(now is not None and before is not None and now < before) for before, now in pairs]
+        values = history.measured[self._highest]
+
+        def falls(index: int, now: float | None) -> int:
+            earlier = [one for one in values[max(0, index - self.pause - 1) : index] if one is not None]
+            return int(now is not None and bool(earlier) and now < earlier[-1])
+
+        return [falls(index, now) for index, now in enumerate(values)]
 
 
 @dataclass(frozen=True)
@@ -250,8 +257,7 @@ class RepeatedKeysShare(RepeatedKeys):
     def symptom(self) -> Symptom:
         return Symptom.NEW_VALUES if self.unseen else Symptom.OLD_EXTRACT
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each(self.recurring.value, LARGER) if self.unseen else ()
 
     def query(self, scope: Scope) -> Term:

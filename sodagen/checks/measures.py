@@ -78,6 +78,7 @@ class PerMember:
     segment: Term
     aggregate: Term = ROWS
     among: Term | None = None
+    hashed: bool = False  # it is only compared, and may be text or personal
 
 
 Grouped: TypeAlias = Recurring | Repeating | Orphaned  # each needs a query of its own

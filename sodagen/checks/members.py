@@ -182,14 +182,13 @@ class Changed(ByMember):
     sign: ClassVar[str] = "<>"
     kind = "changed_by_segment"
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each(self.value, STUCK, LARGER) if self.sign == "<>" else ()
 
     @property
     def measure(self) -> PerMember:
-        value = self.value if self.sign == "<" else call("hash", (self.value,))
-        return PerMember(self.segment, sql("MAX({0})", value), sql("{0} IS NOT NULL", self.value))
+        highest, has_value = sql("MAX({0})", self.value), sql("{0} IS NOT NULL", self.value)
+        return PerMember(self.segment, highest, has_value, hashed=self.sign != "<")
 
     def query(self, scope: Scope) -> Term:
         return in_steps(
@@ -310,8 +309,7 @@ class MemberLevel(MemberShift):
     kind = "level_by_segment"
     symptom, member_wording = Symptom.LEVEL, "{now} on average, usually {usually}"
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each(self.value, STUCK, *([] if self.together else [LARGER]))
 
     @property

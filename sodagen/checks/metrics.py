@@ -69,9 +69,11 @@ class Metric(ABC):
     def symptom(self) -> Symptom:
         return Symptom.UNKNOWN
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
-        """The columns and gross faults that it is sure to find, if it reads several columns or periods."""
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
+        """The columns and gross faults that it is sure to find in a period of that size.
+
+        A metric that reads one column of one period is tried on faults instead.
+        """
         return ()
 
     @property

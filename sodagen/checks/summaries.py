@@ -193,8 +193,7 @@ class Stuck(Direct):
     kind = "stuck_columns"
     shows, symptom = NOTHING, Symptom.STUCK
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each(self.columns, STUCK)
 
     def reach(self, rows: float) -> tuple[float, float]:
@@ -219,9 +218,9 @@ class Emptied(Direct):
     kind = "empty_columns"
     shows, symptom = NOTHING, Symptom.STUCK
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
-        return in_each(self.columns, EMPTIED)
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
+        pairs = zip(self.columns, self.fewest, strict=True)
+        return in_each(tuple(column for column, fewest in pairs if fewest <= rows), EMPTIED)
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, len(self.columns)
@@ -262,8 +261,7 @@ class Conflicts(Direct):
     kind = "conflicts"
     shows, symptom = NOTHING, Symptom.CONFLICTS
 
-    @property
-    def finds(self) -> tuple[tuple[str, str], ...]:
+    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each((self.key, self.value) if self.both_ways else self.key, STUCK)
 
     def aggregate(self) -> Term:

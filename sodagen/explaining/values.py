@@ -67,7 +67,7 @@ def _bad_rows(alarm: Alarm, sample: Sample, bad: pl.Series, violation: Term | No
         settle(alarm, sample, place, violation)
         alarm.where = f"In {percent(covered)} of them {_with_size(sample, place, size)}"
     elif len(now) and number(now.mean()) > 0.99:
-        alarm.where = "All rows are affected"
+        alarm.where = "All rows are affected" if len(now) > 1 else ""
     elif not name_rows(alarm, sample, alarm.bad, subject) and now.sum() >= FEWEST_SPREAD:
         alarm.where = wording.EVENLY
     if has_values:
@@ -178,6 +178,9 @@ def _level(alarm: Alarm, sample: Sample, value: Term) -> None:
     are_some = not place and alarm.bad is not None and far.sum() < 0.9 * len(now)
     if are_some and column and not is_length and not places.others_follow(sample, values, far):
         _far_rows(alarm, sample, column[0], value)
+        return
+    if len(now) == 1 and not place:  # the alarm has said it all
+        alarm.is_new = True
         return
     if column and (is_length or sample.may_show(column[0])):
         name = f"{'length of ' if is_length else ''}{as_plain_text(column[0].name)}"

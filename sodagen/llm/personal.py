@@ -42,10 +42,8 @@ def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: S
         for name, said in ((name, entry.columns[name].description) for name in names)
     ]
     columns = dict(entry.columns)
-    for name, ask, reply in zip(names, asks, session.ask_each("personal", asks, Reply), strict=True):
+    for name, reply in zip(names, session.ask_each("personal", asks, Reply), strict=True):
         if reply and reply.holds != "other":
             columns[name] = replace(columns[name], personal=True)
             session.note(name, "personal", "is personal or secret")
-        elif reply:
-            del session.answers[ask.key]  # or the file would have a line for every column
     return replace(entry, columns=columns)

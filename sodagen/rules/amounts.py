@@ -27,7 +27,6 @@ BROKEN_BY_CHANCE = 0.05  # of shuffled rows, for an order to say something
 FEWEST_COMPARED = 10  # rows, as fewer fit a formula by luck
 AMPLE_ROWS = 100  # that show a relation, however many others are empty
 FEWEST_HITS = 4  # rows, as fewer may be chance
-FEW_FOR_AN_ORDER = 1000  # rows, in which it may hold by luck
 CLOSE, OFTEN_CLOSE = 0.2, 0.06  # of the usual room to a bound is left, in that share of each window's rows
 STRAY_ROWS = 0.002  # so few that break a relation are errors in the data
 
@@ -153,8 +152,8 @@ def order(profile: Profile) -> Iterator[Proposal]:
         if chance[a, b] >= BROKEN_BY_CHANCE and _are_akin(columns[a], columns[b], own[a], own[b])
         if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
     ]
-    # An entity's rows repeat each other, so they are no more evidence than a few would be.
-    if len(rows) < FEW_FOR_AN_ORDER or profile.breakdown.entity:
+    # The rows of a series, or of an entity, repeat each other, so they are little evidence.
+    if profile.plan.is_series or profile.breakdown.entity:
         found = [(a, b) for a, b in found if _is_a_bound(columns[a], columns[b])]
     strict = {pair for pair in found if pair[::-1] not in found}
     # An order that follows from two others needs no check.

@@ -11,6 +11,8 @@ from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title, t
 from sodagen.checks.metrics import Metric, Value
 from sodagen.profiling.profile import ColumnProfile, Profile
 
+SMALL_COUNT = 30  # below which chance alone moves a count by a good part
+
 # What several rules guard against, so that the clearest of their checks is kept.
 DOMINANT, OUT_OF_RANGE, REPEATS = "a dominant value", "values out of range", "repeated rows"
 MOST_TOGETHER = 60  # columns in one check

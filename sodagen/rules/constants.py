@@ -25,6 +25,8 @@ def constants(profile: Profile) -> Iterator[Proposal]:
             continue
         if column.values.count() < FEWEST_VALUES or column.layout.calm_share(column.values != value):
             continue
+        if not column.is_whole and value != float(f"{value:.6g}"):
+            continue  # it was computed, and an engine may round it otherwise
         title, high = Title("{0} is always {detail}", detail=plain_number(value)), value
         if profile.plan.calendar and abs(value - profile.plan.periods[-1].year) <= 1:
             ends, high = (plain_number(value), plain_number(value + 1)), value + 1  # a year has a next one
@@ -32,7 +34,8 @@ def constants(profile: Profile) -> Iterator[Proposal]:
         # Zero may be a count of something rare.
         expect = Never("warn") if value else Never("warn", allow_outliers=True, gross_percent=None)
         metric = Invalid(column.term, low=value, high=high)
-        yield about(column, "constant", Family.VALIDITY, title, metric, expect, guards=OUT_OF_RANGE)
+        guards = OUT_OF_RANGE if value else "constant"
+        yield about(column, "constant", Family.VALIDITY, title, metric, expect, guards=guards)
 
 
 def different_columns(profile: Profile) -> Iterator[Proposal]:
@@ -47,7 +50,9 @@ def different_columns(profile: Profile) -> Iterator[Proposal]:
         pair = (a, b) if columns[a].role is Role.TEXT else (b, a)
         if columns[a].column.type is not columns[b].column.type or rows[a].dtype != rows[b].dtype:
             continue
-        is_free = columns[pair[0]].role is Role.TEXT and not profile.plan.is_rich
+        is_free = columns[pair[0]].role is Role.TEXT and not (
+            profile.plan.is_rich or profile.breakdown.entity
+        )
         if (is_free or _by_chance(rows[a], rows[b]) >= EQUAL_BY_CHANCE) and not (rows[a] == rows[b]).any():
             others.setdefault(pair[0], []).append(columns[pair[1]])
     for place, found in others.items():

@@ -11,6 +11,7 @@ from sodagen import tuning
 from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.summaries import ExtraValues, Mean
+from sodagen.checks.traits import LARGER, STUCK
 from sodagen.profiling.planning.dates import CHANGE_WORDS, END_WORDS, JOINING_WORDS, START_WORDS
 from sodagen.profiling.privacy.column_names import names_a_birth
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
@@ -43,7 +44,17 @@ def calendar_parts(profile: Profile) -> Iterator[Proposal]:
             part, time = found
             title = Title("{0} is the {detail} of {1}", detail=Title(part))
             metric = Matching(sql(f"{{0}} <> EXTRACT({part.upper()} FROM {{1}})", column.term, time.term))
-            covers = (OUT_OF_RANGE, "determined", "mean", DOMINANT, "one_value", "length", "spread")
+            covers = (
+                OUT_OF_RANGE,
+                "determined",
+                "mean",
+                DOMINANT,
+                "one_value",
+                "length",
+                "spread",
+                LARGER,
+                STUCK,
+            )
             yield about(
                 [column, time],
                 "calendar_part",

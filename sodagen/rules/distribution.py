@@ -98,7 +98,7 @@ def _share_of(column: ColumnProfile, value: Value) -> Percent:
 
 def category_shares(profile: Profile) -> Iterator[Proposal]:
     """No rule sees one valid value take another's place, as when a flag is inverted."""
-    for column in profile.having(Role.CATEGORY):
+    for column in () if profile.plan.is_series else profile.having(Role.CATEGORY):
         usual = sorted(column.usual_values, key=lambda tally: -tally.share)
         if (
             len(usual) < 2

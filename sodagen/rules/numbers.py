@@ -10,11 +10,11 @@ from sodagen import tuning
 from sodagen.checks.check import Family, Never, Proposal, Scale, Title, Usual
 from sodagen.checks.metrics import Invalid, Matching, Percent
 from sodagen.checks.summaries import Highest, Lowest, Span
-from sodagen.common.rounding import plain_number, readable
+from sodagen.common.rounding import outward, plain_number, readable
 from sodagen.profiling.meaning import MEASURE_WORDS, MONEY_WORDS
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import OUT_OF_RANGE, about
+from sodagen.rules.common import OUT_OF_RANGE, SMALL_COUNT, about
 from sodagen.sql.terms import call, sql
 from sodagen.table import Type
 
@@ -33,6 +33,7 @@ STRAY_NEGATIVES = 0.002  # of the values. So few are errors, and not the column'
 STRAY_DECIMALS = 0.001  # of the values may have more places
 MOSTLY_WHOLE = 0.6  # of the values. With more, rounding would not show
 TARIFF_VALUES = 10  # fewer different amounts are a tariff
+WIDEST_MOVE = 4  # times. With more room, a figure that is a hundred times larger could pass
 FAR_OUT = 1.6  # as a logarithm: an extreme within five times the usual one is no news
 
 
@@ -48,8 +49,8 @@ def limits(profile: Profile) -> Iterator[Proposal]:
                 yield from (replace(one, guards=one.id, optional=True) for one in ranges)
         elif profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
-        elif profile.plan.is_series and not column.personal:  # a range would not follow its level
-            yield from _sign(column, Never("fail" if column.is_whole else "warn"))
+        elif profile.plan.is_series and not column.personal:
+            yield _far_range(column)
         elif column.personal:
             yield from _sign(column)
             yield from _digits(column)
@@ -62,6 +63,20 @@ def _is_young(column: ColumnProfile, profile: Profile) -> bool:
     return bool(
         column.since and plan.calendar and column.since > plan.periods[-plan.calendar.grain.spans.established]
     )
+
+
+def _far_range(column: ColumnProfile) -> Proposal:
+    """A figure's monitor follows its level, and so that of a fault that lasts. These ends stay.
+
+    The farther it has moved so far, the more room it gets.
+    """
+    low, high = column.usual_range.low, column.usual_range.high
+    reach, can_be_none = max(abs(low), abs(high)) or column.quantile(1), low < SMALL_COUNT * column.is_whole
+    room = exp(FAR_OUT) * (min(high / low, WIDEST_MOVE) if low > 0 else WIDEST_MOVE)
+    least = 0 if can_be_none or not low else outward(low / room, low / room / 2, up=False)
+    most = outward(reach * room, reach * room / 2, up=True)
+    expect = Never("fail" if column.is_whole else "warn")
+    return _between(column, "range", -most if low < 0 else least, most, expect)
 
 
 def _digits(column: ColumnProfile) -> Iterator[Proposal]:

@@ -1,8 +1,7 @@
 """Did the rows arrive: all of them, once, and on time?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
 from math import ceil, exp, log, prod
 from statistics import fmean, pvariance
 
@@ -27,6 +26,7 @@ TELLING_COLUMNS = 6
 SHRINKING_ROWS = 5  # a whole table with fewer may rightly lose half
 SEQUENCE_ROWS = 5  # in a period, to have a sequence
 NEVER_EMPTY, OFTEN_EMPTY = 0.003, 0.02  # chances of an empty period: it fails, only warns, or passes
+DAY_OFF = 0.9  # of the periods are empty, at a time when nothing is loaded
 BY_CHANCE = 0.001  # that a row equals the one before. Once in three years is no reason to pass a copy
 COPY_ROWS = 5  # in a period. With fewer, it may equal the one before by chance
 CARRIED_ROWS = 100  # in a period, for the share that repeats to be steady
@@ -37,7 +37,7 @@ def loaded(profile: Profile) -> Iterator[Proposal]:
     if not profile.plan.calendar:
         title = Title("The table has rows")
     # A few rows that come at random leave a period empty now and then, as often as Poisson's law says.
-    counts, gaps = profile.plan.counts, _gaps(profile)
+    counts, gaps = _working_counts(profile), profile.plan.pauses
     is_random = len(counts) > 1 and pvariance(counts) >= fmean(counts) / 2 and not profile.plan.is_series
     by_chance = exp(-fmean(counts)) if is_random else 0
     if by_chance < OFTEN_EMPTY or not gaps:
@@ -55,9 +55,13 @@ def loaded(profile: Profile) -> Iterator[Proposal]:
         )
 
 
-def _gaps(profile: Profile) -> list[int]:
-    """The length of each run of empty periods."""
-    return [len(list(run)) for has_rows, run in groupby(profile.plan.counts, bool) if not has_rows]
+def _working_counts(profile: Profile) -> Sequence[int]:
+    """Without the weekdays or hours that are empty by schedule."""
+    by_time: dict[tuple[int, int], list[int]] = {}
+    for period, rows in zip(profile.plan.periods, profile.plan.counts, strict=False):
+        by_time.setdefault((period.weekday(), getattr(period, "hour", 0)), []).append(rows)
+    working = [rows for own in by_time.values() if own.count(0) < DAY_OFF * len(own) for rows in own]
+    return working or profile.plan.counts
 
 
 def dated(profile: Profile) -> Iterator[Proposal]:
@@ -110,7 +114,7 @@ def row_count(profile: Profile) -> Iterator[Proposal]:
     if (
         calendar.grain == Day()
         and not profile.breakdown.entity
-        and max(_gaps(profile), default=0) <= tuning.LONGEST_PAUSE
+        and max(profile.plan.pauses, default=0) <= tuning.LONGEST_PAUSE
     ):
         title = Title("The last 7 days have not fallen far below the 7 before")
         # A rise is normal after a holiday.

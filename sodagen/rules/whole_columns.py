@@ -63,7 +63,9 @@ def _fewest_to_vary(profile: Profile, columns: list[ColumnProfile]) -> Iterator[
         usual = number(count.median()) / rate
         fewest = max(_beyond_chance(top) + 1, _beyond(alike, rate), ceil(usual / ODD_PERIOD))
         has_small = min(smallest, number(count.filter(count > 0).min()) / rate) < fewest
-        yield None if fewest > usual else fewest if has_small else 0
+        # A date that is filled in later has one value at first, in any number of rows.
+        comes_at_once = column.role is Role.TIME and number(alike.max()) > _beyond_chance(top)
+        yield None if fewest > usual or comes_at_once else fewest if has_small else 0
 
 
 def _top_share(column: ColumnProfile) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
+from itertools import groupby
 from statistics import median
 from typing import Any, Literal, TypeAlias
 
@@ -101,6 +102,11 @@ class Plan:
         """Whether it has one row a period, but for a few broken ones."""
         counts = [rows for rows in self.counts if rows]
         return bool(self.calendar) and counts.count(1) >= tuning.SERIES * len(counts)
+
+    @property
+    def pauses(self) -> list[int]:
+        """The length of each run of empty periods."""
+        return [len(list(run)) for has_rows, run in groupby(self.counts, bool) if not has_rows]
 
     @property
     def thin(self) -> bool:
