@@ -95,7 +95,7 @@ def test_regenerating_moves_a_schema_check_to_where_soda_can_run_it(mariadb):
     sodagen.suite(mariadb.table, **options).save("t.yml")
     # As 0.3.0 wrote it.
     file, lock = Path("t.yml"), Path("t.lock.json")
-    file.write_text(re.sub(r"\nchecks for Sales:\n", "", file.read_text()))
+    file.write_text(re.sub(r"\nchecks for Sales:\n *# Soda finds.*\n", "", file.read_text()))
     lock.write_text(json.dumps(json.loads(lock.read_text()) | {"is_from_notes": True}))
     assert sodagen.run("t.yml", LAST, **mariadb.options).outcome == "error"
     mariadb.load(SALES.with_columns(added=1), "Sales")

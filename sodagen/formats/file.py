@@ -48,6 +48,7 @@ class Item:
         """At the end of a block's first line, or of the last line in braces, if there is room."""
         lines = list(self.lines or [""])
         place = 0 if lines[0].endswith(":") else -1 if ": {" in lines[0] else None
+        place = None if self.id == SCHEMA_ID else place  # the lock has no evidence to know it by
         if self.evidence and place is not None and margin + len(lines[place] + self.evidence) + 4 <= WIDTH:
             lines[place] += f"  # {self.evidence}"
             return lines

@@ -140,7 +140,7 @@ class SodaFile(ChecksFile):
             has_extras = bool(
                 check.keys - self.our_keys - own_keys
                 or (check.variable and not sql)
-                or not self._is_home(place)
+                or not (id_ == SCHEMA_ID or self._is_home(place))
                 or self._has_marks(id_, [*spots, *filter(None, [sql])], "#&")
             )
             if id_ != SCHEMA_ID:
