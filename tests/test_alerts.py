@@ -124,7 +124,7 @@ def test_a_failed_delivery_is_told_and_tried_again(hook, cli, monkeypatch):
     hook.status, tries = 200, len(hook.requests)
     for _ in range(2):
         assert not sodagen.run("people.yml", LAST).undelivered
-    assert len(hook.requests) == tries + 1 and "FAIL No duplicate rows" in hook.requests[-1].body["message"]
+    assert len(hook.requests) == tries + 1 and "FAIL email" in hook.requests[-1].body["message"]
 
 
 def test_a_comparison_is_mailed_only_when_something_is_flagged(mail, monkeypatch):

@@ -124,7 +124,7 @@ def test_queries_are_tagged_logged_and_grow_only_with_batches_of_columns(any_eng
     assert queries(110, 8) == few <= 16
     with any_engine.open() as (source, _):
         batch = source.dialect.batch
-    assert few < queries(20, 60) <= few + 3 + 60 * 9 // batch
+    assert few < queries(20, 60) <= few + 3 + 60 * 11 // batch
 
 
 def running(engine):

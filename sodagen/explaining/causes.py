@@ -84,7 +84,8 @@ def _telling(alarm: Alarm) -> tuple[object, ...]:
     """A failure, then one that shows the fault itself, says where and what it looks like."""
     return (
         alarm.result.outcome != "fail",
-        alarm.symptom is not Symptom.DUPLICATES,  # rows that a join has repeated explain the totals
+        # A key that a join has repeated explains the totals. Whole rows also repeat when values are lost.
+        not (alarm.symptom is Symptom.DUPLICATES and alarm.result.id != "unique_rows"),
         not (shows_the_fault(alarm) or alarm.is_of_the_load),
         alarm.is_of_the_load,
         not alarm.named,
