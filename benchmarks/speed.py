@@ -18,7 +18,7 @@ from uv import find_uv_bin
 from benchmarks.data import nycflights13
 
 DAYS = 200
-EARLIER = "d0244a8"  # the commit of release 0.2.0
+LAST_RELEASE = "b954489"
 FIFTEEN_COLUMNS = """
 SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS order_id,
        day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at,
@@ -75,10 +75,10 @@ def suite(path, *options, code=None):
 
 def beside_earlier(case, folder, *arguments):
     """Both run on the same libraries."""
-    archive = subprocess.run(["git", "archive", EARLIER], check=True, capture_output=True).stdout
+    archive = subprocess.run(["git", "archive", LAST_RELEASE], check=True, capture_output=True).stdout
     (code := folder / "earlier").mkdir()
     subprocess.run(["tar", "x", "-C", code], input=archive, check=True)
-    return {f"{case}, 0.2.0": suite(*arguments, code=code), case: suite(*arguments)}
+    return {f"{case}, last release": suite(*arguments, code=code), case: suite(*arguments)}
 
 
 def written(folder, query):
