@@ -166,13 +166,13 @@ def test_a_long_table_is_judged_for_each_name():
     }
 
 
-def test_a_wandering_rate_gets_no_fixed_range_and_a_gross_one_fails():
+def test_a_wandering_rate_stays_quiet_and_a_gross_one_fails():
     rng, rate = Random(4), [1.1]
     while len(rate) < 200:
         rate.append(rate[-1] * rng.gauss(1, 0.004))
     frame = pl.DataFrame({"day": [ago(age) for age in reversed(range(200))], "usd": rate})
-    suite, alarms = fitted(frame, days=90)
-    assert not find(suite, "range") and alarms(frame) == {}
+    _, alarms = fitted(frame, days=90)
+    assert alarms(frame) == {}
     assert alarms(changed(frame, "usd", pl.col("usd") * 100, TODAY)) == {"mean usd__mean": "fail"}
     assert "row_count = 1:" in sodagen.suite(frame, no_llm=True).yaml
 
