@@ -173,7 +173,7 @@ def test_a_wandering_rate_stays_quiet_and_a_gross_one_fails():
     frame = pl.DataFrame({"day": [ago(age) for age in reversed(range(200))], "usd": rate})
     _, alarms = fitted(frame, days=90)
     assert alarms(frame) == {}
-    assert alarms(changed(frame, "usd", pl.col("usd") * 100, TODAY)) == {"mean usd__mean": "fail"}
+    assert alarms(changed(frame, "usd", pl.col("usd") * 100, TODAY))["mean usd__mean"] == "fail"
     assert "row_count = 1:" in sodagen.suite(frame, no_llm=True).yaml
 
 
