@@ -64,6 +64,7 @@ def test_alarming_checks_are_held_and_the_rest_is_merged(kind, cli):
     before = checks()
     wrecked(since(8)).with_columns(tax=pl.col("order_id") % 7 + 0.5).write_parquet("shop.parquet")
     alarming = alarms()
+    assert alarming.pop((LAST, "schema")) == "warn"  # of the new column, which gets its checks
     command = (kind, "shop.parquet", "--no-llm", "-o", FILE, "--sensitivity", "low")
     code, _, said = cli(*command)
     assert code == 0 and "tax__filled" in checks() and alarms() == alarming and len(alarming) >= 4

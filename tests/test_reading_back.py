@@ -9,11 +9,18 @@ from test_holding import FILE, KINDS, SHOP, generate
 from test_random_tables import tables
 
 import sodagen
+from sodagen.checks.metrics import Duplicates
 from sodagen.checks.summaries import Mean
 from sodagen.formats.loading import read_file
 from sodagen.formats.reading import metric_of
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "orders.csv"
+
+
+def plain(metric):
+    """One column's duplicates are counted in the same way, whether it has NULLs or not."""
+    is_single = isinstance(metric, Duplicates) and len(metric.columns) == 1
+    return Duplicates(metric.columns) if is_single else metric
 
 
 def assert_reads_back(table, **options):
@@ -22,8 +29,8 @@ def assert_reads_back(table, **options):
         made.save(FILE, force=True)
         parsed = [check for check in read_file(FILE).checks() if check.kind != "schema"]
         planned = made.suite.plan.scope.table
-        read = {check.id: (metric_of(check, planned), check.name, check.bands) for check in parsed}
-        assert read == {check.id: (check.metric, check.name, check.limits) for check in made.checks}
+        read = {check.id: (plain(metric_of(check, planned)), check.name, check.bands) for check in parsed}
+        assert read == {check.id: (plain(check.metric), check.name, check.limits) for check in made.checks}
 
 
 @seed(1)

@@ -195,7 +195,8 @@ def test_the_stores_page_explains_an_incident_and_a_table_out_of_reach(browse, t
     page.emulate_media(color_scheme=theme)
     text = page.inner_text("#incident-1")
     assert all(
-        words in text for words in ("40 of 100 rows. Fails above 5", "in the north", "sodagen accept 1")
+        words in text
+        for words in ("40 of 100 rows break it. Fails above 5", "in the north", "sodagen accept 1")
     )
     page.hover("#incident-1 svg", position={"x": 2, "y": 30})
     assert page.inner_text("#hover") == f"{ago(2)}: 2 rows" and is_legible(page.locator("td").first, theme)

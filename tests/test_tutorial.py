@@ -105,4 +105,4 @@ def test_the_tutorial(server, http):
     assert "Nothing was loaded" in (folder / "run.log").read_text()
     alerts = [request.body for request in webhook.requests]
     assert [alert["type"] for alert in alerts] == ["failure", "success", "warning", "failure"]
-    assert "Green tea" in alerts[0]["message"]
+    assert "TEA-101" in alerts[0]["message"]

@@ -12,6 +12,7 @@ from sodagen.formats.document import Document
 from sodagen.formats.file import SCHEMA_ID, ChecksFile, Inexpressible, Item, type_id
 from sodagen.formats.lock import Lock, Locked
 from sodagen.formats.metric_data import as_data
+from sodagen.formats.soda_file import VARIABLES
 from sodagen.formats.soda_text import Context
 from sodagen.formats.yaml_lines import comment
 from sodagen.table import Table
@@ -79,6 +80,9 @@ class Rewriting(Generic[File]):
     def put(self, check: Check) -> None:
         item, entry = self.file.item(check, self.context), self.file.entries.get(check.id)
         if entry and entry.place == item.place:
+            if item.sql and not entry.sql:  # it must come after the new variables that it refers to
+                self._new.append(Item(item.id, VARIABLES, item.sql))
+                item = replace(item, sql=())
             self.file.replace(self.edit, item)
         else:
             self.file.remove(self.edit, [check.id] if entry else [])

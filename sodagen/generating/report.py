@@ -8,7 +8,7 @@ import polars as pl
 
 from sodagen.calibration.points import episodes, median
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Level, Proposal
+from sodagen.checks.check import Family, Level, Proposal
 from sodagen.checks.periods import Moment
 from sodagen.common.rounding import readable, with_unit
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
@@ -91,6 +91,7 @@ def _excluded(suite: Suite) -> Iterator[str]:
 
 def _unguarded(suite: Suite) -> Iterator[str]:
     checked = {name for check in suite.checks for name in check.columns}
+    by_value = {name for c in suite.checks if c.family is not Family.COMPLETENESS for name in c.columns}
     for column in suite.plan.scope.table.readable:
         profiled = suite.profile.columns.get(column.name)
         if column in suite.plan.date_columns or isinstance(column, Moment):
@@ -98,6 +99,8 @@ def _unguarded(suite: Suite) -> Iterator[str]:
         if column.name not in checked:
             empty = profiled and profiled["role"] == Role.EMPTY
             yield f"{column.name}: {'it is empty' if empty else 'only its presence and type are checked'}"
+        elif column.name not in by_value:
+            yield f"{column.name}: nothing checks its values"
         else:
             gaps = suite.calibration.unguarded.get(column.name, {})
             yield from (f"{column.name}: it would pass if {fault}, as {why}" for fault, why in gaps.items())
