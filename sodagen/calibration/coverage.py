@@ -1,6 +1,7 @@
 """Which faults each finished check catches, and the columns in which a gross one would pass."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.injection import Injection
@@ -16,10 +17,11 @@ WHY = {
 }
 
 
-def seen_to_catch(candidate: Candidate, injection: Injection) -> tuple[str, ...]:
-    """In a period of the usual size."""
-    emptied = [EMPTIED] if _alarms_when_empty(candidate.finished(), injection.rows) else []
-    return (*emptied, *injection.faults_caught(candidate))
+def with_catches(candidate: Candidate, injection: Injection) -> Proposal:
+    """Its finished check, with the faults that it catches in a period of the usual size."""
+    check = candidate.finished()
+    emptied = [EMPTIED] if _alarms_when_empty(check, injection.rows) else []
+    return replace(check, catches=(*emptied, *injection.faults_caught(candidate)))
 
 
 def _alarms_when_empty(check: Proposal, rows: int) -> bool:

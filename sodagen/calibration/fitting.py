@@ -7,7 +7,7 @@ from datetime import date
 from sodagen import tuning
 from sodagen.calibration.budget import hold_budget
 from sodagen.calibration.candidate import Candidate
-from sodagen.calibration.coverage import seen_to_catch, unguarded
+from sodagen.calibration.coverage import unguarded, with_catches
 from sodagen.calibration.evidence import evidence
 from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
@@ -74,10 +74,7 @@ def calibrate(
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [
         replace(
-            one.finished(),
-            evidence=evidence(one, grain),
-            tolerant=one.has_exceptions,
-            catches=seen_to_catch(one, selection.injection),
+            with_catches(one, selection.injection), evidence=evidence(one, grain), tolerant=one.has_exceptions
         )
         for one in candidates
     ]

@@ -12,18 +12,7 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
-from sodagen.checks.check import (
-    ANY_KEY,
-    Check,
-    Family,
-    Fixed,
-    Loaded,
-    Never,
-    NoEvent,
-    Proposal,
-    Scale,
-    Usual,
-)
+from sodagen.checks.check import ANY_KEY, Check, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
 from sodagen.checks.comparisons import Exemption, Relative
 from sodagen.checks.grains import Day, Hour, day_in
 from sodagen.checks.measures import History

@@ -5,12 +5,7 @@ from dataclasses import dataclass
 from sodagen.checks.measures import History, Series
 from sodagen.checks.metrics import Direct, Metric, QueryWithoutHistory
 from sodagen.checks.periods import Scope
-from sodagen.sql.terms import (
-    Raw,
-    Term,
-    native,
-    sql,
-)
+from sodagen.sql.terms import Raw, Term, native, sql
 from sodagen.table import Column
 
 PLACEHOLDERS = ("table", "column", "period", "start", "end")

@@ -6,16 +6,7 @@ from sodagen.checks.measures import History, Measure, Orphaned, Series
 from sodagen.checks.metrics import Query, QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING, Builtin
-from sodagen.sql.terms import (
-    Raw,
-    RowSet,
-    Term,
-    aliased,
-    call,
-    columns_in,
-    count,
-    sql,
-)
+from sodagen.sql.terms import Raw, RowSet, Term, aliased, call, columns_in, count, sql
 
 
 @dataclass(frozen=True)

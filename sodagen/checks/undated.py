@@ -6,13 +6,7 @@ from sodagen.checks.measures import ROWS
 from sodagen.checks.metrics import QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING
-from sodagen.sql.terms import (
-    ALL,
-    RowSet,
-    Term,
-    count_where,
-    sql,
-)
+from sodagen.sql.terms import ALL, RowSet, Term, count_where, sql
 
 
 @dataclass(frozen=True)
