@@ -1,7 +1,7 @@
 """The one way through: plan, profile, advise, propose, calibrate, name."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -10,32 +10,33 @@ from sodagen.calibration.fitting import calibrate
 from sodagen.calibration.naming import name_checks
 from sodagen.calibration.stated import twins_of
 from sodagen.calibration.suite import Suite
-from sodagen.catalogs.entry import Entry
+from sodagen.catalogs.entry import Assumption, Entry
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.checks.ids import plain_id, plain_ids
 from sodagen.common.progress import quiet
 from sodagen.formats.lock import Lock
-from sodagen.llm.advice import advise, changes_made
-from sodagen.llm.breakdown import with_what_matters
+from sodagen.llm.advice import advise
 from sodagen.llm.documented import stated_rules
-from sodagen.llm.patterns import judged
+from sodagen.llm.patterns import true_by_nature
 from sodagen.llm.personal import with_personal
 from sodagen.llm.questions import LABELS, QUESTIONS
 from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
-from sodagen.profiling.privacy.detection import declared_privacy, with_fields
+from sodagen.profiling.privacy.detection import with_fields
 from sodagen.profiling.privacy.periods import is_personal_in
 from sodagen.profiling.problems import broken_claims, find_problems
 from sodagen.profiling.profile import Profile
 from sodagen.profiling.sampling import make_profile
-from sodagen.rules import nearly_true, propose
+from sodagen.profiling.segments import with_breakdown
+from sodagen.rules import propose
 from sodagen.rules.custom.applying import under_house_rules, with_severities
 from sodagen.rules.custom.documented import in_words, with_documented
-from sodagen.settings.model import Settings
+from sodagen.rules.custom.readers import with_assumed
+from sodagen.rules.dates import doubtful_orders
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -52,21 +53,14 @@ def session_for(source: Source, kept: Lock | None = None) -> Session:
     return Session(source.settings, kept.answers if kept else {}, source.release)
 
 
-def profile_table(
-    source: Source, table: Table, tagged: Collection[str] = (), session: Session | None = None
-) -> Profile:
+def profile_table(source: Source, table: Table, tagged: Collection[str] = ()) -> Profile:
     """`tagged` has the columns that a catalog or the model has called personal before."""
     entry = look_up(table, source.settings)
-    return profile_planned(source, make_plan(source, table, entry, source.settings), entry, tagged, session)
+    return profile_planned(source, make_plan(source, table, entry, source.settings), entry, tagged)
 
 
-def profile_planned(
-    source: Source, plan: Plan, entry: Entry, tagged: Collection[str], session: Session | None
-) -> Profile:
-    table = plan.scope.table
-    entry = with_fields(entry, table)
-    if session:
-        entry = with_personal(entry, plan, declared_privacy(table, source.settings), session)
+def profile_planned(source: Source, plan: Plan, entry: Entry, tagged: Collection[str]) -> Profile:
+    entry = with_fields(entry, plan.scope.table)
     columns = {
         name: replace(said, personal=said.personal or name in tagged) for name, said in entry.columns.items()
     }
@@ -75,7 +69,8 @@ def profile_planned(
 
 def build_suite(source: Source, measured: Profile, session: Session, kept: Lock | None = None) -> Suite:
     kept = kept or Lock()
-    suite, avoided = _fitted(source, measured, kept, session), set[date]()
+    assumed = _assumptions(source, measured.plan.scope.table)
+    suite, avoided = _fitted(source, measured, kept, session, assumed), set[date]()
     session.tell_failures()
     for _ in range(MOST_REFITS):
         avoided |= suite.calibration.training.excluded | suite.calibration.excluded_periods.keys()
@@ -91,8 +86,17 @@ def build_suite(source: Source, measured: Profile, session: Session, kept: Lock 
         kept = kept.model_copy(update={"rules": suite.statements})
         with quiet():
             measured = make_profile(source, plan, entry, settings)
-            suite = _fitted(source, measured, kept, session)
+            suite = _fitted(source, measured, kept, session, assumed)
     return suite
+
+
+def _assumptions(source: Source, table: Table) -> tuple[Assumption, ...]:
+    settings = source.settings
+    if not (settings.readers or settings.dbt_project or settings.dbt_manifest):
+        return ()
+    from sodagen.catalogs.readers.assumptions import assumptions_of  # slow to load
+
+    return assumptions_of(table, source.dialect.name, settings)
 
 
 def _personal_without_faults(suite: Suite, broken: Collection[date]) -> list[str]:
@@ -118,34 +122,28 @@ def _learned_from_broken_periods(profile: Profile, suite: Suite) -> bool:
     )
 
 
-def _proposed(profile: Profile, session: Session, settings: Settings) -> list[Proposal]:
+def _proposed(profile: Profile, session: Session) -> list[Proposal]:
     proposed = propose(profile)
     if session.may_answer:
-        nearly = nearly_true(profile, proposed)
-        # Whoever gave a check a severity has confirmed it.
-        mined = [
-            c
-            for c in (*proposed, *nearly)
-            if len(c.columns) > 1
-            and settings.severities.keys().isdisjoint((c.key, plain_id(c.columns, c.topic)))
-        ]
-        sentences = {check.id: check.name for check in name_checks(mined, profile.columns, "en", "period")}
-        proposed = judged(profile, proposed, nearly, sentences, session)
+        proposed += true_by_nature(profile, list(doubtful_orders(profile)), session)
     return with_documented(
         proposed, stated_rules(profile, session, partial(in_words, profile=profile)), profile
     )
 
 
-def _fitted(source: Source, measured: Profile, kept: Lock, session: Session) -> Suite:
+def _fitted(
+    source: Source, measured: Profile, kept: Lock, session: Session, assumed: Sequence[Assumption]
+) -> Suite:
     settings, plan, statements = source.settings, measured.plan, dict[str, Statement]()
-    profile = with_what_matters(advise(measured, session, QUESTIONS), settings, session)
+    profile = with_personal(advise(measured, session, QUESTIONS), settings, session)
+    profile = with_breakdown(profile, settings)
 
     def understood(sentence: str) -> Iterator[tuple[Statement, bool]]:
         for statement, sure in interpret(sentence, profile, session, kept.rules.get(sentence)):
             statements[sentence] = statement  # the last one that is tried is the one that holds
             yield statement, sure
 
-    proposed = _proposed(profile, session, settings)
+    proposed = with_assumed(_proposed(profile, session), assumed, profile, source)
     proposals = under_house_rules(proposed, source, profile, understood, kept.ids)
     calibration = calibrate(source, profile, proposals, kept.ids)
     known = {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic}
@@ -165,15 +163,21 @@ def _fitted(source: Source, measured: Profile, kept: Lock, session: Session) -> 
         *broken_claims((check, calibration.candidates[check.id].kept) for check in claims),
         *find_problems(profile, checks, calibration.excluded_periods),
     )
-    changed = changes_made(measured, labelled)
     return Suite(
         plan=plan,
         checks=name_checks(checks, labelled.columns, settings.language, grain),
         calibration=calibration,
         sample=profile,
         problems=problems,
-        advice={
-            name: changed.get(name, {}) | session.changes.get(name, {}) for name in changed | session.changes
+        hidden_by_model=tuple(
+            c.name
+            for c, was in zip(profile.columns, measured.columns, strict=True)
+            if c.personal > was.personal
+        ),
+        labels={
+            c.name: c.entry.title
+            for c, was in zip(labelled.columns, measured.columns, strict=True)
+            if c.entry.title != was.entry.title
         },
         answers=dict(session.answers),
         statements=statements,

@@ -146,7 +146,7 @@ SKEWED = 8  # times farther above the median than below it: a long tail, even if
 
 # Mining relations
 BROKEN_PERIODS = 0.13  # a relation may be broken in one period of eight, and still hold as a rule
-NEARLY = 0.03  # of the rows may break one that the model knows to be true by nature
+NEARLY = 0.03  # of the rows may break a relation that is true by nature
 
 # Bands
 LEAST_ONE_SIDED = 0.7  # of the deviation of both sides, as half of the periods may show too little

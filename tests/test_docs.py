@@ -123,7 +123,9 @@ def test_a_rule_a_metric_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatc
         ).url,
     )
     found = sodagen.suite("orders", source="memory://", prompts=".")
-    assert "status has no tabs" in found.yaml and found.suite.advice["coupon"] == {"required": "is required"}
+    assert "status has no tabs" in found.yaml and any(
+        key.startswith("coupon optional") for key in found.suite.answers
+    )
     orders = pl.read_csv("examples/orders.csv", try_parse_dates=True)
     orders.write_parquet("orders.parquet")
     sodagen.suite("orders.parquet", no_llm=True).save("orders.yml")

@@ -6,21 +6,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from fake_models import chats, ollama, picking
-from tables import around, build, changed, daily, find, one_of
+from fake_models import chats, knowing, ollama, picking
+from tables import LAST, around, build, changed, daily, find, one_of
 
 import sodagen
 from sodagen import pipeline
 from sodagen.catalogs.entry import ColumnEntry
 from sodagen.checks.check import Origin
 
-NEUTRAL = {
-    "personal": {"holds": "other"},
-    "pattern": {"it_is": "impossible"},
-    "limits": {"measures": "other"},
-    "breakdown": {"column": ""},
-    "name": {"label": ""},
-}
 ROWS = daily(60, 50, farbe=one_of("rot", "blau", "gelb"), gross=around(500, 90), share=around(0.8, 0.1))
 ROWS = ROWS.with_columns(net=(pl.col("gross") * pl.col("share")).round(2)).drop("share")
 ROWS = changed(ROWS, "net", pl.col("gross"), pl.col("net") > pl.col("gross"))
@@ -28,12 +21,11 @@ ROWS = changed(ROWS, "net", pl.col("gross"), pl.col("net") > pl.col("gross"))
 
 @pytest.fixture
 def model(http):
-    """Gives the options for a model with these answers, each a value or a function of the prompt."""
+    """Gives the options for a model that knows what some columns hold, and has these other answers."""
 
-    def start(**answers):
+    def start(holds=None, **answers):
         def reply(question, prompt, schema):
-            answer = (NEUTRAL | answers).get(question, "?")
-            return answer(prompt) if callable(answer) else answer
+            return answers.get(question) or knowing(**holds or {})(question, prompt, schema)
 
         start.server = http(ollama(reply))
         return {"ollama_host": start.server.url}
@@ -43,60 +35,72 @@ def model(http):
 
 def test_a_column_that_the_model_calls_personal_is_never_sent_and_stays_hidden(model):
     ROWS.write_parquet("t.parquet")
-    options = model(personal=lambda prompt: {"holds": "health" if "farbe" in prompt else "other"})
+    options = model({"farbe": "private"})
     sodagen.suite("t.parquet", **options).save("t.yml")
     assert "gelb" not in Path("t.yml").read_text() + repr(chats(model.server))
     assert not sodagen.suite("t.parquet", into="t.yml", no_llm=True).diff
     assert "gelb" in sodagen.suite("t.parquet", into="t.yml", no_llm=True, public_columns="farbe").yaml
 
 
-def test_a_relation_that_holds_stays_though_the_model_would_call_it_a_coincidence(model):
-    options = model(pattern={"it_is": "possible"})
-    assert find(sodagen.suite(ROWS, **options).suite, "at_most") == find(build(ROWS), "at_most") is not None
+def test_a_column_is_hidden_only_if_two_askings_agree(model):
+    assert not sodagen.suite(ROWS, **model({"farbe": "private"}, personal={"holds": "other"})).suite.personal
 
 
-def test_a_pattern_that_a_few_rows_break_is_kept_and_those_are_reported(model):
-    rows = changed(ROWS, "net", pl.col("gross") + 9, pl.int_range(pl.len()) % 100 == 0)
-    suite = sodagen.suite(rows, **model()).suite
-    check = find(suite, "at_most")
-    assert (
-        not find(build(rows), "at_most")
-        and check.origin is Origin.MODEL
-        and check.tolerant
-        and not check.fail
-    )
-    assert (
-        f"net: {-(-len(rows) // 100)} of {len(rows):,} rows break “net is at most gross”" in suite.problems[0]
+@pytest.mark.parametrize("answer", ["impossible", "possible", "unknown"])
+def test_an_order_of_dates_that_a_few_rows_break_is_kept_if_it_is_true_by_nature(model, answer):
+    late = one_of(-1, 1, 2, 3, weights=[2, 30, 38, 30])
+    rows = daily(60, 50, raus=lambda rng, day: day + timedelta(late(rng, day)))
+    suite = sodagen.suite(rows, date_column="day", **model(pattern={"it_is": answer})).suite
+    check = find(suite, "not_before")
+    assert bool(check) == (answer == "impossible")
+    assert not check or (
+        check.origin is Origin.MODEL and check.tolerant and "rows break" in suite.problems[0]
     )
 
 
-@pytest.mark.parametrize(("answer", "limits"), [("ph", (0, 14)), ("probability", None), ("other", None)])
-def test_limits_by_nature_must_suit_the_data(model, answer, limits):
-    rows = daily(5, 200, acidity=lambda rng, day: min(9.5, round(rng.gauss(8, 1), 1)))
-    check = find(sodagen.suite(rows, **model(limits={"measures": answer})).suite, "limits")
+def test_a_formula_that_a_few_rows_break_needs_no_model():
+    rows = ROWS.with_columns(tax=pl.col("gross") - pl.col("net") + (pl.int_range(pl.len()) % 60 == 0))
+    assert find(suite := build(rows), "formula").tolerant and not find(suite, "formula").fail
+
+
+@pytest.mark.parametrize(
+    ("holds", "english", "limits"),
+    [
+        ("percentage", "humidity in percent", (0, 100)),
+        ("percentage", "humidity", None),
+        ("probability", "", None),
+    ],
+)
+def test_limits_by_nature_need_the_name_and_the_data_to_agree(model, holds, english, limits):
+    rows = daily(5, 200, feuchte=lambda rng, day: min(99, round(rng.gauss(70, 12), 1)))
+    check = find(sodagen.suite(rows, **model({"feuchte": holds, "english": english})).suite, "limits")
     assert (check and (check.metric.low, check.metric.high)) == limits
 
 
 def test_limits_by_nature_are_not_written_beside_a_tighter_range(model):
     rows = daily(x=lambda rng, day: rng.uniform(-87.9, -87.5))
-    assert sodagen.suite(rows, **model(limits={"measures": "longitude"})).checks == build(rows).checks
+    assert sodagen.suite(rows, **model({"x": "longitude"})).checks == build(rows).checks
 
 
 def test_the_owners_amount_is_watched_as_well(model):
-    amounts = {name: around(50, 5) for name in ("total", "cost", "revenue", "umsatz")}
+    amounts = {name: around(50, 5) for name in ("size", "length", "weight", "umsatz")}
     rows = daily(40, 90, store=one_of(*"abcdef"), **amounts)
-    suites = build(rows), sodagen.suite(rows, **model(breakdown={"column": "umsatz"})).suite
+    suites = build(rows), sodagen.suite(rows, **model({"umsatz": "money"})).suite
     by_rules, advised = ({c.columns[0] for c in one.checks if c.topic == "member_level"} for one in suites)
-    assert by_rules == {"total", "cost", "revenue"} and advised == set(amounts)
+    assert by_rules == {"size", "length", "weight"} and advised == set(amounts)
+    assert [bool(find(suite, "sum", "umsatz")) for suite in suites] == [False, True]
 
 
-def test_the_model_may_close_a_list_that_stray_values_keep_open(model):
-    rows = daily(60, 100, state=one_of("open", "paid", "lost")).with_row_index()
-    for row, stray in enumerate(["asdf", "qwer", "x1", "zz9", "tst"]):
-        rows = changed(rows, "state", pl.lit(stray), pl.col("index") == 1100 * row + 300)
-    rows, options = rows.drop("index"), model(values={"list_is": "closed", "junk": ["asdf"]})
-    check = find(sodagen.suite(rows, **options).suite, "values")
-    assert not find(build(rows), "values") and check.metric.allowed == ("lost", "open", "paid")
+def test_a_new_table_gets_what_is_always_true_of_its_columns(model, duck):
+    numbers = iter(range(10**6))
+    rows = daily(6, 30, beleg=lambda rng, day: f"B{next(numbers):05}", betrag=around(50, 9), mnt=one_of(6))
+    options = model({"beleg": "id", "betrag": "money"})
+    suite, rules = sodagen.suite(rows, dataset="t", **options).suite, build(rows, dataset="t")
+    later = changed(rows, "mnt", 7, True)
+    later = changed(later, "betrag", 100 * pl.col("betrag"), pl.col("day") == LAST)
+    duck.load(changed(later, "beleg", pl.lit("B00170"), pl.col("beleg") == "B00171"))
+    assert not duck.alarms(rules, LAST)
+    assert {find(suite, "unique").name, find(suite, "digits").name} == duck.alarms(suite, LAST).keys()
 
 
 def described(monkeypatch, **descriptions):
@@ -143,8 +147,6 @@ def test_a_wrong_model_removes_no_stated_or_edited_check_and_reveals_nothing(htt
     assert "name: Mine" in text and "net > 0" in text and "example.org" not in text + repr(chats(server))
 
 
-def test_columns_of_zeros_are_no_formula_and_a_steady_list_is_not_opened(model):
+def test_columns_of_zeros_are_no_formula():
     few = one_of(0, 1, 2, 3, weights=[985, 5, 5, 5])
-    rows = daily(90, 90, a=few, b=few, c=few, kind=one_of("big", "small", "tiny", weights=[600, 397, 3]))
-    suite = sodagen.suite(rows, **model(values={"list_is": "open", "junk": ["tiny"]})).suite
-    assert not find(suite, "formula") and find(suite, "values").metric.allowed == ("big", "small", "tiny")
+    assert not find(build(daily(90, 90, a=few, b=few, c=few)), "formula")

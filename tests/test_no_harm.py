@@ -7,13 +7,14 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from fake_models import at_random, ollama
+from fake_models import at_random, knowing, ollama
 from tables import LAST, around, build, changed, counter, daily, find, one_of
 
 import sodagen
 from sodagen import pipeline
 from sodagen.backtesting.judges import in_duckdb
 from sodagen.checks.check import Origin
+from sodagen.generating.shown import shown_by
 from sodagen.llm.questions import expand
 from sodagen.llm.questions.name import is_faithful
 from sodagen.profiling.profile import Role
@@ -121,7 +122,7 @@ def test_each_word_of_a_shortened_description_is_its_own():
 
 def labelling(http, label):
     def reply(question, *rest):
-        return {"label": label} if question == "name" else {"holds": "other"}
+        return {"label": label} if question == "name" else {"holds": "unknown"}
 
     return {"ollama_host": http(ollama(reply)).url}
 
@@ -162,14 +163,19 @@ def test_what_a_remembered_kind_has_made_is_taken_back(monkeypatch):
     assert "doses is unique" not in text and "Average doses is as usual" in text
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_measure_that_the_model_hides_is_still_a_measure_and_is_watched(http, seed):
-    rows = clinics()
-    suite = sodagen.suite(rows, ollama_host=http(ollama(at_random(seed))).url, require_llm=True).suite
-    assert suite.personal - by_rules(clinics).personal
+def test_the_measures_that_a_model_hides_are_still_watched_as_a_whole_and_by_segment(http):
+    rows, measures = clinics(), ("m", "f", "d1", "d2")
+    hiding = knowing(area="private", **dict.fromkeys(measures, "salary"))
+    suite = sodagen.suite(rows, ollama_host=http(ollama(hiding)).url, require_llm=True).suite
+    assert suite.personal - by_rules(clinics).personal == {"area", *measures}
     assert [c.role for c in suite.sample.columns] == [c.role for c in by_rules(clinics).sample.columns]
+    assert not [c.id for c in suite.checks if suite.personal.intersection(shown_by(c.metric))]
+    by_segment = (
+        {c.columns for c in one.checks if c.metric.segment_columns} for one in (by_rules(clinics), suite)
+    )
+    assert set.issubset(*by_segment)
     with DuckDBSource(None, Settings()) as duckdb:
         judge = in_duckdb(suite, duckdb)
         assert not judge(rows, LAST)
-        for name in ("m", "f", "d1", "d2", "wrd_cnt"):
+        for name in measures:
             assert judge(changed(rows, name, 100 * pl.col(name), pl.col("day") == LAST), LAST), name

@@ -79,7 +79,7 @@ def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path, 
     ]
     outputs += [path.read_text() for path in (tmp_path / "cache").rglob("*.json")]
     everything = "\n".join(map(str, outputs))
-    assert len(server.requests) > 5
+    assert chats(server)
     values = {str(value) for values in SECRETS.values() for value in values} - {"web", "shop"}
     assert not [value for value in (*values, "Wibble", "kim77", "Vetrenko", "7916123") if value in everything]
 

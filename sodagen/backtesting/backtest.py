@@ -98,7 +98,7 @@ def _fitted_judges(
         earlier_plan = make_plan(earlier, earlier.only_table(), entry, settings)
         session = pipeline.session_for(earlier)
         suite = pipeline.build_suite(
-            earlier, pipeline.profile_planned(earlier, earlier_plan, entry, (), session), session
+            earlier, pipeline.profile_planned(earlier, earlier_plan, entry, ()), session
         )
     with DuckDBSource(None, settings) as duckdb:
         judge = in_duckdb(suite, duckdb)

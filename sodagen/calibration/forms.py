@@ -125,7 +125,6 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
         if (
             regular
             and not check.expect.strict
-            and check.expect.may_be_share
             and median(100 * point.value / point.size for point in points)
             <= check.expect.max_violation_percent
         ):

@@ -26,7 +26,7 @@ from sodagen.checks.comparisons import Exemption
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Percent
 from sodagen.checks.traits import Symptom
-from sodagen.checks.undated import Undated
+from sodagen.checks.whole_table import Undated
 from sodagen.common.progress import remark
 from sodagen.common.rounding import readable
 from sodagen.common.text import counted, from_to, joined

@@ -9,7 +9,7 @@ from typing import Any
 
 from sodagen.calibration.fitting import Calibration
 from sodagen.calibration.points import episodes
-from sodagen.checks.check import Proposal
+from sodagen.checks.check import Origin, Proposal
 from sodagen.checks.claims import Statement
 from sodagen.common.text import counted, first_few, from_to
 from sodagen.profiling.planning.plan import Plan
@@ -28,7 +28,8 @@ class Suite:
     calibration: Calibration
     sample: Profile = field(repr=False, compare=False)
     problems: tuple[str, ...]
-    advice: Mapping[str, Mapping[str, str]]  # by column, what the model changed and how
+    hidden_by_model: tuple[str, ...]  # columns
+    labels: Mapping[str, str]  # by column, those that the model wrote
     answers: Mapping[str, Any]  # the model's, for the file to keep
     statements: Mapping[str, Statement]  # people's sentences, as they were understood
     settings: Settings
@@ -63,8 +64,24 @@ class Suite:
             )
         yield from self.alerts()
         yield from self.remarks()
-        if relabelled := [column for column, changed in self.advice.items() if "label" in changed]:
-            yield f"The model wrote the labels for: {', '.join(relabelled)}."
+        if self.labels:
+            yield f"The model wrote the labels for: {', '.join(self.labels)}."
+
+    @property
+    def added_by_model(self) -> list[Proposal]:
+        return [check for check in self.checks if check.origin is Origin.MODEL]
+
+    def by_the_model(self) -> Iterator[str]:
+        """In one line, how this suite differs from that of the rules alone."""
+        added = self.added_by_model
+        about = first_few(list(dict.fromkeys(name for check in added for name in check.columns[:1])), 5)
+        deeds = (
+            added and f"added {counted(len(added), 'warning')} on {about}",
+            self.hidden_by_model and f"hid {first_few(self.hidden_by_model, 5)} as personal",
+            self.labels and f"wrote the label of {first_few(list(self.labels), 5)}",
+        )
+        if self.answers:
+            yield f"The model {'; '.join(str(deed) for deed in deeds if deed) or 'changed nothing'}."
 
     def alerts(self, way_out: str = "run `sodagen accept`") -> Iterator[str]:
         """If the table is broken right now."""

@@ -21,6 +21,9 @@ def read(table: Table, settings: Settings) -> Entry | None:
         schema = str(table.schema).casefold()
         found = [key for key in found if str(nodes[key].get("schema")).casefold() == schema] or found
         found = [key for key in found if key == settings.catalog_table] or found
+        # A seed or a model may be declared as a source too.
+        if len({(nodes[key].get("database"), nodes[key].get("schema")) for key in found}) == 1:
+            found = [max(found, key=lambda key: len(nodes[key].get("columns") or ()))]
         if len(found) > 1:
             raise InputError(
                 f"The manifest has several such tables: {', '.join(found)}. Name one with --catalog-table."

@@ -39,6 +39,16 @@ class DeclaredTest:
 
 
 @dataclass(frozen=True)
+class Assumption:
+    """Of a query that reads the table."""
+
+    kind: str  # unique, divisor, values, or what it is cast to: integer, number or date
+    columns: tuple[str, ...]
+    query: str
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Entry:
     columns: Mapping[str, ColumnEntry] = field(default_factory=dict)
     keys: tuple[tuple[str, ...], ...] = ()

@@ -54,7 +54,6 @@ class Never:
     max_violation_percent: float = tuning.VIOLATION_PERCENT
     allow_outliers: bool = False  # a few offenders are to be expected, even if there have been none yet
     strict: bool = False  # given up at its first exception, as a check that weighs them does better
-    may_be_share: bool = True  # where its exceptions are regular, their share is checked in its place
     # Of the rows, from which a warning is a failure; None for never.
     gross_percent: float | None = tuning.GROSS_PERCENT
 

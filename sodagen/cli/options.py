@@ -74,6 +74,7 @@ CATALOG: Options = {
     "no_catalog": (None, "Go on without the configured catalog."),
     "catalog_table": ("NAME", "The table's full name in the catalog."),
     "dbt_manifest": ("PATH", "dbt's manifest.json."),
+    "readers": ("FOLDER", "SQL files that read the table. What they assume of it is checked."),
 }
 STORE: Options = {
     "store": ("URL", "The results store: a SQLite file (sodagen.db by default), or postgresql://.")

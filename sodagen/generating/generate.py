@@ -20,7 +20,7 @@ from sodagen.generating.generated import Generated
 from sodagen.generating.memory import lock_of, remembered, with_period, with_types
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.regenerating import Regenerating
-from sodagen.generating.references import Key, find_references, natural_ones
+from sodagen.generating.references import Key, find_references
 from sodagen.generating.shown import values_shown
 from sodagen.settings.loading import given_options
 from sodagen.sources.base import Source
@@ -54,6 +54,7 @@ def generate(
         for line in (
             *suite.remarks(),
             *values_shown(files, suite),
+            *suite.by_the_model(),
             *suite.unguarded(),
             *(changes.remarks() if olds else ()),
             *(() if changes.held else suite.alerts()),
@@ -101,8 +102,8 @@ def fit(
     """Today's checks, and the lock of a new file, less its checks."""
     source.settings = with_period(source.settings, table, kept)
     session = pipeline.session_for(source, kept)
-    profile = pipeline.profile_table(source, table, kept.tagged, session)
-    if references := natural_ones(find_references(source, profile, keys), table, session):
+    profile = pipeline.profile_table(source, table, kept.tagged)
+    if references := find_references(source, profile, keys):
         given = {**given, "references": [*given.get("references", ()), *references]}
         source.settings = source.settings.model_copy(
             update={"references": (*source.settings.references, *references)}

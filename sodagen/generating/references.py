@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 
 import polars as pl
 
@@ -13,8 +12,6 @@ from sodagen.calibration.history import read_history
 from sodagen.checks.measures import Orphaned
 from sodagen.checks.other_tables import Orphans
 from sodagen.errors import SodagenError
-from sodagen.llm.patterns import are_natural
-from sodagen.llm.session import Session
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.segments import COUNT_WORDS
 from sodagen.settings.house import Reference
@@ -82,21 +79,6 @@ def find_references(source: Source, profile: Profile, keys: Sequence[Key]) -> li
                 )
     stated = {tuple(map(str.casefold, one.columns)) for one in source.settings.references}
     return [one for one in found if tuple(map(str.casefold, one.columns)) not in stated]
-
-
-def natural_ones(references: Sequence[Reference], table: Table, session: Session) -> list[Reference]:
-    """The declared ones, and those that the model does not take for a coincidence."""
-    mined = [one for one in references if one.severity == "warn"]
-    patterns = [
-        (
-            f"{one.columns[0]} in {(other := Path(one.table).name)}",
-            f"{one.columns[0]} is no {one.other_columns[0]} of table {other}",
-        )
-        for one in mined
-    ]
-    answers = are_natural(table.name, patterns, session)
-    chance = [one for one, answer in zip(mined, answers, strict=True) if answer is False]
-    return [one for one in references if one not in chance]
 
 
 def _counts(column: ColumnProfile) -> bool:

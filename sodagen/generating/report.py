@@ -29,7 +29,11 @@ class Group:
 
 
 def report_page(suite: Suite, remarks: Sequence[str]) -> str:
-    advice = [f"{column} {words}" for column, changed in suite.advice.items() for words in changed.values()]
+    advice = [
+        *(f"It added “{check.name}”." for check in suite.added_by_model),
+        *(f"It hid {column} as personal." for column in suite.hidden_by_model),
+        *(f"It called {column} “{label}”." for column, label in suite.labels.items()),
+    ]
     notes = {"advice": advice, "unguarded": list(_unguarded(suite)), "excluded": list(_excluded(suite))}
     return render("report", suite=suite, groups=_groups(suite), remarks=remarks, **notes)
 

@@ -8,7 +8,7 @@ from sodagen.checks.metrics import Metric
 from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
 from sodagen.rules.completeness import LOADERS_NULLS
-from sodagen.rules.distribution import BEYOND_ANY_AMOUNT
+from sodagen.rules.hidden import BEYOND_ANY_AMOUNT
 
 KNOWN_PATTERNS = {"", LATIN, *(format_.pattern for format_ in formats_in_order(None))}
 SHAPE = re.compile(r"\[[^]]*\]|\{[\d,]+\}")  # the classes and counts of a pattern

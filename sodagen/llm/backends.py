@@ -2,8 +2,10 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
-from itertools import count
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count, dropwhile
+from math import exp
 from typing import Any, Protocol, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
@@ -23,12 +25,26 @@ NO_THINKING = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thin
 BUSY, MOST_TRIES = (429, 503), 5
 
 
+@dataclass(frozen=True)
+class Said:
+    """A reply's text, and the probability that the model gave to the value in it."""
+
+    text: str
+    probability: float = 1  # where the server does not tell
+
+    @classmethod
+    def of(cls, text: str, tokens: Iterable[tuple[str, float]]) -> "Said":
+        """From tokens and their log probabilities. Those of the JSON around the value say nothing."""
+        value = dropwhile(lambda token: ":" not in token[0], tokens)
+        return cls(text, exp(sum(min(0, log) for token, log in value if any(map(str.isalnum, token)))))
+
+
 class Backend(Protocol):
     def load(self) -> None:
         """Waits until the model is in memory."""
 
-    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
-        """The reply's text. Raises ModelError and nothing else."""
+    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> Said:
+        """Raises ModelError and nothing else."""
 
 
 def connect(settings: Settings) -> Backend:
@@ -110,11 +126,11 @@ class Ollama:
         """Ollama gives up a load when its caller hangs up, so a short wait would never see the end of one."""
         _patiently(lambda seconds: self._chat([], None, seconds), LOAD_SECONDS)
 
-    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
+    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> Said:
         reply = _patiently(lambda left: self._chat(messages, schema, left), seconds)
         if reply.done_reason != "stop":
             raise ModelError("its reply was cut off")
-        return str(reply.message.content or "")
+        return Said.of(str(reply.message.content or ""), ((t.token, t.logprob) for t in reply.logprobs or ()))
 
     def _chat(self, messages: Sequence[Message], schema: dict[str, Any] | None, seconds: float) -> Any:
         import ollama  # slow, and it raises on some proxy settings
@@ -130,8 +146,9 @@ class Ollama:
             "num_predict": MOST_TOKENS * (8 if thinks else 1),
         }
         with ollama.Client(self._address, **options) as client:
+            think: Any = "low" if thinks else False
             return client.chat(
-                self._model, messages, format=schema, think="low" if thinks else False, options=sampling
+                self._model, messages, format=schema, think=think, options=sampling, logprobs=bool(messages)
             )
 
 
@@ -140,6 +157,7 @@ class OpenAICompatible:
         self._settings = settings
         # Not every server knows each of these. Thinking would use up the reply's tokens.
         self._keys: dict[str, Any] = {"temperature": 0, "seed": 0, "max_tokens": MOST_TOKENS, **NO_THINKING}
+        self._keys["logprobs"] = True
         address = re.sub(r"(/chat/completions)?/*$", "", settings.model_url or "", count=1)
         self._address = address if urlsplit(address).path else f"{address}/v1"
         self._is_loading()
@@ -160,15 +178,15 @@ class OpenAICompatible:
         while self._is_loading() and time.monotonic() < deadline:
             time.sleep(0.5)
 
-    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> str:
+    def ask(self, messages: Sequence[Message], schema: dict[str, Any], seconds: float) -> Said:
         form = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         request = {"model": self._settings.model, "messages": messages, "response_format": form}
-        finish, text = _patiently(lambda left: self._completion(request, left), seconds)
+        finish, said = _patiently(lambda left: self._completion(request, left), seconds)
         if finish != "stop":
             raise ModelError("its reply was cut off")
-        return text
+        return said
 
-    def _completion(self, request: dict[str, Any], seconds: float) -> tuple[str, str]:
+    def _completion(self, request: dict[str, Any], seconds: float) -> tuple[str, Said]:
         with self._client(seconds) as client:
             while True:
                 keys = self._keys
@@ -180,7 +198,8 @@ class OpenAICompatible:
                     break
                 self._keys = fewer
             choice = response.raise_for_status().json()["choices"][0]
-        return choice.get("finish_reason", "stop"), str(choice["message"]["content"])
+        tokens = ((t["token"], t["logprob"]) for t in (choice.get("logprobs") or {}).get("content") or ())
+        return choice.get("finish_reason", "stop"), Said.of(str(choice["message"]["content"]), tokens)
 
 
 def _without_refused(keys: dict[str, Any], error: str) -> dict[str, Any]:

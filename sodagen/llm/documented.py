@@ -22,6 +22,7 @@ LONGEST = 600  # characters
 
 class Reply(Answer):
     stated: bool
+    unknown, least_probability = False, 0.7
 
 
 def stated_rules(
@@ -41,7 +42,7 @@ def stated_rules(
     asks = [
         Ask(
             key_of(column.name, "documented", column.entry.description + said(statement)),
-            common_facts(table, column) | {"rule": said(statement)},
+            common_facts(profile, column) | {"rule": said(statement)},
         )
         for column, statement in doubtful
     ]

@@ -1,15 +1,15 @@
-"""Is a column personal or secret? Asked by its name and description, before any value is read."""
+"""Is a column personal or secret? Hiding it costs a reader its values, so two askings must agree."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal
 
-from sodagen.catalogs.entry import Entry
-from sodagen.llm.question import Answer, key_of, names_of
+from sodagen.llm.question import Answer, common_facts, key_of
 from sodagen.llm.session import Ask, Session
-from sodagen.profiling.planning.plan import Plan
-from sodagen.profiling.privacy.column_names import read_name, says_personal
-from sodagen.table import NUMBERS, Column, Type
+from sodagen.profiling.privacy.column_names import read_name
+from sodagen.profiling.privacy.detection import declared_privacy
+from sodagen.profiling.profile import ColumnProfile, Profile
+from sodagen.settings.model import Settings
+from sodagen.table import NUMBERS, Column
 
 
 class Reply(Answer):
@@ -28,22 +28,29 @@ def _is_plainly_harmless(column: Column) -> bool:
     return is_kind or is_measure or (name.is_of_a_thing and name.has("names"))
 
 
-def with_personal(entry: Entry, plan: Plan, settled: Collection[str], session: Session) -> Entry:
+def with_personal(profile: Profile, settings: Settings, session: Session) -> Profile:
     """The model can only add to what is hidden."""
-    names = [
-        column.name
-        for column in (plan.columns if session.may_answer else ())
-        if column.type is not Type.BOOLEAN and column not in plan.date_columns and column.name not in settled
-        if not (entry.columns[column.name].personal or says_personal(column.name))
-        if entry.columns[column.name].description or not _is_plainly_harmless(column)
+    if not profile.advised:
+        return profile
+    settled = declared_privacy(profile.plan.scope.table, settings)
+    suspects = [
+        column
+        for column in profile.advised.columns
+        if column.meaning.may_be_personal and column.name not in settled
+        if column.entry.description or not _is_plainly_harmless(column.column)
     ]
     asks = [
-        Ask(key_of(name, "personal", said), names_of(plan.scope.table.name, name, said, is_personal=True))
-        for name, said in ((name, entry.columns[name].description) for name in names)
+        Ask(key_of(c.name, "personal", c.entry.description), common_facts(profile, c, True)) for c in suspects
     ]
-    columns = dict(entry.columns)
-    for name, reply in zip(names, session.ask_each("personal", asks, Reply), strict=True):
-        if reply and reply.holds != "other":
-            columns[name] = replace(columns[name], personal=True)
-            session.note(name, "personal", "is personal or secret")
-    return replace(entry, columns=columns)
+    replies = zip(suspects, session.ask_each("personal", asks, Reply), strict=True)
+    # Where the second answer is missing, the first one stands.
+    names = {column.name for column, reply in replies if not reply or reply.holds != "other"}
+
+    def hiding(one: Profile) -> Profile:
+        return one.with_columns([_hidden(c) if c.name in names else c for c in one.columns])
+
+    return replace(hiding(profile), advised=hiding(profile.advised))
+
+
+def _hidden(column: ColumnProfile) -> ColumnProfile:
+    return replace(column, personal=True, entry=replace(column.entry, personal=True))

@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from sodagen.common.files import write_whole
 from sodagen.common.processes import in_turn
@@ -21,17 +21,27 @@ from sodagen.settings.model import Settings
 if TYPE_CHECKING:
     from sodagen.llm.backends import Backend, Message
 
-Reply = TypeVar("Reply", bound=BaseModel)
 UNLIMITED = 86_400  # seconds
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    # What stands for "cannot tell", and the probability below which any other answer counts as that.
+    unknown: ClassVar[object] = None
+    least_probability: ClassVar[float] = 0
+
+    def is_sure(self, probability: float) -> bool:
+        return probability >= self.least_probability
+
+
+Reply = TypeVar("Reply", bound=Answer)
 
 
 @dataclass(frozen=True)
 class Ask:
     key: str  # under which a checks file keeps the answer; empty if it does not
     facts: Mapping[str, Any]
-    choices: Mapping[str, Sequence[str]] = field(
-        default_factory=dict
-    )  # for some fields, all that they may be
 
 
 class Session:
@@ -49,7 +59,6 @@ class Session:
         unlimited = settings.require_llm and "model_seconds" not in settings.model_fields_set
         self._seconds = self._seconds_left = UNLIMITED if unlimited else settings.model_seconds
         self.asked, self.failures, self.answers = 0, list[str](), dict[str, Any]()
-        self.changes: dict[str, dict[str, str]] = {}  # by column and topic, what the answers did, in words
         if settings.no_llm:
             return
         from sodagen.llm.prompts import Prompts  # slow to load
@@ -68,9 +77,6 @@ class Session:
     @property
     def may_answer(self) -> bool:
         return self.has_model or bool(self._kept)
-
-    def note(self, column: str, topic: str, words: str) -> None:
-        self.changes.setdefault(column, {})[topic] = words
 
     def ask(self, question: str, facts: Mapping[str, Any], reply: type[Reply]) -> Reply | None:
         """For a person's own rule, which has its own time whatever the other questions took."""
@@ -105,18 +111,15 @@ class Session:
     def _known(self, question: str, ask: Ask, reply: type[Reply]) -> Reply | None:
         with suppress(KeyError, ValidationError):
             return reply.model_validate(self._kept[ask.key])
-        with suppress(OSError, ValidationError):
-            if not self._settings.no_llm:
-                return reply.model_validate_json(
-                    self._cached(*self._request(question, ask, reply)).read_bytes()
+        if not self._settings.no_llm:
+            with suppress(OSError, ValueError, TypeError):
+                return _read(
+                    reply, **json.loads(self._cached(*self._request(question, ask, reply)).read_bytes())
                 )
         return None
 
     def _request(self, question: str, ask: Ask, reply: type[Reply]) -> "tuple[list[Message], dict[str, Any]]":
-        schema = reply.model_json_schema()
-        for name, choices in ask.choices.items():
-            schema["properties"][name] = {"type": "string", "enum": list(choices)}
-        return self._prompts.render(question, ask.facts), schema
+        return self._prompts.render(question, ask.facts), reply.model_json_schema()
 
     def _cached(self, messages: "list[Message]", schema: dict[str, Any]) -> Path:
         key = json.dumps([self._settings.model, self._settings.model_url, messages, schema], sort_keys=True)
@@ -160,7 +163,8 @@ class Session:
                 raise ModelError(
                     "its time ran out; raise SODAGEN_MODEL_SECONDS, or run again to go on from the cache"
                 )
-            answer = reply.model_validate_json(backend.ask(messages, schema, seconds))
+            said = asdict(backend.ask(messages, schema, seconds))
+            answer = _read(reply, **said)
         except ValidationError:
             self._fail(ModelError("its reply did not have the form asked for; a newer server may fix that"))
         except ModelError as error:
@@ -169,7 +173,7 @@ class Session:
         else:
             with suppress(OSError):  # a home folder that cannot be written costs time, not the answer
                 (cached := self._cached(messages, schema)).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(cached, answer.model_dump_json())
+                write_whole(cached, json.dumps(said))
             return answer
         return None
 
@@ -177,3 +181,10 @@ class Session:
         if self._settings.require_llm:
             raise ServiceError(f"The model is required, but {error}.") from None
         self.failures.append(str(error))
+
+
+def _read(reply: type[Reply], text: str, probability: float) -> Reply:
+    answer = reply.model_validate_json(text)
+    return (
+        answer if answer.is_sure(probability) else reply(**dict.fromkeys(reply.model_fields, reply.unknown))
+    )

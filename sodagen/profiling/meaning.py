@@ -41,10 +41,10 @@ QUANTITIES = {
     "probability": (Band(0, 1), vocabulary("probability prob fraction вероятность")),
     "latitude": (Band(-90, 90), vocabulary("latitude lat широта")),
     "longitude": (Band(-180, 180), vocabulary("longitude lon lng долгота")),
-    "age_in_years": (Band(0, 120), vocabulary("age возраст")),
-    "hour_of_day": (Band(0, 24), vocabulary("hour час")),
-    "minute_of_hour": (Band(0, 59), vocabulary("minute")),
-    "compass_degrees": (Band(0, 360), vocabulary("bearing azimuth")),
+    "age": (Band(0, 120), vocabulary("age возраст")),
+    "hour": (Band(0, 24), vocabulary("hour час")),
+    "minute": (Band(0, 59), vocabulary("minute")),
+    "bearing": (Band(0, 360), vocabulary("bearing azimuth")),
 }
 CLOCK = Band(0, 2400)
 SENTINELS = (

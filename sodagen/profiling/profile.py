@@ -1,17 +1,18 @@
 """What a sample of three windows says about a table."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from enum import StrEnum
 from functools import cached_property
 from math import ceil
 from statistics import median
+from typing import Literal
 
 import polars as pl
 
 from sodagen.catalogs.entry import ColumnEntry, DeclaredTest
-from sodagen.checks.check import Band, Origin
+from sodagen.checks.check import Band
 from sodagen.checks.grains import Day
 from sodagen.checks.metrics import Value
 from sodagen.checks.periods import Moment
@@ -52,11 +53,12 @@ class Meaning:
     closed: bool = True  # no new values are to be expected
     junk: tuple[Value, ...] = ()
     format: Format | None = None
-    matters: bool = False  # to the table's owner, as a segment or an amount
+    adds_up: Literal["money", "count"] | None = None  # its total means something
+    is_a_source: bool = False  # of rows, as a shop or a region is
+    # By one answer of the model, which a second must confirm:
+    may_be_personal: bool = False
+    quantity: str = ""  # that has limits
     from_model: frozenset[str] = frozenset()  # the fields that the model changed
-
-    def origin(self, *fields: str) -> Origin:
-        return Origin.MODEL if self.from_model.intersection(fields) else Origin.RULES
 
 
 @dataclass(frozen=True)
@@ -282,7 +284,6 @@ class Profile:
     keys: tuple[tuple[str, ...], ...]  # those that are declared
     clock: ColumnProfile | None = field(repr=False)  # the column that gives rows their time of day
     breakdown: Breakdown = field(default=Breakdown(), repr=False)  # found once the columns' roles are settled
-    slack: float = 0  # the share of the rows that may break a mined relation, if more than the rule allows
     tests: tuple[DeclaredTest, ...] = ()
     # The same with the model's answers. It is kept apart, so that they can only add checks.
     advised: "Profile | None" = field(default=None, repr=False)
@@ -296,6 +297,10 @@ class Profile:
         """All but the business date, which the period's filter pins down already."""
         dates = self.plan.date_columns
         return [c for c in self.columns if c.column not in dates and not isinstance(c.column, Moment)]
+
+    def with_columns(self, columns: Sequence[ColumnProfile]) -> "Profile":
+        clock = next((c for c in columns if self.clock and c.name == self.clock.name), None)
+        return replace(self, columns=tuple(columns), clock=clock)
 
     def having(self, *roles: Role) -> Iterator[ColumnProfile]:
         return (column for column in self.checked if column.role in roles)

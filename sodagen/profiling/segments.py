@@ -48,13 +48,21 @@ def with_breakdown(profile: Profile, settings: Settings) -> Profile:
                 f"`segment_by` names {column.name}, which has over {tuning.MOST_MEMBERS:,} values. "
                 "Name a column with fewer."
             )
-    return replace(profile, breakdown=_breakdown(profile, segment_by, measures))
+    advised = profile.advised and with_breakdown(profile.advised, settings)
+    return replace(profile, breakdown=_breakdown(profile, segment_by, measures), advised=advised)
 
 
 def _breakdown(profile: Profile, segment_by: list[str], measures: list[str]) -> Breakdown:
     """Given names take the place of those that would be found."""
     plan, amounts = profile.plan, tuple(profile.named(measures) or _main_amounts(profile))
-    totalled = tuple(column for column in amounts if measures or _adds_up(column))
+    # With many zeros, a count has no level by segment, but it has a total.
+    counts = (
+        ()
+        if measures
+        else (c for c in profile.having(Role.MEASURE) if c.meaning.adds_up and c.quantile(0.75) > 0)
+    )
+    adding = {column.name: column for column in (*amounts, *counts) if measures or _adds_up(column)}
+    totalled = tuple(adding.values())[: len(measures) or tuning.MAIN_AMOUNTS]
     if not plan.calendar or plan.calendar.own_filter or plan.thin or not plan.windows:
         return Breakdown(amounts=amounts, totalled=totalled)
     columns = profile.named(segment_by) or _possible_segments(profile)
@@ -86,20 +94,18 @@ def _breakdown(profile: Profile, segment_by: list[str], measures: list[str]) -> 
     )
 
 
-def possible_amounts(profile: Profile) -> list[ColumnProfile]:
+def _possible_amounts(profile: Profile) -> list[ColumnProfile]:
     """The most telling first."""
 
     def rank(column: ColumnProfile) -> float:
         words = column.column.words
         named = 3 * bool(words & MONEY_WORDS) + 2 * bool(words & COUNT_WORDS) + bool(words & MEASURE_WORDS)
-        # A small model is no better than a name that speaks of money or a count.
-        return named + 10 * column.meaning.matters
+        return max(named, {"money": 4, "count": 3, None: 0}[column.meaning.adds_up])
 
     amounts = (
         c
         for c in profile.having(Role.MEASURE)
-        if not (c.personal or c.meaning.limits or c.column.stored.type is Type.TIME)
-        and c.distinct > FEWEST_AMOUNTS
+        if not (c.meaning.limits or c.column.stored.type is Type.TIME) and c.distinct > FEWEST_AMOUNTS
     )
     ranked = sorted(amounts, key=lambda column: -rank(column) - column.distinct / (column.distinct + 50))
     return [column for column in ranked[: 10 * tuning.MAIN_AMOUNTS] if column.quantile(0.25) > 0]
@@ -107,7 +113,7 @@ def possible_amounts(profile: Profile) -> list[ColumnProfile]:
 
 def _main_amounts(profile: Profile) -> list[ColumnProfile]:
     main: list[ColumnProfile] = []
-    for column in possible_amounts(profile):
+    for column in _possible_amounts(profile):
         is_new = all(column.layout.share(column.values == other.values) < SAME_AMOUNT for other in main)
         if len(main) < tuning.MAIN_AMOUNTS and is_new:
             main.append(column)
@@ -116,7 +122,7 @@ def _main_amounts(profile: Profile) -> list[ColumnProfile]:
 
 def _adds_up(column: ColumnProfile) -> bool:
     words = column.column.words
-    return bool(words & (MONEY_WORDS | COUNT_WORDS)) and not words & LEVEL_WORDS
+    return bool(column.meaning.adds_up or words & (MONEY_WORDS | COUNT_WORDS)) and not words & LEVEL_WORDS
 
 
 def _possible_segments(profile: Profile) -> list[ColumnProfile]:
@@ -131,8 +137,8 @@ def _possible_segments(profile: Profile) -> list[ColumnProfile]:
 
 
 def _named(column: ColumnProfile) -> int:
-    named = 4 if column.column.words & METRIC_WORDS else 2 * bool(column.column.words & SEGMENT_WORDS)
-    return named + 6 * column.meaning.matters
+    words = column.column.words
+    return 4 if words & METRIC_WORDS else 2 * bool(column.meaning.is_a_source or words & SEGMENT_WORDS)
 
 
 @dataclass(frozen=True)
@@ -147,11 +153,12 @@ class _Measured:
     def is_steady(self) -> bool:
         """Of two values, the share of one says it all."""
         several = self.columns[0].distinct > 2 or _named(self.columns[0]) > 0
+        # To the model, any party is a source. Few clients come in every period.
+        is_named = self.columns[0].column.words & (METRIC_WORDS | SEGMENT_WORDS)
         return (
             several
             and self.regulars >= 2
-            and self.regular_share
-            >= (tuning.NAMED_REGULAR_SHARE if _named(self.columns[0]) else REGULAR_SHARE)
+            and self.regular_share >= (tuning.NAMED_REGULAR_SHARE if is_named else REGULAR_SHARE)
         )
 
     @property

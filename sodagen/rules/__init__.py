@@ -1,9 +1,7 @@
 """Pure functions from a profile to candidate checks, whose thresholds are still open."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 
-from sodagen import tuning
 from sodagen.checks.check import Proposal
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
@@ -26,6 +24,7 @@ from sodagen.rules import (
     whole_columns,
 )
 from sodagen.rules.advised import additions
+from sodagen.rules.hidden import without_values
 
 # Of two checks that guard against the same thing the earlier is kept, so the clearest rules come first.
 RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
@@ -79,18 +78,5 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
 
 def propose(profile: Profile) -> list[Proposal]:
     found = side_by_side(lambda rule: list(rule(profile)), [(rule,) for rule in RULES], "Proposing checks")
-    own = list({check.id: check for checks in found for check in checks}.values())
+    own = list({check.id: check for checks in found for check in without_values(checks, profile)}.values())
     return [*own, *additions(own, propose(profile.advised), profile.advised)] if profile.advised else own
-
-
-def nearly_true(profile: Profile, proposed: Sequence[Proposal]) -> list[Proposal]:
-    """The further relations that would be mined, but for a few rows."""
-    lenient, known = replace(profile, slack=tuning.NEARLY), {frozenset(check.columns) for check in proposed}
-    miners = (amounts.arithmetic, dates.order_and_gaps, amounts.order, dependencies.determined_columns)
-    found = (check for miner in miners for check in miner(lenient) if len(check.columns) > 1)
-    ids = {check.id for check in proposed}
-    return [
-        check
-        for check in found
-        if check.id not in ids and (check.topic == "not_before" or frozenset(check.columns) not in known)
-    ]

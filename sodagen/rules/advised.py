@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sodagen.checks.check import Band, Origin, Proposal
+from sodagen.checks.check import Band, Origin, Proposal, Usual, check_key
 from sodagen.checks.metrics import Invalid
 from sodagen.profiling.profile import Profile
 
@@ -12,13 +12,29 @@ def additions(
     own: Sequence[Proposal], with_advice: Sequence[Proposal], advised: Profile
 ) -> Iterator[Proposal]:
     """`own` are the candidates of the table's profile, and `with_advice` those of the `advised` one."""
-    ids = {check.id for check in own}
+    by_id = {check.id: check for check in own}
     changed = {column.name for column in advised.columns if column.meaning.from_model}
-    for check in with_advice:
-        is_new = check.id not in ids and not any(_is_tighter(one, check) for one in own)
-        if is_new and changed.intersection(check.columns):
+    for check in (one for one in with_advice if changed.intersection(one.columns)):
+        # A monitor must catch a fault that the others miss. Owners want a total of money in any case, unless
+        # it only repeats the average, as with a row for each entity.
+        is_wanted = _is_money(check, advised) and check.metric.base.adds_up and not advised.breakdown.entity
+        optional = check.optional or (check.is_monitor and not is_wanted) or None
+        check = replace(check, origin=Origin.MODEL, covers=(), optional=optional)
+        if check.id not in by_id and not any(_is_tighter(one, check) for one in own):
             # It competes only with the model's other checks.
-            yield replace(check, origin=Origin.MODEL, guards=f"advised: {check.guards}", covers=())
+            yield replace(check, guards=f"advised: {check.guards}")
+        elif (twin := by_id.get(check.id)) and _is_money(check, advised) and _matters(check) > _matters(twin):
+            # It guards against the same, so it is written only if that one is not.
+            topic = f"main_{check.topic}"
+            yield replace(check, id=check_key(check.columns, topic), topic=topic)
+
+
+def _is_money(check: Proposal, advised: Profile) -> bool:
+    return any(column.meaning.adds_up == "money" for column in advised.named(check.columns))
+
+
+def _matters(check: Proposal) -> bool:
+    return isinstance(check.expect, Usual) and check.expect.sharp
 
 
 def _is_tighter(one: Proposal, other: Proposal) -> bool:

@@ -12,7 +12,7 @@ from sodagen.checks.check import Family, Never, Proposal, Title
 from sodagen.checks.metrics import Matching
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.stats import number
-from sodagen.rules.common import about, holds_as_a_rule, mining_rows, threat_to
+from sodagen.rules.common import about, holds_as_a_rule, mining_rows, threat_to, with_exceptions
 from sodagen.sql.terms import Term, call, chained, sql
 from sodagen.table import vocabulary
 
@@ -35,7 +35,7 @@ def _amounts(profile: Profile) -> list[ColumnProfile]:
     return [column for column in profile.having(Role.MEASURE) if column.distinct > 2][: tuning.MINED_COLUMNS]
 
 
-def _holds(rows: pl.DataFrame, violation: pl.Expr, slack: float) -> bool:
+def _holds(rows: pl.DataFrame, violation: pl.Expr, slack: float = 0) -> bool:
     counts = rows.group_by("period").agg(violations=violation.sum(), compared=violation.count())
     enough = counts["compared"].sum() >= min(AMPLE_ROWS, max(FEWEST_COMPARED, len(rows) / 2))
     return enough and holds_as_a_rule(counts["violations"], counts["compared"], STRAY_ROWS, slack)
@@ -52,13 +52,19 @@ def arithmetic(profile: Profile) -> Iterator[Proposal]:
     for sign, result, terms in (*_of_two(few), *_long_sums(rows.drop("period")[:, :MOST_SUMMED])):
         # With a term that is nearly always 0 or 1, a shorter formula says the same.
         shorter = combinations(terms, len(terms) - 1)
-        # Columns that are nearly all zero would nearly meet any formula.
-        telling = rows.filter(pl.col(str(result)) != 0) if profile.slack else rows
-        if result in explained or not _holds(telling, _off(sign, result, terms), profile.slack):
+        if result in explained:
             continue
-        if not any(_holds(rows, _off(sign, result, fewer), profile.slack) for fewer in shorter):
+        # Columns that are nearly all zero would nearly meet any formula.
+        off, telling = _off(sign, result, terms), rows.filter(pl.col(str(result)) != 0)
+        slack = 0 if _holds(rows, off) else tuning.NEARLY
+        if slack and not _holds(telling, off, slack):
+            continue
+        if not any(_holds(rows, _off(sign, result, fewer), slack) for fewer in shorter):
             explained.add(result)
             check = _formula(sign, columns[result], [columns[n] for n in terms])
+            if slack:
+                yield with_exceptions(check)
+                continue
             # A factor that moves takes the product with it, whose average is watched.
             is_watched = sign == "*" and any(columns[result] is main for main in profile.breakdown.amounts)
             means = (threat_to(columns[n], "mean") for n in terms if is_watched)
@@ -150,7 +156,7 @@ def order(profile: Profile) -> Iterator[Proposal]:
         (a, b)
         for a, b in sorted(chance, key=lambda pair: -chance[pair])
         if chance[a, b] >= BROKEN_BY_CHANCE and _are_akin(columns[a], columns[b], own[a], own[b])
-        if _holds(rows, pl.col(str(a)) > pl.col(str(b)), profile.slack)
+        if _holds(rows, pl.col(str(a)) > pl.col(str(b)))
     ]
     # The rows of a series, or of an entity, repeat each other, so they are little evidence.
     if profile.plan.is_series or profile.breakdown.entity:

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from sodagen import tuning
-from sodagen.checks.check import Expectation, Family, Origin, Proposal, Title, threat_in
+from sodagen.checks.check import Expectation, Family, Never, Proposal, Title, threat_in
 from sodagen.checks.metrics import Metric, Value
 from sodagen.profiling.profile import ColumnProfile, Profile
 
@@ -35,10 +35,14 @@ def about(
     check = Proposal.of(
         topic, tuple(column.name for column in columns), family, title, metric, expect, **fields
     )
-    if check.origin is Origin.RULES and family in (Family.VALIDITY, Family.DISTRIBUTION):
-        check = replace(check, origin=columns[0].meaning.origin("role", "sentinels"))
     scoped = [threat_to(columns[0], threat) for threat in (guards or topic, *covers)]
     return replace(check, guards=scoped[0], covers=tuple(scoped[1:]))
+
+
+def with_exceptions(check: Proposal) -> Proposal:
+    """Of a relation that a few rows break. They are told of, and it stands in for no other check."""
+    lenient = Never.mined(100 * tuning.NEARLY)
+    return replace(check, expect=lenient, guards="", covers=(), extra=False, is_claim=True)
 
 
 def threat_to(column: ColumnProfile, threat: str) -> str:

@@ -34,11 +34,10 @@ def missing_values(profile: Profile) -> Iterator[Proposal]:
         declared = column.entry.required
         if declared or meaning.required or not column.missing_share:
             title = Title("{0} is always filled in")
-            origin = Origin.CATALOG if declared else meaning.origin("required")
+            origin = Origin.CATALOG if declared else Origin.RULES
             expect = Never(
                 "fail" if meaning.required or declared else "warn",
                 max_violation_percent=max(tuning.VIOLATION_PERCENT, column.cutoffs.required_up_to),
-                may_be_share=origin is not Origin.MODEL,
             )
             yield about(column, "filled", COMPLETENESS, title, metric, expect, guards="gaps", origin=origin)
         if column.role is not Role.EMPTY:

@@ -25,6 +25,8 @@ def constants(profile: Profile) -> Iterator[Proposal]:
             continue
         if column.values.count() < FEWEST_VALUES or column.layout.calm_share(column.values != value):
             continue
+        if profile.plan.thin and profile.plan.calendar:
+            continue  # a few days do not tell it from a month's or a release's number
         if not column.is_whole and value != float(f"{value:.6g}"):
             continue  # it was computed, and an engine may round it otherwise
         title, high = Title("{0} is always {detail}", detail=plain_number(value)), value

@@ -17,7 +17,7 @@ from sodagen.profiling.privacy.column_names import names_a_birth
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.profiling.ranges import usual_range
 from sodagen.profiling.stats import number
-from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about
+from sodagen.rules.common import DOMINANT, OUT_OF_RANGE, about, with_exceptions
 from sodagen.sql.terms import Term, call, day_of, sql
 
 CONSISTENCY = Family.CONSISTENCY
@@ -112,7 +112,7 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
     ordered = {
         (later.name, earlier.name): (later, earlier)
         for later, earlier in permutations(paired, 2)
-        if _follows(later, earlier, profile.slack)
+        if _follows(later, earlier)
     }
     for (last, first), pair in ordered.items():
         # An order that follows from two others needs no check.
@@ -120,6 +120,13 @@ def order_and_gaps(profile: Profile) -> Iterator[Proposal]:
             (last, between.name) in ordered and (between.name, first) in ordered for between in paired
         ):
             yield _order(*pair)
+
+
+def doubtful_orders(profile: Profile) -> Iterator[Proposal]:
+    """Those that a few rows break, or that the data alone does not tell from chance."""
+    for later, earlier in permutations([c for c in profile.columns if c.role is Role.TIME][:MOST_PAIRED], 2):
+        if _follows(later, earlier, tuning.NEARLY) and not _follows(later, earlier):
+            yield with_exceptions(_order(later, earlier))
 
 
 def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Term]:
@@ -130,7 +137,7 @@ def _comparable(a: ColumnProfile, b: ColumnProfile) -> tuple[pl.Series, Term, Te
     return (a.values.cast(pl.Date) - b.values.cast(pl.Date)).dt.total_hours(), first, second
 
 
-def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float) -> bool:
+def _follows(later: ColumnProfile, earlier: ColumnProfile, slack: float = 0) -> bool:
     hours = _comparable(later, earlier)[0]
     share = later.layout.share
     if hours.count() < 3 or not share(hours < 0) <= max(OUT_OF_ORDER, slack) < share(hours > 0):

@@ -40,7 +40,7 @@ def determined_columns(profile: Profile) -> Iterator[Proposal]:
         if key.role in roles[:3] or (
             key.role is Role.MEASURE and key.is_whole and key.distinct > 2 * TARIFF_VALUES
         ):
-            for dependent, repeats in _determined_by(rows, index, len(columns), profile.slack):
+            for dependent, repeats in _determined_by(rows, index, len(columns)):
                 # A range of amounts that goes with one class is no look-up.
                 if key.role is not Role.MEASURE or columns[dependent].distinct > TARIFF_VALUES:
                     found.setdefault(dependent, []).append((repeats, -index))
@@ -113,7 +113,7 @@ def _with_both(key: ColumnProfile, value: ColumnProfile) -> Term | None:
     return sql("{0} AND {1}", key.is_filled, value.is_filled) if has_gaps else None
 
 
-def _determined_by(rows: pl.DataFrame, key: int, width: int, slack: float) -> Iterator[tuple[int, float]]:
+def _determined_by(rows: pl.DataFrame, key: int, width: int) -> Iterator[tuple[int, float]]:
     others = [str(index) for index in range(width) if index != key]
     rows = rows.drop_nulls(str(key))
     if rows.select("period", str(key)).n_unique() > NEARLY_A_KEY * len(rows):
@@ -123,7 +123,7 @@ def _determined_by(rows: pl.DataFrame, key: int, width: int, slack: float) -> It
     repeated = groups.filter(pl.col("len") > 1)["len"].cast(pl.Float64)
     compared = rows.group_by("period").agg(pl.col(others).count()).sort("period")
     for other in others:
-        if holds_as_a_rule(periods[other], compared[other], CORRECTED, slack) and _holds_across_periods(
+        if holds_as_a_rule(periods[other], compared[other], CORRECTED) and _holds_across_periods(
             rows, str(key), other
         ):
             # Were the columns unrelated, this many groups would hold a second value.

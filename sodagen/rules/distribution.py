@@ -8,7 +8,6 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import Family, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import Relative
 from sodagen.checks.metrics import HasValue, Percent, Value
 from sodagen.checks.summaries import Mean, MostFrequent, Total, Typical
 from sodagen.profiling.meaning import is_a_quantity
@@ -20,15 +19,18 @@ from sodagen.table import Type
 DISTRIBUTION = Family.DISTRIBUTION
 # Counting each value takes memory in the engine, in proportion to a period's rows.
 MOST_COUNTED_ROWS = 5_000_000
-BEYOND_ANY_AMOUNT = 1e15  # a cap against NaN that says nothing of the values
 WHOLE_TABLE_ROWS = 100  # from which a whole table's average is steady
 LEAST_MEAN_MARGIN = 0.1  # of a column's spread: its mean moves by less without a cause
 
 
 def _measures(profile: Profile) -> Iterator[ColumnProfile]:
     """A name may say that a number is an id, but takes no monitor from one that behaves like a quantity."""
-    own = (c for c in profile.having(Role.MEASURE, Role.IDENTIFIER) if not c.personal and c.distinct > 1)
-    return (column for column in own if column.role is Role.MEASURE or is_a_quantity(column))
+    own = (c for c in profile.having(Role.MEASURE, Role.IDENTIFIER) if c.distinct > 1)
+    return (
+        column
+        for column in own
+        if column.role is Role.MEASURE or (not column.personal and is_a_quantity(column))
+    )
 
 
 def _caps(column: ColumnProfile) -> tuple[tuple[float | None, float | None], str]:
@@ -45,7 +47,6 @@ def levels(profile: Profile) -> Iterator[Proposal]:
     # Of a whole table, only an amount that adds up over many rows is worth watching.
     large = profile.breakdown.totalled if profile.plan.rows_per_period >= WHOLE_TABLE_ROWS else ()
     main = {column.name for column in (profile.breakdown.amounts if profile.plan.calendar else large)}
-    yield from _hidden_levels(profile)
     for column in () if profile.plan.is_series else _measures(profile):
         found = column.usual_range
         caps, what = _caps(column)
@@ -76,20 +77,6 @@ def typical_sizes(profile: Profile) -> Iterator[Proposal]:
         expect = Usual(Scale.SIZE, *tuning.TYPICAL, low=0, of=sizes, follows=column.wanders, sharp=True)
         title, metric = Title("Typical size of {0} is as usual"), Typical(column.term, None, column.far_cap)
         yield about(column, "typical", DISTRIBUTION, title, metric, expect, optional=True)
-
-
-def _hidden_levels(profile: Profile) -> Iterator[Proposal]:
-    """A personal amount's average is compared with its own past, so that the check need not state it."""
-    calendar = profile.plan.calendar
-    if not calendar or calendar.own_filter:
-        return
-    for column in profile.having(Role.MEASURE):
-        if column.personal and column.distinct > 1 and column.usual_range.low >= 0 < column.quantile(0.75):
-            cap = None if column.far_cap is None else BEYOND_ANY_AMOUNT
-            metric = Relative(Mean(column.term, None, cap), calendar.grain.spans.baselines[-1], 0, pad=0)
-            expect = Usual(Scale.SIZE, *tuning.MEAN, low=0, of=column.term, unchanged=100)
-            title = Title("Average {0} is as in recent periods")
-            yield about(column, "recent_mean", DISTRIBUTION, title, metric, expect, optional=False)
 
 
 def _share_of(column: ColumnProfile, value: Value) -> Percent:
@@ -156,7 +143,7 @@ def dominant_values(profile: Profile) -> Iterator[Proposal]:
 
 def totals(profile: Profile) -> Iterator[Proposal]:
     for column in profile.breakdown.totalled if profile.plan.calendar and not profile.plan.is_series else ():
-        if not column.personal and column.is_number:
+        if column.is_number:
             title, (caps, what) = Title("Total {0} is as usual"), _caps(column)
             title = Title("Sum of {0} is as usual") if "total" in column.column.words else title
             expect = Usual(

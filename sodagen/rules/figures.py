@@ -27,7 +27,7 @@ def figures(profile: Profile) -> Iterator[Proposal]:
     """Whatever a column is called. Only a counter that ticks along is left to the rules for its role."""
     for column in profile.checked if profile.plan.is_series else ():
         is_flag = column.distinct == 2 and column.role is not Role.MEASURE
-        if not column.is_number or column.personal or column.distinct < 2 or is_flag:
+        if not column.is_number or column.distinct < 2 or is_flag:
             continue
         steps = column.values.drop_nulls().cast(pl.Float64).diff().drop_nulls()
         if column.role is not Role.MEASURE and number(steps.is_in([0.0, 1.0]).mean()) >= TICKING:

@@ -49,6 +49,9 @@ def limits(profile: Profile) -> Iterator[Proposal]:
                 yield from (replace(one, guards=one.id, optional=True) for one in ranges)
         elif profile.plan.thin or column.distinct == 1 or _is_young(column, profile):
             yield from _sign(column)
+            # Nothing else would tell a new table's amounts in another unit.
+            if profile.plan.thin and any(column is amount for amount in profile.breakdown.totalled):
+                yield from _digits(column)
         elif profile.plan.is_series and not column.personal:
             yield _far_range(column)
         elif column.personal:
@@ -73,14 +76,16 @@ def _far_range(column: ColumnProfile) -> Proposal:
     low, high = column.usual_range.low, column.usual_range.high
     reach, can_be_none = max(abs(low), abs(high)) or column.quantile(1), low < SMALL_COUNT * column.is_whole
     room = exp(FAR_OUT) * (min(high / low, WIDEST_MOVE) if low > 0 else WIDEST_MOVE)
-    least = 0 if can_be_none or not low else outward(low / room, low / room / 2, up=False)
+    least = 0 if can_be_none or low <= 0 else outward(low / room, low / room / 2, up=False)
     most = outward(reach * room, reach * room / 2, up=True)
     expect = Never("fail" if column.is_whole else "warn")
-    return _between(column, "range", -most if low < 0 else least, most, expect)
+    # A count that has never been negative will not be. A temperature may.
+    is_signed = low < 0 and (not column.is_whole or column.quantile(0) < 0)
+    return _between(column, "range", -most if is_signed else least, most, expect)
 
 
 def _digits(column: ColumnProfile) -> Iterator[Proposal]:
-    """In place of a range, whose ends would give values away."""
+    """In place of a range, whose ends would give values away or are not known yet."""
     sizes = column.values.abs().set(column.values == 0, None)
     smallest, largest = (column.layout.vote(sizes, end) for end in (pl.Series.min, pl.Series.max))
     if column.wanders or not largest:
@@ -160,10 +165,8 @@ def _between(
         title = Title("{0} is at least {detail[0]}", detail=ends) if low else Title("{0} is not negative")
     elif low is None:
         title = Title("{0} is at most {detail[0]}", detail=ends)
-    metric, origin = Invalid(column.term, low=low, high=high), column.meaning.origin("limits")
-    return about(
-        column, topic, VALIDITY, title, metric, expect, guards=OUT_OF_RANGE, covers=covers, origin=origin
-    )
+    metric = Invalid(column.term, low=low, high=high)
+    return about(column, topic, VALIDITY, title, metric, expect, guards=OUT_OF_RANGE, covers=covers)
 
 
 def _sign(column: ColumnProfile, expect: Never | None = None) -> Iterator[Proposal]:
@@ -222,17 +225,19 @@ def _matches_calendar(column: ColumnProfile, ends: tuple[int, int]) -> bool:
 
 def decimals(profile: Profile) -> Iterator[Proposal]:
     for column in profile.having(Role.MEASURE):
-        is_money = column.column.words & (MONEY_WORDS | {"price", "цена"})
+        is_money = column.meaning.adds_up == "money" or column.column.words & (
+            MONEY_WORDS | {"price", "цена"}
+        )
         is_main = any(column is amount for amount in profile.breakdown.amounts[:1])
         if (
-            not (is_money or is_main)
+            not (is_money or is_main or column.meaning.adds_up)
             or column.column.type is Type.INTEGER
             or abs(column.quantile(0.99)) > 1e9
             or column.distinct < TARIFF_VALUES
         ):
             continue
         value = call("float", column.term) if column.column.type is Type.DECIMAL else column.term
-        for places in range(5 if is_money else 0):
+        for places in range(5 if is_money else bool(column.meaning.adds_up)):
             scaled = column.values * 10**places
             if column.layout.share((scaled - scaled.round()).abs() > 0.01) <= STRAY_DECIMALS:
                 # A decimal type enforces its own places.

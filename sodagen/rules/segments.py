@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from math import log
+from math import ceil, log, log10
 
 import polars as pl
 
@@ -106,7 +106,7 @@ def members(profile: Profile) -> Iterator[Proposal]:
             )
         # The most telling amount by each segment, and the others by fewer.
         for amount in found.amounts[: 1 if place > 1 else None]:
-            if not amount.personal and amount.name not in segment.fixed:
+            if amount.name not in segment.fixed:
                 yield from _levels(profile, amount, segment, expect)
         for column in _often_empty(profile, segment) if not place else ():
             # Gaps come in clusters, so more values must be expected than rows.
@@ -181,6 +181,8 @@ def _levels(
     pads = {"member_level": least} | (
         {"large_level": middle / 2} if middle > tuning.UNLIKE_MEMBERS * least else {}
     )
+    if amount.personal:  # a pad then tells only the number of digits
+        pads = {topic: 10 ** ceil(log10(pad)) for topic, pad in pads.items()}
     for topic, pad in pads.items():
         metric = MemberLevel(
             segment.term,
@@ -230,7 +232,7 @@ def entities(profile: Profile) -> Iterator[Proposal]:
         both = [column, *entity.columns]
         changes, falls, ticks, compared = _changes(profile, column, entity)
         if not is_seen_whole:  # a count of exceptions among some entities says too little of all
-            is_figure = column.is_number and not column.personal and not holds_as_a_rule(changes, compared)
+            is_figure = column.is_number and not holds_as_a_rule(changes, compared)
             yield from _levels(profile, column, entity, expect) if is_figure else ()
         elif holds_as_a_rule(changes, compared):
             title = Title("{0} stays the same for each {detail}", detail=each)
@@ -244,7 +246,7 @@ def entities(profile: Profile) -> Iterator[Proposal]:
             nearly_all = MOVING * number(compared.sum())
             if number(changes.sum()) > nearly_all:
                 (counters if number(ticks.sum()) > nearly_all else moving).append(column.term)
-            if not column.personal:
+            if column.role is Role.MEASURE or not column.personal:
                 yield from _levels(profile, column, entity, expect, EXTREMES)
     # A row number or a count of days may be new in a stale row too.
     if moving := moving or counters:

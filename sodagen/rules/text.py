@@ -46,21 +46,10 @@ def value_sets(profile: Profile) -> Iterator[Proposal]:
         metric = Invalid(column.term, allowed, stand_ins=column.stand_ins if column.is_text else ())
         title = Title("{0} is one of the known values")
         covers = ("shape", OUT_OF_RANGE, *SPELLING)
-        origin = column.meaning.origin("closed", "junk")
         expect = Never(
             "warn", max_violation_percent=tuning.LEARNED_VIOLATION_PERCENT, allow_outliers=allow_outliers
         )
-        yield about(
-            column,
-            "values",
-            VALIDITY,
-            title,
-            metric,
-            expect,
-            guards="strangers",
-            covers=covers,
-            origin=origin,
-        )
+        yield about(column, "values", VALIDITY, title, metric, expect, guards="strangers", covers=covers)
 
 
 def _has_hidden_list(column: ColumnProfile) -> bool:
@@ -83,7 +72,6 @@ def formats(profile: Profile) -> Iterator[Proposal]:
             title = Title("{0} is {detail}", detail=Title(format_.en))
             metric = Invalid(as_text(column.column), pattern=format_.pattern, stand_ins=column.stand_ins)
             covers = ("padding",) if format_.name in ("email", "url") else SPELLING
-            origin = column.meaning.origin("format")
             yield about(
                 column,
                 "format",
@@ -93,7 +81,6 @@ def formats(profile: Profile) -> Iterator[Proposal]:
                 Never(max_violation_percent=100 * (1 - tuning.FORMAT_SHARE)),
                 guards="shape",
                 covers=covers,
-                origin=origin,
             )
 
 
@@ -147,7 +134,6 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
         what = f" of rows have a value not seen in the last {lookback} {calendar.grain}s"
         expect = Usual(Scale.SHARE, *tuning.NEW_VALUES, low=None, of=column.term)
         metric = RepeatedKeysShare(Recurring(column.term, lookback), unseen=True)
-        origin = column.meaning.origin("closed")
         yield about(
             column,
             "new_values",
@@ -158,7 +144,6 @@ def familiar_values(profile: Profile) -> Iterator[Proposal]:
             guards="strangers",
             covers=SPELLING,
             what=what,
-            origin=origin,
         )
         if _has_hidden_list(column):
             title = Title("{0} has no new value")

@@ -42,7 +42,7 @@ KEY_VALUES = 100  # fewer may all differ by luck
 def keys(profile: Profile) -> Iterator[Proposal]:
     declared = [columns for key in profile.keys if len(columns := profile.named(key)) == len(key)]
     for columns in declared:
-        key = _key(columns, Never(gross_percent=tuning.DOUBLE_LOAD_PERCENT))
+        key = key_check(columns, Never(gross_percent=tuning.DOUBLE_LOAD_PERCENT))
         yield replace(key, origin=Origin.CATALOG, is_claim=True)
     single = [c for c in profile.checked if c.meaning.unique and [c.name] not in map(list, profile.keys)]
     # Beside a declared key, neither another table's id nor a few rows that have not repeated make a second
@@ -56,9 +56,9 @@ def keys(profile: Profile) -> Iterator[Proposal]:
             max_violation_percent=1 if meant else 0,
             gross_percent=tuning.DOUBLE_LOAD_PERCENT,
         )
-        yield _key([column], expect)
+        yield key_check([column], expect)
     for column in _names_of_a_list(profile):
-        yield _key([column], Never.mined())
+        yield key_check([column], Never.mined())
     calendar = profile.plan.calendar
     for column in [*(key[0] for key in declared if len(key) == 1), *single][:1]:
         if calendar and profile.plan.kind == "events" and column.meaning.unique:
@@ -74,7 +74,7 @@ def keys(profile: Profile) -> Iterator[Proposal]:
     # A surrogate id is new in every row, even in those that a join has repeated.
     if all(len(key) == 1 for key in declared):
         for columns in _mined_keys(profile, {c.name for c in (*single, *chain(*declared))}):
-            yield replace(_key(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
+            yield replace(key_check(columns, expect), guards=ANY_KEY, covers=(REPEATS,))
 
 
 def _keys_of_live_rows(profile: Profile, expect: Never) -> Iterator[Proposal]:
@@ -121,7 +121,7 @@ def _names_of_a_list(profile: Profile) -> Iterator[ColumnProfile]:
         )
 
 
-def _key(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
+def key_check(columns: Sequence[ColumnProfile], expect: Never) -> Proposal:
     title = Title("{0} is unique")
     if len(columns) > 1:
         title = Title("{all} are unique together")

@@ -108,6 +108,7 @@ class Settings(Section):
     dbt_manifest: Path | None = None
     dbt_project: Path | None = None
     dbt_target: str | None = None
+    readers: Path | None = None
     publish: bool = False
 
     store: SecretStr | None = None

@@ -3,15 +3,9 @@
 from typing import Any
 
 from sodagen.llm.question import Question
-from sodagen.llm.questions import duplicates, expand, format, limits, missing, name, values
+from sodagen.llm.questions import expand, holds, limits, name
 
-# The format comes first, as it may show a column to be personal.
-QUESTIONS: tuple[Question[Any], ...] = (
-    format.QUESTION,
-    limits.QUESTION,
-    values.QUESTION,
-    duplicates.QUESTION,
-    missing.QUESTION,
-)
+# Text comes first, as most personal columns are text.
+QUESTIONS: tuple[Question[Any], ...] = (holds.TEXTS, holds.NUMBERS, limits.QUESTION)
 # These change no check, so they get what time is left.
 LABELS: tuple[Question[Any], ...] = (name.QUESTION, expand.QUESTION)

@@ -41,4 +41,4 @@ def apply(column: ColumnProfile, reply: Reply) -> ColumnProfile:
     return labelled(column, f"{label} ({column.name})") if is_spelt_out(label, column.name) else column
 
 
-QUESTION = Question("expand", Reply, is_open, lambda column: {}, apply)
+QUESTION = Question("expand", Reply, is_open, lambda column: {}, apply, is_of_words=True)

@@ -14,6 +14,7 @@ STEM, ENDING = 4, 2  # letters that a word keeps at least, and that it may chang
 
 class Reply(Answer):
     label: str
+    unknown, least_probability = "", 0.7
 
 
 def is_open(column: ColumnProfile) -> bool:
@@ -43,4 +44,4 @@ def labelled(column: ColumnProfile, label: str) -> ColumnProfile:
     return replace(column, entry=replace(column.entry, title=label), meaning=meaning)
 
 
-QUESTION = Question("name", Reply, is_open, lambda column: {}, apply)
+QUESTION = Question("name", Reply, is_open, lambda column: {}, apply, is_of_words=True)

@@ -9,7 +9,7 @@ from sodagen.checks.claims import Statement
 from sodagen.common.progress import remark
 from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError, ModelError
-from sodagen.llm.question import LONGEST_VALUE, Answer
+from sodagen.llm.question import Answer
 from sodagen.llm.sentences import evidence
 from sodagen.llm.sentences.comparisons import statement_in
 from sodagen.llm.sentences.evidence import Piece, pieces_of
@@ -21,6 +21,7 @@ from sodagen.llm.session import Session
 from sodagen.profiling.profile import ColumnProfile, Profile
 
 MOST_TRANSLATED, MOST_COLUMNS, MOST_VALUES = 8, 30, 6
+LONGEST_VALUE = 40
 
 
 class Translation(Answer):

@@ -9,7 +9,7 @@ import polars as pl
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.grains import GRAINS, Grain, Hour, Week
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
-from sodagen.checks.undated import Undated
+from sodagen.checks.whole_table import Undated
 from sodagen.errors import InputError
 from sodagen.profiling.planning import dates, timeline
 from sodagen.profiling.planning.clock import find_clock, given_clock

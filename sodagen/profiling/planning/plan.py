@@ -13,7 +13,7 @@ import polars as pl
 from sodagen import tuning
 from sodagen.checks.grains import Grain
 from sodagen.checks.periods import Calendar, Scope
-from sodagen.checks.undated import Undated
+from sodagen.checks.whole_table import Undated
 from sodagen.common.text import counted
 from sodagen.profiling.planning.lifecycle import Fitted
 from sodagen.profiling.planning.versions import Versioning

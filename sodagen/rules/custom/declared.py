@@ -11,7 +11,7 @@ from sodagen.checks.measures import Orphaned
 from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, typed
 from sodagen.checks.other_tables import Orphans
 from sodagen.checks.periods import as_text
-from sodagen.checks.undated import Undated
+from sodagen.checks.whole_table import Undated
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.profiling.profile import ColumnProfile, Profile

@@ -1,9 +1,9 @@
-"""Rows that are in no period."""
+"""Metrics of the whole table, for what no single period shows."""
 
 from dataclasses import dataclass, replace
 
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import QueryWithoutHistory
+from sodagen.checks.metrics import Duplicates, QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import ALL, RowSet, Term, count_where, sql
@@ -29,3 +29,18 @@ class Undated(QueryWithoutHistory):
 
     def failing_rows(self, rows: RowSet) -> Term:
         return replace(rows, conditions=()).where(self.lost).select(ALL)
+
+
+@dataclass(frozen=True)
+class TableDuplicates(QueryWithoutHistory):
+    """Surplus rows, whichever periods they are in."""
+
+    columns: tuple[Term, ...]
+    unit, kind = "rows", "duplicates_in_table"
+    shows, wording = NOTHING, "{0} in the whole table"
+
+    def query(self, scope: Scope) -> Term:
+        return replace(scope, calendar=None).rows().select(Duplicates(self.columns).aggregate())
+
+    def failing_rows(self, rows: RowSet) -> Term:
+        return Duplicates(self.columns).failing_rows(replace(rows, conditions=()))

@@ -1,0 +1,1 @@
+"""What the queries that read a table assume of it."""
