@@ -54,7 +54,6 @@ class Meaning:
     junk: tuple[Value, ...] = ()
     format: Format | None = None
     adds_up: Literal["money", "count"] | None = None  # its total means something
-    is_a_source: bool = False  # of rows, as a shop or a region is
     # By one answer of the model, which a second must confirm:
     may_be_personal: bool = False
     quantity: str = ""  # that has limits

@@ -138,7 +138,7 @@ def _possible_segments(profile: Profile) -> list[ColumnProfile]:
 
 def _named(column: ColumnProfile) -> int:
     words = column.column.words
-    return 4 if words & METRIC_WORDS else 2 * bool(column.meaning.is_a_source or words & SEGMENT_WORDS)
+    return 4 if words & METRIC_WORDS else 2 * bool(words & SEGMENT_WORDS)
 
 
 @dataclass(frozen=True)

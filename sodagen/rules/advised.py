@@ -7,6 +7,8 @@ from sodagen.checks.check import Band, Origin, Proposal, Usual, check_key
 from sodagen.checks.metrics import Invalid
 from sodagen.profiling.profile import Profile
 
+WIDEST_TOTAL = 1.6  # as a logarithm: five times
+
 
 def additions(
     own: Sequence[Proposal], with_advice: Sequence[Proposal], advised: Profile
@@ -16,9 +18,11 @@ def additions(
     changed = {column.name for column in advised.columns if column.meaning.from_model}
     for check in (one for one in with_advice if changed.intersection(one.columns)):
         # A monitor must catch a fault that the others miss. Owners want a total of money in any case, unless
-        # it only repeats the average, as with a row for each entity.
+        # it only repeats the average, as with a row for each entity, or swings too widely to show a loss.
         is_wanted = _is_money(check, advised) and check.metric.base.adds_up and not advised.breakdown.entity
         optional = check.optional or (check.is_monitor and not is_wanted) or None
+        if is_wanted and isinstance(check.expect, Usual) and check.expect.is_total:
+            check = replace(check, expect=replace(check.expect, most=WIDEST_TOTAL))
         check = replace(check, origin=Origin.MODEL, covers=(), optional=optional)
         if check.id not in by_id and not any(_is_tighter(one, check) for one in own):
             # It competes only with the model's other checks.

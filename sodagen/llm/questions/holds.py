@@ -44,8 +44,6 @@ def apply(column: ColumnProfile, reply: Holds) -> ColumnProfile:
         return advised(column, may_be_personal=True)
     if holds in ("money", "count") and column.role is Role.MEASURE:
         return advised(column, adds_up=holds)
-    if holds in ("place", "organisation"):
-        return advised(column, is_a_source=True)
     if holds in ("code", "id") and column.role in (Role.IDENTIFIER, Role.TEXT):
         is_key = column.distinct >= FEWEST_KEYS and could_be_key(column, 0)
         return advised(column, unique=True) if is_key else column
