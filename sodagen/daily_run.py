@@ -1,6 +1,7 @@
 """Runs files over periods, shows the results, and only then has them kept."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from itertools import chain
@@ -8,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from sodagen.checks.grains import Hour
-from sodagen.common.progress import steps
+from sodagen.common.progress import remark, steps
 from sodagen.common.signals import exiting_cleanly
-from sodagen.errors import InputError, ServiceError
+from sodagen.errors import InputError, ServiceError, SodagenError
 from sodagen.explaining.explain import explained
 from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import DATE_NOT_USED, Periods
 from sodagen.recording.keeping import Checked, Keeper
-from sodagen.recording.store.database import refuse_bad_store
+from sodagen.recording.past import Past, look_back
+from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
 from sodagen.running.disclosure import safe_error
@@ -41,7 +43,7 @@ def run_files(
     options: Mapping[str, Any],
     show: Callable[[Run], object] = lambda run: None,
 ) -> Run:
-    """`show` gets the results before the store, any alert service or the catalog is touched."""
+    """`show` gets the results before anything is stored, sent or published."""
     paths = _files(paths)
     if request.table is not None and len({read_file(path).table for path in paths}) > 1:
         raise InputError("--table stands for one table, but these files check several. Run them one by one.")
@@ -80,6 +82,7 @@ class _Runner:
         self.request, self.checker, self.alone = request, checker, alone
         self.now = request.now or datetime.now(UTC)
         self.done: set[Path] = set()
+        self.has_lost_store = False
         refuse_bad_store(checker.settings)
         if checker.settings.publish and not checker.settings.catalog_url:
             raise InputError("--publish needs OpenMetadata's address. Set SODAGEN_CATALOG_URL.")
@@ -111,12 +114,36 @@ class _Runner:
             periods = Periods(target.file, source, table)
             times = (periods.grain == Hour() and self.request.hours) or self.request.days
             note = DATE_NOT_USED if times and not periods.has_periods else None
-            asked = steps(periods.covering(() if note else times, self.now), f"Checking {table}")
+            covered = periods.covering(() if note else times, self.now)
+            last = max(filter(None, covered), default=None)
+            past = self._past(target, periods, last) if last else None
+            asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
                 target, periods, asked, self.request.only_new, explain=explained
             ):
-                results = (*report.results, *unreadable_cells(periods, report))
-                yield Checked(replace(report, results=results, note=note), source.settings, table, target)
+                own = past if report.period == last else None
+                more = (*unreadable_cells(periods, report), *([own.result] if own and own.result else ()))
+                doubtful = past.doubtful if past else frozenset()
+                whole = replace(report, results=(*report.results, *more), note=note, doubtful=doubtful)
+                yield Checked(whole, source.settings, table, target, own.seen if own else None)
+
+    def _past(self, target: Target, periods: Periods, last: date) -> Past | None:
+        """A store that fails is told of when the results are kept, and a table that fails by Soda."""
+        if target.copy or self.checker.settings.no_store or self.has_lost_store:
+            return None
+        try:
+            store = store_if_any(self.checker.settings)
+        except (SodagenError, OSError):
+            self.has_lost_store = True
+            return None
+        try:
+            return look_back(store, self.checker.blank_report(target), periods, last)
+        except SodagenError as error:
+            cause = safe_error(str(error), target.settings)
+            remark(f"Earlier periods of {periods.table} were not looked at. {cause}")
+            with suppress(SodagenError):
+                periods.source.reconnect()
+            return None
 
 
 def _failed(blank: Report, error: Exception, settings: Settings) -> Checked:

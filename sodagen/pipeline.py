@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 
+import polars as pl
+
 from sodagen.calibration.fitting import calibrate
 from sodagen.calibration.naming import name_checks
 from sodagen.calibration.stated import twins_of
@@ -15,8 +17,10 @@ from sodagen.catalogs.lookup import look_up
 from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.checks.ids import plain_id, plain_ids
+from sodagen.checks.metrics import Invalid
 from sodagen.common.progress import quiet
 from sodagen.formats.lock import Lock
+from sodagen.formats.metric_data import metric_from
 from sodagen.llm.advice import advise
 from sodagen.llm.documented import stated_rules
 from sodagen.llm.patterns import true_by_nature
@@ -26,7 +30,7 @@ from sodagen.llm.sentences.interpreting import interpret
 from sodagen.llm.session import Session
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import avoiding, make_plan
-from sodagen.profiling.privacy.detection import with_fields
+from sodagen.profiling.privacy.detection import looks_personal, with_fields
 from sodagen.profiling.privacy.periods import is_personal_in
 from sodagen.profiling.problems import broken_claims, find_problems
 from sodagen.profiling.profile import Profile
@@ -131,6 +135,18 @@ def _proposed(profile: Profile, session: Session) -> list[Proposal]:
     )
 
 
+def _with_accepted_values(check: Proposal, kept: Lock, table: Table) -> Proposal:
+    """Those that a person has added to a list make no period look broken."""
+    if not isinstance(own := check.metric.base, Invalid) or not own.allowed or check.key not in kept.ids:
+        return check
+    locked = kept.checks[kept.ids[check.key]]
+    listed = metric_from(locked.metric, table) if locked.accepted else None
+    added = [one for one in listed.base.valid_values if one not in own.allowed] if listed else []
+    if not added or looks_personal("value", pl.Series(added, strict=False)):
+        return check
+    return replace(check, metric=check.metric.with_base(replace(own, allowed=(*own.allowed, *added))))
+
+
 def _fitted(
     source: Source, measured: Profile, kept: Lock, session: Session, assumed: Sequence[Assumption]
 ) -> Suite:
@@ -144,6 +160,7 @@ def _fitted(
             yield statement, sure
 
     proposed = with_assumed(_proposed(profile, session), assumed, profile, source)
+    proposed = [_with_accepted_values(check, kept, plan.scope.table) for check in proposed]
     proposals = under_house_rules(proposed, source, profile, understood, kept.ids)
     calibration = calibrate(source, profile, proposals, kept.ids)
     known = {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic}

@@ -185,6 +185,20 @@ RARELY_BROKEN = 0.05  # of the periods. A person's rule that is broken more ofte
 AMPLE_PERIODS = 300  # which set a band well, however many more there are
 LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change the file every day
 
+# Anchors. A level may move by the first times its check's margin, the second times the most that it has
+# wandered, and the third times its trend.
+LEEWAY = {"loss": (0.5, 1, 1.5), "sharp": (0.75, 1.5, 2), "other": (1, 2.5, 2)}
+# Of many members, one or another changes for good each month. So with ten times as many, a jump must pass its
+# limit by that much more to go on alarming.
+FEW_MEMBERS, EXCESS_GROWTH = 16, 0.25
+
+# Special days
+YEARS_DAYS = 3 * 365 + 31  # of rows and totals, in which a day of the year has come three times
+LEAST_SPECIAL = 0.25  # as a logarithm: a day that is off by less needs no limits of its own
+SPECIAL_MARGIN = 1.5  # times that of ordinary days, at least, as few days of a kind have been seen
+UNSEEN_HOLIDAY = 0.2  # of the usual rows may come on a holiday, if the history has none
+GROSS_FACTOR = 8  # by which a small period's typical amount may be off. Another unit is 100 or more
+
 # Excluded periods
 FURTHER_EPISODES = (15, 40)  # periods, past which one more may be excluded. More are the table's nature
 EPISODE_GAP = 3  # periods, so that a weekend does not split an incident

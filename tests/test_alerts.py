@@ -152,7 +152,7 @@ def test_pagerduty_gets_no_event_for_a_solved_incident(http, monkeypatch):
     monkeypatch.setattr("apprise.plugins.pagerduty.PAGERDUTY_API_LOOKUP", {"us": server.url})
     monkeypatch.setenv("SODAGEN_ALERT_URL", "pagerduty://integration@key")
     generate()
-    for frame in (BROKEN, PEOPLE):
+    for frame in (changed(PEOPLE, FORMULA, None, (pl.col(FORMULA) > 50) & (pl.col("day") == LAST)), PEOPLE):
         frame.write_parquet("people.parquet")
         assert not sodagen.run("people.yml", LAST).undelivered
     assert [one.body["event_action"] for one in server.requests] == ["trigger"] and not sodagen.incidents()

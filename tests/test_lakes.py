@@ -46,6 +46,8 @@ def test_old_partitions_add_no_data_bytes_read(some_engine):
     if type(lake).__name__ == "Iceberg":
         rows = rows.with_columns(DAY.cast(pl.Datetime("us", "UTC")))
 
+    within_the_cap = {"no_llm": True, "max_scan_rows": 5000}  # which leaves out three years of a calendar
+
     def data_bytes(work):
         lake.server.sent.clear()
         work()
@@ -53,7 +55,7 @@ def test_old_partitions_add_no_data_bytes_read(some_engine):
 
     for name, old in (("few", 20), ("many", 200)):
         lake.load(rows.filter(DAY.dt.date() > ago(130 + old)), name, ("day",))
-        made = data_bytes(lambda: sodagen.suite(lake.table, no_llm=True).save("c.yml", force=True))
+        made = data_bytes(lambda: sodagen.suite(lake.table, **within_the_cap).save("c.yml", force=True))
         totals.append((made, data_bytes(lambda: outcomes(LAST))))
     # The oldest Parquet file is asked for its columns, and files differ by a few bytes.
     assert totals[1] == pytest.approx(totals[0], rel=0.001) and min(totals[0]) > 0

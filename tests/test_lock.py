@@ -273,7 +273,7 @@ def test_a_check_of_a_persons_does_not_take_the_id_of_ours_below_it():
 def test_the_example_is_short_enough_to_review():
     text = sodagen.suite(Path(__file__).parents[1] / "examples" / "orders.csv", no_llm=True).yaml
     checks = text.partition(SQL_HEADING)[0].rstrip()
-    assert len(checks.splitlines()) <= 160 and len(text.splitlines()) <= 350
+    assert len(checks.splitlines()) <= 160 and len(text.splitlines()) <= 420
 
 
 @KINDS

@@ -128,6 +128,7 @@ def test_a_new_table_gets_only_invariants(capsys):
         "new_keys",
         "floor",
         "decimals",
+        "digits",
     }
 
 

@@ -14,6 +14,7 @@ from sodagen.formats.soda_text import Context, period_start
 
 ROWS = 20  # a day
 RECENT, OLD = 130, 20  # days
+CAP = 10_000  # rows: enough for the history, but not for three years of a calendar
 YESTERDAY = datetime.now(UTC).date() - timedelta(1)
 DAY = pl.col("day")
 LAYOUTS = {
@@ -87,7 +88,7 @@ def test_old_partitions_add_no_rows_read(request, name, layout):
         engine.load(table(RECENT + old, layout), "t", LAYOUTS[layout][1])
         with reading(engine, lambda old=old: logged(f"{old}.sql")) as rows:
             suite = sodagen.suite(
-                engine.table, no_llm=True, log_queries=f"{old}.sql", retention=0, **options
+                engine.table, no_llm=True, log_queries=f"{old}.sql", retention=0, max_scan_rows=CAP, **options
             ).suite
         read += rows
     assert read[0] == read[1] > 119 * ROWS

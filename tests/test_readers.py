@@ -88,15 +88,15 @@ def rows():
         40,
         8,
         ref=lambda rng, day: f"R{next(codes) * 7919 % 10007}",
-        state=one_of("open", "paid", "void", weights=[60, 36, 4]),
-        boxes=one_of(1, 2, 3, 40),
+        state=one_of("open", "paid", "void", "lost", "late", weights=[60, 36, 3, 0.5, 0.5]),
+        boxes=one_of(-1, 1, 2, 3, 40),
         amount=around(50, 9),
     )
 
 
 REPORT = (
     "select amount / boxes, case state when 'open' then 1 when 'paid' then 2 when 'void' then 3 "
-    "when 'lost' then 4 end from lines join t on lines.ref = t.ref"
+    "when 'lost' then 4 when 'late' then 5 end from lines join t on lines.ref = t.ref"
 )
 
 

@@ -13,20 +13,17 @@ from tables import LAST, ago, around, build, changed, counter, daily, one_of
 
 import sodagen
 from sodagen.calibration.history import read_history
+from sodagen.checks.anchors import Anchor, Leeway
 from sodagen.checks.check import Band, Family
-from sodagen.checks.comparisons import (
-    Exemption,
-    Falls,
-    Lagged,
-    Pooled,
-    Relative,
-    Repeated,
-    RepeatedKeys,
-    SkipWhen,
-)
+from sodagen.checks.comparisons import Falls, Lagged, Pooled, Repeated, RepeatedKeys, SameCount
+from sodagen.checks.day_kinds import DayKind
+from sodagen.checks.exemptions import Exemption, SkipWhen
+from sodagen.checks.grains import Day
 from sodagen.checks.measures import Recurring
-from sodagen.checks.members import ByMember, MemberShift
+from sodagen.checks.member_shifts import MemberShift
+from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Duplicates, Missing, Percent
+from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Emptied, Mean, Stuck
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
@@ -34,7 +31,16 @@ from sodagen.sources.opening import open_table
 from sodagen.sql.terms import sql
 
 DAY = pl.col("day")
-IN_TEST_COVERAGE = ("constant", "differs", "emptied", "letters", "pooled_gaps", "rises", "unique_where")
+IN_TEST_COVERAGE = (
+    "constant",
+    "differs",
+    "emptied",
+    "letters",
+    "pooled_gaps",
+    "rises",
+    "unique_where",
+    "varies",
+)
 
 
 def varied_table():
@@ -123,6 +129,16 @@ def broken(frame):
     return frame
 
 
+def anchored(weekday, mean, share):
+    """With recent periods within the leeway, beyond it, before the anchor, and after an accepted change."""
+    tight, wide = Leeway(0.01, 0.001, 0.0001), Leeway(1, 1, 0.1)
+    for start, leeway, accepted in ((20, tight, ()), (20, wide, ()), (-3, tight, ()), (3, wide, (ago(2),))):
+        anchor = Anchor(Day(), ago(start), (60,), leeway, leeway, accepted=accepted)
+        yield weekday.with_anchor(replace(anchor, levels=(10, 20, 30, 40, 50, 60, 70)))
+        yield Relative(mean, (1, 2, 3), 100, 0, anchor)
+        yield Relative(share, (1, 2, 3), 1, None, replace(anchor, above=None))
+
+
 def in_every_form(checks, scope):
     yield from checks
     mean, rows = next(c for c in checks if c.topic == "mean"), next(c for c in checks if c.topic == "rows")
@@ -134,8 +150,8 @@ def in_every_form(checks, scope):
     exemptions = [
         Exemption(fewest=1000),
         Exemption(weekdays=(7,)),
-        Exemption(month_end=2),
-        Exemption(month_days=(1, 29), dates=(ago(1),)),
+        Exemption(kinds=(DayKind(-2), DayKind(30, moves=-1))),
+        Exemption(unless=(DayKind(29, (6,), 1), DayKind(name="feasts", dates=(ago(3),))), dates=(ago(1),)),
     ]
     metrics = [
         *(
@@ -147,6 +163,9 @@ def in_every_form(checks, scope):
         *(SkipWhen(metric, exemption, 42) for metric in (weekday, seen) for exemption in exemptions),
         Mean(scope.table.column("extras")),
         Pooled(missing, 7),
+        SameCount(1),
+        SameCount(3),
+        *anchored(weekday, mean.metric, Percent(missing)),
         Falls(sql("-{0}", scope.table.column("id"))),
         Stuck((scope.table.column("week"), scope.table.column("shop")), (3, 0)),
         Emptied((sql("NULLIF({0}, {0})", scope.table.column("tax")),), (3,)),
@@ -201,6 +220,27 @@ def test_and_the_same_for_entities(any_engine):
     suite, candidates = candidates_for(any_engine, frame := stores_table())
     own = [check for check in candidates if isinstance(check.metric, ByMember)]
     assert_same_values(any_engine, suite, [*own, *in_every_member_form(own)], broken_stores(frame))
+
+
+def test_and_the_same_for_faults_that_have_lasted_since_the_anchor(any_engine):
+    suite, candidates = candidates_for(any_engine, frame := stores_table())
+    store = pl.col("store")
+    frame = frame.filter(~((store == "S05") & (ago(16) < DAY)), ~((store == "S06") & (ago(9) < DAY)))
+    frame = changed(frame, "revenue", pl.col("revenue") / 9, (store == "S08") & (ago(12) < DAY))
+    frame = changed(frame, "revenue", pl.col("revenue") * 4, (store == "S09") & (ago(3) < DAY))
+    own = [c for c in candidates if c.topic == "segments" or c.key.startswith("revenue__member_level")][:2]
+    anchors = (
+        Anchor(Day(), ago(40), excess=1.2),
+        Anchor(Day(), ago(20)),
+        Anchor(Day(), ago(10), accepted=(ago(11), ago(2))),
+    )
+    forms = [
+        replace(check, id=f"{check.id}_at_{n}", metric=check.metric.with_anchor(anchor))
+        for check in (*own, *list(in_every_member_form(own))[1:2])
+        for n, anchor in enumerate(anchors)
+    ]
+    assert len(forms) >= 9
+    assert_same_values(any_engine, suite, forms, frame)
 
 
 def test_and_the_same_for_a_column_that_is_named_like_an_alias(any_engine):

@@ -73,11 +73,11 @@ def test_one_far_value_alarms_and_a_fifth_loaded_twice_fails(sales):
     assert "fail" in sales[1](pl.concat([SALES, SALES.filter(TODAY).head(80)])).values()
 
 
-def test_a_store_that_closes_alarms_at_first_and_a_new_one_never(sales):
+def test_a_store_that_closes_alarms_and_a_new_one_never(sales):
     closed = SALES.filter(~((ago(20) <= DAY) & (STORE == "S03"))).with_columns(
         sale_id=10_000 + pl.int_range(pl.len())
     )
-    assert "segments" in topics(sales[1](closed, ago(20))) and sales[1](closed) == {}
+    assert "segments" in topics(sales[1](closed, ago(20))) & topics(sales[1](closed))
     opened = changed(SALES, "store", pl.lit("S20"), (ago(20) <= DAY) & (pl.col("sale_id") % 20 == 0))
     members = {f"{check.topic} {check.id}" for check in sales[0].checks if check.metric.base.segment_columns}
     assert members and not any(members & sales[1](opened, ago(age)).keys() for age in (20, 10, 0))

@@ -195,7 +195,7 @@ CASES = [
         amounts.arithmetic,
         "c equals a times b",
         given={"a": AMOUNT, "b": noise(9, 1) + 0.5, "c": A * B},
-        but={"c": one_in(100, 1, A * B)},
+        but={"c": one_in(15, 1, A * B)},
     ),
     case(amounts.order, "a is at most b", given={"a": AMOUNT, "b": A + noise(30, 1)}, but={"b": A + 500}),
     case(

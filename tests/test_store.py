@@ -53,8 +53,8 @@ def test_the_migrations_make_the_documented_tables(store_url):
 
 
 def test_the_life_of_an_incident(store_url, cli):
-    record(ago(1), a="fail", b="warn", c="error")
-    record(ago(1), a="fail", b="warn", c="error")
+    record(ago(1), a="fail", b="pass", c="error")
+    record(ago(1), a="fail", b="pass", c="error")
     record(LAST, a="fail", b="pass", c="pass")
     first, second = sorted(sodagen.incidents(), key=lambda incident: incident.check)
     assert (first.periods, first.occurrences, second.periods) == ((ago(1), LAST), 3, (ago(1),))
@@ -73,8 +73,7 @@ def test_the_life_of_an_incident(store_url, cli):
     record(LAST, renamed="pass")
     assert (
         cli("incidents")[1] == "No open incidents.\n"
-        and told == 2
-        and len(rows("SELECT * FROM sodagen_alerts")) == 3
+        and told == len(rows("SELECT * FROM sodagen_alerts")) == 2
     )
     assert sorted(rows("SELECT check_name, solved_by FROM sodagen_incidents")) == [
         ("a", "check removed"),

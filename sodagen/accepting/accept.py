@@ -10,6 +10,7 @@ from sodagen.accepting import exports
 from sodagen.accepting.amendment import Amendment
 from sodagen.common.files import diff_of, replace_unchanged
 from sodagen.common.signals import exiting_cleanly
+from sodagen.common.text import counted
 from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.explaining.explain import explained
 from sodagen.formats.exports.export import Export
@@ -23,9 +24,9 @@ from sodagen.recording.alerts import deliver, routes_of
 from sodagen.recording.store import incidents as stored
 from sodagen.recording.store.database import Store, existing_store, store_if_any
 from sodagen.recording.store.details import alarmed_with
-from sodagen.recording.store.recording import record_checks
+from sodagen.recording.store.recording import accept_past, record_checks
 from sodagen.running.checking import Checker
-from sodagen.running.results import RUNNING, Report
+from sodagen.running.results import PAST, PAST_NAME, RUNNING, Report
 from sodagen.running.target import FRAME, Target
 from sodagen.settings.loading import given_options
 from sodagen.settings.model import Settings
@@ -66,12 +67,18 @@ def accept(what: int | Path, request: Acceptance, options: Mapping[str, Any]) ->
         parts = list(parts_of(what))
         ids = _ids_meant(request.checks, [file for _, file in parts])
         targets = [Target(file, path, request.table, checker.options) for path, file in parts]
-        done = [_accepted(checker, target, request, ids, before) for target in targets]
-        diff = _saved(
-            {t.path: a.file for t, (a, _) in zip(targets, done, strict=True) if a.ids}, request.write
-        )
+        asked = [] if ids == {PAST} else targets
+        done = [_accepted(checker, target, request, ids, before) for target in asked]
+        diff = _saved({t.path: a.file for t, (a, _) in zip(asked, done, strict=True) if a.ids}, request.write)
+        notes = [line for amendment, _ in done for line in amendment.notes]
+        # A day that was fine says nothing of those before it.
+        for target in targets if store and (PAST in ids or not (ids or request.days)) else ():
+            if store and (
+                count := accept_past(store, checker.blank_report(target), routes_of(target.settings))
+            ):
+                notes.append(f"{PAST_NAME}: the store has the new figures of {counted(count, 'period')}.")
         solved = _recorded(store, checker, done, before) if store else ()
-    return Accepted(diff, tuple(line for amendment, _ in done for line in amendment.notes), solved)
+    return Accepted(diff, tuple(notes), solved)
 
 
 def _in_export(export: Export, table: Any, options: Mapping[str, Any], request: Acceptance) -> Accepted:
@@ -135,7 +142,7 @@ def _for_incident(id_: int, request: Acceptance, settings: Settings) -> tuple[Pa
 
 
 def _ids_meant(wanted: Sequence[str], files: Sequence[ChecksFile]) -> set[str]:
-    ids = {SCHEMA_ID: SCHEMA_ID, SCHEMA_NAME: SCHEMA_ID}
+    ids = {SCHEMA_ID: SCHEMA_ID, SCHEMA_NAME: SCHEMA_ID, PAST: PAST}
     for file in files:
         ids |= {
             one.formerly: id_ for id_, one in (file.lock.checks if file.lock else {}).items() if one.formerly

@@ -14,6 +14,7 @@ from sodagen.formats.soda_text import PERIOD_VARIABLE, metric_sql
 from sodagen.sources.base import Source
 from sodagen.sql.parsing import on_one_line
 from sodagen.sql.terms import Raw, RowSet, enclosed
+from sodagen.table import Table
 
 
 @dataclass
@@ -44,6 +45,10 @@ class Edit(ABC):
 
     @abstractmethod
     def rows(self, period: date | None) -> RowSet: ...
+
+    def own_value(self, metric: Metric, period: date) -> float | None:
+        """Of another metric, which reads that period's rows alone."""
+        return self.source.number(self.rows(period).select(metric.expression(Scope(Table("", ()), None))))
 
     def as_sql(self) -> Metric | None:
         """Its metric, in a form that an exemption can go around."""

@@ -8,9 +8,10 @@ from statistics import median
 
 from sqlglot import exp
 
+from sodagen.accepting import anchors
 from sodagen.accepting.edit import Edit
 from sodagen.checks.check import Band, Check, Limits
-from sodagen.checks.comparisons import Exemption, SkipWhen
+from sodagen.checks.exemptions import Exemption, SkipWhen
 from sodagen.common.rounding import outward, readable, with_unit
 from sodagen.errors import InputError
 from sodagen.formats.reading import tree_of
@@ -31,9 +32,12 @@ def let_pass(
     values = [result.value for _, result in alarms if result.value is not None]
     if len(values) < len(alarms) or any(_is_at_the_end(edit, inner, *alarm) for alarm in alarms):
         return _exempt(edit, days, inner)
+    by_day = {day: value for day, value in zip(days, values, strict=True) if day}
     run = _lasting_run(edit, inner, values[-1], newest)
     if len(run) < LASTING or (days[-1] not in run and len(run) < len(newest)):
         run = {}
+    if by_day and (anchored := anchors.moved(edit, inner, by_day, run, newest)):
+        return anchored
     new_level = run and inner.low is not None and inner.high is not None and not edit.names_the_period
     moved = {
         level: _moved(band, inner, median(run.values())) if new_level else band
@@ -46,7 +50,7 @@ def let_pass(
             lifted = replace(check, metric=edit.metric.uncapped)
             return lifted, "its values have outgrown the cap on outliers, which is lifted"
         return _exempt(edit, days, inner)
-    check = check.with_limits(Limits(**widened))
+    check = anchors.with_room(check.with_limits(Limits(**widened)), values)
     if inner == Band(high=0):
         check = replace(check, name=with_exceptions(check.name, language_of(check.name)))
     if new_level:

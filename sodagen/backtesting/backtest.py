@@ -11,6 +11,7 @@ from sodagen import pipeline
 from sodagen.backtesting.copy import Copy, lookback
 from sodagen.backtesting.injecting import Validator, inject_faults
 from sodagen.backtesting.judges import alarms_in, in_duckdb, in_soda
+from sodagen.backtesting.lasting import follow_faults
 from sodagen.backtesting.report import Backtest
 from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
@@ -54,10 +55,11 @@ def run_backtest(
         origin, replay, judge = judges
         alarms = {period: replay(copy.up_to(period), period) for period in steps(replayed, "Replaying")}
         tries = inject_faults(copy, replayed, judge, seed, breakdown)
+        lasting = follow_faults(copy, replayed, judge, seed, breakdown)
     columns = tuple(
         column.name for column in table.columns if column not in (one.stored for one in plan.date_columns)
     )
-    return Backtest(str(table), origin, alarms, tries, columns, copy.sample_rate)
+    return Backtest(str(table), origin, alarms, tries, columns, copy.sample_rate, lasting)
 
 
 def later_periods(plan: Plan, count: int | None, to_fit: bool) -> tuple[date, ...]:

@@ -1,7 +1,7 @@
 """Replays periods as they were, and again with a fault in each."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from random import Random
@@ -40,20 +40,27 @@ def inject_faults(
         if period not in intact:
             intact[period] = judge(copy.up_to(period), period)
         alarms = judge(copy.up_to(period, rows), period)
-        worse = (
-            outcome in ("warn", "fail") and intact[period].get(name) not in (outcome, "fail")
-            for name, outcome in alarms.items()
-        )
-        tries.append(Try(kind, column, any(worse)))
+        tries.append(Try(kind, column, has_worse(alarms, intact[period])))
     return tries
+
+
+def has_worse(alarms: Mapping[str, str], intact: Mapping[str, str]) -> bool:
+    return any(
+        outcome in ("warn", "fail") and intact.get(name) not in (outcome, "fail")
+        for name, outcome in alarms.items()
+    )
+
+
+def places_for_faults(copy: Copy, found: Breakdown) -> tuple[list[str], list[str]]:
+    """The main segments and amounts. Faults go into stored columns, not into fields."""
+    segments = [one.names[0] for one in found.main if one.names[0] in copy.rows.columns]
+    return segments, [one.name for one in found.amounts if one.column == one.column.stored]
 
 
 def _broken_loads(
     copy: Copy, periods: Sequence[date], rng: Random, found: Breakdown
 ) -> Iterator[tuple[str, str | None, date, pl.DataFrame]]:
-    # Faults go into stored columns, not into fields.
-    segments = [one.names[0] for one in found.main if one.names[0] in copy.rows.columns]
-    amounts = [one.name for one in found.amounts if one.column == one.column.stored]
+    segments, amounts = places_for_faults(copy, found)
 
     def draw() -> tuple[date, Load]:
         period = rng.choice(periods)

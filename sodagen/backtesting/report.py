@@ -7,6 +7,8 @@ from datetime import date
 from typing import Any
 
 from sodagen.backtesting.injecting import Try
+from sodagen.backtesting.lasting import Lasted
+from sodagen.common.text import counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,6 +19,7 @@ class Backtest:
     tries: Sequence[Try]
     columns: tuple[str, ...]
     sample_rate: float
+    lasting: Sequence[Lasted] = ()
 
     @property
     def false_alarms(self) -> int:
@@ -55,6 +58,10 @@ class Backtest:
             "by_kind": {
                 kind: {"caught": caught, "tried": tried} for kind, (caught, tried) in self.by_kind.items()
             },
+            "lasting": {
+                one.kind: {"periods_to_alarm": one.first, "later": len(one.later), "still": sum(one.later)}
+                for one in self.lasting
+            },
             "unguarded_columns": self.unguarded,
             "untried_columns": self.untried,
         }
@@ -72,6 +79,7 @@ class Backtest:
         ]
         lines += ["", f"Faults caught: {_share(self.caught, len(self.tries))}"]
         lines += [f"  {kind:24}{caught:3} of {tried}" for kind, (caught, tried) in self.by_kind.items()]
+        lines += ["", "Faults that last:", *(f"  {one.kind:30}{_lasted(one)}" for one in self.lasting)]
         lines += ["", f"Columns that nothing guards: {', '.join(self.unguarded) or 'none'}"]
         if self.untried:
             lines.append(f"Columns that got no fault: {', '.join(self.untried)}")
@@ -80,3 +88,11 @@ class Backtest:
 
 def _share(part: int, whole: int) -> str:
     return f"{part} of {whole} ({part / max(1, whole):.0%})"
+
+
+def _lasted(fault: Lasted) -> str:
+    if fault.first is None:
+        return "never alarms"
+    when = f"after {counted(fault.first, 'period')}" if fault.first else "at once"
+    later = f", and in {_share(sum(fault.later), len(fault.later))} later ones" if fault.later else ""
+    return f"alarms {when}{later}"

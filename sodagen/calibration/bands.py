@@ -90,6 +90,9 @@ def deviation(distances: Sequence[float], noise: float) -> float:
 
 
 def margins_of(points: Sequence[Point], expect: Usual) -> Margins:
+    if expect.span:
+        low, high = expect.span
+        return Margins((low + high) / 2, *[(high - low) / 2 + expect.least] * 2)
     values = sorted(on_scale(points, expect))
     centre, chance = quantile(values, 0.5), noise_floor(points, expect)
     noise = max(chance, tuning.LEAST_ONE_SIDED * robust_stddev(values))

@@ -9,7 +9,8 @@ from sodagen.calibration import exclusions
 from sodagen.calibration.bands import never_limits, usual_limits
 from sodagen.calibration.points import Point, median
 from sodagen.checks.check import Band, Fixed, Limits, Loaded, Never, NoEvent, Origin, Proposal, Usual
-from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
+from sodagen.checks.comparisons import Lagged
+from sodagen.checks.exemptions import Exemption, SkipWhen
 from sodagen.checks.metrics import Metric
 
 NEWEST_FITTED = 14  # periods, most of which a band must hold

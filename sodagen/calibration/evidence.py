@@ -6,7 +6,7 @@ from sodagen.calibration.bands import level_change
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.points import TRANSFORMS, episodes, quantile
 from sodagen.checks.check import Loaded, NoEvent, Origin, Scale, Usual
-from sodagen.checks.comparisons import Exemption
+from sodagen.checks.exemptions import Exemption
 from sodagen.checks.grains import Grain, Hour
 from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import readable
@@ -114,8 +114,8 @@ def _exempt(exemption: Exemption, grain: Grain | None) -> str:
         exemption.fewest == 1 and f"{grain}s without {things}",
         exemption.fewest > 1 and f"{grain}s with under {exemption.fewest:,} {things}",
         *(WEEKDAYS[weekday - 1] for weekday in exemption.weekdays),
-        exemption.month_days and f"day {', '.join(map(str, exemption.month_days))} of a month",
-        exemption.month_end and f"a month's last {counted(exemption.month_end, 'day')}",
+        *map(str, exemption.kinds),
+        exemption.unless and f"other days than {'; '.join(map(str, exemption.unless))}",
         (exemption.dates or exemption.days) and "quiet dates",
         *(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in episodes(exemption.hours)),
         exemption.clock_changes and "the hours around a change of the clocks",

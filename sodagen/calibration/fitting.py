@@ -1,17 +1,20 @@
 """Sets the candidates' thresholds from the table's history, and drops the noisy and the redundant."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
 from sodagen import tuning
+from sodagen.calibration.anchoring import with_anchor
 from sodagen.calibration.budget import hold_budget
+from sodagen.calibration.calendar import special_days
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.coverage import unguarded, with_catches
 from sodagen.calibration.evidence import evidence
 from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.selection import Selection, measures_of
+from sodagen.calibration.special_checks import for_small_periods, for_special_days
 from sodagen.calibration.stated import measure, with_limits, with_stated
 from sodagen.calibration.updates import for_changed_rows
 from sodagen.calibration.young import young_checks
@@ -55,7 +58,8 @@ def calibrate(
     history = read_history(source, plan, measures_of(first))
     quiet = tuple(sorted(grain.starts_in(settings.quiet_dates))) if grain else ()
     excluded = frozenset(grain.starts_in(settings.exclude_dates) if grain else ())
-    training = TrainingData(plan, history, excluded, quiet, column_starts(first, history))
+    special = special_days(source, plan, history, first, [*quiet, *excluded])
+    training = TrainingData(plan, history, excluded, quiet, column_starts(first, history), special)
 
     stated = [measure(check, training, source) for check in proposals if _is_stated(check)]
     selection = Selection(source, training, profile, [check for check in proposals if not _is_stated(check)])
@@ -74,7 +78,9 @@ def calibrate(
     order = {column.name: place for place, column in enumerate(plan.columns)}
     checks = [
         replace(
-            with_catches(one, selection.injection), evidence=evidence(one, grain), tolerant=one.has_exceptions
+            with_anchor(with_catches(one, selection.injection), one, selection.training),
+            evidence=evidence(one, grain),
+            tolerant=one.has_exceptions,
         )
         for one in candidates
     ]
@@ -84,6 +90,8 @@ def calibrate(
         updates = [measure(check, training, source) for check in for_changed_rows(profile, checks)]
         stated += updates
         checks += [check for check, _ in updates]
+    twins = list(_twins(selection, candidates))
+    checks += [replace(one.finished(), evidence=evidence(one, grain)) for one in twins]
     young = list(young_checks(selection, profile, candidates))
     checks += [candidate.check for candidate in young]
     checks.sort(key=lambda c: (c.is_monitor, order.get(c.columns[0], len(order)) if c.columns else -1))
@@ -102,9 +110,18 @@ def calibrate(
         },
         training=selection.training,
         candidates=selection.candidates
-        | {candidate.check.id: candidate for candidate in young}
+        | {candidate.check.id: candidate for candidate in (*twins, *young)}
         | {check.id: candidate for check, candidate in stated},
     )
+
+
+def _twins(selection: Selection, chosen: Sequence[Candidate]) -> Iterator[Candidate]:
+    proposed = {check.id: check for check in selection.proposals}
+    for candidate in chosen:
+        yield from for_special_days(candidate, proposed[candidate.check.id], selection.training)
+    by_rules = [check for check in selection.proposals if check.origin is not Origin.MODEL]
+    own = [one for one in chosen if one.check.origin is not Origin.MODEL]
+    yield from for_small_periods(own, by_rules, selection.training)
 
 
 def _within_budget(

@@ -8,15 +8,16 @@ from zoneinfo import ZoneInfo
 
 from sodagen import tuning
 from sodagen.calibration.bands import level_change, margins_of
+from sodagen.calibration.calendar import SpecialDays
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import trailing
-from sodagen.calibration.monthly import with_monthly_days
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import ANY_KEY, Check, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
-from sodagen.checks.comparisons import Exemption, Relative
-from sodagen.checks.grains import Day, Hour, day_in
+from sodagen.checks.exemptions import Exemption
+from sodagen.checks.grains import Hour, day_in
 from sodagen.checks.measures import History
 from sodagen.checks.metrics import Percent
+from sodagen.checks.relative import Relative
 from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import outward
 from sodagen.profiling.planning.plan import Plan
@@ -37,7 +38,6 @@ CLEAR_OF_WILD = 1.5  # times the size of the largest small period that was out o
 MAY_BE_NONE = 8  # where fewer rows are expected, chance alone will one day leave none
 SMALL_PERIOD = 0.3  # of the usual size: periods below it are too noisy for the others' band
 DRIFT_DEVIATIONS = 3  # by which the levels of a history's parts differ, if it drifts
-MONTHS_SHOWN = 50  # days, in which a day of the month may have come twice
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class TrainingData:
     excluded: frozenset[date]
     quiet: tuple[date, ...]
     starts: Mapping[str, int]  # for each column that was added, the period in which its values begin
+    special: SpecialDays
 
     def start_of(self, check: Check) -> int:
         return max((self.starts.get(name, 0) for name in check.columns), default=0)
@@ -137,14 +138,13 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
             as_share = True
     match check.expect:
         case Loaded() if check.metric.is_row_count:
-            exemption = _with_empty_times(exemption, training)
+            exemption = replace(_with_empty_times(exemption, training), kinds=training.special.closed)
         case NoEvent(fewest=fewest) if any(0 < rows < fewest for rows in training.history.rows):
             exemption = replace(exemption, fewest=int(outward(fewest, fewest / 3, up=True)))
         case Usual() if check.metric.base.is_row_count:
             # Whether an empty period is in order is for the check on loading to say.
-            exemption = replace(
-                exemption, fewest=int(0 in training.history.rows and not training.counts_empty(check))
-            )
+            may_be_empty = 0 in training.history.rows or bool(training.special.closed)
+            exemption = replace(exemption, fewest=int(may_be_empty and not training.counts_empty(check)))
         case Usual(of=of) if check.metric.measures() and not lingers:
             fewest, regular = _fewest(
                 training.history.counts(of)[training.history.first :],
@@ -152,7 +152,9 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
             )
             # A small period or two are incidents, which need no clause in the check.
             points = training.points(check, replace(exemption, fewest=fewest, of=of))
-            exemption = replace(exemption, fewest=fewest if regular else 0, of=of)
+            exemption = replace(
+                exemption, fewest=fewest if regular or training.special.are_small else 0, of=of
+            )
             return Candidate(check, points, exemption, as_share=as_share)
     return Candidate(check, training.points(check, exemption), exemption, as_share=as_share)
 
@@ -220,7 +222,7 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
     """Fixed thresholds read best, so following recent periods has to be far sharper, or needed."""
     expect, calendar = candidate.check.expect, training.plan.calendar
     training = training.seen_by(candidate.check)
-    candidate = _with_exclusions(candidate, training)
+    candidate = replace(candidate, excluded=candidate.broken_periods())
     if (
         not isinstance(expect, Usual)
         or not expect.follows
@@ -232,23 +234,23 @@ def best_form(candidate: Candidate, training: TrainingData) -> Candidate:
     kind = "rows" if candidate.check.metric.is_row_count else "sharp" if expect.sharp else "other"
     gain = tuning.RELATIVE_WIDTHS["drifting" if _drifts(candidate, expect) else kind]
     must_follow = expect.is_figure or wanders([point.value for point in candidate.kept])
-    best, narrowest = candidate, inf if must_follow else gain * _width(candidate)
+    best, narrowest = candidate, inf if must_follow else gain * width_of(candidate)
     baselines = (*calendar.grain.spans.baselines, *([tuning.LAST_FEW] if expect.is_figure else []))
     for lags in dict.fromkeys(baselines):
         relative = _relative(candidate, expect, lags, training)
         if (
             len(relative.kept) >= min(COMPARABLE * len(candidate.kept), tuning.AMPLE_PERIODS)
-            and _width(relative) < narrowest
+            and width_of(relative) < narrowest
             and _settled(relative, candidate)
         ):
-            best, narrowest = relative, _width(relative)
+            best, narrowest = relative, width_of(relative)
     return best
 
 
-def _relative(
-    candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
-) -> Candidate:
-    values, to_scale = sorted(point.value for point in candidate.kept), TRANSFORMS[expect.scale][0]
+def following(candidate: Candidate, lags: tuple[int, ...], training: TrainingData) -> Proposal:
+    """Its check, as a comparison with those earlier periods."""
+    expect, values = candidate.check.expect, sorted(point.value for point in candidate.kept)
+    assert isinstance(expect, Usual)
     recent = candidate.kept[-max(RECENT, lags[0]) :]
     usual = float(f"{median(point.value for point in recent):.4g}")
     if expect.scale is Scale.SIZE:
@@ -272,7 +274,13 @@ def _relative(
             low=None if expect.low is None else -inf,
             unchanged=0,
         )
-    check = replace(candidate.check, metric=metric, expect=expect)
+    return replace(candidate.check, metric=metric, expect=expect)
+
+
+def _relative(
+    candidate: Candidate, expect: Usual, lags: tuple[int, ...], training: TrainingData
+) -> Candidate:
+    check, to_scale = following(candidate, lags, training), TRANSFORMS[expect.scale][0]
     # Just after a lasting change, the periods to compare with are still on the old level.
     split = level_change([to_scale(point.value) for point in candidate.kept], 0)
     moved = (
@@ -286,8 +294,8 @@ def _relative(
         for p in training.points(check, candidate.exemption)
         if p.period <= newest and (p.period not in moved or newest in moved)
     ]
-    relative = _with_exclusions(replace(candidate, check=check, points=points), training)
-    return replace(relative, excluded=relative.excluded | set(candidate.live))
+    relative = replace(candidate, check=check, points=points)
+    return replace(relative, excluded=relative.broken_periods() | set(candidate.live))
 
 
 def _settled(relative: Candidate, fixed: Candidate) -> bool:
@@ -301,7 +309,7 @@ def _settled(relative: Candidate, fixed: Candidate) -> bool:
     )
 
 
-def _width(candidate: Candidate) -> float:
+def width_of(candidate: Candidate) -> float:
     """In factors for sizes, else in the metric's own units, so that forms can be compared."""
     expect = candidate.check.expect
     assert isinstance(expect, Usual)
@@ -319,20 +327,3 @@ def _drifts(candidate: Candidate, expect: Usual) -> bool:
     parts = [values[max(0, end - length) : end] for end in range(len(values), length // 2, -length)]
     levels = [median(part) for part in parts]
     return max(levels) - min(levels) > max(expect.least, DRIFT_DEVIATIONS * median(map(robust_stddev, parts)))
-
-
-def _with_exclusions(candidate: Candidate, training: TrainingData) -> Candidate:
-    expect = candidate.check.expect
-    if (
-        isinstance(expect, Usual)
-        and not expect.exact
-        and training.plan.grain == Day()
-        and len(candidate.points) >= MONTHS_SHOWN
-    ):
-        exemption = with_monthly_days(candidate.exemption, candidate.points, expect, training.history.periods)
-        if exemption != candidate.exemption:
-            exempt = exemption.holds(training.history)
-            candidate = replace(
-                candidate, exemption=exemption, points=[p for p in candidate.points if not exempt[p.period]]
-            )
-    return replace(candidate, excluded=candidate.broken_periods())

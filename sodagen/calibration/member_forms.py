@@ -12,7 +12,8 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import TrainingData
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import NoEvent
-from sodagen.checks.members import ByMember, LostMembers, MemberShift
+from sodagen.checks.member_shifts import MemberShift
+from sodagen.checks.members import ByMember, LostMembers
 from sodagen.profiling.stats import number
 
 

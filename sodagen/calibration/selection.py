@@ -18,6 +18,7 @@ from sodagen.calibration.injection import Injection
 from sodagen.calibration.late_data import Lags
 from sodagen.calibration.member_forms import best_member_form
 from sodagen.calibration.points import median
+from sodagen.calibration.special_checks import without_special_days
 from sodagen.checks.check import Origin, Proposal, Scale, Usual
 from sodagen.checks.measures import Measure
 from sodagen.checks.traits import Symptom
@@ -117,7 +118,9 @@ class Selection:
         if check.id not in self._fitted:
             self._fitted.add(check.id)
             choose = best_member_form if check.metric.segment_columns else best_form
-            candidate = self.candidates[check.id] = choose(candidate, self.training)
+            candidate = self.candidates[check.id] = choose(
+                without_special_days(candidate, self.training), self.training
+            )
             candidate.margin_factor = self._margin_factor(candidate.check)
             candidate.exemption = narrowed_exemption(candidate, self.training)
         for key in ((), *((name,) for name in check.columns)) if share else ():
@@ -146,9 +149,7 @@ def _is_sharp(candidate: Candidate) -> bool:
     assert limits
     band = limits.warn or limits.fail
     if isinstance(expect, Usual) and expect.scale is Scale.SIZE:
-        # A comparison with the last few periods soon takes a lasting loss for the usual level.
-        forgets = (baseline := candidate.check.metric.baseline) and baseline.lags[0] == 1
-        return not forgets and bool(band and (band.low or 0) >= tuning.SHARP_LOSS * candidate.usual)
+        return bool(band and (band.low or 0) >= tuning.SHARP_LOSS * candidate.usual)
     high = (band.high if band else 0) or 0
     is_share = isinstance(expect, Usual) and expect.scale is Scale.SHARE
     share = (

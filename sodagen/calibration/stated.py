@@ -22,7 +22,7 @@ from sodagen.checks.check import (
     Usual,
     check_key,
 )
-from sodagen.checks.comparisons import Exemption
+from sodagen.checks.exemptions import Exemption
 from sodagen.checks.grains import Grain
 from sodagen.checks.metrics import Percent
 from sodagen.checks.traits import Symptom

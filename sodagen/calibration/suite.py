@@ -139,6 +139,11 @@ class Suite:
             yield f"Excluded from the fit, as they look broken: {broken}."
         if excluded := self.settings.exclude_dates:
             yield f"Left out of the fit, as you asked: {', '.join(map(str, sorted(excluded)))}."
+        if countries := calibration.training.special.countries:
+            yield (
+                f"The days with few rows look like public holidays of {' or '.join(countries)}. "
+                f"To judge those as days of their own kind, give --country {countries[0]}."
+            )
         if calibration.unsettled:
             yield f"Some checks are left out, as these settle too late: {', '.join(calibration.unsettled)}."
         if left_out := plan.choices.get("left_out"):
@@ -159,11 +164,15 @@ class Suite:
                 why += ", or your settings leave its check out"
             yield f"Not guarded if {fault}, as {why}: {first_few(names, MOST_FINDINGS)}."
 
+    @cached_property
+    def broken_runs(self) -> list[list[date]]:
+        """The excluded periods, less each run of them in which a person has accepted one."""
+        periods = self.plan.periods
+        runs = episodes(map(periods.index, self.calibration.excluded_periods))
+        days = ([periods[index] for index in run] for run in runs)
+        return [run for run in days if self.accepted.isdisjoint(map(str, run))]
+
     def excluded_periods(self) -> Iterator[str]:
-        """Less those that a person has accepted."""
-        periods, incidents = self.plan.periods, self.calibration.excluded_periods
-        for run in episodes(periods.index(one) for one in incidents if str(one) not in self.accepted):
-            days: list[date] = [periods[index] for index in run]
-            columns = list(dict.fromkeys(column for day in days for column in incidents[day]))
-            broken = first_few(columns, 3) or "rows"
-            yield f"{from_to(days[0], days[-1])} ({broken})"
+        for days in self.broken_runs:
+            columns = dict.fromkeys(name for day in days for name in self.calibration.excluded_periods[day])
+            yield f"{from_to(days[0], days[-1])} ({first_few(list(columns), 3) or 'rows'})"

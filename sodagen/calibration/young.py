@@ -15,7 +15,7 @@ from sodagen.calibration.evidence import evidence
 from sodagen.calibration.points import Point, median
 from sodagen.calibration.selection import Selection
 from sodagen.checks.check import Band, Limits, Origin, Proposal, Scale, Title, Usual, check_key, threat_in
-from sodagen.checks.comparisons import Exemption, SkipWhen
+from sodagen.checks.exemptions import Exemption, SkipWhen
 from sodagen.checks.grains import Day
 from sodagen.checks.summaries import Summary
 from sodagen.checks.traits import STUCK, Symptom

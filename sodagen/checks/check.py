@@ -93,6 +93,7 @@ class Usual:
     is_total: bool = False  # of the rows or of a main amount, which has a lower limit in any table
     is_figure: bool = False  # it is one row's value, which only recent ones foretell
     pad: float = 0  # is added to both sides of a comparison, to calm small values
+    span: tuple[float, float] | None = None  # on its scale: the band is this range, and `least` around it
     exact: bool = False  # it is the same in every period, which makes it a rule
 
 

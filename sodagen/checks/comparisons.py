@@ -1,83 +1,21 @@
-"""Metrics that look at other periods, or at the calendar."""
+"""Metrics that look at other periods."""
 
-from calendar import monthrange
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
-from math import inf
-from statistics import median
-from zoneinfo import ZoneInfo
 
-from sodagen.checks.grains import Hour, add_days
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
 from sodagen.checks.metrics import Derived, Duplicates, Metric, Query, in_each
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import LARGER, NOTHING, Baseline, Symptom
+from sodagen.checks.traits import LARGER, NOTHING, Symptom
 from sodagen.sql.terms import (
-    ALL,
-    Part,
-    Raw,
     RowSet,
     Term,
     aliased,
+    as_flag,
     call,
-    chained,
     count,
     count_where,
-    day_of,
     sql,
 )
-
-
-@dataclass(frozen=True)
-class Relative(Derived):
-    """A metric against its median in earlier periods, so that one broken period moves nothing.
-
-    With a `pad` it is a percentage, else a difference. The pad is added to both sides and calms
-    small values: 3 rows after 9 say less than 3,000 after 9,000.
-    """
-
-    lags: tuple[int, ...]
-    usual: float  # stands in when all those periods are empty
-    pad: float | None = None
-    kind = "against_earlier"
-
-    @property
-    def unit(self) -> str:
-        return "from usual" if self.pad is None else "% of usual"
-
-    @property
-    def baseline(self) -> Baseline:
-        return Baseline(self.lags, self.pad, self.usual)
-
-    def reach(self, rows: float) -> tuple[float, float]:
-        return 0 if self.pad is not None and self.metric.reach(rows)[0] >= 0 else -inf, inf
-
-    def expression(self, scope: Scope) -> Term:
-        value, (rows, period) = self.metric.expression(scope), scope.periods(self.lags)
-        earlier = RowSet.of(rows.select(aliased(value, "v"), group_by=period), "earlier")
-        base = sql("COALESCE(({0}), {1})", earlier.select(call("median", Raw("v"))), self.usual)
-        if self.pad is None:
-            return sql("{0} - {1}", value, base)
-        template = "100.0 * ({0} + {2}) / ({1} + {2})" if self.pad else "100.0 * {0} / NULLIF({1}, 0)"
-        return sql(template, value, base, self.pad)
-
-    def series(self, history: History) -> Series:
-        values = self.metric.series(history)
-        loaded = [value if rows else None for value, rows in zip(values, history.rows, strict=True)]
-
-        first = history.known_from(self.measures()) + self.lags[len(self.lags) // 2]
-
-        def at(index: int, value: float | None) -> float | None:
-            if value is None or index < first:
-                return None
-            earlier = [v for lag in self.lags if lag <= index and (v := loaded[index - lag]) is not None]
-            base = median(earlier) if earlier else self.usual
-            if self.pad is None:
-                return value - base
-            return 100 * (value + self.pad) / (base + self.pad) if base + self.pad else None
-
-        return [at(index, value) for index, value in enumerate(values)]
 
 
 @dataclass(frozen=True)
@@ -179,12 +117,38 @@ class RecentRows(Query):
     kind = "recent_rows"
     shows, symptom = NOTHING, Symptom.ABSENT_ROWS
 
+    @property
+    def echoes(self) -> int:
+        return self.length - 1
+
     def query(self, scope: Scope) -> Term:
         return scope.periods(range(self.length))[0].select(ROWS)
 
     def series(self, history: History) -> Series:
         ends = range(1, len(history.rows) + 1)
         return [sum(history.rows[end - self.length : end]) if end >= self.length else None for end in ends]
+
+
+@dataclass(frozen=True)
+class SameCount(Query):
+    """1 if the last `length` periods have the very same number of rows, else 0."""
+
+    length: int
+    kind = "same_count"
+    wording = "The number of rows stays the very same, as when a load stops at a limit"
+    shows, symptom = NOTHING, Symptom.STALE
+
+    def reach(self, rows: float) -> tuple[float, float]:
+        return 0, 1
+
+    def query(self, scope: Scope) -> Term:
+        rows, period = scope.periods(range(self.length))
+        counts = RowSet.of(rows.select(aliased(ROWS, "n"), group_by=period), "counts")
+        return counts.select(as_flag(sql("COUNT(*) = {0} AND MIN(n) = MAX(n)", self.length)))
+
+    def series(self, history: History) -> Series:
+        runs = (history.rows[max(0, end - self.length) : end] for end in range(1, len(history.rows) + 1))
+        return [int(run[0] > 0 and list(run) == [run[0]] * self.length) for run in runs]
 
 
 @dataclass(frozen=True)
@@ -257,6 +221,11 @@ class RepeatedKeysShare(RepeatedKeys):
     def symptom(self) -> Symptom:
         return Symptom.NEW_VALUES if self.unseen else Symptom.OLD_EXTRACT
 
+    @property
+    def echoes(self) -> int:
+        """What was seen only in that period is new again."""
+        return int(self.unseen)
+
     def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
         return in_each(self.recurring.value, LARGER) if self.unseen else ()
 
@@ -306,6 +275,10 @@ class Lagged(Query, Derived):
     def late_by(self) -> int:
         return self.lag + self.metric.late_by
 
+    @property
+    def echoes(self) -> int:
+        return self.lag + self.metric.echoes
+
     def query(self, scope: Scope) -> Term:
         earlier = replace(scope, start=scope.shifted(-self.lag))
         value = sql("COALESCE({0}, {1})", self.metric.expression(earlier), self.usual)
@@ -317,93 +290,3 @@ class Lagged(Query, Derived):
     def series(self, history: History) -> Series:
         values = self.metric.series(history)
         return [None] * min(self.lag, len(values)) + list(values[: -self.lag])
-
-
-@dataclass(frozen=True)
-class Exemption:
-    """The periods that a check does not speak of."""
-
-    fewest: int = 0  # those with fewer rows, or fewer values of `of`
-    of: Term = ALL
-    weekdays: tuple[int, ...] = ()
-    month_days: tuple[int, ...] = ()
-    month_end: int = 0  # that many days at the end of each month
-    dates: tuple[date, ...] = ()
-    # For hours:
-    hours: tuple[int, ...] = ()  # of the day
-    days: tuple[date, ...] = ()
-    clock_changes: str = ""  # the zone around whose changes they are too short or too long
-
-    def __bool__(self) -> bool:
-        return self != Exemption(of=self.of)
-
-    def condition(self, scope: Scope) -> Term:
-        reasons = (
-            self.fewest and sql("{0} < {1}", count(self.of), self.fewest),
-            self.weekdays and sql("{0} IN ({1})", call("weekday", scope.start), self.weekdays),
-            self.month_days and sql("EXTRACT(DAY FROM {0}) IN ({1})", scope.start, self.month_days),
-            self.month_end
-            and sql("EXTRACT(DAY FROM {0}) <= {1}", add_days(scope.start, self.month_end), self.month_end),
-            self.dates and sql("{0} IN ({1})", scope.start, self.dates),
-            self.hours and sql("EXTRACT(HOUR FROM {0}) IN ({1})", scope.start, self.hours),
-            self.days and sql("{0} IN ({1})", day_of(scope.start), self.days),
-            self.clock_changes and sql("{1} - {0} <> 3 * 3600", *self._around(scope.start)),
-        )
-        return chained("OR", (reason for reason in reasons if reason))
-
-    def _around(self, start: Part) -> Iterator[Term]:
-        """With the hours on both sides, as engines differ in which of them a repeated time belongs to."""
-        ends = (Hour().shift_sql(start, count) for count in (-1, 2))
-        return (call("epoch", call("midnight_in", end, self.clock_changes)) for end in ends)
-
-    def _has_hour(self, hour: datetime) -> bool:
-        zone = ZoneInfo(self.clock_changes or "UTC")
-        before = zone.utcoffset(hour - timedelta(hours=1))
-        after = zone.utcoffset((hour + timedelta(hours=2)).replace(fold=1))
-        return hour.hour in self.hours or hour.date() in self.days or before != after
-
-    def holds(self, history: History) -> list[bool]:
-        if not self:
-            return [False] * len(history.periods)
-        return [
-            size < self.fewest
-            or day.isoweekday() in self.weekdays
-            or day.day in self.month_days
-            or (self.month_end > 0 and days_left(day) < self.month_end)
-            or day in self.dates
-            or (isinstance(day, datetime) and self._has_hour(day))
-            for day, size in zip(history.periods, history.counts(self.of), strict=True)
-        ]
-
-
-def days_left(day: date) -> int:
-    return monthrange(day.year, day.month)[1] - day.day
-
-
-@dataclass(frozen=True)
-class SkipWhen(Derived):
-    """A metric that gives its usual value on exempt periods."""
-
-    exemption: Exemption
-    usual: float
-    kind = "with_exemption"
-
-    def exemptions(self, scope: Scope) -> tuple[Term, ...]:
-        return self.exemption.condition(scope), *self.metric.exemptions(scope)
-
-    def expression(self, scope: Scope) -> Term:
-        template = "CASE WHEN {0} THEN {1} ELSE {2} END"
-        return sql(template, self.exemption.condition(scope), self.usual, self.metric.expression(scope))
-
-    def query(self, scope: Scope) -> Term | None:
-        if not self.metric.query(scope):
-            return None
-        value = self.expression(scope)
-        return scope.rows().select(value) if self.exemption.fewest else sql("SELECT {0}", value)
-
-    def measures(self) -> tuple[Measure, ...]:
-        return (*self.metric.measures(), count(self.exemption.of))
-
-    def series(self, history: History) -> Series:
-        pairs = zip(self.exemption.holds(history), self.metric.series(history), strict=True)
-        return [self.usual if exempt else value for exempt, value in pairs]

@@ -5,12 +5,13 @@ all periods at once, what the query does for one.
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from operator import eq, lt, ne
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import polars as pl
 
+from sodagen.checks.anchors import Anchor
 from sodagen.checks.measures import ROWS, History, Measure, PerMember, Series
 from sodagen.checks.metrics import Query, in_each
 from sodagen.checks.periods import Scope
@@ -30,15 +31,16 @@ from sodagen.sql.terms import (
 )
 from sodagen.table import Column
 
-N, V, PERIOD = pl.col("n"), pl.col("v"), pl.col("period")
+N, V, PERIOD, AGE = pl.col("n"), pl.col("v"), pl.col("period"), pl.col("age")
+ANCHOR_PERIODS = 3  # which show a member as it was at the fit
 MOST_KEPT_SCORES = 500_000  # rows: tens of megabytes, however many members and checks there are
 
 
-def _before(values: pl.Expr, lag: int) -> pl.Expr:
+def before(values: pl.Expr, lag: int) -> pl.Expr:
     return pl.when(lag <= PERIOD).then(values.shift(lag))
 
 
-def _sum_before(values: pl.Expr, length: int) -> pl.Expr:
+def sum_before(values: pl.Expr, length: int) -> pl.Expr:
     """Over that many periods before. The frame has one member after another, so a running sum does it."""
     running = values.cast(pl.Float64).fill_null(0).cum_sum().shift(fill_value=0)
     return running - running.gather(pl.int_range(pl.len()) - PERIOD.clip(upper_bound=length))
@@ -48,6 +50,7 @@ def _sum_before(values: pl.Expr, length: int) -> pl.Expr:
 class ByMember(Query):
     segment: Term
     lookback: int
+    anchor: Anchor | None = field(default=None, kw_only=True)
 
     shows = NOTHING
     is_shift: ClassVar[bool] = False  # it is the highest of the members' scores, and not their sum
@@ -69,6 +72,18 @@ class ByMember(Query):
         return not self.is_shift and self.unit != "%"
 
     @property
+    def anchored_to(self) -> Anchor | None:
+        return self.anchor
+
+    def with_anchor(self, anchor: Anchor | None) -> Self:
+        return replace(self, anchor=anchor) if self.anchor_periods else self
+
+    @property
+    def anchor_periods(self) -> int:
+        """How many it reads, up to its anchor's start."""
+        return 0
+
+    @property
     def figure(self) -> Term:
         """A member's aggregate in the data's own unit."""
         return self.measure.aggregate
@@ -88,8 +103,21 @@ class ByMember(Query):
         assert scope.calendar
         rows, period = scope.periods(range(self.lookback + 1))
         ago = aliased(scope.calendar.grain.between_sql(period, scope.start), "ago")
+        if anchor := self.anchor:
+            recent = scope.calendar.rows_in(scope.start, range(self.lookback + 1))
+            at_fit = scope.calendar.rows_in(anchor.start, range(self.anchor_periods))
+            either = sql("{0} OR ({1} AND {2} < {3})", recent, at_fit, anchor.start, scope.start)
+            rows = RowSet(scope.table).where(either, scope.where)
+            values = (aliased(anchor.age_sql(scope.start), "age"), *values)
         rows = rows.where(sql("{0} IS NOT NULL", self.segment), self.measure.among)
         return rows.select(aliased(call("window_key", self.segment), "m"), ago, *values, group_by=(1, 2))
+
+    def _with_ages(self, history: History) -> pl.LazyFrame:
+        """Each period's `age` since the anchor, and whether it is one of those `at_fit`."""
+        assert self.anchor
+        ages = pl.lit(pl.Series(list(map(self.anchor.age, history.periods)))).gather(PERIOD)
+        frame = history.members[self.measure].lazy().with_columns(age=ages)
+        return frame.with_columns(at_fit=AGE.is_between(1 - self.anchor_periods, 0))
 
     def scores(self, history: History) -> pl.DataFrame:
         """`by_member`. The latest are kept, as fitting asks for the same again and again."""
@@ -112,7 +140,10 @@ class ByMember(Query):
 
 @dataclass(frozen=True)
 class LostMembers(ByMember):
-    """Members without rows, though they have had some in nearly all periods, and chance would give many."""
+    """Members without rows, though they have had some in nearly all periods, and chance would give many.
+
+    With an anchor, one that was there at the fit and regular until it went counts for the whole lookback.
+    """
 
     coverage: int = 90  # percent of the earlier rows that lie in periods in which the member had some
     expected: int = 6  # rows, at its usual share. Fewer are enough for a member whose count is steadier
@@ -130,23 +161,51 @@ class LostMembers(ByMember):
     def measure(self) -> PerMember:
         return PerMember(self.segment, count(1), self.among) if self.among else PerMember(self.segment)
 
+    @property
+    def anchor_periods(self) -> int:
+        """Where members come and go, those that have gone would add up to an alarm."""
+        return 0 if self.percent else ANCHOR_PERIODS
+
     def query(self, scope: Scope) -> Term:
+        anchor, by_period = self.anchor, self._by_period(scope, aliased(ROWS, "n"))
         totals = (
             "SELECT m, ago, n, SUM(n) OVER (PARTITION BY ago) AS total, "
             "SUM(CASE WHEN ago = 0 THEN n END) OVER () AS total_now, "
-            "SUM(CASE WHEN ago > 0 THEN n END) OVER () AS total_before FROM by_period"
+            "SUM(CASE WHEN {0} THEN n END) OVER () AS total_before"
         )
-        lost = (
-            "SELECT m, 100.0 * SUM(n) / SUM(total) AS usual_share FROM with_totals GROUP BY m "
-            "HAVING MIN(ago) > 0 AND COUNT(*) > {0} "
-            "AND 100 * SUM(total) >= {1} * MAX(total_before) "
-            "AND 1.0 * SUM(n) / SUM(total) * MAX(total_now) > {2} * LEAST(1, VAR_POP(n) / AVG(n))"
+        expected = sql(
+            "1.0 * SUM(n) / SUM(total) * MAX(total_now) > {0} * LEAST(1, VAR_POP(n) / AVG(n))", self.expected
         )
+        for age in (anchor.grain.between_sql(one, scope.start) for one in anchor.accepted) if anchor else ():
+            expected = sql("{0} AND ({1} < 0 OR MIN(ago) <= {1})", expected, age)
+        regular = "MIN(ago) > 0 AND COUNT(*) > {0} AND 100 * SUM(total) >= {1} * MAX(total_before) AND {2}"
+        is_lost = sql(regular, self.lookback // 3, self.coverage, expected)
+        if not anchor:
+            shares = "SELECT m, 100.0 * SUM(n) / SUM(total) AS usual_share FROM with_totals GROUP BY m"
+            return in_steps(
+                sql("SELECT {0} FROM lost", sql("COALESCE(SUM(usual_share), 0)") if self.percent else ROWS),
+                by_period=by_period,
+                with_totals=sql(f"{totals} FROM by_period", sql("ago > 0")),
+                lost=sql(f"{shares} HAVING {{0}}", is_lost),
+            )
+        until = "SUM(n) OVER (ORDER BY ago DESC) AS total_until"
+        either = "SELECT m FROM lost UNION ALL SELECT m FROM still_lost"
         return in_steps(
-            sql("SELECT {0} FROM lost", sql("COALESCE(SUM(usual_share), 0)") if self.percent else ROWS),
-            by_period=self._by_period(scope, aliased(ROWS, "n")),
-            with_totals=sql(totals),
-            lost=sql(lost, self.lookback // 3, self.coverage, self.expected),
+            sql(f"SELECT COUNT(DISTINCT m) FROM ({either}) AS absent"),
+            by_period=by_period,
+            with_totals=sql(
+                f"{totals}, {until}, age FROM by_period", sql("ago BETWEEN 1 AND {0}", self.lookback)
+            ),
+            lost=sql(
+                "SELECT m FROM with_totals WHERE ago <= {0} GROUP BY m HAVING {1}", self.lookback, is_lost
+            ),
+            still_lost=sql(
+                "SELECT m FROM with_totals GROUP BY m HAVING MIN(ago) BETWEEN 2 AND LEAST({0}, MAX(age)) "
+                "AND MAX(ago) >= MAX(age) AND 100 * SUM(total) >= {1} * MAX(total_until) AND {2}",
+                self.lookback,
+                self.coverage,
+                expected,
+            ),
         )
 
     def by_member(self, history: History) -> pl.LazyFrame:
@@ -154,23 +213,47 @@ class LostMembers(ByMember):
         total, present = pl.col("total"), N.is_not_null()
         sums = {"periods": present, "rows": N, "squares": N**2, "covered": total * present, "all": total}
         periods, rows, squares, covered, whole = map(pl.col, sums)
-        dispersion = (squares / rows - rows / periods).clip(0, 1)
-        watched = (
-            (periods > self.lookback // 3)
-            & (100 * covered >= self.coverage * whole)
-            & (rows / covered * total > self.expected * dispersion)
-        )
-        return (
-            history.members[self.measure]
-            .lazy()
+
+        def is_regular(among: pl.Expr) -> pl.Expr:
+            dispersion = (squares / rows - rows / periods).clip(0, 1)
+            return (100 * covered >= self.coverage * among) & (
+                rows / covered * total > self.expected * dispersion
+            )
+
+        watched = (periods > self.lookback // 3) & is_regular(whole)
+        frame = (
+            (self._with_ages(history) if self.anchor else history.members[self.measure].lazy())
             .with_columns(total=N.sum().over("period"))
-            .with_columns(_sum_before(values, self.lookback).alias(name) for name, values in sums.items())
+            .with_columns(sum_before(values, self.lookback).alias(name) for name, values in sums.items())
             .with_columns(
                 watched=watched,
                 score=pl.when(watched & ~present).then(100 * rows / covered if self.percent else 1),
                 usual=rows / periods,
             )
         )
+        if not (anchor := self.anchor):
+            return frame
+
+        def when_last_seen(values: pl.Expr) -> pl.Expr:
+            return pl.when(present).then(values).forward_fill().over("member")
+
+        def beyond_the_lookback(values: pl.Expr) -> pl.Expr:
+            so_far = (values.fill_null(0) * pl.col("at_fit")).cum_sum().over("member")
+            return before(so_far, self.lookback + 1).fill_null(0).alias("so_far")
+
+        last, running = when_last_seen(AGE), total.cum_sum().over("member")
+        # The history is without gaps, but for those between the anchor's periods and the lookback.
+        older = {name: pl.col(name) + beyond_the_lookback(values) for name, values in sums.items()}
+        is_still_lost = (
+            (AGE - last).is_between(2, pl.min_horizontal(self.lookback, AGE))
+            & (present & pl.col("at_fit")).any().over("member")
+            & is_regular(whole - (running - total - when_last_seen(running)))
+        )
+        is_closed = pl.any_horizontal(
+            False, *((last < age) & (age <= AGE) for age in map(anchor.age, anchor.accepted))
+        )
+        score = pl.when(is_closed).then(None).when(is_still_lost).then(1).otherwise("score")
+        return frame.with_columns(**older).with_columns(score=score)
 
 
 @dataclass(frozen=True)
@@ -200,7 +283,7 @@ class Changed(ByMember):
         )
 
     def by_member(self, history: History) -> pl.LazyFrame:
-        last = pl.coalesce(_before(V, lag) for lag in range(1, self.lookback + 1))
+        last = pl.coalesce(before(V, lag) for lag in range(1, self.lookback + 1))
         score = {"<>": ne, "<": lt, "=": eq}[self.sign](V, last)
         return history.members[self.measure].lazy().with_columns(score=score, usual=last)
 
@@ -215,132 +298,3 @@ class Unchanged(Changed):
     sign = "="
     kind = "unchanged_by_segment"
     symptom = Symptom.STALE
-
-
-@dataclass(frozen=True)
-class MemberShift(ByMember):
-    """How far the farthest member is from its median in the periods `lags` before, in its own usual steps.
-
-    A step is a move from one period to the next like one. Sizes are taken as logarithms, so that a move is a
-    factor, and one huge row does not decide a member's level.
-    """
-
-    lags: tuple[int, ...]
-    together: bool = False  # what all members do together is taken out
-    fewest: int = 1  # rows that a member has in a period, on average, for it to be judged
-
-    unit, is_shift = "times the usual change", True
-    wording = "One {segment} has moved by {0}"
-    member_wording = "{now}, usually {usually}"
-    least_step: ClassVar[float] = 0.04  # so that a member that has never moved may move a little
-    is_average: ClassVar[bool] = True  # and so is the noisier, the fewer rows it has
-
-    def query(self, scope: Scope) -> Term:
-        own = "own" if self.together else "v"
-        steps = {
-            "by_period": self._by_period(scope, aliased(ROWS, "n"), aliased(self.measure.aggregate, own))
-        }
-        if self.together:
-            steps["against_all"] = sql(
-                "SELECT m, ago, n, own - SUM(own * n) OVER (PARTITION BY ago) "
-                "/ SUM(n) OVER (PARTITION BY ago) AS v FROM by_period"
-            )
-        frame = f"RANGE BETWEEN {self.lags[0]} FOLLOWING AND {self.lags[0]} FOLLOWING"
-        before = f"MAX(v) OVER (PARTITION BY m ORDER BY ago {frame})"
-        steps["steps"] = sql(f"SELECT m, ago, n, v, ABS(v - {before}) AS step FROM {list(steps)[-1]}")
-        noise = sql("AVG(CASE WHEN ago > 0 THEN step END) + {0}", self.least_step)
-        if self.is_average:
-            noise = sql("{0} * SQRT(GREATEST(1, AVG(n) / MAX(CASE WHEN ago = 0 THEN n END)))", noise)
-        steps["scores"] = sql(
-            "SELECT ABS(MAX(CASE WHEN ago = 0 THEN v END) - {0}) / {1} AS score FROM steps GROUP BY m "
-            "HAVING COUNT(step) > {2}" + (" AND AVG(n) >= {3}" if self.fewest > 1 else ""),
-            call("median", sql("CASE WHEN ago IN ({0}) THEN v END", self.lags)),
-            noise,
-            self._fewest_steps,
-            self.fewest,
-        )
-        return in_steps(sql("SELECT COALESCE(MAX(score), 0) FROM scores"), **steps)
-
-    @property
-    def _fewest_steps(self) -> int:
-        return self.lookback // 3
-
-    def by_member(self, history: History) -> pl.LazyFrame:
-        """With `shift`, and `noise`, which it is measured in."""
-        if self.fewest > 1:
-            large = pl.when(pl.col("rows") >= self.fewest).then(pl.col("noise", "score"))
-            return replace(self, fewest=1).scores(history).lazy().with_columns(large)
-        frame, step = history.members[self.measure].lazy(), pl.col("step")
-        if self.together:
-            frame = frame.with_columns(V - (V * N).sum().over("period") / N.sum().over("period"))
-        # The oldest periods that the query reads have none before them to step from.
-        stepped = self.lookback - self.lags[0]
-        steps = _sum_before(step.is_not_null(), stepped)
-        usual = (_sum_before(N, self.lookback) + N) / (_sum_before(N.is_not_null(), self.lookback) + 1)
-        rows = pl.col("rows")
-        noise = _sum_before(step, stepped) / steps + self.least_step
-        judged = (steps + step.is_not_null() > self._fewest_steps) & rows.is_not_null()
-        return (
-            frame.with_columns(step=(V - _before(V, self.lags[0])).abs(), rows=usual)
-            .with_columns(
-                shift=V - pl.concat_arr(_before(V, lag) for lag in self.lags).arr.median(),
-                noise=pl.when(judged).then(noise * (rows / N).clip(1).sqrt() if self.is_average else noise),
-            )
-            .with_columns(score=pl.col("shift").abs() / pl.col("noise"))
-        )
-
-
-@dataclass(frozen=True)
-class MemberRows(MemberShift):
-    is_average = False
-    kind = "rows_by_segment"
-    symptom, figure_unit, figure = Symptom.ABSENT_ROWS, "rows", ROWS
-
-    @property
-    def measure(self) -> PerMember:
-        # Five more on both sides calm small counts: 1 row after 3 says less than 100 after 300.
-        return PerMember(self.segment, sql("LN({0})", call("float", sql("COUNT(*) + 5"))))
-
-
-@dataclass(frozen=True, kw_only=True)
-class MemberLevel(MemberShift):
-    value: Term
-    pad: float  # gives zero a logarithm
-    kind = "level_by_segment"
-    symptom, member_wording = Symptom.LEVEL, "{now} on average, usually {usually}"
-
-    def finds(self, rows: int) -> tuple[tuple[str, str], ...]:
-        return in_each(self.value, STUCK, *([] if self.together else [LARGER]))
-
-    @property
-    def level_of(self) -> Term:
-        return self.value
-
-    @property
-    def figure(self) -> Term:
-        return sql("AVG({0})", call("float", self.value))
-
-    @property
-    def measure(self) -> PerMember:
-        size = sql("ABS({0})", call("float", self.value))
-        # NaN and infinities would spoil the member's steps for weeks. Its range is there to catch them.
-        return PerMember(self.segment, sql("AVG(LN({0} + {1}))", size, self.pad), sql("{0} < 1e30", size))
-
-
-@dataclass(frozen=True, kw_only=True)
-class MemberShare(MemberShift):
-    condition: Term
-    kind = "share_by_segment"
-    symptom, figure_unit = Symptom.BAD_ROWS, "%"
-
-    @property
-    def bad_rows(self) -> Term:
-        return self.condition
-
-    @property
-    def figure(self) -> Term:
-        return sql("100 * {0}", self.measure.aggregate)
-
-    @property
-    def measure(self) -> PerMember:
-        return PerMember(self.segment, sql("{0} / COUNT(*)", call("float", count_where(self.condition))))

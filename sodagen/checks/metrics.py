@@ -6,6 +6,7 @@ from functools import cached_property
 from math import inf, log10
 from typing import ClassVar, Self, TypeAlias
 
+from sodagen.checks.anchors import Anchor
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import ANYTHING, NOTHING, Baseline, Builtin, Shown, Symptom
@@ -123,6 +124,14 @@ class Metric(ABC):
         return None
 
     @property
+    def anchored_to(self) -> Anchor | None:
+        return None
+
+    def with_anchor(self, anchor: Anchor | None) -> Self:
+        """One that follows no earlier periods stays as it is."""
+        return self
+
+    @property
     def late_by(self) -> int:
         """How many periods before the one that is checked it judges."""
         return 0
@@ -131,6 +140,11 @@ class Metric(ABC):
     def lingers(self) -> int:
         """For how many further periods an odd one keeps it off."""
         return 0
+
+    @property
+    def echoes(self) -> int:
+        """For how many further periods a lost or partial load may set it off."""
+        return self.lingers
 
     @property
     def uncapped(self) -> Self:
@@ -197,8 +211,19 @@ class Derived(Metric):
         return self.metric.baseline
 
     @property
+    def anchored_to(self) -> Anchor | None:
+        return self.metric.anchored_to
+
+    def with_anchor(self, anchor: Anchor | None) -> Self:
+        return replace(self, metric=self.metric.with_anchor(anchor))
+
+    @property
     def late_by(self) -> int:
         return self.metric.late_by
+
+    @property
+    def echoes(self) -> int:
+        return max(self.lingers, self.metric.echoes)
 
     @property
     def uncapped(self) -> Self:

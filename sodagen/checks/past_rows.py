@@ -30,6 +30,10 @@ class LostPeriods(QueryWithoutHistory):
     def unit(self) -> str:
         return f"{self.calendar.grain}s"
 
+    @property
+    def echoes(self) -> int:
+        return self.lookback
+
     def loaded(self, scope: Scope) -> Term:
         """How many periods ago each of the others is."""
         rows, period = replace(scope, calendar=self.calendar).periods(range(1, self.lookback + 1))

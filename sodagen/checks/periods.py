@@ -14,6 +14,8 @@ from sodagen.sql.computed import Computed, UnixTime
 from sodagen.sql.terms import Part, Raw, RowSet, Term, call, chained, day_of, native, sql
 from sodagen.table import Column, Table, Type
 
+FEW_RANGES = 4
+
 
 def local_time(column: Column, zone: str) -> Term:
     return call("local_time", column, zone) if column.type is Type.ZONED else column
@@ -166,6 +168,8 @@ class Calendar:
             return sql(
                 "{0} = {1}" if len(lags) == 1 else "{0} IN ({1})", call("as_stored", dated_by.day), starts
             )
+        if not in_a_row and len(lags) <= FEW_RANGES:  # so that an index or partitions skip those between
+            return chained("OR", (self.rows_in(start, [lag]) for lag in lags))
         first = grain.shift_sql(start, -max(lags))
         span = (
             dated_by.between_hours(first, grain.shift_sql(start, -min(lags)), end)

@@ -1,6 +1,8 @@
 """An alarm's figure, its usual one and its limits, in the data's own units."""
 
 from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from math import isclose
 from statistics import median
 
 from sodagen.calibration.candidate import in_whole_rows
@@ -78,10 +80,24 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     )
     said = f"{spelt(now)}% of {whole[0]:,.0f} rows" if share else base.wording.format(spelt(now))
     said += "." if usual is None else f", usually {spelt(usual)}{unit}."
+    if (
+        (at_fit := _level_at_fit(metric, value, judged))
+        and usual
+        and not isclose(at_fit[0], usual, rel_tol=0.05)
+    ):
+        said += f" Recent periods are off too, so it is held to {spelt(at_fit[0])}{unit}, as on {at_fit[1]}."
     if abs(judged - now) > 0.01 * abs(now):
         said += f" With outliers capped, as the limits have it, {spelt(judged)}."
     in_words = {level: _limit(band, unit, spelt) for level, band in bands.items()}
     return f"{said} {limits_in_words(in_words)}".strip()
+
+
+def _level_at_fit(metric: Metric, value: float, now: float) -> tuple[float, date] | None:
+    """With its date, if that is what the period was compared with."""
+    if not (baseline := metric.baseline) or not (anchor := metric.anchored_to) or not value:
+        return None
+    base = now - value if baseline.pad is None else 100 * (now + baseline.pad) / value - baseline.pad
+    return next(((one, anchor.start) for one in anchor.levels if isclose(one, base, rel_tol=1e-5)), None)
 
 
 def _in_units(

@@ -66,8 +66,12 @@ class Timeframe:
 
     def members(self, metric: ByMember) -> pl.DataFrame:
         """This period's scores, with each member's `names`, and its figure `now`, `usually` and `last`."""
-        measure, length = metric.measure, metric.lookback + 1
-        (rows, ago), keys = self.rows(range(length)), metric.segment_columns
+        assert self.period
+        age = metric.anchor.age(self.period) if metric.anchor else 0
+        at_fit = range(age, age + metric.anchor_periods) if age > 0 else ()
+        lags = sorted({*range(metric.lookback + 1), *at_fit}, reverse=True)
+        measure, length = metric.measure, len(lags)
+        (rows, ago), keys = self.rows(lags), metric.segment_columns
         values = [ROWS, measure.aggregate, metric.figure]
         query = rows.where(sql("{0} IS NOT NULL", metric.segment), measure.among).select(
             *numbered([ago, *(call("text", key) for key in keys), *(call("float", one) for one in values)]),
@@ -81,7 +85,7 @@ class Timeframe:
             **dict.fromkeys(("n", "v", "now"), pl.Float64()),
         }
         frame = self.periods.source.frame(query, schema).with_columns(
-            period=metric.lookback - pl.col("ago"),
+            period=pl.col("ago").replace_strict(lags, range(length), return_dtype=pl.Int64),
             names=pl.concat_list(names),
             member=pl.struct(names).rank("dense"),
         )
@@ -92,9 +96,14 @@ class Timeframe:
         )
         every = pairs.join(frame.drop("names"), on=["member", "period"], how="left").sort("member", "period")
         members: dict[PerMember, pl.DataFrame] = {measure: every}
-        scores = metric.scores(History([date.min] * length, [], {}, members=members))
-        is_now = pl.col("period") == metric.lookback
-        earlier = pl.col("now").filter(pl.col("period") >= metric.lookback - 7, ~is_now)
+        periods = [self.grain.shift(self.period, -lag) for lag in lags]
+        scores = metric.scores(History(periods, [], {}, members=members))
+        is_now, now = pl.col("period") == length - 1, pl.col("now")
+        earlier, at_first = now.filter(pl.col("period") >= length - 8, ~is_now), now.filter(pl.col("at_fit"))
+        usually = earlier.median()
+        if at_fit:  # the last week may be part of a fault that lasts
+            is_farther = (at_first.median() - now.last()).abs() > 2 * (usually - now.last()).abs()
+            usually = pl.when(usually.is_null() | is_farther).then(at_first.median()).otherwise(usually)
         return scores.with_columns(
-            usually=earlier.median().over("member"), last=earlier.drop_nulls().last().over("member")
+            usually=usually.over("member"), last=earlier.drop_nulls().last().over("member")
         ).filter(is_now)

@@ -10,7 +10,7 @@ from pkgutil import iter_modules
 from typing import Any
 
 from sodagen import checks
-from sodagen.checks import comparisons, date_formats, grains, measures, periods, versions
+from sodagen.checks import anchors, date_formats, day_kinds, exemptions, grains, measures, periods, versions
 from sodagen.checks.metrics import METRICS, Metric
 from sodagen.sql import computed, terms
 from sodagen.table import Column, Table, Type
@@ -43,7 +43,10 @@ PARTS: dict[str, type] = {
     "day": grains.Day,
     "week": grains.Week,
     "month": grains.Month,
-    "exemption": comparisons.Exemption,
+    "exemption": exemptions.Exemption,
+    "day_kind": day_kinds.DayKind,
+    "anchor": anchors.Anchor,
+    "leeway": anchors.Leeway,
     "recurring": measures.Recurring,
     "reference": measures.Orphaned,
     "versions": versions.Versions,
@@ -82,11 +85,15 @@ def as_data(value: Any, table: Table) -> Any:
 
 def metric_from(data: Any, table: Table) -> Metric | None:
     """None for one that this release does not know."""
+    found = part_from(data, table)
+    return found if isinstance(found, Metric) else None
+
+
+def part_from(data: Any, table: Table) -> object:
     try:
-        found = _from_data(data, table)
+        return _from_data(data, table)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return None
-    return found if isinstance(found, Metric) else None
 
 
 def _from_data(data: Any, table: Table) -> Any:

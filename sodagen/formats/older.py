@@ -328,5 +328,7 @@ def _data(node: ast.expr) -> Any:
                 return {"is": SQL_KINDS[name], "template": parts[0], "parts": parts[1:]}
             kind, *fields = KINDS[name]
             named = {str(keyword.arg): _data(keyword.value) for keyword in keywords}
+            if days := [*named.pop("month_days", ()), *range(-named.pop("month_end", 0), 0)]:
+                named["kinds"] = [{"is": "day_kind", "day": day} for day in days]
             return {"is": kind, **dict(zip(fields, parts, strict=True)), **named}
     return ast.literal_eval(node)

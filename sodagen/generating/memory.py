@@ -7,6 +7,7 @@ from typing import Any
 from sodagen.calibration.suite import Suite
 from sodagen.formats.file import ChecksFile
 from sodagen.formats.lock import Facts, Lock, Locked
+from sodagen.formats.metric_data import as_data
 from sodagen.rules.custom.rules import topic_of
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
@@ -18,7 +19,7 @@ PERIOD = ("date_column", "grain", "kind")
 # A change to one of these changes checks that are there.
 SHAPING = (
     *("where", "period_filter", "timezone", "sensitivity", "exclude_dates", "quiet_dates", "language"),
-    *("layer", "severities", "cutoffs"),
+    *("layer", "severities", "cutoffs", "country"),
 )
 REMEMBERED = (
     *(*PERIOD, *SHAPING, "delay", "data_source", "include_columns", "exclude_columns", "personal_columns"),
@@ -96,6 +97,7 @@ def lock_of(
         file=from_project(file, settings.project) if isinstance(file, Path) else file,
         engine=plan.dialect.name,
         period=period,
+        calendar=as_data(calendar, plan.scope.table) if calendar and not calendar.own_filter else None,
         options=_options(settings, given, kept.options, source.learned),
         others=source.others,
         # With the columns that hold them, where they are fields.

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from sodagen.calibration.points import episodes, median
+from sodagen.calibration.points import median
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Family, Level, Proposal
 from sodagen.checks.periods import Moment
@@ -78,9 +78,8 @@ def _members(column: ColumnProfile) -> str:
 
 def _excluded(suite: Suite) -> Iterator[str]:
     """Each run of periods, with the checks that alarm in it."""
-    runs = episodes(suite.plan.periods.index(period) for period in suite.calibration.excluded_periods)
-    for when, run in zip(suite.excluded_periods(), runs, strict=True):
-        alarms = []
+    for when, days in zip(suite.excluded_periods(), suite.broken_runs, strict=True):
+        alarms, run = [], set(map(suite.plan.periods.index, days))
         for check in suite.checks:
             candidate = suite.calibration.candidates[check.key]
             values = [p.value for p in candidate.points if p.period in run and check.limits.alarm(p.value)]

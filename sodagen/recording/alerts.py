@@ -82,7 +82,8 @@ def _send(route: str, waiting: Sequence[Alert], store: Store | None, settings: S
     try:
         service = Service(route, settings)
         if not service.keeps_alerts_open:
-            _send_together(service, waiting, store)
+            if told := [alert for alert in waiting if alert.text]:
+                _send_together(service, told, store)
             return len(waiting), ""
         for alert in waiting:
             for event in alert.events:

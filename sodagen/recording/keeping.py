@@ -15,11 +15,12 @@ from sodagen.formats.soda_file import SodaFile
 from sodagen.recording.alerts import deliver, deliver_now, routes_of
 from sodagen.recording.publishing import Publication
 from sodagen.recording.store.database import Store, store_to_record_in
+from sodagen.recording.store.figures import Seen
 from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.outbox import Alert, News, alerts_of
 from sodagen.recording.store.recording import is_old_news, record_checks
 from sodagen.running.checking import Checker
-from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Run, in_brief
+from sodagen.running.results import PROBLEMS, RUNNING, UNKNOWN_SOURCE, Report, Run, in_brief
 from sodagen.running.target import Target
 from sodagen.settings.model import Settings
 from sodagen.table import Table
@@ -33,6 +34,7 @@ class Checked:
     settings: Settings
     table: Table | None = None
     target: Target | None = None
+    seen: Seen | None = None  # of earlier periods
 
     @property
     def publication(self) -> Publication | None:
@@ -122,7 +124,7 @@ def _record(store: Store, checked: Checked) -> None:
     has_run = checked.target and all(result.id != RUNNING for result in report.results)
     accepted = _accepted_in(checked.target.file, report.period) if checked.target and has_run else ()
     text = publication.model_dump_json() if publication else ""
-    record_checks(store, report, routes_of(checked.settings), accepted, text)
+    record_checks(store, report, routes_of(checked.settings), accepted, text, checked.seen)
 
 
 def _accepted_in(file: SodaFile, period: date | None) -> set[str]:
@@ -135,7 +137,8 @@ def _accepted_in(file: SodaFile, period: date | None) -> set[str]:
 
 
 def _still_fails(incident: Incident, report: Report) -> bool:
-    stopped = (one.id for one in report.results if one.outcome in ("fail", "error"))
+    levels = PROBLEMS if incident.outcome == "warn" else ("fail", "error")
+    stopped = (one.id for one in report.results if one.outcome in levels)
     return not {RUNNING, *incident.check_ids}.isdisjoint(stopped)
 
 

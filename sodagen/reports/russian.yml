@@ -202,3 +202,6 @@
 "{0} is unique where {1} is {detail}": "{0}: без повторов, если «{1}» равно {detail}"
 "{0} never falls": "{0}: не убывает"
 "{0} is in mixed case": "{0}: в смешанном регистре"
+"{detail[0]} on {detail[1]}": "{detail[0]} в особые дни"
+"{detail}, also in a small {period}": "{detail}, даже в малом периоде"
+"The number of rows is not the same three {period}s running": "Число строк не повторяется три периода подряд"

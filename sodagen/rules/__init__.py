@@ -33,6 +33,7 @@ RULES: tuple[Callable[[Profile], Iterable[Proposal]], ...] = (
     volume.kept,
     volume.fresh,
     volume.row_count,
+    volume.not_capped,
     volume.not_a_copy,
     volume.sequences,
     volume.hours,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sodagen.checks.check import Proposal, Scale, Title, Usual, check_key
-from sodagen.checks.comparisons import Relative
+from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Mean, Summary, Total, Typical
 from sodagen.profiling.profile import Profile
 

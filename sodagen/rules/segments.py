@@ -9,15 +9,8 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.check import Family, Never, NoEvent, Proposal, Scale, Title, Usual, threat_in
-from sodagen.checks.members import (
-    Changed,
-    Fallen,
-    LostMembers,
-    MemberLevel,
-    MemberRows,
-    MemberShare,
-    Unchanged,
-)
+from sodagen.checks.member_shifts import MemberLevel, MemberRows, MemberShare
+from sodagen.checks.members import Changed, Fallen, LostMembers, Unchanged
 from sodagen.common.rounding import outward
 from sodagen.profiling.meaning import is_numbering
 from sodagen.profiling.profile import ColumnProfile, Profile, Role, Segment

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from math import ceil, exp, log, prod
 from statistics import fmean, pvariance
 
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
-from sodagen.checks.comparisons import RecentRows, Relative, RepeatedKeysShare, SameAsBefore, Trend
+from sodagen.checks.comparisons import RecentRows, RepeatedKeysShare, SameAsBefore, SameCount, Trend
 from sodagen.checks.grains import Day, Hour
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Matching, Metric, Percent, Rows
 from sodagen.checks.past_rows import LostPeriods
+from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Holes, HoursToEnd
 from sodagen.common.rounding import outward, readable
 from sodagen.profiling.meaning import only_rises
@@ -29,6 +31,7 @@ NEVER_EMPTY, OFTEN_EMPTY = 0.003, 0.02  # chances of an empty period: it fails, 
 DAY_OFF = 0.9  # of the periods are empty, at a time when nothing is loaded
 BY_CHANCE = 0.001  # that a row equals the one before. Once in three years is no reason to pass a copy
 COPY_ROWS = 5  # in a period. With fewer, it may equal the one before by chance
+SAME_PERIODS, SAME_BY_CHANCE = 3, 0.0005  # once in five years of days
 CARRIED_ROWS = 100  # in a period, for the share that repeats to be steady
 
 
@@ -142,6 +145,19 @@ def _exact_rows(profile: Profile) -> Proposal | None:
         metric = Relative(metric, plan.grain.spans.baselines[-1], plan.rows_per_period, 0)
     covers = (REPEATS,) if plan.rows_per_period == 1 else ()
     return Proposal.of("rows", (), VOLUME, title, metric, expect, covers=covers)
+
+
+def not_capped(profile: Profile) -> Iterator[Proposal]:
+    """A load that stops at a page or a limit may stay within the usual band."""
+    counts = [rows for rows in profile.plan.counts if rows]
+    if not profile.plan.calendar or profile.plan.thin or profile.plan.kind != "events":
+        return
+    steps = sorted(abs(after - before) for before, after in pairwise(counts))
+    # The smaller steps tell how often a count repeats, whatever the weekend does.
+    repeats = 1 / max(1, 6 * steps[len(steps) // 4]) if steps else 1
+    if repeats ** (SAME_PERIODS - 1) < SAME_BY_CHANCE * min(1, profile.plan.calendar.grain.days):
+        title = Title("The number of rows is not the same three {period}s running")
+        yield Proposal.of("varies", (), VOLUME, title, SameCount(SAME_PERIODS), NoEvent("warn"))
 
 
 def sequences(profile: Profile) -> Iterator[Proposal]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import date
 from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
@@ -15,6 +15,7 @@ Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not ap
 PROBLEMS = ("error", "fail", "warn")  # worst first
 EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
+PAST, PAST_NAME = "past", "Earlier periods have not changed"  # a result that the store gives, and not Soda
 NOT_EVALUATED = "It was not evaluated: its metric has no value. Is its column empty?"
 UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
 MOST_SHOWN, MOST_ALSO = 50, 8
@@ -101,6 +102,9 @@ class Report:
     data: str = ""  # the file or table that was checked in place of the checks' own
     accept_command: str = ""
     note: str | None = None  # on what was asked, such as a date that had no effect
+    # By id, the earliest period whose lost load may have set a check off in this one.
+    echoes: Mapping[str, date] = field(default_factory=dict)
+    doubtful: frozenset[str] = frozenset()  # the ids of checks against earlier periods, if those have changed
 
     @property
     def outcome(self) -> str:
@@ -131,8 +135,11 @@ class Report:
         if self.note:
             yield f"  {self.note}"
         yield from self.problem_lines()
-        if self.accept_command and {problem.outcome for problem in self.problems} & {"warn", "fail"}:
+        alarms = {problem.id for problem in self.problems if problem.outcome != "error"}
+        if self.accept_command and alarms - {PAST}:
             yield f"  If this was fine: {self.accept_command}"
+        if self.accept_command and PAST in alarms:
+            yield f"  If those changes are right: {self.accept_command} --check {PAST}"
 
     def problem_lines(self) -> Iterator[str]:
         for lead, *others in self.causes[:MOST_SHOWN]:

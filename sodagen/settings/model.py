@@ -9,7 +9,7 @@ from platformdirs import user_cache_path
 from pydantic import Field, SecretStr
 
 from sodagen.settings.house import Cutoffs, Layer, Reference, Rules, Template, Threshold, Total
-from sodagen.settings.values import AnyCase, Dates, Families, Names, Section, Severity
+from sodagen.settings.values import AnyCase, Country, Dates, Families, Names, Section, Severity
 
 SECRETS = (
     *("source", "password", "token", "private_key"),
@@ -73,6 +73,7 @@ class Settings(Section):
     sensitivity: Annotated[Literal["low", "normal", "high"], AnyCase] = "normal"
     exclude_dates: Dates = ()
     quiet_dates: Dates = ()
+    country: Country | None = None
     delay: int = Field(1, ge=0)
     timezone: ZoneInfo = ZoneInfo("UTC")
     language: Annotated[Literal["en", "ru"], AnyCase] = "en"

@@ -16,6 +16,22 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, date) else value
 
 
+def _known_country(value: Any) -> str:
+    from holidays import country_holidays  # slow to load
+
+    # YAML reads Norway's code as false.
+    text = "NO" if value is False else str(value).strip().upper().replace("_", "-")
+    code, _, region = text.partition("-")
+    try:
+        country_holidays(code, subdiv=region or None)
+    except NotImplementedError:
+        raise ValueError(
+            "it must be a country's ISO code, perhaps with a region, such as US or DE-BY"
+        ) from None
+    return text
+
+
+Country: TypeAlias = Annotated[str, BeforeValidator(_known_country)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(listed, json_schema_input_type=list[str] | str)]
 Dates: TypeAlias = Annotated[

@@ -7,6 +7,7 @@ from datetime import date
 from pathlib import Path
 
 MOST_LISTED = 20
+ANCHORED = "Its anchor has moved to today's level"  # the reason for a change that is only routine
 
 
 def accept_command(
@@ -38,6 +39,7 @@ class Changes:
     added: list[str] = field(default_factory=list)
     refitted: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
+    anchored: list[str] = field(default_factory=list)  # time alone moves anchors, so no file is out of date
     reasons: dict[str, str] = field(default_factory=dict)  # for each that is refitted or removed
     held: list[Held] = field(default_factory=list)
     broken: list[str] = field(
@@ -60,6 +62,7 @@ class Changes:
             "added": self.added,
             "refitted": self.refitted,
             "removed": self.removed,
+            "anchored anew": self.anchored,
             "held": self.held,
         }
         parts = [f"{len(names):,} {verb}" for verb, names in counts.items() if names]

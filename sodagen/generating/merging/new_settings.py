@@ -7,7 +7,9 @@ from typing import Any, Self
 
 from sodagen import tuning
 from sodagen.checks.check import Check
-from sodagen.checks.comparisons import Exemption, Lagged, SkipWhen
+from sodagen.checks.comparisons import Lagged
+from sodagen.checks.day_kinds import DayKind
+from sodagen.checks.exemptions import Exemption, SkipWhen
 from sodagen.checks.metrics import Metric
 from sodagen.formats.lock import Lock, period_label
 from sodagen.reports.wording import has_exceptions, language_of, with_exceptions, without_exceptions
@@ -84,6 +86,35 @@ def with_quiet_dates(check: Check, wanted: Exemption, accepted: Collection[str])
         ):
             return replace(metric, metric=changed(metric.metric))
         exemption = replace(own, dates=quiet.dates, days=quiet.days)
+        return replace(metric, exemption=exemption) if exemption else metric.metric
+
+    return changed(check.metric)
+
+
+def with_special_days(check: Check, wanted: Exemption, has_new_country: bool) -> Metric:
+    """Its metric, with today's holidays and any further kinds of day. It forgets none that it has learned."""
+    band = check.warn or check.fail
+    assert band
+
+    def merged(own: tuple[DayKind, ...], fresh: tuple[DayKind, ...]) -> tuple[DayKind, ...]:
+        names = {kind.name for kind in fresh}
+        kept = (kind for kind in own if not kind.name or not (has_new_country or kind.name in names))
+        found = tuple(dict.fromkeys((*fresh, *kept)))
+        return own if set(found) == set(own) else found
+
+    def changed(metric: Metric) -> Metric:
+        if isinstance(metric, Lagged):
+            return replace(metric, metric=changed(metric.metric))
+        if not isinstance(metric, SkipWhen):
+            metric = SkipWhen(metric, Exemption(), band.edge)
+        own = metric.exemption
+        if own.unless:
+            holidays = tuple(kind for kind in wanted.unless if kind.name)
+            return replace(metric, exemption=replace(own, unless=merged(own.unless, holidays) or own.unless))
+        exemption = replace(own, kinds=merged(own.kinds, wanted.kinds))
+        # A day on which it is closed has no rows to count.
+        is_closed = has_new_country and wanted.fewest == 1 and not own.fewest
+        exemption = replace(exemption, fewest=1, of=wanted.of) if is_closed else exemption
         return replace(metric, exemption=exemption) if exemption else metric.metric
 
     return changed(check.metric)

@@ -11,7 +11,7 @@ from sodagen.formats.lock import Lock
 from sodagen.formats.rewriting import File, as_it_stands, as_written
 from sodagen.formats.soda_text import SCHEMA_NAME, Context, stated_types
 from sodagen.generating.merging import cautions, privacy
-from sodagen.generating.merging.changes import Changes, Held, accept_command
+from sodagen.generating.merging.changes import ANCHORED, Changes, Held, accept_command
 from sodagen.generating.merging.merge import is_edited, merge
 from sodagen.generating.merging.new_settings import NewSettings
 from sodagen.generating.merging.replay import Replay
@@ -163,6 +163,8 @@ def _tell(
     for id_, check in {**theirs, **merged}.items():
         if id_ not in theirs:
             changes.added.append(check.name)
+        elif why.get(id_) == ANCHORED:
+            changes.anchored.append(check.name)
         elif id_ not in merged or is_edited(theirs[id_], check):
             (changes.refitted if id_ in merged else changes.removed).append(check.name)
             changes.reasons[check.name] = why.get(id_, "")

@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from sodagen.calibration.history import read_history
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Check, Limits
-from sodagen.checks.measures import History
+from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Metric
 from sodagen.errors import SodagenError
 from sodagen.formats.soda_text import metric_sql
@@ -46,8 +46,8 @@ class Replay:
     def period(self, place: int) -> date | None:
         return self.history.periods[place] if self._suite.plan.calendar else None
 
-    def of_metric(self, metric: Metric, history: History | None = None) -> Values:
-        series = metric.series(history or self.history)
+    def of_metric(self, metric: Metric) -> Values:
+        series = metric.series(self.history)
         known = [n for n in self.due if series[n] is not None]
         # From where it is known, a period with rows and no value is one on which the check cannot be
         # evaluated.
@@ -60,20 +60,28 @@ class Replay:
     def of_file(self, checks: Iterable[Check]) -> dict[str, Values]:
         """What the fit has not measured already is measured in one pass."""
         metrics = {check.id: check.metric for check in checks}
-        unknown = [one for one in metrics.values() if one not in self._known and one.base.has_history]
+        unknown = [one for one in metrics.values() if one not in self._known and self._has_history(one)]
         self._known |= {one: self.of_metric(one) for one in unknown if self.history.has(one.measures())}
         if unread := [one for one in unknown if one not in self._known]:
             try:
                 history = read_history(
                     self._source, self._suite.plan, [m for one in unread for m in one.measures()]
                 )
-                self._known |= {one: self.of_metric(one, history) for one in unread}
+                self.history = self.history.joined(history)
+                self._known |= {one: self.of_metric(one) for one in unread}
             except SodagenError:  # one by one, they will show which is at fault
                 self._source.reconnect()
         for metric in metrics.values():
             if metric not in self._known:
                 self._known[metric] = self.queried(metric, self.newest)
         return {id_: self._known[metric] for id_, metric in metrics.items()}
+
+    def _has_history(self, metric: Metric) -> bool:
+        """A check by segment reads the periods of its anchor, which may be older."""
+        base, first = metric.base, self.history.periods[self.history.first]
+        if isinstance(base, ByMember) and base.anchor:
+            return base.anchor.age(first) <= 1 - base.anchor_periods
+        return base.has_history
 
     def further_back(self, metric: Metric, values: Values) -> Values:
         return (

@@ -9,12 +9,14 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from statistics import median
 
+from sodagen.calibration.anchoring import with_anchor
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Band, Check, Fixed, Limits, Never, Origin
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
+from sodagen.generating.merging.changes import ANCHORED
 from sodagen.generating.merging.merge import is_edited
-from sodagen.generating.merging.new_settings import NewSettings, reworded, with_quiet_dates
+from sodagen.generating.merging.new_settings import NewSettings, reworded, with_quiet_dates, with_special_days
 from sodagen.generating.merging.privacy import shown_in
 from sodagen.generating.merging.replay import Replay, Values, severity
 from sodagen.generating.merging.schema import SchemaChange
@@ -61,6 +63,7 @@ class Review:
         days = {day for days in self.accepted.values() for day in days}
         self._accepted_places = [n for n in self.replay.due if period_label(self.replay.period(n)) in days]
         self._broken: set[str] = set()  # columns
+        self._broken_anywhere = False
 
     def verdicts(self, olds: Mapping[str, Check], theirs: Mapping[str, Check]) -> Verdicts:
         """`olds` has the checks as sodagen wrote them, and `theirs` as they stand."""
@@ -83,6 +86,7 @@ class Review:
         found.holds |= {id_: hold for id_, old in open_.items() if (hold := self._hold(old, values[id_]))}
         # What is fitted on a broken column is no guide.
         self._broken = {name for hold in found.holds.values() for name in hold.columns[:1]}
+        self._broken_anywhere = bool(found.holds)
         alarmed = (old for id_, old in open_.items() if self._alarms(old, values[id_]))
         once_broken = self._stored(name for old in alarmed for name in self._columns(old))
         for id_, old in open_.items():
@@ -93,7 +97,41 @@ class Review:
                     old, values[id_], may_go=once_broken.isdisjoint(self._stored(columns))
                 )
                 found.renewals |= {id_: renewal} if renewal else {}
+        for id_, old in open_.items():
+            check = found.renewals[id_].check if id_ in found.renewals else old
+            if check and id_ not in found.holds and not old.metric.base.is_opaque:
+                if renewal := self._with_special_days(check, values[id_]):
+                    found.renewals[id_], check = renewal, renewal.check or check
+                if not found.holds and (later := self._anchored(check, values[id_])):
+                    found.renewals[id_] = replace(
+                        found.renewals.get(id_, Renewal(later, ANCHORED)), check=later
+                    )
         return found
+
+    def _with_special_days(self, old: Check, values: Values) -> Renewal | None:
+        if not (candidate := self.candidates.get(old.key)) or not old.limits.by_level:
+            return None
+        new = replace(old, metric=with_special_days(old, candidate.exemption, has_new_country=False))
+        if new == old or not self._is_as_alert(old, new, values):
+            return None
+        return Renewal(new, "Its special days have changed")
+
+    def _anchored(self, old: Check, values: Values) -> Check | None:
+        """Once a month, so that newer data alone makes few diffs."""
+        candidate, anchor = self.candidates.get(old.key), old.metric.anchored_to
+        training = replace(self.suite.calibration.training, history=self.replay.history)
+        if not candidate or not training.history.has(old.metric.measures()) or not old.limits.by_level:
+            return None
+        new = with_anchor(old, candidate, training)
+        if new == old or not (later := new.metric.anchored_to):
+            return None
+        if anchor and anchor.age(later.start) < max(2, anchor.grain.spans.window):
+            return None
+        return new if self._is_as_alert(old, new, values) and self.may_add(new) else None
+
+    def _is_as_alert(self, old: Check, new: Check, values: Values) -> bool:
+        is_known = self.replay.history.has(new.metric.measures()) and new.metric.base.has_history
+        return is_known and not self._silenced(self._alarms(old, values), new)
 
     def may_add(self, check: Check) -> bool:
         """A period that a person has accepted must go on passing."""
@@ -148,6 +186,10 @@ class Review:
             metric = with_quiet_dates(theirs, candidate.exemption, self.accepted.get(old.id, ()))
             if metric != old.metric:
                 new, reasons = replace(new, metric=metric), ["Its quiet dates have changed"]
+            if "country" in self.new and theirs.limits.by_level:
+                metric = with_special_days(replace(theirs, metric=metric), candidate.exemption, True)
+                if metric != new.metric:
+                    new, reasons = replace(new, metric=metric), ["Its holidays have changed"]
         was, now = (asked_severity(old, one.get("severities", {})) for one in (self.new.before, self.new.now))
         # Once it is warning again, it gets its limit for a failure as any other does.
         if (level := now or (was == "fail" and fresh and fresh.warn and "warn")) and [
@@ -161,7 +203,8 @@ class Review:
         return Renewal(new, ". ".join(reasons)) if reasons else None
 
     def _says_the_same(self, old: Check, fresh: Check) -> bool:
-        return "language" in self.new or old.metric.base == fresh.metric.base
+        was, now = (check.metric.base.with_anchor(None) for check in (old, fresh))
+        return "language" in self.new or was == now
 
     def _alarms(self, old: Check, values: Values) -> dict[int, int]:
         """Less those that a person has answered for, and those from before its column was added."""
@@ -235,4 +278,6 @@ class Review:
         reason = strength.why_stronger(old, fresh, median(value for _, value in pairs))
         if self.new.may_tighten and tighter.limits != old.limits:
             reason = reason or "The settings have changed"
+        if self._broken_anywhere and old.metric.anchored_to:
+            return None  # its anchor would move
         return Renewal(tighter, reason) if reason else None

@@ -94,4 +94,6 @@ def refit_in_words(old: Check, fresh: Check | None) -> str:
         if was != now:
             new, old_one = (band.outside() if band else "never" for band in (now, was))
             return f"make it {level} {new}, not {old_one}"
-    return "leave it as it is" if old.metric == fresh.metric else "change what it measures"
+    if old.metric.with_anchor(None) != fresh.metric.with_anchor(None):
+        return "change what it measures"
+    return "leave it as it is" if old.metric == fresh.metric else "move its anchor"

@@ -68,7 +68,7 @@ class Writing(Generic[File]):
         for check in self._in_order([merged[id_] for id_ in merged if id_ in changed or id_ in outdated]):
             rewriting.put(replace(check, evidence=in_brief(check.evidence)))
         later = rewriting.finished(self.now)
-        if later.text != self.file.text and not changes.has_edits:
+        if later.text != self.file.text and not (changes.has_edits or changes.anchored):
             changes.refitted.append("the header, the filter or the variables")
         return self._with_rest_of_lock(later, marks)
 

@@ -64,6 +64,7 @@ class Plan:
     sample_rate: float
     scan: Coverage
     choices: Mapping[str, Choice]
+    older: tuple[int, ...] = ()  # the rows on each day before the history, for up to three years in all
     undated: tuple[Undated, float] | None = None  # how to measure the rows without a date, and today's value
     bytes_billed: int = 0  # at least, for the sample and the history
     versioning: Versioning | None = None

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
+from sodagen import tuning
 from sodagen.catalogs.entry import Entry
+from sodagen.checks.grains import Day
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.periods import Calendar, Moment, Scope
 from sodagen.common.progress import remark, working
@@ -121,6 +123,7 @@ class _Planner:
             sample_rate=rate,
             scan=scan,
             choices=self.choices,
+            older=self._older(calendar, rows, days),
             undated=finder.undated(scope, min(days)) if calendar and not calendar.own_filter else None,
             versioning=versioning,
             entity=entity,
@@ -130,6 +133,17 @@ class _Planner:
             refuse_partly_read(self.survey, pilot, dated_by)
         plan = self._with_fields(plan, expected or sum(counts), pilot)
         return self._with_price(self._with_lifecycle(plan, days))
+
+    def _older(
+        self, calendar: Calendar | None, rows: Mapping[date, int], days: Mapping[date, int]
+    ) -> tuple[int, ...]:
+        if not (calendar and calendar.business_date) or calendar.own_filter or calendar.grain != Day():
+            return ()
+        first = max(rows) - timedelta(tuning.YEARS_DAYS)
+        if tuning.YEARS_DAYS * sum(rows.values()) / len(rows) <= self.cap:
+            days = self.survey.older_partitions(calendar.business_date, first, min(days)) | dict(days)
+        first = max(first, min(days))
+        return tuple(days.get(first + timedelta(n), 0) for n in range((min(rows) - first).days))
 
     def _with_price(self, plan: Plan) -> Plan:
         if (sample := self.source.bytes_billed(plan.sample_query())) is None:

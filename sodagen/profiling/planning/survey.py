@@ -126,6 +126,13 @@ class Survey:
             first, end = needed, first
         return days, 1
 
+    def older_partitions(self, business_date: BusinessDate, first: date, end: date) -> dict[date, int]:
+        """Rows per day in those that `rows_per_day` has left unread."""
+        is_pruned = replace(business_date, clock=None) == self.partition_date
+        if not is_pruned or not any(first <= day < end for day in self.partition_days):
+            return {}
+        return self._count(business_date, self._rows_between(first, end))[0]
+
     def _count(self, business_date: BusinessDate, rows: RowSet) -> tuple[dict[date, int], int]:
         counts = RowSet.of(rows.select(*numbered([business_date.day, ROWS]), group_by=1), "days")
         # As text, since drivers balk at years such as 10000 and at `infinity`.

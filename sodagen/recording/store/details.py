@@ -1,4 +1,4 @@
-"""All that the store knows of an incident or a warning: what it found, its past, and what to do next."""
+"""All that the store knows of an incident: what it found, its past, and what to do next."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -11,13 +11,12 @@ import sqlalchemy as sa
 from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
 from sodagen.formats.parsed import ParsedCheck
-from sodagen.generating.merging.changes import accept_command
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import incidents, period_of, results, runs
 from sodagen.reports.charts import Chart, history_chart
-from sodagen.running.results import PROBLEMS, RUNNING, Report, Result
+from sodagen.running.results import PAST, PROBLEMS, RUNNING, Report, Result
 from sodagen.running.target import FRAME
 
 HISTORY = 90  # periods
@@ -28,10 +27,13 @@ MOST_RECHECKED = 7  # periods that are named one by one
 class Details:
     """`report` has the alarms of one cause, from the newest run that met it."""
 
-    incident: Incident | None
+    incident: Incident
     report: Report
     history: Sequence[tuple[date, float, str]]  # the first alarm's period, value and outcome
-    periods: Sequence[date]
+
+    @property
+    def periods(self) -> Sequence[date]:
+        return self.incident.periods
 
     @property
     def lead(self) -> Result | None:
@@ -50,10 +52,7 @@ class Details:
                 ["sodagen", "run", report.file, *when, *(["--table", table] if table else [])]
             )
         }
-        if not incident:
-            ids = [result.id for result in report.results]
-            return steps | {"If it was fine": accept_command(report.file, report.period, ids, table)}
-        if incident.outcome == "fail" and incident.check != RUNNING:
+        if incident.outcome != "error" and incident.check != RUNNING:
             steps["If it was fine"] = f"sodagen accept {incident.id}"
         until = now().date() + timedelta(7)
         if incident.state == "open":
@@ -74,19 +73,15 @@ class Details:
     def to_dict(self) -> dict[str, Any]:
         alarms = [asdict(result) for cause in self.report.causes for result in cause]
         return {
-            **(asdict(self.incident) if self.incident else {}),
+            **asdict(self.incident),
             "alarms": alarms,
             "next_steps": self.next_steps,
         }
 
     def _lines(self) -> Iterator[str]:
-        if incident := self.incident:
-            yield f"Incident {incident.id}, {incident.state}: {as_plain_text(incident.check)}"
-            yield (
-                f"Periods: {', '.join(map(str, incident.periods))}"
-                if incident.periods
-                else "It has no period."
-            )
+        incident = self.incident
+        yield f"Incident {incident.id}, {incident.state}: {as_plain_text(incident.check)}"
+        yield f"Periods: {', '.join(map(str, incident.periods))}" if incident.periods else "It has no period."
         yield from self.report.problem_lines()
         yield from (f"{when}: {command}" for when, command in self.next_steps.items())
 
@@ -112,13 +107,8 @@ def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]
 
 def details_of(connection: sa.Connection, incident: Incident) -> Details:
     if not (run := next(iter(_failed_runs(connection, incident)), None)):
-        return Details(
-            incident,
-            Report(incident.file, "", incident.table, None, data=incident.data),
-            (),
-            incident.periods,
-        )
-    return details_in(connection, run, _cause_in(connection, run, incident), incident.periods, incident)
+        return Details(incident, Report(incident.file, "", incident.table, None, data=incident.data), ())
+    return _details_in(connection, run, _cause_in(connection, run, incident), incident)
 
 
 def _is_its(incident: Incident) -> Any:
@@ -130,13 +120,13 @@ def _is_its(incident: Incident) -> Any:
 def _failed_runs(connection: sa.Connection, incident: Incident) -> Sequence[Any]:
     """The newest first."""
     own = connection.execute(sa.select(incidents).filter_by(id=incident.id)).one()
-    failed = sa.select(results.c.run_id).where(_is_its(incident), results.c.outcome.in_(("fail", "error")))
+    failed = sa.select(results.c.run_id).where(_is_its(incident), results.c.outcome.in_(PROBLEMS))
     query = sa.select(runs).filter_by(
         source=own.source, table_name=own.table_name, file=own.file, data=own.data
     )
     in_time = runs.c.recorded_at <= own.last_seen_at
     found = connection.execute(query.where(runs.c.id.in_(failed), in_time).order_by(runs.c.id.desc()))
-    return [run for run in found if period_of(run) in (None, *incident.periods)]
+    return [run for run in found if period_of(run) in (None, *incident.periods) or incident.check_id == PAST]
 
 
 def _cause_in(connection: sa.Connection, run: Any, incident: Incident) -> list[Result]:
@@ -161,13 +151,7 @@ def report_of(connection: sa.Connection, run: Any) -> Report:
     return Report(run.file, run.source, run.table_name, period_of(run), found, run.row_count, data=run.data)
 
 
-def details_in(
-    connection: sa.Connection,
-    run: Any,
-    cause: Sequence[Result],
-    periods: Sequence[date],
-    incident: Incident | None = None,
-) -> Details:
+def _details_in(connection: sa.Connection, run: Any, cause: Sequence[Result], incident: Incident) -> Details:
     report = Report(
         run.file, run.source, run.table_name, period_of(run), tuple(cause), run.row_count, data=run.data
     )
@@ -185,5 +169,4 @@ def details_in(
         incident,
         report,
         [(period_of(row) or row.recorded_at.date(), row.value, row.outcome) for row in rows],
-        periods,
     )

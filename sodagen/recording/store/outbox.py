@@ -24,6 +24,7 @@ class News(NamedTuple):
     line: str
     key: str = ""  # of its incident, if it has one
     subject: str = ""  # that incident, in words
+    was_warning: bool = False  # if it is solved
 
 
 class Event(NamedTuple):
@@ -53,11 +54,13 @@ def now() -> datetime:
 
 def alerts_of(title: str, news: Sequence[News], routes: Routes) -> Iterator[Alert]:
     for route, mildest in routes.items():
-        if wanted := [item for item in news if item.level != "warn" or mildest == "warn"]:
+        if wanted := [n for n in news if mildest == "warn" or not (n.level == "warn" or n.was_warning)]:
             events = [Event(n.level, n.key, n.subject, _text(title, [n])) for n in wanted if n.key]
             if rest := [item for item in wanted if not item.key]:
                 events.append(_event_without_incident(_level(rest), _text(title, rest)))
-            yield Alert(route, _level(wanted), _text(title, wanted), events)
+            # A warning's end closes an on-call alert, but is worth no message.
+            told = [item for item in wanted if not item.was_warning]
+            yield Alert(route, _level(wanted), _text(title, told) if told else "", events)
 
 
 def _level(news: Sequence[News]) -> str:

@@ -1,22 +1,20 @@
 """What the store holds, as a page and as sheets."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import date
-from itertools import chain, islice
-from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from sodagen.recording.store.database import Store
-from sodagen.recording.store.details import Details, details_in, details_of, report_of
+from sodagen.recording.store.details import details_of
 from sodagen.recording.store.incidents import listed
 from sodagen.recording.store.tables import comparisons, period_of, results, runs
 from sodagen.reports.pages import render
-from sodagen.running.results import RUNNING, Result
+from sodagen.running.results import RUNNING
 
-TREND_DAYS, WARNED_PERIODS, MOST_SHOWN = 90, 7, 200
+TREND_DAYS, MOST_SHOWN = 90, 200
 IS_CHECK = runs.c.kind == "check"
 FILE = (runs.c.source, runs.c.table_name, runs.c.file, runs.c.data)
 
@@ -27,35 +25,18 @@ def overview_page(store: Store) -> str:
     newest = sa.select(sa.func.max(runs.c.id)).where(IS_CHECK, runs.c.is_latest).group_by(*FILE)
     covered = sa.select(runs, checks.label("checks"), reason.limit(1).scalar_subquery().label("reason"))
     opened = listed(store)
+    urgent = sorted(opened, key=lambda one: (one.outcome == "warn", -one.id))
     with store.reading() as connection:
         files = connection.execute(covered.where(runs.c.id.in_(newest)).order_by(*FILE[1:])).all()
-        incidents = [details_of(connection, one) for one in opened[::-1][:MOST_SHOWN]]
-        warnings = list(
-            islice(chain.from_iterable(_warnings(connection, file) for file in files), MOST_SHOWN)
-        )
+        incidents = [details_of(connection, one) for one in urgent[:MOST_SHOWN]]
         days, trend = _trend(connection)
     # A later period that passes does not fix an earlier one.
     open_in = [
         [one for one in opened if (one.table, one.file, one.data) == (file.table_name, file.file, file.data)]
         for file in files
     ]
-    found = {"incidents": incidents, "warnings": warnings, "opened": len(opened), "open_in": open_in}
+    found = {"incidents": incidents, "opened": len(opened), "open_in": open_in}
     return render("store", files=files, days=days, trend=trend, period_of=period_of, **found)
-
-
-def _warnings(connection: sa.Connection, file: Any) -> Iterator[Details]:
-    """Those of its last periods, each with all of them in which it came."""
-    own = sa.select(runs).where(IS_CHECK, runs.c.is_latest, *(one == getattr(file, one.name) for one in FILE))
-    last = own.order_by(runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()).limit(
-        WARNED_PERIODS
-    )
-    found: dict[str, list[tuple[Any, list[Result]]]] = {}
-    for run in connection.execute(last).all():
-        for cause in report_of(connection, run).causes if run.outcome != "pass" else ():
-            if cause[0].outcome == "warn":
-                found.setdefault(cause[0].id, []).append((run, cause))
-    for met in found.values():
-        yield details_in(connection, *met[0], sorted(filter(None, (period_of(run) for run, _ in met))))
 
 
 def _trend(connection: sa.Connection) -> tuple[list[date], dict[str, list[int]]]:

@@ -9,9 +9,11 @@ from sodagen.checks.grains import period_text
 from sodagen.comparing.comparison import Comparison
 from sodagen.recording.store import tables
 from sodagen.recording.store.database import Store
-from sodagen.recording.store.incidents import follow_up
+from sodagen.recording.store.figures import Seen, remember, take_changes
+from sodagen.recording.store.following import FollowUp, closed
+from sodagen.recording.store.incidents import ACCEPTED
 from sodagen.recording.store.outbox import News, Routes, enqueue, enqueue_results, now
-from sodagen.running.results import Report, in_brief
+from sodagen.running.results import PAST, Report
 
 runs = tables.runs
 KEPT = (
@@ -29,35 +31,39 @@ KEPT = (
 
 
 def record_checks(
-    store: Store, report: Report, routes: Routes, accepted: Collection[str] = (), publication: str = ""
+    store: Store,
+    report: Report,
+    routes: Routes,
+    accepted: Collection[str] = (),
+    publication: str = "",
+    seen: Seen | None = None,
 ) -> None:
     with store.writing() as connection:
         facts = {"outcome": report.outcome, "row_count": report.rows, "fingerprint": report.fingerprint}
-        run, before = _new_version(connection, _identity(report), facts)
+        run, _ = _new_version(connection, _identity(report), facts)
         rows = (
             {"check_id": result.id, "check_name": result.name, "column_name": result.column}
             | {key: getattr(result, key) for key in KEPT}
             for result in report.results
         )
         _insert(connection, tables.results, run, rows)
-        own = tables.results.c
-        known_as = sa.func.coalesce(own.check_id, own.check_name)
-        warned = set(
-            connection.scalars(sa.select(known_as).where(own.run_id == before, own.outcome == "warn"))
-        )
-        news = follow_up(connection, report, accepted)
-        # A warning that shares its cause with a failure is told with that.
-        warnings = [
-            cause
-            for cause in report.causes
-            if cause[0].outcome == "warn" and any(warned.isdisjoint((one.id, one.name)) for one in cause)
-        ]
-        news += [News("warn", in_brief(cause, report.rows)) for cause in warnings]
-        if warnings and report.accept_command:
-            news.append(News("warn", f"If this was fine: {report.accept_command}"))
+        if seen:
+            remember(connection, report, seen)
+        news = FollowUp(connection, report, accepted).news()
         enqueue(connection, run, report.title, news, routes)
         if publication:
             enqueue_results(connection, run, publication)
+
+
+def accept_past(store: Store, blank: Report, routes: Routes) -> int:
+    """What earlier periods hold now is right. Gives the number of those that had changed."""
+    place = {"source": blank.source, "table_name": blank.table, "file": blank.file, "data": blank.data}
+    with store.writing() as connection:
+        found = sa.select(tables.incidents).filter_by(**place, check_id=PAST, solved=False)
+        news = [one for row in connection.execute(found).all() for one in closed(connection, row, ACCEPTED)]
+        if run := connection.scalar(sa.select(sa.func.max(runs.c.id)).filter_by(**place)):
+            enqueue(connection, run, blank.title, news, routes)
+        return take_changes(connection, blank)
 
 
 def record_comparison(store: Store, comparison: Comparison, source: str, routes: Routes) -> None:

@@ -86,6 +86,18 @@ incident_periods = sa.Table(
     sa.Column("solved", sa.Boolean, nullable=False),
     sa.Column("hour", sa.Integer),
 )
+figures = sa.Table(
+    "sodagen_figures",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("source", "table_name", "file", "scope")),
+    sa.Column("period", sa.Date, nullable=False),
+    sa.Column("hour", sa.Integer),
+    sa.Column("figures", sa.JSON, nullable=False),
+    sa.Column("changed_to", sa.JSON(none_as_null=True)),
+    sa.Column("seen_at", sa.DateTime, nullable=False),
+    sa.Index("sodagen_figures_by_table", "table_name", "file"),
+)
 alerts = sa.Table(
     "sodagen_alerts",
     metadata,

@@ -1,4 +1,4 @@
-"""An alert keeps its news by incident too, for the services that open and close an alert for each."""
+"""An alert keeps its news by incident too, and the store remembers what past periods held."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,3 +8,14 @@ revision, down_revision = "3", "2"
 
 def upgrade() -> None:
     op.add_column("sodagen_alerts", sa.Column("events", sa.JSON))
+    op.create_table(
+        "sodagen_figures",
+        sa.Column("id", sa.Integer, primary_key=True),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("source", "table_name", "file", "scope")),
+        sa.Column("period", sa.Date, nullable=False),
+        sa.Column("hour", sa.Integer),
+        sa.Column("figures", sa.JSON, nullable=False),
+        sa.Column("changed_to", sa.JSON),
+        sa.Column("seen_at", sa.DateTime, nullable=False),
+    )
+    op.create_index("sodagen_figures_by_table", "sodagen_figures", ["table_name", "file"])

@@ -1,0 +1,82 @@
+"""The rows and main totals of past periods, as the store remembers them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from sodagen.recording.store.database import Store
+from sodagen.recording.store.outbox import now
+from sodagen.recording.store.tables import figures, period_columns, period_of, results, runs
+from sodagen.running.results import PAST, Report
+
+Figures: TypeAlias = Mapping[str, float]  # the rows, and each total under its column's name
+ROWS = ""
+
+
+@dataclass(frozen=True)
+class Remembered:
+    figures: Figures
+    changed_to: Figures | None = None  # as they were last seen, if that is an alarm
+    seen_at: datetime = datetime.min
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What one run has looked at. `scope` tells apart the settings that decide a period's rows."""
+
+    scope: str
+    periods: Mapping[date, Remembered]
+
+
+def _of_file(table: sa.Table, report: Any) -> Any:
+    return (
+        (table.c.source == report.source)
+        & (table.c.table_name == report.table)
+        & (table.c.file == report.file)
+    )
+
+
+def remembered(store: Store, report: Report, scope: str) -> tuple[dict[date, Remembered], set[date]]:
+    """With the periods that have ever alarmed, and so may rightly be repaired."""
+    alarmed = sa.select(runs.c.period, runs.c.hour).where(
+        _of_file(runs, report), runs.c.outcome.in_(("warn", "fail")), runs.c.data == ""
+    )
+    others = sa.select(results.c.run_id).where(
+        results.c.run_id == runs.c.id, results.c.outcome.in_(("warn", "fail")), results.c.check_id != PAST
+    )
+    with store.reading() as connection:
+        rows = connection.execute(
+            sa.select(figures).where(_of_file(figures, report), figures.c.scope == scope)
+        )
+        found = {
+            period: Remembered(row.figures, row.changed_to, row.seen_at)
+            for row in rows
+            if (period := period_of(row))
+        }
+        return found, set(filter(None, map(period_of, connection.execute(alarmed.where(others.exists())))))
+
+
+def remember(connection: sa.Connection, report: Report, seen: Seen) -> None:
+    own = _of_file(figures, report)
+    connection.execute(figures.delete().where(own, figures.c.scope != seen.scope))
+    stored = connection.execute(sa.select(figures.c.id, figures.c.period, figures.c.hour).where(own))
+    if ids := [row.id for row in stored if period_of(row) in seen.periods]:
+        connection.execute(figures.delete().where(figures.c.id.in_(ids)))
+    place = {"source": report.source, "table_name": report.table, "file": report.file, "scope": seen.scope}
+    rows = [
+        place
+        | period_columns(period)
+        | {"figures": one.figures, "changed_to": one.changed_to, "seen_at": now()}
+        for period, one in seen.periods.items()
+    ]
+    if rows:
+        connection.execute(figures.insert(), rows)
+
+
+def take_changes(connection: sa.Connection, report: Report) -> int:
+    """A person has called them right. Gives the number of periods."""
+    changed = figures.update().where(_of_file(figures, report), figures.c.changed_to.is_not(None))
+    return connection.execute(changed.values(figures=figures.c.changed_to, changed_to=sa.null())).rowcount
