@@ -1,6 +1,6 @@
 """How much of a PostgreSQL table one daily run reads, by the server's own statistics.
 
-python -m benchmarks.reading [COMMIT ...]        each commit is measured too
+python -m benchmarks.reading
 """
 
 import os
@@ -8,14 +8,13 @@ import subprocess
 import sys
 import time
 from datetime import date, timedelta
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
 
+from benchmarks.earlier import LAST_RELEASE, ROOT, checked_out
 from tests.servers import postgres_server
 
-ROOT = Path(__file__).parents[1]
 LAST, DAYS, ROWS, AGE = date(2025, 6, 30), 730, 1000, 35  # the checks are fitted AGE days before the last
 TABLE = f"""
 SELECT setseed(0.5);
@@ -27,18 +26,22 @@ SELECT row_number() OVER () AS sale_id,
   CAST(1 + floor(random() * 5) AS int) AS quantity,
   round(CAST(exp(2 + 2 * random()) AS numeric), 2) AS amount
 FROM generate_series({DAYS - 1}, 0, -1) AS d,
-  generate_series(1, CAST({ROWS} * (0.9 + 0.2 * abs(sin(d * d))) * CASE WHEN d % 7 IN (1, 2) THEN 0.7 ELSE 1.07 END
-    AS int)) AS n
+  generate_series(1, CAST({ROWS} * (0.9 + 0.2 * abs(sin(d * d)))
+    * CASE WHEN d % 7 IN (1, 2) THEN 0.7 ELSE 1.07 END AS int)) AS n
 """
 READ = """
-SELECT seq_tup_read + (SELECT COALESCE(SUM(idx_tup_read), 0) FROM pg_stat_user_indexes WHERE relid = t.relid)
+SELECT seq_tup_read + COALESCE((SELECT SUM(idx_tup_read) FROM pg_stat_user_indexes WHERE relid = t.relid), 0)
 FROM pg_stat_user_tables t WHERE relname = 'sales'
 """
 
 
 def rows_read(server, code, folder):
     url = "postgresql://{user}@{host}:{port}/{dbname}".format(**server)
-    env = os.environ | {"PYTHONPATH": str(code), "SODAGEN_SOURCE": url, "SODAGEN_PASSWORD": server["password"]}
+    env = os.environ | {
+        "PYTHONPATH": str(code),
+        "SODAGEN_SOURCE": url,
+        "SODAGEN_PASSWORD": server["password"],
+    }
 
     def sodagen(*words):
         command = [sys.executable, "-m", "sodagen", *map(str, words)]
@@ -56,14 +59,9 @@ def rows_read(server, code, folder):
     return so_far() - before
 
 
-def main(commits):
+def main():
     with postgres_server() as server, TemporaryDirectory() as folder:
-        codes = {"this checkout": ROOT}
-        for commit in commits:
-            (code := Path(folder, commit)).mkdir()
-            archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, capture_output=True)
-            subprocess.run(["tar", "x"], cwd=code, input=archive.stdout, check=True)
-            codes[commit] = code
+        codes = {"This checkout": ROOT, "The last release": checked_out(LAST_RELEASE, folder)}
         found = {name: [] for name in codes}
         with psycopg.connect(**server, autocommit=True) as connection:
             connection.execute(TABLE)
@@ -81,4 +79,4 @@ def main(commits):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 from uv import find_uv_bin
 
 from benchmarks.data import nycflights13
+from benchmarks.earlier import LAST_RELEASE, checked_out
 
 DAYS = 200
-LAST_RELEASE = "b954489"
 FIFTEEN_COLUMNS = """
 SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS order_id,
        day + to_seconds(CAST(hash(i, 1) % 86400 AS BIGINT)) AS created_at,
@@ -75,9 +75,7 @@ def suite(path, *options, code=None):
 
 def beside_earlier(case, folder, *arguments):
     """Both run on the same libraries."""
-    archive = subprocess.run(["git", "archive", LAST_RELEASE], check=True, capture_output=True).stdout
-    (code := folder / "earlier").mkdir()
-    subprocess.run(["tar", "x", "-C", code], input=archive, check=True)
+    code = checked_out(LAST_RELEASE, folder)
     return {f"{case}, last release": suite(*arguments, code=code), case: suite(*arguments)}
 
 

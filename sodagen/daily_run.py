@@ -119,7 +119,7 @@ class _Runner:
             past = self._past(target, periods, last) if last else None
             asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
-                target, periods, asked, self.request.only_new, explain=explained
+                target, periods, asked, self.request.only_new, explained, past.rows if past else None
             ):
                 own = past if report.period == last else None
                 more = (*unreadable_cells(periods, report), *([own.result] if own and own.result else ()))

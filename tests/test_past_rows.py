@@ -108,7 +108,7 @@ KEPT = "Earlier days still have their rows"
 
 def test_history_that_vanishes(any_engine):
     suite = any_engine.generate(ORDERS, include_families="volume")
-    any_engine.load(ORDERS.filter(~DAY.is_between(ago(115), ago(100))))
+    any_engine.load(ORDERS.filter(~DAY.is_between(ago(93), ago(78))))
     assert any_engine.alarms(suite, LAST) == {KEPT: "fail"}
 
 

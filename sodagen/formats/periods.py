@@ -157,6 +157,14 @@ class Periods:
         ]
         return next(filter(self.follows_period, filters), next(iter(filters), ""))
 
+    @property
+    def has_our_filter(self) -> bool:
+        """Whether nobody has changed which rows make a period."""
+        own = [id_ for id_ in self.file.frame if id_.startswith(("filter", PERIOD_VARIABLE))]
+        return bool(
+            self.file.lock and not self.file.lock.own_filter and own and all(map(self.file.owns, own))
+        )
+
     def looks_at_period(self, check: ParsedCheck) -> bool:
         return self.is_main(check) and (
             self.scope in (self.file.filter_of(check), check.filter) or self.follows_period(check.sql)
@@ -195,7 +203,7 @@ class Periods:
             return None
         return self.source.number(query)
 
-    def probe(self, period: date | None, with_checksum: bool) -> Probe:
+    def probe(self, period: date | None, with_checksum: bool, known_rows: int | None = None) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
         exemptions = [(check.id, one) for check in self.checks for one in self._exemptions(check, period)]
         conditions = list(dict.fromkeys(condition for _, condition in exemptions))
@@ -209,8 +217,13 @@ class Periods:
         ]
         tests = list(map(as_flag, conditions))
         rows = RowSet(self.table).where(self.condition(self.scope or "1 = 1", period))
+        query = rows.select(*numbered([ROWS, *tests, *hashes]))
+        if known_rows is not None and not hashes:
+            # Without an index, counting them again is a whole scan.
+            is_dated = not any("COUNT(" in self.source.dialect.print(test).upper() for test in tests)
+            query = sql("SELECT {0}", numbered([known_rows, *tests])) if is_dated else query
         try:
-            ((count, *found),) = self.source.rows(rows.select(*numbered([ROWS, *tests, *hashes])))
+            ((count, *found),) = self.source.rows(query)
         except SodagenError:  # Soda will meet the same error, and that is the one to tell
             with suppress(SodagenError):
                 self.source.reconnect()

@@ -36,11 +36,15 @@ class Past:
     result: Result | None  # only while it alarms, and once when that ends
     doubtful: frozenset[str]  # the ids of the checks that compare with periods that have changed
 
+    @property
+    def rows(self) -> dict[date, int]:
+        return {day: int((one.changed_to or one.figures)[ROWS]) for day, one in self.seen.periods.items()}
+
 
 def look_back(store: Store | None, blank: Report, periods: Periods, last: date) -> Past | None:
     """None for a file whose periods sodagen did not define."""
     lock, source = periods.file.lock, periods.source
-    calendar = lock and not lock.own_filter and part_from(lock.calendar, periods.table)
+    calendar = lock and periods.has_our_filter and part_from(lock.calendar, periods.table)
     if not lock or not isinstance(calendar, Calendar):
         return None
     grain, where = calendar.grain, lock.settings.get("where")

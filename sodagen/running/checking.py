@@ -38,6 +38,7 @@ class Checker:
         asked: Iterable[date | None],
         with_checksum: bool = False,
         explain: Explainer | None = None,
+        known_rows: Mapping[date, int] | None = None,
     ) -> Iterator[Report]:
         file, source = periods.file, periods.source
         if (packages := source.dialect.soda_packages.get(file.version)) is None:
@@ -48,7 +49,7 @@ class Checker:
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
             data = None
             for period in asked:
-                probe = periods.probe(period, with_checksum)
+                probe = periods.probe(period, with_checksum, period and (known_rows or {}).get(period))
                 if source.narrow_to(periods.statements(period)) or not data:
                     data = data_for(periods, for_soda.file, target.path, Path(folder))
                 soda = self._soda(file.version, packages, source.settings)

@@ -40,7 +40,7 @@ def lost_periods(
         max(age - RETENTION_STEP / grain.days, age / 2) if retention is None else retention / grain.days - 2
     )
     # A few fixed lengths, so that the check does not change with each day of the table's age.
-    lengths = [round(share * grain.spans.history) for share in (1, 0.7, 1 / 2, 1 / 4, 1 / 8)]
+    lengths = [round(share * grain.spans.history) for share in (0.8, 0.7, 1 / 2, 1 / 4, 1 / 8)]
     lookback, kept = (next((n for n in lengths if n <= limit), 0) for limit in (most, min(safe, most)))
     low = sorted(counts)[len(counts) // 20]
     fewest = (

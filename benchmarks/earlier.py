@@ -1,0 +1,14 @@
+"""The code of an earlier commit, to run on today's libraries."""
+
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAST_RELEASE = "b954489"
+
+
+def checked_out(commit, folder):
+    archive = subprocess.run(["git", "archive", commit], cwd=ROOT, check=True, capture_output=True).stdout
+    (code := Path(folder, commit)).mkdir()
+    subprocess.run(["tar", "x", "-C", code], input=archive, check=True)
+    return code
