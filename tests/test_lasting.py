@@ -1,5 +1,6 @@
 """A fault stays an alarm until it is fixed or accepted."""
 
+import re
 from functools import cache
 from pathlib import Path
 
@@ -83,13 +84,17 @@ def test_accepting_closes_one_store_and_takes_anothers_new_level():
 
 def test_regenerating_moves_anchors_once_a_month_and_only_while_nothing_alarms():
     generate(sales(), as_of=ago(45))
-    text = FILE.read_text()
+    text = re.sub(
+        r"(name: Number of rows is as usual\s+warn: when not between) \d+", r"\1 79.5", FILE.read_text()
+    )
+    FILE.write_text(text)
     assert not generate(sales(), as_of=ago(40)).anchored and FILE.read_text() == text
     broken = generate(halved(sales(), "C", 10))
     assert broken.held and not broken.anchored and f"DATE '{ago(45)}'" in FILE.read_text()
     changes = generate(sales())
     assert "Number of rows is as usual" in changes.anchored and not changes.held
     assert f"DATE '{ago(45)}'" not in FILE.read_text() and not generate(sales())
+    assert "between 79.5 and" in FILE.read_text()
 
 
 def test_a_count_that_stays_the_very_same_alarms_on_the_third_day():

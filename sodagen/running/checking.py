@@ -49,7 +49,9 @@ class Checker:
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
             data = None
             for period in asked:
-                probe = periods.probe(period, with_checksum, period and (known_rows or {}).get(period))
+                probe = periods.probe(
+                    period, with_checksum, known_rows.get(period) if known_rows and period else None
+                )
                 if source.narrow_to(periods.statements(period)) or not data:
                     data = data_for(periods, for_soda.file, target.path, Path(folder))
                 soda = self._soda(file.version, packages, source.settings)

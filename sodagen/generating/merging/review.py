@@ -12,6 +12,7 @@ from statistics import median
 from sodagen.calibration.anchoring import with_anchor
 from sodagen.calibration.suite import Suite
 from sodagen.checks.check import Band, Check, Fixed, Limits, Never, Origin
+from sodagen.checks.metrics import Metric
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
 from sodagen.generating.merging.changes import ANCHORED
@@ -67,7 +68,7 @@ class Review:
 
     def verdicts(self, olds: Mapping[str, Check], theirs: Mapping[str, Check]) -> Verdicts:
         """`olds` has the checks as sodagen wrote them, and `theirs` as they stand."""
-        found, open_, replay = Verdicts(), {}, self.replay
+        found, open_, owned, replay = Verdicts(), {}, {}, self.replay
         for id_, old in olds.items():
             fresh = self.fresh.get(id_)
             if reason := self._asked_for(old) if not fresh or is_edited(old, fresh) else None:
@@ -76,6 +77,7 @@ class Review:
             if renewal := self._as_set(old, theirs[id_]):
                 found.renewals[id_], old = renewal, renewal.check or old
             if theirs[id_].limits != olds[id_].limits:
+                owned[id_] = old
                 continue  # whether those alarm is for their owner to see
             if cause := self.schema.cause(columns := self._columns(old)):
                 refit = strength.refit_in_words(old, fresh)
@@ -97,30 +99,39 @@ class Review:
                     old, values[id_], may_go=once_broken.isdisjoint(self._stored(columns))
                 )
                 found.renewals |= {id_: renewal} if renewal else {}
-        for id_, old in open_.items():
-            check = found.renewals[id_].check if id_ in found.renewals else old
-            if check and id_ not in found.holds and not old.metric.base.is_opaque:
-                if renewal := self._with_special_days(check, values[id_]):
-                    found.renewals[id_], check = renewal, renewal.check or check
-                if not found.holds and (later := self._anchored(check, values[id_])):
-                    found.renewals[id_] = replace(
-                        found.renewals.get(id_, Renewal(later, ANCHORED)), check=later
+        owned = {id_: old for id_, old in owned.items() if not self.schema.cause(self._columns(old))}
+        values |= replay.of_file(old for old in owned.values() if old.metric.anchored_to)
+        for id_, old in (open_ | owned).items():
+            renewal = found.renewals.get(id_, Renewal(old, ""))
+            if id_ in values and id_ not in found.holds and renewal.check and not old.metric.base.is_opaque:
+                limits = theirs[id_].limits if id_ in owned else renewal.check.limits
+                metric, reason = self._as_time_goes_by(renewal.check.with_limits(limits), values[id_])
+                if reason:
+                    found.renewals[id_] = Renewal(
+                        replace(renewal.check, metric=metric), renewal.reason or reason
                     )
         return found
 
-    def _with_special_days(self, old: Check, values: Values) -> Renewal | None:
-        if not (candidate := self.candidates.get(old.key)) or not old.limits.by_level:
+    def _as_time_goes_by(self, check: Check, values: Values) -> tuple[Metric, str]:
+        """Its metric with today's special days and anchor, and the reason if that is a change."""
+        reason = ""
+        if check.limits.by_level and (later := self._with_special_days(check, values)):
+            check, reason = later, "Its special days have changed"
+        if check.limits.by_level and not self._broken_anywhere and (later := self._anchored(check, values)):
+            check, reason = later, reason or ANCHORED
+        return check.metric, reason
+
+    def _with_special_days(self, old: Check, values: Values) -> Check | None:
+        if not (candidate := self.candidates.get(old.key)):
             return None
         new = replace(old, metric=with_special_days(old, candidate.exemption, has_new_country=False))
-        if new == old or not self._is_as_alert(old, new, values):
-            return None
-        return Renewal(new, "Its special days have changed")
+        return new if new != old and self._is_as_alert(old, new, values) else None
 
     def _anchored(self, old: Check, values: Values) -> Check | None:
         """Once a month, so that newer data alone makes few diffs."""
         candidate, anchor = self.candidates.get(old.key), old.metric.anchored_to
         training = replace(self.suite.calibration.training, history=self.replay.history)
-        if not candidate or not training.history.has(old.metric.measures()) or not old.limits.by_level:
+        if not candidate or not training.history.has(old.metric.measures()):
             return None
         new = with_anchor(old, candidate, training)
         if new == old or not (later := new.metric.anchored_to):
