@@ -1,6 +1,6 @@
 """Time and memory of `sodagen suite --no-llm`, as ratios measured in one run.
 
-python -m benchmarks.speed [rows] [columns] [tables] [peer]
+python -m benchmarks.speed [rows] [columns] [tables] [totals] [keys] [peer]
 """
 
 import os
@@ -13,6 +13,7 @@ from pathlib import Path
 from string import ascii_lowercase
 from tempfile import TemporaryDirectory
 
+import polars as pl
 from uv import find_uv_bin
 
 from benchmarks.data import nycflights13
@@ -112,6 +113,39 @@ def tables(root):
     return beside_earlier("200 tables", root, root / "tables" / "*.parquet", "-o", root / "checks", "--force")
 
 
+def totals(root):
+    """160 tables of orders, which all differ, and a daily mart for 40 of them."""
+    (folder := root / "warehouse").mkdir()
+    orders = pl.read_parquet(written(root, FIFTEEN_COLUMNS.format(days=100, rows=12_000)))
+    for n, name in enumerate(map("_".join, islice(product(ascii_lowercase, repeat=2), 160))):
+        own = orders.sample(10_000, seed=n).sort("order_id")
+        own.write_parquet(folder / f"{name}.parquet")
+        if n < 40:
+            paid = own.filter(status="paid").group_by("day", "channel")
+            paid.agg(revenue=pl.sum("amount"), orders=pl.len()).write_parquet(
+                folder / f"{name}_daily.parquet"
+            )
+    words = (folder / "*.parquet", "-o", root / "agreeing", "--force")
+    found = {
+        "200 tables, --no-totals": suite(*words, "--no-totals"),
+        "200 tables, with totals": suite(*words),
+    }
+    assert sum(path.read_text().count(" agrees with ") for path in (root / "agreeing").glob("*.yml")) == 80
+    return found
+
+
+def keys(root):
+    """One row in a thousand is lost, and one in a hundred has another price."""
+    original = written(root, FIFTEEN_COLUMNS.format(days=DAYS, rows=10**7)).rename(root / "original.parquet")
+    price = "CASE WHEN order_id % 100 = 1 THEN price + 1 ELSE price END AS price"
+    copy = written(root, f"SELECT * REPLACE ({price}) FROM '{original}' WHERE order_id % 1000 > 0")
+    script = (
+        f"import sodagen; rows = sodagen.compare_tables({str(copy)!r}, {str(original)!r}).rows; "
+        "assert (rows.lost, rows.added, rows.columns) == (10**4, 0, {'price': 10**5})"
+    )
+    return {"compare --with, 10 million rows": measure(sys.executable, "-c", script)}
+
+
 def peer(folder):
     flights = nycflights13("flights")
     flights.write_parquet(folder / "flights.parquet")
@@ -143,12 +177,13 @@ def peer(folder):
 
 def main():
     print("| Case | Seconds | Peak MiB | Time against the case above |\n|---|---|---|---|")
-    for case in (rows, columns, tables, peer):
+    for case in (rows, columns, tables, totals, keys, peer):
         if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with TemporaryDirectory() as folder:
-                (first, (base, base_memory)), (second, (seconds, memory)) = case(Path(folder)).items()
-            print(f"| {first} | {base:.1f} | {base_memory:,.0f} | |")
-            print(f"| {second} | {seconds:.1f} | {memory:,.0f} | {seconds / base:.2f} |", flush=True)
+                (first, (base, memory)), *others = case(Path(folder)).items()
+            print(f"| {first} | {base:.1f} | {memory:,.0f} | |", flush=True)
+            for second, (seconds, memory) in others:
+                print(f"| {second} | {seconds:.1f} | {memory:,.0f} | {seconds / base:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,23 @@ from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
     from sodagen.api import accept, backtest, contract, dbt, odcs, plan, profile, suite, ui
-    from sodagen.run_api import compare, incident, incidents, mute, overview, resolve, run
+    from sodagen.run_api import (
+        compare,
+        compare_tables,
+        failing_rows,
+        incident,
+        incidents,
+        mute,
+        overview,
+        resolve,
+        run,
+        status,
+    )
 
 __all__ = [
-    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "contract", "dbt",
-    "incident", "incidents", "mute", "odcs", "overview", "plan", "profile", "resolve", "run", "suite", "ui",
+    "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "compare_tables",
+    "contract", "dbt", "failing_rows", "incident", "incidents", "mute", "odcs", "overview", "plan", "profile",
+    "resolve", "run", "status", "suite", "ui",
 ]  # fmt: skip
 
 

@@ -21,11 +21,11 @@ from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
 from sodagen.running.disclosure import safe_error
+from sodagen.running.order import files_in, upstream_first
 from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
 from sodagen.running.target import Target
 from sodagen.settings.loading import given_options
 from sodagen.settings.model import Settings
-from sodagen.settings.project import CONFIG_FILES
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def run_files(
     show: Callable[[Run], object] = lambda run: None,
 ) -> Run:
     """`show` gets the results before anything is stored, sent or published."""
-    paths = _files(paths)
+    paths = upstream_first(files_in(paths))
     if request.table is not None and len({read_file(path).table for path in paths}) > 1:
         raise InputError("--table stands for one table, but these files check several. Run them one by one.")
     with exiting_cleanly(), Checker(given_options(options)) as checker:
@@ -61,20 +61,6 @@ def run_files(
         finally:  # a closed pipe or a full disk must cost no alert
             run = keeper.keep(found)
         return run
-
-
-def _files(paths: Sequence[Path]) -> list[Path]:
-    """A folder stands for its checks files."""
-    found = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
-        listed = sorted(path.iterdir()) if path.is_dir() else []
-        inside = [p for p in listed if p.suffix.lower() in (".yml", ".yaml") and p.name not in CONFIG_FILES]
-        if path.is_dir() and not inside:
-            raise InputError(f"The folder {path} holds no .yml files. Name the checks to run.")
-        found += inside or [path]
-    return found
 
 
 class _Runner:

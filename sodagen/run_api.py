@@ -4,20 +4,32 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from sodagen.common.progress import remark
 from sodagen.comparing.compare import compare_periods
 from sodagen.comparing.comparison import Comparison
+from sodagen.comparing.copies import compare_copy
+from sodagen.comparing.copy_report import CopyComparison
 from sodagen.daily_run import Request, run_files
-from sodagen.errors import SodagenError
+from sodagen.errors import InputError, SodagenError
 from sodagen.recording.alerts import deliver, routes_of
+from sodagen.recording.failing_rows import rows_of_incident
+from sodagen.recording.status import Status, status_of
 from sodagen.recording.store import incidents as stored
-from sodagen.recording.store.database import Store, existing_store, refuse_bad_store, store_to_record_in
+from sodagen.recording.store.database import (
+    Store,
+    existing_store,
+    refuse_bad_store,
+    store_if_any,
+    store_to_record_in,
+)
 from sodagen.recording.store.details import Details, of_incident
 from sodagen.recording.store.overview import overview_page
 from sodagen.recording.store.recording import record_comparison
 from sodagen.running.days import Day, as_day, as_time, days_asked
 from sodagen.running.results import Run
-from sodagen.settings.loading import load_settings
+from sodagen.settings.loading import given_options, load_settings
 from sodagen.sources.opening import opened
 from sodagen.sources.urls import source_label
 
@@ -65,9 +77,32 @@ def compared(
     return comparison, keep
 
 
+def compare_tables(copy: Any, original: Any, tolerance: float = 0, **options: Any) -> CopyComparison:
+    """What differs between two tables, files or frames. `tolerance` is in percent."""
+    return compare_copy(copy, original, tolerance, given_options(options))
+
+
+def status(files: str | Path | Iterable[str | Path] = (), **options: Any) -> Status:
+    """Each table's newest checked period, and whether a newer one is overdue."""
+    settings = load_settings(**options)
+    paths = [Path(files)] if isinstance(files, str | Path) else list(map(Path, files))
+    if not (found := status_of(store_if_any(settings), settings, paths)).tables and not found.unchecked:
+        raise InputError(
+            "No checks have been run, and there is no folder checks. Name the files, or check --store."
+        )
+    return found
+
+
+def failing_rows(
+    id_: int, /, limit: int = 10_000, with_personal: bool = False, **options: Any
+) -> pl.DataFrame:
+    """An incident's rows, as the table has them now."""
+    return rows_of_incident(incident(id_, **options), limit, with_personal, given_options(options))
+
+
 def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
     """The open ones and, if `solved`, the others too."""
-    return stored.listed(_store(options), solved)
+    return stored.by_fault(_store(options), solved)
 
 
 def incident(id_: int, /, **options: Any) -> Details:

@@ -185,9 +185,9 @@ RARELY_BROKEN = 0.05  # of the periods. A person's rule that is broken more ofte
 AMPLE_PERIODS = 300  # which set a band well, however many more there are
 LOOSEST = 2.5  # times a fresh fit's margin. Tightening for less would change the file every day
 
-# Anchors. A level may move by the first times its check's margin, the second times the most that it has
-# wandered, and the third times its trend.
-LEEWAY = {"loss": (0.5, 1, 1.5), "sharp": (0.75, 1.5, 2), "other": (1, 2.5, 2)}
+# Anchors. A level may move by the first times its check's margin or, if that is more, by the second times the
+# most that it has wandered plus the third times its trend.
+LEEWAY = {"loss": (0.5, 1.25, 1.5), "sharp": (0.5, 1.5, 2), "other": (1, 3, 2)}
 # Of many members, one or another changes for good each month. So with ten times as many, a jump must pass its
 # limit by that much more to go on alarming.
 FEW_MEMBERS, EXCESS_GROWTH = 16, 0.25

@@ -128,3 +128,12 @@ def test_a_kind_has_the_same_days_in_sql(kind):
         duckdb.connection.register("days", pl.DataFrame({"day": days}).to_arrow())
         found = duckdb.rows(RowSet(Raw("days")).where(kind.condition(Raw("day"))).select(Raw("day")))
     assert sorted(day for (day,) in found) == [day for day in days if kind.has(day)] != []
+
+
+def test_a_daily_figure_has_holidays_too(alarms, capfd):
+    frame = daily(800, 1, visits=lambda rng, day: rng.gauss(1000, 30) * (0.4 if day in GERMAN else 1))
+    build(frame)
+    assert "give --country DE" in capfd.readouterr().err
+    suite, whit_monday = build(frame, as_of=date(2025, 6, 1), country="DE"), date(2025, 6, 9)
+    assert not alarms(suite, frame, whit_monday)
+    assert alarms(suite, changed(frame, "visits", pl.col("visits") / 10, whit_monday == DAY), whit_monday)

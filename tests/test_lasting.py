@@ -122,3 +122,18 @@ def test_a_backtest_follows_lasting_faults():
     assert all(one["still"] == one["later"] > 0 for kind, one in found.items() if "2%" not in kind)
     assert found["a third of the rows lost"]["periods_to_alarm"] == 0
     assert 0 < found["rows dwindle by 2% a period"]["periods_to_alarm"] <= 28
+
+
+def test_a_table_may_be_named_like_a_step_of_a_checks_query():
+    sales().write_parquet("members.parquet")
+    sodagen.suite("members.parquet", no_llm=True, as_of=ago(5)).save(FILE)
+    assert sodagen.run(FILE, LAST, no_store=True).outcome == "pass"
+
+
+def test_a_level_that_has_alarmed_is_taken_by_accept_alone():
+    frame = daily(260, 1, visits=lambda rng, day: rng.gauss(1000, 30) * (0.6 if day.isoweekday() > 5 else 1))
+    generate(frame, as_of=ago(140))
+    before, lower = limits(), changed(frame, "visits", pl.col("visits") / 2, since(35))
+    assert not generate(lower).anchored
+    sodagen.accept(FILE, start=ago(35), end=ago(25))
+    assert limits()["visits__mean"] == before["visits__mean"] and not alarms(lower)

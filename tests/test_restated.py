@@ -58,7 +58,7 @@ def test_older_periods_are_looked_at_in_turn():
     [
         lambda frame: frame.filter(ago(35) < DAY),  # retention
         lambda frame: pl.concat([frame, frame.filter(ago(5) < DAY, DAY < LAST).gather_every(4)]),  # late rows
-        lambda frame: frame.filter(pl.int_range(pl.len()) % 12 > 0),  # rows that are cancelled in all periods
+        lambda frame: frame.filter(pl.int_range(pl.len()) % 30 > 0),  # rows that are cancelled in all periods
     ],
 )
 def test_what_tables_rightly_do_is_quiet(change):
@@ -81,3 +81,30 @@ def test_a_recheck_whose_baseline_has_moved_solves_nothing():
     (incident,) = sodagen.incidents()
     assert told(prices.with_columns(AMOUNT * 1.5), ago(2))
     assert incident.id in {one.id for one in sodagen.incidents()}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.with_columns(AMOUNT * 1.2),
+        lambda frame: changed(frame, "amount", None, WEEK),
+        lambda frame: frame.filter(~DAY.is_between(ago(6), ago(3)) | (pl.int_range(pl.len()) % 5 > 1)),
+    ],
+)
+def test_a_mild_rebuild_an_emptied_amount_and_recent_losses_alarm(change):
+    assert told(change(sales()))
+
+
+def test_rerunning_a_changed_day_does_not_forget_it():
+    lost = sales().filter((ago(20) != DAY) | (pl.int_range(pl.len()) % 5 > 0))
+    assert told(lost) and told(lost, ago(20)) and told(lost)
+
+
+def test_a_rebuild_is_accepted_once_and_never_by_way_of_a_copy():
+    assert not told(sales(), ago(44))
+    assert told(cents := sales().with_columns(AMOUNT * 100))
+    sales().write_parquet("copy.parquet")
+    sodagen.accept("t.yml", LAST, checks="past", table="copy.parquet")
+    assert told(cents)
+    sodagen.accept("t.yml", LAST, checks="past")
+    assert not told(cents) and not told(cents)

@@ -97,6 +97,8 @@ def test_the_tutorial(server, http):
     assert new in CHECKS.read_text() and "'SUMMER'" in CHECKS.read_text()
     assert shell("git status --porcelain && git ls-files", folder, environment).split() == [
         ".gitignore",
+        "checks/daily_revenue.lock.json",
+        "checks/daily_revenue.yml",
         "checks/orders.lock.json",
         "checks/orders.yml",
     ]
@@ -104,5 +106,5 @@ def test_the_tutorial(server, http):
     shell(f"{daily}  # exits 1", ".", os.environ | {"PATH": os.defpath})
     assert "Nothing was loaded" in (folder / "run.log").read_text()
     alerts = [request.body for request in webhook.requests]
-    assert [alert["type"] for alert in alerts] == ["failure", "success", "warning", "failure"]
-    assert "TEA-101" in alerts[0]["message"]
+    assert [alert["type"] for alert in alerts] == ["failure", "success", "warning", "failure", "failure"]
+    assert "TEA-101" in alerts[0]["message"] and "daily_revenue" in alerts[3]["message"]

@@ -69,3 +69,25 @@ def test_the_periods_after_lost_ones_join_their_incident():
     run = sodagen.run("t.yml", start=ago(7), end=LAST)
     assert run.reports[-1].outcome == "warn"
     assert [one.check for one in sodagen.incidents(solved=True)] == ["The day has rows"]
+
+
+def test_warnings_after_a_failure_that_has_ended_are_news():
+    record("fail", "pass", "warn", "warn")
+    assert [one.outcome for one in sodagen.incidents()] == ["fail", "warn"] and alerts()[-1] == (
+        "team",
+        "warn",
+    )
+
+
+def test_a_day_of_errors_leaves_a_lasting_warning_as_it_is():
+    record("warn", "warn", "error", "warn")
+    assert [(one.outcome, len(one.periods)) for one in sodagen.incidents()] == [("warn", 3), ("error", 1)]
+
+
+def test_a_warning_that_spreads_to_further_stores_is_told_again():
+    for n, stores in enumerate(("F", "F", "FA")):
+        result = Result("a", "warn", place={"store": list(stores)})
+        record_checks(
+            store_to_record_in(load_settings()), Report("t.yml", "file", "t", ago(9 - n), (result,)), ROUTES
+        )
+    assert len(alerts()) == 2 and len(sodagen.incidents()) == 1

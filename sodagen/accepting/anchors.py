@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from math import exp, isclose
+from math import exp, log
 from statistics import median
 
 from sodagen.accepting.edit import Edit
@@ -13,17 +13,18 @@ from sodagen.checks.members import ByMember
 from sodagen.checks.relative import Relative, relative_in
 from sodagen.common.rounding import outward, readable
 
+LASTING = 3  # periods in a row, up to the newest
 BARELY = 1.25  # times its limit: a member that is no farther out, and only once, shows the limit too tight
 
 
 def moved(
-    edit: Edit, band: Band, alarms: Mapping[date, float], run: Collection[date], newest: Sequence[date]
+    edit: Edit, band: Band, alarms: Mapping[date, float], newest: Sequence[date]
 ) -> tuple[Check, str] | None:
-    """None where that would not help. `run` has the newest periods, if they are all out on one side."""
+    """None where that would not help."""
     if not (metric := edit.metric) or not (anchor := metric.anchored_to):
         return None
     if relative := relative_in(metric):
-        found = _at_new_level(edit, relative, alarms, run, newest)
+        found = _at_new_level(edit, relative, band, alarms, newest)
     else:
         assert isinstance(metric.base, ByMember)
         found = _with_jump(edit, metric.base, band, alarms)
@@ -47,12 +48,9 @@ def with_room(check: Check, values: Collection[float]) -> Check:
 
 
 def _at_new_level(
-    edit: Edit,
-    relative: Relative,
-    alarms: Mapping[date, float],
-    run: Collection[date],
-    newest: Sequence[date],
+    edit: Edit, relative: Relative, band: Band, alarms: Mapping[date, float], newest: Sequence[date]
 ) -> tuple[Anchor, str] | None:
+    """If the newest periods are as far from the anchor as the accepted one, whether they alarm or not."""
     anchor, late_by, pad = relative.anchor, edit.check.metric.late_by, relative.pad
     assert anchor
 
@@ -62,13 +60,23 @@ def _at_new_level(
         return None if value is None else relative.move(anchor.level(judged), value)
 
     last, value = max(alarms.items())
-    if not run and last in newest and (move := move_in(last)) is not None:
-        # A level that has drifted just past its leeway alarms only now and then.
-        is_held = isclose(move if pad is None else 100 * exp(move), value, rel_tol=0.001)
-        run = newest if is_held and anchor.age(last) > late_by + max(relative.lags) else ()
-    if not (moves := [move for period in run if (move := move_in(period)) is not None]):
+    edge = band.high if band.high is not None and value > band.high else band.low
+    if edge is None or (accepted := move_in(last)) is None:
         return None
-    move, first = median(moves), anchor.grain.shift(min(*alarms, *run), -late_by)
+    margin, run = edge if pad is None else log(max(edge, 1) / 100), dict[date, float]()
+    for period in reversed(newest):
+        move = move_in(period)
+        if (
+            move is None
+            or move * accepted <= 0
+            or abs(move - accepted) > max(abs(margin), 1e-9)
+            or abs(move) < abs(margin) / 2
+        ):
+            break
+        run[period] = move
+    if len(run) < LASTING:
+        return None
+    move, first = median(run.values()), anchor.grain.shift(min(*alarms, *run), -late_by)
     exact = (one + move if pad is None else (one + pad) * exp(move) - pad for one in anchor.levels)
     levels = tuple(round(one) if abs(one) >= 1000 else float(f"{one:.4g}") for one in exact)
     later = replace(anchor, start=anchor.grain.shift(first, -1), levels=levels, accepted=(first,))

@@ -18,7 +18,6 @@ from sodagen.formats.reading import tree_of
 from sodagen.reports.wording import language_of, with_exceptions
 from sodagen.running.results import Report, Result
 
-LASTING = 3  # periods in a row, up to the newest
 NEARLY_ALL = 0.95
 
 
@@ -33,11 +32,11 @@ def let_pass(
     if len(values) < len(alarms) or any(_is_at_the_end(edit, inner, *alarm) for alarm in alarms):
         return _exempt(edit, days, inner)
     by_day = {day: value for day, value in zip(days, values, strict=True) if day}
-    run = _lasting_run(edit, inner, values[-1], newest)
-    if len(run) < LASTING or (days[-1] not in run and len(run) < len(newest)):
-        run = {}
-    if by_day and (anchored := anchors.moved(edit, inner, by_day, run, newest)):
+    if by_day and (anchored := anchors.moved(edit, inner, by_day, newest)):
         return anchored
+    run = _lasting_run(edit, inner, values[-1], newest)
+    if len(run) < anchors.LASTING or (days[-1] not in run and len(run) < len(newest)):
+        run = {}
     new_level = run and inner.low is not None and inner.high is not None and not edit.names_the_period
     moved = {
         level: _moved(band, inner, median(run.values())) if new_level else band

@@ -18,6 +18,7 @@ from sodagen.common.rounding import outward
 
 LONGEST_GRAIN = 7  # days. From month to month, a member's season looks like a jump
 BLOCKS = 4  # apart, at which a level's moves are no longer its noise
+FREE_ROWS = 2.5
 Anchored = TypeVar("Anchored", bound=Check)
 Steps = list[tuple[int, float]]  # each one's periods, and how far the level moved in them
 
@@ -70,14 +71,16 @@ def _with_levels(
     )
     steps = _steps(moves, max(season, len(metric.lags)), min(filter(None, (down, up)), default=0))
     precision = min(filter(None, (down, up)), default=0) / 20
+    # Two members of a dozen may come or go, and the rest be as usual.
+    least = log(1 + FREE_ROWS / max(1, median(levels) + (pad or 0))) if metric.metric.is_row_count else 0
     sizes = (1 if metric.pad is None else level + metric.pad for level in levels)
     return replace(
         anchor,
         levels=tuple(
             outward(one, precision * size, up=False) for one, size in zip(levels, sizes, strict=True)
         ),
-        below=None if down is None else _leeway(steps, down, -1, expect),
-        above=None if up is None else _leeway(steps, up, 1, expect),
+        below=None if down is None else _leeway(steps, max(down, 2 * least), -1, expect),
+        above=None if up is None else _leeway(steps, max(up, 2 * least), 1, expect),
     )
 
 

@@ -28,6 +28,7 @@ class SpecialDays:
     kinds: tuple[DayKind, ...] = ()  # on which the number of rows is another
     closed: tuple[DayKind, ...] = ()  # on which there may be none
     are_small: bool = False  # some of them
+    country: str | None = None
     countries: Sequence[str] = ()  # whose holidays would explain the days with few rows
 
 
@@ -49,13 +50,29 @@ def special_days(
     others = {day: jump for day, jump in telling.items() if not any(k.has(day) for k in holidays.values())}
     learned = recurring(Jumps(others, jumps.reach)) if len(rows) >= MONTHS_SHOWN else []
     sizes = {kind: median(rows[day] for day in others if kind.has(day)) for kind in learned}
+    on_holidays = [n for day, n in rows.items() if OPEN in holidays and holidays[OPEN].has(day)]
     return SpecialDays(
         years,
         kinds=(*filter(None, [holidays.get(OPEN)]), *(kind for kind in learned if sizes[kind])),
         closed=(*filter(None, [holidays.get(CLOSED)]), *(kind for kind in learned if not sizes[kind])),
-        are_small=OPEN in holidays or any(0 < size < SMALL_DAY * usual for size in sizes.values()),
-        countries=() if settings.country else fitting_countries(jumps, settings.cache_dir),
+        are_small=any(0 < size < SMALL_DAY * usual for size in (*sizes.values(), *on_holidays)),
+        country=settings.country,
+        countries=()
+        if settings.country
+        else fitting_countries(_telling(jumps, years, proposals, plan), settings.cache_dir),
     )
+
+
+def _telling(of_rows: Jumps, years: History, proposals: Sequence[Proposal], plan: Plan) -> Jumps:
+    """With one row a day, it is the first figure that falls on a holiday."""
+    main = (one for one in proposals if one.columns and isinstance(one.expect, Usual) and one.expect.is_main)
+    if not plan.is_series or not (
+        check := next((one for one in main if years.has(one.metric.measures())), None)
+    ):
+        return of_rows
+    pairs = zip(years.periods, check.metric.series(years), strict=True)
+    values = {day: log(value) for day, value in pairs if value and value > 0}
+    return Jumps.of(values, tuning.LEAST_SPECIAL) if values else of_rows
 
 
 def _reach_among(jumps: dict[date, float]) -> float:
@@ -66,7 +83,7 @@ def _with_older_years(source: Source, plan: Plan, history: History, proposals: S
     """The plan has counted their rows. Their totals are read if the scan cap leaves room."""
     older = [plan.periods[0] - timedelta(n) for n in range(len(plan.older), 0, -1)]
     periods, rows = (*older, *history.periods), (*plan.older, *history.rows)
-    totals = [check for check in proposals if isinstance(check.expect, Usual) and check.expect.is_total]
+    totals = [check for check in proposals if isinstance(check.expect, Usual) and check.expect.is_main]
     measures = [
         measure
         for check in totals

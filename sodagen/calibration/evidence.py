@@ -10,7 +10,7 @@ from sodagen.checks.exemptions import Exemption
 from sodagen.checks.grains import Grain, Hour
 from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import readable
-from sodagen.common.text import counted, from_to
+from sodagen.common.text import counted, from_to, joined
 from sodagen.sql.terms import ALL
 
 WEEKDAYS = ("Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays", "Sundays")
@@ -115,9 +115,10 @@ def _exempt(exemption: Exemption, grain: Grain | None) -> str:
         exemption.fewest > 1 and f"{grain}s with under {exemption.fewest:,} {things}",
         *(WEEKDAYS[weekday - 1] for weekday in exemption.weekdays),
         *map(str, exemption.kinds),
-        exemption.unless and f"other days than {'; '.join(map(str, exemption.unless))}",
         (exemption.dates or exemption.days) and "quiet dates",
         *(f"{run[0]:02}:00 to {run[-1]:02}:59" for run in episodes(exemption.hours)),
         exemption.clock_changes and "the hours around a change of the clocks",
     )
-    return f"Does not apply to {', '.join(period for period in periods if period)}." if exemption else ""
+    named = ", ".join(period for period in periods if period)
+    only = f"Only for {'; '.join(map(str, exemption.unless))}." if len(exemption.unless) > 2 else ""
+    return joined(only, named and f"Does not apply to {named}.")

@@ -67,9 +67,11 @@ def _of_all_countries(year: int, cache: Path) -> dict[str, list[str]]:
     path = cache / f"holidays-{version('holidays')}-{year}.json"
     with suppress(OSError, ValueError):
         return dict(json.loads(path.read_bytes()))
-    from holidays import list_supported_countries
+    import holidays
 
-    countries = list_supported_countries(include_aliases=False)
+    # A territory has nearly its country's holidays, and far fewer tables.
+    every = holidays.list_supported_countries(include_aliases=False)
+    countries = [code for code in every if not holidays.country_holidays(code).parent_entity]
     found = {country: list(map(str, holidays_of(country, [year]))) for country in countries}
     with suppress(OSError):
         cache.mkdir(parents=True, exist_ok=True)

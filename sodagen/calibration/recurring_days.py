@@ -77,4 +77,6 @@ def _kinds_of(day: date) -> Iterator[DayKind]:
         for due in due_on(day, moves):
             quarterly = tuple(range((due.month - 1) % 3 + 1, 13, 3))
             for months in ((), quarterly, (due.month,)):
-                yield from (DayKind(number, months, moves) for number in numbers_of(due))
+                # For some years, a holiday on a Monday looks like a date that moves off the weekend.
+                may_move = len(months) != 1 or (due.month, due.day) in ((12, 31), (1, 1))
+                yield from (DayKind(n, months, moves) for n in numbers_of(due) if may_move or not moves)

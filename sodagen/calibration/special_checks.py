@@ -11,6 +11,7 @@ from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.exclusions import outliers
 from sodagen.calibration.forms import TrainingData, following, width_of
 from sodagen.calibration.points import TRANSFORMS, Point, median, robust_stddev
+from sodagen.calibration.public_holidays import holiday_kinds
 from sodagen.calibration.recurring_days import Jumps, recurring
 from sodagen.checks.check import Proposal, Title, Usual, check_key
 from sodagen.checks.day_kinds import DayKind
@@ -37,6 +38,8 @@ def without_special_days(candidate: Candidate, training: TrainingData) -> Candid
         jumps = _jumps(candidate, training)
         # What adds up goes with the rows, also on the days that its own history lacks.
         kinds = [kind for kind in known if jumps.side(kind) or check.metric.base.adds_up]
+        if (country := training.special.country) and _is_main(check) and not any(kind.name for kind in kinds):
+            kinds[:0] = holiday_kinds(country, dict.fromkeys(jumps.by_day, 1), jumps).values()
         others = {day: jump for day, jump in jumps.by_day.items() if not any(k.has(day) for k in kinds)}
         kinds += recurring(Jumps(others, jumps.reach)) if len(others) >= MONTHS_SHOWN else ()
     if not kinds:
@@ -47,18 +50,22 @@ def without_special_days(candidate: Candidate, training: TrainingData) -> Candid
     return replace(candidate, exemption=exemption, points=points) if points else candidate
 
 
+def _is_main(check: Proposal) -> bool:
+    return isinstance(check.expect, Usual) and check.expect.is_main
+
+
 def _may_recur(candidate: Candidate, training: TrainingData) -> bool:
     """Most metrics have no two far values, which is quick to see."""
     expect = candidate.check.expect
     assert isinstance(expect, Usual)
     values = on_scale(candidate.points, expect)
     centre, reach = median(values), max(expect.least, 3 * robust_stddev(values))
-    return expect.is_total or sum(abs(value - centre) > reach for value in values) > 1
+    return expect.is_main or sum(abs(value - centre) > reach for value in values) > 1
 
 
 def _over_the_years(check: Proposal, training: TrainingData) -> TrainingData:
     years, expect = training.special.years, check.expect
-    is_read = years and isinstance(expect, Usual) and expect.is_total and years.has(check.metric.measures())
+    is_read = years and isinstance(expect, Usual) and expect.is_main and years.has(check.metric.measures())
     return (
         replace(training, history=years) if years and is_read and not training.start_of(check) else training
     )
@@ -70,7 +77,7 @@ def _jumps(candidate: Candidate, training: TrainingData) -> Jumps:
     longer = _over_the_years(check, training)
     points = candidate.points if longer is training else longer.points(check, candidate.exemption)
     days = (longer.history.periods[point.period] for point in points)
-    least = max(expect.least, tuning.LEAST_SPECIAL * expect.is_total)
+    least = tuning.LEAST_SPECIAL if expect.is_main else expect.least
     return Jumps.of(
         dict(zip(days, on_scale(points, expect), strict=True)), least, noise_floor(points, expect)
     )
@@ -81,14 +88,14 @@ def for_special_days(ordinary: Candidate, proposed: Proposal, training: Training
     kinds, expect = ordinary.exemption.kinds, proposed.expect
     if not kinds or not isinstance(expect, Usual):
         return
-    check = proposed if expect.is_total else ordinary.check
+    check = proposed if expect.is_main else ordinary.check
     longer, exemption = _over_the_years(check, training), replace(ordinary.exemption, kinds=())
-    if expect.is_total:  # which are small on a holiday
+    if expect.is_main:  # which are small on a holiday
         exemption = replace(exemption, fewest=1)
     every = Candidate(check, longer.seen_by(check).points(check, exemption), exemption)
     jumps, groups = _jumps(every, training), dict[str, list[DayKind]]()
     for kind in kinds:
-        is_alone = kind.name or (expect.is_total and not kind.is_yearly)
+        is_alone = kind.name or (expect.is_main and not kind.is_yearly)
         name = (
             str(kind).removeprefix("the ")
             if is_alone
@@ -98,12 +105,7 @@ def for_special_days(ordinary: Candidate, proposed: Proposal, training: Training
         )
         groups.setdefault(slug(name), []).append(kind)
     forms = [check]
-    if (
-        expect.is_total
-        and expect.follows
-        and training.plan.calendar
-        and not training.plan.calendar.own_filter
-    ):
+    if expect.is_main and expect.follows and training.plan.calendar and not training.plan.calendar.own_filter:
         forms += [following(every, lags, training) for lags in tuning.DAYS.baselines]
     for name, own in groups.items():
         earlier = tuple(kind for kind in kinds[: kinds.index(own[-1])] if kind not in own)
@@ -125,22 +127,23 @@ def _on_its_days(
     training = training.seen_by(check)
     points = training.points(check, only)[-NEWEST:]
     found = Candidate(check, points, only, lag=ordinary.lag)
+    further = list[Point]()
     if any(kind.name for kind in only.unless):
         # The next holiday may be an ordinary day for this table.
-        others = training.points(check, replace(only, kinds=only.unless, unless=()))[-NEWEST:]
-        if others:
-            like = Point(others[-1].period, median(one.value for one in others), others[-1].size)
-            unseen = [like._replace(value=like.value * tuning.UNSEEN_HOLIDAY)] * (
-                expect.is_total and not points
-            )
-            found.points = sorted([*points, *unseen, like])
+        if others := training.points(check, replace(only, kinds=only.unless, unless=()))[-NEWEST:]:
+            further = [like := others[-1]._replace(value=median(one.value for one in others))]
+            if not points:
+                found.points = further
+                further = [like._replace(value=like.value * tuning.UNSEEN_HOLIDAY)] * expect.is_main
     elif len(points) > 3:
         found.excluded = outliers(points, expect)
     if not found.points:
         return None
     spread = margins_of(ordinary.kept, usual)
     least = max(spread.below, spread.above) if usual.scale is expect.scale else expect.least
-    found.check = replace(check, expect=_spanning(found.kept, expect, tuning.SPECIAL_MARGIN * least))
+    found.check = replace(
+        check, expect=_spanning([*found.kept, *further], expect, tuning.SPECIAL_MARGIN * least)
+    )
     return found if found.limits() else None
 
 

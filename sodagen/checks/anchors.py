@@ -17,11 +17,12 @@ class Leeway:
     trend: float = 0
 
     def at(self, age: int) -> float:
-        return self.least + self.wander * sqrt(age) + self.trend * age
+        return max(self.least, self.wander * sqrt(age) + self.trend * age)
 
     def in_sql(self) -> Term:
         growing = {"{0} * SQRT(ABS(age))": self.wander, "{0} * age": self.trend}
-        return chained("+", [sql("{0}", self.least), *(sql(t, size) for t, size in growing.items() if size)])
+        terms = [sql(template, size) for template, size in growing.items() if size]
+        return sql("GREATEST({0}, {1})", self.least, chained("+", terms)) if terms else sql("{0}", self.least)
 
 
 @dataclass(frozen=True)

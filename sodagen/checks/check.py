@@ -96,6 +96,11 @@ class Usual:
     span: tuple[float, float] | None = None  # on its scale: the band is this range, and `least` around it
     exact: bool = False  # it is the same in every period, which makes it a rule
 
+    @property
+    def is_main(self) -> bool:
+        """Whether it tells how much business a period had, and so is read over years."""
+        return self.is_total or (self.is_figure and self.scale is Scale.SIZE)
+
 
 @dataclass(frozen=True)
 class Band:

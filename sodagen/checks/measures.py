@@ -35,6 +35,12 @@ class Repeating:
         return RowSet.of(rows.select(*period, aliased(ROWS, "n"), group_by=by), "different")
 
 
+def alike(one: Column, other: Column) -> tuple[Term, Term]:
+    """Two tables' columns, in types that can be compared."""
+    is_alike = one.type is other.type is not Type.LABEL or (one.type in NUMBERS and other.type in NUMBERS)
+    return (one, other) if is_alike else (as_text(one), as_text(other))
+
+
 def _unless_blank(column: Column, value: Term) -> Term:
     return sql("CASE WHEN TRIM({0}) <> '' THEN {0} END", value) if column.type is Type.TEXT else value
 
@@ -58,8 +64,7 @@ class Orphaned:
         """A join, as not every engine takes a subquery inside an aggregate."""
         own, keys, places = [], [], range(len(self.columns))
         for index, pair in enumerate(zip(self.columns, self.keys.columns, strict=True)):
-            alike = pair[0].type is pair[1].type is not Type.LABEL or all(c.type in NUMBERS for c in pair)
-            value, key = pair if alike else map(as_text, pair)
+            value, key = alike(*pair)
             own.append(aliased(_unless_blank(pair[0], value), f"v{index}"))
             keys.append(aliased(key, f"k{index}"))
         known = RowSet(self.keys).select(*keys, aliased(1, "known"), distinct=True)

@@ -9,7 +9,7 @@ from typing import ClassVar, Self, TypeAlias
 from sodagen.checks.anchors import Anchor
 from sodagen.checks.measures import ROWS, History, Measure, Series
 from sodagen.checks.periods import Scope
-from sodagen.checks.traits import ANYTHING, NOTHING, Baseline, Builtin, Shown, Symptom
+from sodagen.checks.traits import ANYTHING, NOTHING, Baseline, Builtin, Link, Shown, Symptom
 from sodagen.sql.terms import ALL, RowSet, Term, call, chained, columns_in, count, count_where, native, sql
 from sodagen.table import NUMBERS, Column, Type
 
@@ -124,6 +124,11 @@ class Metric(ABC):
         return None
 
     @property
+    def link(self) -> Link | None:
+        """The other table that it reads."""
+        return None
+
+    @property
     def anchored_to(self) -> Anchor | None:
         return None
 
@@ -183,6 +188,10 @@ class Metric(ABC):
 
     def failing_rows(self, rows: RowSet) -> Term | None:
         """A query for those of a period's rows that explain an alarm, if they alone do."""
+        return None
+
+    def offending(self, rows: RowSet) -> Term | None:
+        """A condition for those rows, where that query gives only their values."""
         return None
 
     def measures(self) -> tuple[Measure, ...]:
@@ -452,6 +461,10 @@ class Duplicates(Direct):
 
     def failing_rows(self, rows: RowSet) -> Term:
         return native("{0} HAVING COUNT(*) > 1", rows.select(self.columns, ROWS, group_by=self.columns))
+
+    def offending(self, rows: RowSet) -> Term:
+        key = self.columns[0] if len(self.columns) == 1 else call("hash", self.columns)
+        return sql("{0} IN ({1})", key, native("{0} HAVING COUNT(*) > 1", rows.select(key, group_by=1)))
 
 
 @dataclass(frozen=True)

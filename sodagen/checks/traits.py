@@ -72,3 +72,12 @@ class Baseline:
     lags: tuple[int, ...]
     pad: float | None
     usual: float = 0  # their level at the fit
+
+
+@dataclass(frozen=True)
+class Link:
+    """Another table, whose faults reach this one. Where no columns are given, any may be concerned."""
+
+    table: str
+    theirs: tuple[str, ...] | None = None
+    ours: tuple[str, ...] | None = None

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import sodagen
-from sodagen.cli import exporting, looking, running, writing
+from sodagen.cli import comparing, exporting, looking, running, writing
 from sodagen.cli.options import with_settings
 from sodagen.common.progress import remark
 from sodagen.errors import DiskFull, naming_full_disk
@@ -54,7 +54,8 @@ for command in (
     app.command()(command)
 app.command()(running.run)
 app.command()(running.accept)
-app.command()(running.compare)
+app.command()(running.status)
+app.command()(comparing.compare)
 app.add_typer(running.incidents, name="incidents")
 
 

@@ -57,6 +57,7 @@ CHECKS: Options = {
     "layer": ("LAYER", "A preset: raw, cleaned, dimension, fact or reporting."),
     "include_families": ("A,B", "The only families of checks to write, such as volume,completeness."),
     "exclude_families": ("A,B", "Families of checks to leave out, such as distribution."),
+    "no_totals": (None, "Among several tables, do not look for totals that agree."),
     "sensitivity": ("LEVEL", "low, normal or high."),
     "exclude_dates": ("DATES", "Past dates to leave out of the fit."),
     "quiet_dates": ("DATES", "Days on which only invariants are judged."),
@@ -83,6 +84,7 @@ STORE: Options = {
 RECORDING: Options = {"no_store": (None, "Record nothing, and so send no alerts.")}
 PUBLISHING: Options = {"publish": (None, "Also send the results to OpenMetadata.")}
 COMPARING: Options = {
+    "with_source": ("URL", "The database of the table that --with names, if it is another."),
     "no_psi": (None, "Leave out the population stability index."),
     "no_percentiles": (None, "Leave out the percentiles."),
 }

@@ -1,4 +1,4 @@
-"""`run`, `accept`, `compare` and `incidents`."""
+"""`run`, `accept`, `status` and `incidents`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 
 import sodagen
-from sodagen.cli.common import AsJson, Force, TableName, as_json_text, deliver
+from sodagen.cli.common import AsJson, Force, as_json_text, deliver
 from sodagen.cli.options import with_settings
 from sodagen.common.files import save
 from sodagen.common.progress import remark
+from sodagen.common.text import counted
 
 incidents = typer.Typer(help="List the open incidents; show, resolve or mute one.")
 # Neither command asks a model, but scripts give every command the same options.
@@ -102,42 +103,26 @@ def accept(
         remark(f"Incident {incident} is solved.")
 
 
-@with_settings("Source", "Files", "Plan", "Comparing", "Catalog", "Store", "Recording")
-def compare(
-    table: TableName,
-    date: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--date",
-            metavar="DATE",
-            help="A day of the period; may be given many times. By default, the latest.",
+@with_settings("Source", "Store")
+def status(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE...]", help="Only these files or folders. By default, the store's and checks/."
         ),
     ] = None,
-    against: Annotated[
-        str | None, typer.Option(metavar="DATE", help="By default, the period before.")
-    ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Write it all to FILE.csv or FILE.xlsx."),
-    ] = None,
-    force: Force = False,
-    no_llm: NoModel = None,
+    as_json: AsJson = False,
+    send: Annotated[bool, typer.Option("--send", help="Also send it to the alert routes.")] = False,
     **options: Any,
 ) -> None:
-    """Show what moved between two periods, column by column, the unusual first."""
-    from sodagen.comparing.comparison import sheet_path
-    from sodagen.run_api import compared
+    """Show each table's newest checked period. An overdue or failing table exits 1, an error 3."""
+    from sodagen.recording.alerts import send_digests
 
-    output = sheet_path(output) if output else None
-    found, keep = compared(table, date, against, options)
-    try:
-        if output:
-            found.save(output, force)
-            remark(f"Wrote {output}: {len(found.flagged):,} flagged.")
-        else:
-            deliver(f"{found}\n")
-    finally:
-        keep()
+    found = sodagen.status(files or (), **options)
+    deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
+    if send:
+        send_digests(found, options)
+    raise typer.Exit(found.exit_code)
 
 
 @incidents.callback(invoke_without_command=True)
@@ -156,11 +141,31 @@ def _list(
 
 
 @incidents.command()
-@with_settings("Store")
-def show(context: typer.Context, incident: IncidentId, as_json: AsJson = False, **options: Any) -> None:
+@with_settings("Source", "Store")
+def show(
+    context: typer.Context,
+    incident: IncidentId,
+    as_json: AsJson = False,
+    rows: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the failing rows to FILE.csv or FILE.xlsx.")
+    ] = None,
+    limit: Annotated[int, typer.Option(metavar="N", help="The most rows to save.")] = 10_000,
+    with_personal: Annotated[
+        bool, typer.Option("--with-personal", help="Save personal columns too.")
+    ] = False,
+    force: Force = False,
+    **options: Any,
+) -> None:
     """Say what broke and where, and how to recheck, accept or mute it."""
-    found = sodagen.incident(incident, **options | context.obj)
+    from sodagen.reports.sheets import save_sheets, sheet_path
+
+    options, rows = options | context.obj, rows and sheet_path(rows)
+    found = sodagen.incident(incident, **options)
     deliver(f"{as_json_text(found.to_dict()) if as_json else found}\n")
+    if rows:
+        frame = sodagen.failing_rows(incident, limit, with_personal, **options)
+        save_sheets(rows, {"Rows": frame}, force)
+        remark(f"Wrote {rows}: {counted(len(frame), 'row')}.")
 
 
 @incidents.command()

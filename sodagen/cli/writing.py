@@ -13,8 +13,8 @@ from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
 
 if TYPE_CHECKING:
+    from sodagen.generating.agreements import Relations
     from sodagen.generating.generated import Generated
-    from sodagen.generating.references import Key
 
 NEEDS_FOLDER = "These are several tables, and each gets a file. Give -o a folder, such as -o checks."
 Tables = Annotated[
@@ -120,12 +120,12 @@ class _Writing:
 
     def _many(self, tables: list[str], options: dict[str, Any], folder: Path) -> int:
         from sodagen.common.processes import in_processes
-        from sodagen.generating.many import jobs_for, keys_among, paths_for
+        from sodagen.generating.many import jobs_for, paths_for, relations_among
 
         if folder.suffix.lower() in (".yml", ".yaml") and not folder.is_dir():
             raise InputError(NEEDS_FOLDER)
         jobs = list(zip(tables, paths_for(tables, self.soda, options, folder), strict=True))
-        work, lines, codes = partial(self._one, options, list(keys_among(tables, options))), [], []
+        work, lines, codes = partial(self._one, options, relations_among(tables, options)), [], []
         for diff, line, code in in_processes(work, jobs, jobs_for(tables, options)):
             deliver(diff)
             lines.append(line)
@@ -134,18 +134,22 @@ class _Writing:
         return max(codes)
 
     def _one(
-        self, options: dict[str, Any], keys: "list[Key]", table: str, path: Path
+        self, options: dict[str, Any], relations: "Relations", table: str, path: Path
     ) -> tuple[str, str, int]:
         """The diff, the line for the summary and the exit code. One table's error does not stop the rest."""
         from sodagen.generating.generate import generate
 
         remark(f"{table}:")
         try:
-            found = generate(table, self.soda, options, None if self.force else path, keys)
+            found = generate(table, self.soda, options, None if self.force else path, relations)
             said = [self._finish(found, path)]
         except SodagenError as error:
             return "", f"  {table}: FAILED. {error}", error.exit_code
         said += [f"{', '.join(one.columns)} refers to {one.table}" for one in found.suite.settings.references]
+        said += [
+            f"{one.column or 'the number of rows'} agrees with {one.table}"
+            for one in found.suite.settings.totals
+        ]
         return (
             found.diff if self.diff else "",
             f"  {path}: {'; '.join(said)}",

@@ -58,7 +58,8 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     whole = {period: _table_metrics(frames[period], counts[period]) for period in periods}
     for judge in judges:
         judge.add(WHOLE_TABLE, whole)
-    personal = _personal(plan, entry, settings, pl.concat(frames.values()), periods[-1])
+    values = dict(zip((column.name for column in plan.columns), pl.concat(frames.values()), strict=True))
+    personal = personal_among(plan, entry, settings, values, periods[-1])
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
         hidden = column.name in personal
@@ -73,16 +74,17 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     return Comparison(str(table), frame, rate)
 
 
-def _personal(plan: Plan, entry: Entry, settings: Settings, rows: pl.DataFrame, today: date) -> set[str]:
+def personal_among(
+    plan: Plan, entry: Entry, settings: Settings, rows: Mapping[str, pl.Series], today: date
+) -> set[str]:
     declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
     examined = {
-        column.name: (examine(column.name, values, today), values)
-        for column, values in zip(plan.columns, rows, strict=True)
-        if declared.get(column.name, True) and column not in plan.date_columns
+        name: (examine(name, values, today), values)
+        for name, values in rows.items()
+        if declared.get(name, True) and name not in {column.name for column in plan.date_columns}
     }
     found = about_people(examined) | {name for name, (finding, _) in examined.items() if finding.is_personal}
-    names = (column.name for column in plan.columns)
-    return {name for name in names if declared.get(name, name in found or entry.columns[name].personal)}
+    return {name for name in rows if declared.get(name, name in found or entry.columns[name].personal)}
 
 
 def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> None:

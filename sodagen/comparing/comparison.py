@@ -7,11 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from sodagen.checks.grains import period_text
-from sodagen.common.files import save
 from sodagen.common.rounding import readable
 from sodagen.common.text import as_plain_text
-from sodagen.errors import InputError
-from sodagen.reports.sheets import as_csv, as_xlsx
+from sodagen.reports.sheets import as_csv, save_sheets
 
 SCHEMA = pl.Schema(
     {
@@ -28,12 +26,6 @@ SCHEMA = pl.Schema(
 )
 MOST_SHOWN = 30  # columns
 MOST_NOTES = 3
-
-
-def sheet_path(path: str | Path) -> Path:
-    if Path(path).suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .xlsx.")
-    return Path(path)
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,9 +46,7 @@ class Comparison:
 
     def save(self, path: str | Path, force: bool = False) -> None:
         """As CSV or Excel, by the file's extension."""
-        path = sheet_path(path)
-        sheets = {"Flagged": self.frame.filter("flagged"), "All": self.frame}
-        save({path: self.to_csv() if path.suffix.lower() == ".csv" else as_xlsx(sheets)}, force)
+        save_sheets(path, {"Flagged": self.frame.filter("flagged"), "All": self.frame}, force)
 
     def _lines(self) -> Iterator[str]:
         for pair, rows in self.frame.group_by("date", "against", maintain_order=True):

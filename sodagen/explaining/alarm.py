@@ -34,6 +34,7 @@ class Alarm:
     at_fault: tuple[str, ...] = ()  # of several columns, those that were found to be
     repeats: Literal["", "an extract", "whole rows"] = ""  # what was loaded again
     is_new: bool = False  # its bad rows are far more common than before, which no change of volume explains
+    is_across: bool = False  # its total disagrees with another table's
     rows: tuple[int, Term | None] | None = None  # to look at: their period's lag, and their condition
 
     @property

@@ -42,7 +42,7 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
 def _may_follow_the_load(alarm: Alarm) -> bool:
     """Other rows move any level, but make bad rows no more common."""
     is_unexamined = alarm.counts_bad_rows and alarm.metric is alarm.base and alarm.bad is None
-    return bool(alarm.metric) and not alarm.is_new and not is_unexamined
+    return alarm.is_across or (bool(alarm.metric) and not alarm.is_new and not is_unexamined)
 
 
 def _subject(alarm: Alarm) -> set[str]:
@@ -77,13 +77,15 @@ def _follows_from(alarm: Alarm, cause: Sequence[Alarm]) -> bool:
 
 
 def _are_related(one: Alarm, other: Alarm) -> bool:
-    return not set(one.columns).isdisjoint(other.columns) or _share_a_fault(one, other)
+    shared = set(one.columns) & set(other.columns)
+    return (one.is_across and other.is_across) or bool(shared) or _share_a_fault(one, other)
 
 
 def _telling(alarm: Alarm) -> tuple[object, ...]:
     """A failure, then one that shows the fault itself, says where and what it looks like."""
     return (
         alarm.result.outcome != "fail",
+        not (alarm.is_across and alarm.where),
         # A key that a join has repeated explains the totals. Whole rows also repeat when values are lost.
         not (alarm.symptom is Symptom.DUPLICATES and alarm.result.id != "unique_rows"),
         not (shows_the_fault(alarm) or alarm.is_of_the_load),

@@ -12,7 +12,7 @@ from sodagen.checks.traits import Symptom
 from sodagen.common.progress import remark
 from sodagen.common.text import as_plain_text
 from sodagen.errors import SodagenError
-from sodagen.explaining import loads, past_rows, segments, values
+from sodagen.explaining import loads, past_rows, segments, totals, values
 from sodagen.explaining.alarm import Alarm
 from sodagen.explaining.causes import by_cause, shows_the_fault
 from sodagen.explaining.fault_patterns import are_swapped
@@ -75,6 +75,7 @@ def _alarm(check: ParsedCheck, result: Result, judge: Judge) -> Alarm:
 
 def _examine(alarms: Sequence[Alarm], timeframe: Timeframe, judge: Judge) -> None:
     for alarm in (one for one in alarms if not one.metric):
+        totals.explain(alarm, judge, timeframe.period)
         if timeframe.period:
             past_rows.explain(alarm, timeframe.periods, timeframe.period)
     known = sorted((one for one in alarms if one.metric), key=lambda one: one.result.outcome != "fail")
@@ -103,12 +104,13 @@ def _lasted(alarm: Alarm, timeframe: Timeframe) -> int:
         or not timeframe.periods.looks_at_period(alarm.check)
     ):
         return 0
-    lasted = 0
-    while lasted < FURTHEST_BACK:
-        value = timeframe.periods.value(alarm.check, timeframe.before(lasted + 1))
-        if value is None or value in alarm.band:
+    lasted, value = 0, None
+    for lag in range(1, FURTHEST_BACK + 1):
+        value = timeframe.periods.value(alarm.check, before := timeframe.before(lag))
+        if value is not None and value not in alarm.band:
+            lasted = lag
+        elif timeframe.periods.probe(before, with_checksum=False).rows != 0:  # a weekend ends no fault
             break
-        lasted += 1
     if lasted:
         alarm.began = timeframe.before(lasted)
         alarm.since = f"It has alarmed since {alarm.began}{', or longer' if lasted == FURTHEST_BACK else ''}"
@@ -124,18 +126,18 @@ def _examine_together(alarms: Sequence[Alarm], timeframe: Timeframe, lasted: int
     lags = sorted({0, *recent, *like}) if timeframe.period else [0]
     bases = [alarm.base for alarm in alarms if alarm.base]
     violations = [base.bad_rows for base in bases if base.bad_rows]
-    totals = timeframe.totals(
+    found = timeframe.totals(
         lags, [*(one for alarm in alarms for one in aggregates_for(alarm)), *map(count_where, violations)]
     )
-    like = [lag for lag in like if lag in totals[ROWS]] or [lag for lag in totals[ROWS] if lag]
+    like = [lag for lag in like if lag in found[ROWS]] or [lag for lag in found[ROWS] if lag]
     for alarm in alarms:
-        alarm.figures = figures_of(alarm, totals, like) or alarm.figures
+        alarm.figures = figures_of(alarm, found, like) or alarm.figures
     sample = Sample.take(
         timeframe,
-        totals[ROWS],
+        found[ROWS],
         [name for alarm in alarms for name in alarm.columns],
         [base.level_of for base in bases if base.level_of],
-        {one: totals[count_where(one)].get(0, 0) for one in violations},
+        {one: found[count_where(one)].get(0, 0) for one in violations},
         judge.is_personal,
     )
     for alarm in alarms:

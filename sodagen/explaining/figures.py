@@ -79,13 +79,11 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
         else lambda one: plain_number(float(f"{one:.6g}"))
     )
     said = f"{spelt(now)}% of {whole[0]:,.0f} rows" if share else base.wording.format(spelt(now))
-    said += "." if usual is None else f", usually {spelt(usual)}{unit}."
-    if (
-        (at_fit := _level_at_fit(metric, value, judged))
-        and usual
-        and not isclose(at_fit[0], usual, rel_tol=0.05)
-    ):
-        said += f" Recent periods are off too, so it is held to {spelt(at_fit[0])}{unit}, as on {at_fit[1]}."
+    at_fit = _level_at_fit(metric, value, judged)
+    if at_fit and usual and not isclose(at_fit[0], usual, rel_tol=0.05):
+        said += f", and was {spelt(at_fit[0])}{unit} at the fit on {at_fit[1]}. Recent periods are off too."
+    else:
+        said += "." if usual is None else f", usually {spelt(usual)}{unit}."
     if abs(judged - now) > 0.01 * abs(now):
         said += f" With outliers capped, as the limits have it, {spelt(judged)}."
     in_words = {level: _limit(band, unit, spelt) for level, band in bands.items()}

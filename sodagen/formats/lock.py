@@ -81,6 +81,7 @@ class Facts(BaseModel):
 class Lock(Facts):
     engine: str = ""  # whose SQL the checks are in
     calendar: dict[str, Any] | None = None  # how rows fall into periods, for a run's look at the past
+    upstream: list[str] = []  # the tables that it is made from
     personal: list[str] = []  # columns
     tagged: list[str] = []  # those that a catalog or the model calls personal, for when neither is at hand
     settings: dict[str, Any] = {}  # that shaped the checks, wherever they were set

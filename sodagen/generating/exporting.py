@@ -69,7 +69,7 @@ def export(
         with opened(table, given, with_types(kept, {} if force else file.column_types())) as (source, found):
             if (own := kept.table) and found.schema and "." in own and own != str(found) and not force:
                 remark(f"The checks were fitted on {own}, and are now compared with {found}.")
-            suite, now = fit(source, found, given, kept, ())
+            suite, now = fit(source, found, given, kept)
             context, file = Context.of(suite), in_step(file, suite, kept, now, given)
             repeats = [check for check in suite.checks if file.has_already(check)]
             left_out = file.gaps(context) | _inexpressible(file, suite, context)

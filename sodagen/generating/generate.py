@@ -16,11 +16,13 @@ from sodagen.formats.lock import Lock
 from sodagen.formats.rewriting import File
 from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import PERIOD_VARIABLE
+from sodagen.generating.agreements import Relations, find_totals
 from sodagen.generating.generated import Generated
+from sodagen.generating.lineage import Lineage
 from sodagen.generating.memory import lock_of, remembered, with_period, with_types
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.merging.regenerating import Regenerating
-from sodagen.generating.references import Key, find_references
+from sodagen.generating.references import find_references
 from sodagen.generating.shown import values_shown
 from sodagen.settings.loading import given_options
 from sodagen.sources.base import Source
@@ -36,18 +38,18 @@ def generate(
     soda: int,
     options: Mapping[str, Any],
     into: Path | None = None,
-    keys: Sequence[Key] = (),
+    relations: Relations | None = None,
     restored: Collection[str] = (),
     ended_rules: Collection[str] = (),
 ) -> Generated:
-    """`keys` are those of other tables, to which this one may refer. `restored` has deleted checks' ids."""
+    """`restored` has the ids of deleted checks that are wanted back."""
     olds, given, changes = _existing(into, soda) if into else [], given_options(options), Changes()
     kept = remembered(olds, given, ended_rules)
     types = {name: type_ for old in olds if old.facts for name, type_ in old.column_types().items()}
     with heard() as remarks:
         with opened(table, given, with_types(kept, types)) as (source, found):
             _vet(source, found, soda, olds)
-            suite, now = fit(source, found, given, kept, keys)
+            suite, now = fit(source, found, given, kept, relations)
             olds = [in_step(old, suite, kept, now, given, restored) for old in olds]
             files = tuple(parts_for(source, suite, FORMATS[soda], now, olds, changes, restored))
         # What needs a person comes last, where it stays in sight.
@@ -97,20 +99,28 @@ def in_step(
 
 
 def fit(
-    source: Source, table: Table, given: Mapping[str, Any], kept: Lock, keys: Sequence[Key]
+    source: Source, table: Table, given: Mapping[str, Any], kept: Lock, relations: Relations | None = None
 ) -> tuple[Suite, Lock]:
     """Today's checks, and the lock of a new file, less its checks."""
-    source.settings = with_period(source.settings, table, kept)
+    source.settings, relations = with_period(source.settings, table, kept), relations or Relations()
     session = pipeline.session_for(source, kept)
     profile = pipeline.profile_table(source, table, kept.tagged)
-    if references := find_references(source, profile, keys):
-        given = {**given, "references": [*given.get("references", ()), *references]}
-        source.settings = source.settings.model_copy(
-            update={"references": (*source.settings.references, *references)}
-        )
+    found: dict[str, Sequence[Any]] = {
+        "references": find_references(source, profile, relations.keys),
+        "totals": find_totals(source, profile, relations.matches.get(str(table), ())),
+    }
+    for name, own in found.items():
+        if own:
+            given = {**given, name: [*given.get(name, ()), *own]}
+            source.settings = source.settings.model_copy(
+                update={name: (*getattr(source.settings, name), *own)}
+            )
     suite = pipeline.build_suite(source, profile, session, kept)
     file = source.path or source.url if isinstance(source, FileSource) else None
-    return suite, lock_of(suite, source, file, given, kept)
+    # A table by itself is not worth reading all views for.
+    lineage = relations.lineage or Lineage.of(source, with_views=False)
+    upstream = sorted(lineage.ancestors(str(table))) or kept.upstream
+    return suite, lock_of(suite, source, file, given, kept).changed(upstream=upstream)
 
 
 def _existing(first: Path, soda: int) -> list[SodaFile]:

@@ -1,10 +1,10 @@
-"""Several tables at once: a file for each, and the references between them."""
+"""Several tables at once: a file for each, and what they have to do with each other."""
 
 import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,10 @@ from sodagen.common.progress import quiet, steps
 from sodagen.errors import InputError, SodagenError
 from sodagen.formats.loading import read_file
 from sodagen.formats.lock import ENDING
-from sodagen.generating.references import Key, keys_of
+from sodagen.generating.agreements import Looked, Relations, matches_among
+from sodagen.generating.ledgers import ledgers_of
+from sodagen.generating.lineage import Lineage
+from sodagen.generating.references import keys_of
 from sodagen.settings.config import is_pattern, matches
 from sodagen.settings.dbt_manifest import TAG, tables_tagged
 from sodagen.settings.loading import load_settings
@@ -128,23 +131,33 @@ def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:
     return None
 
 
-def keys_among(tables: Sequence[str], options: Mapping[str, Any]) -> Iterator[Key]:
-    if len(tables) > 1:
-        # Looking is so quick that it takes many more tables to pay for a process.
-        count = min(jobs_for(tables, options), len(tables) // TABLES_A_LOOK)
-        found = in_processes(partial(_keys_in, options), [(name,) for name in tables], count)
-        for _, keys in zip(steps(tables, "Looking for keys"), found, strict=True):
-            yield from keys
+def relations_among(tables: Sequence[str], options: Mapping[str, Any]) -> Relations:
+    if len(tables) < 2:
+        return Relations()
+    # Looking is so quick that it takes many more tables to pay for a process.
+    count = min(jobs_for(tables, options), len(tables) // TABLES_A_LOOK)
+    found = in_processes(partial(_looked_at, options), [(name,) for name in tables], count)
+    looked = [one for _, one in zip(steps(tables, "Looking for keys and totals"), found, strict=True) if one]
+    lineage = Lineage({})
+    if any(one.table.schema for one in looked):
+        with suppress(SodagenError), connect(load_settings(**options)) as source:
+            lineage = Lineage.of(source)
+    return Relations([key for one in looked for key in one.keys], matches_among(looked, lineage), lineage)
 
 
-def _keys_in(options: Mapping[str, Any], name: str) -> list[Key]:
+def _looked_at(options: Mapping[str, Any], name: str) -> Looked | None:
+    """A table that cannot be read says so when its own turn comes."""
     with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
         if table.schema:
             name = str(table)
         elif not is_on_s3(name):
             name = from_project(Path(name), source.settings.project)
-        return list(keys_of(source, table, name))
-    return []
+        keys = list(keys_of(source, table, name))
+        if source.settings.wants("consistency") and not source.settings.no_totals:
+            with suppress(SodagenError):
+                return Looked(keys, ledgers_of(source, table))
+        return Looked(keys, None)
+    return None
 
 
 def _stems(tables: Sequence[str], options: Mapping[str, Any]) -> list[str]:

@@ -120,7 +120,9 @@ def _options(
     asked = Settings.model_validate({name: value for name, value in given.items() if name in REMEMBERED})
     options = dict(before) | asked.model_dump(mode="json", exclude_unset=True)
     for name in (
-        options.keys() & before.keys() & {"personal_columns", "public_columns", "rules", "references"}
+        options.keys()
+        & before.keys()
+        & {"personal_columns", "public_columns", "rules", "references", "totals"}
     ):
         options[name] = [*before[name], *(item for item in options[name] if item not in before[name])]
     options |= learned

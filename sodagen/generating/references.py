@@ -91,7 +91,7 @@ def _counts(column: ColumnProfile) -> bool:
 
 def _rank(column: ColumnProfile, key: Key, source: Source, profile: Profile) -> tuple[int, float] | None:
     assert key.column
-    is_text, named = column.column.type in TEXTS, _naming(column.name, key.column.name, key.table.name)
+    is_text, named = column.column.type in TEXTS, naming(column.name, key.column.name, key.table.name)
     if is_text != (key.column.type in TEXTS) or not (is_text or column.is_whole):
         return None
     values = column.values if column.is_text else column.stored
@@ -120,7 +120,7 @@ def _noun(table: str) -> frozenset[str]:
     return frozenset(_telling(" ".join(w for w in words_of(table) if w not in ("dim", "ref", "stg", "raw"))))
 
 
-def _naming(column: str, key: str, table: str) -> int:
+def naming(column: str, key: str, table: str) -> int:
     """2 if the column's name has the other table's, 1 if it is the key's own telling name, else 0."""
     own, keys, noun = set(_telling(column)), set(_telling(key)), _noun(table)
     # `customer_age` names the table too, but refers to nothing.

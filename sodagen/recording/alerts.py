@@ -1,19 +1,22 @@
 """Delivers what waits in the store: alerts to their routes, and results to the catalog."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from sodagen.common.progress import remark
 from sodagen.common.text import counted
-from sodagen.errors import SodagenError
+from sodagen.errors import InputError, ServiceError, SodagenError
 from sodagen.recording.publishing import NoSuchTable, Publication, publish
 from sodagen.recording.services import Service
+from sodagen.recording.status import Status, TableStatus
 from sodagen.recording.store import outbox
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.outbox import CATALOG, Alert, Routes
 from sodagen.recording.store.overview import sheets_of
 from sodagen.reports.sheets import as_xlsx
+from sodagen.settings.loading import load_settings
 from sodagen.settings.model import DEFAULT_ROUTE, Settings
 
 LATER, NO_STORE = "The next run will try again.", "There is no store to keep it in."
@@ -50,6 +53,27 @@ def deliver_now(
     errors = publish(publications, settings) if publications else ()
     problems += [f"Results were not published: {error}" for error in errors if error]
     return _told(f"{problem} {NO_STORE}" for problem in problems if problem)
+
+
+def send_digests(status: Status, options: Mapping[str, Any]) -> None:
+    """Each route hears of its own tables. On-call services get none, and `fail` routes only bad news."""
+    settings, by_route = load_settings(**options), dict[tuple[str, str], list[TableStatus]]()
+    for table in status.tables:
+        for pair in routes_of(load_settings(table.table, **options)).items():
+            by_route.setdefault(pair, []).append(table)
+    if not by_route:
+        raise InputError("There is no route to send it to. Set SODAGEN_ALERT_URL.")
+    problems = []
+    for (route, mildest), tables in by_route.items():
+        own = status if len(tables) == len(status.tables) else Status(tuple(tables), ())
+        level = "fail" if own.exit_code else "warn" if own.state == "warn" else "solved"
+        try:
+            if (own.exit_code or mildest == "warn") and not (service := Service(route, settings)).is_on_call:
+                service.send_digest(level, str(own))
+        except (SodagenError, OSError) as error:
+            problems.append(f"The status was not delivered to {route}: {str(error).rstrip('.')}.")
+    if problems:
+        raise ServiceError(" ".join(problems))
 
 
 def _told(problems: Iterable[str]) -> list[str]:

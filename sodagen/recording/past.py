@@ -71,14 +71,15 @@ def look_back(store: Store | None, blank: Report, periods: Periods, last: date) 
         comes_late=bool(late_by),
         is_updated=any(isinstance(metric, BrokenByUpdate) for metric in metrics.values()),
     )
-    changed = restated(before, now, {*alarmed, last}, habits)
+    changed = restated(before, now, alarmed if habits.has_settled(last) else {*alarmed, last}, habits)
     seen = {
         one: Remembered(before[one].figures, own) if one in changed else Remembered(own)
         for one, own in now.items()
     }
     result = Result(PAST_NAME, "pass", id=PAST) if any(one.changed_to for one in before.values()) else None
     if changed:
-        result = Result(PAST_NAME, "warn", id=PAST, detail=in_words(changed, before, now, grain))
+        place = {"month": sorted({f"{period:%Y-%m}" for period in changed})}
+        result = Result(PAST_NAME, "warn", id=PAST, detail=in_words(changed, before, now, grain), place=place)
     doubtful = (id_ for id_, one in metrics.items() if one.baseline or one.base.segment_columns)
     return Past(Seen(scope, seen), result, frozenset(doubtful if changed else ()))
 
@@ -99,14 +100,14 @@ def _amounts(metrics: Sequence[Metric], judge: Judge) -> dict[str, Term]:
 def _figures(
     periods: Periods, rows: RowSet, calendar: Calendar, wanted: Sequence[date], amounts: Mapping[str, Term]
 ) -> dict[date, Figures]:
-    totals = (sql("SUM({0})", call("float", value)) for value in amounts.values())
+    totals = (sql("COALESCE(SUM({0}), 0)", call("float", value)) for value in amounts.values())
     within = chained("OR", (calendar.rows_in(run[-1], range(len(run))) for run in _runs(wanted, calendar)))
     query = rows.where(within).select(*numbered([calendar.period, measures.ROWS, *totals]), group_by=1)
     found: dict[date, Figures] = {period: {ROWS: 0} for period in wanted}
     for period, *values in periods.source.rows(query):
         named = zip((ROWS, *amounts), values, strict=True)
         found[calendar.grain.start_of(period)] = {
-            name: float(value) for name, value in named if value is not None and isfinite(value)
+            name: float(value) for name, value in named if isfinite(value)
         }
     return found
 

@@ -14,7 +14,7 @@ from sodagen.recording.store.figures import ROWS, Figures, Remembered
 
 # As logarithms, by which a figure may move between two looks.
 SETTLED, UPDATED, YOUNG = 0.05, 0.25, 0.55
-HABIT, WIDEST_HABIT = 4, 0.4  # times the move of most periods, which a rebuild of all of them must not set
+HABIT = 4  # times the move of most periods, if that is small itself
 FREE_ROWS = 3  # may come or go in any period
 MOST_TOLD = 3
 
@@ -40,21 +40,30 @@ def restated(
 ) -> dict[date, str]:
     """Each period that has changed, with the figure that shows it."""
     first_kept = min((period for period, figures in now.items() if figures[ROWS]), default=habits.newest)
-    old = {period: before[period].figures for period in now if period in before and period not in skipped}
+    old = {period: before[period].figures for period in now if period in before}
+    old = {
+        period: figures
+        for period, figures in old.items()
+        if period not in skipped or before[period].changed_to
+    }
     # Retention takes the oldest periods, and perhaps a part of the next.
     old = {p: figures for p, figures in old.items() if p > first_kept or now[p][ROWS] >= figures[ROWS]}
     found = dict[date, str]()
     for name in dict.fromkeys(name for figures in old.values() for name in figures):
         pairs = {p: (own[name], now[p][name]) for p, own in old.items() if name in own and name in now[p]}
         moves = [abs(_move(*pair)) for period, pair in pairs.items() if habits.has_settled(period)]
-        habit = min(WIDEST_HABIT, HABIT * median(moves or [0]))
-        settled = max(UPDATED if habits.is_updated else SETTLED, habit)
+        settled, usual_move = UPDATED if habits.is_updated else SETTLED, median(moves or [0])
+        settled = max(settled, HABIT * usual_move) if usual_move < SETTLED else settled
         for period, (then, value) in pairs.items():
             is_young, rows = not habits.has_settled(period), max(1, old[period][ROWS], now[period][ROWS])
             if is_young and abs(value) > abs(then) and (habits.comes_late or not then):
                 continue
+            young = YOUNG if abs(value) > abs(then) else UPDATED
             is_few = name == ROWS and abs(value - then) <= FREE_ROWS
-            is_large = abs(_move(then, value)) > max(YOUNG if is_young else settled, FREE_ROWS / rows)
+            # In a small period one row is a good part of a total, unless it is the only one.
+            has_other_rows = old[period][ROWS] != now[period][ROWS]
+            one_row = FREE_ROWS / rows if has_other_rows else min(UPDATED, (rows > 1) / rows)
+            is_large = abs(_move(then, value)) > max(young if is_young else settled, one_row)
             if (
                 is_large
                 and not is_few

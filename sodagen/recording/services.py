@@ -64,6 +64,13 @@ class Service:
             level, body = alerts[0].level, "\n\n".join(alert.text for alert in alerts)
             self._notify(self._plugin, level, TITLES[level], body, attachment)
 
+    @property
+    def is_on_call(self) -> bool:
+        return self.keeps_alerts_open or str(self._plugin.service_name) in PAGERS
+
+    def send_digest(self, level: str, text: str) -> None:
+        self._notify(self._plugin, level, "status", text)
+
     def send_event(self, event: Event) -> None:
         """It opens, updates or closes the alert that has its key."""
         assert self._key_name

@@ -205,3 +205,4 @@
 "{detail[0]} on {detail[1]}": "{detail[0]} в особые дни"
 "{detail}, also in a small {period}": "{detail}, даже в малом периоде"
 "The number of rows is not the same three {period}s running": "Число строк не повторяется три периода подряд"
+"{detail[0]}, for each {detail[1]}": "{detail[0]}, по каждому значению {detail[1]}"

@@ -3,20 +3,34 @@
 from collections.abc import Mapping
 from datetime import datetime
 from io import BytesIO
+from pathlib import Path
 
 import polars as pl
 
+from sodagen.common.files import save
 from sodagen.errors import InputError
 
 MOST_ROWS = 1_048_575  # of an Excel sheet, below its header
 
 
+def sheet_path(path: str | Path) -> Path:
+    if Path(path).suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError(f"Cannot tell how to write {path}. End its name with .csv or .xlsx.")
+    return Path(path)
+
+
+def save_sheets(path: str | Path, sheets: Mapping[str, pl.DataFrame], force: bool) -> None:
+    """A CSV file takes the last of them."""
+    is_csv = (path := sheet_path(path)).suffix.lower() == ".csv"
+    save({path: as_csv([*sheets.values()][-1]) if is_csv else as_xlsx(sheets)}, force)
+
+
 def as_csv(frame: pl.DataFrame) -> str:
     text = pl.col(pl.String)
     number = text.str.contains(r"^-[\d.]+(e[-+]?\d+)?$")
-    return frame.with_columns(
-        pl.when(number).then(text).otherwise(text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
-    ).write_csv()
+    safe = pl.when(number).then(text).otherwise(text.str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1"))
+    header = pl.DataFrame([frame.columns], orient="row").select(safe)
+    return header.write_csv(include_header=False) + frame.with_columns(safe).write_csv(include_header=False)
 
 
 def as_xlsx(sheets: Mapping[str, pl.DataFrame]) -> bytes:

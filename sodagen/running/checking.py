@@ -10,8 +10,8 @@ from typing import Any, Self, TypeAlias
 
 from sodagen.errors import InputError
 from sodagen.formats.periods import Periods
-from sodagen.formats.reading import metric_of
 from sodagen.generating.merging.changes import accept_command
+from sodagen.running.context import context_of
 from sodagen.running.judging import Judge
 from sodagen.running.redirecting import ForSoda, redirected
 from sodagen.running.results import Report, Result
@@ -66,7 +66,7 @@ class Checker:
                     fingerprint=probe.checksum or None,
                     results=explain(results, judge, period) if explain else results,
                     accept_command=accept_command(target.path, period, table=target.table_given),
-                    echoes=_echoes(periods, period, results),
+                    context=context_of(periods, period, results),
                 )
 
     def blank_report(self, target: Target) -> Report:
@@ -91,13 +91,3 @@ class Checker:
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
-
-
-def _echoes(periods: Periods, period: date | None, results: Sequence[Result]) -> dict[str, date]:
-    alarms = {result.id for result in results if result.outcome in ("warn", "fail")}
-    metrics = {check.id: metric_of(check, periods.table) for check in periods.checks if check.id in alarms}
-    return {
-        id_: periods.grain.shift(period, -metric.echoes)
-        for id_, metric in metrics.items()
-        if period and metric and metric.echoes
-    }

@@ -7,6 +7,7 @@ from datetime import date
 from typing import Any, Literal, TypeAlias
 from xml.etree import ElementTree
 
+from sodagen.checks.traits import Link
 from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import as_plain_text, joined
 
@@ -89,6 +90,18 @@ def in_brief(cause: Sequence[Result], rows: int | None) -> str:
 
 
 @dataclass(frozen=True)
+class Context:
+    """What the store needs to know of a report's checks, which go by their ids."""
+
+    end: date | None = None  # of the period
+    echoes: Mapping[str, date] = field(default_factory=dict)  # the earliest lost load that may set each off
+    of_the_load: frozenset[str] = frozenset()  # those whose fault may reach any column
+    across: frozenset[str] = frozenset()  # those that hold the table against another
+    links: tuple[Link, ...] = ()
+    about: Mapping[str, Any] = field(default_factory=dict)  # for the status
+
+
+@dataclass(frozen=True)
 class Report:
     """One file's results for one period."""
 
@@ -102,8 +115,7 @@ class Report:
     data: str = ""  # the file or table that was checked in place of the checks' own
     accept_command: str = ""
     note: str | None = None  # on what was asked, such as a date that had no effect
-    # By id, the earliest period whose lost load may have set a check off in this one.
-    echoes: Mapping[str, date] = field(default_factory=dict)
+    context: Context = field(default_factory=Context, repr=False, compare=False)
     doubtful: frozenset[str] = frozenset()  # the ids of checks against earlier periods, if those have changed
 
     @property

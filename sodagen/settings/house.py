@@ -124,8 +124,11 @@ class Total(Section):
     other_column: str | None = None
     other_date_column: str | None = None
     other_where: str | None = None
+    by: Names = Field((), description="Columns for each value of which the two must agree.")
+    other_by: Names = ()
     tolerance: float = Field(0, ge=0, description="In percent.")
     severity: Severity = "fail"
+    fail_above: float | None = Field(None, gt=0, description="In percent, from which a warning is a failure.")
 
 
 class Reference(Section):

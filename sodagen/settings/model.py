@@ -13,7 +13,7 @@ from sodagen.settings.values import AnyCase, Country, Dates, Families, Names, Se
 
 SECRETS = (
     *("source", "password", "token", "private_key"),
-    *("model_key", "catalog_token", "store_password", "alert_urls"),
+    *("model_key", "catalog_token", "store_password", "alert_urls", "with_source", "with_password"),
 )
 ALERT_PREFIX = "SODAGEN_ALERT_"  # and a route's name, for its URL
 DEFAULT_ROUTE = "url"
@@ -88,6 +88,7 @@ class Settings(Section):
     templates: dict[str, Template] = Field(default_factory=dict)
     apply: dict[str, Names] = Field(default_factory=dict)
     totals: tuple[Total, ...] = ()
+    no_totals: bool = False
     references: tuple[Reference, ...] = ()
     optional_columns: frozenset[str] = frozenset()  # named for several tables, so that one may lack them
 
@@ -120,6 +121,8 @@ class Settings(Section):
     checks_files: Names = ()
     scan_seconds: float = Field(3600, gt=0)
     tolerances: dict[str, Annotated[float, Field(ge=0)]] = Field(default_factory=dict)
+    with_source: SecretStr | None = None
+    with_password: SecretStr | None = None
     no_psi: bool = False
     no_percentiles: bool = False
 

@@ -132,6 +132,10 @@ class Source(ABC):
     @abstractmethod
     def describe(self, schema: str, name: str) -> Table: ...
 
+    def views(self) -> list[tuple[str, str, str]]:
+        """Schema, name and query of each."""
+        return []
+
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         """From metadata alone: for the partition columns, a value from each partition, in step."""
         return {}
@@ -190,6 +194,10 @@ class Source(ABC):
 
     def release(self) -> None:  # noqa: B027
         """Lets go of any locks, before a long pause."""
+
+    def within_memory(self) -> AbstractContextManager[None]:
+        """For an engine in our own process, around a query that holds all keys of a table."""
+        return nullcontext()
 
     def lent_to_soda(self) -> AbstractContextManager[None]:
         """For an engine that only one process can have open."""

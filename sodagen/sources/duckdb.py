@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
@@ -38,6 +38,7 @@ TYPES = {
     r"(?s)json|variant|(struct|map)\(.*": Type.NESTED,
 }
 ROW_GROUP = 122_880  # rows, which one thread reads
+MEGABYTES_A_CORE = 200
 SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 
@@ -116,6 +117,10 @@ class DuckDBSource(Source):
     def tables(self, schema: str | None = None) -> list[tuple[str, str]]:
         listing = "SELECT table_schema, table_name FROM information_schema.tables ORDER BY 1, 2"
         return [(found, name) for found, name in self.rows(native(listing))]
+
+    def views(self) -> list[tuple[str, str, str]]:
+        listing = "SELECT schema_name, view_name, sql FROM duckdb_views() WHERE NOT internal"
+        return [(schema, name, text) for schema, name, text in self.rows(native(listing))]
 
     def describe(self, schema: str, name: str) -> Table:
         listing = (
@@ -199,6 +204,15 @@ class DuckDBSource(Source):
         )
         self.rows(native("COPY (SELECT {0} FROM {1}) TO {2}", values, table, path))
         return {"parquet": [[table.schema or "main", table.name, path]]}
+
+    @contextmanager
+    def within_memory(self) -> Iterator[None]:
+        """The rest goes to disk."""
+        self.connection.execute(f"SET memory_limit = '{MEGABYTES_A_CORE * max(2, cores())}MB'")
+        try:
+            yield
+        finally:
+            self.connection.execute("RESET memory_limit")
 
     def close(self) -> None:
         self.connection.close()

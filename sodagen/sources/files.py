@@ -106,6 +106,14 @@ class FileSource(DuckDBSource):
             raise InputError(f"{path} and {self._origin} would both be called {view}. Give --dataset.")
         return self._described(view)
 
+    @naming_full_disk()
+    def beside(self, data: Path | Any, name: str) -> Table:
+        """A further file or frame, read like the first, under a name of its own."""
+        if isinstance(data, Path) and not data.exists():
+            raise InputError(f"There is no file or folder {data}.")
+        self._attach(name, data, self.settings)
+        return self._described(name)
+
     def _described(self, name: str) -> Table:
         table = Table(name, self.columns_of("main", name), partition=self._files[name][1])
         if lake := self._lakes.get(name):

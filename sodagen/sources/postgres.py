@@ -172,6 +172,14 @@ class PostgresSource(Source):
         partitions = set(self.rows(native(listing)))
         return [pair for pair in self.tables(schema) if pair not in partitions]
 
+    def views(self) -> list[tuple[str, str, str]]:
+        listing = (
+            "SELECT nspname, relname, pg_get_viewdef(c.oid) FROM pg_class c "
+            "JOIN pg_namespace n ON n.oid = relnamespace "
+            "WHERE relkind IN ('v', 'm') AND nspname NOT IN ('pg_catalog', 'information_schema')"
+        )
+        return [(schema, name, text) for schema, name, text in self.rows(native(listing))]
+
     def describe(self, schema: str, name: str) -> Table:
         oid = native("CAST({0} AS regclass)", self.dialect.print(Table(name, (), schema)))
         columns = tuple(

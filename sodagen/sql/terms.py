@@ -165,7 +165,15 @@ def _unshadowed(values: tuple[Part, ...], group_by: Part) -> tuple[tuple[Part, .
 
 def in_steps(last: Term, **steps: Term) -> Sql:
     """A query with named steps before it, each on lines of its own."""
-    named = (native("{0} AS ({1})", Raw(name), query) for name, query in steps.items())
+
+    def unshadowed(table: Table) -> Table:
+        """A file's table is in DuckDB's default schema."""
+        qualified = replace(table, schema=table.schema or "main", names_schema=True)
+        return qualified if table.name.casefold() in steps else table
+
+    named = (
+        native("{0} AS ({1})", Raw(name), with_tables(query, unshadowed)) for name, query in steps.items()
+    )
     listed = reduce(lambda before, step: native("{0},{1}{2}", before, Raw(CLAUSE), step), named)
     return native("WITH {0}{1}{2}", listed, Raw(CLAUSE), last)
 

@@ -97,8 +97,8 @@ def with_special_days(check: Check, wanted: Exemption, has_new_country: bool) ->
     assert band
 
     def merged(own: tuple[DayKind, ...], fresh: tuple[DayKind, ...]) -> tuple[DayKind, ...]:
-        names = {kind.name for kind in fresh}
-        kept = (kind for kind in own if not kind.name or not (has_new_country or kind.name in names))
+        names = {kind.name for kind in fresh if kind.name}
+        kept = (kind for kind in own if not (has_new_country and kind.is_yearly) and kind.name not in names)
         found = tuple(dict.fromkeys((*fresh, *kept)))
         return own if set(found) == set(own) else found
 

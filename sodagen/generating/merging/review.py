@@ -7,12 +7,15 @@ setting asks for that very change.
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
+from math import exp
 from statistics import median
 
 from sodagen.calibration.anchoring import with_anchor
 from sodagen.calibration.suite import Suite
+from sodagen.checks.anchors import Anchor
 from sodagen.checks.check import Band, Check, Fixed, Limits, Never, Origin
 from sodagen.checks.metrics import Metric
+from sodagen.checks.relative import relative_in
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength
 from sodagen.generating.merging.changes import ANCHORED
@@ -25,6 +28,7 @@ from sodagen.rules.custom.applying import asked_severity, is_withdrawn
 
 # A cap, or a stand-in for a gap, moves a metric by less than this share. Another unit moves it more.
 SAME_SCALE = 0.05
+LASTING_ALARMS = 3  # periods
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,13 @@ class Review:
         if not (candidate := self.candidates.get(old.key)):
             return None
         new = replace(old, metric=with_special_days(old, candidate.exemption, has_new_country=False))
-        return new if new != old and self._is_as_alert(old, new, values) else None
+        if new == old or not self._is_as_alert(old, new, values):
+            return None
+        # Those days must not be left to checks that the file does not get.
+        own = (
+            one for one in self.suite.checks if one.columns == old.columns and one.id not in self.lock.checks
+        )
+        return new if all(self.may_add(one) for one in own if one.topic.startswith(f"{old.topic}_")) else None
 
     def _anchored(self, old: Check, values: Values) -> Check | None:
         """Once a month, so that newer data alone makes few diffs."""
@@ -137,6 +147,8 @@ class Review:
         if new == old or not (later := new.metric.anchored_to):
             return None
         if anchor and anchor.age(later.start) < max(2, anchor.grain.spans.window):
+            return None
+        if anchor and _has_jumped(old, anchor, later, map(self.replay.period, self._alarms(old, values))):
             return None
         return new if self._is_as_alert(old, new, values) and self.may_add(new) else None
 
@@ -292,3 +304,12 @@ class Review:
         if self._broken_anywhere and old.metric.anchored_to:
             return None  # its anchor would move
         return Renewal(tighter, reason) if reason else None
+
+
+def _has_jumped(check: Check, anchor: Anchor, later: Anchor, alarms: Iterable[date | None]) -> bool:
+    """Whether it has alarmed on the way to a level beyond its limits, which only a person may call right."""
+    if not (relative := relative_in(check.metric)):
+        return False
+    move = median(map(relative.move, anchor.levels, later.levels))
+    is_beyond = check.limits.alarm(move if relative.pad is None else 100 * exp(min(move, 100)))
+    return is_beyond and sum(anchor.age(period) > 0 for period in alarms if period) >= LASTING_ALARMS

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -30,6 +30,7 @@ class Details:
     incident: Incident
     report: Report
     history: Sequence[tuple[date, float, str]]  # the first alarm's period, value and outcome
+    parts: Sequence[Incident] = ()  # in the tables downstream
 
     @property
     def periods(self) -> Sequence[date]:
@@ -41,7 +42,8 @@ class Details:
 
     @property
     def next_steps(self) -> dict[str, str]:
-        report, incident, periods = self.report, self.incident, self.periods
+        report, incident = self.report, self.incident
+        periods = list(filter(None, [report.period])) if incident.check_id == PAST else self.periods
         when = [word for day in periods for word in ("--date", str(day))]
         when = (
             when if len(periods) <= MOST_RECHECKED else ["--from", str(periods[0]), "--to", str(periods[-1])]
@@ -49,7 +51,13 @@ class Details:
         table = None if report.data in ("", FRAME) else report.data
         steps = {
             "Once it is fixed": shlex.join(
-                ["sodagen", "run", report.file, *when, *(["--table", table] if table else [])]
+                [
+                    "sodagen",
+                    "run",
+                    *dict.fromkeys([report.file, *(one.file for one in self.parts)]),
+                    *when,
+                    *(["--table", table] if table else []),
+                ]
             )
         }
         if incident.outcome != "error" and incident.check != RUNNING:
@@ -82,7 +90,11 @@ class Details:
         incident = self.incident
         yield f"Incident {incident.id}, {incident.state}: {as_plain_text(incident.check)}"
         yield f"Periods: {', '.join(map(str, incident.periods))}" if incident.periods else "It has no period."
+        if incident.follows:
+            yield f"It follows from incident {incident.follows}."
         yield from self.report.problem_lines()
+        for part in self.parts:
+            yield as_plain_text(f"It also affects {part.table} (incident {part.id}): {part.check}")
         yield from (f"{when}: {command}" for when, command in self.next_steps.items())
 
     def __repr__(self) -> str:
@@ -90,10 +102,13 @@ class Details:
 
 
 def of_incident(store: Store, id_: int) -> Details:
-    if not (incident := next((one for one in listed(store, with_solved=True) if one.id == id_), None)):
+    every = listed(store, with_solved=True)
+    if not (incident := next((one for one in every if one.id == id_), None)):
         raise InputError(f"There is no incident {id_}. `sodagen incidents --all` lists them.")
+    parts = [one for one in every if one.follows == id_]
     with store.reading() as connection:
-        return details_of(connection, incident)
+        found = details_of(connection, replace(incident, affects=tuple(sorted({one.table for one in parts}))))
+    return replace(found, parts=parts)
 
 
 def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]]:
@@ -103,6 +118,15 @@ def alarmed_with(store: Store, incident: Incident) -> dict[date | None, set[str]
             period_of(run): {result.id for result in _cause_in(connection, run, incident)}
             for run in reversed(_failed_runs(connection, incident))
         }
+
+
+def leading_alarms(store: Store, incident: Incident) -> dict[date | None, Result]:
+    """For each of its periods, the newest first, the most telling alarm."""
+    with store.reading() as connection:
+        runs_ = {period_of(run): run for run in reversed(_failed_runs(connection, incident))}
+        causes = {period: _cause_in(connection, run, incident) for period, run in runs_.items()}
+    newest = sorted(causes, key=lambda period: period or date.min, reverse=True)
+    return {period: causes[period][0] for period in newest if causes[period]}
 
 
 def details_of(connection: sa.Connection, incident: Incident) -> Details:

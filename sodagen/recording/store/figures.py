@@ -66,10 +66,9 @@ def remember(connection: sa.Connection, report: Report, seen: Seen) -> None:
     if ids := [row.id for row in stored if period_of(row) in seen.periods]:
         connection.execute(figures.delete().where(figures.c.id.in_(ids)))
     place = {"source": report.source, "table_name": report.table, "file": report.file, "scope": seen.scope}
+    at = now()
     rows = [
-        place
-        | period_columns(period)
-        | {"figures": one.figures, "changed_to": one.changed_to, "seen_at": now()}
+        place | period_columns(period) | {"figures": one.figures, "changed_to": one.changed_to, "seen_at": at}
         for period, one in seen.periods.items()
     ]
     if rows:
@@ -78,5 +77,11 @@ def remember(connection: sa.Connection, report: Report, seen: Seen) -> None:
 
 def take_changes(connection: sa.Connection, report: Report) -> int:
     """A person has called them right. Gives the number of periods."""
-    changed = figures.update().where(_of_file(figures, report), figures.c.changed_to.is_not(None))
+    own = _of_file(figures, report)
+    rows = connection.execute(sa.select(figures.c.changed_to, figures.c.seen_at).where(own)).all()
+    latest = max((row.seen_at for row in rows), default=datetime.min)
+    if 2 * sum(bool(row.changed_to) for row in rows) > sum(row.seen_at == latest for row in rows):
+        # After a rebuild, the older periods would alarm one turn after another.
+        connection.execute(figures.delete().where(own, figures.c.seen_at < latest))
+    changed = figures.update().where(own, figures.c.changed_to.is_not(None))
     return connection.execute(changed.values(figures=figures.c.changed_to, changed_to=sa.null())).rowcount

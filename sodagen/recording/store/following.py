@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from sodagen.checks.grains import GRAINS, day_in
 from sodagen.common.text import as_plain_text
 from sodagen.recording.store.incidents import ACCEPTED, PASSED, REMOVED, is_muted, solve
-from sodagen.recording.store.outbox import News, now
+from sodagen.recording.store.outbox import News, add_to_waiting, now
 from sodagen.recording.store.tables import (
     incident_periods,
     incidents,
@@ -18,6 +19,7 @@ from sodagen.recording.store.tables import (
     results,
     runs,
 )
+from sodagen.recording.store.upstream import Reach, followers_of, source_of
 from sodagen.running.results import PAST, RUNNING, UNKNOWN_SOURCE, Report, Result, in_brief
 
 PAUSE = 7  # checked periods without it, after which a warning is news again
@@ -98,45 +100,51 @@ class FollowUp:
         own = sa.select(incident_periods).filter_by(incident_id=incident.id, solved=incident.solved)
         return sorted(filter(None, map(period_of, self.connection.execute(own))))
 
-    def _is_recent(self, incident: Any) -> bool:
-        """Whether few periods were checked between this one and the nearest of its own."""
+    def _pause(self, incident: Any) -> int:
+        """How many periods were checked between this one and the nearest of its own."""
         if not (period := self.report.period) or not (own := self._periods(incident)):
-            return True
-        nearest = min(own, key=lambda one: abs(one - period))
-        first, last = sorted((nearest, period))
-        days = (period_columns(one)["period"] for one in (first, last))
-        checked = sa.select(runs.c.period, runs.c.hour).where(
-            self._runs, runs.c.is_latest, runs.c.period.between(*days)
-        )
-        between = (one for row in self.connection.execute(checked) if (one := period_of(row)))
-        return sum(first < one < last for one in between) < PAUSE
+            return 0
+        first, last = sorted((min(own, key=lambda one: abs(one - period)), period))
+        within = runs.c.period.between(day_in(first), day_in(last))
+        checked = sa.select(runs.c.period, runs.c.hour).where(self._runs, runs.c.is_latest, within)
+        return sum(first < one < last for row in self.connection.execute(checked) if (one := period_of(row)))
 
     def _belongs(self, incident: Any, cause: Cause, ids: Sequence[str]) -> bool:
         if set(ids).isdisjoint(_alarms(cause)) and incident.outcome != "warn":
             return False  # its checks only warn beside another's failure
-        if cause[0].outcome == "warn" and incident.outcome == "error":
+        if {cause[0].outcome, incident.outcome} == {"warn", "error"}:
             return False
         if incident.has_period:
             return True
         is_milder = cause[0].outcome == "warn" and incident.outcome != "warn"
-        if (is_milder or incident.solved) and not self._is_recent(incident):
+        if (is_milder or incident.solved) and self._pause(incident) >= (1 if is_milder else PAUSE):
             return False
         return self._taken.isdisjoint(_alarms(cause)) and _may_be_the_same(incident, cause[0])
 
     def _is_echo(self, cause: Cause, incident: Any, ids: Sequence[str], by_id: dict[str, Result]) -> bool:
         """Whether checks that look back alarm for a load that has its incident already."""
-        lead, period, echoes = by_id.get(ids[0]), self.report.period, self.report.echoes
+        lead, period, echoes = by_id.get(ids[0]), self.report.period, self.report.context.echoes
         if not (period and lead) or lead.column or incident.outcome == "error":
             return False
         own = self._periods(incident)
-        return all(one.id in echoes and any(echoes[one.id] <= day < period for day in own) for one in cause)
+        # A run of lost periods may take in a weekend, but no more.
+        lost = (one.value or 0 for one in cause if one.unit.removesuffix("s") in GRAINS)
+        return max(lost, default=0) <= len(own) + 2 and all(
+            one.id in echoes and any(echoes[one.id] <= day < period for day in own) for one in cause
+        )
 
     def _period_for(self, cause: Cause) -> dict[str, Any]:
         """A change to the past is of no period of its own, so any run that finds it undone solves it."""
         return period_columns(None if cause[0].id == PAST else self.report.period)
 
     def _open(self, cause: Cause) -> Iterator[News]:
-        report, result = self.report, cause[0]
+        report, result, reach = self.report, cause[0], Reach.of(cause, self.report)
+        is_alarm = result.outcome != "error"
+        lead = source_of(self.connection, report, reach) if is_alarm else None
+        followers = (
+            followers_of(self.connection, report, reach, result.outcome) if is_alarm and not lead else []
+        )
+        is_told = any(_covers(one, result) for one in (lead, *followers) if one)
         added = incidents.insert().values(
             source=report.source,
             table_name=report.table,
@@ -147,6 +155,9 @@ class FollowUp:
             outcome=result.outcome,
             related=_alarms(cause)[1:],
             place=result.place,
+            reach=reach.as_json(),
+            follows=lead and lead.id,
+            is_silent=is_told,
             occurrences=1,
             opened_at=now(),
             last_seen_at=now(),
@@ -156,22 +167,35 @@ class FollowUp:
         self.connection.execute(
             incident_periods.insert().values(incident_id=opened.id, **self._period_for(cause), solved=False)
         )
-        yield self._told(opened, cause, again=False)
+        theirs = [one.id for one in followers]
+        is_theirs = incidents.c.id.in_(theirs) | incidents.c.follows.in_(theirs)
+        self.connection.execute(incidents.update().where(is_theirs).values(follows=opened.id))
+        if not is_told:
+            yield self._told(opened, cause, f", which follows from {lead.table_name}" if lead else "")
+        for other in filter(None, (lead, *followers) if is_told else ()):
+            how = "It also affects" if lead else "It comes from"
+            line = f"{how} {as_plain_text(report.table)}: {in_brief(cause, report.rows)}"
+            add_to_waiting(self.connection, _key_and_subject(other)[0], line)
 
     def _join(self, known: Any, cause: Cause, ids: Sequence[str], is_echo: bool = False) -> Iterator[News]:
-        result, is_recent = cause[0], self._is_recent(known)
+        result, pause = cause[0], self._pause(known)
         self._taken.update(_alarms(cause))
         known = self.connection.execute(sa.select(incidents).filter_by(id=known.id)).one()
         ids = list(dict.fromkeys((*ids, *(known.related or ()))))
         is_worse = known.outcome == "warn" != result.outcome
         # A failure takes the lead from a warning.
-        merged = list(dict.fromkeys(_alarms(cause) if is_worse else (*ids, *_alarms(cause))))
+        merged = list(dict.fromkeys((*_alarms(cause), *ids) if is_worse else (*ids, *_alarms(cause))))
+        place = _widened(known.place, result.place)
+        # It may go on after the fault upstream is fixed.
+        lead = known.follows and source_of(self.connection, self.report, Reach.of(cause, self.report))
         self._update(
             known,
             **({"check_id": result.id, "check_name": result.name} if is_worse else {}),
             # A warning ends an error, which must not end a failure by way of it.
             outcome="fail" if known.outcome == "fail" else result.outcome,
-            related=list(dict.fromkeys((*merged, *ids)))[1:],
+            related=merged[1:],
+            place=place,
+            follows=lead.id if lead else None,
             occurrences=known.occurrences + 1,
             last_seen_at=now(),
             solved=False,
@@ -185,19 +209,23 @@ class FollowUp:
         period = {"incident_id": known.id, **self._period_for(cause), "solved": False}
         if spread := not self.connection.execute(sa.select(incident_periods).filter_by(**period)).first():
             self.connection.execute(incident_periods.insert().values(period))
+        if lead and _covers(lead, result):
+            return
         if result.outcome == "warn":
-            is_news, is_urgent = spread and not (is_recent or is_echo), False
+            is_news, is_urgent = (spread and pause >= PAUSE and not is_echo) or place != known.place, False
         else:
             # Whoever muted it has not seen a check that fails for the first time.
             is_urgent = is_worse or (len(merged) > len(ids) and not is_echo)
             is_news = (spread and not is_echo) or result.outcome != known.outcome
-        if is_urgent or (is_news and not is_muted(known.muted_until)):
-            yield self._told(known, cause, again=True)
+        if is_urgent or ((is_news or known.follows) and not is_muted(known.muted_until)):
+            self._update(known, is_silent=False)
+            yield self._told(known, cause, ", again")
+        elif known.solved and not is_muted(known.muted_until):
+            yield self._told(known, cause, ", again")._replace(is_silent=True)
 
-    def _told(self, incident: Any, cause: Cause, again: bool) -> News:
+    def _told(self, incident: Any, cause: Cause, remark: str) -> News:
         way_out = f" If this was fine: sodagen accept {incident.id}" if cause[0].outcome != "error" else ""
-        which = f"(incident {incident.id}{', again' if again else ''})"
-        line = f"{in_brief(cause, self.report.rows)} {which}{way_out}"
+        line = f"{in_brief(cause, self.report.rows)} (incident {incident.id}{as_plain_text(remark)}){way_out}"
         return News("warn" if cause[0].outcome == "warn" else "fail", line, *_key_and_subject(incident))
 
     def _end(self, incident: Any, ids: Sequence[str], by_id: dict[str, Result]) -> Iterator[News]:
@@ -229,11 +257,28 @@ class FollowUp:
 
 def closed(connection: sa.Connection, known: Any, by: str) -> Iterator[News]:
     solve(connection, known.id, by)
-    if not is_muted(known.muted_until):
+    if not is_muted(known.muted_until) and not known.is_silent:
         how = "" if by == "recheck" else f", {by}"
         word = "CLOSED" if by == REMOVED else "SOLVED"
         line = f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})"
-        yield News("solved", line, *_key_and_subject(known), was_warning=known.outcome == "warn")
+        left = sa.select(incidents.c.table_name).filter_by(follows=known.id, solved=False).distinct()
+        if tables := sorted(connection.scalars(left)):
+            line += f" It had also affected {as_plain_text(', '.join(tables))}."
+        yield News("solved", line, *_key_and_subject(known), is_silent=known.outcome == "warn")
+
+
+def _covers(incident: Any, result: Result) -> bool:
+    """Whether the routes that want to hear of this result have heard of that incident."""
+    return bool(incident.outcome == "fail" or result.outcome == "warn")
+
+
+def _widened(
+    known: dict[str, list[str]] | None, new: dict[str, list[str]] | None
+) -> dict[str, list[str]] | None:
+    """With any further values of the columns in which it has gathered."""
+    return known and {
+        name: [*dict.fromkeys((*own, *(new or {}).get(name, ())))] for name, own in known.items()
+    }
 
 
 def _alarms(cause: Cause) -> list[str]:

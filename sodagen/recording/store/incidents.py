@@ -1,6 +1,6 @@
 """An incident is one fault that made checks of one file alarm or meet an error, in one period or several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import sqlalchemy as sa
@@ -35,6 +35,8 @@ class Incident:
     check_id: str | None  # None until its file is run, for one that an earlier sodagen opened
     data: str  # the copy that was checked, if any
     related: tuple[str, ...] = ()  # the ids of the other checks that alarmed for the same cause
+    follows: int | None = None  # the incident upstream that it is part of
+    affects: tuple[str, ...] = ()  # the tables downstream that alarm for the same fault
 
     @property
     def check_ids(self) -> set[str]:
@@ -54,6 +56,7 @@ class Incident:
     def __str__(self) -> str:
         where = joined(self.table, self.data, self.when, by=", ")
         more = f" (and {len(self.related):,} more)" if self.related else ""
+        more += f"; it also affects {as_plain_text(', '.join(self.affects))}" if self.affects else ""
         return (
             f"{self.id:>4}  {self.state:6}  {self.outcome:5}  {as_plain_text(f'{where}: {self.check}')}{more}"
         )
@@ -70,8 +73,20 @@ def solve(connection: sa.Connection, id_: int, by: str) -> None:
     connection.execute(incident_periods.update().filter_by(incident_id=id_).values(solved=True))
 
 
+def by_fault(store: Store, with_solved: bool = False) -> list[Incident]:
+    """One that follows from another is part of that, unless it is still open when that is solved."""
+    found = listed(store, with_solved)
+    leads = {one.id: one for one in found}
+    parts = [one for one in found if one.follows in leads and (one.solved or not leads[one.follows].solved)]
+    for part in parts:
+        lead = leads[part.follows or 0]
+        outcome = "fail" if part.outcome == "fail" else lead.outcome
+        leads[lead.id] = replace(lead, outcome=outcome, affects=tuple(sorted({*lead.affects, part.table})))
+    return [leads[id_] for id_ in sorted(leads.keys() - {part.id for part in parts})]
+
+
 def listed(store: Store, with_solved: bool = False, of: Report | None = None) -> list[Incident]:
-    """`of` keeps those of the same file and data as that report."""
+    """Table by table. `of` keeps those of the same file and data as that report."""
     wanted = sa.true() if with_solved else ~incidents.c.solved
     if of:
         same = {"source": of.source, "table_name": of.table, "file": of.file, "data": of.data}
@@ -103,6 +118,7 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
             r.check_id,
             r.data,
             tuple(r.related or ()),
+            r.follows,
         )
         for r in rows
     ]
@@ -110,7 +126,9 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
 
 def resolve(store: Store, id_: int) -> None:
     with store.writing() as connection:
-        solve(connection, _existing(connection, id_), "hand")
+        parts = sa.select(incidents.c.id).filter_by(follows=_existing(connection, id_))
+        for own in (id_, *connection.scalars(parts).all()):
+            solve(connection, own, "hand")
 
 
 def mute(store: Store, id_: int, until: date) -> None:

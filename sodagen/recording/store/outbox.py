@@ -24,7 +24,7 @@ class News(NamedTuple):
     line: str
     key: str = ""  # of its incident, if it has one
     subject: str = ""  # that incident, in words
-    was_warning: bool = False  # if it is solved
+    is_silent: bool = False  # a warning's end or return: it moves an on-call alert, but is worth no message
 
 
 class Event(NamedTuple):
@@ -54,12 +54,11 @@ def now() -> datetime:
 
 def alerts_of(title: str, news: Sequence[News], routes: Routes) -> Iterator[Alert]:
     for route, mildest in routes.items():
-        if wanted := [n for n in news if mildest == "warn" or not (n.level == "warn" or n.was_warning)]:
+        if wanted := [n for n in news if mildest == "warn" or not (n.level == "warn" or n.is_silent)]:
             events = [Event(n.level, n.key, n.subject, _text(title, [n])) for n in wanted if n.key]
             if rest := [item for item in wanted if not item.key]:
                 events.append(_event_without_incident(_level(rest), _text(title, rest)))
-            # A warning's end closes an on-call alert, but is worth no message.
-            told = [item for item in wanted if not item.was_warning]
+            told = [item for item in wanted if not item.is_silent]
             yield Alert(route, _level(wanted), _text(title, told) if told else "", events)
 
 
@@ -88,6 +87,19 @@ def enqueue(connection: sa.Connection, run: int, title: str, news: Sequence[News
                 attempts=0,
             )
         )
+
+
+def add_to_waiting(connection: sa.Connection, key: str, line: str) -> None:
+    """To the alerts about that incident which no run has begun to send."""
+    waiting = sa.select(alerts).where(
+        alerts.c.sent_at.is_(None), alerts.c.claimed_at.is_(None), alerts.c.route != CATALOG
+    )
+    for row in connection.execute(waiting).all():
+        if row.text and any(event["key"] == key for event in row.events or ()):
+            events = [e | {"text": f"{e['text']}\n{line}"} if e["key"] == key else e for e in row.events]
+            connection.execute(
+                alerts.update().filter_by(id=row.id).values(text=f"{row.text}\n{line}", events=events)
+            )
 
 
 def enqueue_results(connection: sa.Connection, run: int, publication: str) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.details import details_of
-from sodagen.recording.store.incidents import listed
+from sodagen.recording.store.incidents import by_fault, listed
 from sodagen.recording.store.tables import comparisons, period_of, results, runs
 from sodagen.reports.pages import render
 from sodagen.running.results import RUNNING
@@ -25,7 +25,7 @@ def overview_page(store: Store) -> str:
     newest = sa.select(sa.func.max(runs.c.id)).where(IS_CHECK, runs.c.is_latest).group_by(*FILE)
     covered = sa.select(runs, checks.label("checks"), reason.limit(1).scalar_subquery().label("reason"))
     opened = listed(store)
-    urgent = sorted(opened, key=lambda one: (one.outcome == "warn", -one.id))
+    urgent = sorted(by_fault(store), key=lambda one: (one.outcome == "warn", -one.id))
     with store.reading() as connection:
         files = connection.execute(covered.where(runs.c.id.in_(newest)).order_by(*FILE[1:])).all()
         incidents = [details_of(connection, one) for one in urgent[:MOST_SHOWN]]
@@ -35,7 +35,7 @@ def overview_page(store: Store) -> str:
         [one for one in opened if (one.table, one.file, one.data) == (file.table_name, file.file, file.data)]
         for file in files
     ]
-    found = {"incidents": incidents, "opened": len(opened), "open_in": open_in}
+    found = {"incidents": incidents, "opened": len(urgent), "open_in": open_in}
     return render("store", files=files, days=days, trend=trend, period_of=period_of, **found)
 
 

@@ -39,7 +39,12 @@ def record_checks(
     seen: Seen | None = None,
 ) -> None:
     with store.writing() as connection:
-        facts = {"outcome": report.outcome, "row_count": report.rows, "fingerprint": report.fingerprint}
+        facts = {
+            "outcome": report.outcome,
+            "row_count": report.rows,
+            "fingerprint": report.fingerprint,
+            "about": dict(report.context.about),
+        }
         run, _ = _new_version(connection, _identity(report), facts)
         rows = (
             {"check_id": result.id, "check_name": result.name, "column_name": result.column}
@@ -63,7 +68,7 @@ def accept_past(store: Store, blank: Report, routes: Routes) -> int:
         news = [one for row in connection.execute(found).all() for one in closed(connection, row, ACCEPTED)]
         if run := connection.scalar(sa.select(sa.func.max(runs.c.id)).filter_by(**place)):
             enqueue(connection, run, blank.title, news, routes)
-        return take_changes(connection, blank)
+        return 0 if blank.data else take_changes(connection, blank)
 
 
 def record_comparison(store: Store, comparison: Comparison, source: str, routes: Routes) -> None:

@@ -27,6 +27,7 @@ runs = sa.Table(
     sa.Column("fingerprint", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
     *(sa.Column(name, sa.Integer) for name in ("hour", "against_hour")),
+    sa.Column("about", sa.JSON),
     sa.Index("sodagen_runs_by_period", "table_name", "period"),
 )
 results = sa.Table(
@@ -74,7 +75,9 @@ incidents = sa.Table(
     sa.Column("muted_until", sa.Date),
     sa.Column("check_id", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
-    *(sa.Column(name, sa.JSON) for name in ("related", "place")),
+    *(sa.Column(name, sa.JSON) for name in ("related", "place", "reach")),
+    sa.Column("follows", sa.Integer),
+    sa.Column("is_silent", sa.Boolean),
     sa.Index("sodagen_incidents_by_table", "table_name", "solved"),
 )
 incident_periods = sa.Table(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 from hashlib import sha256
 
 from sodagen import tuning
@@ -21,8 +22,9 @@ from sodagen.checks.check import (
 )
 from sodagen.checks.measures import ROWS, Orphaned
 from sodagen.checks.other_tables import Disagreement, Orphans
-from sodagen.checks.periods import Scope
+from sodagen.checks.periods import Calendar, Scope
 from sodagen.common.progress import remark
+from sodagen.common.text import joined
 from sodagen.errors import InputError
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import make_plan
@@ -36,6 +38,7 @@ from sodagen.table import NUMBERS, Table
 
 # Sums of floats differ in their last digits with the order of the rows.
 ROUNDING = 0.000001  # percent
+ALL_ROWS = "*"  # as other_column: a sum here is the number of rows there
 
 
 def _other(source: Source, plan: Plan, name: str) -> Table:
@@ -95,43 +98,70 @@ def reference_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
 
 
 def total_checks(source: Source, plan: Plan) -> Iterator[Proposal]:
+    totals = Totals(source, plan)
     for total in source.settings.totals:
-        other = _other(source, plan, total.table)
-        metric = Disagreement(
-            _total(plan.scope.table, total.column),
-            _other_scope(source, plan, other, total),
-            _total(other, total.column and (total.other_column or total.column)),
-        )
-        title = Title("Total {0} agrees with {detail}", detail=other.name)
+        metric = totals.metric(total)
+        other, columns = metric.other.table, [column.name for column in metric.by]
+        said = (other.name, total.other_where and f"where {total.other_where}")
+        detail: str | Title = joined(*said)
+        if columns:
+            detail = Title("{detail[0]}, for each {detail[1]}", detail=(joined(*said), " / ".join(columns)))
+        title = Title("Total {0} agrees with {detail}", detail=detail)
         if not total.column:
-            title = Title("Number of rows agrees with {detail}", detail=other.name)
+            title = Title("Number of rows agrees with {detail}", detail=detail)
         # All that tells two totals apart, but for how strict they are.
-        variant = repr((str(other), total.other_column, total.other_date_column, total.other_where))
+        variant = repr((str(other), total.other_column, total.other_date_column, total.other_where, *columns))
+        bands = {total.severity: Band(high=total.tolerance or (ROUNDING if total.column else 0))}
+        if total.fail_above and total.severity == "warn":
+            bands["fail"] = Band(high=total.fail_above)
         yield Proposal.of(
             f"agrees_{other.name[:18]}_{sha256(variant.encode()).hexdigest()[:4]}",
             (plan.scope.table.column(total.column).name,) if total.column else (),
             Family.CONSISTENCY,
             title,
             metric,
-            Fixed(**{total.severity: Band(high=total.tolerance or (ROUNDING if total.column else 0))}),
+            Fixed(bands.get("warn"), bands.get("fail")),
             origin=Origin.PERSON,
             what="The gap between the two, in percent.",
+            # A mart's average moves with the groups that it has that day, and would add only that noise.
+            covers=("mean", "typical") if total.column and columns and metric.other.calendar else (),
+        )
+
+
+class Totals:
+    """It plans each other table's periods once."""
+
+    def __init__(self, source: Source, plan: Plan) -> None:
+        self._source, self._plan = source, plan
+        self._others = cache(partial(_other, source, plan))
+        self._calendars = cache(partial(_other_calendar, source, plan))
+
+    def metric(self, total: Total) -> Disagreement:
+        table, other = self._plan.scope.table, self._others(total.table)
+        if len(total.other_by or total.by) != len(total.by):
+            raise InputError(f"The total against {total.table} needs as many columns in other_by as in by.")
+        where = self._source.dialect.filter(total.other_where, "other_where")
+        return Disagreement(
+            _total(table, total.column),
+            Scope(other.reduced_to(), self._calendars(other, total.other_date_column), where),
+            _total(other, total.column and (total.other_column or total.column)),
+            tuple(map(table.column, total.by)),
+            tuple(map(other.column, total.other_by or total.by)),
         )
 
 
 def _total(table: Table, name: str | None) -> Term:
-    if name and table.column(name).type not in NUMBERS:
+    if name and name != ALL_ROWS and table.column(name).type not in NUMBERS:
         raise InputError(f"{table}.{name} holds no numbers, so it has no total. Name another column.")
-    return sql("SUM({0})", table.column(name)) if name else ROWS
+    return sql("SUM({0})", table.column(name)) if name and name != ALL_ROWS else ROWS
 
 
-def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scope:
-    where = source.dialect.filter(total.other_where, "other_where")
-    if not plan.calendar or (total.other_date_column or "").lower() == "none":
-        return Scope(other.reduced_to(), None, where)
+def _other_calendar(source: Source, plan: Plan, other: Table, date_column: str | None) -> Calendar | None:
+    if not plan.calendar or (date_column or "").lower() == "none":
+        return None
     own = [column.name for column in plan.date_columns]
     shared = ",".join(own) if set(own) <= {column.name for column in other.columns} else None
-    dated_by = total.other_date_column or shared or None
+    dated_by = date_column or shared or None
     settings = Settings(
         date_column=dated_by,
         kind="events",
@@ -143,8 +173,4 @@ def _other_scope(source: Source, plan: Plan, other: Table, total: Total) -> Scop
     except InputError as error:
         raise InputError(f"{error} For `totals`, that is other_date_column, which may be none.") from None
     assert calendar
-    return Scope(
-        other.reduced_to(),
-        replace(plan.calendar, business_date=calendar.business_date, own_filter=None),
-        where,
-    )
+    return replace(plan.calendar, business_date=calendar.business_date, own_filter=None)

@@ -1,4 +1,4 @@
-"""An alert keeps its news by incident too, and the store remembers what past periods held."""
+"""Alerts by incident, the figures of past periods, incidents across tables, and what a status needs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,9 @@ revision, down_revision = "3", "2"
 
 def upgrade() -> None:
     op.add_column("sodagen_alerts", sa.Column("events", sa.JSON))
+    op.add_column("sodagen_runs", sa.Column("about", sa.JSON))
+    for name, type_ in (("reach", sa.JSON()), ("follows", sa.Integer()), ("is_silent", sa.Boolean())):
+        op.add_column("sodagen_incidents", sa.Column(name, type_))
     op.create_table(
         "sodagen_figures",
         sa.Column("id", sa.Integer, primary_key=True),
