@@ -156,3 +156,33 @@ def test_a_view_is_held_against_its_table_and_status_names_the_unchecked(postgre
         assert lock_beside(Path("checks/days.yml")).upstream == [f"{schema}.a_all", f"{schema}.orders"]
         assert "Total revenue agrees with a_all" in Path("checks/days.yml").read_text()
         assert f"No checks: {schema}.orders (feeds 2)." in cli("status", *words)[1]
+
+
+def test_a_route_that_only_the_mart_has_still_hears(found, monkeypatch):
+    found("--as-of", ago(3), orders=orders(), mart=mart(orders()))
+    Path("sodagen.yml").write_text("tables: {mart: {alerts: {finance: fail}}}")
+    monkeypatch.setenv("SODAGEN_ALERT_FINANCE", "no route")
+    cents = changed(orders(), "amount", AMOUNT * 100, TODAY)
+    write(orders=cents, mart=mart(cents))
+    sodagen.run("checks", LAST)
+    (alert,) = alerts()
+    assert "which follows from orders" in alert and len(sodagen.incidents()) == 1
+
+
+def test_a_mart_that_does_not_mirror_its_source_has_an_incident_of_its_own(found):
+    found("--as-of", ago(3), orders=orders(), mart=mart(orders()))
+    is_last = pl.col("order_id") == orders()["order_id"].max()
+    write(
+        orders=changed(orders(), "amount", None, is_last),
+        mart=mart(orders()).filter(~TODAY | (pl.col("country") != "D")),
+    )
+    sodagen.run("checks", LAST)
+    sodagen.resolve(1)
+    assert {one.table for one in sodagen.incidents()} == {"mart"}
+
+
+def test_the_source_that_has_the_marts_segment_is_chosen_whatever_it_is_called_there(found):
+    headers = orders().group_by("day", basket=pl.col("order_id") // 2).agg(total=AMOUNT.sum())
+    markets = orders().group_by("day", market="country").agg(revenue=AMOUNT.sum())
+    total = found(lines=orders(), headers=headers, markets=markets)["markets", "revenue"]
+    assert (total["table"], total["by"], total["other_by"]) == ("data/lines.parquet", ["market"], ["country"])

@@ -88,3 +88,28 @@ def test_a_password_goes_to_its_own_database_alone(postgres):
     assert not sodagen.compare_tables(
         postgres.table, postgres.table, **own, with_password=own["password"]
     ).differs
+
+
+@pytest.mark.parametrize("key", [None, "country"])
+def test_without_a_unique_key_whole_rows_are_matched(key):
+    rows = pl.concat([PROD.select("day", "country", "salary")] * 2)
+    found = sodagen.compare_tables(changed(rows, "salary", 1.0, DAY == LAST), rows, 0.5, key=key)
+    assert found.differs and found.rows.lost == len(rows.filter(DAY == LAST)) and "whole rows" in str(found)
+
+
+def test_float_noise_in_large_sums_is_no_difference():
+    large = PROD.with_columns(pl.col("amount") * 1e8 / 3)
+    assert not sodagen.compare_tables(large.with_columns(pl.col("amount") * (1 + 4e-16)), large).differs
+
+
+@pytest.mark.slow
+def test_flags_times_and_codes_are_compared_across_sources(postgres, monkeypatch):
+    monkeypatch.setattr("sodagen.comparing.copies.ALL_FETCHED", 10)
+    rows = PROD.with_columns(is_paid=ID % 3 == 0, shipped=DAY.cast(pl.Datetime) + pl.duration(hours=ID % 9))
+    postgres.load(rows, "prod")
+    assert not sodagen.compare_tables(rows, postgres.table, **postgres.options).differs
+    swapped = pl.col("country").replace({"DE": "FR"})
+    for change in (~pl.col("is_paid"), pl.col("shipped") + pl.duration(hours=5), swapped):
+        assert sodagen.compare_tables(
+            rows.with_columns(change), postgres.table, **postgres.options
+        ).rows.changed

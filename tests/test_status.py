@@ -101,3 +101,18 @@ def test_both_rows_of_a_repeated_key_are_saved():
     pl.concat([SALES, SALES.tail(5)]).write_parquet("sales.parquet")
     sodagen.run("checks", LAST)
     assert sorted(sodagen.failing_rows(1)["sale_id"]) == sorted(2 * SALES.tail(5)["sale_id"].to_list())
+
+
+def test_a_run_on_a_future_date_or_a_lost_source_does_not_hide_the_state(tables, cli):
+    sodagen.run("checks/stale.yml", YESTERDAY + timedelta(300))
+    assert states()["stale"] == "overdue"
+    code, text, said = cli("status", "--source", "duckdb:///gone.duckdb")
+    assert code == 1 and "stale" in text and "not listed" in said
+
+
+def test_the_week_in_progress_is_left_out_of_the_fit():
+    monday = (today := YESTERDAY + timedelta(1)) - timedelta(today.weekday())
+    weeks = pl.DataFrame(
+        {"week": [monday - timedelta(weeks=n) for n in range(30)], "revenue": [9, *range(900, 929)]}
+    )
+    assert sodagen.plan(weeks).unfinished == (monday,)

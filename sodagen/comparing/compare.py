@@ -6,7 +6,6 @@ from datetime import date
 
 import polars as pl
 
-from sodagen.catalogs.entry import Entry
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.grains import Hour
 from sodagen.checks.measures import ROWS
@@ -20,11 +19,9 @@ from sodagen.errors import InputError, did_you_mean
 from sodagen.profiling.planning.budget import share
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import SAMPLE_CELLS, make_plan
-from sodagen.profiling.privacy.attributes import about_people
-from sodagen.profiling.privacy.detection import declared_privacy, examine, with_fields
+from sodagen.profiling.privacy.attributes import personal_among
 from sodagen.profiling.profile_table import WHOLE_TABLE
 from sodagen.settings.config import matches
-from sodagen.settings.model import Settings
 from sodagen.sources.base import Source
 from sodagen.table import Table
 
@@ -59,7 +56,7 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     for judge in judges:
         judge.add(WHOLE_TABLE, whole)
     values = dict(zip((column.name for column in plan.columns), pl.concat(frames.values()), strict=True))
-    personal = personal_among(plan, entry, settings, values, periods[-1])
+    personal = personal_among(table, entry, settings, values, periods[-1], plan.date_columns)
     for index, column in steps(list(enumerate(plan.columns)), "Comparing"):
         parts = {period: frame.to_series(index) for period, frame in frames.items()}
         hidden = column.name in personal
@@ -72,19 +69,6 @@ def compare_periods(source: Source, table: Table, days: Sequence[date], against:
     frame = pl.DataFrame([row for judge in judges for row in judge.rows()], schema, orient="row")
     _point_out_unused(settings.tolerances, frame)
     return Comparison(str(table), frame, rate)
-
-
-def personal_among(
-    plan: Plan, entry: Entry, settings: Settings, rows: Mapping[str, pl.Series], today: date
-) -> set[str]:
-    declared, entry = declared_privacy(plan.scope.table, settings), with_fields(entry, plan.scope.table)
-    examined = {
-        name: (examine(name, values, today), values)
-        for name, values in rows.items()
-        if declared.get(name, True) and name not in {column.name for column in plan.date_columns}
-    }
-    found = about_people(examined) | {name for name, (finding, _) in examined.items() if finding.is_personal}
-    return {name for name in rows if declared.get(name, name in found or entry.columns[name].personal)}
 
 
 def _point_out_unused(tolerances: Mapping[str, float], frame: pl.DataFrame) -> None:

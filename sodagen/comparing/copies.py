@@ -13,25 +13,26 @@ import polars as pl
 
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.measures import ROWS
-from sodagen.checks.periods import Calendar, Scope
+from sodagen.checks.periods import Calendar, Scope, as_text, local_time
 from sodagen.common.progress import working
 from sodagen.comparing.by_key import KeyChanges, Pair, changes_by_key, in_common_type
-from sodagen.comparing.compare import personal_among
 from sodagen.comparing.copy_report import ColumnChange, CopyComparison, Gap
 from sodagen.errors import InputError
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.planning.planner import SAMPLE_CELLS, make_plan
 from sodagen.profiling.planning.survey import Survey
+from sodagen.profiling.privacy.attributes import personal_among
 from sodagen.profiling.privacy.detection import looks_personal
+from sodagen.profiling.privacy.misplaced import are_out_of_place
 from sodagen.settings.loading import columns_meant, load_settings
 from sodagen.sources.base import DTYPES, Source, fetchable
 from sodagen.sources.files import FileSource
 from sodagen.sources.lakes.finding import is_on_s3
 from sodagen.sources.opening import is_path, is_spark, opened
-from sodagen.sql.terms import Part, RowSet, Term, call, chained, count, numbered, sql
-from sodagen.table import ID_WORDS, NUMBERS, PLAIN_TYPES, TEXTS, Column, Table, Type, words_of
+from sodagen.sql.terms import Part, RowSet, Term, call, chained, count, count_where, day_of, numbered, sql
+from sodagen.table import ID_WORDS, NUMBERS, PLAIN_TYPES, TEXTS, TIMES, Column, Table, Type, words_of
 
-MOST_SEGMENTS, FEW_VALUES = 3, 60
+MOST_SEGMENTS, FEW_VALUES, COMMON_VALUES = 3, 60, 3
 ALL_FETCHED, MOST_FETCHED = 50_000, 1_000_000  # rows of each table, from two sources
 FLOAT_NOISE = 1e-9  # of a sum, which differs with the order of the rows
 Figures = dict[object, Sequence[float]]  # by period or by a segment's value
@@ -70,10 +71,14 @@ def compare_copy(copy: Any, original: Any, tolerance: float, options: Mapping[st
             for c in shared
             if (own := _stored(new, c.name)).type in PLAIN_TYPES and c.type in PLAIN_TYPES
         ]
+        if not pairs:
+            raise InputError(f"{new} and {old} share no column that can be compared. Check the names.")
         pilot = Survey(source, Scope(old, None, plan.scope.where), settings).pilot(
             [pair.old for pair in pairs]
         )
-        personal = personal_among(plan, entry, settings, pilot, max(plan.periods, default=date.today()))
+        personal = personal_among(
+            old, entry, settings, pilot, max(plan.periods, default=None), plan.date_columns
+        )
         shown = [
             pair for pair in pairs if pair.old.name not in personal and pair.old not in plan.date_columns
         ]
@@ -85,7 +90,10 @@ def compare_copy(copy: Any, original: Any, tolerance: float, options: Mapping[st
         totals = [[ROWS, *(sql("SUM({0})", call("float", pair[n])) for pair in amounts)] for n in (0, 1)]
 
         is_local = copy_source is source
-        more = [[] if is_local or not key else list(_fingerprints(pairs, n)) for n in (0, 1)]
+        more = [
+            [] if is_local else list(_fingerprints(pairs, n, {pair: pilot[pair.old.name] for pair in shown}))
+            for n in (0, 1)
+        ]
         by_period = [side.figures(side.period, [*totals[n], *more[n]]) for n, side in enumerate(sides)]
         whole = [
             {None: [sum(row[n] for row in own.values()) for n in range(len(names))]} for own in by_period
@@ -93,14 +101,12 @@ def compare_copy(copy: Any, original: Any, tolerance: float, options: Mapping[st
         groups = {str(plan.grain): _gaps(names, by_period)} if sides[1].period else {}
         for pair in _segments(shown, pilot, source, old):
             found = [side.figures(call("text", pair[n]), totals[n]) for n, side in enumerate(sides)]
-            values = pl.Series([one for own in found for one in own], dtype=pl.String)
-            if not looks_personal(pair.old.name, values):
+            if not _may_be_personal(pair.old.name, found):
                 groups[pair.old.name] = _gaps(names, found)
-        changes, note = None, ""
-        if key and is_local:
+        if is_local:
             rows = [RowSet(side.scope.table).where(side.scope.where) for side in sides]
-            changes = changes_by_key(source, rows, key, pairs)
-        elif key:
+            changes, note = changes_by_key(source, rows, key, pairs), ""
+        else:
             changes, note = _across_sources(sides, by_period, key, pairs)
         return CopyComparison(
             (_name(copy, new), _name(original, old)),
@@ -217,6 +223,14 @@ def _segments(
     return sorted(few, key=lambda pair: -counts[pair])[:MOST_SEGMENTS]
 
 
+def _may_be_personal(name: str, sides: Sequence[Figures]) -> bool:
+    """A fault can put personal values into any column, so those that only the copy has are judged alone."""
+    new, old = (
+        pl.Series(list(own), dtype=pl.String) for own in (sides[0].keys() - sides[1].keys(), sides[1])
+    )
+    return looks_personal(name, old) or looks_personal(name, new) or are_out_of_place(name, new, old)
+
+
 def _differ(one: float, other: float) -> bool:
     return abs(one - other) > FLOAT_NOISE * max(abs(one), abs(other)) or isnan(one) != isnan(other)
 
@@ -230,7 +244,7 @@ def _gaps(names: Sequence[str], sides: Sequence[Figures]) -> tuple[Gap, ...]:
     return tuple(Gap(key, name, a, b) for key, own in pairs for name, a, b in own if _differ(a, b))
 
 
-def _fingerprints(pairs: Sequence[Pair], side: int) -> Iterator[Term]:
+def _fingerprints(pairs: Sequence[Pair], side: int, shown: Mapping[Pair, pl.Series]) -> Iterator[Term]:
     """Aggregates that every engine computes alike. Hashes differ from one to the next."""
     for pair in pairs:
         value = in_common_type(pair)[side]
@@ -239,13 +253,25 @@ def _fingerprints(pairs: Sequence[Pair], side: int) -> Iterator[Term]:
             yield sql("SUM({0})", call("float", pair[side]))
         elif {pair.new.type, pair.old.type} <= {*TEXTS}:
             yield sql("SUM(LENGTH({0}))", call("text", pair[side]))
+            common = shown.get(pair, pl.Series("values", [], pl.String)).drop_nulls().value_counts()
+            for one in common.sort("count", "values", descending=True).filter(pl.col("count") > 1)["values"][
+                :COMMON_VALUES
+            ]:
+                yield count_where(sql("{0} = {1}", as_text(pair[side]), one))
+        elif {pair.new.type, pair.old.type} == {Type.BOOLEAN}:
+            yield count_where(pair[side])
+        elif {pair.new.type, pair.old.type} <= {*TIMES}:
+            moment = local_time(pair[side], "UTC")
+            yield sql("SUM({0})", call("float", call("days_between", date(2020, 1, 1), day_of(moment))))
+            if Type.DATE not in (pair.new.type, pair.old.type):
+                yield sql("SUM(60 * EXTRACT(HOUR FROM {0}) + EXTRACT(MINUTE FROM {0}))", moment)
 
 
 def _across_sources(
     sides: Sequence[Side], by_period: Sequence[Figures], key: Sequence[Pair], pairs: Sequence[Pair]
-) -> tuple[KeyChanges | None, str]:
+) -> tuple[KeyChanges, str]:
     """The rows of the periods whose aggregates differ are fetched, the newest first, and compared here."""
-    (new, old), note = by_period, ""
+    (new, old), note, unexamined = by_period, "", 0
     sizes = {period: max(own.get(period, [0])[0] for own in by_period) for period in new.keys() | old.keys()}
     cap, periods = min(MOST_FETCHED, SAMPLE_CELLS // len(pairs)), list(sizes)
     if sum(sizes.values()) > ALL_FETCHED:
@@ -255,12 +281,12 @@ def _across_sources(
             p for p, rows in zip(newest, accumulate(sizes[p] for p in newest), strict=True) if rows <= cap
         ]
         note = "With two sources, rows were compared only in periods whose counts, sums or lengths differ."
-        if len(periods) < len(newest):
+        if unexamined := int(sum(sizes[p] for p in newest[len(periods) :])):
             note += (
                 f" The cap of {cap:,} rows left out {len(newest) - len(periods):,} of those {len(newest):,}."
             )
         if not periods:
-            return (None if newest else KeyChanges(int(sum(sizes.values())))), note
+            return KeyChanges(int(sum(sizes.values())), is_by_key=bool(key), unexamined=unexamined), note
     frames = [
         _fetched(side, [pair[n] for pair in pairs], periods if note else None) for n, side in enumerate(sides)
     ]
@@ -275,7 +301,9 @@ def _across_sources(
         for pair in pairs
         if own[pair].old.name in found.columns
     }
-    return replace(found, rows=int(sum(row[0] for row in old.values())), columns=columns), note
+    return replace(
+        found, rows=int(sum(row[0] for row in old.values())), columns=columns, unexamined=unexamined
+    ), note
 
 
 def _fetched(side: Side, columns: Sequence[Column], periods: Sequence[object] | None) -> pl.DataFrame:

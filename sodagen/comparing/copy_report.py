@@ -42,7 +42,7 @@ class CopyComparison:
     totals: tuple[Gap, ...]
     groups: Mapping[str, tuple[Gap, ...]]  # those that differ, by the grain or the segment
     key: tuple[str, ...]
-    rows: KeyChanges | None
+    rows: KeyChanges
     tolerance: float  # in percent
     note: str = ""
 
@@ -50,15 +50,14 @@ class CopyComparison:
     def differs(self) -> bool:
         """By more than the tolerance."""
         gaps = (*self.totals, *(gap for own in self.groups.values() for gap in own))
-        rows = self.rows or KeyChanges(0)
-        share = 100 * (rows.added + rows.lost + rows.changed) / max(1, rows.rows)
-        # Aggregates that differ in periods whose rows were too many to fetch.
-        is_unexamined = bool(self.key) and not self.rows and not self.tolerance
-        return (
-            bool(self.columns)
-            or is_unexamined
-            or any(abs(n) > self.tolerance for n in (share, *(gap.percent for gap in gaps)))
-        )
+        shares = (self._percent_of_rows, *(gap.percent for gap in gaps))
+        return bool(self.columns) or any(abs(share) > self.tolerance for share in shares)
+
+    @property
+    def _percent_of_rows(self) -> float:
+        rows = self.rows
+        moved = rows.added + rows.lost if rows.is_by_key else max(rows.added, rows.lost)
+        return 100 * (moved + rows.changed + rows.unexamined) / max(1, rows.rows)
 
     @property
     def exit_code(self) -> int:
@@ -89,17 +88,21 @@ class CopyComparison:
             yield f"\n{self.note}"
 
     def _by_key(self) -> Iterator[str]:
-        if not self.key:
-            yield "\nNo key was found, so single rows were not compared. `--key` names one."
-        elif rows := self.rows:
+        rows, key = self.rows, ", ".join(map(_code, self.key))
+        share = (
+            f" That is {readable(self._percent_of_rows)}% of the rows."
+            if self._percent_of_rows and not rows.unexamined
+            else ""
+        )
+        if rows.is_by_key:
             counts = f"{counted(rows.added, 'row')} added, {rows.lost:,} lost, {rows.changed:,} changed"
-            yield f"\nBy the key {', '.join(map(_code, self.key))}: {counts}."
-            most = sorted(rows.columns.items(), key=lambda pair: (-pair[1], pair[0]))
-            yield from (
-                _table(["Column", "Rows changed"], ([_code(name), f"{n:,}"] for name, n in most))
-                if most
-                else ()
-            )
+            yield f"\nBy the key {key}: {counts}.{share}"
+        else:
+            why = f"The key {key} is not unique" if key else "No key was found"
+            counts = f"{rows.added:,} only in the copy, {rows.lost:,} only in the original"
+            yield f"\n{why}, so whole rows were matched: {counts}.{share} `--key` names a key."
+        if most := sorted(rows.columns.items(), key=lambda pair: (-pair[1], pair[0])):
+            yield from _table(["Column", "Rows changed"], ([_code(name), f"{n:,}"] for name, n in most))
 
     def __repr__(self) -> str:
         return "\n".join(self._lines())

@@ -15,6 +15,10 @@ def by_cause(alarms: Sequence[Alarm]) -> list[list[Alarm]]:
     only joins one, so that it cannot tie two faults together.
     """
     causes: list[list[Alarm]] = []
+    if any(one.symptom in Symptom.ROW_COUNT | Symptom.DUPLICATES for one in alarms):
+        # More rows or fewer move a total. If its values have changed too, their average says so.
+        for total in (one for one in alarms if one.base and one.base.adds_up and not one.is_of_the_load):
+            total.is_new = False
     for alarm in (one for one in alarms if shows_the_fault(one)):
         joined = [cause for cause in causes if any(_share_a_fault(alarm, other) for other in cause)]
         causes = [*(cause for cause in causes if cause not in joined), [*chain(*joined), alarm]]

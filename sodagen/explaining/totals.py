@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from sodagen.checks.other_tables import Disagreement
-from sodagen.checks.periods import Calendar, Scope
+from sodagen.checks.periods import Calendar, Scope, as_text
 from sodagen.common.rounding import readable
 from sodagen.common.text import as_plain_text
 from sodagen.explaining.alarm import Alarm
@@ -14,7 +14,7 @@ from sodagen.formats.metric_data import part_from
 from sodagen.formats.reading import metric_of
 from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.running.judging import Judge
-from sodagen.sql.terms import Raw, call, columns_in, count_where, native, numbered, sql
+from sodagen.sql.terms import Raw, call, chained, columns_in, count_where, native, numbered, sql
 
 LONGEST_VALUE = 40
 
@@ -52,4 +52,15 @@ def explain(alarm: Alarm, judge: Judge, period: date | None) -> None:
         names = (" / ".join(str(one)[:LONGEST_VALUE] for one in row[:-2]) for row in found)
         sums = (f"{readable(own)}, there {readable(theirs)}" for *_, own, theirs in found)
         said = [f"{name} ({figures})" for name, figures in zip(names, sums, strict=True)]
+        places = (
+            chained(
+                "AND",
+                (
+                    sql("{0} IS NULL" if value is None else "{0} = {1}", as_text(column), value or "")
+                    for column, value in zip(metric.by, row, strict=False)
+                ),
+            )
+            for row in found
+        )
+        alarm.rows = (0, chained("OR", places)) if count == len(found) else alarm.rows
         alarm.where = as_plain_text(f"They differ for {' / '.join(shown)} {listed(said, count)}")

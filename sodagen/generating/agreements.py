@@ -9,11 +9,14 @@ import polars as pl
 
 from sodagen.catalogs.lookup import look_up
 from sodagen.checks.metrics import typed
+from sodagen.checks.periods import Scope
 from sodagen.common.progress import quiet
 from sodagen.errors import SodagenError
 from sodagen.generating.ledgers import WHOLE, Condition, Ledger, Ledgers
 from sodagen.generating.lineage import Lineage, short_name
 from sodagen.generating.references import Key, naming
+from sodagen.profiling.planning.survey import Survey
+from sodagen.profiling.privacy.attributes import personal_among
 from sodagen.profiling.privacy.detection import declared_privacy, looks_personal
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.custom.across import ALL_ROWS, Totals
@@ -21,7 +24,7 @@ from sodagen.settings.house import Total
 from sodagen.settings.loading import load_settings
 from sodagen.sources.base import Source
 from sodagen.sql.terms import Raw, numbered, sql
-from sodagen.table import Table, words_of
+from sodagen.table import PLAIN_TYPES, Table, words_of
 from sodagen.tuning import MOST_MEMBERS
 
 EARLY_LAYERS = ("raw", "src", "source", "ods", "stg", "staging", "int")
@@ -57,6 +60,7 @@ class Match(NamedTuple):
     name: str  # by which the source finds the other table
     is_parent: bool  # by the lineage
     is_finer: bool  # the other table has more rows
+    values: Mapping[str, frozenset[str]]  # of the other table's columns that have few
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,15 @@ def matches_among(tables: Sequence[Looked], lineage: Lineage) -> dict[str, list[
                 other.column != own.column,
                 other_ledger,
             )
-            match = Match(own, grain, other, ranked[m].name, bool(distance), found[m].rows > found[n].rows)
+            match = Match(
+                own,
+                grain,
+                other,
+                ranked[m].name,
+                bool(distance),
+                found[m].rows > found[n].rows,
+                found[m].values,
+            )
             result.setdefault(str(ranked[n].table), []).append((rank, match))
     return {
         name: [match for _, match in sorted(own, key=lambda pair: pair[0])] for name, own in result.items()
@@ -140,9 +152,8 @@ def find_totals(source: Source, profile: Profile, matches: Sequence[Match]) -> l
     others = dict(source.others)
     for name, own in sorted(by_figure.items(), key=lambda pair: pair[0] or ""):
         if (name or "").casefold() not in stated and len(found) < MOST_FOUND:
-            tried = (one for match in own[:MOST_TRIED] for one in _confirmed(source, profile, match, totals))
             with quiet():
-                found += filter(None, [next(tried, None)])
+                found += filter(None, [next(_confirmed(source, profile, own[:MOST_TRIED], totals), None)])
     source.others = others  # those that were only tried are no part of the checks
     return found
 
@@ -155,27 +166,33 @@ def _is_a_total(match: Match, columns: Mapping[str, ColumnProfile]) -> bool:
     return name in columns and (columns[name].role is Role.MEASURE or not is_copied)
 
 
-def _confirmed(source: Source, profile: Profile, match: Match, totals: Totals) -> Iterator[Total]:
-    with suppress(SodagenError):
-        other, condition = source.table(match.name), match.other.condition
-        if condition and _is_personal(source, other, condition):
-            return
-        total = Total(
-            table=match.name,
-            column=match.own.column,
-            other_column=match.own.column and (match.other.column or ALL_ROWS),
-            other_date_column=match.other.date_column or "none",
-            other_where=condition and _in_sql(source, condition),
-            severity="warn",
-            fail_above=FAIL_ABOVE,
+def _confirmed(source: Source, profile: Profile, matches: Sequence[Match], totals: Totals) -> Iterator[Total]:
+    """First those that agree group by group, as they also show an amount that is booked in the wrong one."""
+    trials = list[tuple[Match, Table, list[tuple[str, str]]]]()
+    for match in matches:
+        with suppress(SodagenError):
+            other = source.table(match.name)
+            trials += [(match, other, pairs) for pairs in _groupings(profile, match, other)]
+    for match, other, pairs in sorted(trials, key=lambda trial: not trial[2]):
+        (by, other_by), condition = (
+            (tuple(pair[side] for pair in pairs) for side in (0, 1)),
+            match.other.condition,
         )
-        for pairs in _groupings(profile, match, other):
-            by, other_by = ([pair[side] for pair in pairs] for side in (0, 1))
-            grouped = total.model_copy(
-                update={"by": tuple(by), "other_by": tuple(other_by) if by != other_by else ()}
+        with suppress(SodagenError):
+            total = Total(
+                table=match.name,
+                column=match.own.column,
+                other_column=match.own.column and (match.other.column or ALL_ROWS),
+                other_date_column=match.other.date_column or "none",
+                other_where=condition and _in_sql(source, condition),
+                by=by,
+                other_by=other_by if by != other_by else (),
+                severity="warn",
+                fail_above=FAIL_ABOVE,
             )
-            if (tolerance := _tolerance(source, profile, match, grouped, totals)) is not None:
-                yield grouped.model_copy(update={"tolerance": tolerance})
+            tolerance = _tolerance(source, profile, match, total, totals)
+            if tolerance is not None and not (condition and _is_personal(source, other, condition)):
+                yield total.model_copy(update={"tolerance": tolerance})
 
 
 def _in_sql(source: Source, condition: Condition) -> str:
@@ -193,11 +210,13 @@ def _is_personal(source: Source, table: Table, condition: Condition) -> bool:
     settings = own.model_copy(
         update={"personal_columns": hidden, "optional_columns": frozenset((*hidden, *own.public_columns))}
     )
+    pilot = Survey(source, Scope(table, None), settings).pilot(
+        [c for c in table.columns if c.type in PLAIN_TYPES]
+    )
     name = condition.column.name
-    if (declared := declared_privacy(table, settings).get(name)) is not None:
-        return declared
-    return look_up(table, source.settings).columns[name].personal or looks_personal(
-        name, pl.Series([condition.value])
+    is_public = declared_privacy(table, settings).get(name) is False
+    return name in personal_among(table, look_up(table, source.settings), settings, pilot) or (
+        not is_public and looks_personal(name, pl.Series([condition.value]))
     )
 
 
@@ -212,7 +231,13 @@ def _groupings(profile: Profile, match: Match, other: Table) -> Iterator[list[tu
             continue
         is_key = column.distinct == profile.rows
         named = [c.name for c in other.columns if is_key and naming(c.name, column.name, table.name) == 2]
-        if same := next(iter(named), other.has(column.name) and other.column(column.name).name):
+        named += [other.column(column.name).name] if other.has(column.name) else []
+        if not is_key and column.is_text and not named:  # it may have been renamed
+            own = set(column.values.drop_nulls().unique())
+            named = [
+                name for name, values in match.values.items() if 2 * len(own & values) > len(own | values)
+            ]
+        if same := next(iter(named), None):
             if is_key and (match.is_finer or match.grain == WHOLE):
                 keys.append((column.name, same))
             elif (

@@ -52,6 +52,7 @@ class Ledgers:
     rows: int
     ledgers: Sequence[Ledger]
     prints: pl.DataFrame  # of SCHEMA, in which a ledger is its place in `ledgers`
+    values: Mapping[str, frozenset[str]]  # of each text column that may be a segment
 
 
 def ledgers_of(source: Source, table: Table) -> Ledgers:
@@ -80,7 +81,9 @@ def ledgers_of(source: Source, table: Table) -> Ledgers:
             name = ",".join(column.name for column in option.columns) if option else None
             ledgers += [Ledger(name, column, condition) for condition in conditions for column in names]
             prints.append(_prints(long, bool(option)).with_columns(pl.col("ledger") + first))
-    return Ledgers(rows, ledgers, pl.concat(prints))
+    texts = {c.name: pilot[c.name].drop_nulls().unique() for c in columns if c.type in TEXTS}
+    values = {name: frozenset(own) for name, own in texts.items() if len(own) <= MOST_GROUPS}
+    return Ledgers(rows, ledgers, pl.concat(prints), values)
 
 
 def _few_valued(columns: Sequence[Column], pilot: Mapping[str, pl.Series]) -> list[Column]:

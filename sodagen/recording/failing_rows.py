@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 from sqlglot import exp
 
+from sodagen.checks.traits import Symptom
 from sodagen.common.progress import remark
 from sodagen.common.text import first_few
 from sodagen.errors import InputError
@@ -70,6 +71,9 @@ def _rows_of(alarm: Result, periods: Periods, period: date | None) -> RowSet | N
     rows, metric = periods.rows_of(check, period), metric_of(check, periods.table)
     if metric and not metric.late_by and (condition := metric.base.offending(rows)):
         return rows.where(condition)
+    if metric and metric.base.symptom in Symptom.ROW_COUNT | Symptom.ABSENT_ROWS:
+        remark("Rows that were not loaded cannot be saved. These are the rows that the period has.")
+        return rows
     query = parsed(alarm.query or "", periods.source.dialect.name)
     tables = {one.name.casefold() for one in query.find_all(exp.Table)} if query else set()
     if isinstance(query, exp.Select) and query.is_star and tables == {periods.table.name.casefold()}:

@@ -10,16 +10,21 @@ from typing import Any, Literal, TypeAlias
 import sqlalchemy as sa
 
 from sodagen.checks.grains import HourStart
+from sodagen.common.progress import remark
 from sodagen.common.text import as_plain_text, counted, first_few
+from sodagen.errors import SodagenError
+from sodagen.formats.lock import Lock
 from sodagen.generating.lineage import Lineage, short_name
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.incidents import by_fault, listed
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import period_of, results, runs
 from sodagen.running.order import files_in, lock_beside
+from sodagen.running.results import UNKNOWN_SOURCE
 from sodagen.settings.model import Settings
 from sodagen.settings.project import from_project
 from sodagen.sources.opening import connect
+from sodagen.sources.urls import source_label
 
 State: TypeAlias = Literal["error", "fail", "overdue", "warn", "pass", "file gone"]
 STATES: tuple[State, ...] = ("error", "fail", "overdue", "warn", "pass", "file gone")  # the worst first
@@ -92,9 +97,11 @@ class Status:
     def _lines(self) -> Iterator[str]:
         states, totals = Counter(one.state for one in self.tables), self.totals
         by_state = ", ".join(f"{count:,} {state}" for state, count in states.items()) or "none has checks"
+        is_known = any(one.columns for one in self.tables)
+        guarded = f" on {totals['columns_guarded_percent']}% of the columns" if is_known else ""
         yield (
             f"{counted(totals['tables'], 'table')}: {by_state}. "
-            f"{counted(totals['checks'], 'check')} on {totals['columns_guarded_percent']}% of the columns. "
+            f"{counted(totals['checks'], 'check')}{guarded}. "
             f"{counted(totals['open_incidents'], 'open incident')}."
         )
         yield ""
@@ -131,18 +138,31 @@ def status_of(store: Store | None, settings: Settings, paths: Sequence[Path]) ->
     folder = settings.project / CHECKS_FOLDER
     files = files_in(paths or ([folder] if any(folder.glob("*.y*ml")) else []))
     named = {from_project(path, settings.project): path for path in files}
-    found, weeks = (table_states(store, settings.project), _weeks(store)) if store else ([], ())
+    found = table_states(store, settings) if store else []
     found = [one for one in found if one.file in named or not paths]
     for name in named.keys() - {one.file for one in found}:
-        lock = lock_beside(named[name])
-        found.append(TableStatus(lock.table if lock else named[name].stem, name, "overdue"))
+        lock = lock_beside(named[name]) or Lock(table=named[name].stem)
+        checks = sum(one.status != "deleted" for one in lock.checks.values())
+        found.append(TableStatus(lock.table, name, "overdue", checks=checks))
     found.sort(key=lambda one: (STATES.index(one.state), one.table, one.file))
-    return Status(tuple(found), weeks, _unchecked(found, settings) if settings.source else ())
+    weeks = _weeks(store, runs.c.file.in_(named) if paths else sa.true()) if store else ()
+    try:
+        return Status(
+            tuple(found), weeks, _unchecked(found, settings) if settings.source and not paths else ()
+        )
+    except SodagenError as error:  # an outage is when the status matters most
+        remark(f"The tables without checks are not listed. {error}")
+        return Status(tuple(found), weeks)
 
 
-def table_states(store: Store, project: Path) -> list[TableStatus]:
+def table_states(store: Store, settings: Settings) -> list[TableStatus]:
     checks = sa.select(sa.func.count()).where(results.c.run_id == runs.c.id).scalar_subquery()
-    orders = (runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()), (runs.c.id.desc(),)
+    # A run with a mistyped date, in the future, must not stand for the table from then on.
+    is_early = sa.func.coalesce(runs.c.about["is_early"].as_boolean(), sa.false())
+    orders = (
+        (is_early, runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()),
+        (runs.c.id.desc(),),
+    )
     with store.reading() as connection:
         newest, last = (
             connection.execute(
@@ -156,11 +176,12 @@ def table_states(store: Store, project: Path) -> list[TableStatus]:
             opened.setdefault((one.table, one.file), set()).add(
                 one.id if one.id in leads else one.follows or one.id
             )
-    # A file that could not be read, or that had another source, has been run since under its own name.
-    latest = {run.file: run.id for run in sorted(last, key=lambda run: run.id)}
+    # Of a file that has run on several sources, the configured one counts, or else the last.
+    own = {source_label(settings), UNKNOWN_SOURCE} if settings.source else set()
+    latest = {run.file: run.id for run in sorted(last, key=lambda run: (run.source in own, run.id))}
     pairs = [(one, run) for one, run in zip(newest, last, strict=True) if latest[run.file] == run.id]
     # Where no file is at hand, as on a machine that has only the store, none counts as gone.
-    there = {run.file for run, _ in pairs if (project / run.file).is_file()}
+    there = {run.file for run, _ in pairs if (settings.project / run.file).is_file()}
     return [
         _table_status(
             run, last_run, opened.get((run.table_name, run.file), set()), not there or run.file in there
@@ -200,12 +221,12 @@ def _table_status(newest: Any, last: Any, incidents: set[int], has_file: bool) -
     )
 
 
-def _weeks(store: Store) -> tuple[Week, ...]:
+def _weeks(store: Store, wanted: Any) -> tuple[Week, ...]:
     """By when they ran. Every version counts, or a block that was fixed would vanish."""
     first = now().date() - timedelta(now().weekday(), weeks=WEEKS - 1)
     day = sa.func.date(runs.c.recorded_at)
     query = sa.select(day, runs.c.outcome, sa.func.count()).where(
-        OWN_DATA, runs.c.recorded_at >= HourStart.of(first)
+        OWN_DATA, wanted, runs.c.recorded_at >= HourStart.of(first)
     )
     weeks: dict[date, Counter[str]] = {}
     with store.reading() as connection:

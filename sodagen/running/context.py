@@ -36,13 +36,16 @@ def context_of(periods: Periods, period: date | None, results: Sequence[Result])
         end=period and grain.shift(period, 1),
         echoes={id_: grain.shift(period, -one.echoes) for id_, one in own.items() if period and one.echoes},
         of_the_load=frozenset((*of_the_load, SCHEMA_ID)),
-        across=frozenset(id_ for id_, metric in own.items() if metric.base.link),
+        across={id_: link for id_, metric in own.items() if (link := metric.base.link)},
         links=(*dict.fromkeys(links), *map(Link, lock.upstream if lock else ())),
         about={
             "due_at": _due_at(periods, period)
             .astimezone(UTC)
             .replace(tzinfo=None)
             .isoformat(timespec="seconds"),
+            "is_early": bool(
+                period and _starts(periods, period, min(1, periods.source.settings.delay)) > datetime.now(UTC)
+            ),
             "fitted_on": fitted and fitted[1],
             "columns": len(columns),
             "guarded": len(columns & {*read, *dated_by, *(result.column for result in results)}),
@@ -54,6 +57,10 @@ def _due_at(periods: Periods, period: date | None) -> datetime:
     """When a run without a date would check the period after this one."""
     if not period:
         return datetime.now(UTC) + WHOLE_TABLE_DUE
-    lock, settings = periods.file.lock, periods.source.settings
-    zone = ZoneInfo(lock.settings.get("timezone", "UTC")) if lock else settings.timezone
-    return HourStart.of(periods.grain.shift(period, 1 + max(1, settings.delay))).replace(tzinfo=zone)
+    return _starts(periods, period, 1 + max(1, periods.source.settings.delay))
+
+
+def _starts(periods: Periods, period: date, later: int) -> datetime:
+    lock = periods.file.lock
+    zone = ZoneInfo(lock.settings.get("timezone", "UTC")) if lock else periods.source.settings.timezone
+    return HourStart.of(periods.grain.shift(period, later)).replace(tzinfo=zone)

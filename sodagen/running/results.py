@@ -96,7 +96,7 @@ class Context:
     end: date | None = None  # of the period
     echoes: Mapping[str, date] = field(default_factory=dict)  # the earliest lost load that may set each off
     of_the_load: frozenset[str] = frozenset()  # those whose fault may reach any column
-    across: frozenset[str] = frozenset()  # those that hold the table against another
+    across: Mapping[str, Link] = field(default_factory=dict)  # those that hold the table against another
     links: tuple[Link, ...] = ()
     about: Mapping[str, Any] = field(default_factory=dict)  # for the status
 

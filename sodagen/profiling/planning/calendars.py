@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
@@ -123,6 +123,13 @@ class CalendarFinder:
         counts = timeline.by_period(days, calendar)
         periods = list(counts.items())
         complete = len(counts) - timeline.unfinished_count(counts, days, calendar)
+        # A mart has its rows for a week or a month from the first day on, and their figures still grow.
+        is_running = (
+            calendar.grain.shift(periods[-1][0], 1) > self.survey.yesterday + timedelta(1)
+            if calendar.grain.days > 1
+            else False
+        )
+        complete = min(complete, max(1, len(counts) - (is_running and not self.settings.as_of)))
         return dict(periods[:complete][-calendar.grain.spans.history :]), dict(periods[complete:])
 
     def undated(self, scope: Scope, oldest: date) -> tuple[Undated, float]:

@@ -1,19 +1,42 @@
 """Columns that are personal because of the people who stand beside them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from datetime import date
 
 import polars as pl
 
 from sodagen import tuning
+from sodagen.catalogs.entry import Entry
 from sodagen.profiling.privacy.column_names import read_name
-from sodagen.profiling.privacy.detection import Finding
+from sodagen.profiling.privacy.detection import Finding, declared_privacy, examine, with_fields
 from sodagen.profiling.stats import number
+from sodagen.settings.model import Settings
+from sodagen.table import Column, Table
 
 CROWD = 10  # people. A value that fewer share, on average, points at them
 MOST_COMPARED = 6  # columns of people, as each is set against all others
 SHARED = 0.8  # of the rows have one value, which then says nothing of anybody
 UNCHANGED = 0.9  # of a person's rows have the value of the one before
 RETURNING_ROWS = 30  # of people who came before, to show that
+
+
+def personal_among(
+    table: Table,
+    entry: Entry,
+    settings: Settings,
+    rows: Mapping[str, pl.Series],
+    today: date | None = None,
+    dated_by: Sequence[Column] = (),
+) -> set[str]:
+    """For commands that make no profile."""
+    declared, entry = declared_privacy(table, settings), with_fields(entry, table)
+    examined = {
+        name: (examine(name, values, today), values)
+        for name, values in rows.items()
+        if declared.get(name, True) and name not in {column.name for column in dated_by}
+    }
+    found = about_people(examined) | {name for name, (finding, _) in examined.items() if finding.is_personal}
+    return {name for name in rows if declared.get(name, name in found or entry.columns[name].personal)}
 
 
 def about_people(columns: Mapping[str, tuple[Finding, pl.Series]]) -> set[str]:

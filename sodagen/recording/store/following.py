@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sodagen.checks.grains import GRAINS, day_in
 from sodagen.common.text import as_plain_text
 from sodagen.recording.store.incidents import ACCEPTED, PASSED, REMOVED, is_muted, solve
-from sodagen.recording.store.outbox import News, add_to_waiting, now
+from sodagen.recording.store.outbox import News, Routes, add_to_waiting, now, withdraw
 from sodagen.recording.store.tables import (
     incident_periods,
     incidents,
@@ -32,6 +32,7 @@ class FollowUp:
 
     connection: sa.Connection
     report: Report
+    routes: Routes
     accepted: Collection[str] = ()
     _taken: set[str] = field(default_factory=set)  # the ids of the alarms that have an incident
 
@@ -144,7 +145,9 @@ class FollowUp:
         followers = (
             followers_of(self.connection, report, reach, result.outcome) if is_alarm and not lead else []
         )
-        is_told = any(_covers(one, result) for one in (lead, *followers) if one)
+        hearing = self._hearing(result)
+        spared = {route for one in followers for route in self._taken_over(one, result)}
+        spared = hearing & (spared | _knowing(lead, result))
         added = incidents.insert().values(
             source=report.source,
             table_name=report.table,
@@ -157,7 +160,8 @@ class FollowUp:
             place=result.place,
             reach=reach.as_json(),
             follows=lead and lead.id,
-            is_silent=is_told,
+            heard_by=sorted(hearing),
+            spared=sorted(spared),
             occurrences=1,
             opened_at=now(),
             last_seen_at=now(),
@@ -170,12 +174,25 @@ class FollowUp:
         theirs = [one.id for one in followers]
         is_theirs = incidents.c.id.in_(theirs) | incidents.c.follows.in_(theirs)
         self.connection.execute(incidents.update().where(is_theirs).values(follows=opened.id))
-        if not is_told:
-            yield self._told(opened, cause, f", which follows from {lead.table_name}" if lead else "")
-        for other in filter(None, (lead, *followers) if is_told else ()):
+        news = self._told(opened, cause, f", which follows from {lead.table_name}" if lead else "")
+        also = (as_plain_text(f"It also affects {one.table_name}: {one.check_name}") for one in followers)
+        yield news._replace(line="\n".join((news.line, *also)), spared=spared)
+        for other in filter(None, (lead, *followers)):
             how = "It also affects" if lead else "It comes from"
             line = f"{how} {as_plain_text(report.table)}: {in_brief(cause, report.rows)}"
             add_to_waiting(self.connection, _key_and_subject(other)[0], line)
+
+    def _hearing(self, result: Result) -> set[str]:
+        return {
+            route for route, mildest in self.routes.items() if mildest == "warn" or result.outcome != "warn"
+        }
+
+    def _taken_over(self, follower: Any, result: Result) -> set[str]:
+        """An alert that still waits gives way to the source's. Gives the routes that know already."""
+        routes = self.routes if result.outcome == "fail" or follower.outcome == "warn" else ()
+        taken = withdraw(self.connection, _key_and_subject(follower)[0], routes)
+        self._update(follower, spared=sorted(taken.union(follower.spared)))
+        return _knowing(follower, result) - taken - {*follower.spared}
 
     def _join(self, known: Any, cause: Cause, ids: Sequence[str], is_echo: bool = False) -> Iterator[News]:
         result, pause = cause[0], self._pause(known)
@@ -209,19 +226,20 @@ class FollowUp:
         period = {"incident_id": known.id, **self._period_for(cause), "solved": False}
         if spread := not self.connection.execute(sa.select(incident_periods).filter_by(**period)).first():
             self.connection.execute(incident_periods.insert().values(period))
-        if lead and _covers(lead, result):
-            return
         if result.outcome == "warn":
             is_news, is_urgent = (spread and pause >= PAUSE and not is_echo) or place != known.place, False
         else:
             # Whoever muted it has not seen a check that fails for the first time.
             is_urgent = is_worse or (len(merged) > len(ids) and not is_echo)
             is_news = (spread and not is_echo) or result.outcome != known.outcome
-        if is_urgent or ((is_news or known.follows) and not is_muted(known.muted_until)):
-            self._update(known, is_silent=False)
-            yield self._told(known, cause, ", again")
+        spared = _knowing(lead, result)
+        news = self._told(known, cause, ", again")._replace(spared=spared)
+        if is_urgent or ((is_news or (known.follows and not lead)) and not is_muted(known.muted_until)):
+            still_spared = spared.intersection(known.spared or ())
+            self._update(known, heard_by=sorted(self._hearing(result)), spared=sorted(still_spared))
+            yield news
         elif known.solved and not is_muted(known.muted_until):
-            yield self._told(known, cause, ", again")._replace(is_silent=True)
+            yield news._replace(is_silent=True)
 
     def _told(self, incident: Any, cause: Cause, remark: str) -> News:
         way_out = f" If this was fine: sodagen accept {incident.id}" if cause[0].outcome != "error" else ""
@@ -257,19 +275,20 @@ class FollowUp:
 
 def closed(connection: sa.Connection, known: Any, by: str) -> Iterator[News]:
     solve(connection, known.id, by)
-    if not is_muted(known.muted_until) and not known.is_silent:
+    if not is_muted(known.muted_until):
         how = "" if by == "recheck" else f", {by}"
         word = "CLOSED" if by == REMOVED else "SOLVED"
         line = f"{word} {as_plain_text(known.check_name)} (incident {known.id}{how})"
         left = sa.select(incidents.c.table_name).filter_by(follows=known.id, solved=False).distinct()
         if tables := sorted(connection.scalars(left)):
             line += f" It had also affected {as_plain_text(', '.join(tables))}."
-        yield News("solved", line, *_key_and_subject(known), is_silent=known.outcome == "warn")
+        yield News("solved", line, *_key_and_subject(known), known.outcome == "warn", known.spared or ())
 
 
-def _covers(incident: Any, result: Result) -> bool:
-    """Whether the routes that want to hear of this result have heard of that incident."""
-    return bool(incident.outcome == "fail" or result.outcome == "warn")
+def _knowing(incident: Any, result: Result) -> set[str]:
+    """The routes that have heard of that incident, at this result's level or a worse one."""
+    is_as_bad = incident and (incident.outcome == "fail" or result.outcome == "warn")
+    return set(incident.heard_by or ()) if is_as_bad else set()
 
 
 def _widened(

@@ -126,8 +126,9 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
 
 def resolve(store: Store, id_: int) -> None:
     with store.writing() as connection:
-        parts = sa.select(incidents.c.id).filter_by(follows=_existing(connection, id_))
-        for own in (id_, *connection.scalars(parts).all()):
+        parts = connection.execute(sa.select(incidents).filter_by(follows=_existing(connection, id_))).all()
+        # A table that disagrees with this one still does, whatever a person thinks of this one's data.
+        for own in (id_, *(part.id for part in parts if not part.reach["disagrees_with"])):
             solve(connection, own, "hand")
 
 

@@ -1,8 +1,8 @@
 """Alerts wait in the store until they are delivered, so that neither a crash nor an outage loses one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
 
@@ -25,6 +25,7 @@ class News(NamedTuple):
     key: str = ""  # of its incident, if it has one
     subject: str = ""  # that incident, in words
     is_silent: bool = False  # a warning's end or return: it moves an on-call alert, but is worth no message
+    spared: Collection[str] = ()  # routes that know of the fault by another incident
 
 
 class Event(NamedTuple):
@@ -54,7 +55,8 @@ def now() -> datetime:
 
 def alerts_of(title: str, news: Sequence[News], routes: Routes) -> Iterator[Alert]:
     for route, mildest in routes.items():
-        if wanted := [n for n in news if mildest == "warn" or not (n.level == "warn" or n.is_silent)]:
+        own = (item for item in news if route not in item.spared)
+        if wanted := [n for n in own if mildest == "warn" or not (n.level == "warn" or n.is_silent)]:
             events = [Event(n.level, n.key, n.subject, _text(title, [n])) for n in wanted if n.key]
             if rest := [item for item in wanted if not item.key]:
                 events.append(_event_without_incident(_level(rest), _text(title, rest)))
@@ -89,17 +91,27 @@ def enqueue(connection: sa.Connection, run: int, title: str, news: Sequence[News
         )
 
 
+def _waiting_about(connection: sa.Connection, key: str) -> list[Any]:
+    """The alerts about that incident which no run has begun to send."""
+    own = alerts.c
+    waiting = sa.select(alerts).where(own.sent_at.is_(None), own.claimed_at.is_(None), own.route != CATALOG)
+    found = connection.execute(waiting).all()
+    return [row for row in found if row.text and any(event["key"] == key for event in row.events or ())]
+
+
 def add_to_waiting(connection: sa.Connection, key: str, line: str) -> None:
-    """To the alerts about that incident which no run has begun to send."""
-    waiting = sa.select(alerts).where(
-        alerts.c.sent_at.is_(None), alerts.c.claimed_at.is_(None), alerts.c.route != CATALOG
-    )
-    for row in connection.execute(waiting).all():
-        if row.text and any(event["key"] == key for event in row.events or ()):
-            events = [e | {"text": f"{e['text']}\n{line}"} if e["key"] == key else e for e in row.events]
-            connection.execute(
-                alerts.update().filter_by(id=row.id).values(text=f"{row.text}\n{line}", events=events)
-            )
+    for row in _waiting_about(connection, key):
+        events = [e | {"text": f"{e['text']}\n{line}"} if e["key"] == key else e for e in row.events]
+        connection.execute(
+            alerts.update().filter_by(id=row.id).values(text=f"{row.text}\n{line}", events=events)
+        )
+
+
+def withdraw(connection: sa.Connection, key: str, routes: Collection[str]) -> set[str]:
+    """Takes back the waiting alerts of these routes that are only about that incident. Gives their routes."""
+    found = [row for row in _waiting_about(connection, key) if row.route in routes and len(row.events) == 1]
+    connection.execute(alerts.delete().where(alerts.c.id.in_([row.id for row in found])))
+    return {row.route for row in found}
 
 
 def enqueue_results(connection: sa.Connection, run: int, publication: str) -> None:

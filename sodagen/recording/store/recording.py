@@ -54,7 +54,7 @@ def record_checks(
         _insert(connection, tables.results, run, rows)
         if seen:
             remember(connection, report, seen)
-        news = FollowUp(connection, report, accepted).news()
+        news = FollowUp(connection, report, routes, accepted).news()
         enqueue(connection, run, report.title, news, routes)
         if publication:
             enqueue_results(connection, run, publication)

@@ -75,9 +75,8 @@ incidents = sa.Table(
     sa.Column("muted_until", sa.Date),
     sa.Column("check_id", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
-    *(sa.Column(name, sa.JSON) for name in ("related", "place", "reach")),
+    *(sa.Column(name, sa.JSON) for name in ("related", "place", "reach", "heard_by", "spared")),
     sa.Column("follows", sa.Integer),
-    sa.Column("is_silent", sa.Boolean),
     sa.Index("sodagen_incidents_by_table", "table_name", "solved"),
 )
 incident_periods = sa.Table(

@@ -15,6 +15,7 @@ from sodagen.running.results import Report, Result
 from sodagen.table import spellings_of
 
 SAME_LOAD = timedelta(days=1)  # between the alarms of two tables, if one of them has no periods
+FEW_ROWS = 0.02  # of a period's, which break a rule. They move no figure downstream far enough to alarm
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,22 @@ class Reach:
     is_across: bool  # all its alarms hold the table against another
     links: Sequence[Link]
     span: Sequence[str]  # the start and the end of its first period, if it has one
+    is_small: bool = False  # only a few rows are at fault
+    disagrees_with: Sequence[str] = ()  # tables
 
     @classmethod
     def of(cls, cause: Sequence[Result], report: Report) -> Self:
         context, ends = report.context, (report.period, report.context.end)
         is_whole = any(one.id in context.of_the_load or not one.column for one in cause)
+        most = FEW_ROWS * (report.rows or 0)
+        is_small = all(one.unit == "rows" and (one.value or 0) < most for one in cause)
         return cls(
             None if is_whole else [str(one.column) for one in cause],
             all(one.id in context.across for one in cause),
             context.links,
             [period_text(end) for end in ends if end] if all(ends) else [],
+            is_small,
+            sorted({link.table for link in context.across.values() if link.ours is None}),
         )
 
     @classmethod
@@ -47,6 +54,12 @@ class Reach:
 
     def comes_from(self, table: str, other: "Reach", outcome: str) -> bool:
         """Whether an incident of that table, with that reach and outcome, explains this one."""
+        if not self.is_across:
+            # With alarms of its own, a table that differs from its source has not just passed that on.
+            if any(is_same_table(name, table) for name in self.disagrees_with):
+                return False
+            if other.is_small and not self.is_small:
+                return False
         for link in (one for one in self.links if is_same_table(one.table, table)):
             is_ours = link.ours is None or (self.columns is not None and {*self.columns} <= {*link.ours})
             # Lineage does not tell which columns are read, so a warning counts only for its own.

@@ -9,8 +9,9 @@ revision, down_revision = "3", "2"
 def upgrade() -> None:
     op.add_column("sodagen_alerts", sa.Column("events", sa.JSON))
     op.add_column("sodagen_runs", sa.Column("about", sa.JSON))
-    for name, type_ in (("reach", sa.JSON()), ("follows", sa.Integer()), ("is_silent", sa.Boolean())):
-        op.add_column("sodagen_incidents", sa.Column(name, type_))
+    op.add_column("sodagen_incidents", sa.Column("follows", sa.Integer))
+    for name in ("reach", "heard_by", "spared"):
+        op.add_column("sodagen_incidents", sa.Column(name, sa.JSON))
     op.create_table(
         "sodagen_figures",
         sa.Column("id", sa.Integer, primary_key=True),
