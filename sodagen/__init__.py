@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sodagen.errors import InputError, ServiceError, SodagenError
 
 if TYPE_CHECKING:
-    from sodagen.api import accept, backtest, contract, dbt, odcs, plan, profile, suite, ui
+    from sodagen.api import accept, backtest, contract, dbt, odcs, plan, profile, report, suite, ui
     from sodagen.run_api import (
         compare,
         compare_tables,
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         incidents,
         mute,
         overview,
+        recheck,
         resolve,
         run,
         status,
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "InputError", "ServiceError", "SodagenError", "accept", "backtest", "compare", "compare_tables",
     "contract", "dbt", "failing_rows", "incident", "incidents", "mute", "odcs", "overview", "plan", "profile",
-    "resolve", "run", "status", "suite", "ui",
+    "recheck", "report", "resolve", "run", "status", "suite", "ui",
 ]  # fmt: skip
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 from sodagen import pipeline
 from sodagen.backtesting.backtest import run_backtest
 from sodagen.backtesting.report import Backtest
-from sodagen.errors import missing_extra
+from sodagen.errors import InputError, missing_extra
 from sodagen.formats.exports.dbt import DbtTests
 from sodagen.formats.exports.odcs import OpenContract
 from sodagen.formats.loading import read_file
+from sodagen.formats.lock import TWINS
 from sodagen.generating.exporting import Exported, export
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
@@ -29,12 +30,12 @@ def suite(table: Any, into: str | Path | None = None, **options: Any) -> Generat
 
     With `into`, it is merged with that file, which only `save()` changes.
     """
-    return generate(table, 3, options, Path(into) if into else None)
+    return generate(table, 3, options, Path(into).expanduser() if into else None)
 
 
 def contract(table: Any, into: str | Path | None = None, **options: Any) -> Generated:
     """The same checks as a data contract for Soda Core 4."""
-    return generate(table, 4, options, Path(into) if into else None)
+    return generate(table, 4, options, Path(into).expanduser() if into else None)
 
 
 def dbt(table: Any, project: str | Path, force: bool = False, **options: Any) -> Exported:
@@ -44,7 +45,7 @@ def dbt(table: Any, project: str | Path, force: bool = False, **options: Any) ->
 
 def odcs(table: Any, into: str | Path | None = None, force: bool = False, **options: Any) -> Exported:
     """The same checks in the Open Data Contract Standard, merged with the file `into`."""
-    return export(table, OpenContract, options, Path(into) if into else None, force)
+    return export(table, OpenContract, options, Path(into).expanduser() if into else None, force)
 
 
 def plan(table: Any, **options: Any) -> Plan:
@@ -66,6 +67,22 @@ def backtest(
     file = read_file(Path(checks)) if checks else None
     with opened(table, options) as (source, found):
         return run_backtest(source, found, source.settings, file, periods, seed)
+
+
+def report(table: Any = None, checks: str | Path | None = None, **options: Any) -> str:
+    """A self-contained HTML page on a table's checks file: `checks`, or the one that the project has.
+
+    Without one, it shows the checks that would be generated.
+    """
+    from sodagen.file_page import file_for, file_page
+
+    if checks is None and isinstance(table, str | Path) and Path(table).suffix.lower() in TWINS:
+        table, checks = None, table
+    if table is None and not checks:
+        raise InputError("Name a table or a checks file.")
+    if path := Path(checks).expanduser() if checks else file_for(table, options):
+        return file_page(path, table, options)
+    return suite(table, **options).report()
 
 
 def accept(

@@ -16,10 +16,12 @@ from sodagen.explaining.explain import explained
 from sodagen.formats.loading import parts_of, read_file
 from sodagen.formats.periods import DATE_NOT_USED, Periods
 from sodagen.recording.keeping import Checked, Keeper
+from sodagen.recording.moves import follow_move
 from sodagen.recording.past import Past, look_back
 from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
+from sodagen.running.context import mark_of
 from sodagen.running.disclosure import safe_error
 from sodagen.running.order import files_in, upstream_first
 from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
@@ -102,7 +104,7 @@ class _Runner:
             note = DATE_NOT_USED if times and not periods.has_periods else None
             covered = periods.covering(() if note else times, self.now)
             last = max(filter(None, covered), default=None)
-            past = self._past(target, periods, last) if last else None
+            past = self._past(target, periods, last)
             asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
                 target, periods, asked, self.request.only_new, explained, past.rows if past else None
@@ -113,17 +115,18 @@ class _Runner:
                 whole = replace(report, results=(*report.results, *more), note=note, doubtful=doubtful)
                 yield Checked(whole, source.settings, table, target, own.seen if own else None)
 
-    def _past(self, target: Target, periods: Periods, last: date) -> Past | None:
+    def _past(self, target: Target, periods: Periods, last: date | None) -> Past | None:
         """A store that fails is told of when the results are kept, and a table that fails by Soda."""
         if target.copy or self.checker.settings.no_store or self.has_lost_store:
             return None
         try:
-            store = store_if_any(self.checker.settings)
+            if store := store_if_any(settings := self.checker.settings):
+                follow_move(store, settings.project, self.checker.blank_report(target), mark_of(target.file))
         except (SodagenError, OSError):
             self.has_lost_store = True
             return None
         try:
-            return look_back(store, self.checker.blank_report(target), periods, last)
+            return look_back(store, self.checker.blank_report(target), periods, last) if last else None
         except SodagenError as error:
             cause = safe_error(str(error), target.settings)
             remark(f"Earlier periods of {periods.table} were not looked at. {cause}")

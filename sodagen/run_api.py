@@ -1,6 +1,7 @@
 """The half of the library that runs checks and keeps their results."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from sodagen.daily_run import Request, run_files
 from sodagen.errors import InputError, SodagenError
 from sodagen.recording.alerts import deliver, routes_of
 from sodagen.recording.failing_rows import rows_of_incident
+from sodagen.recording.moves import copy_of, file_of
+from sodagen.recording.overview import overview_page
 from sodagen.recording.status import Status, status_of
 from sodagen.recording.store import incidents as stored
 from sodagen.recording.store.database import (
@@ -25,11 +28,12 @@ from sodagen.recording.store.database import (
     store_to_record_in,
 )
 from sodagen.recording.store.details import Details, of_incident
-from sodagen.recording.store.overview import overview_page
 from sodagen.recording.store.recording import record_comparison
 from sodagen.running.days import Day, as_day, as_time, days_asked
 from sodagen.running.results import Run
-from sodagen.settings.loading import given_options, load_settings
+from sodagen.running.target import FRAME
+from sodagen.settings.commands import place_options
+from sodagen.settings.loading import given_options, in_project, load_settings
 from sodagen.sources.opening import opened
 from sodagen.sources.urls import source_label
 
@@ -97,7 +101,9 @@ def failing_rows(
     id_: int, /, limit: int = 10_000, with_personal: bool = False, **options: Any
 ) -> pl.DataFrame:
     """An incident's rows, as the table has them now."""
-    return rows_of_incident(incident(id_, **options), limit, with_personal, given_options(options))
+    return rows_of_incident(
+        incident(id_, **options), limit, with_personal, given_options(in_project(options))
+    )
 
 
 def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
@@ -107,7 +113,20 @@ def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
 
 def incident(id_: int, /, **options: Any) -> Details:
     """One incident with its explanation. It prints as text."""
-    return of_incident(_store(options), id_)
+    settings = load_settings(**options)
+    return replace(of_incident(existing_store(settings), id_), place=place_options(settings, options))
+
+
+def recheck(id_: int, /, **options: Any) -> Run:
+    """Runs an open incident's periods again, in every table that it affects."""
+    store, project = _store(options), load_settings(**options).project
+    own, found = stored.open_incident(store, id_), of_incident(store, id_)
+    if own.data == FRAME:
+        raise InputError(f"Incident {id_} is about a frame. Give that to sodagen.run as `table`.")
+    paths = list(dict.fromkeys(file_of(store, project, one) for one in (own, *found.parts)))
+    done = run_files(paths, Request(found.days_to_recheck, table=copy_of(own, project)), in_project(options))
+    remark(f"Incident {id_} is {of_incident(store, id_).incident.state}.")
+    return done
 
 
 def resolve(incident: int, **options: Any) -> None:
@@ -120,7 +139,8 @@ def mute(incident: int, until: Day, **options: Any) -> None:
 
 def overview(**options: Any) -> str:
     """The store as a self-contained HTML page."""
-    return overview_page(_store(options))
+    settings = load_settings(**options)
+    return overview_page(existing_store(settings), settings, place_options(settings, options, anywhere=True))
 
 
 def _store(options: dict[str, Any]) -> Store:

@@ -151,3 +151,9 @@ class Table:
             return found
         hint = did_you_mean(name, (column.name for column in self.readable))
         raise InputError(f"{self} has no column {name}.{hint}")
+
+
+def is_same_table(one: str, other: str) -> bool:
+    """One name may have a schema that the other lacks."""
+    one, other = one.casefold(), other.casefold()
+    return one in spellings_of(other) or other in spellings_of(one)

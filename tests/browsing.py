@@ -31,6 +31,14 @@ def is_legible(element, theme):
     return (paper - ink if theme == "light" else ink - paper) > 450
 
 
+def fits_a_phone(page):
+    """Nothing makes the page itself scroll sideways. It leaves the page at that width."""
+    page.set_viewport_size({"width": 360, "height": 4000})
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.screenshot()  # so that all of it is laid out
+    return page.evaluate("document.documentElement.scrollWidth <= 360")
+
+
 @contextmanager
 def jupyterlab(folder, theme):
     """Gives the address of a notebook, by its name. Nothing of the user's settings is read, or fetched."""

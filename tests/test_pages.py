@@ -3,7 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from browsing import is_legible
+from browsing import fits_a_phone, is_legible
 from tables import LAST, ago, around, changed, daily, one_of
 
 import sodagen
@@ -56,8 +56,10 @@ def test_the_page_has_members_and_remarks_and_is_legible_in_both_themes(browse, 
     page, remarks = browse("page.html"), capsys.readouterr().err.splitlines()
     page.emulate_media(color_scheme=theme)
     assert remarks and all(remark.strip() in page.text_content("body") for remark in remarks)
-    assert re.search(r"north \(3\d", page.text_content(".members"))
-    assert is_legible(page.locator("td").first, theme)
+    members = page.locator(".check", has_text="Average amount of each store").locator("tr", has_text="north")
+    members.scroll_into_view_if_needed()
+    assert re.fullmatch(r"north\t(9\d|10\d)(\.\d)?\t3[\d.]+\t100\t(49|50)[\d.]*", members.inner_text())
+    assert is_legible(page.locator("td").first, theme) and fits_a_phone(page)
 
 
 def test_a_page_that_is_not_ours_is_not_replaced(cli):
@@ -71,3 +73,49 @@ def test_notebook_displays_keep_markup_as_text(browse):
     Path("cells.html").write_text("".join(shown), encoding="utf-8")
     page = browse("cells.html")
     assert not page.locator("img, #injected").count() and page.locator("div.sg:has(svg)").count() == 3
+
+
+@pytest.mark.parametrize(
+    "words", [["odd.parquet"], ["checks/mine.yml"], ["odd.parquet", "--checks", "checks/mine.yml"]]
+)
+def test_the_page_shows_the_committed_file_with_its_edits(browse, cli, words):
+    ODD.with_columns(salary=pl.col("amount") * 77.7).write_parquet("odd.parquet")
+    (path := Path("checks/mine.yml")).parent.mkdir()
+    sodagen.suite("odd.parquet", no_llm=True).without(["amount is always filled in"]).save(path)
+    text = re.sub(
+        r"(Average amount is as usual\s+warn: when not between )\S+ and \S+",
+        r"\g<1>1 and 45",
+        path.read_text(),
+    )
+    mine = "  - avg(amount) > 0: {name: Mine}\n  - avg(salary) > 0: {name: Pay}\n  - missing_count("
+    path.write_text(text.replace("  - missing_count(", mine, 1))
+    assert cli("report", *words, "-o", "page.html")[0] == 0
+    page = browse("page.html")
+    average, own, pay = (
+        page.locator(".check", has_text=name) for name in ("Average amount is", "Mine", "Pay")
+    )
+    assert (
+        "warns outside 1 to 45" in average.text_content() and average.locator("circle.excluded").count() == 40
+    )
+    assert (
+        "fails at or below 0 " in own.text_content()
+        and own.locator("svg").count() == 1 > pay.locator("svg").count()
+    )
+    assert "Deleted: amount is always filled in" in page.inner_text(".notes")
+    assert not page.locator(".check", has_text="amount is always filled in").count()
+    assert all(words in average.text_content() for words in ("Why", "another unit", "Ordinary day"))
+    assert page.locator(".values .tag").all_text_contents() == [MARKUP, "plain"]
+
+
+def test_with_two_files_for_the_table_it_asks_which(cli):
+    ODD.write_parquet("odd.parquet")
+    for make in (sodagen.suite, sodagen.contract):
+        make("odd.parquet", no_llm=True).save(f"{make.__name__}.yml")
+    assert "Name one with --checks" in cli("report", "odd.parquet")[2]
+
+
+def test_a_home_market_with_occasional_others_is_a_segment():
+    rows = daily(
+        60, 200, country=one_of("GB", "DE", "FR", "IE", weights=[600, 3, 3, 1]), amount=around(50, 5)
+    )
+    assert "Every country has rows" in sodagen.suite(rows, no_llm=True).yaml

@@ -9,14 +9,13 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from browsing import is_legible
 from tables import LAST, NEXT, ago, around, daily
 
 import sodagen
 from sodagen.recording.store import tables
 from sodagen.recording.store.database import VERSION_TABLE, existing_store, store_to_record_in
 from sodagen.recording.store.recording import record_checks
-from sodagen.running.results import RUNNING, Report, Result
+from sodagen.running.results import Report, Result
 from sodagen.settings.loading import load_settings
 
 ROOT = Path(__file__).parents[1]
@@ -162,45 +161,6 @@ def test_a_store_from_version_1_opens_and_a_later_one_is_refused(cli):
     assert "from a later sodagen" in cli("incidents")[2]
     Path("sodagen.db").write_text("not a database, but somebody's notes")
     assert cli("incidents")[0] == 3 and "There is no store" in cli("incidents", "--store", "typo.db")[2]
-
-
-def test_the_stores_page(store_url, cli, browse):
-    markup = "<img src=x id=injected>"
-    for age in range(20):
-        record(ago(age), **{markup: "fail" if age == 3 else "warn" if age % 7 == 0 else "pass", "b": "pass"})
-    assert cli("report", "--store", store_url, "-o", "page.html")[0] == 0
-    page = browse("page.html")
-    assert page.locator(".tiles b").all_inner_texts() == ["1", "2", "1", "1"]
-    assert markup in page.inner_text("#incidents") and not page.locator("img").count()
-    assert [page.locator(f"rect.{level}").count() for level in ("fail", "warn", "pass")] == [1, 3, 16]
-    assert "fail: incident 1" in page.inner_text("#tables") and f"Period: {ago(3)}" in page.inner_text(
-        "#incidents"
-    )
-    assert f"--date {LAST}" in page.inner_text("#warnings")
-
-
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_the_stores_page_explains_an_incident_and_a_table_out_of_reach(browse, theme):
-    store = store_to_record_in(load_settings())
-    for age, value in enumerate((40, 0, 2)):
-        outcome, explanation = ("fail", "All are in the north.") if age == 0 else ("pass", None)
-        result = Result("Filled", outcome, "a", value, None, "<= 5", unit="rows", explanation=explanation)
-        record_checks(store, Report("t.yml", "file", "t", ago(age), (result,), 100), {})
-    record_checks(
-        store, Report("u.yml", "db", "u", None, (Result(RUNNING, "error", detail="No route."),)), {}
-    )
-    Path("page.html").write_text(sodagen.overview())
-    page = browse("page.html")
-    page.emulate_media(color_scheme=theme)
-    text = page.inner_text("#incident-1")
-    assert all(
-        words in text
-        for words in ("40 of 100 rows break it. Fails above 5", "in the north", "sodagen accept 1")
-    )
-    page.hover("#incident-1 svg", position={"x": 2, "y": 30})
-    assert page.inner_text("#hover") == f"{ago(2)}: 2 rows" and is_legible(page.locator("td").first, theme)
-    assert "Could not be checked. No route." in page.inner_text("#tables")
-    assert page.inner_text("header p") == f"Periods from {ago(2)} to {LAST}."
 
 
 def record_causes(period, *causes):

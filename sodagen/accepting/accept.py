@@ -21,6 +21,7 @@ from sodagen.formats.periods import Periods
 from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import SCHEMA_NAME
 from sodagen.recording.alerts import deliver, routes_of
+from sodagen.recording.moves import copy_of, file_of
 from sodagen.recording.store import incidents as stored
 from sodagen.recording.store.database import Store, existing_store, store_if_any
 from sodagen.recording.store.details import alarmed_with
@@ -28,7 +29,7 @@ from sodagen.recording.store.recording import accept_past, record_checks
 from sodagen.running.checking import Checker
 from sodagen.running.results import PAST, PAST_NAME, RUNNING, Report
 from sodagen.running.target import FRAME, Target
-from sodagen.settings.loading import given_options
+from sodagen.settings.loading import given_options, in_project
 from sodagen.settings.model import Settings
 
 # One change can uncover the next: a check that a changed schema or a failure kept from being evaluated.
@@ -57,6 +58,7 @@ class Acceptance:
 
 
 def accept(what: int | Path, request: Acceptance, options: Mapping[str, Any]) -> Accepted:
+    options = in_project(options) if isinstance(what, int) else options
     with exiting_cleanly(), Checker(given_options(options)) as checker:
         if isinstance(what, int):
             what, request = _for_incident(what, request, checker.settings)
@@ -119,26 +121,21 @@ def _until_passing(
 
 
 def _for_incident(id_: int, request: Acceptance, settings: Settings) -> tuple[Path, Acceptance]:
-    incident = next((one for one in stored.listed(existing_store(settings)) if one.id == id_), None)
-    if not incident:
-        raise InputError(f"There is no open incident {id_}. `sodagen incidents` lists them.")
+    incident = stored.open_incident(store := existing_store(settings), id_)
     if request.days or request.checks:
         raise InputError("An incident has its own check and periods. With --date or --check, name the file.")
     if incident.check == RUNNING:
         raise InputError(f"Incident {id_} says that the checks could not run. Fix that, and run them again.")
     if incident.data == FRAME and request.table is None:
         raise InputError(f"Incident {id_} is about a frame. Give that as `table`.")
-    table, copy = request.table, settings.project / incident.data
-    if table is None and incident.data:
-        table = copy if copy.exists() else incident.data
     asked = replace(
         request,
         days=incident.periods,
         checks=[incident.check_id or incident.check],
-        table=table,
-        also=alarmed_with(existing_store(settings), incident),
+        table=copy_of(incident, settings.project) if request.table is None else request.table,
+        also=alarmed_with(store, incident),
     )
-    return settings.project / incident.file, asked
+    return file_of(store, settings.project, incident), asked
 
 
 def _ids_meant(wanted: Sequence[str], files: Sequence[ChecksFile]) -> set[str]:

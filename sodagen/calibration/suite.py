@@ -11,6 +11,7 @@ from sodagen.calibration.fitting import Calibration
 from sodagen.calibration.points import episodes
 from sodagen.checks.check import Origin, Proposal
 from sodagen.checks.claims import Statement
+from sodagen.checks.metrics import Metric
 from sodagen.common.text import counted, first_few, from_to
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile
@@ -36,6 +37,8 @@ class Suite:
     ruled_out: frozenset[str]  # the keys of the candidates that the settings leave out or replace
     tagged: frozenset[str]  # the columns that a catalog calls personal
     accepted: frozenset[str]  # the periods that a person has called fine
+    # The past values of further metrics, by the period's place, as far as anybody has asked for them.
+    replayed: dict[Metric, dict[int, float | None]] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def personal(self) -> frozenset[str]:

@@ -148,6 +148,10 @@ class Limits:
         bands: dict[Level, Band | None] = {"warn": self.warn, "fail": self.fail}
         return {level: band for level, band in bands.items() if band}
 
+    @property
+    def ends(self) -> dict[str, tuple[float | None, float | None]]:
+        return {level: (band.low, band.high) for level, band in self.by_level.items()}
+
     def reachable(self, metric: Metric, rows: float) -> "Limits | None":
         """Without a band that no period of that many rows could leave; None if there is no other."""
         ends = metric.reach(max(1, rows))

@@ -55,7 +55,12 @@ def backtest(
 @with_settings(*GENERATING, "Store")
 def report(
     table: Annotated[
-        str | None, typer.Argument(metavar="[TABLE]", help="Without one, the page is about the store.")
+        str | None,
+        typer.Argument(metavar="[TABLE]", help="Or a checks file. Without one, the page is about the store."),
+    ] = None,
+    checks: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The table's checks file. By default, it is looked for."),
     ] = None,
     output: Output = None,
     force: Force = False,
@@ -64,5 +69,5 @@ def report(
     """Write a self-contained page: a table's checks with their history, or the stored results."""
     from sodagen.reports.pages import is_our_page
 
-    page = sodagen.suite(table, **options).report() if table else sodagen.overview(**options)
+    page = sodagen.report(table, checks, **options) if table or checks else sodagen.overview(**options)
     deliver(page, output, force or bool(output and is_our_page(output)))

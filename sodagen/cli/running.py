@@ -13,7 +13,7 @@ from sodagen.common.files import save
 from sodagen.common.progress import remark
 from sodagen.common.text import counted
 
-incidents = typer.Typer(help="List the open incidents; show, resolve or mute one.")
+incidents = typer.Typer(help="List the open incidents; show, recheck, resolve or mute one.")
 # Neither command asks a model, but scripts give every command the same options.
 NoModel = Annotated[bool | None, typer.Option("--no-llm", hidden=True)]
 IncidentId = Annotated[int, typer.Argument(metavar="ID", help="As `sodagen incidents` shows it.")]
@@ -169,6 +169,15 @@ def show(
 
 
 @incidents.command()
+@with_settings("Source", "Store")
+def recheck(context: typer.Context, incident: IncidentId, **options: Any) -> None:
+    """Run an incident's periods again, once the data is fixed. It exits as `run` does."""
+    found = sodagen.recheck(incident, **options | context.obj)
+    deliver(f"{found}\n")
+    raise typer.Exit(found.exit_code)
+
+
+@incidents.command()
 @with_settings("Store")
 def resolve(context: typer.Context, incident: IncidentId, **options: Any) -> None:
     """Mark an incident as solved."""
@@ -177,7 +186,7 @@ def resolve(context: typer.Context, incident: IncidentId, **options: Any) -> Non
 
 
 @incidents.command()
-@with_settings("Store")
+@with_settings("Source", "Store")
 def mute(
     context: typer.Context,
     incident: IncidentId,

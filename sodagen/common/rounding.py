@@ -1,6 +1,7 @@
 """Round numbers, which a person can read and which do not change with every refit."""
 
 from decimal import Decimal
+from functools import lru_cache
 from math import ceil, floor, isfinite, log10
 
 
@@ -14,10 +15,12 @@ def outward(value: float, margin: float, *, up: bool) -> float:
     return float(steps * step) + 0.0
 
 
+@lru_cache(10_000)
 def readable(value: float) -> str:
     """About three digits, for evidence."""
     if abs(value) >= 100:
         return f"{value:,.0f}"
+    value = 0 if abs(value) < 1e-300 else value  # the end of a band that is open at zero
     return format(Decimal(f"{value + 0.0:.{3 if abs(value) >= 10 else 2}g}").normalize(), "f")
 
 

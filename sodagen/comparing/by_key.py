@@ -61,7 +61,8 @@ def _rounded(value: Term) -> Term:
     It does not round at a half, on which sums of money often fall.
     """
     scale = sql(
-        "CASE WHEN ABS({0}) < 1e4 THEN 1e6 WHEN ABS({0}) < 1e7 THEN 1e3 WHEN ABS({0}) < 1e10 THEN 1e0 ELSE 1e-3 END",
+        "CASE WHEN ABS({0}) < 1e4 THEN 1e6 WHEN ABS({0}) < 1e7 THEN 1e3 "
+        "WHEN ABS({0}) < 1e10 THEN 1e0 ELSE 1e-3 END",
         value,
     )
     return sql("FLOOR({0} * {1} + 4.137e-1) / {1}", value, call("float", scale))

@@ -8,6 +8,7 @@ from math import inf, nextafter
 from typing import Any, Self
 
 from sodagen.checks.check import Band, Limits
+from sodagen.common.rounding import with_unit
 from sodagen.formats.file import digest_of
 from sodagen.formats.lock import Locked
 
@@ -131,6 +132,22 @@ class ParsedCheck:
             keys=frozenset(stated),
         )
 
+    @classmethod
+    def with_limits(cls, warn: str | None, fail: str | None) -> Self:
+        """One of which nothing else is known."""
+        return cls("", limits={level: limit for level, limit in (("warn", warn), ("fail", fail)) if limit})
+
+    def alarms(self, unit: str = "") -> dict[str, str]:
+        """When it warns and fails, in words."""
+        limits = {
+            level: alarms_when(self.limits[level]) for level in ("warn", "fail") if level in self.limits
+        }
+        limits = limits or {level: band.outside() for level, band in self.bands.by_level.items()}
+        return {
+            level: with_unit(words.removesuffix("%"), unit) if unit else words
+            for level, words in limits.items()
+        }
+
     def with_variables(self, variables: Mapping[str, str]) -> Self:
         """SQL that is nothing but a variable is that variable's."""
         found = re.fullmatch(r"\$\{\s*(?:var\.)?(\w+)\s*\}\s*", self.expression or self.query)
@@ -182,6 +199,15 @@ class ParsedCheck:
                     "<": Band(high=nextafter(value, -inf)),
                 }[one[1]]
         return None
+
+
+def alarms_when(limit: str) -> str:
+    """From what is in order, as the file words it."""
+    sign, _, rest = limit.partition(" ")
+    words = {"<=": "above", ">=": "below", "<": "from", ">": "at or below", "between": "outside"}
+    if limit == "= 0":
+        return "above 0"
+    return f"{words[sign]} {rest.replace(' and ', ' to ')}" if sign in words else f"unless {limit}"
 
 
 def _line_and_keys(item: Any) -> tuple[str, dict[str, Any]]:

@@ -97,6 +97,9 @@ def matches_among(tables: Sequence[Looked], lineage: Lineage) -> dict[str, list[
         own, other = found[n].ledgers[ledger], found[m].ledgers[other_ledger]
         distance = ancestors[n].get(short_name(str(ranked[m].table)))
         is_made_from_it = short_name(str(ranked[n].table)) in ancestors[m]
+        # Many whole totals agree by chance. Two tables with dates and as many rows would agree by period too.
+        if grain == WHOLE and found[n].is_dated and found[m].is_dated and found[m].rows <= found[n].rows:
+            continue
         # Without lineage, the table with more rows is the source, and so is one that needs a condition.
         if distance or (not is_made_from_it and (m < n or other.condition)):
             sign = other.condition.sign if other.condition else ""

@@ -28,7 +28,7 @@ from sodagen.settings.loading import given_options
 from sodagen.sources.base import Source
 from sodagen.sources.files import FileSource
 from sodagen.sources.opening import opened
-from sodagen.table import Table, spellings_of
+from sodagen.table import Table, is_same_table
 
 WAY_OUT = "Give another -o, or --force to replace it."
 
@@ -144,8 +144,7 @@ def _refuse_another_tables(old: SodaFile, table: Table) -> None:
         return
     own = old.facts.table if old.facts else old.table
     # The same table may have been read from a file first, which has no schema.
-    one, other = own.casefold(), str(table).casefold()
-    if one not in spellings_of(other) and other not in spellings_of(one):
+    if not is_same_table(own, str(table)):
         hint = "" if table.schema else f" If this is new data for it, give --dataset {own}."
         raise InputError(f"{old.name} has the checks for {own}, not {table}. {WAY_OUT}{hint}")
 

@@ -1,12 +1,13 @@
 """A suite or a contract, as the library hands it over."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.check import Proposal
+from sodagen.checks.check import Check, Limits, Proposal
+from sodagen.checks.custom_sql import CustomSql
 from sodagen.common.files import diff_of, replace_unchanged, save
 from sodagen.errors import InputError, did_you_mean
 from sodagen.formats.loading import part_paths
@@ -15,6 +16,7 @@ from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.rewriting import Rewriting
 from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import Context
+from sodagen.generating.listing import Line, lines_of
 from sodagen.generating.merging.changes import Changes
 from sodagen.generating.report import report_page, suite_fragment
 
@@ -54,6 +56,10 @@ class Generated:
         """As the text has them, with those of a person."""
         return tuple(check for file in self.files for check in file.checks())
 
+    @cached_property
+    def lines(self) -> list[Line]:
+        return lines_of(self.files, self.suite)
+
     @property
     def diff(self) -> str:
         """Against the file that it was merged into."""
@@ -80,6 +86,21 @@ class Generated:
             else self
         )
 
+    def with_limits(self, limits: Mapping[str, Limits]) -> "Generated":
+        """By id. They count as a person's edits, so generating again keeps them."""
+
+        def edited(file: SodaFile) -> SodaFile:
+            edit, context = file.document.for_editing(), Context.of(self.suite)
+            for id_ in (own := limits.keys() & file.entries.keys()):
+                old = Check(id=id_, metric=CustomSql(""))
+                file.amend(edit, old, old.with_limits(limits[id_]), context)
+            later = file.changed(edit.text(), file.lock)
+            if stuck := next((c.id for c in later.checks() if c.id in own and c.bands != limits[c.id]), None):
+                raise file.refusal(stuck)
+            return later
+
+        return replace(self, files=tuple(map(edited, self.files))) if limits else self
+
     def texts(self, first: Path) -> dict[Path, str]:
         """Each part before its lock: with the lock alone written, its new checks would count as deleted."""
         texts = {}
@@ -95,7 +116,7 @@ class Generated:
 
         Gives the paths of the parts.
         """
-        if not (first := Path(path) if path else self.into):
+        if not (first := Path(path).expanduser() if path else self.into):
             raise InputError("Give save() the path of a file.")
         refuse_shared_lock(first)
         texts = self.texts(first)
@@ -118,10 +139,10 @@ class Generated:
 
     def report(self) -> str:
         """A self-contained HTML page."""
-        return report_page(replace(self.suite, checks=self.checks), self.remarks)
+        return report_page(self.suite, self.lines, self.remarks)
 
     def __repr__(self) -> str:
         return self.yaml
 
     def _repr_html_(self) -> str:
-        return suite_fragment(replace(self.suite, checks=self.checks))
+        return suite_fragment(self.suite, self.lines)

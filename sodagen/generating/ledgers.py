@@ -54,6 +54,10 @@ class Ledgers:
     prints: pl.DataFrame  # of SCHEMA, in which a ledger is its place in `ledgers`
     values: Mapping[str, frozenset[str]]  # of each text column that may be a segment
 
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.ledgers and self.ledgers[0].date_column)
+
 
 def ledgers_of(source: Source, table: Table) -> Ledgers:
     settings = source.settings

@@ -148,6 +148,7 @@ class _Measured:
     regulars: int  # members that nearly every period has
     regular_share: float  # of the rows, which they have
     is_entity: bool
+    frequent: int  # members that half of the periods have
 
     @property
     def is_steady(self) -> bool:
@@ -157,7 +158,8 @@ class _Measured:
         is_named = self.columns[0].column.words & (METRIC_WORDS | SEGMENT_WORDS)
         return (
             several
-            and self.regulars >= 2
+            # A home market may have most rows, and the others none in some periods.
+            and (self.regulars >= 2 or (bool(is_named) and self.frequent >= 2))
             and self.regular_share >= (tuning.NAMED_REGULAR_SHARE if is_named else REGULAR_SHARE)
         )
 
@@ -169,7 +171,7 @@ class _Measured:
 
     @property
     def rank(self) -> float:
-        size = min(4, log(self.regulars)) * self.regular_share
+        size = min(4, log(max(1, self.regulars))) * self.regular_share
         return 10 * self.is_entity + _named(self.columns[0]) + size
 
     def is_twin_of(self, other: Self) -> bool:
@@ -193,6 +195,7 @@ def _measured(profile: Profile, columns: tuple[ColumnProfile, ...]) -> _Measured
     cells = cells.filter(sizes >= sizes.median() / 3)
     members = cells.group_by("member").agg(periods=pl.len(), rows=pl.col("len").sum())
     regular = members.filter(pl.col("periods") >= REGULAR * cells["period"].n_unique())
+    frequent = int((members["periods"] >= cells["period"].n_unique() / 2).sum())
     share = number(regular["rows"].sum()) / max(1, number(members["rows"].sum()))
     # In a sample, every small member has one row at most.
     once = (
@@ -202,7 +205,7 @@ def _measured(profile: Profile, columns: tuple[ColumnProfile, ...]) -> _Measured
     is_entity = (
         once and share >= 0.5 and len(members) <= tuning.MOST_MEMBERS and profile.plan.sample_rate == 1
     )
-    return _Measured(columns, rows["member"], len(regular), share, is_entity)
+    return _Measured(columns, rows["member"], len(regular), share, is_entity, frequent)
 
 
 def _pairs(profile: Profile, measured: list[_Measured]) -> Iterator[_Measured]:

@@ -14,7 +14,7 @@ from sodagen.recording.status import Status, TableStatus
 from sodagen.recording.store import outbox
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.outbox import CATALOG, Alert, Routes
-from sodagen.recording.store.overview import sheets_of
+from sodagen.recording.store.sheets import sheets_of
 from sodagen.reports.sheets import as_xlsx
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import DEFAULT_ROUTE, Settings

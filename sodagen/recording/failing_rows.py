@@ -12,16 +12,16 @@ from sodagen.checks.traits import Symptom
 from sodagen.common.progress import remark
 from sodagen.common.text import first_few
 from sodagen.errors import InputError
-from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.loading import read_file
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import metric_of
 from sodagen.profiling.privacy.detection import WITHIN_TEXT, looks_personal
+from sodagen.recording.moves import copy_of, file_of
 from sodagen.recording.store.database import existing_store
 from sodagen.recording.store.details import Details, leading_alarms
 from sodagen.running.judging import Judge
-from sodagen.running.results import PAST, RUNNING, Result
-from sodagen.running.target import FRAME, Target
+from sodagen.running.results import Result
+from sodagen.running.target import Target
 from sodagen.settings.config import matches
 from sodagen.settings.loading import load_settings
 from sodagen.sources.base import DTYPES, fetchable
@@ -39,18 +39,12 @@ def rows_of_incident(
     incident, settings = details.incident, load_settings(**options)
     if not 0 < most <= MOST_ROWS:
         raise InputError(f"The number of rows must be from 1 to {MOST_ROWS:,}.")
-    if (
-        incident.outcome == "error"
-        or incident.check_id in (PAST, RUNNING, SCHEMA_ID)
-        or incident.data == FRAME
-    ):
+    if not details.has_rows:
         raise InputError(
             f"Incident {incident.id} is about no rows that can be read. `incidents show` explains it."
         )
-    path, copy = settings.project / incident.file, settings.project / incident.data
-    target = Target(
-        read_file(path), path, (incident.data and (copy if copy.exists() else incident.data)) or None, options
-    )
+    path = file_of(existing_store(settings), settings.project, incident)
+    target = Target(read_file(path), path, copy_of(incident, settings.project), options)
     with target.opened() as (source, table):
         periods, frames = Periods(target.file, source, table), list[pl.DataFrame]()
         columns = [column for column in table.columns if column.type in PLAIN_TYPES]

@@ -16,6 +16,7 @@ from sodagen.errors import SodagenError
 from sodagen.formats.lock import Lock
 from sodagen.generating.lineage import Lineage, short_name
 from sodagen.recording.store.database import Store
+from sodagen.recording.store.history import OWN_DATA
 from sodagen.recording.store.incidents import by_fault, listed
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import period_of, results, runs
@@ -30,7 +31,6 @@ State: TypeAlias = Literal["error", "fail", "overdue", "warn", "pass", "file gon
 STATES: tuple[State, ...] = ("error", "fail", "overdue", "warn", "pass", "file gone")  # the worst first
 EXIT_CODES = {"error": 3, "fail": 1, "overdue": 1}
 FILE = (runs.c.source, runs.c.table_name, runs.c.file)
-OWN_DATA = (runs.c.kind == "check") & (runs.c.data == "")
 CHECKS_FOLDER = "checks"
 WEEKS, MOST_NAMED = 8, 10
 
@@ -48,6 +48,7 @@ class TableStatus:
     checks: int = 0
     columns: int = 0
     guarded: int = 0  # columns with a check of their own
+    source: str = ""
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,9 @@ def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     return ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
 
-def status_of(store: Store | None, settings: Settings, paths: Sequence[Path]) -> Status:
+def status_of(
+    store: Store | None, settings: Settings, paths: Sequence[Path] = (), with_unchecked: bool = True
+) -> Status:
     """`paths` have files that may never have been run. By default, the project's folder of checks does."""
     folder = settings.project / CHECKS_FOLDER
     files = files_in(paths or ([folder] if any(folder.glob("*.y*ml")) else []))
@@ -148,7 +151,9 @@ def status_of(store: Store | None, settings: Settings, paths: Sequence[Path]) ->
     weeks = _weeks(store, runs.c.file.in_(named) if paths else sa.true()) if store else ()
     try:
         return Status(
-            tuple(found), weeks, _unchecked(found, settings) if settings.source and not paths else ()
+            tuple(found),
+            weeks,
+            _unchecked(found, settings) if settings.source and with_unchecked and not paths else (),
         )
     except SodagenError as error:  # an outage is when the status matters most
         remark(f"The tables without checks are not listed. {error}")
@@ -218,6 +223,7 @@ def _table_status(newest: Any, last: Any, incidents: set[int], has_file: bool) -
         newest.checks,
         about.get("columns", 0),
         about.get("guarded", 0),
+        newest.source,
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sodagen.common.rounding import readable
+from sodagen.common.text import counted
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -25,6 +26,7 @@ def _templates() -> "Environment":
         lstrip_blocks=True,
     )
     templates.filters["shown"] = _shown
+    templates.filters["counted"] = counted
     templates.globals["bars"] = bars
     return templates
 

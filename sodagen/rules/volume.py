@@ -88,6 +88,7 @@ def kept(profile: Profile) -> Iterator[Proposal]:
         periods = f"{profile.plan.grain}s"
         what = f"Longest run of {periods} with {few} rows, in the last {lost.metric.kept:,} {periods}."
         what += f" So far {lost.longest:g}."
+        what += f" There is room for {lost.holidays} around your quiet dates." if lost.holidays else ""
         yield Proposal.of("kept", (), VOLUME, title, lost.metric, lost.expect, what=what)
 
 

@@ -24,6 +24,12 @@ from sodagen.settings.model import Settings
 Explainer: TypeAlias = Callable[[Sequence[Result], Judge, date | None], tuple[Result, ...]]
 
 
+def name_in_store(path: Path, project: Path) -> str:
+    """The same from wherever it is run."""
+    whole, root = path.resolve(), project.resolve()
+    return (whole.relative_to(root) if whole.is_relative_to(root) else whole).as_posix()
+
+
 class Checker:
     """It keeps each Soda that it has started, for the next file."""
 
@@ -73,9 +79,7 @@ class Checker:
         return Report(self.shown(target.path), target.source_label, target.name, None, data=target.copy)
 
     def shown(self, path: Path) -> str:
-        """The same from wherever it is run."""
-        whole, root = path.resolve(), self.settings.project.resolve()
-        return (whole.relative_to(root) if whole.is_relative_to(root) else whole).as_posix()
+        return name_in_store(path, self.settings.project)
 
     def _soda(self, version: int, packages: tuple[str, ...], settings: Settings) -> Soda:
         if not ((soda := self._sodas.get((version, packages))) and soda.is_running):

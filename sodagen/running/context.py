@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 from sodagen.checks.grains import HourStart
 from sodagen.checks.metrics import Metric
 from sodagen.checks.traits import Link, Symptom
+from sodagen.common.text import digest
 from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.periods import Periods
 from sodagen.formats.reading import metric_of
+from sodagen.formats.soda_file import SodaFile
 from sodagen.running.results import Context, Result
 
 FITTED = re.compile(r"Fitted on \S+ to (\d{4}-\d\d-\d\d)")
@@ -46,11 +48,17 @@ def context_of(periods: Periods, period: date | None, results: Sequence[Result])
             "is_early": bool(
                 period and _starts(periods, period, min(1, periods.source.settings.delay)) > datetime.now(UTC)
             ),
+            "mark": mark_of(periods.file),
             "fitted_on": fitted and fitted[1],
             "columns": len(columns),
             "guarded": len(columns & {*read, *dated_by, *(result.column for result in results)}),
         },
     )
+
+
+def mark_of(file: SodaFile) -> str:
+    """It stays the same when the file is moved, and when a generated one is edited."""
+    return digest(f"{file.title} {file.part} {' '.join(file.lock.header) if file.lock else file.text}")
 
 
 def _due_at(periods: Periods, period: date | None) -> datetime:

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from sodagen.checks.traits import Link
 from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import as_plain_text, joined
+from sodagen.formats.parsed import alarms_when
 
 # A check is skipped when another result says why it could not run.
 Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not applicable"]
@@ -70,16 +71,8 @@ class Result:
 
 
 def limits_in_words(limits: Mapping[str, str | None]) -> str:
-    when = ", ".join(f"{level}s {_outside(limit)}" for level, limit in limits.items() if limit)
+    when = ", ".join(f"{level}s {alarms_when(limit)}" for level, limit in limits.items() if limit)
     return f"{when[0].upper()}{when[1:]}." if when else ""
-
-
-def _outside(limit: str) -> str:
-    sign, _, rest = limit.partition(" ")
-    words = {"<=": "above", ">=": "below", "<": "from", ">": "at or below", "between": "outside"}
-    if limit == "= 0":
-        return "above 0"
-    return f"{words[sign]} {rest.replace(' and ', ' to ')}" if sign in words else f"unless {limit}"
 
 
 def in_brief(cause: Sequence[Result], rows: int | None) -> str:

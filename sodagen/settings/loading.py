@@ -20,18 +20,20 @@ from sodagen.table import Column, Table
 
 # From several places, these add up: to lose one would drop a rule or show personal data.
 ADDED_UP = ("personal_columns", "public_columns", "rules", "thresholds", "totals", "references")
+IN_PROJECT = "_in_project"
 
 
 def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **options: Any) -> Settings:
     """For the table of these names. What a checks file `remembered` of earlier options comes last of all."""
     options = given_options(options)
     given = options.pop("project", None) or os.environ.get(variable_for("project"))
+    is_inside = options.pop(IN_PROJECT, False)
     folder = Path(given or find_project(Path()) or "")
     if not folder.is_dir():
         raise InputError(f"There is no project folder {folder}. Name the one that holds sodagen.yml.")
     dotenv = folder / ".env"
     written = read_text(dotenv, MOST_MEGABYTES).removeprefix("\ufeff") if dotenv.is_file() else ""
-    in_project = [
+    own = [
         *applying(folder, names),
         SettingsSource(
             str(dotenv), _from_variables(dotenv_values(stream=StringIO(written), interpolate=False))
@@ -39,13 +41,13 @@ def load_settings(*names: str, remembered: Mapping[str, Any] | None = None, **op
     ]
     origins = [
         SettingsSource("the lock file", dict(remembered or {}), shared=True),
-        *in_project,
+        *own,
         SettingsSource("the environment", _from_variables(os.environ)),
         SettingsSource("the options", options),
     ]
     layers = [
         (
-            _anchored(_validated(origin), folder if origin in in_project and not given else Path()),
+            _anchored(_validated(origin), folder if is_inside or (origin in own and not given) else Path()),
             origin.shared,
         )
         for origin in origins
@@ -74,6 +76,11 @@ def _anchored(layer: Settings, folder: Path) -> Settings:
     values = ((name, getattr(layer, name)) for name in layer.model_fields_set)
     paths = {name: folder / value for name, value in values if isinstance(value, Path)}
     return layer.model_copy(update=paths | ({"source_folder": folder} if layer.source else {}))
+
+
+def in_project(options: Mapping[str, Any]) -> dict[str, Any]:
+    """With `project` and an incident's number, relative paths start in the project, as in its run."""
+    return {**options, IN_PROJECT: bool(options.get("project"))}
 
 
 def given_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ def severity(limits: Limits, value: float | None) -> int:
 class Replay:
     def __init__(self, source: Source, suite: Suite) -> None:
         self._source, self._suite, plan = source, suite, suite.plan
-        self._known: dict[Metric, Values] = {}
+        self._known = suite.replayed
         self.history = suite.calibration.training.history
         self.due = list(range(len(self.history.periods)))
         if calendar := plan.calendar:

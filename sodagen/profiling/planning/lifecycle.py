@@ -28,6 +28,7 @@ class Fitted:
     metric: Metric
     expect: Fixed
     longest: float  # that the history has
+    holidays: int = 0  # the longest run that the quiet dates would make, if that is longer
 
 
 def lost_periods(
@@ -49,9 +50,8 @@ def lost_periods(
         else 1
     )
     quiet = {grain.between(max(rows), period) for period in grain.starts_in(settings.quiet_dates)}
-    thin = quiet | {age for age, count in enumerate(counts, 1 - len(counts)) if count < fewest}
-    runs = groupby(enumerate(sorted(thin)), lambda pair: pair[1] - pair[0])
-    longest = max((len(list(run)) for _, run in runs), default=0)
+    thin = {age for age, count in enumerate(counts, 1 - len(counts)) if count < fewest}
+    seen, longest = _longest_run(thin), _longest_run(thin | quiet)
     # Where periods are empty as a rule, a holiday adds to a weekend.
     warn = longest + grain.spans.outage * (2 if longest else 1) + longest // 2
     if warn >= kept:
@@ -60,8 +60,14 @@ def lost_periods(
     return Fitted(
         LostPeriods(calendar, lookback, kept, grain.start_of(oldest), fewest),
         Fixed(Band(high=warn), fail),
-        longest,
+        seen,
+        longest if longest > seen else 0,
     )
+
+
+def _longest_run(ages: set[int]) -> int:
+    runs = groupby(enumerate(sorted(ages)), lambda pair: pair[1] - pair[0])
+    return max((len(list(run)) for _, run in runs), default=0)
 
 
 def update_column(

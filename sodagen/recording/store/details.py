@@ -4,12 +4,14 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from sodagen.common.text import as_plain_text
 from sodagen.errors import InputError
+from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.incidents import Incident, listed
@@ -25,12 +27,14 @@ MOST_RECHECKED = 7  # periods that are named one by one
 
 @dataclass(frozen=True, repr=False)
 class Details:
-    """`report` has the alarms of one cause, from the newest run that met it."""
+    """`report` has the alarms of one cause, from the newest run in which its leading check alarmed."""
 
     incident: Incident
     report: Report
     history: Sequence[tuple[date, float, str]]  # the first alarm's period, value and outcome
     parts: Sequence[Incident] = ()  # in the tables downstream
+    place: Sequence[str] = ()  # the options that lead a command to the same project and store
+    by_period: Sequence[Report] = ()  # its alarms in each, the newest first
 
     @property
     def periods(self) -> Sequence[date]:
@@ -41,39 +45,54 @@ class Details:
         return next((cause[0] for cause in self.report.causes), None)
 
     @property
+    def days_to_recheck(self) -> Sequence[date]:
+        return list(filter(None, [self.report.period])) if self.incident.check_id == PAST else self.periods
+
+    @property
     def next_steps(self) -> dict[str, str]:
-        report, incident = self.report, self.incident
-        periods = list(filter(None, [report.period])) if incident.check_id == PAST else self.periods
+        report, periods = self.report, self.days_to_recheck
         when = [word for day in periods for word in ("--date", str(day))]
-        when = (
-            when if len(periods) <= MOST_RECHECKED else ["--from", str(periods[0]), "--to", str(periods[-1])]
+        table = [] if report.data in ("", FRAME) else ["--table", report.data]
+        files = dict.fromkeys([report.file, *(one.file for one in self.parts)])
+        # A path holds only in the project's folder, and only until the file is moved.
+        is_plain = (
+            not self.place and len(periods) <= MOST_RECHECKED and all(Path(one).is_file() for one in files)
         )
-        table = None if report.data in ("", FRAME) else report.data
+        id_, until = str(self.incident.id), str(now().date() + timedelta(7))
         steps = {
-            "Once it is fixed": shlex.join(
-                [
-                    "sodagen",
-                    "run",
-                    *dict.fromkeys([report.file, *(one.file for one in self.parts)]),
-                    *when,
-                    *(["--table", table] if table else []),
-                ]
-            )
+            "Once it is fixed": ["run", *files, *when, *table] if is_plain else ["incidents", "recheck", id_]
         }
-        if incident.outcome != "error" and incident.check != RUNNING:
-            steps["If it was fine"] = f"sodagen accept {incident.id}"
-        until = now().date() + timedelta(7)
-        if incident.state == "open":
-            steps["To stop its alerts"] = f"sodagen incidents mute {incident.id} --until {until}"
-        return {} if incident.solved else steps
+        if self.incident.outcome != "error" and self.incident.check != RUNNING:
+            steps["If it was fine"] = ["accept", id_]
+        if self.incident.state == "open":
+            steps["To stop its alerts"] = ["incidents", "mute", id_, "--until", until]
+        commands = {when: shlex.join(["sodagen", *words, *self.place]) for when, words in steps.items()}
+        return {} if self.incident.solved else commands
+
+    @property
+    def has_rows(self) -> bool:
+        own = self.incident
+        return own.outcome != "error" and own.check_id not in (PAST, RUNNING, SCHEMA_ID) and own.data != FRAME
+
+    @property
+    def rows_command(self) -> str:
+        return shlex.join(
+            [
+                "sodagen",
+                "incidents",
+                "show",
+                str(self.incident.id),
+                "--rows",
+                f"incident-{self.incident.id}.csv",
+                *self.place,
+            ]
+        )
 
     @property
     def chart(self) -> Chart | None:
         if not (self.lead and self.history):
             return None
-        limits = {"warn": self.lead.warn_limit, "fail": self.lead.fail_limit}
-        check = ParsedCheck("", limits={level: limit for level, limit in limits.items() if limit})
-        bands = {level: (band.low, band.high) for level in limits if (band := check.band(level))}
+        bands = ParsedCheck.with_limits(self.lead.warn_limit, self.lead.fail_limit).bands.ends
         days, values, outcomes = zip(*self.history, strict=True)
         alarms = {place for place, outcome in enumerate(outcomes) if outcome != "pass"}
         return history_chart(list(enumerate(values)), days, bands, alarms)
@@ -130,9 +149,17 @@ def leading_alarms(store: Store, incident: Incident) -> dict[date | None, Result
 
 
 def details_of(connection: sa.Connection, incident: Incident) -> Details:
-    if not (run := next(iter(_failed_runs(connection, incident)), None)):
+    last = {period_of(run): run for run in reversed(_failed_runs(connection, incident))}
+    newest = sorted(last.values(), key=lambda run: -run.id)
+    reports = [
+        replace(report_of(connection, run), results=tuple(_cause_in(connection, run, incident)))
+        for run in newest[:HISTORY]
+    ]
+    if not reports:
         return Details(incident, Report(incident.file, "", incident.table, None, data=incident.data), ())
-    return _details_in(connection, run, _cause_in(connection, run, incident), incident)
+    # Later periods may have only its echoes, under other checks.
+    report = next((one for one in reports if any(r.id == incident.check_id for r in one.results)), reports[0])
+    return Details(incident, report, _history(connection, report), by_period=reports)
 
 
 def _is_its(incident: Incident) -> Any:
@@ -144,12 +171,16 @@ def _is_its(incident: Incident) -> Any:
 def _failed_runs(connection: sa.Connection, incident: Incident) -> Sequence[Any]:
     """The newest first."""
     own = connection.execute(sa.select(incidents).filter_by(id=incident.id)).one()
-    failed = sa.select(results.c.run_id).where(_is_its(incident), results.c.outcome.in_(PROBLEMS))
+    failed = sa.exists().where(
+        results.c.run_id == runs.c.id, _is_its(incident), results.c.outcome.in_(PROBLEMS)
+    )
     query = sa.select(runs).filter_by(
         source=own.source, table_name=own.table_name, file=own.file, data=own.data
     )
     in_time = runs.c.recorded_at <= own.last_seen_at
-    found = connection.execute(query.where(runs.c.id.in_(failed), in_time).order_by(runs.c.id.desc()))
+    found = connection.execute(
+        query.where(runs.c.outcome != "pass", failed, in_time).order_by(runs.c.id.desc())
+    )
     return [run for run in found if period_of(run) in (None, *incident.periods) or incident.check_id == PAST]
 
 
@@ -175,22 +206,16 @@ def report_of(connection: sa.Connection, run: Any) -> Report:
     return Report(run.file, run.source, run.table_name, period_of(run), found, run.row_count, data=run.data)
 
 
-def _details_in(connection: sa.Connection, run: Any, cause: Sequence[Result], incident: Incident) -> Details:
-    report = Report(
-        run.file, run.source, run.table_name, period_of(run), tuple(cause), run.row_count, data=run.data
-    )
+def _history(connection: sa.Connection, report: Report) -> list[tuple[date, float, str]]:
+    same = {"source": report.source, "table_name": report.table, "file": report.file, "data": report.data}
     query = (
         sa.select(runs.c.period, runs.c.hour, runs.c.recorded_at, results.c.value, results.c.outcome)
+        .filter_by(**same)
         .join(results)
-        .where(results.c.check_id.in_([one.id for one in cause[:1]]), results.c.value.is_not(None))
-        .where(runs.c.source == run.source, runs.c.table_name == run.table_name, runs.c.file == run.file)
-        .where(runs.c.data == run.data, runs.c.is_latest | runs.c.period.is_(None))
+        .where(results.c.check_id.in_([one.id for one in report.results[:1]]), results.c.value.is_not(None))
+        .where(runs.c.is_latest | runs.c.period.is_(None))
         .order_by(runs.c.period.desc(), runs.c.hour.desc(), runs.c.id.desc())
         .limit(HISTORY)
     )
     rows = reversed(connection.execute(query).all())
-    return Details(
-        incident,
-        report,
-        [(period_of(row) or row.recorded_at.date(), row.value, row.outcome) for row in rows],
-    )
+    return [(period_of(row) or row.recorded_at.date(), row.value, row.outcome) for row in rows]

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from sodagen.checks.grains import GRAINS, day_in
 from sodagen.common.text import as_plain_text
+from sodagen.formats.file import SCHEMA_ID
 from sodagen.recording.store.incidents import ACCEPTED, PASSED, REMOVED, is_muted, solve
 from sodagen.recording.store.outbox import News, Routes, add_to_waiting, now, withdraw
 from sodagen.recording.store.tables import (
@@ -117,6 +118,13 @@ class FollowUp:
             return False
         if incident.has_period:
             return True
+        # A period with no rows is a fault of its own, whatever checks it sets off.
+        if (
+            (reach := Reach.stored(incident))
+            and reach.is_empty != (self.report.rows == 0)
+            and cause[0].id not in (PAST, SCHEMA_ID, RUNNING)
+        ):
+            return False
         is_milder = cause[0].outcome == "warn" and incident.outcome != "warn"
         if (is_milder or incident.solved) and self._pause(incident) >= (1 if is_milder else PAUSE):
             return False

@@ -17,6 +17,13 @@ from sodagen.recording.store.tables import (
 from sodagen.running.results import Report
 
 ACCEPTED, REMOVED, PASSED = "accepted", "check removed", "passed"
+ENDINGS = {
+    "recheck": "The data was checked again, and passed",
+    "hand": "A person marked it as solved",
+    ACCEPTED: "A person accepted it as fine",
+    REMOVED: "Its check was removed",
+    PASSED: "It warned once, and a later period passed",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Incident:
     related: tuple[str, ...] = ()  # the ids of the other checks that alarmed for the same cause
     follows: int | None = None  # the incident upstream that it is part of
     affects: tuple[str, ...] = ()  # the tables downstream that alarm for the same fault
+    solved_at: datetime | None = None
 
     @property
     def check_ids(self) -> set[str]:
@@ -52,6 +60,10 @@ class Incident:
         if self.solved:
             return self.solved_by if self.solved_by in (ACCEPTED, REMOVED, PASSED) else "solved"
         return f"muted until {self.muted_until}" if is_muted(self.muted_until) else "open"
+
+    @property
+    def ending(self) -> str:
+        return ENDINGS.get(self.solved_by or "", "It was solved")
 
     def __str__(self) -> str:
         where = joined(self.table, self.data, self.when, by=", ")
@@ -119,9 +131,16 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
             r.data,
             tuple(r.related or ()),
             r.follows,
+            solved_at=r.solved_at,
         )
         for r in rows
     ]
+
+
+def open_incident(store: Store, id_: int) -> Incident:
+    if not (incident := next((one for one in listed(store) if one.id == id_), None)):
+        raise InputError(f"There is no open incident {id_}. `sodagen incidents` lists them.")
+    return incident
 
 
 def resolve(store: Store, id_: int) -> None:

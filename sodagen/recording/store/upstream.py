@@ -12,7 +12,7 @@ from sodagen.checks.traits import Link
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import incident_periods, incidents, period_of
 from sodagen.running.results import Report, Result
-from sodagen.table import spellings_of
+from sodagen.table import is_same_table
 
 SAME_LOAD = timedelta(days=1)  # between the alarms of two tables, if one of them has no periods
 FEW_ROWS = 0.02  # of a period's, which break a rule. They move no figure downstream far enough to alarm
@@ -28,6 +28,7 @@ class Reach:
     span: Sequence[str]  # the start and the end of its first period, if it has one
     is_small: bool = False  # only a few rows are at fault
     disagrees_with: Sequence[str] = ()  # tables
+    is_empty: bool = False  # its first period has no rows
 
     @classmethod
     def of(cls, cause: Sequence[Result], report: Report) -> Self:
@@ -42,6 +43,7 @@ class Reach:
             [period_text(end) for end in ends if end] if all(ends) else [],
             is_small,
             sorted({link.table for link in context.across.values() if link.ours is None}),
+            report.rows == 0,
         )
 
     @classmethod
@@ -72,11 +74,6 @@ class Reach:
     def has(self, period: date) -> bool:
         first, end = (HourStart.of(period_from(text)) for text in self.span)
         return first <= HourStart.of(period) < end
-
-
-def is_same_table(one: str, other: str) -> bool:
-    one, other = one.casefold(), other.casefold()
-    return one in spellings_of(other) or other in spellings_of(one)
 
 
 def _of_other_tables(connection: sa.Connection, report: Report) -> Sequence[Any]:

@@ -1,0 +1,90 @@
+"""Each table's checked periods, and each check's values in them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from itertools import pairwise
+from typing import Any
+
+import sqlalchemy as sa
+
+from sodagen.checks.grains import HourStart, day_in
+from sodagen.recording.store.tables import period_of, results, runs
+from sodagen.running.results import PROBLEMS, RUNNING
+
+OWN_DATA = (runs.c.kind == "check") & (runs.c.data == "")
+MOST_PERIODS = 90
+LONGEST_GAP = 31  # days without any run that are drawn, so that a missed day shows
+OUTCOMES = (*PROBLEMS, "pass")
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A period's last run. A table without periods has one for each day on which it was run."""
+
+    period: date
+    run: Any
+    was_blocked: bool = False  # by an earlier run of it
+
+    @property
+    def outcome(self) -> str:
+        return str(self.run.outcome)
+
+    @property
+    def is_empty(self) -> bool:
+        return bool(self.run.row_count == 0)
+
+
+@dataclass
+class Series:
+    """One check's results, by the place of their period. `last` is the newest."""
+
+    last: Any
+    values: dict[int, float] = field(default_factory=dict)
+    outcomes: dict[int, str] = field(default_factory=dict)
+
+
+def checked_periods(connection: sa.Connection) -> dict[tuple[str, str, str], list[Checked]]:
+    """By source, table and file, the oldest first. A run that could not tell its period has none."""
+    stopped = sa.exists().where(results.c.run_id == runs.c.id, results.c.check_name == RUNNING)
+    columns = (column for column in runs.c if column is not runs.c.about)
+    query = sa.select(*columns).where(OWN_DATA, runs.c.period.is_not(None) | ~stopped).order_by(runs.c.id)
+    found: dict[tuple[str, str, str], dict[date, Checked]] = {}
+    for run in connection.execute(query):
+        own = found.setdefault((run.source, run.table_name, run.file), {})
+        checked = Checked(period := period_of(run) or run.recorded_at.date(), run)
+        if before := own.get(period):
+            checked = replace(checked, was_blocked=before.was_blocked or before.outcome == "fail")
+        own[period] = checked
+    return {key: [own[period] for period in sorted(own, key=HourStart.of)] for key, own in found.items()}
+
+
+def by_day(periods: Iterable[Checked]) -> dict[date, Checked]:
+    """Of a day's hours, the worst."""
+    worst_last = sorted(periods, key=lambda one: -OUTCOMES.index(one.outcome))
+    return {day_in(one.period): one for one in worst_last}
+
+
+def days_to_draw(checked: Iterable[date], yesterday: date) -> list[date]:
+    """Long gaps are left out, so that monthly tables and backfills show too."""
+    days = {day for day in checked if day <= yesterday + timedelta(2)}
+    for first, last in pairwise(sorted({*days, max([yesterday, *days])})):
+        if (gap := (last - first).days) <= LONGEST_GAP:
+            days.update(first + timedelta(n + 1) for n in range(gap))
+    return sorted(days)[-MOST_PERIODS:]
+
+
+def series_of(connection: sa.Connection, periods: Sequence[Checked]) -> list[Series]:
+    """In the order of the newest period's file."""
+    places = {one.run.id: place for place, one in enumerate(periods)}
+    names = ("run_id", "check_id", "check_name", "value", "outcome", "unit", "warn_limit", "fail_limit")
+    query = sa.select(*results.c[names]).where(results.c.run_id.in_(places)).order_by(results.c.position)
+    found: dict[str, Series] = {}
+    for row in sorted(connection.execute(query).all(), key=lambda row: -places[row[0]]):
+        run, id_, name, value, outcome, *_ = row
+        own = found.get(id_ or name) or found.setdefault(id_ or name, Series(row))
+        own.outcomes[places[run]] = outcome
+        if value is not None:
+            own.values[places[run]] = value
+            own.last = own.last if own.last.value is not None else row
+    return list(found.values())
