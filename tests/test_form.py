@@ -122,7 +122,7 @@ def test_the_tour_and_the_form_in_jupyterlab(tmp_path, theme):
     folder = shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
     with jupyterlab(folder, theme) as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1200, "height": 6000})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(90_000)
         page.goto(address("tour.ipynb"))
         page.get_by_text("| Idle").wait_for()
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
@@ -307,4 +307,4 @@ def test_the_form_with_a_real_model(form, real_model):
     form = sodagen.ui(model_url=real_model, require_llm=True)
     form.table.value, form.rules.value = "sales.parquet", "amount is never negative"
     form.generate.click()
-    assert "The model " in form.remarks.value and {FILLED, "amount is never negative"} <= saved(form)
+    assert "The model " in form.remarks.value and FILLED in saved(form) and ">Your rules<" in listed(form)

@@ -57,8 +57,8 @@ def test_the_page_has_members_and_remarks_and_is_legible_in_both_themes(browse, 
     page.emulate_media(color_scheme=theme)
     assert remarks and all(remark.strip() in page.text_content("body") for remark in remarks)
     members = page.locator(".check", has_text="Average amount of each store").locator("tr", has_text="north")
-    members.scroll_into_view_if_needed()
-    assert re.fullmatch(r"north\t(9\d|10\d)(\.\d)?\t3[\d.]+\t100\t(49|50)[\d.]*", members.inner_text())
+    _, count, share, days, amount = members.locator("td").all_text_contents()
+    assert 90 < float(count) < 110 and 30 < float(share) < 37 and days == "100" and 49 < float(amount) < 51
     assert is_legible(page.locator("td").first, theme) and fits_a_phone(page)
 
 

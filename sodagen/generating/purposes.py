@@ -33,6 +33,7 @@ SIGNS = {
 # For the checks that are about something narrower than their symptom.
 TOPICS = {
     "loaded": "a {period} with no rows at all",
+    "recently_loaded": "a run of {period}s with no rows at all",
     "dated": "rows that lose their date, and so belong to no {period}",
     "kept": "earlier {period}s that are deleted or cut",
     "fresh": "a load that has stopped",

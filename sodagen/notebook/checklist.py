@@ -32,15 +32,15 @@ class Checklist(widgets.VBox):  # type: ignore[misc]
         # Shared, as closing a widget leaves its layout and its style open.
         self._looks: dict[type, dict[str, Any]] = {
             widgets.Checkbox: {
-                "layout": widgets.Layout(width="auto", height="auto", grid_column="1"),
+                "layout": widgets.Layout(width="calc(100% - 7em)", height="auto"),
                 "style": widgets.Checkbox.style.klass(),
             },
             widgets.Button: {
-                "layout": widgets.Layout(width="auto", height="24px"),
+                "layout": widgets.Layout(width="5.5em"),
                 "style": widgets.ButtonStyle(),
             },
             widgets.HTML: {
-                "layout": widgets.Layout(grid_column="1 / -1"),
+                "layout": widgets.Layout(width="100%"),
                 "style": widgets.HTML.style.klass(),
             },
         }
@@ -49,9 +49,7 @@ class Checklist(widgets.VBox):  # type: ignore[misc]
             description="Find", placeholder="A column or a word", layout={"max_width": "99%"}
         )
         self.search.observe(lambda _: self._show(), "value")
-        self.ticks = widgets.GridBox(
-            layout={"grid_template_columns": "minmax(0, 1fr) auto", "max_width": "60em"}
-        )
+        self.ticks = widgets.Box(layout={"flex_flow": "row wrap", "max_width": "60em"})
         self.more = widgets.Button(layout={"width": "auto", "display": "none"})
         self.more.on_click(lambda _: self._show_more())
         super().__init__([self.search, self.ticks, self.more], layout={"display": "none"})

@@ -89,7 +89,7 @@ class Form(widgets.VBox):  # type: ignore[misc]
         is_other_file = change["owner"] in (self.path, self.kind) and self._file().is_file()
         had_checks = bool(self.generated)
         if change["owner"] is self.table or is_other_file:
-            self.checks.ticked, self.checks.limits = {}, {}
+            self.checks.ticked, self.checks.limits, self.day.value = {}, {}, None
             self._take(None)
         elif change["owner"] in (self.date_column, self.grain):  # limits are for one kind of period
             self.checks.limits = {}

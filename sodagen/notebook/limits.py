@@ -35,7 +35,7 @@ class LimitEditor(widgets.HBox):  # type: ignore[misc]
         for field in self.fields.values():
             field.observe(lambda _: self._read(), "value")
         self.chart = widgets.HTML(layout={"flex": "1 1 16em", "min_width": "0"})
-        layout = {"flex_flow": "row wrap", "grid_column": "1 / -1", "margin": "0 0 8px 20px"}
+        layout = {"flex_flow": "row wrap", "width": "100%", "margin": "0 0 8px"}
         super().__init__([widgets.VBox(list(self.fields.values())), self.chart], layout=layout)
 
     def show(self, line: Line, limits: Limits, periods: Sequence[date]) -> None:
