@@ -21,7 +21,6 @@ from sodagen.recording.past import Past, look_back
 from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
-from sodagen.running.context import mark_of
 from sodagen.running.disclosure import safe_error
 from sodagen.running.order import files_in, upstream_first
 from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
@@ -117,16 +116,20 @@ class _Runner:
 
     def _past(self, target: Target, periods: Periods, last: date | None) -> Past | None:
         """A store that fails is told of when the results are kept, and a table that fails by Soda."""
-        if target.copy or self.checker.settings.no_store or self.has_lost_store:
+        if self.checker.settings.no_store or self.has_lost_store:
             return None
         try:
             if store := store_if_any(settings := self.checker.settings):
-                follow_move(store, settings.project, self.checker.blank_report(target), mark_of(target.file))
+                follow_move(store, settings.project, self.checker.blank_report(target))
         except (SodagenError, OSError):
             self.has_lost_store = True
             return None
         try:
-            return look_back(store, self.checker.blank_report(target), periods, last) if last else None
+            return (
+                look_back(store, self.checker.blank_report(target), periods, last)
+                if last and not target.copy
+                else None
+            )
         except SodagenError as error:
             cause = safe_error(str(error), target.settings)
             remark(f"Earlier periods of {periods.table} were not looked at. {cause}")

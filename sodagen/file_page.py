@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from sodagen.running.judging import Judge
 from sodagen.running.target import Target
 from sodagen.settings.loading import given_options
 from sodagen.sources.opening import opened
+from sodagen.sql.terms import call, sql
 
 OWN_PERIODS, MOST_OWN = 14, 20  # a person's SQL takes a query for each period
 
@@ -43,6 +45,16 @@ def file_page(path: Path, table: Any, options: Mapping[str, Any]) -> str:
     # The fit gives only the history, for which no model is needed.
     given |= {"no_llm": True, "require_llm": False}
     with heard() as remarks, Target(files[0], path, table, given).opened() as (source, found):
+        own, hidden = source.settings, [name for file in files if file.lock for name in file.lock.personal]
+        source.settings = own.model_copy(
+            update={
+                "personal_columns": (
+                    *own.personal_columns,
+                    *(n for n in hidden if n not in own.public_columns),
+                ),
+                "optional_columns": own.optional_columns.union(hidden),
+            }
+        )
         suite, _ = fit(source, found, given, remembered(files, given))
         pasts, replay = dict[str, dict[int, float]](), Replay(source, suite)
         for file in files:
@@ -70,8 +82,15 @@ def _queried(check: ParsedCheck, periods: Periods, suite: Suite) -> dict[int, fl
     if shows_values(check, periods, lambda name: judge.is_personal(name) or name in suite.personal):
         return {}
     try:
-        return {n: value for n, day in days if (value := periods.value(check, day)) is not None}
+        return {n: value for n, day in days if (value := _value(check, periods, day)) is not None}
     except SodagenError:  # a run will say what is wrong with it
         with suppress(SodagenError):
             periods.source.reconnect()
         return {}
+
+
+def _value(check: ParsedCheck, periods: Periods, day: date | None) -> float | None:
+    if check.kind in ("min", "max", "sum") and check.columns and not check.sql and periods.is_main(check):
+        total = call("float", sql(f"{check.kind.upper()}({{0}})", periods.table.column(check.columns[0])))
+        return periods.source.number(periods.rows_of(check, day).select(total))
+    return periods.value(check, day) if periods.is_main(check) else None

@@ -33,7 +33,7 @@ from sodagen.running.days import Day, as_day, as_time, days_asked
 from sodagen.running.results import Run
 from sodagen.running.target import FRAME
 from sodagen.settings.commands import place_options
-from sodagen.settings.loading import given_options, in_project, load_settings
+from sodagen.settings.loading import given_options, load_settings
 from sodagen.sources.opening import opened
 from sodagen.sources.urls import source_label
 
@@ -101,9 +101,8 @@ def failing_rows(
     id_: int, /, limit: int = 10_000, with_personal: bool = False, **options: Any
 ) -> pl.DataFrame:
     """An incident's rows, as the table has them now."""
-    return rows_of_incident(
-        incident(id_, **options), limit, with_personal, given_options(in_project(options))
-    )
+    found = incident(id_, **options)
+    return rows_of_incident(found, limit, with_personal, given_options(options_for(found.incident, options)))
 
 
 def incidents(solved: bool = False, **options: Any) -> list[stored.Incident]:
@@ -124,7 +123,9 @@ def recheck(id_: int, /, **options: Any) -> Run:
     if own.data == FRAME:
         raise InputError(f"Incident {id_} is about a frame. Give that to sodagen.run as `table`.")
     paths = list(dict.fromkeys(file_of(store, project, one) for one in (own, *found.parts)))
-    done = run_files(paths, Request(found.days_to_recheck, table=copy_of(own, project)), in_project(options))
+    done = run_files(
+        paths, Request(found.days_to_recheck, table=copy_of(own, project)), options_for(own, options)
+    )
     remark(f"Incident {id_} is {of_incident(store, id_).incident.state}.")
     return done
 

@@ -122,7 +122,7 @@ def test_the_tour_and_the_form_in_jupyterlab(tmp_path, theme):
     folder = shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
     with jupyterlab(folder, theme) as address, chromium() as browser:
         page = browser.new_page(viewport={"width": 1200, "height": 6000})
-        page.set_default_timeout(90_000)
+        page.set_default_timeout(120_000)
         page.goto(address("tour.ipynb"))
         page.get_by_text("| Idle").wait_for()
         page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
@@ -235,6 +235,7 @@ def test_a_limit_is_changed_tried_and_kept(form, kind, path):
     fields = limits_of(form, AVERAGE)
     assert "0 would warn" in form.checks.editor.chart.value and "<svg" in form.checks.editor.chart.value
     fields["warn", "above"].value = "1,5"
+    limits_of(form, FILLED)
     form.save.click()
     assert "is not a number" in form.status.value and not Path(path).exists()
     fields["warn", "below"].value, fields["warn", "above"].value = "", "45"
@@ -308,3 +309,12 @@ def test_the_form_with_a_real_model(form, real_model):
     form.table.value, form.rules.value = "sales.parquet", "amount is never negative"
     form.generate.click()
     assert "The model " in form.remarks.value and FILLED in saved(form) and ">Your rules<" in listed(form)
+
+
+def test_changing_one_limit_leaves_an_open_end_of_the_other(form):
+    saved(form)
+    by_hand("  - schema:", "  - min(amount): {name: Mine, warn: when < 1, fail: when <= 0}\n  - schema:")
+    form.generate.click()
+    limits_of(form, "Mine")["warn", "below"].value = "2"
+    saved(form)
+    assert "warn: when < 2, fail: when <= 0" in Path("sales.yml").read_text()

@@ -87,7 +87,8 @@ def test_the_page_shows_the_committed_file_with_its_edits(browse, cli, words):
         r"\g<1>1 and 45",
         path.read_text(),
     )
-    mine = "  - avg(amount) > 0: {name: Mine}\n  - avg(salary) > 0: {name: Pay}\n  - missing_count("
+    mine = "  - avg(amount) > 0: {name: Mine}\n  - avg(salary) > 0: {name: Pay}\n"
+    mine += "  - invalid_count(EMAIL) = 0: {valid values: [Carla Jones]}\n  - missing_count("
     path.write_text(text.replace("  - missing_count(", mine, 1))
     assert cli("report", *words, "-o", "page.html")[0] == 0
     page = browse("page.html")
@@ -101,6 +102,7 @@ def test_the_page_shows_the_committed_file_with_its_edits(browse, cli, words):
         "fails at or below 0 " in own.text_content()
         and own.locator("svg").count() == 1 > pay.locator("svg").count()
     )
+    assert "Carla" not in page.content() and "In a trial" not in average.text_content()
     assert "Deleted: amount is always filled in" in page.inner_text(".notes")
     assert not page.locator(".check", has_text="amount is always filled in").count()
     assert all(words in average.text_content() for words in ("Why", "another unit", "Ordinary day"))

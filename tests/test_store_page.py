@@ -1,6 +1,7 @@
 """The store's page, in Chromium, and the commands that it gives."""
 
 import shlex
+import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -144,3 +145,15 @@ def test_a_command_holds_no_password():
         *("--store", "postgresql://ann@db/results?sslmode=require"),
         *("--source", "trino://bo@db/a"),
     ]
+    options = {"store": "postgresql://ann:SECRET;key=1@db/r?password=ab;SECRET&sslkey=k.pem"}
+    assert place_options(load_settings(**options), options)[1] == "postgresql://ann@db/r?sslkey=k.pem"
+
+
+def test_another_file_does_not_take_over_the_incident_of_one_that_is_gone(tmp_path, cli):
+    project(tmp_path, changed(SALES, "amount", None, DAY == LAST))
+    sodagen.run("checks", LAST)
+    shutil.move("checks", tmp_path.with_suffix(".away"))
+    Path("old.yml").write_text("checks for sales:\n  - row_count > 0: {name: amount is always filled in}\n")
+    assert "Put it back" in cli("incidents", "recheck", 1)[2]
+    sodagen.run("old.yml", LAST)
+    assert [one.file for one in sodagen.incidents()] == ["checks/sales.yml"]

@@ -21,7 +21,7 @@ from sodagen.formats.periods import Periods
 from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import SCHEMA_NAME
 from sodagen.recording.alerts import deliver, routes_of
-from sodagen.recording.moves import copy_of, file_of
+from sodagen.recording.moves import copy_of, file_of, follow_move, options_for
 from sodagen.recording.store import incidents as stored
 from sodagen.recording.store.database import Store, existing_store, store_if_any
 from sodagen.recording.store.details import alarmed_with
@@ -29,7 +29,7 @@ from sodagen.recording.store.recording import accept_past, record_checks
 from sodagen.running.checking import Checker
 from sodagen.running.results import PAST, PAST_NAME, RUNNING, Report
 from sodagen.running.target import FRAME, Target
-from sodagen.settings.loading import given_options, in_project
+from sodagen.settings.loading import given_options, load_settings
 from sodagen.settings.model import Settings
 
 # One change can uncover the next: a check that a changed schema or a failure kept from being evaluated.
@@ -58,17 +58,21 @@ class Acceptance:
 
 
 def accept(what: int | Path, request: Acceptance, options: Mapping[str, Any]) -> Accepted:
-    options = in_project(options) if isinstance(what, int) else options
+    if isinstance(what, int) and request.table is None:
+        options = options_for(stored.open_incident(existing_store(load_settings(**options)), what), options)
     with exiting_cleanly(), Checker(given_options(options)) as checker:
         if isinstance(what, int):
             what, request = _for_incident(what, request, checker.settings)
         if found := exports.export_in(what, request.table, checker.options):
             return _in_export(*found, request)
         store = store_if_any(checker.settings) if request.write else None
-        before = stored.listed(store) if store else []
         parts = list(parts_of(what))
         ids = _ids_meant(request.checks, [file for _, file in parts])
         targets = [Target(file, path, request.table, checker.options) for path, file in parts]
+        if store:
+            for target in targets:
+                follow_move(store, checker.settings.project, checker.blank_report(target))
+        before = stored.listed(store) if store else []
         asked = [] if ids == {PAST} else targets
         done = [_accepted(checker, target, request, ids, before) for target in asked]
         diff = _saved({t.path: a.file for t, (a, _) in zip(asked, done, strict=True) if a.ids}, request.write)

@@ -207,7 +207,11 @@ def alarms_when(limit: str) -> str:
     words = {"<=": "above", ">=": "below", "<": "from", ">": "at or below", "between": "outside"}
     if limit == "= 0":
         return "above 0"
-    return f"{words[sign]} {rest.replace(' and ', ' to ')}" if sign in words else f"unless {limit}"
+    return (
+        f"{words[sign]} {rest.replace(' and ', ' to ')}"
+        if sign in words
+        else f"unless {limit.replace('= ', 'it is ') if sign == '=' else limit}"
+    )
 
 
 def _line_and_keys(item: Any) -> tuple[str, dict[str, Any]]:

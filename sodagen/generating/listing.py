@@ -1,5 +1,6 @@
 """A file's checks as a page and the form list them, with the deleted ones that could come back."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -17,6 +18,7 @@ from sodagen.formats.rewriting import as_written
 from sodagen.formats.soda_file import SodaFile
 from sodagen.formats.soda_text import SCHEMA_NAME
 from sodagen.generating import purposes
+from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.reports.charts import Chart, history_chart
 
 WHOLE_TABLE, RULES = "Whole table", "Your rules"
@@ -32,6 +34,7 @@ class Line:
     limits: Limits | None = None  # unless they are no plain ranges
     change: str = ""  # what a person has done to it
     unit: str = ""
+    measures: str = ""  # where a person wrote that, so that its name may not tell
     why: str = ""
     catches: str = ""
     evidence: str = ""
@@ -100,13 +103,17 @@ def _lines_in(
             and file.measures_as_written(parsed.id)
             and not own.metric.base.is_opaque
         ):
+            # The trial was of our limits.
+            own = own if parsed.bands == own.limits else replace(own, catches=())
             line = _described(own, suite, fitted.get(parsed.id))
         else:
-            line = _as_it_stands(parsed, own, fitted.get(parsed.id))
+            line = _as_it_stands(
+                parsed, own, fitted.get(parsed.id), suite if parsed.dataset == file.dataset else None
+            )
         points = pasts.get(parsed.id, line.points)
         yield replace(
             line,
-            name=parsed.title,
+            name=re.sub(WITHIN_TEXT, "…", parsed.title),
             alarms=parsed.alarms(line.unit),
             limits=parsed.bands
             if parsed.limits and parsed.limits.keys() == parsed.bands.by_level.keys()
@@ -115,12 +122,25 @@ def _lines_in(
             change="" if file.is_untouched(parsed.id) else EDITED if own else BY_HAND,
             values=() if suite.personal.intersection(line.columns) else line.values,
             points=points,
-            ordinary=line.ordinary or (f"About {readable(median(points.values()))}." if points else ""),
+            ordinary=line.ordinary
+            or (
+                f"About {readable(median(points.values()))}, in the last {counted(len(points), 'period')}."
+                if points
+                else ""
+            ),
         )
 
 
-def _as_it_stands(parsed: ParsedCheck, own: Check | None, fresh: Proposal | None) -> Line:
-    columns = own.columns if own else parsed.columns
+def _as_it_stands(
+    parsed: ParsedCheck, own: Check | None, fresh: Proposal | None, suite: Suite | None
+) -> Line:
+    """There is no `suite` for a check on another table, of whose columns nothing is known."""
+    known = {column.name.casefold(): column for column in suite.sample.columns} if suite else {}
+    read = [known.get(name.casefold()) for name in parsed.columns]
+    columns = own.columns if own else tuple(column.name for column in read if column)
+    rules = parsed.rules if all(column and not column.personal for column in read) else {}
+    stated = [f"{key} {value}" for key, value in rules.items() if not isinstance(value, list)]
+    figure = f"{parsed.label or parsed.kind}({', '.join(parsed.columns)})".removesuffix("()")
     is_rule = own and own.origin is Origin.PERSON
     return Line(
         parsed.id,
@@ -128,7 +148,8 @@ def _as_it_stands(parsed: ParsedCheck, own: Check | None, fresh: Proposal | None
         RULES if is_rule else next(iter(columns), WHOLE_TABLE),
         why=purposes.ORIGINS[Origin.PERSON] if is_rule else "A person wrote what it measures.",
         evidence=fresh.evidence if fresh and is_rule else "",
-        values=parsed.rules.get("valid values", ()),
+        measures="" if is_rule else "SQL of its own." if parsed.sql else ", ".join([figure, *stated]),
+        values=[re.sub(WITHIN_TEXT, "…", value) for value in rules.get("valid values", ())],
         columns=columns,
     )
 

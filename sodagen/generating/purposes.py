@@ -10,7 +10,10 @@ ORIGINS = {
     Origin.CATALOG: "The table, its catalog or a query that reads it says that this must hold.",
     Origin.MODEL: "The model suggested it, and the history bears it out.",
 }
-RULE, MONITOR = "It has held in the past.", "This figure is steady enough to show an unusual {period}."
+RULE, MONITOR = (
+    "It has held in the periods that were read.",
+    "This figure is steady enough to show an unusual {period}.",
+)
 SIGNS = {
     Symptom.ROW_COUNT: "a load that is missing, cut short or doubled",
     Symptom.ABSENT_ROWS: "rows that are lost in one place or at one time",
@@ -20,7 +23,7 @@ SIGNS = {
     Symptom.EARLY_END: "a load that stops before the {period} is over",
     Symptom.MISSING: "values that go missing",
     Symptom.BAD_ROWS: "rows that break this rule",
-    Symptom.BAD_VALUES: "values of another kind or spelling",
+    Symptom.BAD_VALUES: "values outside what is allowed",
     Symptom.NEW_VALUES: "many values that have not been seen before",
     Symptom.LEVEL: "values that are too high or too low, as in another unit",
     Symptom.LENGTH: "text that is cut off or padded",

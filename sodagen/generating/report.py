@@ -13,6 +13,7 @@ from sodagen.checks.check import Family
 from sodagen.checks.periods import Moment
 from sodagen.common.rounding import readable, with_unit
 from sodagen.common.text import counted
+from sodagen.formats.file import SCHEMA_ID
 from sodagen.generating.listing import RULES, WHOLE_TABLE, Line
 from sodagen.profiling.privacy.detection import WITHIN_TEXT
 from sodagen.profiling.profile import Role
@@ -41,8 +42,8 @@ class Members:
 def report_page(suite: Suite, lines: Sequence[Line], remarks: Sequence[str], path: Path | None = None) -> str:
     """`path` is the file that the lines are from, if they are as they lie there."""
     written = [line for line in lines if line.is_written]
-    ids = {line.id for line in written}
-    suite = replace(suite, checks=tuple(check for check in suite.checks if check.id in ids))
+    bands = {line.id: line.bands for line in written if not line.measures}
+    suite = replace(suite, checks=tuple(c.with_limits(bands[c.id]) for c in suite.checks if c.id in bands))
     advice = [
         *(f"It added “{check.name}”." for check in suite.added_by_model),
         *(f"It hid {column} as personal." for column in suite.hidden_by_model),
@@ -136,13 +137,15 @@ def _unguarded(suite: Suite, lines: Sequence[Line]) -> Iterator[str]:
     of_gaps = {check.id for check in suite.checks if check.family is Family.COMPLETENESS}
     checked = {name for line in lines for name in line.columns}
     by_value = {name for line in lines if line.id not in of_gaps for name in line.columns}
+    has_schema = any(line.id == SCHEMA_ID for line in lines)
+    by_schema = "only its presence and type are checked" if has_schema else "nothing checks it"
     for column in suite.plan.scope.table.readable:
         profiled = suite.profile.columns.get(column.name)
         if column in suite.plan.date_columns or isinstance(column, Moment):
             continue
         if column.name not in checked:
             empty = profiled and profiled["role"] == Role.EMPTY
-            yield f"{column.name}: {'it is empty' if empty else 'only its presence and type are checked'}"
+            yield f"{column.name}: {'it is empty' if empty else by_schema}"
         elif column.name not in by_value:
             yield f"{column.name}: nothing checks its values"
         else:

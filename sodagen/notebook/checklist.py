@@ -126,6 +126,8 @@ class Checklist(widgets.VBox):  # type: ignore[misc]
         return render("form", line=line, alarms=alarms, is_changed=bool(bands))
 
     def _toggle(self, key: Key) -> None:
+        if self.editor.problem:  # closing it would keep whatever was typed on the way there
+            return
         if self.editor.line and self.editor.line.key == key:
             self.editor.shut()
         elif line := self._line(key):

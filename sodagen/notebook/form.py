@@ -14,6 +14,7 @@ from sodagen.common.files import save
 from sodagen.common.progress import captured
 from sodagen.common.text import counted
 from sodagen.errors import InputError, SodagenError
+from sodagen.formats.finding import files_for
 from sodagen.generating.generate import generate
 from sodagen.generating.generated import Generated
 from sodagen.generating.listing import RULES, Line
@@ -119,8 +120,17 @@ class Form(widgets.VBox):  # type: ignore[misc]
             self.save.disabled = self.try_day.disabled = not self.generated
 
     def _file(self) -> Path:
-        default = dataset_name(name_of(self.table.value.strip())) + checks_ending(self.kind.value)
-        return Path(os.path.expanduser(self.path.value.strip() or default))  # noqa: PTH111 (Path's may raise)
+        if given := self.path.value.strip():
+            return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's may raise)
+        name = name_of(self.table.value.strip())
+        default = Path(dataset_name(name) + checks_ending(self.kind.value))
+        with suppress(SodagenError):  # Generate will say what is wrong
+            found = files_for(name, load_settings(**self._options).project)
+            own = [
+                path for path, file in found if file.version == self.kind.value and path.name == default.name
+            ]
+            return own[0] if len(own) == 1 else default
+        return default
 
     def _typed_rules(self) -> list[str]:
         return [rule for line in self.rules.value.splitlines() if (rule := line.strip())]

@@ -43,8 +43,7 @@ class LimitEditor(widgets.HBox):  # type: ignore[misc]
         for (level, side), field in self.fields.items():
             band = getattr(limits, level)
             end = band and (band.low, band.high)[SIDES.index(side)]
-            # A limit such as `> 0` starts a hair above its number.
-            field.value = "" if end is None else plain_number(round(float(f"{end:.15g}"), 15))
+            field.value = _shown(end)
             field.layout.display = None if band else "none"
         self.line, self.problem = line, ""
         self._draw(line, limits)
@@ -72,8 +71,10 @@ class LimitEditor(widgets.HBox):  # type: ignore[misc]
 
     def _limits(self, line: Line) -> Limits:
         bands = {}
-        for level in line.bands.by_level:
-            low, high = (_number(self.fields[level, side].value) for side in SIDES)
+        for level, band in line.bands.by_level.items():
+            texts = (self.fields[level, side].value for side in SIDES)
+            ends = zip(texts, (band.low, band.high), strict=True)
+            low, high = (end if text == _shown(end) else _number(text) for text, end in ends)
             if low is None and high is None:
                 raise InputError(f"Give a number at which it {level}s. To drop the check, untick it.")
             if low is not None and high is not None and low > high:
@@ -82,6 +83,11 @@ class LimitEditor(widgets.HBox):  # type: ignore[misc]
                 )
             bands[level] = Band(low, high)
         return Limits(**bands)
+
+
+def _shown(end: float | None) -> str:
+    """A limit such as `> 0` starts a hair above its number."""
+    return "" if end is None else plain_number(0 if abs(end) < 1e-300 else float(f"{end:.15g}"))
 
 
 def _number(text: str) -> float | None:

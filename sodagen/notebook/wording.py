@@ -9,6 +9,7 @@ WORDS = {
     r"`sodagen suite`, for Soda 3|a suite, for Soda 3": "Soda 3, under Run with",
     r"\ba contract, not SodaCL\b": "for Soda 4",
     r"\bSodaCL, not a contract\b": "for Soda 3",
+    r"To get one back, delete its line in the lock file": "To get one back, tick it",
     r"--date-column": "a Date column",
     r"--grain\b": "a choice under Check",
     r"--rule\b": "a line under Rules",

@@ -1,39 +1,33 @@
-"""A checks file that has been moved or renamed keeps its results and incidents."""
+"""Where an incident's checks and data are now. A checks file that has been moved keeps its results."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
-from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.finding import files_for
 from sodagen.recording.store.database import Store
-from sodagen.recording.store.incidents import Incident
+from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.tables import figures, incidents, runs
 from sodagen.running.checking import name_in_store
-from sodagen.running.results import PAST, RUNNING, Report
+from sodagen.running.context import mark_of
+from sodagen.running.results import PAST, RUNNING, UNKNOWN_SOURCE, Report
+from sodagen.settings.loading import in_project, load_settings
+from sodagen.sources.urls import source_label
 
 
-def file_of(store: Store, project: Path, incident: Incident) -> Path:
-    if (path := project / incident.file).is_file():
-        return path
-    is_of_any_file = incident.check_id in (PAST, RUNNING, SCHEMA_ID)
-    found = [
-        one
-        for one, file in files_for(incident.table, project)
-        if is_of_any_file
-        or any(check.id == incident.check_id or check.title == incident.check for check in file.checks())
-    ]
-    found = [one for one in found if one.name == path.name] or found
-    if len(found) != 1:
-        has = f"{len(found)} files" if found else "no other file"
-        raise InputError(
-            f"{incident.file} is gone, and the project has {has} with that check of {incident.table}. "
-            f"Put it back, or end the incident with `sodagen incidents resolve {incident.id}`."
-        )
-    _rename(store, incident.table, incident.file, name_in_store(found[0], project))
-    return found[0]
+def options_for(incident: Incident, options: Mapping[str, Any]) -> dict[str, Any]:
+    """What other data does says nothing of an incident."""
+    own = in_project(options)
+    if incident.source == source_label(None):
+        return own | {"source": None}
+    if (label := source_label(load_settings(**own))) != incident.source != UNKNOWN_SOURCE:
+        now = "no source is set" if label == source_label(None) else f"the source is {label}"
+        raise InputError(f"Incident {incident.id} is about {incident.source}, but {now}. Give --source.")
+    return own
 
 
 def copy_of(incident: Incident, project: Path) -> str | Path | None:
@@ -41,33 +35,60 @@ def copy_of(incident: Incident, project: Path) -> str | Path | None:
     return (path if (path := project / incident.data).exists() else incident.data) if incident.data else None
 
 
-def follow_move(store: Store, project: Path, blank: Report, mark: str) -> None:
-    """`mark` tells this file from another project's for the same table, as a store may be shared."""
-    own = (runs.c.source == blank.source) & (runs.c.table_name == blank.table) & (runs.c.file != blank.file)
-    last = sa.select(sa.func.max(runs.c.id)).where(own, runs.c.outcome != "error").group_by(runs.c.file)
-    with store.reading() as connection:
-        others = connection.execute(sa.select(runs.c.file, runs.c.about).where(runs.c.id.in_(last))).all()
-    for file, about in others:
-        if (about or {}).get("mark") == mark and not (project / file).exists():
-            _rename(store, blank.table, file, blank.file)
-
-
-def _rename(store: Store, table: str, old: str, new: str) -> None:
-    """Where both names have a period, the newer name's result stands."""
-    later = runs.alias()
-    same = (
-        later.c[name].is_not_distinct_from(runs.c[name])
-        for name in ("source", "table_name", "data", "period", "hour")
-    )
-    with store.writing() as connection:
-        twice = (
-            runs.update()
-            .filter_by(table_name=table, file=old)
-            .where(sa.exists().where(later.c.file == new, *same))
+def file_of(store: Store, project: Path, incident: Incident) -> Path:
+    if (path := project / incident.file).is_file():
+        return path
+    if not (moved := _moved(store, project, Report(incident.file, incident.source, incident.table, None))):
+        raise InputError(
+            f"{incident.file} is gone, and no one file in the project has taken its place. "
+            f"Put it back, or end the incident with `sodagen incidents resolve {incident.id}`."
         )
-        connection.execute(twice.values(is_latest=False))
-        if connection.execute(sa.select(figures.c.id).filter_by(table_name=table, file=old)).first():
-            connection.execute(figures.delete().filter_by(table_name=table, file=new))
-        for own in (runs, incidents, figures):
-            connection.execute(own.update().filter_by(table_name=table, file=old).values(file=new))
-    remark(f"{old} is now {new}, and keeps its results and incidents.")
+    return moved
+
+
+def follow_move(store: Store, project: Path, blank: Report) -> None:
+    """Before a file's first run under its name."""
+    names = _names(store, blank)
+    for name in () if blank.file in names else sorted(names):
+        old = Report(name, blank.source, blank.table, None)
+        moved = None if (project / name).exists() else _moved(store, project, old)
+        if moved and name_in_store(moved, project) == blank.file:
+            with store.writing() as connection:
+                for own in (runs, incidents, figures):
+                    connection.execute(own.update().filter_by(**_place(old)).values(file=blank.file))
+            remark(f"{name} is now {blank.file}, and keeps its results and incidents.")
+            return
+
+
+def _place(report: Report) -> dict[str, str]:
+    return {"source": report.source, "table_name": report.table, "file": report.file}
+
+
+def _names(store: Store, report: Report) -> set[str]:
+    same = sa.select(runs.c.file).filter_by(kind="check", source=report.source, table_name=report.table)
+    with store.reading() as connection:
+        return set(connection.scalars(same.distinct()))
+
+
+def _moved(store: Store, project: Path, old: Report) -> Path | None:
+    """The one file that is from the same fit, has not run under its own name, and has each check that alarms.
+
+    A store may be shared, so a file that is not here may well be another project's.
+    """
+    with store.reading() as connection:
+        abouts = sa.select(runs.c.about).filter_by(**_place(old)).order_by(runs.c.id.desc()).limit(100)
+        mark = next(
+            (about["mark"] for about in connection.scalars(abouts) if about and "mark" in about), None
+        )
+    known = _names(store, old)
+    alarming = [one for one in listed(store, of=old) if one.check_id != PAST and one.check != RUNNING]
+    found = [
+        path
+        for path, file in files_for(old.table, project)
+        if name_in_store(path, project) not in known
+        # An earlier release kept no mark.
+        if (mark_of(file) == mark if mark else path.name == Path(old.file).name)
+        if all(any(c.id == one.check_id or c.title == one.check for c in file.checks()) for one in alarming)
+    ]
+    found = [path for path in found if path.name == Path(old.file).name] or found
+    return found[0] if len(found) == 1 else None

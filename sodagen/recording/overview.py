@@ -1,10 +1,12 @@
 """The store as a page: every table at a glance, its periods and checks, and the incidents."""
 
 import gzip
+import shlex
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import pairwise
 
 import sqlalchemy as sa
 
@@ -29,7 +31,7 @@ from sodagen.reports.pages import render
 from sodagen.running.results import PROBLEMS
 from sodagen.settings.model import Settings
 
-MOST_OPEN, MOST_SOLVED = 200, 500
+MOST_OPEN, MOST_SOLVED, MOST_PARTS = 200, 500, 5
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,14 @@ def overview_page(store: Store, settings: Settings, place: Sequence[str]) -> str
             (day_in(one.period) for own in periods for one in own), now().date() - timedelta(1)
         )
         rows = [
-            _row(connection, table, own, days, _incidents_of(table, every, shown))
+            _row(
+                connection,
+                table,
+                own,
+                days,
+                _incidents_of(table, every, shown),
+                _catching_up(table, own, settings, place),
+            )
             for table, own in zip(status.tables, periods, strict=True)
         ]
         details = [
@@ -70,6 +79,7 @@ def overview_page(store: Store, settings: Settings, place: Sequence[str]) -> str
             )
             for one in opened[:MOST_OPEN]
         ]
+        parts = {part.id: details_of(connection, part) for one in details for part in one.parts[:MOST_PARTS]}
     numbers = {(row.status.table, row.status.file): n for n, row in enumerate(rows)}
     return render(
         "store",
@@ -78,6 +88,8 @@ def overview_page(store: Store, settings: Settings, place: Sequence[str]) -> str
         numbers=numbers,
         days=days,
         incidents=details,
+        failing=sum(one.state == "error" or one.outcome in ("fail", "error") for one in status.tables),
+        parts_of=parts,
         opened=len(opened),
         solved=solved[:MOST_SOLVED],
         all_solved=len(solved),
@@ -93,12 +105,32 @@ def _incidents_of(
     return [(id_, one) for one in own if (id_ := one.id if one.id in shown else one.follows or 0) in shown]
 
 
+def _catching_up(
+    table: TableStatus, periods: Sequence[Checked], settings: Settings, place: Sequence[str]
+) -> str:
+    is_daily = any(
+        later.period - one.period == timedelta(1)
+        for one, later in pairwise(periods)
+        if type(one.period) is type(later.period)
+    )
+    yesterday = now().date() - timedelta(1)
+    # A week that has begun is not due yet, so the range is only for a table that has gone day by day.
+    is_behind = (
+        is_daily
+        and table.period
+        and timedelta(0) < yesterday - day_in(table.period) < timedelta(MOST_PERIODS)
+    )
+    days = ["--from", str(table.period), "--to", str(yesterday)] if is_behind else []
+    return shlex.join(["sodagen", "run", str(settings.project.resolve() / table.file), *days, *place])
+
+
 def _row(
     connection: sa.Connection,
     table: TableStatus,
     periods: Sequence[Checked],
     days: Sequence[date],
     incidents: Sequence[tuple[int, Incident]],
+    command: str,
 ) -> Row:
     worst = by_day(periods)
     cells = {day: worst[day] for day in days if day in worst}
@@ -111,6 +143,7 @@ def _row(
         reports={one.period: report_of(connection, one.run) for one in periods if one.outcome in PROBLEMS},
         checks=list(_checks(series_of(connection, periods), [one.period for one in periods])),
         incidents=incidents,
+        command=command,
     )
     return Row(table, cells, b64encode(gzip.compress(view.encode(), 6, mtime=0)).decode())
 

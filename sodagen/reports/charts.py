@@ -65,7 +65,7 @@ def history_chart(
     ]
     ticks = {periods // 2: "middle"} | ({0: "start", periods - 1: "end"} if periods > 1 else {})
     axis = [(anchor, x(period), days[period]) for period, anchor in ticks.items() if days]
-    spelt = {period: readable(value) for period, value in points}
+    spelt = {period: readable(value if abs(value) > 1e-9 * room else 0) for period, value in points}
     hover = "|".join(spelt.get(period, "") for period in range(periods))
     return Chart(" ".join(f"{a},{b}" for a, b in corners), zones, labels, dots, axis, hover)
 

@@ -45,6 +45,7 @@ class Incident:
     follows: int | None = None  # the incident upstream that it is part of
     affects: tuple[str, ...] = ()  # the tables downstream that alarm for the same fault
     solved_at: datetime | None = None
+    source: str = ""  # its URL without user or password, or file
 
     @property
     def check_ids(self) -> set[str]:
@@ -132,6 +133,7 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
             tuple(r.related or ()),
             r.follows,
             solved_at=r.solved_at,
+            source=r.source,
         )
         for r in rows
     ]
