@@ -16,7 +16,7 @@ from sodagen.daily_run import Request, run_files
 from sodagen.errors import InputError, SodagenError
 from sodagen.recording.alerts import deliver, routes_of
 from sodagen.recording.failing_rows import rows_of_incident
-from sodagen.recording.moves import copy_of, file_of
+from sodagen.recording.moves import copy_of, file_of, options_for
 from sodagen.recording.overview import overview_page
 from sodagen.recording.status import Status, status_of
 from sodagen.recording.store import incidents as stored
