@@ -26,6 +26,7 @@ SCHEMES = {
     "mysql": "mysql",
     "trino": "trino",
     "clickhouse": "clickhouse",
+    "mssql": "sqlserver",
     "spark_connect": "sc",
 }
 # A connection's extras, and ours for them in the URL.

@@ -18,6 +18,7 @@ from sodagen.formats.periods import DATE_NOT_USED, Periods
 from sodagen.recording.keeping import Checked, Keeper
 from sodagen.recording.moves import follow_move
 from sodagen.recording.past import Past, look_back
+from sodagen.recording.sizes import size_result
 from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
@@ -104,15 +105,32 @@ class _Runner:
             covered = periods.covering(() if note else times, self.now)
             last = max(filter(None, covered), default=None)
             past = self._past(target, periods, last)
+            size, sized = self._size(target, periods, last)
             asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
                 target, periods, asked, self.request.only_new, explained, past.rows if past else None
             ):
                 own = past if report.period == last else None
                 more = (*unreadable_cells(periods, report), *([own.result] if own and own.result else ()))
+                if size and report.period == last:
+                    context = replace(report.context, about={**report.context.about, "bytes": size})
+                    report, more = replace(report, context=context), (*more, *filter(None, [sized]))
                 doubtful = past.doubtful if past else frozenset()
                 whole = replace(report, results=(*report.results, *more), note=note, doubtful=doubtful)
                 yield Checked(whole, source.settings, table, target, own.seen if own else None)
+
+    def _size(self, target: Target, periods: Periods, last: date | None) -> tuple[int | None, Result | None]:
+        if target.copy or self.checker.settings.no_store or self.has_lost_store:
+            return None, None
+        try:
+            size, store = periods.source.size(periods.table), store_if_any(self.checker.settings)
+            return size, size_result(
+                store, self.checker.blank_report(target), last, size
+            ) if store and size else None
+        except SodagenError:  # this user may not read such metadata
+            with suppress(SodagenError):
+                periods.source.reconnect()
+            return None, None
 
     def _past(self, target: Target, periods: Periods, last: date | None) -> Past | None:
         """A store that fails is told of when the results are kept, and a table that fails by Soda."""

@@ -18,9 +18,11 @@ from sodagen.checks.check import Proposal
 from sodagen.checks.claims import Statement
 from sodagen.checks.ids import plain_id, plain_ids
 from sodagen.checks.metrics import Invalid
-from sodagen.common.progress import quiet
+from sodagen.common.progress import quiet, remark
+from sodagen.common.text import first_few
 from sodagen.formats.lock import Lock
 from sodagen.formats.metric_data import metric_from
+from sodagen.formats.soda_text import metric_sql
 from sodagen.llm.advice import advise
 from sodagen.llm.documented import stated_rules
 from sodagen.llm.patterns import true_by_nature
@@ -42,6 +44,8 @@ from sodagen.rules.custom.documented import in_words, with_documented
 from sodagen.rules.custom.readers import with_assumed
 from sodagen.rules.dates import doubtful_orders
 from sodagen.sources.base import Source
+from sodagen.sql.substitutes import Unsupported
+from sodagen.sql.terms import Raw
 from sodagen.table import Table
 
 MOST_REFITS = 2
@@ -147,6 +151,21 @@ def _with_accepted_values(check: Proposal, kept: Lock, table: Table) -> Proposal
     return replace(check, metric=check.metric.with_base(replace(own, allowed=(*own.allowed, *added))))
 
 
+def _with_exact_sql(checks: list[Proposal], source: Source, plan: Plan) -> list[Proposal]:
+    """A near miss would pass or fail the wrong rows, so what the engine cannot state is left out."""
+    kept, lacking = [], list[str]()
+    for check in checks:
+        try:
+            if not source.dialect.is_full:
+                source.dialect.print(metric_sql(check.metric, replace(plan.scope, start=Raw("NULL")))[1])
+            kept.append(check)
+        except Unsupported:
+            lacking.append(f"{', '.join(check.columns)} ({check.topic.replace('_', ' ')})")
+    if lacking:
+        remark(f"These checks are left out, as {source.title} cannot state them: {first_few(lacking, 10)}.")
+    return kept
+
+
 def _fitted(
     source: Source, measured: Profile, kept: Lock, session: Session, assumed: Sequence[Assumption]
 ) -> Suite:
@@ -161,6 +180,7 @@ def _fitted(
 
     proposed = with_assumed(_proposed(profile, session), assumed, profile, source)
     proposed = [_with_accepted_values(check, kept, plan.scope.table) for check in proposed]
+    proposed = _with_exact_sql(proposed, source, plan)
     proposals = under_house_rules(proposed, source, profile, understood, kept.ids)
     calibration = calibrate(source, profile, proposals, kept.ids)
     known = {key: id_ for key, id_ in kept.ids.items() if kept.checks[id_].topic}

@@ -7,11 +7,14 @@ from pathlib import Path
 from uuid import uuid4
 
 import emulators
+import hadoop
 import hypothesis
 import lakes
 import mariadb as mariadbs
+import odbc_client
 import psycopg
 import pytest
+import sqlserver as sqlservers
 import warehouses
 from browsing import chromium
 from engines import DuckDB, Postgres, sodas_for
@@ -31,6 +34,9 @@ LEFT_OUT = (
     r"(engine_explains|references_and_totals|tiny_and_huge|past_the_scan|unix_time).*\[(spark|bigquery)",
     r"a_copy_gives.*\[(spark|bigquery)",
     r"\[(spark|trino|bigquery)-(text with time|month first|parts|UTC-1|Pacific/Pago)",
+    r"^(?!.*(compare_and_backtest|metadata_and|compute_the_same|one_table_gives)).*\[hive",
+    r"(a_copy_gives|are_tagged|an_empty_period|rows_that_change|past_the_scan|tiny_and_huge).*\[sqlserver",
+    r"\[sqlserver-(text with time|month first|parts|UTC-1|Pacific/Pago|timestamp)",
     r"\[spark-(text|timestamp|integer|month)|entities\[spark|same_values\[bigquery",
 )
 
@@ -53,6 +59,7 @@ def pytest_runtest_makereport():
 def pytest_collection_modifyitems(items):
     if not os.environ.get("TEST_EVERYTHING"):
         items[:] = [item for item in items if not re.search("|".join(LEFT_OUT), item.name)]
+    items[:] = [item for item in items if not re.search(r"fields_of_json.*\[(hive|sqlserver)", item.name)]
     for item in items:
         starts_a_server = {"browse", "postgres_connection"} & set(item.fixturenames)
         if starts_a_server and not item.get_closest_marker("airflow"):
@@ -60,7 +67,9 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("warehouse"):
             item.add_marker(
                 pytest.mark.xdist_group(
-                    "trino" if re.search("trino|iceberg(?!_)|mariadb|_s3|_files", item.name) else "others"
+                    "trino"
+                    if re.search("trino|athena|iceberg(?!_)|mariadb|_s3|_files", item.name)
+                    else "others"
                 )
             )
 
@@ -197,6 +206,55 @@ def mariadb(mariadb_server):
 
 
 @pytest.fixture(scope="session")
+def sqlserver_server():
+    with sqlservers.sqlserver_server() as server:
+        yield server
+
+
+@pytest.fixture
+def sqlserver(sqlserver_server, monkeypatch):
+    monkeypatch.setattr("sodagen.sources.sqlserver.pyodbc", odbc_client)
+    return sqlservers.SQLServer(sqlserver_server)
+
+
+@pytest.fixture(scope="session")
+def thrift_port():
+    with hadoop.thrift_server() as port:
+        yield port
+
+
+@pytest.fixture(scope="session")
+def hive_sodas():
+    with sodas_for("hive") as sodas:
+        yield sodas
+
+
+@pytest.fixture
+def hive(thrift_port, hive_sodas, tmp_path):
+    return hadoop.Hive(thrift_port, hive_sodas, tmp_path, "hive")
+
+
+@pytest.fixture
+def impala(thrift_port, tmp_path):
+    with sodas_for("impala", "hive") as sodas:
+        yield hadoop.Hive(thrift_port, sodas, tmp_path, "impala")
+
+
+@pytest.fixture
+def athena(trino_server, tmp_path, monkeypatch):
+    front = hadoop.athena_front(trino_server.http)
+    for name, value in {
+        "ENDPOINT_URL": front.url,
+        "ACCESS_KEY_ID": hadoop.KEY,
+        "SECRET_ACCESS_KEY": "-",
+    }.items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    with sodas_for("athena") as sodas:
+        yield hadoop.Athena(trino_server, sodas, tmp_path)
+    front.stop()
+
+
+@pytest.fixture(scope="session")
 def snowflake_server():
     with emulators.snowflake_server() as server, sodas_for("snowflake") as server.sodas:
         yield server
@@ -250,6 +308,8 @@ DIALECTS = (
     "old_clickhouse",
     "snowflake",
     "bigquery",
+    "sqlserver",
+    "hive",
 )
 
 
@@ -259,7 +319,9 @@ def any_engine(request):
 
 
 @pytest.fixture(
-    params=warehouses.named(*DIALECTS, "delta_files", "delta_s3", "iceberg_files", "iceberg_s3", "parquet_s3")
+    params=warehouses.named(
+        *DIALECTS, "impala", "athena", "delta_files", "delta_s3", "iceberg_files", "iceberg_s3", "parquet_s3"
+    )
 )
 def any_source(request):
     return request.getfixturevalue(request.param)

@@ -41,11 +41,11 @@ def type_name(dtype, names):
 
 
 @contextmanager
-def sodas_for(engine):
+def sodas_for(engine, module=None):
     """A process for each Soda that has the engine, by version."""
     dialect = next(
         found
-        for name, found in vars(import_module(f"sodagen.sources.{engine}")).items()
+        for name, found in vars(import_module(f"sodagen.sources.{module or engine}")).items()
         if name.lower() == f"{engine}dialect"
     )
     with ExitStack() as stack:

@@ -56,7 +56,7 @@ def test_compare_and_backtest(any_source):
 
 @pytest.mark.parametrize(
     "some_engine",
-    named("postgres", "mariadb", "trino", "old_clickhouse", "snowflake", "delta_s3"),
+    named("postgres", "mariadb", "trino", "old_clickhouse", "snowflake", "delta_s3", "sqlserver", "athena"),
     indirect=True,
 )
 def test_a_wrong_password_is_never_printed(some_engine, cli, monkeypatch):

@@ -30,7 +30,9 @@ def engines(*names):
     return pytest.mark.parametrize("some_engine", named(*names), indirect=True)
 
 
-@engines("duck", "postgres", "mariadb", "iceberg", "spark", "clickhouse", "snowflake", "bigquery")
+@engines(
+    "duck", "postgres", "mariadb", "iceberg", "spark", "clickhouse", "snowflake", "bigquery", "sqlserver"
+)
 def test_days_begin_in_the_configured_zone_even_when_clocks_change(some_engine):
     hours = pl.datetime_range(
         datetime(2025, 3, 1, tzinfo=UTC), datetime(2025, 4, 10, tzinfo=UTC), "1h", eager=True
@@ -45,12 +47,13 @@ def test_days_begin_in_the_configured_zone_even_when_clocks_change(some_engine):
         }
 
 
-@engines("postgres", "trino", "iceberg", "spark", "clickhouse")
+@engines("postgres", "trino", "iceberg", "spark", "clickhouse", "hive")
 def test_metadata_and_a_missing_table(some_engine):
     some_engine.load(daily(4, 9, order_date=one_of(ago(9)), amount=around(9, 1)), "sales", ("day",))
     table = some_engine.table
     standard = f"COMMENT ON COLUMN {table}.amount IS 'Net price'"
     comments = {
+        "Hive": f"ALTER TABLE {table} CHANGE COLUMN amount amount DOUBLE COMMENT 'Net price'",
         "Spark": f"ALTER TABLE {table} ALTER COLUMN amount COMMENT 'Net price'",
         "ClickHouse": f"ALTER TABLE {table} COMMENT COLUMN amount 'Net price'",
     }

@@ -1,6 +1,7 @@
 """One metric, one definition: what was calibrated is what both Sodas compute."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from itertools import product
@@ -25,9 +26,11 @@ from sodagen.checks.members import ByMember
 from sodagen.checks.metrics import Duplicates, Missing, Percent
 from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Emptied, Mean, Stuck
+from sodagen.formats.soda_text import metric_sql
 from sodagen.rules import propose
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
+from sodagen.sql.substitutes import Unsupported
 from sodagen.sql.terms import sql
 
 DAY = pl.col("day")
@@ -190,13 +193,19 @@ def in_every_member_form(checks):
                 yield replace(check, id=f"{check.id}_{n}", metric=replace(check.metric, **form))
 
 
+def has_sql(check, plan):
+    with suppress(Unsupported):
+        return plan.dialect.print(metric_sql(check.metric, replace(plan.scope, start=LAST))[1])
+    return False
+
+
 def assert_same_values(engine, suite, candidates, frame):
     checks = [
         replace(
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
         )
         for check in candidates
-        if check.metric.base.has_history
+        if check.metric.base.has_history and has_sql(check, suite.plan)
     ]
     engine.load(frame)
     with open_table(engine.table, load_settings(date_column="day", **engine.options)) as (source, _):

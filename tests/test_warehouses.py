@@ -86,7 +86,8 @@ def test_trino_tells_namesakes_in_two_catalogs_apart(trino, iceberg, make):
     assert sodagen.run(["hive.yml", "iceberg.yml"], LAST, **trino.options).outcome == "pass"
     assert not make(copy, into="iceberg.yml", totals=[{"table": f"hive.{table}"}], **options).changes
     iceberg.execute(f"DELETE FROM {copy} WHERE day = DATE '{LAST}'")
-    in_hive, in_iceberg = sodagen.run(["hive.yml", "iceberg.yml"], LAST, **trino.options).reports
+    reports = sodagen.run(["hive.yml", "iceberg.yml"], LAST, **trino.options).reports
+    in_hive, in_iceberg = sorted(reports, key=lambda report: report.file)
     assert [problem.name for problem in in_hive.problems] == ["Number of rows agrees with t"]
     assert {"The day has rows", "Number of rows agrees with t"} <= {one.name for one in in_iceberg.problems}
 

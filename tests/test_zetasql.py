@@ -21,6 +21,7 @@ from sodagen.checks.check import Band
 from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
 from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
+from sodagen.checks.whole_table import TableDuplicates
 from sodagen.formats.loading import parse_file
 from sodagen.formats.metric_data import as_data, metric_from
 from sodagen.formats.periods import VARIABLE
@@ -88,6 +89,9 @@ def suites(tmp_path_factory):
             checks = [*suite.checks, *propose(suite.sample)]
             if name == "varied":
                 checks = [*in_every_form(checks, suite.plan.scope), *in_every_member_form(checks)]
+                checks.append(
+                    replace(checks[0], metric=TableDuplicates((suite.plan.scope.table.column("id"),)))
+                )
                 checks.append(replace(checks[0], metric=CustomSql("MAX(`tax`)")))
                 checks.append(replace(checks[0], metric=SqlWithPeriod(("SELECT UNIX_DATE(", ")"), True)))
             distinct = {(check.topic, shape_of(check.metric)): check for check in checks}.values()

@@ -111,6 +111,7 @@ def trino_server():
             "catalog/strict": f"{hive} hive.query-partition-filter-required=true",
             # And for those who may read no table of metadata.
             "catalog/guarded": hive,
+            "catalog/awsdatacatalog": hive,
             # The server's own rules: those of a Hive catalog give `t$partitions` the grants of `t`.
             "etc/access-control": "access-control.name=file security.config-file=rules.json",
             "catalog/iceberg": "connector.name=iceberg iceberg.catalog.type=TESTING_FILE_METASTORE "

@@ -27,7 +27,7 @@ from sodagen.recording.store.database import Store, existing_store, store_if_any
 from sodagen.recording.store.details import alarmed_with
 from sodagen.recording.store.recording import accept_past, record_checks
 from sodagen.running.checking import Checker
-from sodagen.running.results import PAST, PAST_NAME, RUNNING, Report
+from sodagen.running.results import PAST, PAST_NAME, RUNNING, SIZE, Report
 from sodagen.running.target import FRAME, Target
 from sodagen.settings.loading import given_options, load_settings
 from sodagen.settings.model import Settings
@@ -59,7 +59,12 @@ class Acceptance:
 
 def accept(what: int | Path, request: Acceptance, options: Mapping[str, Any]) -> Accepted:
     if isinstance(what, int) and request.table is None:
-        options = options_for(stored.open_incident(existing_store(load_settings(**options)), what), options)
+        incident = stored.open_incident(own := existing_store(load_settings(**options)), what)
+        if incident.check_id == SIZE:  # no file has its limits
+            if request.write:
+                stored.resolve(own, what, stored.ACCEPTED)
+            return Accepted("", (), (what,) if request.write else ())
+        options = options_for(incident, options)
     with exiting_cleanly(), Checker(given_options(options)) as checker:
         if isinstance(what, int):
             what, request = _for_incident(what, request, checker.settings)

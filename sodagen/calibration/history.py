@@ -146,12 +146,12 @@ def _top_counts(batch: Sequence[Term], start: Part, rows: RowSet, held: bool) ->
     tops = ", ".join(f"MAX(CASE WHEN i = {n} THEN n END)" for n in places)
     counts = " UNION ALL ".join(
         f"SELECT sodagen_0, {n} AS i, MAX(n) AS n FROM (SELECT sodagen_0, COUNT(sodagen_{n}) AS n "
-        f"FROM sodagen_values GROUP BY sodagen_0, sodagen_{n}) AS by_value WHERE n > 0 GROUP BY 1"
+        f"FROM sodagen_values GROUP BY sodagen_0, sodagen_{n}) AS by_value WHERE n > 0 GROUP BY sodagen_0"
         for n in places
     )
     return native(
         f"WITH sodagen_values AS {'MATERIALIZED ' if held else ''}({{0}}) "
-        f"SELECT sodagen_0, {tops} FROM ({counts}) AS by_column GROUP BY 1",
+        f"SELECT sodagen_0, {tops} FROM ({counts}) AS by_column GROUP BY sodagen_0",
         values,
     )
 

@@ -10,7 +10,7 @@ from sodagen.checks.members import AGE, ANCHOR_PERIODS, ByMember, N, V, before, 
 from sodagen.checks.metrics import in_each
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import LARGER, STUCK, Symptom
-from sodagen.sql.terms import Term, aliased, call, count_where, in_steps, sql
+from sodagen.sql.terms import Raw, Term, aliased, call, count_where, in_steps, sql
 
 # A jump still counts while a member keeps this part of it.
 KEPT = 0.5
@@ -53,10 +53,7 @@ class MemberShift(ByMember):
             )
         frame = f"RANGE BETWEEN {self.lags[0]} FOLLOWING AND {self.lags[0]} FOLLOWING"
         step = f"ABS(v - MAX(v) OVER (PARTITION BY m ORDER BY ago {frame})) AS step"
-        moved = sql(
-            "MAX(CASE WHEN ago = 0 THEN v END) - {0}",
-            call("median", sql("CASE WHEN ago IN ({0}) THEN v END", self.lags)),
-        )
+        moved = sql("MAX(CASE WHEN ago = 0 THEN v END) - {0}", call("median", self._earlier))
         noise = self._noise(sql("AVG(CASE WHEN ago > 0 THEN step END)"))
         judged = sql(
             "COUNT(step) > {0}" + (" AND AVG(n) >= {1}" if self.fewest > 1 else ""),
@@ -67,9 +64,17 @@ class MemberShift(ByMember):
             steps |= self._anchored(scope, list(steps)[-1], step, moved, noise, judged)
         else:
             steps["steps"] = sql(f"SELECT m, ago, n, v, {step} FROM {list(steps)[-1]}")
-            scores = "SELECT ABS({0}) / {1} AS score FROM steps GROUP BY m HAVING {2}"
-            steps["scores"] = sql(scores, moved, noise, judged)
+            scores = "SELECT ABS({0}) / {1} AS score FROM {3} GROUP BY m HAVING {2}"
+            steps["scores"] = sql(scores, moved, noise, judged, self._steps)
         return in_steps(sql("SELECT COALESCE(MAX(score), 0) FROM scores"), **steps)
+
+    @property
+    def _earlier(self) -> Term:
+        return sql("CASE WHEN ago IN ({0}) THEN v END", self.lags)
+
+    @property
+    def _steps(self) -> Term:
+        return call("for_median", Raw("steps"), self._earlier, Raw("m"))
 
     def _noise(self, step: Term) -> Term:
         noise = sql("{0} + {1}", step, self.least_step)
@@ -114,9 +119,10 @@ class MemberShift(ByMember):
                 f"FROM anchored WHERE ago <= {self.lookback}"
             ),
             "members": sql(
-                "SELECT {0} FROM steps GROUP BY m HAVING MIN(ago) = 0 AND {1}",
+                "SELECT {0} FROM {2} GROUP BY m HAVING MIN(ago) = 0 AND {1}",
                 tuple(aliased(value, name) for name, value in figures.items()),
                 judged,
+                self._steps,
             ),
             "scores": sql(f"SELECT {score} AS score FROM members", today),
         }

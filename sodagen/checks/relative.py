@@ -64,7 +64,8 @@ class Relative(Derived):
         if anchor and anchor.accepted:
             rows = rows.where(sql("({0} > {1} OR {2} <= {1})", period, anchor.start, scope.start))
         values = rows.select(aliased(self.metric.expression(scope), "v"), group_by=period)
-        earlier, recent = RowSet.of(values, "earlier"), call("median", Raw("v"))
+        earlier = RowSet(call("for_median", RowSet.of(values, "earlier").source, Raw("v"), ()))
+        recent = call("median", Raw("v"))
         if not anchor:
             return sql("COALESCE(({0}), {1})", earlier.select(recent), self.usual)
         levels = earlier.select(

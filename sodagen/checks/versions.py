@@ -8,7 +8,7 @@ from sodagen.checks.measures import ROWS
 from sodagen.checks.metrics import QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING
-from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, call, count_where, numbered, sql
+from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, as_flag, call, count_where, numbered, sql
 from sodagen.table import Column, Type
 
 NEVER = date(2099, 1, 1)  # an end from here on stands for none
@@ -94,7 +94,9 @@ class WrongFlag(OfVersions):
     kind = "wrong_current_flag"
 
     def offenders(self, rows: RowSet) -> RowSet:
-        is_set: Term = self.flag
+        is_set: Term = sql("{0} = {1}", self.flag, True)
         if self.flag.type is not Type.BOOLEAN:
             is_set = sql("LOWER({0}) IN ({1})", call("text", self.flag), TRUE_WORDS)
-        return rows.where(sql("{0} IS NULL OR ({1}) <> ({2})", self.flag, is_set, self.versions.is_open))
+        return rows.where(
+            sql("{0} IS NULL OR {1} <> {2}", self.flag, as_flag(is_set), as_flag(self.versions.is_open))
+        )

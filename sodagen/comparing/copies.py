@@ -259,7 +259,7 @@ def _fingerprints(pairs: Sequence[Pair], side: int, shown: Mapping[Pair, pl.Seri
             ]:
                 yield count_where(sql("{0} = {1}", as_text(pair[side]), one))
         elif {pair.new.type, pair.old.type} == {Type.BOOLEAN}:
-            yield count_where(pair[side])
+            yield count_where(sql("{0} = {1}", pair[side], True))
         elif {pair.new.type, pair.old.type} <= {*TIMES}:
             moment = local_time(pair[side], "UTC")
             yield sql("SUM({0})", call("float", call("days_between", date(2020, 1, 1), day_of(moment))))

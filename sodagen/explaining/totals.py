@@ -14,7 +14,7 @@ from sodagen.formats.metric_data import part_from
 from sodagen.formats.reading import metric_of
 from sodagen.profiling.privacy.detection import looks_personal
 from sodagen.running.judging import Judge
-from sodagen.sql.terms import Raw, call, chained, columns_in, count_where, native, numbered, sql
+from sodagen.sql.terms import Raw, RowSet, call, chained, columns_in, count_where, numbered, sql
 
 LONGEST_VALUE = 40
 
@@ -41,10 +41,10 @@ def explain(alarm: Alarm, judge: Judge, period: date | None) -> None:
     if not metric.by or any(judge.is_personal(column.name) for column in metric.by):
         return
     keys = [call("text", Raw(f"k{n}")) for n in range(len(metric.by))]
-    query = groups.where(differs).select(*numbered([*keys, Raw("here"), Raw("there")]))
-    found = periods.source.rows(
-        native(f"{{0}} ORDER BY ABS(here - there) DESC, 1 LIMIT {MOST_LISTED}", query)
-    )
+    values = numbered([*keys, Raw("here"), Raw("there"), sql("ABS(here - there)")])
+    query = RowSet.of(groups.where(differs).select(*values), "gaps")
+    order = f"ORDER BY sodagen_{len(values) - 1} DESC NULLS LAST, sodagen_0 LIMIT {MOST_LISTED}"
+    found = [row[:-1] for row in periods.source.rows(sql(f"SELECT * FROM {{0}} {order}", query.source))]
     shown = {column.name: [row[n] for row in found] for n, column in enumerate(metric.by)}
     if found and not any(
         looks_personal(name, pl.Series(own, dtype=pl.String)) for name, own in shown.items()

@@ -134,7 +134,7 @@ def builtin(check: Check, dialect: Dialect) -> Builtin | None:
 def _sees_as_we_do(own: Builtin, dialect: Dialect) -> bool:
     if dialect.needs_table(own.columns):
         return False
-    if "valid regex" in dict(own.rules) and not dialect.soda_matches_patterns:
+    if not {own.kind, *dict(own.rules)}.isdisjoint(dialect.soda_misreads):
         return False
     # However text is compared, NULL is NULL.
     is_plain_null = own.kind == "missing" and not own.rules and own.columns[0].type in TEXTS

@@ -14,7 +14,7 @@ from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.tables import figures, incidents, runs
 from sodagen.running.checking import name_in_store
 from sodagen.running.context import mark_of
-from sodagen.running.results import PAST, RUNNING, UNKNOWN_SOURCE, Report
+from sodagen.running.results import PAST, RUNNING, SIZE, UNKNOWN_SOURCE, Report
 from sodagen.settings.loading import in_project, load_settings
 from sodagen.sources.urls import source_label
 
@@ -81,7 +81,9 @@ def _moved(store: Store, project: Path, old: Report) -> Path | None:
             (about["mark"] for about in connection.scalars(abouts) if about and "mark" in about), None
         )
     known = _names(store, old)
-    alarming = [one for one in listed(store, of=old) if one.check_id != PAST and one.check != RUNNING]
+    alarming = [
+        one for one in listed(store, of=old) if one.check_id not in (PAST, SIZE) and one.check != RUNNING
+    ]
     found = [
         path
         for path, file in files_for(old.table, project)

@@ -72,8 +72,10 @@ def steer_driver(driver: dict[str, Any], closing: ExitStack) -> None:
     module = importlib.import_module(driver["module"])
     connect = importlib.import_module(driver.get("instead", driver["module"])).connect
 
-    def steered(**sodas: Any) -> Any:
-        return connect(**({} if driver.get("alone") else sodas) | driver["arguments"])
+    def steered(*_: Any, **sodas: Any) -> Any:
+        return connect(
+            *driver.get("first", ()), **({} if driver.get("alone") else sodas) | driver["arguments"]
+        )
 
     closing.enter_context(patch.object(module, "connect", steered))
 
@@ -137,6 +139,9 @@ def scan_with_soda3(request: dict[str, Any], closing: ExitStack) -> dict[str, An
         connection.execute("SET schema = '{}'".format(request["parquet"][0][0].replace("'", "''")))
         scan.add_duckdb_connection(connection, data_source_name=SOURCE)
     elif "spark" in request:
+        # Soda reads values by name, which is the same for expressions that differ only in a subquery.
+        reading = "soda.data_sources.spark_df_cursor.SparkDfCursor.convert_spark_row_to_dbapi_row"
+        closing.enter_context(patch(reading, staticmethod(list)))
         scan.add_spark_session(spark_at(request["spark"]), data_source_name=SOURCE)
     else:
         # Set directly, as Soda would take a password with `${` in YAML for a template.

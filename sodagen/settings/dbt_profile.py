@@ -1,7 +1,7 @@
 """The connection that a dbt project has in `profiles.yml`, as our settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -21,6 +21,19 @@ ADAPTERS: Mapping[str, tuple[str, tuple[str, ...], Mapping[str, str]]] = {
     "mariadb": ("server", ("schema",), {}),
     "clickhouse": ("host", ("schema",), {"verify": "verify"}),
     "trino": ("host", ("database", "schema"), {"http_scheme": "http_scheme", "verify": "cert"}),
+    **dict.fromkeys(
+        ("sqlserver", "fabric", "synapse"),
+        ("host", ("database", "schema"), {key: key for key in ("driver", "authentication", "verify")}),
+    ),
+    **dict.fromkeys(
+        ("hive", "impala"),
+        ("host", ("schema",), {"auth": "auth", "ssl": "use_ssl", "http_path": "http_path"}),
+    ),
+    "athena": (
+        "region_name",
+        ("schema",),
+        {"work_group": "work_group", "staging_dir": "s3_staging_dir", "catalog": "database"},
+    ),
     "bigquery": ("database", ("schema",), {"location": "location", "billing_project": "execution_project"}),
     "snowflake": (
         "account",
@@ -57,7 +70,7 @@ def connection_of(project: Path, target: str | None) -> dict[str, Any]:
             )
         stated = profile["outputs"][target].items()
         output = {SYNONYMS.get(k, k): _rendered(v, path) for k, v in stated if isinstance(v, str | int)}
-        output = _as_dbt_snowflake(output) if output["type"] == "snowflake" else output
+        output = IN_OUR_TERMS.get(output["type"], dict)(output)
         secrets = {key: output[key] for key in ("password", "token", "private_key") if output.get(key)}
         return {"source": _url(output), "source_folder": project, **secrets}
     except (KeyError, TypeError, AttributeError) as error:
@@ -83,6 +96,45 @@ def _as_dbt_snowflake(output: Mapping[str, str]) -> dict[str, str]:
     if "private_key" in own or "private_key_path" in own:
         own["password"] = own.get("private_key_passphrase", "")
     return own
+
+
+def _as_dbt_sqlserver(output: Mapping[str, str]) -> dict[str, str]:
+    own = {
+        {"server": "host", "UID": "user", "PWD": "password"}.get(key, key): value
+        for key, value in output.items()
+    }
+    login = own.pop("authentication", "sql").lower().removeprefix("activedirectory")
+    if login not in ("sql", "password", "serviceprincipal", "interactive", "integrated", "msi"):
+        raise InputError(f"sodagen cannot log in by the `{login}` in dbt's profile. Give --source.")
+    if login == "serviceprincipal":
+        own |= {"user": own["client_id"], "password": own["client_secret"]}
+    own |= {"verify": "false"} if own.get("trust_cert", "").lower() == "true" else {}
+    return own | ({} if login == "sql" else {"authentication": f"ActiveDirectory{login}"})
+
+
+def _as_dbt_hive(output: Mapping[str, str]) -> dict[str, str]:
+    login = {"ldap": "LDAP", "kerberos": "GSSAPI", "gssapi": "GSSAPI"}.get(
+        output.get("auth_type", "").lower(), ""
+    )
+    return {**output, "auth": login}
+
+
+def _as_dbt_athena(output: Mapping[str, str]) -> dict[str, str]:
+    if named := next(
+        (key for key in ("aws_profile_name", "aws_access_key_id", "assume_role_arn") if output.get(key)), None
+    ):
+        raise InputError(
+            f"sodagen cannot take the `{named}` in dbt's profile. Set AWS's own variables, and give --source."
+        )
+    return dict(output)
+
+
+IN_OUR_TERMS: Mapping[str, Callable[[Mapping[str, str]], dict[str, str]]] = {
+    "snowflake": _as_dbt_snowflake,
+    "athena": _as_dbt_athena,
+    **dict.fromkeys(("hive", "impala"), _as_dbt_hive),
+    **dict.fromkeys(("sqlserver", "fabric", "synapse"), _as_dbt_sqlserver),
+}
 
 
 def _url(output: Mapping[str, str]) -> str:

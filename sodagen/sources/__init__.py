@@ -14,4 +14,8 @@ ENGINES = {
     "mariadb": ("mysql", "MySQLSource"),
     "snowflake": ("snowflake", "SnowflakeSource"),
     "bigquery": ("bigquery", "BigQuerySource"),
+    "athena": ("athena", "AthenaSource"),
+    "hive": ("hive", "HiveSource"),
+    "impala": ("hive", "ImpalaSource"),
+    **dict.fromkeys(("sqlserver", "mssql", "fabric", "synapse"), ("sqlserver", "SQLServerSource")),
 }

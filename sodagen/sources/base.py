@@ -19,7 +19,7 @@ from sodagen.common.progress import remark, steps
 from sodagen.errors import InputError, ServiceError, did_you_mean
 from sodagen.settings.model import Settings
 from sodagen.sql.dialect import Dialect
-from sodagen.sql.terms import Part, RowSet, Term, call, numbered
+from sodagen.sql.terms import Part, RowSet, Term, call, native, numbered
 from sodagen.table import PLAIN_TYPES, Column, Table, Type
 
 Result = TypeVar("Result")
@@ -113,6 +113,7 @@ class Source(ABC):
     scan_rows: ClassVar[int]  # the default of the setting max_scan_rows
     dialect: Dialect
     counts_by_metadata = True  # the rows of a partition, without reading them
+    size_query: ClassVar[str] = ""  # for a table's schema and name
     guesses_types = False  # from the values, as in a CSV file
 
     def __init__(self, settings: Settings) -> None:
@@ -139,6 +140,11 @@ class Source(ABC):
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         """From metadata alone: for the partition columns, a value from each partition, in step."""
         return {}
+
+    def size(self, table: Table) -> int | None:
+        """In bytes, from metadata alone. A view has none."""
+        found = self.rows(native(self.size_query, table.schema or "", table.name)) if self.size_query else []
+        return int(found[0][0]) if found and found[0][0] is not None else None
 
     @abstractmethod
     def for_soda(self, table: Table, version: int, folder: Path) -> dict[str, Any]:

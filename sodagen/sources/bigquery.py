@@ -59,7 +59,7 @@ class BigQueryDialect(Dialect):
     name = "bigquery"
     most_checks = 400  # a query may be too complex to plan long before it is too long
     pseudo_columns = (INGESTED,)
-    soda_matches_patterns = False  # Soda 3 and 4 quote a pattern differently
+    soda_misreads = ("valid regex",)  # Soda 3 and 4 quote a pattern differently
     soda_packages: ClassVar = {3: ("soda-core-bigquery==3.5.6",), 4: ("soda-bigquery==4.28.0",)}
     functions: ClassVar[Mapping[str, str]] = {
         **Dialect.functions,
@@ -187,6 +187,9 @@ class BigQuerySource(Source):
         )
         self._described[str(table)] = found
         return table
+
+    def size(self, table: Table) -> int | None:
+        return int(self._described[str(table)].num_bytes or 0) or None
 
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         by_range = self._described[str(table)].range_partitioning

@@ -140,6 +140,7 @@ class ClickHouseDialect(Dialect):
 
 class ClickHouseSource(Source):
     title, scan_rows, dialect = "ClickHouse", 200_000_000, ClickHouseDialect()
+    size_query = "SELECT total_bytes FROM system.tables WHERE database = {0} AND name = {1}"
 
     def __init__(self, url: str, settings: Settings) -> None:
         super().__init__(settings)

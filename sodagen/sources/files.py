@@ -146,6 +146,18 @@ class FileSource(DuckDBSource):
             self._narrowed = self.call("", lambda _: self._fetched(lake, self._name, statements))
         return bool(lake)
 
+    def size(self, table: Table) -> int | None:
+        if lake := self._lakes.get(table.name):
+            return sum(file.size for file in lake.snapshot.files)
+        paths = (
+            [self.path]
+            if self.path and self.path.is_file()
+            else self._files[table.name][0]
+            if self.path
+            else []
+        )
+        return sum(stamp[1] for path in paths if (stamp := _stamp(path))) if paths else None
+
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         return lake.partitions() if (lake := self._lakes.get(table.name)) else {}
 

@@ -16,6 +16,7 @@ from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sources.urls import parse_url
 from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.substitutes import rows_of_dates
 from sodagen.sql.terms import Part, call, native
 from sodagen.table import TEXTS, TIMES, Column, ForeignKey, Table, Type
 
@@ -130,8 +131,7 @@ class MySQLDialect(Dialect):
                 template = "MAKEDATE({0}, 1) + INTERVAL {1} - 1 MONTH + INTERVAL {2} - 1 DAY"
                 return Spelling(str(format_)).date_by_fields(text, template)
             case "dates", (tuple() as starts, name, _):
-                rows = " UNION ALL ".join(f"SELECT {{{n}}} AS {{0}}" for n in range(1, len(starts) + 1))
-                return native(f"({rows}) AS sodagen_periods", name, *starts)
+                return rows_of_dates(starts, name)
         return super().expand(function, parts)
 
 
@@ -144,6 +144,9 @@ MARIADB = MariaDBDialect()
 
 class MySQLSource(Source):
     title, scan_rows, dialect = "MySQL", 5_000_000, MySQLDialect()
+    size_query = (
+        "SELECT data_length FROM information_schema.tables WHERE table_schema = {0} AND table_name = {1}"
+    )
     counts_by_metadata = False
 
     def __init__(self, url: str, settings: Settings) -> None:

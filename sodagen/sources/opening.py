@@ -59,6 +59,10 @@ def _engine(scheme: str, target: Any, settings: Settings) -> Any:
     try:
         return getattr(import_module(f"{__package__}.{module}"), name)(target, settings)
     except ImportError as error:
+        if "libodbc" in str(error):
+            raise InputError(
+                "ODBC is not installed. Install unixODBC, and Microsoft's ODBC Driver 18."
+            ) from None
         missing = "chdb" if "chdb" in str(error) else module
         raise InputError(
             f"The driver is not installed. In sodagen's folder: pip install '.[{missing}]'"

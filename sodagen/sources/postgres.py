@@ -121,6 +121,11 @@ class PostgresDialect(Dialect):
 
 class PostgresSource(Source):
     title, scan_rows, dialect = "PostgreSQL", 10_000_000, PostgresDialect()
+    size_query = (
+        "SELECT SUM(pg_table_size(COALESCE(part.relid, own.oid))) FROM pg_class AS own "
+        "LEFT JOIN LATERAL pg_partition_tree(own.oid) AS part ON TRUE "
+        "WHERE own.oid = CAST(FORMAT('%I.%I', {0}, {1}) AS regclass) AND own.relkind IN ('r', 'p', 'm')"
+    )
     counts_by_metadata = False
 
     def __init__(self, url: str, settings: Settings) -> None:

@@ -62,7 +62,7 @@ logging.getLogger("snowflake.connector").addHandler(logging.NullHandler())
 class SnowflakeDialect(Dialect):
     name = "snowflake"
     bare_names = "[A-Z_][A-Z0-9_]*"
-    soda_matches_patterns = False  # its REGEXP_LIKE must match the whole value
+    soda_misreads = ("valid regex",)  # its REGEXP_LIKE must match the whole value
     soda_packages: ClassVar = {
         3: ("soda-core-snowflake==3.5.6",),
         4: ("soda-snowflake==4.28.0", "snowflake-connector-python<5"),

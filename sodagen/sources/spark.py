@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 from uuid import uuid4
 
 import polars as pl
@@ -16,6 +16,7 @@ from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError, ServiceError
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
+from sodagen.sources.partitions import listed_partitions
 from sodagen.sql.computed import Field
 from sodagen.sql.dialect import FIRST_CHARACTERS, Dialect, as_float
 from sodagen.sql.terms import Part, Raw, native, sql
@@ -149,16 +150,7 @@ class SparkSource(Source):
             paths = self.rows(native("SHOW PARTITIONS {0}", table)) if table.partition else []
         except InputError:  # not every table format lists them
             return {}
-        levels = [_partition_values(row, table.partition[0]) for row in paths]
-        found = {
-            name: pl.Series(name, values, pl.String)
-            for name, values in zip(table.partition, zip(*levels, strict=True), strict=False)
-        }
-        dated = {column.name for column in table.columns if column.type is Type.DATE}
-        return {
-            name: text.str.to_date("%Y-%m-%d", strict=False) if name in dated else text
-            for name, text in found.items()
-        }
+        return listed_partitions(table, paths)
 
     def _query(self, statement: str) -> Any:
         if self._view:
@@ -212,13 +204,6 @@ class SparkSource(Source):
             self.session.catalog.dropTempView(self._view[1])
         if self._url:
             self.session.stop()
-
-
-def _partition_values(row: Sequence[Any], first_key: str) -> list[str | None]:
-    """Hive gives one path, and Delta a typed column for each key."""
-    if len(row) == 1 and str(row[0]).lower().startswith(f"{first_key.lower()}="):
-        return [unquote(level.partition("=")[2]) for level in row[0].split("/")]
-    return [None if value is None else str(value) for value in row]
 
 
 def _connect(url: str, settings: Settings) -> Any:

@@ -14,8 +14,23 @@ from sodagen.errors import InputError
 from sodagen.sql.computed import Computed, Field
 from sodagen.sql.layout import CLAUSE, GAP, on_lines
 from sodagen.sql.parsing import tokens_of
+from sodagen.sql.substitutes import Unsupported, by_ranks
 from sodagen.sql.templates import ATOM, Compiled, compiled
-from sodagen.sql.terms import Call, Native, Part, Raw, Sql, Term, call, chained, columns_in, enclosed, sql
+from sodagen.sql.terms import (
+    Call,
+    Grouping,
+    Native,
+    Part,
+    Raw,
+    Sql,
+    Term,
+    call,
+    chained,
+    columns_in,
+    enclosed,
+    sql,
+    with_steps_first,
+)
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
@@ -29,6 +44,7 @@ STANDARD_FUNCTIONS = {
     "head": "SUBSTRING({0}, 1, {1})",
     "matches": "REGEXP_LIKE({0}, {1})",
     "median": "MEDIAN({0})",
+    "for_median": "{0}",  # the rows that it is taken of; its value; and what they are grouped by
     "readable_time": "{1}",  # the column, and its local time
     "local_midnight": "{0}",  # a date, and the zone of the local time that it is compared with
     # Not with FILTER, on which DuckDB 1.0 crashes.
@@ -52,7 +68,7 @@ FIRST_CHARACTERS = {
 
 def as_float(node: exp.Expr) -> exp.Expr:
     """For engines on which 100.0 is a decimal, and a quotient of decimals keeps only their few places."""
-    is_decimal = isinstance(node, exp.Literal) and node.is_number and "." in node.name
+    is_decimal = isinstance(node, exp.Literal) and node.is_number and re.fullmatch(r"\d*\.\d*", node.name)
     return exp.Literal.number(f"{node.name.removesuffix('.0')}e0") if is_decimal else node
 
 
@@ -81,9 +97,13 @@ class Dialect:
     soda_packages: ClassVar[Mapping[int, tuple[str, ...]]] = {3: (), 4: ()}
     # So that checks in this dialect can run on a copy of the table in DuckDB.
     duckdb_macros: ClassVar[tuple[str, ...]] = ()
-    soda_matches_patterns: ClassVar[bool] = True  # as our SQL does, in its own check of a pattern
+    # Soda's own kinds of check, and their keys, that would not give the number that our SQL does.
+    soda_misreads: ClassVar[tuple[str, ...]] = ()
+    # False where the engine lacks a median, GROUP BY 1 and WITH in a subquery, and perhaps some functions.
+    is_full: ClassVar[bool] = True
     bare_names: ClassVar[str] = "[a-z_][a-z0-9_]*"  # that mean the same without quotes
     pseudo_columns: ClassVar[tuple[str, ...]] = ()  # that a table may have, though no schema lists them
+    booleans: ClassVar[tuple[str, str]] = ("FALSE", "TRUE")
     json_may_raise: ClassVar[bool] = False  # on text that is no JSON
     # What `json_kind` gives for each kind of value.
     json_kinds: ClassVar[Mapping[str, tuple[str, ...]]] = {
@@ -127,6 +147,8 @@ class Dialect:
         """For the functions that no template can state."""
         if function == "as_stored" and isinstance(column := parts[0], Column) and column == column.stored:
             return Raw(self.stored(column))
+        if function in ("median", "for_median") and not self.is_full:
+            return by_ranks(function, parts)
         if function == "top_count" and function not in self.functions:
             return parts[1]
         if function == "has_other_kind" and isinstance(field := parts[0], Field):
@@ -164,22 +186,31 @@ class Dialect:
         )
 
     def print(self, part: Part, as_operand: bool = False) -> str:
-        return self._within(part, ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
+        return (
+            self._within(self._whole(part), ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
+        )
 
     def lines(self, part: Part, width: int) -> Iterator[str]:
-        return on_lines(self._within(part, 0), width)
+        return on_lines(self._within(self._whole(part), 0), width)
+
+    def _whole(self, part: Part) -> Part:
+        return part if self.is_full else with_steps_first(part)
 
     def _within(self, part: Part, precedence: int) -> str:
         if isinstance(part, Computed):
             return self._within(self.computed(part), precedence)
         if isinstance(part, Call):
             part = self.expand(part.function, part.parts)
+        if isinstance(part, Grouping) and not self.is_full:
+            part = part.without_places()
         if not isinstance(part, Sql | Call):
             return self._leaf(part)
         if isinstance(part, Sql):
             found = self._compiled(part.template, isinstance(part, Native), not isinstance(part, Native))
         else:
             own = self.functions.get(part.function)
+            if not own and part.function not in STANDARD_FUNCTIONS:
+                raise Unsupported(f"This engine has no SQL for {part.function.replace('_', ' ')}.")
             found = self._compiled(own or STANDARD_FUNCTIONS[part.function], bool(own), True)
         if found.text == "{0}":
             return self._within(part.parts[found.holes[0][0]], precedence)
@@ -203,7 +234,7 @@ class Dialect:
             case str():
                 return self._text(part)
             case bool():
-                return str(part).upper()
+                return self.booleans[part]
             case datetime():
                 return self.print(call("time_literal", Raw(f"{part:%Y-%m-%d %H:%M:%S}")))
             case date():
@@ -221,6 +252,9 @@ class Dialect:
 
     def quote(self, name: str) -> str:
         return _quoted(name, self.name)
+
+    def literal(self, text: str) -> str:
+        return _literal(text, self.name)
 
     def is_bare(self, name: str) -> bool:
         """Whether it means the same without quotes."""
@@ -242,7 +276,7 @@ class Dialect:
         printed = [
             self.print(call("character", ord(piece), piece.encode().hex()))
             if index % 2
-            else _literal(piece, self.name)
+            else self.literal(piece)
             for index, piece in enumerate(pieces)
             if piece
         ]

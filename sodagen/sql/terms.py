@@ -47,6 +47,24 @@ class Projection(Sql):
         return (sql(self.template, values[n : n + size], *rest) for n in range(0, len(values), size))
 
 
+class Grouping(Sql):
+    """A query with GROUP BY. Its parts are the values, the source, the condition, the keys and the limit."""
+
+    def without_places(self) -> Sql:
+        """For engines that take no number of a value as a key, and no constant."""
+        values, source, where, keys, limit = self.parts
+        assert isinstance(values, tuple) and isinstance(keys, tuple) and isinstance(limit, int)
+        own = (values[key - 1] if isinstance(key, int) else key for key in keys)
+        bare = (one.parts[0] if isinstance(one, Aliased) else one for one in own)
+        kept = tuple(dict.fromkeys(one for one in bare if not isinstance(one, str | int | float | date)))
+        template = self.template if kept else self.template.replace(" GROUP BY {3}", "")
+        return Sql(template, (values, source, where, kept, limit))
+
+
+class Steps(Native):
+    """WITH. Its parts are the steps, a break, and the last query."""
+
+
 class Additive(Sql):
     """An aggregate that grows with the rows, so that a sample's can be scaled up."""
 
@@ -145,7 +163,8 @@ class RowSet:
         where = chained("AND", self.conditions) if self.conditions else ()
         clauses = {"DISTINCT": distinct, "{0} FROM {1}": True, "WHERE {2}": where, "GROUP BY {3}": group_by}
         template = " ".join(clause for clause, given in {**clauses, "LIMIT {4}": limit}.items() if given)
-        kind = Projection if isinstance(self.source, Table) and not (distinct or group_by) else Sql
+        is_scan = isinstance(self.source, Table) and not distinct
+        kind = Grouping if group_by else Projection if is_scan else Sql
         return kind(f"SELECT {template}", (values, self.source, where, group_by, limit))
 
 
@@ -175,7 +194,23 @@ def in_steps(last: Term, **steps: Term) -> Sql:
         native("{0} AS ({1})", Raw(name), with_tables(query, unshadowed)) for name, query in steps.items()
     )
     listed = reduce(lambda before, step: native("{0},{1}{2}", before, Raw(CLAUSE), step), named)
-    return native("WITH {0}{1}{2}", listed, Raw(CLAUSE), last)
+    return Steps("WITH {0}{1}{2}", (listed, Raw(CLAUSE), last))
+
+
+def with_steps_first(query: Part) -> Part:
+    """For engines that allow no WITH in a subquery. A query has one at most."""
+    found = list[Steps]()
+
+    def bare(part: Part) -> Part:
+        if isinstance(part, Steps):
+            found.append(part)
+            return part.parts[-1]
+        if isinstance(part, tuple):
+            return tuple(map(bare, part))
+        return replace(part, parts=tuple(map(bare, part.parts))) if isinstance(part, Sql | Call) else part
+
+    rest = bare(query)
+    return replace(found[0], parts=(*found[0].parts[:-1], rest)) if found else query
 
 
 def numbered(values: Iterable[Part]) -> tuple[Part, ...]:

@@ -10,7 +10,7 @@ from sodagen.sources.lakes.finding import format_of, is_on_s3
 from sodagen.sources.urls import parse_url
 from sodagen.table import Table
 
-PORTS = {"postgres": 5432, "mysql": 3306, "trino": 443, "clickhouse": 8123}
+PORTS = {"postgres": 5432, "mysql": 3306, "trino": 443, "clickhouse": 8123, "tsql": 1433}
 FORMATS = {".parquet": "parquet", ".pq": "parquet", ".csv": "csv", ".jsonl": "json", ".ndjson": "json"}
 
 
@@ -19,7 +19,7 @@ def server_of(table: Table, file: str | None, engine: str, settings: Settings) -
     if file:
         return _file_server(file, settings.project)
     url, schema = settings.source.get_secret_value().strip() if settings.source else "", table.schema or ""
-    if not schema or engine == "spark" or url.startswith("chdb"):
+    if not schema or engine in ("spark", "hive") or url.lower().startswith(("chdb", "athena")):
         return {}
     if engine == "duckdb":
         path = settings.source_folder / unquote(url.partition(":///")[2])
@@ -32,6 +32,7 @@ def server_of(table: Table, file: str | None, engine: str, settings: Settings) -
     host: dict[str, str | int] = {"host": address.host, "port": address.port or PORTS.get(engine, 0)}
     keys: dict[str, dict[str, str | int]] = {
         "postgres": {**host, "database": database, "schema": schema},
+        "tsql": {"type": "sqlserver", **host, "database": database, "schema": schema},
         "trino": {**host, "catalog": database, "schema": schema},
         "snowflake": {"account": address.host, "database": database, "schema": schema},
         "bigquery": {"project": address.host, "dataset": schema},

@@ -33,6 +33,8 @@ def fields_of(
     source: Source, column: Column, rows: RowSet, expected: int, dates: Sequence[Column]
 ) -> list[Field] | None:
     """None if the engine cannot read it as JSON. `rows` has about `expected` rows."""
+    if "json_text" not in source.dialect.functions:
+        return None
     if column.declared.count(",") >= MOST_COLUMNS:  # a struct whose keys are data; each row has them all
         return []
     text = column if column.type is Type.TEXT else call("json_source", as_json(column))

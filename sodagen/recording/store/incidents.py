@@ -145,12 +145,12 @@ def open_incident(store: Store, id_: int) -> Incident:
     return incident
 
 
-def resolve(store: Store, id_: int) -> None:
+def resolve(store: Store, id_: int, by: str = "hand") -> None:
     with store.writing() as connection:
         parts = connection.execute(sa.select(incidents).filter_by(follows=_existing(connection, id_))).all()
         # A table that disagrees with this one still does, whatever a person thinks of this one's data.
         for own in (id_, *(part.id for part in parts if not part.reach["disagrees_with"])):
-            solve(connection, own, "hand")
+            solve(connection, own, by)
 
 
 def mute(store: Store, id_: int, until: date) -> None:

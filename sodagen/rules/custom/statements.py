@@ -87,7 +87,7 @@ def read_statement(statement: Statement, profile: Profile) -> ParsedRule:
         holds = _holds(statement, columns)
         broken = Matching(chained("AND", (*conditions, sql("NOT ({0})", holds))))
         if statement.must_be not in ("filled_in", "empty"):
-            concerned = Matching(chained("AND", (*conditions, sql("({0}) IS NOT NULL", holds))))
+            concerned = Matching(chained("AND", (*conditions, sql("(({0}) OR NOT ({0}))", holds))))
     return ParsedRule(statement.all_columns, broken, en, ru, concerned, family, replaces)
 
 
