@@ -8,7 +8,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from sodagen.checks.grains import Hour
 from sodagen.common.progress import remark, steps
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError, SodagenError
@@ -20,6 +19,7 @@ from sodagen.recording.moves import follow_move
 from sodagen.recording.past import Past, look_back
 from sodagen.recording.sizes import size_result
 from sodagen.recording.store.database import refuse_bad_store, store_if_any
+from sodagen.recording.store.history import newest_checked
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
 from sodagen.running.disclosure import safe_error
@@ -29,6 +29,8 @@ from sodagen.running.target import Target
 from sodagen.settings.loading import given_options
 from sodagen.settings.model import Settings
 
+MOST_AT_ONCE = 30  # periods that are caught up on before their alerts go out
+
 
 @dataclass(frozen=True)
 class Request:
@@ -37,6 +39,7 @@ class Request:
     table: Any = None
     only_new: bool = False
     hours: Sequence[date] = ()  # in place of the days, for a file that goes by the hour
+    catches_up: bool = False  # on the periods since the newest that the store has, and repeats none
 
 
 def run_files(
@@ -100,9 +103,11 @@ class _Runner:
     def _checked(self, target: Target) -> Iterator[Checked]:
         with target.opened() as (source, table):
             periods = Periods(target.file, source, table)
-            times = (periods.grain == Hour() and self.request.hours) or self.request.days
+            times = (periods.grain.is_timed and self.request.hours) or self.request.days
             note = DATE_NOT_USED if times and not periods.has_periods else None
             covered = periods.covering(() if note else times, self.now)
+            if self.request.catches_up and not (covered := self._unchecked(target, periods, covered[0])):
+                return
             last = max(filter(None, covered), default=None)
             past = self._past(target, periods, last)
             size, sized = self._size(target, periods, last)
@@ -118,6 +123,14 @@ class _Runner:
                 doubtful = past.doubtful if past else frozenset()
                 whole = replace(report, results=(*report.results, *more), note=note, doubtful=doubtful)
                 yield Checked(whole, source.settings, table, target, own.seen if own else None)
+
+    def _unchecked(self, target: Target, periods: Periods, due: date | None) -> list[date | None]:
+        if not due:
+            raise InputError(f"{target.file.name} has no periods to follow. Run it without --follow.")
+        store = store_if_any(self.checker.settings)
+        newest = newest_checked(store, self.checker.blank_report(target)) if store else None
+        behind = periods.grain.between(newest, due) if newest else 1
+        return [periods.grain.shift(due, n + 1 - behind) for n in range(min(behind, MOST_AT_ONCE))]
 
     def _size(self, target: Target, periods: Periods, last: date | None) -> tuple[int | None, Result | None]:
         if target.copy or self.checker.settings.no_store or self.has_lost_store:

@@ -44,7 +44,6 @@ from sodagen.rules.custom.documented import in_words, with_documented
 from sodagen.rules.custom.readers import with_assumed
 from sodagen.rules.dates import doubtful_orders
 from sodagen.sources.base import Source
-from sodagen.sql.substitutes import Unsupported
 from sodagen.sql.terms import Raw
 from sodagen.table import Table
 
@@ -153,13 +152,13 @@ def _with_accepted_values(check: Proposal, kept: Lock, table: Table) -> Proposal
 
 def _with_exact_sql(checks: list[Proposal], source: Source, plan: Plan) -> list[Proposal]:
     """A near miss would pass or fail the wrong rows, so what the engine cannot state is left out."""
-    kept, lacking = [], list[str]()
+    if source.dialect.is_full:
+        return checks
+    kept, lacking, scope = [], list[str](), replace(plan.scope, start=Raw("NULL"))
     for check in checks:
-        try:
-            if not source.dialect.is_full:
-                source.dialect.print(metric_sql(check.metric, replace(plan.scope, start=Raw("NULL")))[1])
+        if source.dialect.can_state(metric_sql(check.metric, scope)[1]):
             kept.append(check)
-        except Unsupported:
+        else:
             lacking.append(f"{', '.join(check.columns)} ({check.topic.replace('_', ' ')})")
     if lacking:
         remark(f"These checks are left out, as {source.title} cannot state them: {first_few(lacking, 10)}.")

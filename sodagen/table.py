@@ -69,6 +69,8 @@ def vocabulary(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+# What each of a stream's messages has after its own fields.
+WINDOW_TIME, OWN_TIME, UNPARSED = "kafka_time", "kafka_timestamp", "kafka_unparsed"
 ID_WORDS = vocabulary("id ids key uuid guid code no nr number ref sku zip zipcode postcode ид код номер")
 
 
@@ -118,6 +120,10 @@ class Table:
 
     def __str__(self) -> str:
         return ".".join(filter(None, (self.catalog, self.schema, self.name)))
+
+    @property
+    def is_stream(self) -> bool:
+        return {column.name for column in self.columns[-3:]} == {WINDOW_TIME, OWN_TIME, UNPARSED}
 
     def reduced_to(self, columns: tuple[Column, ...] = ()) -> "Table":
         """With no more than a query needs to know of it."""

@@ -4,7 +4,7 @@ Each steers one decision. A cut-off that only one module needs may stand there, 
 weights in a ranking, rounding and facts of a format.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ HOURS = Spans(
     outage=24,
     budget=0.15,
 )
+WINDOWS = Spans(720, 31, 24, 48, 48, 1, ((1, 2, 3),), 3, 6, 12, 3, 12, 48, 1, 3, 0.15)
+HOUR_WINDOWS = replace(WINDOWS, season=24, baselines=((24, 48, 72), (1, 2, 3)))
 DAYS = Spans(119, 126, 14, 30, 21, 7, ((7, 14, 21, 28), (1, 2, 3, 4, 5, 6, 7)), 7, 28, 28, 21, 7, 28, 14, 2)
 WEEKS = Spans(104, 107 * 7, 8, 4, 8, 1, ((1, 2, 3, 4, 5),), 4, 8, 12, 6, 4, 12, 120)
 MONTHS = Spans(24, 27 * 31, 8, 1, 8, 1, ((1, 2, 3),), 3, 3, 8, 3, 3, 6, 120)
@@ -59,6 +61,7 @@ UNFINISHED = 0.75  # of the usual rows. A newest period with fewer may still be 
 MOST_UNFINISHED = 3  # periods. A longer dip is a new level
 ENTITY_ROWS = 0.55  # of a snapshot's rows have an id of their own, so that a few may share one
 STEADY_ROWS = 0.7  # of the usual rows. A table is steady if even its small periods have that many
+ENOUGH_WINDOWS = 72  # in a stream's history. Of the lengths that give so many, the longest is the calmest
 KEPT_ROWS = 0.6  # of a small period's rows must still be there later, in a steady table
 
 # What a column is
@@ -101,6 +104,7 @@ TREND = (0.7, 1.1)  # so wide that one lost day does not set off the week after 
 LENGTH, KEY_LENGTH = (0.08, 0.6), (0.25, 0.6)  # keys gain a digit in time
 SIGNED_MEAN = (0.05, 3)  # times the spread, for a level that can cross zero
 LEAST_LATE_HOURS = 1.5  # a change of the clocks moves the last row by one
+LEAST_SILENCE, LEAST_DELAY = 20, 30  # seconds, for which a producer may pause or retry
 LEAST_ABSENT_PERCENT = 2  # of the rows, lost with the small members that come and go
 RELATIVE_SHARE = (3, 60)  # percentage points from recent periods
 # For shares they are angles: 0.04 is 4 points around a half, and far less near none or all.

@@ -11,6 +11,7 @@ import hadoop
 import hypothesis
 import lakes
 import mariadb as mariadbs
+import maxcompute as maxcomputes
 import odbc_client
 import psycopg
 import pytest
@@ -241,6 +242,14 @@ def impala(thrift_port, tmp_path):
 
 
 @pytest.fixture
+def maxcompute(thrift_port, tmp_path):
+    with sodas_for("maxcompute") as sodas:
+        yield (engine := maxcomputes.MaxCompute(thrift_port, sodas, tmp_path))
+    engine.server.stop()
+    engine.spark.close()
+
+
+@pytest.fixture
 def athena(trino_server, tmp_path, monkeypatch):
     front = hadoop.athena_front(trino_server.http)
     for name, value in {
@@ -320,7 +329,15 @@ def any_engine(request):
 
 @pytest.fixture(
     params=warehouses.named(
-        *DIALECTS, "impala", "athena", "delta_files", "delta_s3", "iceberg_files", "iceberg_s3", "parquet_s3"
+        *DIALECTS,
+        "impala",
+        "maxcompute",
+        "athena",
+        "delta_files",
+        "delta_s3",
+        "iceberg_files",
+        "iceberg_s3",
+        "parquet_s3",
     )
 )
 def any_source(request):

@@ -119,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
         parts, body = urlsplit(self.path), self.rfile.read(int(self.headers.get("content-length", 0)))
         headers = {name.lower(): value for name, value in self.headers.items()}
         content = json.loads(body or "null") if body[:1] in b"[{" else body.decode()
-        request = Request(parts.path, dict(parse_qsl(parts.query)), headers, content, self.command)
+        request = Request(parts.path, dict(parse_qsl(parts.query, True)), headers, content, self.command)
         self.server.requests.append(request)
         reply = self.server.answer(request)
         status, content, *more = reply if isinstance(reply, tuple) else (200, reply)

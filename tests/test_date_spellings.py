@@ -85,6 +85,9 @@ def test_every_engine_reads_them_as_the_profile_does(any_engine):
             unit = LONGER.get(format_, "date")
             (spelling,) = fitting_spellings(spelt(TIMES, format_), None, [unit])
             text = as_text(column := table.column(values.name))
+            if not source.dialect.can_state(spelling.date_of(text)):
+                assert "%B" in format_ or "%b" in format_  # such a column stays text
+                continue
             hour = spelling.hour_of(text) if spelling.has_hour else 0
             query = RowSet(table).select(
                 *numbered([table.column("n"), call("text", spelling.date_of(text)), hour])

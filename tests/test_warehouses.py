@@ -1,5 +1,7 @@
 """What is particular to one warehouse."""
 
+from datetime import timedelta
+
 import polars as pl
 import pytest
 from servers import PASSWORD
@@ -184,3 +186,19 @@ def test_clickhouses_limits_do_not_depend_on_the_sessions_zone(clickhouse, monke
     )
     expected = limits(build(frame, timezone=zone))
     assert len(expected) == 3 and limits(clickhouse.generate(frame, timezone=zone)) == expected
+
+
+def test_maxcompute_reads_only_by_partition_and_tells_of_a_wrong_key(maxcompute, closed_port):
+    frame = daily(20, 30, amount=around(50, 5)).select("amount", ds=pl.col("day").dt.strftime("%Y%m%d"))
+    maxcompute.load(frame, partition=("ds",))
+    path = sodagen.suite("t", no_llm=True, **maxcompute.options).save("t.yml")
+    reports = sodagen.run(path, [LAST, LAST + timedelta(1)], **maxcompute.options).reports
+    assert [report.outcome for report in reports] == ["pass", "fail"]
+    url = maxcompute.options["source"]
+    for source, words in (
+        (url.replace("tester", "stranger"), "refused the login"),
+        (url.replace(maxcompute.host, f"127.0.0.1:{closed_port}"), "Cannot connect to MaxCompute"),
+    ):
+        with pytest.raises(sodagen.ServiceError, match=words) as raised:
+            sodagen.plan("t", source=source, password="hunter2")
+        assert "hunter2" not in str(raised.value)

@@ -95,7 +95,7 @@ def _baseline(lags: tuple[int, ...], grain: Grain | None) -> str:
     if lags[0] == 1:
         return f"the median of the last {len(lags)} {grain}s"
     if lags[0] == 24:
-        return "that hour's median in the last 7 days"
+        return f"that hour's median in the last {len(lags)} days"
     return f"that {'hour and weekday' if grain == Hour() else 'weekday'}'s median in 4 weeks"
 
 

@@ -14,7 +14,7 @@ from sodagen.calibration.exclusions import trailing
 from sodagen.calibration.points import TRANSFORMS, Point, median, quantile, robust_stddev
 from sodagen.checks.check import ANY_KEY, Check, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Usual
 from sodagen.checks.exemptions import Exemption
-from sodagen.checks.grains import Hour, day_in
+from sodagen.checks.grains import Hour, Window, day_in
 from sodagen.checks.measures import History
 from sodagen.checks.metrics import Percent
 from sodagen.checks.relative import Relative
@@ -115,7 +115,7 @@ def first_form(check: Proposal, training: TrainingData) -> Candidate:
     if lingers := check.metric.lingers:
         quiet = tuple(sorted({day + timedelta(later) for day in quiet for later in range(lingers + 1)}))
     exemption, as_share = Exemption(dates=quiet), False
-    if training.plan.grain == Hour():
+    if training.plan.grain and training.plan.grain.is_timed:
         # A key that holds within an hour does not hold within two.
         adds_up = check.metric.base.adds_up or check.guards == ANY_KEY
         zone = training.plan.zone if adds_up and _changes_clocks(training.plan) else ""
@@ -179,7 +179,7 @@ def _with_empty_times(exemption: Exemption, training: TrainingData) -> Exemption
 
     def is_empty(weekday: int, hour: int) -> bool:
         if not (rows := sorted(by_time.get((weekday, hour), ()))):
-            return weekday > 5
+            return weekday > 5 and not isinstance(training.plan.grain, Window)  # a stream has no day off
         return rows.count(0) > tuning.OFTEN_EMPTY * len(rows) or quantile(rows, 0.25) < few
 
     weekdays = tuple(

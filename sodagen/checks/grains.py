@@ -18,15 +18,15 @@ def add_days(day: Part, count: int) -> Part:
     return call("add_days" if count > 0 else "subtract_days", day, abs(count)) if count else day
 
 
-class HourStart(datetime):
+class StartTime(datetime):
     """By the local clock. It prints as people type it."""
 
     def __str__(self) -> str:
         return f"{self:%Y-%m-%dT%H:%M}"
 
     @classmethod
-    def of(cls, day: date) -> "HourStart":
-        return cls(day.year, day.month, day.day, day.hour if isinstance(day, datetime) else 0)
+    def of(cls, day: date) -> "StartTime":
+        return cls(*day.timetuple()[:5])
 
 
 def day_in(period: date) -> date:
@@ -34,21 +34,21 @@ def day_in(period: date) -> date:
 
 
 def period_text(period: date) -> str:
-    return str(HourStart.of(period) if isinstance(period, datetime) else period)
+    return str(StartTime.of(period) if isinstance(period, datetime) else period)
 
 
 def period_from(text: str) -> date:
-    return HourStart.of(datetime.fromisoformat(text[:13])) if len(text) > 10 else date.fromisoformat(text)
+    return StartTime.of(datetime.fromisoformat(text[:16])) if len(text) > 10 else date.fromisoformat(text)
 
 
 class Grain(ABC):
     """Each method takes a date and gives one, or takes SQL and gives SQL."""
 
-    name: ClassVar[str]
-    step: ClassVar[str]  # as Polars writes it
-    days: ClassVar[float]  # at most
+    name: str  # as the setting has it
+    step: str  # as Polars writes it
+    days: float  # at most
     dtype: ClassVar[pl.DataType] = pl.Date()  # of a period's start
-    spans: ClassVar[tuning.Spans]
+    spans: tuning.Spans
 
     def __str__(self) -> str:
         return self.name
@@ -56,6 +56,11 @@ class Grain(ABC):
     @property
     def one(self) -> str:
         return f"{'an' if self.name == 'hour' else 'a'} {self}"
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether a period starts at a time of day."""
+        return self.days < 1
 
     @abstractmethod
     def shift_sql(self, start: Part, count: int) -> Part: ...
@@ -90,24 +95,63 @@ class Hour(Grain):
 
     def shift_sql(self, start: Part, count: int) -> Part:
         if isinstance(start, date):
-            return HourStart.of(start) + timedelta(hours=count)
+            return self._start(start) + timedelta(hours=count)
         return call("add_hours" if count > 0 else "subtract_hours", start, abs(count)) if count else start
 
     def start_sql(self, day: Part) -> Part:
-        return HourStart.of(day) if isinstance(day, date) else call("start_of_hour", day)
+        return self._start(day) if isinstance(day, date) else call("start_of_hour", day)
+
+    def _start(self, time: date) -> StartTime:
+        exact = StartTime.of(time)
+        return exact - timedelta(minutes=exact.minute % round(self.days * 1440))
 
     def between(self, earlier: date, later: date) -> int:
-        return (HourStart.of(later) - HourStart.of(earlier)) // timedelta(hours=1)
+        return round((self._start(later) - self._start(earlier)) / timedelta(self.days))
 
     def between_sql(self, earlier: Part, later: Part) -> Term:
         return call("integer", call("hours_between", earlier, later))
 
     def start_of(self, day: date) -> date:
-        return HourStart.of(day)
+        return self._start(day)
 
     def starts_in(self, days: Iterable[date]) -> list[date]:
-        hours = (self.shift(day, n) for day in days for n in range(1 if isinstance(day, datetime) else 24))
-        return list(dict.fromkeys(hours))
+        in_a_day = round(1 / self.days)
+        starts = (
+            self.shift(day, n) for day in days for n in range(1 if isinstance(day, datetime) else in_a_day)
+        )
+        return list(dict.fromkeys(starts))
+
+
+@dataclass(frozen=True)
+class Window(Hour):
+    """A stream's period. Its checks look back only a few, since each must be read from the broker again."""
+
+    minutes: int  # that divide an hour
+
+    def __post_init__(self) -> None:
+        spans = tuning.HOUR_WINDOWS if self.minutes == 60 else tuning.WINDOWS
+        vars(self).update(
+            name=f"{self.minutes}min", step=f"{self.minutes}m", days=self.minutes / 1440, spans=spans
+        )
+
+    def __str__(self) -> str:
+        return "window"
+
+    def shift_sql(self, start: Part, count: int) -> Part:
+        if isinstance(start, date):
+            return self._start(start) + timedelta(minutes=self.minutes * count)
+        return call("add_seconds", start, 60 * self.minutes * count) if count else start
+
+    def start_sql(self, day: Part) -> Part:
+        if isinstance(day, date) or self.minutes == 60:
+            return super().start_sql(day)
+        whole = call("integer", sql("FLOOR(EXTRACT(MINUTE FROM {0}) / {1})", day, self.minutes))
+        return call("add_seconds", call("start_of_hour", day), sql("{0} * {1}", 60 * self.minutes, whole))
+
+    def between_sql(self, earlier: Part, later: Part) -> Term:
+        return call(
+            "integer", sql("ROUND({0} * {1})", 60 // self.minutes, call("hours_between", earlier, later))
+        )
 
 
 @dataclass(frozen=True)
@@ -167,4 +211,5 @@ class Month(Grain):
         return call("integer", sql("ROUND({0} / 30.44)", call("days_between", earlier, later)))
 
 
-GRAINS = {grain.name: grain for grain in (Hour(), Day(), Week(), Month())}
+WINDOWS = tuple(map(Window, (1, 5, 15, 60)))
+GRAINS = {grain.name: grain for grain in (*WINDOWS, Hour(), Day(), Week(), Month())}

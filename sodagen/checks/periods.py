@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import Day, Grain, Hour, HourStart, add_days, day_in
+from sodagen.checks.grains import Day, Grain, StartTime, add_days, day_in
 from sodagen.sql.computed import Computed, UnixTime
 from sodagen.sql.terms import Part, Raw, RowSet, Term, call, chained, day_of, native, sql
 from sodagen.table import Column, Table, Type
@@ -106,7 +106,7 @@ class BusinessDate:
         if isinstance(unix := self.columns[0], UnixTime):
             if isinstance(day, date):
                 return (
-                    int(HourStart.of(day).replace(tzinfo=ZoneInfo(self.zone)).timestamp()) * unix.per_second
+                    int(StartTime.of(day).replace(tzinfo=ZoneInfo(self.zone)).timestamp()) * unix.per_second
                 )
             seconds = call("epoch", call("midnight_in", day, self.zone))
             return sql("{0} * {1}", seconds, unix.per_second) if unix.per_second > 1 else seconds
@@ -151,7 +151,7 @@ class Calendar:
     def period(self) -> Part:
         """Each row's."""
         assert self.business_date
-        time = self.business_date.moment if self.grain == Hour() else self.business_date.day
+        time = self.business_date.moment if self.grain.is_timed else self.business_date.day
         assert time
         return self.grain.start_sql(time)
 
@@ -173,7 +173,7 @@ class Calendar:
         first = grain.shift_sql(start, -max(lags))
         span = (
             dated_by.between_hours(first, grain.shift_sql(start, -min(lags)), end)
-            if grain == Hour()
+            if grain.is_timed
             else dated_by.between(first, end)
         )
         # Not `CAST(time AS DATE) IN (dates)`, from which DuckDB 1.0 drops the cast.

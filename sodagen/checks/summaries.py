@@ -287,3 +287,14 @@ class HoursToEnd(Direct):
         latest = sql("MAX({0})", self.clock)
         end = self.grain.shift_sql(self.grain.start_sql(day_of(latest)), 1)
         return call("hours_between", latest, call("local_midnight", end, self.zone))
+
+
+class Silence(HoursToEnd):
+    unit = "seconds"
+    kind = "seconds_to_end"
+
+    def aggregate(self) -> Term:
+        latest = sql("MAX({0})", self.clock)
+        return sql(
+            "3600 * {0}", call("hours_between", latest, self.grain.shift_sql(self.grain.start_sql(latest), 1))
+        )

@@ -17,6 +17,7 @@ SOURCE: Options = {
     "dbt_project": ("FOLDER", "A dbt project, for its connection, models, tags and tests."),
     "dbt_target": ("NAME", "The target in its profile, if not the default one."),
     "max_gigabytes_billed": ("N", "On BigQuery, for one table; 200 by default."),
+    "kafka_config": ("FILE", "The Kafka client's properties, such as those for TLS and SASL."),
     "log_queries": ("FILE", "Append each query to this file."),
 }
 FILES: Options = {
@@ -31,7 +32,7 @@ FILES: Options = {
 PLAN: Options = {
     "date_column": ("NAME", "The business date: a column, date,time or year,month,day, or none."),
     "kind": ("KIND", "events, snapshots, versions or state."),
-    "grain": ("GRAIN", "hour, day, week or month."),
+    "grain": ("GRAIN", "hour, day, week or month; for a stream 1min, 5min, 15min or 60min."),
     "version_key": ("A,B", "What a table of versions has versions of, such as customer_id."),
     "version_columns": ("A,B", "A version's start, its end and, if there is one, the current flag."),
     "updated_column": ("NAME", "When a row last changed, or none."),

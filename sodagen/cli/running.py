@@ -49,6 +49,10 @@ def run(
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
     ] = None,
+    follow: Annotated[
+        bool,
+        typer.Option("--follow", help="Go on: check each period as it ends, and catch up after a pause."),
+    ] = False,
     no_llm: NoModel = None,
     **options: Any,
 ) -> None:
@@ -68,6 +72,12 @@ def run(
             if junit:
                 save({junit: found.to_junit()}, force=True)
 
+    if follow:
+        if date or first or last:
+            raise sodagen.InputError("--follow goes by the clock. Leave out --date, --from and --to.")
+        from sodagen import following
+
+        following.follow(files, table, options, show)
     request = Request(days_asked(date, first, last), table=table)
     raise typer.Exit(run_files(files, request, options, show).exit_code)
 

@@ -27,7 +27,7 @@ from sodagen.profiling.privacy.misplaced import are_out_of_place
 from sodagen.settings.loading import columns_meant, load_settings
 from sodagen.sources.base import DTYPES, Source, fetchable
 from sodagen.sources.files import FileSource
-from sodagen.sources.lakes.finding import is_on_s3
+from sodagen.sources.lakes.finding import is_url
 from sodagen.sources.opening import is_path, is_spark, opened
 from sodagen.sql.terms import Part, RowSet, Term, call, chained, count, count_where, day_of, numbered, sql
 from sodagen.table import ID_WORDS, NUMBERS, PLAIN_TYPES, TEXTS, TIMES, Column, Table, Type, words_of
@@ -131,7 +131,7 @@ def _both(copy: Any, original: Any, options: Mapping[str, Any]) -> Iterator[tupl
         source, old = stack.enter_context(opened(original, theirs))
         is_named = isinstance(copy, str) and not is_path(copy, settings)
         if isinstance(source, FileSource) and not is_named and not is_spark(copy):
-            data = Path(copy).expanduser() if isinstance(copy, str | Path) and not is_on_s3(copy) else copy
+            data = Path(copy).expanduser() if isinstance(copy, str | Path) and not is_url(copy) else copy
             yield (source, source.beside(data, f"{old.name}_copy")), (source, old)
         elif is_named and not settings.with_source and not isinstance(source, FileSource):
             yield (source, source.table(copy)), (source, old)

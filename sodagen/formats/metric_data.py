@@ -39,6 +39,7 @@ PARTS: dict[str, type] = {
     "scope": periods.Scope,
     "table": Table,
     "date_format": date_formats.Spelling,
+    "window": grains.Window,
     "hour": grains.Hour,
     "day": grains.Day,
     "week": grains.Week,

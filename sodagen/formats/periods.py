@@ -70,13 +70,13 @@ class Periods:
             settings = self.source.settings
             default = now.astimezone(settings.timezone).date() - timedelta(settings.delay)
             return [*(Day().starts_in(days) or [default])]
-        if self.grain != Hour():
+        if not self.grain.is_timed:
             return [*self._starts(Day().starts_in(days), now)]
         zone = self.source.settings.timezone
         local = (day.astimezone(zone) if isinstance(day, datetime) and day.tzinfo else day for day in days)
-        if len(hours := Hour().starts_in(local)) > MOST_PERIODS:
+        if len(hours := self.grain.starts_in(local)) > MOST_PERIODS:
             raise InputError(
-                f"That is {len(hours):,} hours, and the limit is {MOST_PERIODS:,}. Give fewer days."
+                f"That is {len(hours):,} {self.grain}s, and the limit is {MOST_PERIODS:,}. Give fewer days."
             )
         return [*self._starts(hours, now)]
 

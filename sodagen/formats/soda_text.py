@@ -60,11 +60,13 @@ def period_start(context: Context, check_date: str | None, now: str | None) -> P
     assert calendar
     grain, stated, text = calendar.grain, Raw(f"'{check_date}'"), Raw(f"'{now}'")
     local = call("local_time", call("instant", text) if now else CLOCK, zone)
-    if grain == Hour():
+    if grain.is_timed:
         # Any time in the hour, with a T or a space before it.
         hour = sql("REPLACE(SUBSTRING(NULLIF({0}, ''), 1, 13), 'T', ' ') || ':00:00'", stated)
+        minute = sql("REPLACE(SUBSTRING(NULLIF({0}, '') || 'T00:00', 1, 16), 'T', ' ') || ':00'", stated)
+        start = call("timestamp", hour) if grain == Hour() else grain.start_sql(call("timestamp", minute))
         default = grain.shift_sql(grain.start_sql(local), -context.settings.delay)
-        return sql("COALESCE({0}, {1})", call("timestamp", hour), default) if check_date else default
+        return sql("COALESCE({0}, {1})", start, default) if check_date else default
     today = day_of(sql("SUBSTRING({0}, 1, 10)", text) if now and zone == "UTC" else local)
     default = grain.shift_sql(today, -context.settings.delay)
     given = day_of(sql("NULLIF({0}, '')", stated))

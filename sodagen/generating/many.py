@@ -26,7 +26,7 @@ from sodagen.settings.dbt_manifest import TAG, tables_tagged
 from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
-from sodagen.sources.lakes.finding import is_lake, is_on_s3, parquet_files
+from sodagen.sources.lakes.finding import is_lake, is_url, parquet_files
 from sodagen.sources.opening import connect, is_path, name_of, opened
 from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
@@ -45,7 +45,7 @@ def expand(names: Sequence[str], options: Mapping[str, Any]) -> list[str]:
             tables = tables_tagged(name.removeprefix(TAG), settings)
         elif not is_path(name, settings):
             tables = _matching(name, options) if is_pattern(name) else [name]
-        elif is_on_s3(name):
+        elif is_url(name):
             tables = [name]
         elif is_pattern(name) and not path.exists():
             tables = [one for one in sorted(glob.glob(str(path))) if _holds_data(Path(one))]  # noqa: PTH207
@@ -150,7 +150,7 @@ def _looked_at(options: Mapping[str, Any], name: str) -> Looked | None:
     with suppress(SodagenError), quiet(), opened(name, options) as (source, table):
         if table.schema:
             name = str(table)
-        elif not is_on_s3(name):
+        elif not is_url(name):
             name = from_project(Path(name), source.settings.project)
         keys = list(keys_of(source, table, name))
         if source.settings.wants("consistency") and not source.settings.no_totals:

@@ -8,7 +8,6 @@ from math import ceil, isfinite
 
 from sodagen import tuning
 from sodagen.checks import measures
-from sodagen.checks.grains import Hour
 from sodagen.checks.metrics import Metric
 from sodagen.checks.past_rows import BrokenByUpdate
 from sodagen.checks.periods import Calendar
@@ -42,17 +41,17 @@ class Past:
 
 
 def look_back(store: Store | None, blank: Report, periods: Periods, last: date) -> Past | None:
-    """None for a file whose periods sodagen did not define."""
+    """None for a file whose periods sodagen did not define, and for a stream, whose past cannot change."""
     lock, source = periods.file.lock, periods.source
     calendar = lock and periods.has_our_filter and part_from(lock.calendar, periods.table)
-    if not lock or not isinstance(calendar, Calendar):
+    if not lock or not isinstance(calendar, Calendar) or periods.table.is_stream:
         return None
     grain, where = calendar.grain, lock.settings.get("where")
     metrics = {check.id: metric for check in periods.checks if (metric := metric_of(check, periods.table))}
     scope = digest(repr((lock.calendar, where)))
     before, alarmed = remembered(store, blank, scope) if store else ({}, set())
 
-    recent = HOURS if grain == Hour() else max(3, ceil(DAYS / grain.days))
+    recent = HOURS if grain.is_timed else max(3, ceil(DAYS / grain.days))
     wanted = {grain.shift(last, -lag) for lag in range(recent + 1)}
     older = sorted(one for one in before if one < min(wanted))
     wanted.update(sorted(older, key=lambda one: before[one].seen_at)[:IN_TURN])

@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel
 
 from sodagen.catalogs.openmetadata import Refused, ask, connect, expecting_its_replies, reserved, table_in
-from sodagen.checks.grains import HourStart
+from sodagen.checks.grains import StartTime
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.common.text import as_plain_text, digest
 from sodagen.errors import InputError, SodagenError
@@ -74,7 +74,7 @@ def _case(result: Result, period: date | None, today: date, settings: Settings) 
         title=as_plain_text(result.name),
         column=result.column,
         timestamp=1000
-        * int(HourStart.of(period or today).replace(tzinfo=settings.timezone if period else UTC).timestamp()),
+        * int(StartTime.of(period or today).replace(tzinfo=settings.timezone if period else UTC).timestamp()),
         result={
             "testCaseStatus": STATUSES[result.outcome],
             "result": " ".join(words).strip(),

@@ -6,11 +6,11 @@ from statistics import median
 
 import sqlalchemy as sa
 
-from sodagen.checks.grains import HourStart, day_in
+from sodagen.checks.grains import StartTime, day_in
 from sodagen.common.rounding import readable
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.history import OWN_DATA
-from sodagen.recording.store.tables import period_of, runs
+from sodagen.recording.store.tables import NEWEST_FIRST, period_in, period_of, runs
 from sodagen.running.results import SIZE, Report, Result
 
 NAME = "The table's size is as usual"
@@ -23,13 +23,11 @@ MEGABYTE = 1e6
 def size_result(store: Store, blank: Report, period: date | None, size: int) -> Result | None:
     """None until there is a history, and for a period that is not the newest, as the size is today's."""
     same = {"source": blank.source, "table_name": blank.table, "file": blank.file}
-    query = sa.select(runs.c.period, runs.c.hour, runs.c.about).filter_by(**same).where(OWN_DATA)
+    query = sa.select(*period_in(runs), runs.c.about).filter_by(**same).where(OWN_DATA)
     query = query.where(runs.c.is_latest, runs.c.period.is_not(None)) if period else query
     with store.reading() as connection:
-        found = connection.execute(
-            query.order_by(runs.c.period.desc(), runs.c.hour.desc(), runs.c.id.desc()).limit(MOST + 1)
-        ).all()
-    if period and any(HourStart.of(period_of(run) or day_in(period)) > HourStart.of(period) for run in found):
+        found = connection.execute(query.order_by(*NEWEST_FIRST).limit(MOST + 1)).all()
+    if period and any(StartTime.of(period_of(run) or day_in(period)) > StartTime.of(period) for run in found):
         return None
     earlier = (run.about or {} for run in reversed(found) if not period or period_of(run) != period)
     if len(sizes := [about["bytes"] for about in earlier if about.get("bytes")]) < FEWEST:

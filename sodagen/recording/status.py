@@ -9,17 +9,17 @@ from typing import Any, Literal, TypeAlias
 
 import sqlalchemy as sa
 
-from sodagen.checks.grains import HourStart
+from sodagen.checks.grains import StartTime
 from sodagen.common.progress import remark
 from sodagen.common.text import as_plain_text, counted, first_few
 from sodagen.errors import SodagenError
 from sodagen.formats.lock import Lock
 from sodagen.generating.lineage import Lineage, short_name
 from sodagen.recording.store.database import Store
-from sodagen.recording.store.history import OWN_DATA
+from sodagen.recording.store.history import IS_EARLY, OWN_DATA
 from sodagen.recording.store.incidents import by_fault, listed
 from sodagen.recording.store.outbox import now
-from sodagen.recording.store.tables import period_of, results, runs
+from sodagen.recording.store.tables import NEWEST_FIRST, period_of, results, runs
 from sodagen.running.order import files_in, lock_beside
 from sodagen.running.results import UNKNOWN_SOURCE
 from sodagen.settings.model import Settings
@@ -162,10 +162,8 @@ def status_of(
 
 def table_states(store: Store, settings: Settings) -> list[TableStatus]:
     checks = sa.select(sa.func.count()).where(results.c.run_id == runs.c.id).scalar_subquery()
-    # A run with a mistyped date, in the future, must not stand for the table from then on.
-    is_early = sa.func.coalesce(runs.c.about["is_early"].as_boolean(), sa.false())
     orders = (
-        (is_early, runs.c.period.desc().nulls_last(), runs.c.hour.desc(), runs.c.id.desc()),
+        (IS_EARLY, *NEWEST_FIRST),
         (runs.c.id.desc(),),
     )
     with store.reading() as connection:
@@ -204,7 +202,7 @@ def _first_by(order: Sequence[Any]) -> Any:
 def _table_status(newest: Any, last: Any, incidents: set[int], has_file: bool) -> TableStatus:
     about, period = newest.about or {}, period_of(newest)
     # An earlier release kept no such time.
-    due = HourStart.of(period) + timedelta(2) if period else newest.recorded_at + timedelta(1)
+    due = StartTime.of(period) + timedelta(2) if period else newest.recorded_at + timedelta(1)
     state = newest.outcome
     if last.outcome == "error" and not last.period:  # it could not even tell which period is due
         state = "error"
@@ -232,7 +230,7 @@ def _weeks(store: Store, wanted: Any) -> tuple[Week, ...]:
     first = now().date() - timedelta(now().weekday(), weeks=WEEKS - 1)
     day = sa.func.date(runs.c.recorded_at)
     query = sa.select(day, runs.c.outcome, sa.func.count()).where(
-        OWN_DATA, wanted, runs.c.recorded_at >= HourStart.of(first)
+        OWN_DATA, wanted, runs.c.recorded_at >= StartTime.of(first)
     )
     weeks: dict[date, Counter[str]] = {}
     with store.reading() as connection:

@@ -206,3 +206,7 @@
 "{detail}, also in a small {period}": "{detail}, даже в малом периоде"
 "The number of rows is not the same three {period}s running": "Число строк не повторяется три периода подряд"
 "{detail[0]}, for each {detail[1]}": "{detail[0]}, по каждому значению {detail[1]}"
+"Every message can be parsed": "Каждое сообщение читается"
+"Messages are not late": "Сообщения не опаздывают"
+"The stream has not stopped": "Поток не остановился"
+"window": "окно"

@@ -9,7 +9,7 @@ from statistics import fmean, pvariance
 from sodagen import tuning
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, RepeatedKeysShare, SameAsBefore, SameCount, Trend
-from sodagen.checks.grains import Day, Hour
+from sodagen.checks.grains import Day
 from sodagen.checks.measures import Recurring
 from sodagen.checks.metrics import Matching, Metric, Percent, Rows
 from sodagen.checks.past_rows import LostPeriods
@@ -225,7 +225,7 @@ def not_a_copy(profile: Profile) -> Iterator[Proposal]:
 
 def hours(profile: Profile) -> Iterator[Proposal]:
     calendar, clock = profile.plan.calendar, profile.clock
-    if not calendar or not clock or calendar.grain == Hour():
+    if not calendar or not clock or calendar.grain.is_timed:
         return
     title = Title("The last row of the {period} is as late as usual")
     stale = HoursToEnd(clock.term, calendar.grain, profile.plan.zone)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from sodagen.checks.grains import HourStart
+from sodagen.checks.grains import StartTime
 from sodagen.checks.metrics import Metric
 from sodagen.checks.traits import Link, Symptom
 from sodagen.common.text import digest
@@ -71,4 +71,4 @@ def _due_at(periods: Periods, period: date | None) -> datetime:
 def _starts(periods: Periods, period: date, later: int) -> datetime:
     lock = periods.file.lock
     zone = ZoneInfo(lock.settings.get("timezone", "UTC")) if lock else periods.source.settings.timezone
-    return HourStart.of(periods.grain.shift(period, later)).replace(tzinfo=zone)
+    return StartTime.of(periods.grain.shift(period, later)).replace(tzinfo=zone)

@@ -33,7 +33,7 @@ def as_day(day: Day) -> date:
 def days_asked(
     days: Day | Iterable[Day] | None, first: Day | None = None, last: Day | None = None
 ) -> list[date]:
-    """A span goes by the hour if one of its ends has a time."""
+    """A span with a time at one of its ends goes by the minute, or if it is long by the hour."""
     listed = [days] if isinstance(days, str | date) else list(days or ())
     if not first and not last:
         return [as_time(day) for one in listed for day in (one.split(",") if isinstance(one, str) else [one])]
@@ -48,4 +48,5 @@ def days_asked(
     end = end if isinstance(end, datetime) else datetime.combine(end, time.max)
     if bool(start.tzinfo) != bool(end.tzinfo) or end < start:
         raise InputError("--from must not be after --to, and both or neither must have an offset.")
-    return [*(start + timedelta(hours=n) for n in range((end - start) // timedelta(hours=1) + 1)), end]
+    step = timedelta(minutes=1 if end - start < timedelta(MOST_DAYS / 96) else 60)
+    return [*(start + n * step for n in range((end - start) // step + 1)), end]

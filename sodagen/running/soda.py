@@ -24,7 +24,7 @@ from sodagen.settings.model import Settings
 
 # The DuckDB that Soda 3 pins has no wheel for later versions.
 PYTHONS = {3: ">=3.10,<3.13", 4: ">=3.10,<3.14"}
-CLICKHOUSE_SOURCE = distribution("sodagen").locate_file("soda/data_sources")
+OWN_DATA_SOURCES = distribution("sodagen").locate_file("soda/data_sources")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Soda:
         environment["TZ"] = "UTC"  # some drivers give the session the local zone
         environment["TMPDIR"] = self._folder.name  # so that what a killed Soda leaves is removed too
         worker = Path(__file__).with_name("worker.py")
-        command = [*self._commands.pop(0), "-I", str(worker), str(self._version), str(CLICKHOUSE_SOURCE)]
+        command = [*self._commands.pop(0), "-I", str(worker), str(self._version), str(OWN_DATA_SOURCES)]
         self._is_ready = False
         try:
             self._process = subprocess.Popen(

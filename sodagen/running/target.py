@@ -17,7 +17,7 @@ from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.base import Source
 from sodagen.sources.files import READING, SUFFIXES, FileSource, name_in
-from sodagen.sources.lakes.finding import is_on_s3
+from sodagen.sources.lakes.finding import is_url
 from sodagen.sources.opening import is_path, opened
 from sodagen.sources.urls import source_label
 from sodagen.table import Table
@@ -58,7 +58,7 @@ class Target:
             )
         if not isinstance(given, str | Path):
             return FRAME if own or (facts and (facts.file or "." in facts.table)) else ""
-        if is_on_s3(given):
+        if is_url(given):
             return "" if given == own else str(given)
         path = Path(given).expanduser()
         return (
@@ -85,7 +85,7 @@ class Target:
 
 
 def _made_from(file: SodaFile, path: Path, project: Path, has_source: bool) -> str | Path | None:
-    if file.facts and is_on_s3(file.facts.file):
+    if file.facts and is_url(file.facts.file):
         return file.facts.file
     folders = (project, Path(), *path.absolute().parents)
     if file.facts and file.facts.file:

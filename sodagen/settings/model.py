@@ -32,6 +32,7 @@ class Settings(Section):
     password: SecretStr | None = None
     token: SecretStr | None = None
     private_key: SecretStr | None = None
+    kafka_config: Path | None = None
     log_queries: Path | None = None
     data_source: str | None = None
     jobs: int | None = Field(None, ge=1, le=64)
@@ -48,7 +49,9 @@ class Settings(Section):
 
     date_column: str | None = None
     kind: Annotated[Literal["events", "snapshots", "state", "versions"], AnyCase] | None = None
-    grain: Annotated[Literal["hour", "day", "week", "month"], AnyCase] | None = None
+    grain: (
+        Annotated[Literal["1min", "5min", "15min", "60min", "hour", "day", "week", "month"], AnyCase] | None
+    ) = None
     version_key: Names = ()
     version_columns: Names = ()
     updated_column: str | None = None

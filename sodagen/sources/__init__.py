@@ -15,6 +15,7 @@ ENGINES = {
     "snowflake": ("snowflake", "SnowflakeSource"),
     "bigquery": ("bigquery", "BigQuerySource"),
     "athena": ("athena", "AthenaSource"),
+    **dict.fromkeys(("maxcompute", "odps"), ("maxcompute", "MaxComputeSource")),
     "hive": ("hive", "HiveSource"),
     "impala": ("hive", "ImpalaSource"),
     **dict.fromkeys(("sqlserver", "mssql", "fabric", "synapse"), ("sqlserver", "SQLServerSource")),

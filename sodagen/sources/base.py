@@ -191,6 +191,9 @@ class Source(ABC):
         """Whether `for_soda` now gives other rows: only those that these may read."""
         return False
 
+    def keep_newest(self, rows: int) -> None:  # noqa: B027
+        """For a stream, which cannot be sampled without being read: older rows are passed over."""
+
     def unreadable_cells(self, condition: Term) -> dict[str, int]:
         """By column, in the rows that meet the condition."""
         return {}

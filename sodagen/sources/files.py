@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from sodagen.common.progress import quiet, remark
-from sodagen.errors import InputError, ServiceError, did_you_mean, naming_full_disk
+from sodagen.errors import InputError, ServiceError, did_you_mean, missing_extra, naming_full_disk
 from sodagen.settings.loading import load_settings
 from sodagen.settings.model import Settings
 from sodagen.sources.base import Result
@@ -21,7 +21,8 @@ from sodagen.sources.duckdb import ROW_GROUP, DuckDBSource
 from sodagen.sources.lakes.finding import (
     ICEBERG_FILE,
     is_lake,
-    is_on_s3,
+    is_topic,
+    is_url,
     parquet_files,
     refuse_parts_of_tables,
     refuse_unrelated_files,
@@ -32,6 +33,7 @@ from sodagen.sql.terms import ALL, Part, Projection, Raw, RowSet, Term, count, n
 from sodagen.table import Table, dataset_name
 
 if TYPE_CHECKING:
+    from sodagen.sources.kafka.topic import Topic
     from sodagen.sources.lakes.lake import Lake
 
 SUFFIXES = (".parquet", ".pq", *READERS)
@@ -53,10 +55,11 @@ class FileSource(DuckDBSource):
     def __init__(self, data: Path | Any, name: str, settings: Settings) -> None:
         super().__init__(None, settings)
         self.path = data if isinstance(data, Path) else None
-        self.url = data if is_on_s3(data) else None
+        self.url = data if is_url(data) else None
         self._name, self._origin = name, self.path or self.url or "the frame"
-        self.guesses_types = bool(self.path or self.url) and _is_sheet(str(self._origin))
-        self._lakes: dict[str, Lake] = {}
+        self.guesses_types = bool(self.path or self.url) and (is_topic(data) or _is_sheet(str(self._origin)))
+        self._lakes: dict[str, Lake | Topic] = {}
+        self._topic: Topic | None = None
         self._narrowed: list[Path] | None = None
         self._folder = TemporaryDirectory(prefix="sodagen-")
         self._files: dict[str, tuple[list[Path], tuple[str, ...]]] = {}  # for each view, with its partition
@@ -87,7 +90,7 @@ class FileSource(DuckDBSource):
             if name_in(p).casefold() == name.casefold() and (p.is_dir() or p.suffix.lower() in SUFFIXES)
         )
         places = (one for one in (self.settings.project / name, Path(name)) if one.exists())
-        if not (path := name if is_on_s3(name) else next(places, None) or next(named, None)):
+        if not (path := name if is_url(name) else next(places, None) or next(named, None)):
             raise InputError(f"There is no file {name}.{did_you_mean(name, (one.name for one in beside))}")
         own = load_settings(name_in(path), project=self.settings.project)
         view = own.dataset or name_in(path)
@@ -146,6 +149,10 @@ class FileSource(DuckDBSource):
             self._narrowed = self.call("", lambda _: self._fetched(lake, self._name, statements))
         return bool(lake)
 
+    def keep_newest(self, rows: int) -> None:
+        if topic := self._topic:
+            self.call("", lambda _: topic.keep_newest(rows))
+
     def size(self, table: Table) -> int | None:
         if lake := self._lakes.get(table.name):
             return sum(file.size for file in lake.snapshot.files)
@@ -161,7 +168,7 @@ class FileSource(DuckDBSource):
     def partitions(self, table: Table) -> dict[str, pl.Series]:
         return lake.partitions() if (lake := self._lakes.get(table.name)) else {}
 
-    def _fetched(self, lake: "Lake", name: str, statements: Iterable[str]) -> list[Path]:
+    def _fetched(self, lake: "Lake | Topic", name: str, statements: Iterable[str]) -> list[Path]:
         before = lake.copies
         try:
             return lake.fetch(statements, name)
@@ -230,6 +237,8 @@ class FileSource(DuckDBSource):
         return InputError(f"Cannot read {self._origin}: {cause} If it is damaged, export it again.")
 
     def close(self) -> None:
+        if self._topic:
+            self._topic.close()
         super().close()
         self._folder.cleanup()
 
@@ -283,18 +292,20 @@ class FileSource(DuckDBSource):
         return files
 
     def _attach(self, name: str, data: Path | Any, settings: Settings) -> None:
-        if is_on_s3(data) or (isinstance(data, Path) and is_lake(data)):
+        folder = Path(self._folder.name, f"files{len(self._files)}")
+        if is_topic(data):
+            with missing_extra("kafka"):
+                from sodagen.sources.kafka.topic import Topic
+
+            self._topic = self.call("", lambda _: Topic(str(data), folder, settings))
+            return self._attach_lake(name, self._topic)
+        if is_url(data) or (isinstance(data, Path) and is_lake(data)):
             from sodagen.sources.lakes.lake import Lake, download  # slow to load
             from sodagen.sources.lakes.storage import Storage
 
             storage = Storage.at(data, settings.query_seconds)
-            folder = Path(self._folder.name, f"files{len(self._files)}")
             if not _is_sheet(str(data)):
-                lake = self.call("", lambda _: Lake(storage, folder))
-                self.rows(_view(name, lake.copies, False))
-                self._lakes[name], self._files[name] = lake, (lake.copies, lake.snapshot.partition)
-                self.counts_by_metadata = False  # each file is asked for its number of rows
-                return
+                return self._attach_lake(name, self.call("", lambda _: Lake(storage, folder)))
             data = download(storage, folder)
         files = self._parquet_files(data, settings)
         levels = files[0].relative_to(data).parent.parts if isinstance(data, Path) and data.is_dir() else ()
@@ -302,11 +313,19 @@ class FileSource(DuckDBSource):
         self._files[name] = files, partition
         self._stamps |= {path: _stamp(path) for path in files}
         self.rows(_view(name, files, bool(partition)))
+        return None
+
+    def _attach_lake(self, name: str, lake: "Lake | Topic") -> None:
+        self.rows(_view(name, lake.copies, False))
+        self._lakes[name], self._files[name] = lake, (lake.copies, lake.snapshot.partition)
+        self.counts_by_metadata = False  # each file is asked for its number of rows
 
 
 def name_in(place: str | Path) -> str:
     """What Soda calls the table of a file or folder."""
     path = Path(place)
+    if is_topic(place):
+        return dataset_name(path.name)
     if path.name.endswith(ICEBERG_FILE):
         return dataset_name(path.absolute().parent.parent.name)
     if path.suffix.lower() == ".gz":

@@ -16,7 +16,7 @@ from sodagen.settings.model import Settings
 from sodagen.sources import ENGINES
 from sodagen.sources.base import Source, logging_queries
 from sodagen.sources.files import SUFFIXES, FileSource, name_in
-from sodagen.sources.lakes.finding import is_on_s3
+from sodagen.sources.lakes.finding import is_url
 from sodagen.table import Table
 
 
@@ -79,7 +79,9 @@ def name_of(table: Any) -> str:
         return "data"
     path = Path(table).expanduser()
     return (
-        name_in(path) if path.suffix.lower() in SUFFIXES or path.is_dir() or is_on_s3(table) else str(table)
+        name_in(table if is_url(table) else path)
+        if path.suffix.lower() in SUFFIXES or path.is_dir() or is_url(table)
+        else str(table)
     )
 
 
@@ -100,9 +102,7 @@ def open_table(table: Any, settings: Settings, session: Any = None) -> Iterator[
             yield source, _table_in(source, table)
         return
     data = (
-        _existing(Path(table).expanduser())
-        if isinstance(table, str | Path) and not is_on_s3(table)
-        else table
+        _existing(Path(table).expanduser()) if isinstance(table, str | Path) and not is_url(table) else table
     )
     with FileSource(data, settings.dataset or name_of(table), settings) as files:
         yield files, files.only_table()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import cache, lru_cache
 from typing import ClassVar
@@ -189,6 +190,11 @@ class Dialect:
         return (
             self._within(self._whole(part), ATOM if as_operand else 0).replace(CLAUSE, " ").replace(GAP, " ")
         )
+
+    def can_state(self, part: Part) -> bool:
+        with suppress(Unsupported):
+            return self.is_full or bool(self.print(part))
+        return False
 
     def lines(self, part: Part, width: int) -> Iterator[str]:
         return on_lines(self._within(self._whole(part), 0), width)

@@ -29,7 +29,8 @@ def choose_windows(
     windows = tuple(tuple(recent[cuts[third] : cuts[third + 1]]) for third in range(3))
     # The largest of three probes, since one may hit an outage.
     probe = max(sum(rows[period] for period in window) / len(window) for window in windows)
-    reason = f"the latest {'six weeks' if grain == Hour() else 'three months'}, or as much as there is"
+    latest = f"{3 * grain.spans.window} {grain}s" if grain.is_timed else "three months"
+    reason = f"the latest {'six weeks' if grain == Hour() else latest}, or as much as there is"
     if probe * len(recent) > max(cap, 1_000_000) if single is None else single:
         windows = tuple(
             (next(p for p in reversed(w) if rows[p] >= median(rows[q] for q in w) / 2),) for w in windows

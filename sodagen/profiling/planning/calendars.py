@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import GRAINS, Grain, Hour, Week
+from sodagen.checks.grains import GRAINS, WINDOWS, Grain, Week
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.checks.whole_table import Undated
 from sodagen.errors import InputError
@@ -55,6 +55,9 @@ class CalendarFinder:
                 )
             return None, {}
         grain, reason = timeline.grain_of(days) if days else ("day", "the default")
+        if self.table.is_stream and business_date and not settings.grain:
+            minutes = self.survey.rows_by_time(business_date, days, WINDOWS[0])
+            grain, reason = timeline.window_for(minutes), "by how long a time the messages span"
         self.choices["grain"] = Choice(settings.grain or grain, GIVEN if settings.grain else reason)
         chosen = GRAINS[settings.grain or grain]
         chosen = Week(timeline.week_start(days)) if chosen == Week() and days else chosen
@@ -64,10 +67,10 @@ class CalendarFinder:
     def _with_clock(
         self, dated_by: BusinessDate, pilot: Mapping[str, pl.Series], grain: Grain
     ) -> BusinessDate:
-        clock = find_clock(dated_by, self.table, pilot, grain == Hour() or self.settings.freshness)
-        if not (dated_by := replace(dated_by, clock=clock)).moment and grain == Hour():
+        clock = find_clock(dated_by, self.table, pilot, grain.is_timed or self.settings.freshness)
+        if not (dated_by := replace(dated_by, clock=clock)).moment and grain.is_timed:
             raise InputError(
-                f"{dated_by} has no time of day, which hours need. Give --date-column another, or date,time."
+                f"{dated_by} has no time of day. For {grain}s, give --date-column another, or date,time."
             )
         if isinstance(first := dated_by.columns[0], UnixTime):
             unit = {1: "", 10**3: "milli", 10**6: "micro"}.get(first.per_second, "nano")
@@ -118,8 +121,13 @@ class CalendarFinder:
         if calendar.own_filter:
             newest = calendar.grain.start_of(self.settings.as_of or max(days, default=self.survey.yesterday))
             days = self.survey.rows_per_period(scope, newest)
-        elif calendar.grain == Hour() and calendar.business_date:
-            days = self.survey.rows_per_hour(calendar.business_date, days)
+        elif calendar.grain.is_timed and calendar.business_date:
+            days = self.survey.rows_by_time(calendar.business_date, days, calendar.grain)
+            days = (
+                timeline.whole_windows(days, calendar.grain, self.survey.now)
+                if self.table.is_stream
+                else days
+            )
         counts = timeline.by_period(days, calendar)
         periods = list(counts.items())
         complete = len(counts) - timeline.unfinished_count(counts, days, calendar)
@@ -138,7 +146,7 @@ class CalendarFinder:
         dated_by = scope.calendar.business_date
         prunes = dated_by.columns[0].name in self.partition
         lost = dated_by.lost(prunes, oldest.year < 1971)
-        timeless = dated_by.clock and scope.calendar.grain == Hour() and not prunes
+        timeless = dated_by.clock and scope.calendar.grain.is_timed and not prunes
         metric = Undated(sql("{0} OR {1} IS NULL", lost, dated_by.clock or "") if timeless else lost)
         ((count,),) = self.survey.source.rows(metric.query(scope))
         if count:

@@ -7,7 +7,7 @@ from sodagen.errors import InputError
 from sodagen.profiling.planning import dates
 from sodagen.settings.loading import columns_meant
 from sodagen.settings.model import Settings
-from sodagen.table import TIMES, Column, Table
+from sodagen.table import OWN_TIME, TIMES, UNPARSED, Column, Table
 
 
 def included_columns(
@@ -36,6 +36,10 @@ def included_columns(
         return bool(may_date or has_field or included & {column.name, column.stored.name})
 
     wanted = filter(is_wanted, table.readable) if settings.include_columns else table.readable
-    if not (columns := tuple(column for column in wanted if column.name not in left_out)):
+    passed_over = (
+        *left_out,
+        *((OWN_TIME, UNPARSED) if table.is_stream else ()),
+    )  # these have their own rules
+    if not (columns := tuple(column for column in wanted if column.name not in passed_over)):
         raise InputError(f"No column of {table} is left to check. Exclude fewer.")
     return columns, left_out

@@ -8,7 +8,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.catalogs.entry import Entry
-from sodagen.checks.grains import Day
+from sodagen.checks.grains import Day, Hour
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.periods import Calendar, Moment, Scope
 from sodagen.common.progress import remark, working
@@ -28,7 +28,7 @@ from sodagen.profiling.planning.versions import Versioning, find_versions
 from sodagen.settings.model import Settings
 from sodagen.sources.base import GIGABYTE, Source
 from sodagen.sql.computed import Presence
-from sodagen.table import Column, Table, Type, refuse_too_wide
+from sodagen.table import WINDOW_TIME, Column, Table, Type, refuse_too_wide
 
 SAMPLE_CELLS = 15_000_000
 SAMPLE_BYTES = 400_000_000
@@ -36,6 +36,11 @@ SAMPLE_BYTES = 400_000_000
 
 def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) -> Plan:
     refuse_too_wide(str(table), len(table.columns))
+    if table.is_stream:
+        source.keep_newest(settings.max_scan_rows or source.scan_rows)
+        own = {"date_column": WINDOW_TIME, "kind": "events", "updated_column": "none"}
+        own |= {"grain": "60min"} if settings.grain == "hour" else {}
+        settings = settings.model_copy(update=own)
     with working("Planning"):
         return _Planner(source, replace(table, computed=()), entry, settings).plan()
 
@@ -110,6 +115,7 @@ class _Planner:
         if left_out:
             reason = "excluded, or with a name that Soda cannot take; only their presence is checked"
             self.choices["left_out"] = Choice(", ".join(left_out), reason)
+        is_dated = calendar and not calendar.own_filter and not self.table.is_stream
         plan = Plan(
             scope=scope,
             dialect=self.source.dialect,
@@ -124,7 +130,7 @@ class _Planner:
             scan=scan,
             choices=self.choices,
             older=self._older(calendar, rows, days),
-            undated=finder.undated(scope, min(days)) if calendar and not calendar.own_filter else None,
+            undated=finder.undated(scope, min(days)) if is_dated else None,
             versioning=versioning,
             entity=entity,
         )
@@ -207,7 +213,8 @@ class _Planner:
         most = calendar.grain.spans.history if is_cheap else plan.scan.whole
         rows = dict(zip(plan.periods, plan.counts, strict=False))
         oldest = min((*days, *self.survey.partition_days))
-        lost = None if plan.thin else lifecycle.lost_periods(rows, oldest, calendar, settings, most)
+        keeps = not plan.thin and not self.table.is_stream
+        lost = lifecycle.lost_periods(rows, oldest, calendar, settings, most) if keeps else None
         if lost and isinstance(lost.metric, LostPeriods):
             reason = GIVEN if settings.retention else "the table has kept its rows for longer than that"
             self.choices["retention"] = Choice(
@@ -216,7 +223,9 @@ class _Planner:
         age = None
         if settings.freshness:
             loaded = (
-                self.survey.rows_per_hour(dated_by, days) if dated_by.moment else list(days)[-len(rows) :]
+                self.survey.rows_by_time(dated_by, days, Hour())
+                if dated_by.moment
+                else list(days)[-len(rows) :]
             )
             age = lifecycle.age_of_newest(list(loaded), bool(dated_by.moment), settings.delay)
         return replace(plan, updated=updated, lost_periods=lost, freshness=age)

@@ -9,7 +9,7 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.grains import GRAINS, Hour
+from sodagen.checks.grains import GRAINS, Grain
 from sodagen.checks.measures import ROWS
 from sodagen.checks.periods import BusinessDate, Calendar, Scope, as_text
 from sodagen.errors import InputError
@@ -28,7 +28,9 @@ MOST_DATES = 20_000  # that are fetched to settle a spelling
 class Survey:
     def __init__(self, source: Source, whole: Scope, settings: Settings) -> None:
         self.source, self.whole, self.settings = source, whole, settings
-        self.yesterday = datetime.now(settings.timezone).date() - timedelta(1)
+        self.now = datetime.now(settings.timezone).replace(tzinfo=None)
+        # Of a stream, today's whole windows count too.
+        self.yesterday = self.now.date() - timedelta(not whole.table.is_stream)
         self._seen: dict[str, pl.Series] = {}
         self.partitions = source.partitions(whole.table)
         self.partition_date, self.partition_days = self._partition_days()
@@ -84,7 +86,10 @@ class Survey:
         values = {**pilot, **{n: v for n, v in self.partitions.items() if len(v) and n in pilot}}
         for column in dates.unclear_columns(table, values, self.settings):
             values[column.name] = self.values_throughout(column, values[column.name])
-        return dates.find_spellings(table, values, self.settings)
+        found = dates.find_spellings(table, values, self.settings)
+        return {
+            name: one for name, one in found.items() if self.source.dialect.can_state(one.date_of(Raw("x")))
+        }
 
     def values_throughout(self, column: Column, first: pl.Series) -> pl.Series:
         """As text: a value for each date, about as often as its rows. The `first` may all be of one day."""
@@ -142,14 +147,13 @@ class Survey:
         }
         return dated, sum(n for _, n in found)
 
-    def rows_per_hour(self, business_date: BusinessDate, days: Mapping[date, int]) -> dict[date, int]:
+    def rows_by_time(self, dated_by: BusinessDate, days: Mapping[date, int], grain: Grain) -> dict[date, int]:
         """In the latest of these days."""
-        last = max(days)
-        first = max(min(days), last - timedelta(tuning.HOURS.survey_days))
-        scope = replace(self.whole, calendar=Calendar(Hour(), business_date), start=Hour().shift(last, 23))
-        rows, hour = scope.periods(range(Hour().between(first, last) + 24))
-        counted = self.source.rows(rows.select(*numbered([hour, ROWS]), group_by=1))
-        return {Hour().start_of(start): count for start, count in sorted(counted)}
+        first, end = max(min(days), max(days) - timedelta(grain.spans.survey_days)), max(days) + timedelta(1)
+        scope = replace(self.whole, calendar=Calendar(grain, dated_by), start=grain.shift(end, -1))
+        rows, start = scope.periods(range(grain.between(first, end)))
+        counted = self.source.rows(rows.select(*numbered([start, ROWS]), group_by=1))
+        return {grain.start_of(start): count for start, count in sorted(counted)}
 
     def rows_per_period(self, scope: Scope, newest: date) -> dict[date, int]:
         """Under a period filter of the user's own."""

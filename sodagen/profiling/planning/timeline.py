@@ -7,7 +7,9 @@ from itertools import pairwise
 from statistics import median
 
 from sodagen import tuning
+from sodagen.checks.grains import WINDOWS, Grain
 from sodagen.checks.periods import Calendar
+from sodagen.errors import InputError
 
 EARLIEST = date(1901, 1, 1)
 EPOCH = date(1970, 1, 1)
@@ -69,6 +71,18 @@ def grain_of(days: Mapping[date, int]) -> tuple[str, str]:
     if 7 * rows / span >= WEEKLY_ROWS:
         return "week", "a day has too few rows to judge"
     return "month", "a week has too few rows to judge"
+
+
+def window_for(minutes: Mapping[date, int]) -> str:
+    enough = (one for one in WINDOWS if one.between(min(minutes), max(minutes)) >= tuning.ENOUGH_WINDOWS)
+    return [WINDOWS[0], *enough][-1].name
+
+
+def whole_windows(rows: Mapping[date, int], grain: Grain, now: date) -> dict[date, int]:
+    """Without the first, which retention or the scan cap has cut, and those that are not over."""
+    if not (whole := {start: n for start, n in list(rows.items())[1:] if grain.shift(start, 1) <= now}):
+        raise InputError("The stream has no whole window yet. Try again later, or give a shorter --grain.")
+    return whole
 
 
 def week_start(days: Mapping[date, int]) -> int:

@@ -16,7 +16,7 @@ from sodagen.formats.parsed import ParsedCheck
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.outbox import now
-from sodagen.recording.store.tables import incidents, period_of, results, runs
+from sodagen.recording.store.tables import NEWEST_FIRST, incidents, period_in, period_of, results, runs
 from sodagen.reports.charts import Chart, history_chart
 from sodagen.running.results import PAST, PROBLEMS, RUNNING, SIZE, Report, Result
 from sodagen.running.target import FRAME
@@ -213,12 +213,12 @@ def report_of(connection: sa.Connection, run: Any) -> Report:
 def _history(connection: sa.Connection, report: Report) -> list[tuple[date, float, str]]:
     same = {"source": report.source, "table_name": report.table, "file": report.file, "data": report.data}
     query = (
-        sa.select(runs.c.period, runs.c.hour, runs.c.recorded_at, results.c.value, results.c.outcome)
+        sa.select(*period_in(runs), runs.c.recorded_at, results.c.value, results.c.outcome)
         .filter_by(**same)
         .join(results)
         .where(results.c.check_id.in_([one.id for one in report.results[:1]]), results.c.value.is_not(None))
         .where(runs.c.is_latest | runs.c.period.is_(None))
-        .order_by(runs.c.period.desc(), runs.c.hour.desc(), runs.c.id.desc())
+        .order_by(*NEWEST_FIRST)
         .limit(HISTORY)
     )
     rows = reversed(connection.execute(query).all())

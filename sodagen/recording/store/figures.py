@@ -9,7 +9,14 @@ import sqlalchemy as sa
 
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.outbox import now
-from sodagen.recording.store.tables import figures, period_columns, period_of, results, runs
+from sodagen.recording.store.tables import (
+    figures,
+    period_columns,
+    period_in,
+    period_of,
+    results,
+    runs,
+)
 from sodagen.running.results import PAST, Report
 
 Figures: TypeAlias = Mapping[str, float]  # the rows, and each total under its column's name
@@ -41,7 +48,7 @@ def _of_file(table: sa.Table, report: Any) -> Any:
 
 def remembered(store: Store, report: Report, scope: str) -> tuple[dict[date, Remembered], set[date]]:
     """With the periods that have ever alarmed, and so may rightly be repaired."""
-    alarmed = sa.select(runs.c.period, runs.c.hour).where(
+    alarmed = sa.select(*period_in(runs)).where(
         _of_file(runs, report), runs.c.outcome.in_(("warn", "fail")), runs.c.data == ""
     )
     others = sa.select(results.c.run_id).where(
@@ -62,7 +69,7 @@ def remembered(store: Store, report: Report, scope: str) -> tuple[dict[date, Rem
 def remember(connection: sa.Connection, report: Report, seen: Seen) -> None:
     own = _of_file(figures, report)
     connection.execute(figures.delete().where(own, figures.c.scope != seen.scope))
-    stored = connection.execute(sa.select(figures.c.id, figures.c.period, figures.c.hour).where(own))
+    stored = connection.execute(sa.select(figures.c.id, *period_in(figures)).where(own))
     if ids := [row.id for row in stored if period_of(row) in seen.periods]:
         connection.execute(figures.delete().where(figures.c.id.in_(ids)))
     place = {"source": report.source, "table_name": report.table, "file": report.file, "scope": seen.scope}

@@ -16,6 +16,7 @@ from sodagen.recording.store.tables import (
     incident_periods,
     incidents,
     period_columns,
+    period_in,
     period_of,
     results,
     runs,
@@ -108,7 +109,7 @@ class FollowUp:
             return 0
         first, last = sorted((min(own, key=lambda one: abs(one - period)), period))
         within = runs.c.period.between(day_in(first), day_in(last))
-        checked = sa.select(runs.c.period, runs.c.hour).where(self._runs, runs.c.is_latest, within)
+        checked = sa.select(*period_in(runs)).where(self._runs, runs.c.is_latest, within)
         return sum(first < one < last for row in self.connection.execute(checked) if (one := period_of(row)))
 
     def _belongs(self, incident: Any, cause: Cause, ids: Sequence[str]) -> bool:

@@ -8,11 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sodagen.checks.grains import HourStart, day_in
-from sodagen.recording.store.tables import period_of, results, runs
-from sodagen.running.results import PROBLEMS, RUNNING
+from sodagen.checks.grains import StartTime, day_in
+from sodagen.recording.store.database import Store
+from sodagen.recording.store.tables import NEWEST_FIRST, period_in, period_of, results, runs
+from sodagen.running.results import PROBLEMS, RUNNING, Report
 
 OWN_DATA = (runs.c.kind == "check") & (runs.c.data == "")
+# A run with a mistyped date, in the future, must not stand for the table from then on.
+IS_EARLY = sa.func.coalesce(runs.c.about["is_early"].as_boolean(), sa.false())
 MOST_PERIODS = 90
 LONGEST_GAP = 31  # days without any run that are drawn, so that a missed day shows
 OUTCOMES = (*PROBLEMS, "pass")
@@ -56,7 +59,21 @@ def checked_periods(connection: sa.Connection) -> dict[tuple[str, str, str], lis
         if before := own.get(period):
             checked = replace(checked, was_blocked=before.was_blocked or before.outcome == "fail")
         own[period] = checked
-    return {key: [own[period] for period in sorted(own, key=HourStart.of)] for key, own in found.items()}
+    return {key: [own[period] for period in sorted(own, key=StartTime.of)] for key, own in found.items()}
+
+
+def newest_checked(store: Store, blank: Report) -> date | None:
+    same = {
+        "kind": "check",
+        "source": blank.source,
+        "table_name": blank.table,
+        "file": blank.file,
+        "data": blank.data,
+    }
+    query = sa.select(*period_in(runs)).filter_by(**same).where(runs.c.period.is_not(None), ~IS_EARLY)
+    with store.reading() as connection:
+        found = connection.execute(query.order_by(*NEWEST_FIRST).limit(1)).first()
+    return period_of(found) if found else None
 
 
 def by_day(periods: Iterable[Checked]) -> dict[date, Checked]:

@@ -12,6 +12,7 @@ from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import (
     incident_periods,
     incidents,
+    period_in,
     period_of,
 )
 from sodagen.running.results import Report
@@ -106,7 +107,7 @@ def listed(store: Store, with_solved: bool = False, of: Report | None = None) ->
         wanted = sa.and_(wanted, *(incidents.c[name] == value for name, value in same.items()))
     own = incident_periods.c
     spans = (
-        sa.select(own.incident_id, own.period, own.hour)
+        sa.select(own.incident_id, *period_in(incident_periods))
         .join(incidents)
         .where(wanted, own.solved == incidents.c.solved)
     )

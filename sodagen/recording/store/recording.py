@@ -82,7 +82,11 @@ def record_comparison(store: Store, comparison: Comparison, source: str, routes:
                 "table_name": comparison.table,
                 **tables.period_columns(period),
                 **dict(
-                    zip(("against", "against_hour"), tables.period_columns(against).values(), strict=True)
+                    zip(
+                        ("against", "against_hour", "against_minute"),
+                        tables.period_columns(against).values(),
+                        strict=True,
+                    )
                 ),
             }
             run, before = _new_version(connection, identity, {"outcome": "warn" if len(flagged) else "pass"})

@@ -18,7 +18,7 @@ def sheets_of(store: Store, run_ids: Collection[int]) -> dict[str, pl.DataFrame]
     sheets = {}
     with store.reading() as connection:
         for name, (table, urgency) in by_urgency.items():
-            columns = [runs.c.table_name, runs.c.period, *list(table.c)[2:], runs.c.hour]
+            columns = [runs.c.table_name, runs.c.period, *list(table.c)[2:], runs.c.hour, runs.c.minute]
             query = (
                 sa.select(*columns)
                 .join(table)

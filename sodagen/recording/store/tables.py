@@ -5,9 +5,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from sodagen.checks.grains import Hour, day_in
+from sodagen.checks.grains import StartTime, day_in
 
 metadata = sa.MetaData()
+
+
+def _minute(name: str) -> sa.Column[int]:
+    return sa.Column(name, sa.Integer, nullable=False, server_default="0")
+
 
 runs = sa.Table(
     "sodagen_runs",
@@ -27,6 +32,7 @@ runs = sa.Table(
     sa.Column("fingerprint", sa.Text),
     sa.Column("data", sa.Text, nullable=False, server_default=""),
     *(sa.Column(name, sa.Integer) for name in ("hour", "against_hour")),
+    *map(_minute, ("minute", "against_minute")),
     sa.Column("about", sa.JSON),
     sa.Index("sodagen_runs_by_period", "table_name", "period"),
 )
@@ -87,6 +93,7 @@ incident_periods = sa.Table(
     sa.Column("period", sa.Date),
     sa.Column("solved", sa.Boolean, nullable=False),
     sa.Column("hour", sa.Integer),
+    _minute("minute"),
 )
 figures = sa.Table(
     "sodagen_figures",
@@ -95,6 +102,7 @@ figures = sa.Table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("source", "table_name", "file", "scope")),
     sa.Column("period", sa.Date, nullable=False),
     sa.Column("hour", sa.Integer),
+    _minute("minute"),
     sa.Column("figures", sa.JSON, nullable=False),
     sa.Column("changed_to", sa.JSON(none_as_null=True)),
     sa.Column("seen_at", sa.DateTime, nullable=False),
@@ -116,9 +124,20 @@ alerts = sa.Table(
 
 
 def period_columns(period: date | None) -> dict[str, Any]:
-    return {"period": period and day_in(period), "hour": getattr(period, "hour", None)}
+    time = {"hour": getattr(period, "hour", None), "minute": getattr(period, "minute", 0)}
+    return {"period": period and day_in(period), **time}
+
+
+def period_in(table: sa.Table) -> tuple[sa.Column[Any], ...]:
+    """The columns that `period_of` reads."""
+    return table.c.period, table.c.hour, table.c.minute
+
+
+NEWEST_FIRST = tuple(column.desc().nulls_last() for column in (*period_in(runs), runs.c.id))
 
 
 def period_of(row: Any) -> date | None:
     day: date | None = row.period
-    return Hour().shift(day, row.hour) if day and row.hour is not None else day
+    return (
+        StartTime(day.year, day.month, day.day, row.hour, row.minute) if day and row.hour is not None else day
+    )

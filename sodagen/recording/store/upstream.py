@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import sqlalchemy as sa
 
-from sodagen.checks.grains import HourStart, period_from, period_text
+from sodagen.checks.grains import StartTime, period_from, period_text
 from sodagen.checks.traits import Link
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import incident_periods, incidents, period_of
@@ -72,8 +72,8 @@ class Reach:
         return False
 
     def has(self, period: date) -> bool:
-        first, end = (HourStart.of(period_from(text)) for text in self.span)
-        return first <= HourStart.of(period) < end
+        first, end = (StartTime.of(period_from(text)) for text in self.span)
+        return first <= StartTime.of(period) < end
 
 
 def _of_other_tables(connection: sa.Connection, report: Report) -> Sequence[Any]:

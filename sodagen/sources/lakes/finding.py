@@ -22,6 +22,14 @@ def is_on_s3(table: object) -> bool:
     return isinstance(table, str) and table.lower().startswith(("s3://", "s3a://"))
 
 
+def is_topic(table: object) -> bool:
+    return isinstance(table, str) and table.lower().startswith("kafka://")
+
+
+def is_url(table: object) -> bool:
+    return is_on_s3(table) or is_topic(table)
+
+
 def parquet_files(folder: Path) -> Iterator[Path]:
     """Less hidden files and Spark's markers. Hive's own files have no extension."""
     for path in folder.rglob("*"):

@@ -7,7 +7,6 @@ from itertools import accumulate, count
 from pathlib import Path
 from threading import Event
 
-import duckdb
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -61,7 +60,7 @@ class Lake:
         constant = {name.casefold() for name in self.snapshot.constant}
         for statement in dict.fromkeys(statements):
             if need := need_of(statement, table, self._places, constant):
-                places = self._matching(need.files)
+                places = need.places_in(self._bounds)
                 places = self._first_few(places) if need.is_glance else places
                 columns = {name for name in names if need.columns is None or name.casefold() in need.columns}
                 for place in places:
@@ -77,19 +76,6 @@ class Lake:
             )
             list(pool.map(lambda job: self._copy(*job), jobs))
         return [self.no_rows, *(self._copies[place][0] for place in sorted(wanted))]
-
-    def _matching(self, condition: str) -> list[int]:
-        with duckdb.connect(config={"enable_external_access": False}) as local:
-            local.execute("SET TimeZone = 'UTC'").register("files", self._bounds)
-            try:
-                return [
-                    place
-                    for (place,) in local.sql(
-                        f"SELECT place FROM files WHERE {condition} ORDER BY 1"
-                    ).fetchall()
-                ]
-            except duckdb.Error:  # the query itself will meet it
-                return list(range(len(self.snapshot.files)))
 
     def _first_few(self, places: list[int]) -> list[int]:
         before = accumulate((self.snapshot.files[place].size for place in places), initial=0)

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+import duckdb
+import pyarrow as pa
 from sqlglot import exp
 
 from sodagen.sql.parsing import parsed
@@ -15,6 +17,18 @@ class Need:
     files: str = "TRUE"
     columns: frozenset[str] | None = None  # in lower case; None for all
     is_glance: bool = False  # a few rows of those files are enough
+
+    def places_in(self, bounds: pa.Table) -> list[int]:
+        """`bounds` has a row for each file, with its `place`."""
+        with duckdb.connect(config={"enable_external_access": False}) as local:
+            local.execute("SET TimeZone = 'UTC'").register("files", bounds)
+            try:
+                return [
+                    n
+                    for (n,) in local.sql(f"SELECT place FROM files WHERE {self.files} ORDER BY 1").fetchall()
+                ]
+            except duckdb.Error:  # the query itself will meet it
+                return list(range(len(bounds)))
 
 
 def need_of(statement: str, table: str, places: Mapping[str, int], constant: Collection[str]) -> Need | None:

@@ -1,4 +1,4 @@
-"""Alerts by incident, the figures of past periods, incidents across tables, and what a status needs."""
+"""Alerts by incident, the figures of past periods, incidents across tables, a status, and minutes."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -22,4 +22,9 @@ def upgrade() -> None:
         sa.Column("changed_to", sa.JSON),
         sa.Column("seen_at", sa.DateTime, nullable=False),
     )
+    for table, name in (
+        *((table, "minute") for table in ("runs", "incident_periods", "figures")),
+        ("runs", "against_minute"),
+    ):
+        op.add_column(f"sodagen_{table}", sa.Column(name, sa.Integer, nullable=False, server_default="0"))
     op.create_index("sodagen_figures_by_table", "sodagen_figures", ["table_name", "file"])
