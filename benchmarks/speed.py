@@ -1,10 +1,11 @@
-"""Time and memory of `sodagen suite --no-llm`, as ratios measured in one run.
+"""Time and memory of whole commands, as ratios measured in one run.
 
-python -m benchmarks.speed [rows] [columns] [tables] [totals] [keys] [peer]
+python -m benchmarks.speed [rows] [columns] [tables] [folder] [backfill] [totals] [keys] [peer] [model]
+
+The last needs SODAGEN_MODEL_URL, and runs only if it is named.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -62,16 +63,21 @@ def measure(*command):
     """Seconds, and the peak of resident memory in MB."""
     started = time.perf_counter()
     environment = os.environ | {"GE_USAGE_STATS": "false", "GX_ANALYTICS_ENABLED": "false"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, command
     return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def suite(path, *options, code=None):
+def sodagen(*words, code=None):
     """With today's code, unless `code` is a folder that has another."""
     start = f"import runpy, sys; sys.path.insert(0, {str(code or Path.cwd())!r}); runpy.run_module('sodagen')"
-    return measure(sys.executable, "-c", start, "suite", path, "--no-llm", "--no-catalog", *options)
+    return measure(sys.executable, "-c", start, *words)
+
+
+def suite(path, *options, code=None):
+    return sodagen("suite", path, "--no-llm", "--no-catalog", *options, code=code)
 
 
 def beside_earlier(case, folder, *arguments):
@@ -105,12 +111,52 @@ def columns(folder):
     return beside_earlier("1,500 columns", folder, written(folder, query))
 
 
-def tables(root):
-    table = written(root, FIFTEEN_COLUMNS.format(days=100, rows=10_000))
+def small_tables(root, count, days):
+    """Each has other rows, so that none is taken for another's copy."""
+    orders = pl.read_parquet(written(root, FIFTEEN_COLUMNS.format(days=days, rows=120 * days)))
     (root / "tables").mkdir()
-    for name in islice(product(ascii_lowercase, repeat=2), 200):
-        shutil.copy(table, root / "tables" / f"{'_'.join(name)}.parquet")
-    return beside_earlier("200 tables", root, root / "tables" / "*.parquet", "-o", root / "checks", "--force")
+    for n, name in enumerate(map("_".join, islice(product(ascii_lowercase, repeat=2), count))):
+        orders.sample(100 * days, seed=n).sort("order_id").write_parquet(root / "tables" / f"{name}.parquet")
+    return root / "tables" / "*.parquet"
+
+
+def tables(root):
+    return beside_earlier("200 tables", root, small_tables(root, 200, 100), "-o", root / "checks", "--force")
+
+
+def runs_beside_earlier(case, root, count, *dates):
+    """Each runs the checks that it wrote, once Soda is fetched and the store is made."""
+    found, pattern = {}, small_tables(root, count, DAYS)
+    for name, code in ((f"{case}, last release", checked_out(LAST_RELEASE, root)), (case, None)):
+        checks, store = root / f"checks{len(found)}", ("--store", root / f"{len(found)}.db")
+        suite(pattern, "-o", checks, code=code)
+        sodagen("run", checks / "a_a.yml", "--date", "2025-04-20", *store, code=code)
+        found[name] = sodagen("run", checks, *dates, *store, code=code)
+    return found
+
+
+def folder(root):
+    return runs_beside_earlier("`run` on 50 small tables", root, 50, "--date", "2025-07-19")
+
+
+def backfill(root):
+    return runs_beside_earlier("`run` on 90 days", root, 1, "--from", "2025-04-21", "--to", "2025-07-19")
+
+
+def model(root):
+    """Flights, with some of their plane's, airport's and weather's columns. No answer is cached."""
+    planes, weather = nycflights13("planes").drop("year"), nycflights13("weather")
+    weather = weather.select(
+        "origin", "time_hour", "temp", "humid", "wind_speed", "precip", "pressure", "visib"
+    )
+    wide = nycflights13("flights").join(planes.drop("speed"), "tailnum", "left")
+    wide.join(weather, ["origin", "time_hour"], "left").write_parquet(path := root / "flights.parquet")
+    os.environ["SODAGEN_CACHE_DIR"] = str(root / "cache")
+    words = ("suite", path, "--no-catalog", "--require-llm")
+    return {
+        "With a model, last release": sodagen(*words, code=checked_out(LAST_RELEASE, root)),
+        "With a model": sodagen(*words),
+    }
 
 
 def totals(root):
@@ -177,10 +223,10 @@ def peer(folder):
 
 def main():
     print("| Case | Seconds | Peak MiB | Time against the case above |\n|---|---|---|---|")
-    for case in (rows, columns, tables, totals, keys, peer):
-        if case.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            with TemporaryDirectory() as folder:
-                (first, (base, memory)), *others = case(Path(folder)).items()
+    for case in (rows, columns, tables, folder, backfill, totals, keys, peer, model):
+        if case.__name__ in sys.argv[1:] or (case is not model and not sys.argv[1:]):
+            with TemporaryDirectory() as root:
+                (first, (base, memory)), *others = case(Path(root)).items()
             print(f"| {first} | {base:.1f} | {memory:,.0f} | |", flush=True)
             for second, (seconds, memory) in others:
                 print(f"| {second} | {seconds:.1f} | {memory:,.0f} | {seconds / base:.2f} |", flush=True)

@@ -17,9 +17,10 @@ BARE = f"""
 import sys
 from confluent_kafka import Consumer, TopicPartition
 
-consumer = Consumer({{"bootstrap.servers": sys.argv[1], "group.id": "bare", "enable.auto.commit": False,
+address, topic, start = sys.argv[1:]
+consumer = Consumer({{"bootstrap.servers": address, "group.id": "bare", "enable.auto.commit": False,
                      "fetch.queue.backoff.ms": 10}})
-consumer.assign(consumer.offsets_for_times([TopicPartition(sys.argv[2], n, int(sys.argv[3])) for n in range(3)]))
+consumer.assign(consumer.offsets_for_times([TopicPartition(topic, n, int(start)) for n in range(3)]))
 left = {MESSAGES} * 0.98
 while left > 0:
     left -= len([message.value() for message in consumer.consume(20_000, 0.1)])

@@ -63,7 +63,8 @@ class SodagenOperator(BaseOperator):  # type: ignore[misc]
         self.use_interval, self.only_new, self.options = use_interval, only_new, dict(options or {})
 
     def execute(self, context: Any) -> dict[str, Any]:
-        from sodagen.daily_run import Request, run_files
+        from sodagen.daily_run.files import run_files
+        from sodagen.daily_run.runner import Request
         from sodagen.running.days import days_asked
 
         start, end = context.get("data_interval_start"), context.get("data_interval_end")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from sodagen.common.signals import exiting_cleanly
-from sodagen.daily_run import Request, run_files
+from sodagen.daily_run.files import run_files
+from sodagen.daily_run.runner import Request
 from sodagen.errors import InputError
 from sodagen.running.results import Run
 from sodagen.settings.loading import load_settings

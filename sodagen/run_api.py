@@ -12,7 +12,8 @@ from sodagen.comparing.compare import compare_periods
 from sodagen.comparing.comparison import Comparison
 from sodagen.comparing.copies import compare_copy
 from sodagen.comparing.copy_report import CopyComparison
-from sodagen.daily_run import Request, run_files
+from sodagen.daily_run.files import run_files
+from sodagen.daily_run.runner import Request
 from sodagen.errors import InputError, SodagenError
 from sodagen.recording.alerts import deliver, routes_of
 from sodagen.recording.failing_rows import rows_of_incident

@@ -28,6 +28,8 @@ from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Emptied, Mean, Stuck
 from sodagen.formats.soda_text import metric_sql
 from sodagen.rules import propose
+from sodagen.running.shared_pass import values_of
+from sodagen.running.tally import Tally
 from sodagen.settings.loading import load_settings
 from sodagen.sources.opening import open_table
 from sodagen.sql.substitutes import Unsupported
@@ -212,7 +214,11 @@ def assert_same_values(engine, suite, candidates, frame):
         history = read_history(
             source, suite.plan, [one for check in checks for one in check.metric.measures()]
         )
+        looking_back = {check.name: check.metric for check in checks if max(check.metric.lags_read)}
+        tally = Tally(source, suite.plan.scope, suite.plan.calendar)
+        shared = values_of(looking_back, tally, [LAST], {})[1][LAST]
     calibrated = {check.name: check.metric.series(history)[-1] for check in checks}
+    assert shared == pytest.approx({name: calibrated[name] for name in looking_back})
     assert sum(map(bool, calibrated.values())) > 0.8 * len(checks)
     for scan in engine.scans(replace(suite, checks=checks), LAST):
         # Soda 3 rounds its own percentages to two places.
@@ -268,6 +274,7 @@ def test_the_tables_call_on_every_rule():
     tables = ((varied_table(), "refund"), (stores_table(), "revenue"))
     proposed = (propose(build(frame, date_column="day", public_columns=own).sample) for frame, own in tables)
     topics -= {
+        *("late", "parsed", "running"),
         "fresh",
         "json",
         "loaded_twice",

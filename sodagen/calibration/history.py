@@ -8,6 +8,7 @@ from math import isfinite
 from typing import Any, TypeVar
 
 from sodagen.calibration.member_history import read_members
+from sodagen.checks.grains import Grain
 from sodagen.checks.measures import (
     ROWS,
     Grouped,
@@ -163,23 +164,23 @@ def _grouped(
     batches = _cut(measures, _held(plan, read := _rows_in(plan, periods)))
     union = partial(native, "{0} UNION ALL {1}")
     queries = [
-        reduce(union, (_grouped_query(plan, periods, *one) for one in enumerate(batch))) for batch in batches
+        reduce(union, (grouped_query(*plan.rows_of(periods), plan.grain, *one) for one in enumerate(batch)))
+        for batch in batches
     ]
     for batch, found in zip(batches, source.rows_of_each(queries, "Comparing periods", read), strict=True):
         for index, period, value in found:
             yield batch[index], period if plan.calendar else periods[0], _number(value)
 
 
-def _grouped_query(plan: Plan, periods: Sequence[date], index: int, measure: Grouped) -> Term:
-    rows, start = plan.rows_of(periods)
-    day, period = Raw("sodagen_period"), aliased(start if plan.calendar else "all", "sodagen_period")
+def grouped_query(rows: RowSet, start: Part, grain: Grain | None, index: int, measure: Grouped) -> Term:
+    day, period = Raw("sodagen_period"), aliased(start if grain else "all", "sodagen_period")
     if isinstance(measure, Repeating):
         value, inner = Repeating.SHARE, measure.counted(rows, period)
     elif isinstance(measure, Orphaned):
         value, inner = Orphaned.COUNT, measure.beside_keys(rows, period)
     else:
-        assert plan.grain
-        oldest = plan.grain.shift_sql(day, -measure.lookback)
+        assert grain
+        oldest = grain.shift_sql(day, -measure.lookback)
         value = sql("SUM(CASE WHEN last_seen >= {0} THEN n ELSE 0 END)", oldest)
         filled = rows.where(sql("{0} IS NOT NULL", measure.value))
         key = aliased(call("window_key", measure.value), "v")

@@ -1,5 +1,6 @@
 """Metrics that look at other periods."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
@@ -31,6 +32,10 @@ class SameAsBefore(Metric):
         return 0, 1
 
     @property
+    def lags_read(self) -> Collection[int]:
+        return (0, 1)
+
+    @property
     def _checksum(self) -> Term:
         return sql("SUM({0})", call("hash", self.columns))
 
@@ -60,6 +65,10 @@ class Falls(Metric):
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 1
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.pause + 2)
 
     @property
     def _highest(self) -> Term:
@@ -99,6 +108,10 @@ class Pooled(Query, Derived):
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 100
 
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.length)
+
     def query(self, scope: Scope) -> Term:
         share = sql("COALESCE(100.0 * {0} / NULLIF(COUNT(*), 0), 0)", self.metric.expression(scope))
         return scope.periods(range(self.length))[0].select(share)
@@ -121,6 +134,10 @@ class RecentRows(Query):
     def echoes(self) -> int:
         return self.length - 1
 
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.length)
+
     def query(self, scope: Scope) -> Term:
         return scope.periods(range(self.length))[0].select(ROWS)
 
@@ -140,6 +157,10 @@ class SameCount(Query):
 
     def reach(self, rows: float) -> tuple[float, float]:
         return 0, 1
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.length)
 
     def query(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(self.length))
@@ -163,6 +184,10 @@ class Trend(Query):
     @property
     def lingers(self) -> int:
         return self.length - 1
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(2 * self.length)
 
     def query(self, scope: Scope) -> Term:
         rows, period = scope.periods(range(2 * self.length))
@@ -192,6 +217,10 @@ class RepeatedKeys(Query):
     @property
     def symptom(self) -> Symptom:
         return Symptom.OLD_EXTRACT
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.recurring.lookback + 1)
 
     def query(self, scope: Scope) -> Term:
         return self._by_value(scope).select(sql("COALESCE(SUM(CASE WHEN ever > n THEN n END), 0)"))
@@ -270,6 +299,10 @@ class Lagged(Query, Derived):
     lag: int
     usual: float
     kind = "judged_late"
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return [self.lag + lag for lag in self.metric.lags_read]
 
     @property
     def late_by(self) -> int:

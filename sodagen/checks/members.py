@@ -5,7 +5,9 @@ all periods at once, what the query does for one.
 """
 
 from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from datetime import date
 from operator import eq, lt, ne
 from typing import ClassVar, Self
 
@@ -82,6 +84,17 @@ class ByMember(Query):
     def anchor_periods(self) -> int:
         """How many it reads, up to its anchor's start."""
         return 0
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(self.lookback + 1)
+
+    @property
+    def periods_at_fit(self) -> Collection[date]:
+        anchor = self.anchor
+        return (
+            [anchor.grain.shift(anchor.start, -lag) for lag in range(self.anchor_periods)] if anchor else ()
+        )
 
     @property
     def figure(self) -> Term:

@@ -1,7 +1,9 @@
 """What a metric is, and those that count one period's rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from math import inf, log10
 from typing import ClassVar, Self, TypeAlias
@@ -137,6 +139,21 @@ class Metric(ABC):
         return self
 
     @property
+    def lags_read(self) -> Collection[int]:
+        """The periods on which its value rests, by how long before the one that is checked they are."""
+        return (0,)
+
+    @property
+    def periods_at_fit(self) -> Collection[date]:
+        """Those that it also reads, whichever is checked."""
+        return ()
+
+    @property
+    def enough_rows(self) -> int | None:
+        """If it only asks whether a period has that many."""
+        return None
+
+    @property
     def late_by(self) -> int:
         """How many periods before the one that is checked it judges."""
         return 0
@@ -225,6 +242,10 @@ class Derived(Metric):
 
     def with_anchor(self, anchor: Anchor | None) -> Self:
         return replace(self, metric=self.metric.with_anchor(anchor))
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return self.metric.lags_read
 
     @property
     def late_by(self) -> int:

@@ -1,10 +1,12 @@
 """Metrics of the rows that earlier periods hold today."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import pairwise
 
 from sodagen.checks.grains import add_days
-from sodagen.checks.measures import ROWS
+from sodagen.checks.measures import ROWS, History, Series
 from sodagen.checks.metrics import Counting, QueryWithoutHistory
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.checks.traits import NOTHING
@@ -34,6 +36,14 @@ class LostPeriods(QueryWithoutHistory):
     def echoes(self) -> int:
         return self.lookback
 
+    @property
+    def lags_read(self) -> Collection[int]:
+        return range(1, self.lookback + 1)
+
+    @property
+    def enough_rows(self) -> int:
+        return max(1, self.fewest)
+
     def loaded(self, scope: Scope) -> Term:
         """How many periods ago each of the others is."""
         rows, period = replace(scope, calendar=self.calendar).periods(range(1, self.lookback + 1))
@@ -53,6 +63,17 @@ class LostPeriods(QueryWithoutHistory):
             with_ends=sql(ends),
             runs=sql("SELECT ago - LAG(ago) OVER (ORDER BY ago) - 1 AS lost FROM with_ends"),
         )
+
+    def series(self, history: History) -> Series:
+        """A fit's history is too short to tell it for many periods."""
+
+        def at(index: int) -> int:
+            loaded = [ago for ago in self.lags_read if history.rows[index - ago] >= self.enough_rows]
+            age = self.calendar.grain.between(self.since, history.periods[index])
+            ends = sorted([0, *loaded, max(0, *loaded, min(self.kept, age) + 1)])
+            return max(0, *(older - newer - 1 for newer, older in pairwise(ends)))
+
+        return [at(index) if index >= self.lookback else None for index in range(len(history.periods))]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """A metric in terms of its own earlier values."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from math import inf, log
 from statistics import median
@@ -36,6 +37,10 @@ class Relative(Derived):
     @property
     def baseline(self) -> Baseline:
         return Baseline(self.lags, self.pad, self.usual)
+
+    @property
+    def lags_read(self) -> Collection[int]:
+        return {own + lag for own in (0, *self.lags) for lag in self.metric.lags_read}
 
     @property
     def echoes(self) -> int:

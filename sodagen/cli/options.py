@@ -51,7 +51,6 @@ PLAN: Options = {
 }
 CHECKS: Options = {
     "rule": ("TEXT", "A rule of your own, in English, Russian or SQL. May be given many times."),
-    "jobs": ("N", "Tables to work on at a time; up to 4 by default."),
     "key": ("A,B", "Columns that are unique together, besides those that are declared or found."),
     "segment_by": ("A,B", "The columns whose values are each checked, in place of those that are found."),
     "measures": ("A,B", "The amounts that matter, in place of those that are found."),
@@ -67,6 +66,7 @@ CHECKS: Options = {
     "freshness": (None, "Also check how old the newest row is, for runs on a clock."),
     "language": ("CODE", "Of check names: en or ru."),
 }
+PROCESSES: Options = {"jobs": ("N", "Tables or periods to work on at a time; up to 4 by default.")}
 MODEL: Options = {
     "no_llm": (None, "Let rules answer every question."),
     "require_llm": (None, "Fail rather than fall back on rules."),
@@ -98,10 +98,11 @@ PANELS = {
     "Files": FILES,
     "Plan": PLAN,
     "Checks": CHECKS,
+    "Processes": PROCESSES,
     "Model": MODEL,
     "Catalog": CATALOG,
 }
-GENERATING = ("Source", "Files", "Plan", "Checks", "Model", "Catalog")
+GENERATING = ("Source", "Files", "Plan", "Checks", "Processes", "Model", "Catalog")
 REPEATABLE = ("rule",)
 
 

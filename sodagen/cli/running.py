@@ -36,7 +36,7 @@ OtherData = Annotated[
 ]
 
 
-@with_settings("Source", "Files", "Store", "Recording", "Publishing")
+@with_settings("Source", "Files", "Store", "Recording", "Publishing", "Processes")
 def run(
     files: Annotated[
         list[Path], typer.Argument(metavar="FILE...", help="Suites, contracts, or folders of them.")
@@ -59,7 +59,8 @@ def run(
     """Run checks in real Soda, record the results, and send alerts. A failure exits 1, an error 3."""
     if junit and junit.is_file() and junit.stat().st_size and b"<testsuite" not in junit.read_bytes()[:200]:
         raise sodagen.InputError(f"{junit} is not a JUnit file, and is left as it is. Give --junit another.")
-    from sodagen.daily_run import Request, run_files
+    from sodagen.daily_run.files import run_files
+    from sodagen.daily_run.runner import Request
     from sodagen.running.days import days_asked
     from sodagen.running.results import Run
 
@@ -78,7 +79,7 @@ def run(
         from sodagen import following
 
         following.follow(files, table, options, show)
-    request = Request(days_asked(date, first, last), table=table)
+    request = Request(days_asked(date, first, last), table=table, may_spread=True)
     raise typer.Exit(run_files(files, request, options, show).exit_code)
 
 

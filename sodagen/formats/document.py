@@ -58,6 +58,10 @@ class Document:
         self._children: dict[yaml.Node, dict[Step, tuple[yaml.Node, yaml.Node]]] = {}
         self._start_afresh()
 
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        """Another process reads the text again, as it cannot be sent a cache."""
+        return type(self), (self._mark + "".join(self.lines), self.name)
+
     def _start_afresh(self) -> None:
         self._added: dict[Holder, dict[Any, Any]] = {}
         self._closing: dict[Any, Any] = {}

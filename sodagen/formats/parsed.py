@@ -171,6 +171,10 @@ class ParsedCheck:
         texts = {key: getattr(self, key) for key in ("expression", "query", "violation", "filter")}
         return digest_of([*own, texts])
 
+    def is_written(self, key: str, text: str) -> bool:
+        """Whether that is its `query` or `expression`, however it is laid out."""
+        return digest_of(getattr(self, key)) == digest_of(text)
+
     @property
     def plain_limits(self) -> Limits | None:
         """None unless they would be printed as they stand."""

@@ -13,6 +13,7 @@ from sqlglot import exp
 
 from sodagen.checks.grains import GRAINS, Day, Grain, Hour, period_from
 from sodagen.checks.measures import ROWS
+from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError
@@ -50,7 +51,12 @@ class Periods:
         self.redirect = Redirect(file, source, table)
         self.variables = file.variables
 
-    @property
+    @cached_property
+    def metrics(self) -> list[Metric | None]:
+        """Of the checks, in their order."""
+        return [metric_of(check, self.table) for check in self.checks]
+
+    @cached_property
     def has_periods(self) -> bool:
         return PERIOD_VARIABLE in self.variables or "CHECK_DATE" in str(self.file.content)
 
@@ -157,7 +163,7 @@ class Periods:
         ]
         return next(filter(self.follows_period, filters), next(iter(filters), ""))
 
-    @property
+    @cached_property
     def has_our_filter(self) -> bool:
         """Whether nobody has changed which rows make a period."""
         own = [id_ for id_ in self.file.frame if id_.startswith(("filter", PERIOD_VARIABLE))]
@@ -205,7 +211,8 @@ class Periods:
 
     def probe(self, period: date | None, with_checksum: bool, known_rows: int | None = None) -> Probe:
         """What Soda does not tell: whether the period is empty, and which checks it is exempt from."""
-        exemptions = [(check.id, one) for check in self.checks for one in self._exemptions(check, period)]
+        pairs = zip(self.checks, self.metrics, strict=True)
+        exemptions = [(check.id, one) for check, own in pairs for one in self._exemptions(check, own, period)]
         conditions = list(dict.fromkeys(condition for _, condition in exemptions))
         columns = tuple(
             column for column in (*self.table.columns, *self.table.computed) if column.type in PLAIN_TYPES
@@ -233,8 +240,8 @@ class Periods:
         checksum = sha256(repr(state).encode()).hexdigest() if with_checksum else ""
         return Probe(int(count), frozenset(id_ for id_, one in exemptions if holds[one]), checksum)
 
-    def _exemptions(self, check: ParsedCheck, period: date | None) -> Iterator[Term]:
-        if metric := metric_of(check, self.table):
+    def _exemptions(self, check: ParsedCheck, metric: Metric | None, period: date | None) -> Iterator[Term]:
+        if metric:
             yield from metric.exemptions(Scope(self.table, None, start=period or date.min))
         else:
             yield from skip_conditions(self.on(check.sql, period), self.source.dialect.name)

@@ -1,7 +1,6 @@
 """Several tables at once: a file for each, and what they have to do with each other."""
 
 import glob
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -27,11 +26,10 @@ from sodagen.settings.loading import load_settings
 from sodagen.settings.project import from_project
 from sodagen.sources.files import SUFFIXES
 from sodagen.sources.lakes.finding import is_lake, is_url, parquet_files
-from sodagen.sources.opening import connect, is_path, name_of, opened
+from sodagen.sources.opening import connect, is_path, name_of, opened, processes_for
 from sodagen.sources.sheets.sheet import READERS
 from sodagen.table import checks_ending, dataset_name
 
-MOST_JOBS = 4  # tables at a time, each with one query running: about what one more analyst costs a warehouse
 TABLES_A_JOB = 3  # fewer do not pay for starting a process
 TABLES_A_LOOK = 20
 
@@ -110,11 +108,7 @@ def paths_for(tables: Sequence[str], soda: int, options: Mapping[str, Any], fold
 
 
 def jobs_for(tables: Sequence[str], options: Mapping[str, Any]) -> int:
-    settings = load_settings(**options)
-    # Embedded ClickHouse locks its folder.
-    if settings.source and settings.source.get_secret_value().strip().lower().startswith("chdb"):
-        return 1
-    return min(len(tables), settings.jobs or min(MOST_JOBS, os.cpu_count() or 1, len(tables) // TABLES_A_JOB))
+    return processes_for(load_settings(**options), len(tables), len(tables) // TABLES_A_JOB)
 
 
 def _earlier_file(folder: Path, table: str, ending: str) -> Path | None:

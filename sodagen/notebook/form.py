@@ -176,7 +176,8 @@ class Form(widgets.VBox):  # type: ignore[misc]
         return generated.without([line.id for line in written if ticks.get(line.key) is False])
 
     def _try(self) -> None:
-        from sodagen.daily_run import Request, run_files  # it loads the store's libraries
+        from sodagen.daily_run.files import run_files  # it loads the store's libraries
+        from sodagen.daily_run.runner import Request
 
         with (
             self._telling("Running the checks. The first time, Soda is fetched…"),

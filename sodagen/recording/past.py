@@ -1,27 +1,24 @@
 """A run's look at earlier periods, whose rows and main totals must stay as the store remembers them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import groupby
 from math import ceil, isfinite
 
 from sodagen import tuning
 from sodagen.checks import measures
 from sodagen.checks.metrics import Metric
 from sodagen.checks.past_rows import BrokenByUpdate
-from sodagen.checks.periods import Calendar
 from sodagen.checks.traits import Symptom
 from sodagen.common.text import digest
-from sodagen.formats.metric_data import part_from
-from sodagen.formats.periods import Periods
-from sodagen.formats.reading import metric_of
 from sodagen.recording.restatements import Habits, in_words, restated
 from sodagen.recording.store.database import Store
 from sodagen.recording.store.figures import ROWS, Figures, Remembered, Seen, remembered
 from sodagen.running.judging import Judge
 from sodagen.running.results import PAST, PAST_NAME, Report, Result
-from sodagen.sql.terms import RowSet, Term, call, chained, columns_in, numbered, sql
+from sodagen.running.shared_pass import SharedPass
+from sodagen.running.tally import Needs
+from sodagen.sql.terms import Additive, Term, call, columns_in
 
 DAYS, HOURS = 42, 7 * 24  # that each run looks at again
 IN_TURN = 7  # older periods in each run
@@ -35,19 +32,16 @@ class Past:
     result: Result | None  # only while it alarms, and once when that ends
     doubtful: frozenset[str]  # the ids of the checks that compare with periods that have changed
 
-    @property
-    def rows(self) -> dict[date, int]:
-        return {day: int((one.changed_to or one.figures)[ROWS]) for day, one in self.seen.periods.items()}
 
-
-def look_back(store: Store | None, blank: Report, periods: Periods, last: date) -> Past | None:
+def look_back(store: Store | None, blank: Report, shared: SharedPass, last: date) -> Past | None:
     """None for a file whose periods sodagen did not define, and for a stream, whose past cannot change."""
-    lock, source = periods.file.lock, periods.source
-    calendar = lock and periods.has_our_filter and part_from(lock.calendar, periods.table)
-    if not lock or not isinstance(calendar, Calendar) or periods.table.is_stream:
+    periods, lock = shared.periods, shared.periods.file.lock
+    if not lock or not shared.tally or periods.table.is_stream:
         return None
-    grain, where = calendar.grain, lock.settings.get("where")
-    metrics = {check.id: metric for check in periods.checks if (metric := metric_of(check, periods.table))}
+    grain, where = shared.tally.grain, lock.settings.get("where")
+    metrics = {
+        check.id: metric for check, metric in zip(periods.checks, periods.metrics, strict=True) if metric
+    }
     scope = digest(repr((lock.calendar, where)))
     before, alarmed = remembered(store, blank, scope) if store else ({}, set())
 
@@ -58,8 +52,7 @@ def look_back(store: Store | None, blank: Report, periods: Periods, last: date) 
     wanted.update(sorted(one for one in before if before[one].changed_to)[-MOST_CHANGED:])
     # While the oldest is there, no later one has gone by retention.
     wanted.update([one for one in older if before[one].figures[ROWS]][:1])
-    rows = RowSet(periods.table).where(source.dialect.filter(where, "where"))
-    now = _figures(periods, rows, calendar, sorted(wanted), _amounts(list(metrics.values()), Judge(periods)))
+    now = _figures(shared, last, sorted(wanted), _amounts(list(metrics.values()), Judge(periods)))
 
     late_by = max((metric.late_by for metric in metrics.values()), default=0)
     settling = late_by + min(ceil(SETTLING_DAYS / grain.days), grain.spans.longest_lag)
@@ -97,20 +90,16 @@ def _amounts(metrics: Sequence[Metric], judge: Judge) -> dict[str, Term]:
 
 
 def _figures(
-    periods: Periods, rows: RowSet, calendar: Calendar, wanted: Sequence[date], amounts: Mapping[str, Term]
+    shared: SharedPass, last: date, wanted: Sequence[date], amounts: Mapping[str, Term]
 ) -> dict[date, Figures]:
-    totals = (sql("COALESCE(SUM({0}), 0)", call("float", value)) for value in amounts.values())
-    within = chained("OR", (calendar.rows_in(run[-1], range(len(run))) for run in _runs(wanted, calendar)))
-    query = rows.where(within).select(*numbered([calendar.period, measures.ROWS, *totals]), group_by=1)
-    found: dict[date, Figures] = {period: {ROWS: 0} for period in wanted}
-    for period, *values in periods.source.rows(query):
-        named = zip((ROWS, *amounts), values, strict=True)
-        found[calendar.grain.start_of(period)] = {
-            name: float(value) for name, value in named if isfinite(value)
-        }
+    assert shared.tally
+    totals = {name: Additive("SUM({0})", (call("float", value),)) for name, value in amounts.items()}
+    needs: Needs = dict.fromkeys((measures.ROWS, *totals.values()), wanted)
+    history = shared.read(last, needs) or shared.tally.read(needs, wanted, {})
+    found = dict[date, Figures]()
+    for place, period in enumerate(history.periods):
+        if period in wanted:
+            own = {name: history.measured[total][place] or 0.0 for name, total in totals.items()}
+            sound = {name: value for name, value in own.items() if history.rows[place] and isfinite(value)}
+            found[period] = {ROWS: float(history.rows[place]), **sound}
     return found
-
-
-def _runs(wanted: Sequence[date], calendar: Calendar) -> Iterator[list[date]]:
-    for _, run in groupby(enumerate(wanted), lambda pair: calendar.grain.shift(pair[1], -pair[0])):
-        yield [period for _, period in run]

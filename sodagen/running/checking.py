@@ -16,6 +16,7 @@ from sodagen.running.judging import Judge
 from sodagen.running.redirecting import ForSoda, redirected
 from sodagen.running.results import Report, Result
 from sodagen.running.scanning import Scanner
+from sodagen.running.shared_pass import SharedPass
 from sodagen.running.soda import Soda
 from sodagen.running.target import Target, data_for
 from sodagen.settings.loading import load_settings
@@ -44,7 +45,7 @@ class Checker:
         asked: Iterable[date | None],
         with_checksum: bool = False,
         explain: Explainer | None = None,
-        known_rows: Mapping[date, int] | None = None,
+        shared: SharedPass | None = None,
     ) -> Iterator[Report]:
         file, source = periods.file, periods.source
         if (packages := source.dialect.soda_packages.get(file.version)) is None:
@@ -55,13 +56,14 @@ class Checker:
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
             data = None
             for period in asked:
+                soda = self._soda(file.version, packages, source.settings)
+                values = shared.values(period) if shared else {}
                 probe = periods.probe(
-                    period, with_checksum, known_rows.get(period) if known_rows and period else None
+                    period, with_checksum, shared.rows.get(period) if shared and period else None
                 )
                 if source.narrow_to(periods.statements(period)) or not data:
                     data = data_for(periods, for_soda.file, target.path, Path(folder))
-                soda = self._soda(file.version, packages, source.settings)
-                found = Scanner(periods, for_soda, soda, data).findings(
+                found = Scanner(periods, for_soda, soda, data, values).findings(
                     period, may_halve=probe.rows is not None
                 )
                 results = judge.results(found, period, probe)

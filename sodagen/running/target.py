@@ -138,11 +138,13 @@ def _types_for_soda(file: SodaFile, source: Source, table: Table) -> dict[str, s
 
 def _tables_named(file: SodaFile, periods: Periods) -> set[str]:
     names = set[str]()
-    for check in file.checks():
+    for check, metric in zip(file.checks(), periods.metrics, strict=True):
         names.update(
             [check.dataset.replace('"', "")] if check.dataset != file.dataset else [],
             check.others,
         )
+        if metric and max(metric.lags_read) and not metric.base.link:
+            continue  # slow to parse, and about its own table
         text = periods.written_out(check.sql, but=[PERIOD_VARIABLE])
         if "from" in text.lower() and (tree := tree_of(text, periods.source.dialect.name)):
             names.update(

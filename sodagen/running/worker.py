@@ -5,6 +5,7 @@ That environment has no sodagen, so this file imports nothing of it.
 
 import gc
 import importlib.metadata
+import inspect
 import json
 import logging
 import math
@@ -13,6 +14,7 @@ import sys
 import tempfile
 from contextlib import ExitStack, suppress
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -133,6 +135,7 @@ def scan_with_soda3(request: dict[str, Any], closing: ExitStack) -> dict[str, An
     from soda.scan import Scan
 
     scan = Scan()
+    scan.build_scan_results = dict  # they are for Soda Cloud, and take a fifth of a small scan's time
     scan.set_data_source_name(SOURCE)
     if "parquet" in request:
         connection = closing.enter_context(duckdb_over(request))
@@ -230,6 +233,7 @@ def serve(version: int, own_data_sources: str) -> None:
         import soda.data_sources
 
         soda.data_sources.__path__ = [*soda.data_sources.__path__, own_data_sources]
+        inspect.signature = cache(inspect.signature)  # Soda asks for the same, twenty times a check
     scan = scan_with_soda3 if version == 3 else scan_with_soda4
     print("ready", file=replies, flush=True)
     for line in sys.stdin:

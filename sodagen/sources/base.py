@@ -181,6 +181,10 @@ class Source(ABC):
         """From a dry run, where queries are billed by the byte."""
         return None
 
+    def cost(self, query: Part) -> float | None:
+        """The planner's estimate, in pages read one after another, where indexes decide it."""
+        return None
+
     def too_expensive(self) -> InputError:
         return InputError(
             f"{self.title} would bill more than {self.settings.max_gigabytes_billed:g} GB for this table. "

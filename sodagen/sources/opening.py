@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sodagen.common.progress import remark
+from sodagen.common.progress import cores, remark
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, did_you_mean
 from sodagen.settings.config import near_miss
@@ -18,6 +18,16 @@ from sodagen.sources.base import Source, logging_queries
 from sodagen.sources.files import SUFFIXES, FileSource, name_in
 from sodagen.sources.lakes.finding import is_url
 from sodagen.table import Table
+
+MOST_JOBS = 4  # at a time, each with one query running: about what one more analyst costs a warehouse
+
+
+def processes_for(settings: Settings, most: int, worthwhile: int) -> int:
+    """How many may read the source at a time, of the `most` that there is work for."""
+    # Embedded ClickHouse locks its folder.
+    if settings.source and settings.source.get_secret_value().strip().lower().startswith("chdb"):
+        return 1
+    return min(most, settings.jobs or min(MOST_JOBS, cores(), worthwhile))
 
 
 @contextmanager

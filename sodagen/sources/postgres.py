@@ -251,6 +251,9 @@ class PostgresSource(Source):
         text = pl.Series(column.name, [value[1] for value in values if value], pl.String)
         return {column.name: from_text(text.str.head(10), pl.Date()) if column.type in TIMES else text}
 
+    def cost(self, query: Part) -> float:
+        return float(self.rows(native("EXPLAIN (FORMAT JSON) {0}", query))[0][0][0]["Plan"]["Total Cost"])
+
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         return self._begun().execute(statement.encode()).fetchall()
 

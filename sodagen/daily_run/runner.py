@@ -1,20 +1,18 @@
-"""Runs files over periods, shows the results, and only then has them kept."""
+"""One file after another: its periods in Soda, and what the store adds of its past and size."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from sodagen.common.progress import remark, steps
-from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import InputError, ServiceError, SodagenError
 from sodagen.explaining.explain import explained
-from sodagen.formats.loading import parts_of, read_file
+from sodagen.formats.loading import parts_of
 from sodagen.formats.periods import DATE_NOT_USED, Periods
-from sodagen.recording.keeping import Checked, Keeper
+from sodagen.recording.keeping import Checked
 from sodagen.recording.moves import follow_move
 from sodagen.recording.past import Past, look_back
 from sodagen.recording.sizes import size_result
@@ -23,10 +21,9 @@ from sodagen.recording.store.history import newest_checked
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
 from sodagen.running.disclosure import safe_error
-from sodagen.running.order import files_in, upstream_first
-from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result, Run
+from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result
+from sodagen.running.shared_pass import SharedPass
 from sodagen.running.target import Target
-from sodagen.settings.loading import given_options
 from sodagen.settings.model import Settings
 
 MOST_AT_ONCE = 30  # periods that are caught up on before their alerts go out
@@ -40,35 +37,11 @@ class Request:
     only_new: bool = False
     hours: Sequence[date] = ()  # in place of the days, for a file that goes by the hour
     catches_up: bool = False  # on the periods since the newest that the store has, and repeats none
+    may_spread: bool = False  # over processes, each of which imports the program's main module again
+    share: tuple[int, int] = (0, 1)  # of each file's periods: which one, and of how many
 
 
-def run_files(
-    paths: Sequence[Path],
-    request: Request,
-    options: Mapping[str, Any],
-    show: Callable[[Run], object] = lambda run: None,
-) -> Run:
-    """`show` gets the results before anything is stored, sent or published."""
-    paths = upstream_first(files_in(paths))
-    if request.table is not None and len({read_file(path).table for path in paths}) > 1:
-        raise InputError("--table stands for one table, but these files check several. Run them one by one.")
-    with exiting_cleanly(), Checker(given_options(options)) as checker:
-        runner, keeper = _Runner(request, checker, alone=len(paths) == 1), Keeper(checker, request.only_new)
-        found: list[Checked] = []
-        try:
-            for checked in chain.from_iterable(map(runner.reports, paths)):
-                found.append(checked)
-        except BaseException:
-            keeper.save(found)
-            raise
-        try:
-            show(Run(tuple(checked.report for checked in found)))
-        finally:  # a closed pipe or a full disk must cost no alert
-            run = keeper.keep(found)
-        return run
-
-
-class _Runner:
+class Runner:
     def __init__(self, request: Request, checker: Checker, alone: bool) -> None:
         self.request, self.checker, self.alone = request, checker, alone
         self.now = request.now or datetime.now(UTC)
@@ -108,12 +81,17 @@ class _Runner:
             covered = periods.covering(() if note else times, self.now)
             if self.request.catches_up and not (covered := self._unchecked(target, periods, covered[0])):
                 return
-            last = max(filter(None, covered), default=None)
-            past = self._past(target, periods, last)
+            (share, shares), last = self.request.share, max(filter(None, covered), default=None)
+            if not (
+                covered := covered[len(covered) * share // shares : len(covered) * (share + 1) // shares]
+            ):
+                return
+            shared = SharedPass(periods, covered)
+            past = self._past(target, shared, last if last in covered else None)
             size, sized = self._size(target, periods, last)
             asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
-                target, periods, asked, self.request.only_new, explained, past.rows if past else None
+                target, periods, asked, self.request.only_new, explained, shared
             ):
                 own = past if report.period == last else None
                 more = (*unreadable_cells(periods, report), *([own.result] if own and own.result else ()))
@@ -145,7 +123,7 @@ class _Runner:
                 periods.source.reconnect()
             return None, None
 
-    def _past(self, target: Target, periods: Periods, last: date | None) -> Past | None:
+    def _past(self, target: Target, shared: SharedPass, last: date | None) -> Past | None:
         """A store that fails is told of when the results are kept, and a table that fails by Soda."""
         if self.checker.settings.no_store or self.has_lost_store:
             return None
@@ -157,15 +135,15 @@ class _Runner:
             return None
         try:
             return (
-                look_back(store, self.checker.blank_report(target), periods, last)
+                look_back(store, self.checker.blank_report(target), shared, last)
                 if last and not target.copy
                 else None
             )
         except SodagenError as error:
             cause = safe_error(str(error), target.settings)
-            remark(f"Earlier periods of {periods.table} were not looked at. {cause}")
+            remark(f"Earlier periods of {shared.periods.table} were not looked at. {cause}")
             with suppress(SodagenError):
-                periods.source.reconnect()
+                shared.periods.source.reconnect()
             return None
 
 

@@ -1,0 +1,1 @@
+"""`sodagen run`."""
