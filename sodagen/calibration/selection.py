@@ -81,7 +81,7 @@ class Selection:
     def _try(self, share: bool, hopeful: bool) -> tuple[set[str], list[Proposal]]:
         """If `hopeful`, a check that has not been read yet is expected to do its job."""
         settings, ids, unread = self.source.settings, set[str](), list[Proposal]()
-        at_once, in_time = set[str](), set[str]()
+        at_once, in_time, hoped_for = set[str](), set[str](), 0
         most = (
             round(settings.cutoffs.checks_per_column * len(self.training.plan.columns)) - tuning.TABLE_CHECKS
         )
@@ -89,21 +89,23 @@ class Selection:
             # A check that is judged late stands in for no check of the newest period.
             is_late = check.id in self.candidates and self.candidates[check.id].lag
             guarded = in_time if is_late else at_once
-            expected = len(ids) + sum(hopeful and not one.extra for one in unread) if check.extra else 0
-            if (check.guards or check.id) in guarded or (check.extra and expected >= most):
+            if (check.guards or check.id) in guarded or (check.extra and len(ids) + hoped_for >= most):
                 continue
             optional, threats = self.injection.is_optional(check), {check.guards or check.id}
             if not (moving := self.injection.moving(check) - guarded) and optional:
                 continue
+            added = set[str]()
             if check.id not in self.candidates:
                 unread.append(check)
-                guarded |= {*threats, *check.covers, *moving} if hopeful else set()
+                hoped_for += hopeful and not check.extra
+                added = {*threats, *check.covers, *moving} if hopeful else added
             elif (candidate := self._fit(check, share)) and (
                 (caught := self.injection.caught(candidate) - guarded) or not optional
             ):
                 ids.add(check.id)
-                guarded |= {*threats, *caught, *(check.covers if _is_sharp(candidate) else ())}
-            in_time |= set() if is_late else at_once
+                added = {*threats, *caught, *(check.covers if _is_sharp(candidate) else ())}
+            guarded |= added
+            in_time |= added
         self.guarded_at_once = at_once
         return ids, unread
 

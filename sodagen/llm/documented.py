@@ -30,12 +30,13 @@ def stated_rules(
 ) -> list[tuple[Statement, bool]]:
     """Each with whether it took the model to tell. `said` puts one into words, or gives none for nonsense."""
     bare = [replace(column, entry=ColumnEntry()) for column in profile.columns]
-    table = profile.plan.scope.table.name
+    described = [column for column in profile.checked if column.entry.description]
+    names = Names(profile.plan.scope.table.name, bare if described else ())
     found = [
         (column, statement, is_firm)
-        for column in profile.checked
+        for column in described
         if not column.personal  # its description may give away a value
-        for statement, is_firm in dict(_readings(column, Names(table, bare))).items()
+        for statement, is_firm in dict(_readings(column, names)).items()
         if said(statement)
     ]
     doubtful = [(column, statement) for column, statement, is_firm in found if not is_firm]
