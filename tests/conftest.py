@@ -116,12 +116,12 @@ def sodas():
 
 @pytest.fixture(autouse=True)
 def shared_sodas(request, sodas, monkeypatch):
-    """Starting Soda takes longer than a scan, so the unmarked tests' runs share one process of each."""
+    """Starting Soda takes longer than a scan, so most tests' runs share one process of each."""
 
     def soda(version, settings, packages):
         return Soda(version, settings, packages) if packages else nullcontext(sodas[version])
 
-    if not {mark.name for mark in request.node.iter_markers()} - {"parametrize", "usefixtures"}:
+    if not {mark.name for mark in request.node.iter_markers()} - {"parametrize", "usefixtures", "slow"}:
         monkeypatch.setattr("sodagen.running.checking.Soda", soda)
 
 

@@ -57,6 +57,7 @@ def alerts():
         ]
 
 
+@pytest.mark.slow
 def test_a_marts_sums_and_counts_are_found_with_their_condition_and_segment(found, cli):
     totals = found(orders=orders(), mart=mart(orders()), others=orders(seed=1))
     assert totals.keys() == {("mart", "revenue"), ("mart", "sales")}
@@ -110,6 +111,7 @@ def test_a_personal_value_becomes_no_condition(found):
 @pytest.mark.parametrize(
     "order", [["checks"], ["checks/orders.yml", "checks/mart.yml"], ["checks/mart.yml", "checks/orders.yml"]]
 )
+@pytest.mark.slow
 def test_one_fault_is_one_incident_and_one_alert_in_any_order(found, order, monkeypatch):
     found("--as-of", ago(3), orders=orders(), mart=mart(orders()))
     monkeypatch.setenv("SODAGEN_ALERT_URL", "no route")  # so that the alerts stay in the store
@@ -130,6 +132,7 @@ def test_one_fault_is_one_incident_and_one_alert_in_any_order(found, order, monk
     assert not sodagen.incidents()
 
 
+@pytest.mark.slow
 def test_a_marts_own_fault_is_not_hidden_behind_an_unrelated_warning(found):
     frame = orders().with_columns(channel=pl.col("order_id").mod(2).replace_strict({0: "web", 1: "app"}))
     found("--as-of", ago(3), orders=frame, mart=mart(frame))
@@ -169,6 +172,7 @@ def test_a_route_that_only_the_mart_has_still_hears(found, monkeypatch):
     assert "which follows from orders" in alert and len(sodagen.incidents()) == 1
 
 
+@pytest.mark.slow
 def test_a_mart_that_does_not_mirror_its_source_has_an_incident_of_its_own(found):
     found("--as-of", ago(3), orders=orders(), mart=mart(orders()))
     is_last = pl.col("order_id") == orders()["order_id"].max()

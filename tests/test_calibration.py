@@ -98,6 +98,7 @@ def test_a_season_that_crosses_zero_is_no_alarm(noisy):
     assert not noisy(frame, days=40)[1]
 
 
+@pytest.mark.slow
 def test_month_ends(alarms, noisy):
     frame = daily(160, lambda day: 500 if (day + timedelta(1)).day == 1 else 100, amount=around(50, 5))
     suite, noise = noisy(frame, days=35)
@@ -121,6 +122,7 @@ def test_a_few_tiny_periods_do_not_blunt_the_others(alarms, noisy):
 
 
 @pytest.mark.parametrize("fault", ["lost", "doubled", "stale"])
+@pytest.mark.slow
 def test_one_broken_day_does_not_set_off_the_days_after_it(alarms, orders, fault):
     suite, day = build(orders, as_of=ago(14)), orders.filter(ago(10) == CREATED)
     stale = orders.filter(ago(11) == CREATED).with_columns(pl.col("created_at") + timedelta(1))
@@ -158,6 +160,7 @@ def as_seen_on(today, late_rows):
 
 
 @pytest.mark.parametrize("late_rows", [False, True])
+@pytest.mark.slow
 def test_metrics_that_depend_on_age_are_checked_once_settled(alarms, duck, late_rows):
     suite = build(as_seen_on(ago(14), late_rows))
     assert not suite.calibration.excluded_periods
@@ -195,6 +198,7 @@ def test_on_quiet_dates_only_invariants_judge(engine):
     assert engine.alarms(suite, LAST) == {"amount is always filled in": "fail"}
 
 
+@pytest.mark.slow
 def test_sensitivity_moves_the_bands(orders):
     low, normal, high = (
         find(build(orders, sensitivity=level), "mean", "amount").warn for level in ("low", "normal", "high")

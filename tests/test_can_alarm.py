@@ -40,6 +40,7 @@ def extremes(check, rows):
     most=st.sampled_from([3, 100, 5000]),
     sensitivity=st.sampled_from(["low", "high"]),
 )
+@pytest.mark.slow
 def test_each_band_of_each_check_can_be_left(duck, rows, broken, filled, days, most, sensitivity):
     frame = shop(rows, broken, filled, days)
     thresholds = [

@@ -62,6 +62,7 @@ def test_diff_and_check_write_nothing(run):
     assert run("suite", "sales.parquet", "--check")[0] == 2
 
 
+@pytest.mark.slow
 def test_the_example_ci_job(cli, monkeypatch, tmp_path):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
     step = yaml.safe_load(Path("github-workflow.yml").read_text())["jobs"]["check"]["steps"][-1]
@@ -70,6 +71,7 @@ def test_the_example_ci_job(cli, monkeypatch, tmp_path):
     assert Path("checks/orders.yml").is_file()
 
 
+@pytest.mark.slow
 def test_plan_profile_and_backtest(run):
     plan = json.loads(run("plan", "sales.parquet", "--json", "--grain", "WEEK")[1])
     assert plan["grain"] == {"value": "week", "reason": "as you set it"} and "SELECT" in plan["sql"]["sample"]

@@ -33,6 +33,7 @@ def limits(suite):
     return {check.name.lower(): (check.warn, check.fail) for check in suite.checks}
 
 
+@pytest.mark.slow
 def test_one_table_gives_the_same_checks_which_pass_a_good_day_and_explain_a_bad_one(any_source):
     source, options = any_source, {"date_column": "day", "as_of": ago(2), "no_llm": True}
     source.load(SALES, "sales")

@@ -95,6 +95,7 @@ def figures(results):
     }
 
 
+@pytest.mark.slow
 def test_a_copy_gives_what_the_table_would_with_the_same_rows(any_engine):
     engine = any_engine if hasattr(any_engine, "schema") else DuckDBFile(any_engine.sodas)
     dev = in_another_schema(engine)
@@ -123,6 +124,7 @@ def test_a_copy_gives_what_the_table_would_with_the_same_rows(any_engine):
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_file_stands_in_for_a_table_and_a_table_for_a_file(kind):
     load(prod=ORDERS, dev=BROKEN, main=ORDERS)
     ORDERS.write_parquet("orders.parquet")
@@ -253,6 +255,7 @@ def test_what_cannot_be_redirected_is_refused(query, dataset, reason):
 
 @KINDS
 @pytest.mark.parametrize("change", ["a new level", "a lost column"])
+@pytest.mark.slow
 def test_accepting_on_a_copy_changes_the_file_as_accepting_on_the_table_would(kind, change):
     higher = changed(ORDERS, "amount", pl.col("amount") * 100, pl.col("day") > ago(5))
     later = higher if change == "a new level" else ORDERS.drop("shop")

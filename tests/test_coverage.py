@@ -28,6 +28,7 @@ def report(**names):
 
 
 @pytest.mark.parametrize("names", [{}, {"total": "client_id", "level": "x7", "weekly": "cases_per_day"}])
+@pytest.mark.slow
 def test_each_figure_of_a_report_is_watched_whatever_its_name(names):
     frame = report(**names)
     _, alarms = fitted(frame, days=20)

@@ -70,6 +70,7 @@ def test_the_readmes_walk_through(kind, cli):
         assert blocks(PAGES[0], "text") == [re.sub(r"\d+ pass.*", "...", broken, count=1)]
 
 
+@pytest.mark.slow
 def test_the_readmes_other_commands_and_its_excerpt(cli):
     (others,) = (block for block in blocks(PAGES[0], "sh") if "sodagen doctor" in block)
     run_lines(others, cli)
@@ -86,6 +87,7 @@ def test_commands(page, cli):
 
 
 @having("yaml")
+@pytest.mark.slow
 def test_configurations(page):
     for block in blocks(page, "yaml"):
         Path("sodagen.yml").write_text(block)
@@ -106,6 +108,7 @@ def test_the_python_page():
     assert Path("orders.yml").exists() and not sodagen.incidents()
 
 
+@pytest.mark.slow
 def test_a_rule_a_metric_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatch, http):
     added = ModuleType("sodagen.sources.memory")
     monkeypatch.setitem(sys.modules, added.__name__, added)
@@ -153,6 +156,6 @@ def test_links_lead_somewhere_and_the_readme_lists_each_page():
             target = page.parent / path if path else page
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else []
             assert target.exists() and (
-                not anchor or anchor in (h.lower().replace(" ", "-") for h in headings)
+                not anchor or anchor in (h.lower().replace(" ", "-").replace("'", "") for h in headings)
             ), (page.name, path, anchor)
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text()] == []

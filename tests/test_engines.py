@@ -116,6 +116,7 @@ def test_a_rate_that_returns_nothing_is_raised(capsys):
     assert "gives 0 rows, so it is raised" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_queries_are_tagged_logged_and_grow_only_with_batches_of_columns(any_engine, tmp_path):
     def queries(days, columns):
         log = tmp_path / f"{days}-{columns}.sql"

@@ -158,6 +158,7 @@ def test_a_passing_run_asks_nothing_more(report_on, monkeypatch):
     assert counts[1] == 2 * counts[0] > 0
 
 
+@pytest.mark.slow
 def test_the_explanation_reaches_json_the_store_and_the_alert(checks, cli, http, monkeypatch):
     server = http(lambda request: (200, {}))
     monkeypatch.setenv("SODAGEN_ALERT_URL", server.url.replace("http", "json"))

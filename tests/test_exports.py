@@ -116,6 +116,7 @@ def test_no_test_is_repeated():
     assert not re.search("id__unique|amount__filled", text)
 
 
+@pytest.mark.slow
 def test_newer_data_makes_no_diff_and_a_new_column_does(export):
     text = export.path.read_text()
     SALES.filter(pl.col("day") < LAST).write_parquet("sales.parquet")
@@ -125,6 +126,7 @@ def test_newer_data_makes_no_diff_and_a_new_column_does(export):
     assert not grown.changes.removed and grown.save() and not export().diff
 
 
+@pytest.mark.slow
 def test_edits_and_deletions_stay_until_forced(export):
     text = export.path.read_text()
     edited = text.replace("Average amount is as usual", "My own words")
@@ -137,6 +139,7 @@ def test_edits_and_deletions_stay_until_forced(export):
     assert "id__filled" in (afresh := export(force=True).yaml) and "My own words" not in afresh
 
 
+@pytest.mark.slow
 def test_an_alarming_check_is_held(export, cli):
     changed(SALES, "shop", pl.lit("c"), (pl.col("day") > ago(25)) & (pl.col("id") % 3 == 0)).write_parquet(
         "sales.parquet"
@@ -171,6 +174,7 @@ def test_a_column_that_is_gone_is_held(export, column):
     )
 
 
+@pytest.mark.slow
 def test_values_go_once_a_column_is_personal(export):
     assert "'a'" in export.path.read_text()
     (again := export(personal_columns="shop")).save()
@@ -188,6 +192,7 @@ def test_a_list_that_is_left_empty_goes(export):
     assert not shop.keys() & {"data_tests", "quality"}
 
 
+@pytest.mark.slow
 def test_two_tables_share_a_file_and_diff_writes_nothing(cli):
     Dbt({"models/sales.sql": "", "models/more.sql": ""})
     SALES.write_parquet("more.parquet")
@@ -287,6 +292,7 @@ def test_without_its_lock_no_check_is_written_twice(export):
     assert len(re.findall(r"(id: |name: sales__)amount__mean\b", export(force=True).yaml)) == 1
 
 
+@pytest.mark.slow
 def test_any_name_and_namesakes_keep_their_own_checks():
     source = (
         "sources:\n  - name: raw\n    tables:\n      - name: sales\nmodels:\n  - name: "
@@ -305,6 +311,7 @@ def test_a_missing_classification_is_out_of_date():
     assert as_odcs().changes
 
 
+@pytest.mark.slow
 def test_a_renamed_or_moved_model_keeps_its_tests():
     Dbt({"models/sales.sql": "", "models/other.sql": "", "models/other.yml": "models:\n  - name: other\n"})
     path = (first := as_dbt()).save()[0]
@@ -316,6 +323,7 @@ def test_a_renamed_or_moved_model_keeps_its_tests():
     assert not as_dbt().diff and as_dbt(sensitivity="high").changes.refitted
 
 
+@pytest.mark.slow
 def test_a_persons_comment_above_a_check_stays_once(export):
     own = block_of("amount__mean", text := export.path.read_text())
     export.path.write_text(text.replace(own, f"{own[: own.index('-')]}# Mine.\n{own}"))
@@ -324,6 +332,7 @@ def test_a_persons_comment_above_a_check_stays_once(export):
     assert again.yaml.count("# Mine.") == 1 and again.yaml.count("# Usually") == text.count("# Usually")
 
 
+@pytest.mark.slow
 def test_a_limit_that_a_person_has_changed_stays_and_can_be_accepted(export):
     own = block_of("amount__mean", text := export.path.read_text())
     export.path.write_text(text.replace(own, re.sub(r"(between |Between: \[)[\d.]+", r"\g<1>1.5", own)))
@@ -336,6 +345,7 @@ def test_a_limit_that_a_person_has_changed_stays_and_can_be_accepted(export):
 
 
 @pytest.mark.parametrize("change", ["empty", "gone"])
+@pytest.mark.slow
 def test_an_empty_day_and_a_lost_column_can_be_accepted(export, change):
     (SALES.filter(pl.col("day") != ago(2)) if change == "empty" else SALES.drop("amount")).write_parquet(
         "sales.parquet"

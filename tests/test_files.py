@@ -143,6 +143,7 @@ def test_a_ragged_row_is_refused_and_not_dropped(tmp_path, good_rows):
         read(path)
 
 
+@pytest.mark.slow
 def test_frames_and_files_give_the_same_suite(orders, tmp_path):
     frame = orders.filter(ago(30) < CREATED)
     frame.write_parquet(tmp_path / "data.parquet")

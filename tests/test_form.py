@@ -253,6 +253,7 @@ def test_a_limit_is_changed_tried_and_kept(form, kind, path):
 
 
 @pytest.mark.parametrize(("kind", "path"), [(3, "sales.yml"), (4, "sales.contract.yml")])
+@pytest.mark.slow
 def test_the_schema_check_comes_back(form, kind, path):
     form.kind.value, name = kind, "Columns and their types are as expected"
     for is_wanted in (False, True, False, True):

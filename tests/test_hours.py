@@ -52,6 +52,7 @@ def test_a_table_stays_daily_and_hours_need_a_time():
         (datetime(2024, 11, 5), ("2024-11-03T01",)),
     ],
 )
+@pytest.mark.slow
 def test_the_clocks_change(engine, end, hours):
     frame = clicks(end=end, night=40).with_columns(AT.dt.replace_time_zone("UTC"))
     as_of = (end - timedelta(4)).date()

@@ -92,6 +92,7 @@ def test_columns_and_families_can_be_chosen():
     assert "- schema" not in sodagen.contract(USERS, no_llm=True, include_families="volume").yaml
 
 
+@pytest.mark.slow
 def test_fixed_thresholds_templates_and_severities(engine):
     configure("""
 templates:
@@ -139,6 +140,7 @@ def test_a_threshold_holds_on_an_excluded_column_and_a_section_may_be_a_files_na
     assert "no section for users, but one for userss" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_cutoffs_and_layers():
     gappy = changed(USERS, "fee", None, pl.col("user_id") % 35 == 0)
     assert not find(build(gappy), "filled", "fee")

@@ -63,6 +63,7 @@ def test_a_stores_fault_alarms_for_four_weeks_and_one_of_a_day_does_not():
     assert not alarms(once.filter(~((STORE == "F") & (ago(9) == DAY))))
 
 
+@pytest.mark.slow
 def test_accepting_a_new_level_moves_the_anchor_and_no_limit():
     generate(sales(), as_of=ago(45))
     before, lower = limits(), sales().filter(~(since(40) & THIRD))
@@ -72,6 +73,7 @@ def test_accepting_a_new_level_moves_the_anchor_and_no_limit():
     assert "rows" in alarms(lower.filter(~(since(0) & THIRD)))
 
 
+@pytest.mark.slow
 def test_accepting_closes_one_store_and_takes_anothers_new_level():
     generate(sales(), as_of=ago(35))
     before, later = limits(), halved(sales(), "C", 20).filter(~((STORE == "F") & since(20)))
@@ -82,6 +84,7 @@ def test_accepting_closes_one_store_and_takes_anothers_new_level():
     assert own <= alarms(halved(later, "D", 6).filter(~((STORE == "A") & since(6)))).keys()
 
 
+@pytest.mark.slow
 def test_regenerating_moves_anchors_once_a_month_and_only_while_nothing_alarms():
     generate(sales(), as_of=ago(45))
     text = re.sub(
@@ -130,6 +133,7 @@ def test_a_table_may_be_named_like_a_step_of_a_checks_query():
     assert sodagen.run(FILE, LAST, no_store=True).outcome == "pass"
 
 
+@pytest.mark.slow
 def test_a_level_that_has_alarmed_is_taken_by_accept_alone():
     frame = daily(260, 1, visits=lambda rng, day: rng.gauss(1000, 30) * (0.6 if day.isoweekday() > 5 else 1))
     generate(frame, as_of=ago(140))

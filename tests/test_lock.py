@@ -64,6 +64,7 @@ def test_the_file_has_no_notes_and_the_lock_a_sorted_line_for_each_check(kind):
 
 
 @KINDS
+@pytest.mark.slow
 def test_changes_to_different_checks_merge_in_git(kind):
     generate(kind)
     base = {path: path.read_text() for path in (FILE, LOCK)}
@@ -90,6 +91,7 @@ def test_changes_to_different_checks_merge_in_git(kind):
 @pytest.mark.parametrize(
     "layout", [{"indent": 4, "sort_keys": False}, {"width": 30, "default_style": None, "sort_keys": False}]
 )
+@pytest.mark.slow
 def test_a_formatter_is_no_edit(kind, layout):
     generate(kind, personal_columns="team")
     FILE.write_text(yaml.safe_dump(yaml.safe_load(FILE.read_text()), **layout))
@@ -100,6 +102,7 @@ def test_a_formatter_is_no_edit(kind, layout):
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_changed_limit_is_the_persons_and_its_alarm_is_still_explained(kind):
     generate(kind)
     edit_the_limit()
@@ -120,6 +123,7 @@ def test_a_renamed_check_is_still_tightened(kind):
 
 
 @KINDS
+@pytest.mark.slow
 def test_without_its_lock_a_file_runs_shows_no_other_value_and_is_all_the_persons(kind):
     SHOP.with_columns(DAY.dt.strftime("%d.%m.%Y")).write_csv("shop.csv", separator=";", decimal_comma=True)
     options = {"no_llm": True, "personal_columns": "team", "decimal": ","}
@@ -173,6 +177,7 @@ def test_a_setting_widens_no_limit_that_it_is_not_about(setting):
 
 
 @KINDS
+@pytest.mark.slow
 def test_quiet_dates_come_and_go_also_where_the_limits_are_a_persons(kind):
     generate(kind)
     edit_the_limit()
@@ -196,6 +201,7 @@ def test_a_severity_that_is_taken_back_gives_the_limits_back():
 
 @KINDS
 @pytest.mark.parametrize(("name", "column"), [(AVERAGE, "amount"), (LIST, "status")])
+@pytest.mark.slow
 def test_values_of_a_column_that_turns_personal_do_not_hide_behind_an_edit(kind, name, column):
     generate(kind)
     own = block_of(name)
@@ -277,6 +283,7 @@ def test_the_example_is_short_enough_to_review():
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_deleted_check_is_told_of_once_and_takes_its_sql_along(kind):
     generate(kind)
     before = read_file(FILE).variable_of("kept")

@@ -36,6 +36,7 @@ def folder():
     PORTS.write_parquet("shop/ports.parquet")
 
 
+@pytest.mark.slow
 def test_a_folder_gets_a_file_a_table_and_a_bad_one_stops_nothing(folder, cli):
     Path("shop/broken.csv").write_text("a,b\n1,2,3\n4,5\n6,7\n")
     code, _, said = cli("suite", "shop", "-o", "checks", "--no-llm")
@@ -152,6 +153,7 @@ def test_a_total_of_a_missing_column_is_refused(folder):
         )
 
 
+@pytest.mark.slow
 def test_tables_side_by_side_give_the_same_files_and_remarks(cli):
     Path("data").mkdir()
     for seed, name in enumerate(("first", "second", "third")):

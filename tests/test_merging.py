@@ -181,6 +181,7 @@ def test_options_are_remembered_and_a_column_that_turns_personal_leaves_no_value
     assert regenerate("suite", SHOP, language="ru").changes.refitted and "amount: всегда заполнено" in names()
 
 
+@pytest.mark.slow
 def test_the_models_answers_are_kept_in_the_file(orders, http, monkeypatch):
     def nothing_is_personal(question, *rest):
         return picking(-1 if question == "personal" else 0)(question, *rest)

@@ -50,6 +50,7 @@ def test_the_models_answers_matter_and_only_warn(http, table, capsys):
     assert all(chat["options"]["temperature"] == 0 and chat["think"] is False for chat in chats(server))
 
 
+@pytest.mark.slow
 def test_an_improbable_answer_counts_as_cannot_tell(http, table, capsys):
     doubting, sure = (
         sodagen.suite(
@@ -95,6 +96,7 @@ def test_answers_are_cached_and_give_the_same_bytes(http, table):
 
 
 @pytest.mark.parametrize("place", range(4))
+@pytest.mark.slow
 def test_wrong_answers_cannot_make_a_suite_fail(http, duck, table, place):
     suite = sodagen.suite(
         table, dataset="t", as_of=ago(4), ollama_host=http(ollama(picking(place))).url
@@ -125,6 +127,7 @@ def by_rules(table):
 
 
 @pytest.mark.parametrize("fault", BROKEN)
+@pytest.mark.slow
 def test_rules_step_in_for_a_broken_model(http, table, by_rules, capsys, fault):
     server = http(ollama(BROKEN[fault]))
     assert sodagen.suite(table, ollama_host=server.url, model_seconds=0.5).checks == by_rules
@@ -234,6 +237,7 @@ def test_a_busy_server_is_asked_again(http):
     assert connect(Settings(model_url=http(lambda _: next(replies)).url)).ask(HELLO, {}, 9).text == "{}"
 
 
+@pytest.mark.slow
 def test_loading_the_model_takes_none_of_its_time(http, table, capsys):
     def slow_to_load(request):
         time.sleep(3 * bool(request.body and not request.body["messages"]))

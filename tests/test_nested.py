@@ -31,6 +31,7 @@ def edited(old, new):
     return changed(EVENTS, "payload", pl.col("payload").str.replace(old, new), TODAY)
 
 
+@pytest.mark.slow
 def test_fields_of_json_in_text(any_engine):
     engine, suite = any_engine, any_engine.generate(EVENTS)
     assert find(suite, "values", "payload.country").metric.allowed == ("DE", "FR")
@@ -71,6 +72,7 @@ NATIVE = {
 
 
 @pytest.mark.parametrize("name", ["duck", "postgres", pytest.param("trino", marks=pytest.mark.warehouse)])
+@pytest.mark.slow
 def test_native_structs_and_arrays(request, name):
     engine = request.getfixturevalue(name)
 
@@ -109,6 +111,7 @@ def test_keys_that_are_data_are_not_named():
     assert [column.name for column in table.computed] == ["doc", "doc.a.b.c.n"]
 
 
+@pytest.mark.slow
 def test_settings_name_fields_and_a_personal_column_hides_all_of_its_own():
     def generated(**options):
         return sodagen.suite(EVENTS, no_llm=True, **options)
@@ -121,6 +124,7 @@ def test_settings_name_fields_and_a_personal_column_hides_all_of_its_own():
 
 
 @pytest.mark.parametrize("command", ["suite", "contract"])
+@pytest.mark.slow
 def test_a_vanished_field_is_explained_and_regenerating_keeps_its_check(cli, command):
     EVENTS.write_parquet("events.parquet")
     cli(command, "events.parquet", "--no-llm", "-o", "c.yml")

@@ -55,6 +55,7 @@ def assert_nothing_is_lost(text, lock):
 
 
 @pytest.mark.parametrize("kind", SODA_FILES)
+@pytest.mark.slow
 def test_a_file_and_a_store_of_0_3_0(kind):
     restore("0.3.0", BROKEN)
     path, before = Path(SODA_FILES[kind]), incidents()
@@ -79,6 +80,7 @@ def test_a_file_and_a_store_of_0_3_0(kind):
 
 
 @pytest.mark.parametrize("kind", SODA_FILES)
+@pytest.mark.slow
 def test_accepting_in_a_file_of_0_3_0(kind):
     restore("0.3.0", BROKEN)
     path = Path(SODA_FILES[kind])
@@ -89,6 +91,7 @@ def test_accepting_in_a_file_of_0_3_0(kind):
 
 
 @pytest.mark.parametrize("kind", ["dbt", "odcs"])
+@pytest.mark.slow
 def test_an_export_of_0_3_0(kind):
     SHOP.write_parquet("shop.parquet")
     Dbt({"models/shop.sql": "", "models/schema.yml": (RELEASED / "0.3.0/dbt.yml").read_text()})

@@ -76,6 +76,7 @@ def daily_statements(suite, check_date):
 
 
 @pytest.mark.parametrize(("name", "layout"), CASES)
+@pytest.mark.slow
 def test_old_partitions_add_no_rows_read(request, name, layout):
     engine, read = request.getfixturevalue(name), []
     # This catalog refuses any query that does not name its partitions.

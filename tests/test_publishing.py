@@ -76,6 +76,7 @@ def catalog(http):
     return server
 
 
+@pytest.mark.slow
 def test_twice_adds_nothing_and_nothing_personal_is_sent(catalog, cli):
     assert cli("run", "t.yml", "--date", LAST)[0] == 1 and not catalog.requests
     for _ in range(2):

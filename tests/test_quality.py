@@ -32,6 +32,7 @@ def readings(seed):
 
 
 @pytest.mark.parametrize("table", [sales, readings])
+@pytest.mark.slow
 def test_noise_and_catches(table):
     result = sodagen.backtest(table(seed=1), seed=1, no_llm=True)
     assert result.false_alarms <= 1 and len(result.alarms) == 28

@@ -100,6 +100,7 @@ REPORT = (
 )
 
 
+@pytest.mark.slow
 def test_the_checks_hold_name_their_query_and_catch_what_the_others_miss(duck, rows):
     plain, suite = duck.generate(rows), duck.generate(rows, readers=write(revenue=REPORT))
     assert duck.alarms(suite, LAST) == {}

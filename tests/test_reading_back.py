@@ -42,6 +42,7 @@ def test_any_table(frame):
 
 
 @pytest.mark.parametrize("grain", ["day", "week"])
+@pytest.mark.slow
 def test_the_example_with_house_rules(grain):
     pl.read_csv(EXAMPLE).write_parquet("staged.parquet")
     assert_reads_back(

@@ -37,6 +37,7 @@ def edit(old, new):
 
 @KINDS
 @pytest.mark.own_soda
+@pytest.mark.slow
 def test_a_warning_exits_0_and_a_failure_1_each_with_a_query_for_its_rows(kind, cli, monkeypatch):
     generate(kind)
     monkeypatch.setenv("CHECK_DATE", "2001-01-01")

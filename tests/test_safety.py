@@ -48,6 +48,7 @@ SECRETS = {
 
 
 @pytest.mark.parametrize("with_backtest", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_no_personal_value_reaches_any_output_or_prompt(http, capsys, tmp_path, with_backtest):
     hidden = {
         f"c{n}" if name not in ("customer_name", "address1", "salary", "birth_date") else name: values
@@ -165,6 +166,7 @@ def test_a_cloud_model_must_be_asked_for_in_so_many_words(http, capsys, model, l
 
 
 @pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.slow
 def test_sodas_telemetry_is_off(version):
     from sodagen.running import soda, worker
 
@@ -201,6 +203,7 @@ def test_a_file_is_written_whole_or_not_at_all(tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_the_same_rows_give_the_same_bytes_in_any_order_process_and_threads(orders):
     def generate(frame, number):
         frame.write_parquet("orders.parquet")

@@ -267,6 +267,7 @@ def test_and_the_same_for_a_column_that_is_named_like_an_alias(any_engine):
     assert_same_values(any_engine, suite, own, frame)
 
 
+@pytest.mark.slow
 def test_the_tables_call_on_every_rule():
     rules = "".join(path.read_text() for path in Path(sodagen.__file__).with_name("rules").glob("*.py"))
     families = "|".join(family.name for family in Family)

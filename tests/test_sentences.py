@@ -253,6 +253,7 @@ def test_code_refuses_what_it_would_have_to_guess(profile, sentence):
     word=st.from_regex(r"q[a-z]{2,7}q|щ[а-я]{2,7}щ", fullmatch=True),
     place=st.integers(0, 12),
 )
+@pytest.mark.slow
 def test_an_unknown_word_anywhere_makes_code_refuse(profile, sentence, word, place):
     words = sentence.split()
     with pytest.raises(sodagen.InputError):
@@ -284,6 +285,7 @@ def test_a_number_is_read_whole_or_not_at_all(words, value):
 @given(
     st.sampled_from(list(PLAIN)), st.sampled_from([*PLAIN, *NOT_PLAIN]), st.integers(0, 8), st.integers(0, 8)
 )
+@pytest.mark.slow
 def test_halves_of_two_sentences_are_read_or_refused_with_a_reason(profile, first, second, end, start):
     try:
         assert said_back(" ".join([*first.split()[:end], *second.split()[start:]]), profile)
@@ -332,6 +334,7 @@ def test_a_kept_reading_holds_unless_the_words_contradict_it(profile):
     assert "equal to “paid”" in said_back("if plan is paid, card is required", profile, kept=kept)
 
 
+@pytest.mark.slow
 def test_sentences_are_said_back_and_run_in_soda(duck, capfd):
     rules = [
         "activation is never before registration",
@@ -385,6 +388,7 @@ def test_a_rule_once_understood_needs_no_model_again(model):
     assert again.yaml == path.read_text() and "fee * age - 1" in again.yaml and len(chats(model)) == asked
 
 
+@pytest.mark.slow
 def test_other_questions_do_not_use_up_a_rules_time(http):
     def reply(question, *_):
         return {"conditions": [], "rule": "total = fee * age - 1"} if question == "rule" else time.sleep(9)

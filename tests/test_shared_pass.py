@@ -51,6 +51,7 @@ def assert_as_in_plain_soda(engine, days, version=3):
 
 
 @pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.slow
 def test_faults_get_the_values_and_outcomes_of_plain_soda(engine, sales, version):
     written(engine, sales, sodagen.suite if version == 3 else sodagen.contract)
     frame = sales.filter(
@@ -69,6 +70,7 @@ def test_nan_in_an_earlier_period_is_left_to_the_engine(duck, sales):
     assert assert_as_in_plain_soda(duck, [ago(1), LAST])
 
 
+@pytest.mark.slow
 def test_a_segment_with_too_many_values_is_left_to_its_own_sql(duck, sales):
     written(duck, sales)
     duck.load(pl.concat([sales] * 3).with_columns(store=pl.format("S{}", pl.int_range(pl.len()))), "sales")

@@ -25,6 +25,7 @@ def test_awkward_table_names(engine, table):
     assert engine.alarms(suite, LAST) == {}
 
 
+@pytest.mark.slow
 def test_awkward_column_names(engine):
     names = [
         "First Label",
@@ -95,6 +96,7 @@ def test_a_joined_emoji_stays_whole(engine):
     assert len(find(suite, "values").metric.allowed) == 2 and engine.alarms(suite, LAST) == {}
 
 
+@pytest.mark.slow
 def test_awkward_values_stay_text(any_engine):
     frame = daily(30, 60, **{name: one_of(*values) for name, values in VALUES.items()})
     suite = any_engine.generate(frame)

@@ -86,6 +86,7 @@ def test_a_locked_postgres_store_is_not_waited_for_without_end(postgres_store, h
     assert run.outcome == "fail" and "lock timeout" in run.store_error
 
 
+@pytest.mark.slow
 def test_the_results_are_out_before_a_webhook_hangs(hook, cli, capfd, monkeypatch):
     monkeypatch.setattr("sodagen.recording.services.SEND_SECONDS", 2)
     released, seen = threading.Event(), []

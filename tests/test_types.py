@@ -63,6 +63,7 @@ def arrow_rows(*extra):
 @pytest.mark.parametrize(
     "extra", [(1, pa.int8()), (np.float16(1.5), pa.float16()), (Decimal(1), pa.decimal256(50, 2))]
 )
+@pytest.mark.slow
 def test_parquet(extra):
     pq.write_table(arrow_rows(extra), "t.parquet")
     assert problems("t.parquet") == []
@@ -95,6 +96,7 @@ def test_a_sheet(suffix):
     assert problems(f"t.{suffix}") == []
 
 
+@pytest.mark.slow
 def test_duckdb():
     with duckdb.connect("t.duckdb") as connection:
         connection.register("base", ROWS.to_arrow())
