@@ -5,6 +5,9 @@ pyodps and nothing of sodagen. The keys of its configuration are endpoint, proje
 secret_access_key, and perhaps tunnel_endpoint and hints.
 """
 
+import signal
+import sys
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,6 +17,20 @@ from soda.execution.data_source import DataSource
 HINTS = {"odps.sql.type.system.odps2": "true", "odps.sql.hive.compatible": "true"}
 LOGIN = ("access_id", "secret_access_key", "project", "endpoint")
 COLUMNS_OF = "-- The columns, from metadata, of "
+
+
+def _wait_for(instance: Any) -> None:
+    """A job outlives its client, and goes on being billed."""
+    in_main = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143)) if in_main else None
+    try:
+        instance.wait_for_success()
+    except (SystemExit, KeyboardInterrupt):
+        instance.stop()
+        raise
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
 
 
 class Connection:
@@ -34,7 +51,7 @@ class Connection:
             self.rows = ((column.name, column.type.name.lower(), "YES") for column in columns)
             return
         instance = self.client.run_sql(statement, hints=self.hints)
-        instance.wait_for_success()
+        _wait_for(instance)
         reader = instance.open_reader(tunnel=True, limit=False)
         self.description = [(column.name, column.type.name) for column in reader.schema.columns]
         self.rows, self.rowcount = (tuple(record.values) for record in reader), reader.count

@@ -4,15 +4,25 @@ import json
 import logging
 import re
 import time
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
+from random import Random
 
 import polars as pl
 import pytest
 from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
+from sodagen.checks.anchors import Anchor
+from sodagen.checks.grains import Day
+from sodagen.checks.member_shifts import MemberLevel, MemberRows
+from sodagen.checks.members import LostMembers
+from sodagen.checks.past_rows import LostPeriods
+from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.formats.loading import read_file
+from sodagen.running.shared_pass import values_of
+from sodagen.running.tally import Tally
 
 DAY, STORE = pl.col("day"), pl.col("store")
 FITTED = 12  # days ago
@@ -62,6 +72,39 @@ def test_faults_get_the_values_and_outcomes_of_plain_soda(engine, sales, version
     engine.load(pl.concat([frame, frame.filter(ago(1) == DAY).with_columns(day=LAST)]), "sales")
     alarms = assert_as_in_plain_soda(engine, [ago(10), ago(4), ago(3), ago(1), LAST], version)
     assert {"kept", "rows", "store__segments", "amount__by_store", "sale_id__new_keys"} <= alarms
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stores_and_days_that_come_and_go_give_each_metric_the_value_of_its_sql(duck, sales, seed):
+    rng, frame = Random(seed), sales.filter(ago(70) < DAY)
+    for store in (*(f"S{n}" for n in range(6)), None, None):
+        first = rng.randrange(30)
+        gone = DAY.is_between(ago(first), ago(first - rng.choice((3, 6, 40) if store else (1, 6))))
+        frame = frame.filter(~(gone & (store == STORE if store else True)))
+    duck.load(frame)
+    with duck.open() as (source, table):
+        store, amount = table.column("store"), table.column("amount")
+        calendar = Calendar(Day(), BusinessDate((table.column("day"),)))
+        scope, weekly = Scope(table, calendar), (7, 14, 21, 28)
+        own = (
+            LostMembers(store, 28),
+            MemberRows(store, 28, (1, 2, 3), together=True),
+            MemberLevel(store, 28, weekly, value=amount, pad=1),
+        )
+        anchors = [Anchor(Day(), ago(rng.randrange(45)), accepted=(ago(9),) * (n % 2)) for n in range(5)]
+        metrics = [one.with_anchor(anchor) for one in own for anchor in anchors]
+        metrics += [LostPeriods(calendar, 95, 40, ago(69), fewest) for fewest in (1, 120)]
+        days = sorted(map(ago, rng.sample(range(20), 4)))
+        found = values_of(dict(enumerate(metrics)), Tally(source, scope, calendar), days, {})[1]
+        for day in days:
+            wanted = [source.number(one.query(replace(scope, start=day))) for one in metrics]
+            assert found[day] == pytest.approx(dict(enumerate(wanted)), abs=1e-6), day
+
+
+def test_a_store_that_is_lost_after_a_pause_at_the_fit_goes_on_alarming(duck, sales):
+    written(duck, sales)
+    duck.load(sales.filter(~DAY.is_between(ago(15), ago(11)), (STORE != "S1") | (ago(5) > DAY)), "sales")
+    assert "store__segments" in assert_as_in_plain_soda(duck, [LAST])
 
 
 def test_nan_in_an_earlier_period_is_left_to_the_engine(duck, sales):

@@ -75,6 +75,27 @@ def test_a_message_that_comes_late_or_has_another_type_is_counted_in_the_window_
     assert values["Messages are not late"] == pytest.approx(3600 * 30 / len(own), rel=0.05)
 
 
+def test_a_message_that_comes_after_its_window_was_checked_is_counted_in_the_next(broker):
+    broker.send(url := broker.topic(), orders(START, FITTED))
+    path = sodagen.suite(url, no_llm=True).save("orders.yml")
+    broker.send(url, first := list(orders(window(0), 5)))
+    assert sodagen.run(path, window(0)).exit_code == 0
+    broker.send(url, [*[(window(0) + 4 * MINUTE, b"{")] * 60, *(second := list(orders(window(1), 5)))])
+    for days in ([window(1)], [window(0), window(1)]):
+        *earlier, report = sodagen.run(path, days).reports
+        assert [one.rows for one in earlier] == [len(first)] * len(earlier)
+        assert report.rows == len(second) + 60
+        assert {one.name: one.value for one in report.problems}["Every message can be parsed"] == 60
+
+
+@pytest.mark.parametrize("line", ["sasl.password hunter2", '  password="hunter2";', "MIIhunter2=="])
+def test_a_line_that_the_client_cannot_take_is_not_shown(broker, tmp_path, line):
+    (config := tmp_path / "client.properties").write_text(f"client.id: mine\n{line}\n")
+    with pytest.raises(sodagen.InputError) as error:
+        sodagen.plan(broker.topic(), kafka_config=config)
+    assert "client.properties" in str(error.value) and "hunter2" not in str(error.value)
+
+
 def test_only_the_newest_messages_are_fitted_on_past_the_cap(broker):
     broker.send(url := broker.topic(), orders(START, FITTED))
     plan = sodagen.plan(url, max_scan_rows=4000)
@@ -108,6 +129,7 @@ def test_follow_survives_a_lost_broker_and_a_restart_and_checks_each_window_once
         own.send(url, orders(window(0), 40))
         times = [window(1), window(1), window(2), window(3), window(4)]
         first = cli("run", "orders.yml", "--follow")[1]
+        sodagen.run("orders.yml", window(5))
         times = [window(7)]
         second = cli("run", "orders.yml", "--follow")[1]
     assert "Cannot read from Kafka" in first and not sodagen.incidents()

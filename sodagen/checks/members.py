@@ -257,9 +257,12 @@ class LostMembers(ByMember):
         last, running = when_last_seen(AGE), total.cum_sum().over("member")
         # The history is without gaps, but for those between the anchor's periods and the lookback.
         older = {name: pl.col(name) + beyond_the_lookback(values) for name, values in sums.items()}
+        was_there = (present & pl.col("at_fit")).any().over("member") | (
+            sum_before(present & (AGE <= 0), self.lookback) > 0
+        )
         is_still_lost = (
             (AGE - last).is_between(2, pl.min_horizontal(self.lookback, AGE))
-            & (present & pl.col("at_fit")).any().over("member")
+            & was_there
             & is_regular(whole - (running - total - when_last_seen(running)))
         )
         is_closed = pl.any_horizontal(

@@ -1,7 +1,6 @@
 """Runs files over periods, shows the results, and only then has them kept."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,7 @@ def run_files(
         runner, keeper = Runner(request, checker, alone=len(paths) == 1), Keeper(checker, request.only_new)
         found: list[Checked] = []
         try:
-            for checked in spread(runner, paths) or chain.from_iterable(map(runner.reports, paths)):
+            for checked in spread(runner, paths):
                 found.append(checked)
         except BaseException:
             keeper.save(found)

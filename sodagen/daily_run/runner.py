@@ -17,7 +17,7 @@ from sodagen.recording.moves import follow_move
 from sodagen.recording.past import Past, look_back
 from sodagen.recording.sizes import size_result
 from sodagen.recording.store.database import refuse_bad_store, store_if_any
-from sodagen.recording.store.history import newest_checked
+from sodagen.recording.store.history import newest_followed, stream_ends
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
 from sodagen.running.disclosure import safe_error
@@ -86,6 +86,7 @@ class Runner:
                 covered := covered[len(covered) * share // shares : len(covered) * (share + 1) // shares]
             ):
                 return
+            self._resume(target, periods)
             shared = SharedPass(periods, covered)
             past = self._past(target, shared, last if last in covered else None)
             size, sized = self._size(target, periods, last)
@@ -95,9 +96,10 @@ class Runner:
             ):
                 own = past if report.period == last else None
                 more = (*unreadable_cells(periods, report), *([own.result] if own and own.result else ()))
+                about = {**report.context.about, **({"followed": True} if self.request.catches_up else {})}
                 if size and report.period == last:
-                    context = replace(report.context, about={**report.context.about, "bytes": size})
-                    report, more = replace(report, context=context), (*more, *filter(None, [sized]))
+                    about["bytes"], more = size, (*more, *filter(None, [sized]))
+                report = replace(report, context=replace(report.context, about=about))
                 doubtful = past.doubtful if past else frozenset()
                 whole = replace(report, results=(*report.results, *more), note=note, doubtful=doubtful)
                 yield Checked(whole, source.settings, table, target, own.seen if own else None)
@@ -106,9 +108,15 @@ class Runner:
         if not due:
             raise InputError(f"{target.file.name} has no periods to follow. Run it without --follow.")
         store = store_if_any(self.checker.settings)
-        newest = newest_checked(store, self.checker.blank_report(target)) if store else None
+        newest = newest_followed(store, self.checker.blank_report(target)) if store else None
         behind = periods.grain.between(newest, due) if newest else 1
         return [periods.grain.shift(due, n + 1 - behind) for n in range(min(behind, MOST_AT_ONCE))]
+
+    def _resume(self, target: Target, periods: Periods) -> None:
+        if periods.table.is_stream and not self.checker.settings.no_store:
+            with suppress(SodagenError, OSError):  # the store's trouble is told when the results are kept
+                if store := store_if_any(self.checker.settings):
+                    periods.source.resume(stream_ends(store, self.checker.blank_report(target)))
 
     def _size(self, target: Target, periods: Periods, last: date | None) -> tuple[int | None, Result | None]:
         if target.copy or self.checker.settings.no_store or self.has_lost_store:

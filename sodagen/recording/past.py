@@ -34,7 +34,7 @@ class Past:
 
 
 def look_back(store: Store | None, blank: Report, shared: SharedPass, last: date) -> Past | None:
-    """None for a file whose periods sodagen did not define, and for a stream, whose past cannot change."""
+    """None for a file whose periods sodagen did not define. A stream's checked windows do not change."""
     periods, lock = shared.periods, shared.periods.file.lock
     if not lock or not shared.tally or periods.table.is_stream:
         return None

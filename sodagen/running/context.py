@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from sodagen.checks.grains import StartTime
@@ -48,12 +49,20 @@ def context_of(periods: Periods, period: date | None, results: Sequence[Result])
             "is_early": bool(
                 period and _starts(periods, period, min(1, periods.source.settings.delay)) > datetime.now(UTC)
             ),
+            **_stream_end(periods, period),
             "mark": mark_of(periods.file),
             "fitted_on": fitted and fitted[1],
             "columns": len(columns),
             "guarded": len(columns & {*read, *dated_by, *(result.column for result in results)}),
         },
     )
+
+
+def _stream_end(periods: Periods, period: date | None) -> dict[str, Any]:
+    if not (period and periods.table.is_stream and (end := _starts(periods, period, 1)) <= datetime.now(UTC)):
+        return {}
+    millis = round(1000 * end.timestamp())
+    return {"end": millis, "offsets": list(periods.source.offsets_at(millis).items())}
 
 
 def mark_of(file: SodaFile) -> str:

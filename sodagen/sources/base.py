@@ -198,6 +198,13 @@ class Source(ABC):
     def keep_newest(self, rows: int) -> None:  # noqa: B027
         """For a stream, which cannot be sampled without being read: older rows are passed over."""
 
+    def offsets_at(self, millis: int) -> Mapping[int, int]:
+        """For a stream: how far each partition has come by that time."""
+        return {}
+
+    def resume(self, ends: Mapping[int, Mapping[int, int]]) -> None:  # noqa: B027
+        """With what `offsets_at` gave when earlier windows were checked, by its time."""
+
     def unreadable_cells(self, condition: Term) -> dict[str, int]:
         """By column, in the rows that meet the condition."""
         return {}

@@ -153,6 +153,14 @@ class FileSource(DuckDBSource):
         if topic := self._topic:
             self.call("", lambda _: topic.keep_newest(rows))
 
+    def offsets_at(self, millis: int) -> Mapping[int, int]:
+        topic = self._topic
+        return self.call("", lambda _: topic.offsets_at(millis)) if topic else {}
+
+    def resume(self, ends: Mapping[int, Mapping[int, int]]) -> None:
+        if self._topic:
+            self._topic.ends = ends
+
     def size(self, table: Table) -> int | None:
         if lake := self._lakes.get(table.name):
             return sum(file.size for file in lake.snapshot.files)

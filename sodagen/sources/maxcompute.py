@@ -51,6 +51,7 @@ class MaxComputeSource(Source):
         }
         self._client = ODPS(**self._login)
         self._instance: Any = None
+        self._has_answered = False
 
     @property
     def _hints(self) -> dict[str, str]:
@@ -97,7 +98,9 @@ class MaxComputeSource(Source):
     def fetch_rows(self, statement: str) -> Sequence[Sequence[Any]]:
         with option_context({"retry_times": 1, "local_timezone": self.settings.timezone}):
             self._instance = instance = self._client.run_sql(statement, hints=self._hints)
+            self._has_answered = True
             instance.wait_for_success(interval=0.2)
+            self._instance = None
             # Without the tunnel, a result is cut at 10,000 rows and nothing says so.
             return [
                 [one.replace(tzinfo=None) if isinstance(one, datetime) else one for one in record.values]
@@ -105,12 +108,17 @@ class MaxComputeSource(Source):
             ]
 
     def cancel(self) -> None:
-        self._instance.stop()
+        if self._instance:
+            self._instance.stop()
 
     def failure(self, error: Exception) -> Exception:
         if isinstance(error, requests.RequestException | errors.ConnectTimeout):
             unknown = f"Cannot connect to MaxCompute at {self._login['endpoint']}. Check SODAGEN_SOURCE."
-            return ConnectionError("MaxCompute does not answer.") if self._instance else ServiceError(unknown)
+            return (
+                ConnectionError("MaxCompute does not answer.")
+                if self._has_answered
+                else ServiceError(unknown)
+            )
         if not isinstance(error, errors.BaseODPSError):
             return error
         if getattr(error, "status_code", None) in (401, 403) or isinstance(error, errors.NoPermission):

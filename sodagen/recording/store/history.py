@@ -15,6 +15,7 @@ from sodagen.running.results import PROBLEMS, RUNNING, Report
 
 OWN_DATA = (runs.c.kind == "check") & (runs.c.data == "")
 # A run with a mistyped date, in the future, must not stand for the table from then on.
+MOST_ENDS = 50
 IS_EARLY = sa.func.coalesce(runs.c.about["is_early"].as_boolean(), sa.false())
 MOST_PERIODS = 90
 LONGEST_GAP = 31  # days without any run that are drawn, so that a missed day shows
@@ -62,18 +63,27 @@ def checked_periods(connection: sa.Connection) -> dict[tuple[str, str, str], lis
     return {key: [own[period] for period in sorted(own, key=StartTime.of)] for key, own in found.items()}
 
 
-def newest_checked(store: Store, blank: Report) -> date | None:
-    same = {
-        "kind": "check",
-        "source": blank.source,
-        "table_name": blank.table,
-        "file": blank.file,
-        "data": blank.data,
-    }
-    query = sa.select(*period_in(runs)).filter_by(**same).where(runs.c.period.is_not(None), ~IS_EARLY)
+def _runs_like(blank: Report, *columns: Any) -> sa.Select[Any]:
+    """On periods that had ended, the newest first."""
+    same = {"source": blank.source, "table_name": blank.table, "file": blank.file, "data": blank.data}
+    query = sa.select(*columns).filter_by(kind="check", **same)
+    return query.where(runs.c.period.is_not(None), ~IS_EARLY).order_by(*NEWEST_FIRST)
+
+
+def newest_followed(store: Store, blank: Report) -> date | None:
+    """A run by hand in a pause must not hide the periods before it. Without any, the newest checked."""
+    query = _runs_like(blank, *period_in(runs)).limit(1)
     with store.reading() as connection:
-        found = connection.execute(query.order_by(*NEWEST_FIRST).limit(1)).first()
+        found = connection.execute(query.where(runs.c.about["followed"].as_boolean())).first()
+        found = found or connection.execute(query).first()
     return period_of(found) if found else None
+
+
+def stream_ends(store: Store, blank: Report) -> dict[int, dict[int, int]]:
+    """Of the windows that were checked last, for `Source.resume`."""
+    with store.reading() as connection:
+        found = connection.scalars(_runs_like(blank, runs.c.about).where(runs.c.is_latest).limit(MOST_ENDS))
+        return {about["end"]: dict(about["offsets"]) for about in found if about and "end" in about}
 
 
 def by_day(periods: Iterable[Checked]) -> dict[date, Checked]:

@@ -1,6 +1,7 @@
 """Reads a topic by offsets. It joins no group, commits nothing, and creates no topic."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -174,5 +175,10 @@ def _properties(path: Path | None) -> dict[str, str]:
         raise InputError(
             f"Cannot read {path}. --kafka-config takes a text file with key=value on each line."
         ) from None
-    pairs = (line.strip().partition("=") for line in lines)
-    return {key.strip(): value.strip() for key, _, value in pairs if key and not key.startswith("#")}
+    found = {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if pair := re.fullmatch(r"([a-z0-9_]+(?:\.[a-z0-9_]+)*)\s*[=:]\s*(.*)", line):
+            found[pair[1]] = pair[2]
+        elif line and not line.startswith(("#", "!")):  # it may be part of a secret, so it is not shown
+            raise InputError(f"Line {number} of {path} is no setting. Write each as key=value, on one line.")
+    return found

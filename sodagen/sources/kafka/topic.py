@@ -1,12 +1,13 @@
 """A topic's messages, copied to a local folder as queries come to need their minutes.
 
 A message belongs to the highest timestamp that its partition has had up to it, which is how Kafka looks up
-offsets by time. So each is in exactly one window, and a late one is in the window in which it came.
+offsets by time. A late one may come before any newer one does. So a window that has been checked keeps the
+offsets at which it ended, and what comes after them belongs to the next.
 """
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
 from threading import Event
@@ -18,7 +19,7 @@ import pyarrow.parquet as pq
 from sodagen.common.progress import remark
 from sodagen.errors import InputError
 from sodagen.settings.model import Settings
-from sodagen.sources.kafka.broker import MESSAGES, Broker
+from sodagen.sources.kafka.broker import MESSAGES, Broker, Offsets
 from sodagen.sources.kafka.fields import Fields
 from sodagen.sources.lakes.pruning import Need, need_of
 from sodagen.sources.lakes.snapshot import Snapshot
@@ -55,6 +56,9 @@ class Topic:
             .to_arrow()
         )
         self._oldest = 0  # the place of the first minute that is read
+        self.ends: Mapping[
+            int, Offsets
+        ] = {}  # of the windows that were checked, by their end in milliseconds
         self._needed: dict[str, list[int]] = {}
         self._files: dict[int, Path] = {}  # by the place of each minute that they hold
         self.snapshot = Snapshot(self._rows(sample[:0], {}, 0).schema, ())
@@ -106,8 +110,13 @@ class Topic:
             self._needed[need.files] = need.places_in(self._bounds)
         return self._needed[need.files]
 
+    def offsets_at(self, millis: int) -> dict[int, int]:
+        known = [offsets for end, offsets in self.ends.items() if end >= millis]
+        found = self._broker.offsets_at(millis)
+        return {n: min([offset, *(one.get(n, 0) for one in known)]) for n, offset in found.items()}
+
     def _offsets_at(self, place: int) -> dict[int, int]:
-        return dict(self._broker.offsets_at(MINUTE * (self._first + place)))
+        return self.offsets_at(MINUTE * (self._first + place))
 
     def _read(self, first: int, end: int) -> Iterator[pa.Table]:
         highest = dict[int, int]()
@@ -117,9 +126,13 @@ class Topic:
     def _rows(self, batch: pl.DataFrame, highest: dict[int, int], start: int) -> pa.Table:
         """`highest` has each partition's time so far, and is kept up to date."""
         before = pl.col("partition").replace_strict(highest, default=start, return_dtype=pl.Int64)
-        batch = batch.with_columns(
-            time=pl.max_horizontal(pl.col("millis").cum_max().over("partition"), before)
+        ended = (
+            pl.when(pl.col("offset") >= pl.col("partition").replace_strict(offsets, default=0)).then(end)
+            for end, offsets in self.ends.items()
+            if end > start
         )
+        so_far = pl.col("millis").cum_max().over("partition")
+        batch = batch.with_columns(time=pl.max_horizontal(so_far, before, *ended))
         highest.update(batch.group_by("partition").agg(pl.max("time")).rows())
         batch = batch.drop_nulls("value")  # a tombstone deletes a key, and is no row
         times = {WINDOW_TIME: batch["time"], OWN_TIME: batch["millis"]}
