@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from odps import ODPS
@@ -58,6 +59,9 @@ class Connection:
 
     def fetchone(self) -> tuple[Any, ...] | None:
         return next(self.rows, None)
+
+    def fetchmany(self, count: int) -> list[tuple[Any, ...]]:
+        return list(islice(self.rows, count))
 
     def fetchall(self) -> list[tuple[Any, ...]]:
         return list(self.rows)

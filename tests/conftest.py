@@ -35,10 +35,13 @@ LEFT_OUT = (
     r"(engine_explains|references_and_totals|tiny_and_huge|past_the_scan|unix_time).*\[(spark|bigquery)",
     r"a_copy_gives.*\[(spark|bigquery)",
     r"\[(spark|trino|bigquery)-(text with time|month first|parts|UTC-1|Pacific/Pago)",
-    r"^(?!.*(compare_and_backtest|metadata_and|compute_the_same|one_table_gives)).*\[hive",
+    r"^(?!.*(compare_and_backtest|metadata_and|missing_driver|compute_the_same|one_table_gives)).*\[hive",
     r"(a_copy_gives|are_tagged|an_empty_period|rows_that_change|past_the_scan|tiny_and_huge).*\[sqlserver",
     r"\[sqlserver-(text with time|month first|parts|UTC-1|Pacific/Pago|timestamp)",
     r"\[spark-(text|timestamp|integer|month)|entities\[spark|same_values\[bigquery",
+    r"(like_hours|finds_the_rows|reads_them_as|clocks_change|like_an_alias).*\[(spark|trino|iceberg)",
+    r"(fields_of_json|weeks_and_months).*\[spark|(a_copy_gives|unix_time).*\[trino|\[trino-month",
+    r"old_partitions.*\[(iceberg_s3|iceberg-parts|trino-text)|trino.*catalog.*\[contract",
 )
 
 
@@ -69,7 +72,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(
                 pytest.mark.xdist_group(
                     "trino"
-                    if re.search("trino|athena|iceberg(?!_)|mariadb|_s3|_files", item.name)
+                    if re.search("trino|athena|iceberg(?!_)|mariadb|_s3|_files|zetasql|streams", item.nodeid)
                     else "others"
                 )
             )

@@ -201,7 +201,7 @@ def has_sql(check, plan):
     return False
 
 
-def assert_same_values(engine, suite, candidates, frame):
+def assert_same_values(engine, suite, candidates, frame, also_shared=True):
     checks = [
         replace(
             check, name=check.id, **{"fail" if isinstance(check.metric, Duplicates) else "warn": Band(high=0)}
@@ -214,7 +214,7 @@ def assert_same_values(engine, suite, candidates, frame):
         history = read_history(
             source, suite.plan, [one for check in checks for one in check.metric.measures()]
         )
-        looking_back = {check.name: check.metric for check in checks if max(check.metric.lags_read)}
+        looking_back = {c.name: c.metric for c in checks if also_shared and max(c.metric.lags_read)}
         tally = Tally(source, suite.plan.scope, suite.plan.calendar)
         shared = values_of(looking_back, tally, [LAST], {})[1][LAST]
     calibrated = {check.name: check.metric.series(history)[-1] for check in checks}
@@ -228,7 +228,8 @@ def assert_same_values(engine, suite, candidates, frame):
 def test_calibration_and_each_soda_compute_the_same_values(any_engine):
     suite, candidates = candidates_for(any_engine, frame := varied_table())
     forms = [*in_every_form(candidates, suite.plan.scope), *in_every_member_form(candidates)]
-    assert_same_values(any_engine, suite, forms, broken(frame))
+    is_slow = suite.plan.dialect.name in ("spark", "hive", "trino")  # the tests below have it for these
+    assert_same_values(any_engine, suite, forms, broken(frame), also_shared=not is_slow)
 
 
 def test_and_the_same_for_entities(any_engine):

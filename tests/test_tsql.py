@@ -114,6 +114,7 @@ def test_letter_case_and_trailing_spaces_count_on_sqlserver(sqlserver, sqlserver
 def test_a_missing_driver_or_server_is_told_without_the_password(cli, closed_port, monkeypatch, url, words):
     for name in ("SODAGEN_PASSWORD", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         monkeypatch.setenv(name, "hunter2")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed_port}")
     code, _, said = cli("plan", "sales", "--source", url.format(closed_port))
     assert code in (2, 3) and words in said and "hunter2" not in said
 

@@ -21,6 +21,7 @@ from sodagen.checks.check import Band
 from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
 from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
+from sodagen.checks.summaries import Silence
 from sodagen.checks.whole_table import TableDuplicates
 from sodagen.formats.loading import parse_file
 from sodagen.formats.metric_data import as_data, metric_from
@@ -178,7 +179,7 @@ def test_the_tables_call_on_every_kind_of_metric(suites):
     own = (kind for kind in kinds_of(Metric) if kind.__module__.startswith("sodagen."))
     checks = (check for suite in suites.values() for check in suite.checks)
     covered = {type(metric) for check in checks for metric in parts_of(check.metric, Metric)}
-    assert {kind for kind in own if not isabstract(kind)} - covered == set()
+    assert {kind for kind in own if not isabstract(kind)} - covered == {Silence}  # only for streams
 
 
 @pytest.mark.parametrize("print_", [print_sodacl, print_contract])
