@@ -250,3 +250,11 @@ def test_a_member_of_two_columns_is_named():
     one = (pl.col("day") == LAST) & (STORE == "S3") & (pl.col("product") == "P05")
     place, _ = explanation(frame, changed(frame, "revenue", pl.col("revenue") * 2.5, one))
     assert place == {"store": ["S3"], "product": ["P05"]}
+
+
+def test_bad_rows_that_are_all_of_one_date_in_a_segment_are_explained():
+    frame = daily(40, 60, due=lambda rng, day: day + timedelta(rng.randrange(3)), amount=around(50, 5))
+    sodagen.suite(frame, no_llm=True, date_column="day", segment_by="due").save("t.yml")
+    broken = changed(frame, "amount", -5.0, (pl.col("day") == LAST) & (pl.col("due") == LAST))
+    (report,) = sodagen.run("t.yml", LAST, table=broken).reports
+    assert any("These are the rows where due" in (one.explanation or "") for one in report.problems)

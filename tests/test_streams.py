@@ -80,12 +80,16 @@ def test_a_message_that_comes_after_its_window_was_checked_is_counted_in_the_nex
     path = sodagen.suite(url, no_llm=True).save("orders.yml")
     broker.send(url, first := list(orders(window(0), 5)))
     assert sodagen.run(path, window(0)).exit_code == 0
-    broker.send(url, [*[(window(0) + 4 * MINUTE, b"{")] * 60, *(second := list(orders(window(1), 5)))])
-    for days in ([window(1)], [window(0), window(1)]):
-        *earlier, report = sodagen.run(path, days).reports
-        assert [one.rows for one in earlier] == [len(first)] * len(earlier)
-        assert report.rows == len(second) + 60
-        assert {one.name: one.value for one in report.problems}["Every message can be parsed"] == 60
+    broker.send(url, late := [(window(0) + 4 * MINUTE, b"{")] * 60)
+
+    def checked(n):
+        (report,) = sodagen.run(path, window(n)).reports
+        return report.rows, {one.name: one.value for one in report.problems}["Every message can be parsed"]
+
+    assert checked(1) == (60, 60)
+    broker.send(url, [*late, *(third := list(orders(window(2), 5)))])
+    assert checked(2) == (len(third) + 60, 60)
+    assert checked(0) == (len(first) + 120, 120)
 
 
 @pytest.mark.parametrize("line", ["sasl.password hunter2", '  password="hunter2";', "MIIhunter2=="])

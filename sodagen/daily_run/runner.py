@@ -20,6 +20,7 @@ from sodagen.recording.store.database import refuse_bad_store, store_if_any
 from sodagen.recording.store.history import newest_followed, stream_ends
 from sodagen.running.cells import unreadable_cells
 from sodagen.running.checking import Checker
+from sodagen.running.context import starts_at
 from sodagen.running.disclosure import safe_error
 from sodagen.running.results import RUNNING, UNKNOWN_SOURCE, Report, Result
 from sodagen.running.shared_pass import SharedPass
@@ -81,12 +82,12 @@ class Runner:
             covered = periods.covering(() if note else times, self.now)
             if self.request.catches_up and not (covered := self._unchecked(target, periods, covered[0])):
                 return
+            self._resume(target, periods, min(filter(None, covered), default=None))
             (share, shares), last = self.request.share, max(filter(None, covered), default=None)
             if not (
                 covered := covered[len(covered) * share // shares : len(covered) * (share + 1) // shares]
             ):
                 return
-            self._resume(target, periods)
             shared = SharedPass(periods, covered)
             past = self._past(target, shared, last if last in covered else None)
             size, sized = self._size(target, periods, last)
@@ -112,11 +113,12 @@ class Runner:
         behind = periods.grain.between(newest, due) if newest else 1
         return [periods.grain.shift(due, n + 1 - behind) for n in range(min(behind, MOST_AT_ONCE))]
 
-    def _resume(self, target: Target, periods: Periods) -> None:
-        if periods.table.is_stream and not self.checker.settings.no_store:
+    def _resume(self, target: Target, periods: Periods, first: date | None) -> None:
+        if first and periods.table.is_stream and not self.checker.settings.no_store:
             with suppress(SodagenError, OSError):  # the store's trouble is told when the results are kept
                 if store := store_if_any(self.checker.settings):
-                    periods.source.resume(stream_ends(store, self.checker.blank_report(target)))
+                    blank = self.checker.blank_report(target)
+                    periods.source.resume(stream_ends(store, blank, starts_at(periods, first, 0)))
 
     def _size(self, target: Target, periods: Periods, last: date | None) -> tuple[int | None, Result | None]:
         if target.copy or self.checker.settings.no_store or self.has_lost_store:

@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import date
 from itertools import chain
 
+from polars.exceptions import PanicException
+
 from sodagen.checks.measures import ROWS
 from sodagen.checks.members import ByMember
 from sodagen.checks.traits import Symptom
@@ -52,7 +54,7 @@ def explained(results: Sequence[Result], judge: Judge, period: date | None) -> t
 def _costing_no_result(judge: Judge) -> Iterator[None]:
     try:
         yield
-    except Exception as error:
+    except (Exception, PanicException) as error:
         remark(f"The alarms of {judge.periods.table} could not all be explained ({type(error).__name__}).")
         with suppress(SodagenError):
             judge.periods.source.reconnect()

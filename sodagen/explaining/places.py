@@ -31,7 +31,10 @@ class Place:
     within: "Place | None" = None  # the other of a pair
 
     def rows(self, sample: Sample) -> pl.Series:
-        cells = sample.cells.filter(pl.col("column") == self.column)["value"]
+        if self.column == TIME:
+            cells = sample.cells.filter(column=TIME)["value"]
+        else:  # a segment may be a column that is not searched for places, such as a date
+            cells = sample.of(sample.columns[self.column]).cast(pl.String)
         here = cells.is_in(list(self.values), nulls_equal=True)
         return here & self.within.rows(sample) if self.within else here
 

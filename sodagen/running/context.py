@@ -47,7 +47,8 @@ def context_of(periods: Periods, period: date | None, results: Sequence[Result])
             .replace(tzinfo=None)
             .isoformat(timespec="seconds"),
             "is_early": bool(
-                period and _starts(periods, period, min(1, periods.source.settings.delay)) > datetime.now(UTC)
+                period
+                and starts_at(periods, period, min(1, periods.source.settings.delay)) > datetime.now(UTC)
             ),
             **_stream_end(periods, period),
             "mark": mark_of(periods.file),
@@ -59,7 +60,9 @@ def context_of(periods: Periods, period: date | None, results: Sequence[Result])
 
 
 def _stream_end(periods: Periods, period: date | None) -> dict[str, Any]:
-    if not (period and periods.table.is_stream and (end := _starts(periods, period, 1)) <= datetime.now(UTC)):
+    if not (
+        period and periods.table.is_stream and (end := starts_at(periods, period, 1)) <= datetime.now(UTC)
+    ):
         return {}
     millis = round(1000 * end.timestamp())
     return {"end": millis, "offsets": list(periods.source.offsets_at(millis).items())}
@@ -74,10 +77,10 @@ def _due_at(periods: Periods, period: date | None) -> datetime:
     """When a run without a date would check the period after this one."""
     if not period:
         return datetime.now(UTC) + WHOLE_TABLE_DUE
-    return _starts(periods, period, 1 + max(1, periods.source.settings.delay))
+    return starts_at(periods, period, 1 + max(1, periods.source.settings.delay))
 
 
-def _starts(periods: Periods, period: date, later: int) -> datetime:
+def starts_at(periods: Periods, period: date, later: int) -> datetime:
     lock = periods.file.lock
     zone = ZoneInfo(lock.settings.get("timezone", "UTC")) if lock else periods.source.settings.timezone
     return StartTime.of(periods.grain.shift(period, later)).replace(tzinfo=zone)

@@ -159,7 +159,7 @@ class FileSource(DuckDBSource):
 
     def resume(self, ends: Mapping[int, Mapping[int, int]]) -> None:
         if self._topic:
-            self._topic.ends = ends
+            self._topic.resume(ends)
 
     def size(self, table: Table) -> int | None:
         if lake := self._lakes.get(table.name):

@@ -42,7 +42,10 @@ def make_plan(source: Source, table: Table, entry: Entry, settings: Settings) ->
         own |= {"grain": "60min"} if settings.grain == "hour" else {}
         settings = settings.model_copy(update=own)
     with working("Planning"):
-        return _Planner(source, replace(table, computed=()), entry, settings).plan()
+        plan = _Planner(source, replace(table, computed=()), entry, settings).plan()
+    fixed = {"date_column": WINDOW_TIME, "kind": "events"} if table.is_stream else {}
+    own_choices = {name: Choice(value, "as for every stream") for name, value in fixed.items()}
+    return replace(plan, choices={**plan.choices, **own_choices})
 
 
 def avoiding(plan: Plan, periods: Collection[date]) -> Plan | None:

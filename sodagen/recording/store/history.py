@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
@@ -79,11 +79,12 @@ def newest_followed(store: Store, blank: Report) -> date | None:
     return period_of(found) if found else None
 
 
-def stream_ends(store: Store, blank: Report) -> dict[int, dict[int, int]]:
-    """Of the windows that were checked last, for `Source.resume`."""
+def stream_ends(store: Store, blank: Report, until: datetime) -> dict[int, dict[int, int]]:
+    """Of the last windows that were checked before that time, for `Source.resume`."""
+    is_earlier = runs.c.about["end"].as_float() <= 1000 * until.timestamp()
+    query = _runs_like(blank, runs.c.about).where(runs.c.is_latest, is_earlier).limit(MOST_ENDS)
     with store.reading() as connection:
-        found = connection.scalars(_runs_like(blank, runs.c.about).where(runs.c.is_latest).limit(MOST_ENDS))
-        return {about["end"]: dict(about["offsets"]) for about in found if about and "end" in about}
+        return {about["end"]: dict(about["offsets"]) for about in connection.scalars(query)}
 
 
 def by_day(periods: Iterable[Checked]) -> dict[date, Checked]:

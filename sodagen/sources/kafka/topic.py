@@ -47,23 +47,22 @@ class Topic:
             raise
         now = 1000 * time.time()
         newest = sample.filter(pl.col("millis").is_between(0, now + 1440 * MINUTE))["millis"].to_list()
-        self._first = int(max(newest, default=now)) // MINUTE + 1 - MINUTES
-        places = pl.int_range(MINUTES, eager=True).alias("place")
-        low = (1000 * MINUTE * (self._first + places)).cast(TIME)
-        self._bounds = (
-            places.to_frame()
-            .with_columns(low_0=low, high_0=low.dt.offset_by("59s999ms"), nulls_0=0)
-            .to_arrow()
-        )
+        self._newest_time = int(max(newest, default=now))
+        self.resume({})
         self._oldest = 0  # the place of the first minute that is read
-        self.ends: Mapping[
-            int, Offsets
-        ] = {}  # of the windows that were checked, by their end in milliseconds
         self._needed: dict[str, list[int]] = {}
         self._files: dict[int, Path] = {}  # by the place of each minute that they hold
         self.snapshot = Snapshot(self._rows(sample[:0], {}, 0).schema, ())
         folder.mkdir()
         pq.write_table(self.snapshot.schema.empty_table(), folder / "columns.parquet")
+
+    def resume(self, ends: Mapping[int, Offsets]) -> None:
+        """Those of earlier windows that were checked, by their time. It comes before any is read."""
+        self._ends, self._first = ends, max([self._newest_time, *ends]) // MINUTE + 1 - MINUTES
+        places = pl.int_range(MINUTES, eager=True).alias("place")
+        low = (1000 * MINUTE * (self._first + places)).cast(TIME)
+        bounds = places.to_frame().with_columns(low_0=low, high_0=low.dt.offset_by("59s999ms"), nulls_0=0)
+        self._bounds = bounds.to_arrow()
 
     def _newest(self) -> pl.DataFrame:
         starts, ends = self._broker.held
@@ -111,7 +110,7 @@ class Topic:
         return self._needed[need.files]
 
     def offsets_at(self, millis: int) -> dict[int, int]:
-        known = [offsets for end, offsets in self.ends.items() if end >= millis]
+        known = [offsets for end, offsets in self._ends.items() if end >= millis]
         found = self._broker.offsets_at(millis)
         return {n: min([offset, *(one.get(n, 0) for one in known)]) for n, offset in found.items()}
 
@@ -128,7 +127,7 @@ class Topic:
         before = pl.col("partition").replace_strict(highest, default=start, return_dtype=pl.Int64)
         ended = (
             pl.when(pl.col("offset") >= pl.col("partition").replace_strict(offsets, default=0)).then(end)
-            for end, offsets in self.ends.items()
+            for end, offsets in self._ends.items()
             if end > start
         )
         so_far = pl.col("millis").cum_max().over("partition")
