@@ -83,6 +83,18 @@ def test_a_store_that_closes_alarms_and_a_new_one_never(sales):
     assert members and not any(members & sales[1](opened, ago(age)).keys() for age in (20, 10, 0))
 
 
+def test_a_store_that_often_has_no_rows_does_not_alarm_after_a_steadier_month():
+    idle = [ago(n) for n in (0, 10, 20, *range(30, 110, 6))]
+    frame = SALES.filter(~((STORE == "S01") & DAY.is_in(idle)))
+    sodagen.suite(frame, no_llm=True, as_of=ago(30)).save("t.yml")
+
+    def outcome(rows):
+        (report,) = sodagen.run("t.yml", LAST, table=rows, no_store=True).reports
+        return next(one.outcome for one in report.results if one.id == "store__segments")
+
+    assert (outcome(frame), outcome(frame.filter(~(TODAY & (STORE == "S02"))))) == ("pass", "warn")
+
+
 def test_what_all_members_do_together_blames_none(sales):
     assert "member_level" not in topics(sales[1](changed(SALES, "amount", pl.col("amount") * 2, TODAY)))
 

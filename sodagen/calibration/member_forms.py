@@ -100,8 +100,12 @@ def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingD
     if len(episodes(real)) > 2 and len(episodes(real & {point.period for point in later})) < 2:
         candidate = replace(candidate, points=later)
     for form in forms:
-        other, scores = _in_form(candidate, form, training)
-        if real.issuperset(point.period for point in other.points if point.value):
+        # Members that come and go just short of the coverage will reach it in some weeks, and then go again.
+        wider = (
+            replace(form, coverage=2 * form.coverage - 100) if form.coverage < strictest.coverage else form
+        )
+        if real.issuperset(p.period for p in _in_form(candidate, wider, training)[0].points if p.value):
+            other, scores = _in_form(candidate, form, training)
             return (
                 other
                 if _share(scores, pl.col("watched")) > tuning.LEAST_MEMBERS_WATCHED
