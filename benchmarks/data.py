@@ -15,5 +15,7 @@ def nycflights13(name):
     (path,) = DATA.glob(f"{name}.csv*")
     content = ZipFile(path).read(f"{name}.csv") if path.suffix == ".zip" else path.read_bytes()
     frame = pl.read_csv(BytesIO(content), null_values="NA", try_parse_dates=True, infer_schema_length=None)
+    if "time_hour" not in frame:
+        return frame
     local = pl.col("time_hour").dt.convert_time_zone("America/New_York").dt.replace_time_zone(None)
     return frame.with_columns(local).drop("year", "month", "day")

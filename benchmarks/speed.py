@@ -144,12 +144,21 @@ def backfill(root):
 
 
 def model(root):
-    """Flights, with some of their plane's, airport's and weather's columns. No answer is cached."""
-    planes, weather = nycflights13("planes").drop("year"), nycflights13("weather")
+    """Flights, with their plane and their weather: 32 columns. No answer is cached."""
+    planes, weather = nycflights13("planes"), nycflights13("weather")
     weather = weather.select(
-        "origin", "time_hour", "temp", "humid", "wind_speed", "precip", "pressure", "visib"
+        "origin",
+        "time_hour",
+        "temp",
+        "humid",
+        "wind_speed",
+        "wind_dir",
+        "dewp",
+        "precip",
+        "pressure",
+        "visib",
     )
-    wide = nycflights13("flights").join(planes.drop("speed"), "tailnum", "left")
+    wide = nycflights13("flights").join(planes, "tailnum", "left")
     wide.join(weather, ["origin", "time_hour"], "left").write_parquet(path := root / "flights.parquet")
     os.environ["SODAGEN_CACHE_DIR"] = str(root / "cache")
     words = ("suite", path, "--no-catalog", "--require-llm")
