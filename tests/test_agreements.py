@@ -76,12 +76,14 @@ def test_nothing_is_looked_for_when_asked_not_to(found):
     assert not found("--no-totals", orders=orders(), mart=mart(orders()))
 
 
+@pytest.mark.slow
 def test_an_old_incident_is_forgiven_but_a_total_that_often_differs_is_none(found):
     once = changed(mart(orders()), "revenue", pl.col("revenue") / 2, ago(20) == DAY)
     often = changed(once, "sales", pl.col("sales") + 1, DAY.dt.day() < 8)
     assert found(orders=orders(), mart=often).keys() == {("mart", "revenue")}
 
 
+@pytest.mark.slow
 def test_a_monthly_mart_and_one_without_dates(found):
     frame = orders(400)
     monthly = frame.group_by(month=DAY.dt.truncate("1mo"), country="country").agg(total=AMOUNT.sum().round())
@@ -92,6 +94,7 @@ def test_a_monthly_mart_and_one_without_dates(found):
     assert sodagen.run("checks", ago(40), no_store=True).outcome == "pass"
 
 
+@pytest.mark.slow
 def test_a_header_is_held_against_its_lines_and_the_broken_one_leads(found):
     lines = pl.concat(orders().select("order_id", line=n, price=AMOUNT * n) for n in (1, 2))
     headers = orders().with_columns(amount=AMOUNT * 3)
@@ -161,6 +164,7 @@ def test_a_view_is_held_against_its_table_and_status_names_the_unchecked(postgre
         assert f"No checks: {schema}.orders (feeds 2)." in cli("status", *words)[1]
 
 
+@pytest.mark.slow
 def test_a_route_that_only_the_mart_has_still_hears(found, monkeypatch):
     found("--as-of", ago(3), orders=orders(), mart=mart(orders()))
     Path("sodagen.yml").write_text("tables: {mart: {alerts: {finance: fail}}}")
@@ -185,6 +189,7 @@ def test_a_mart_that_does_not_mirror_its_source_has_an_incident_of_its_own(found
     assert {one.table for one in sodagen.incidents()} == {"mart"}
 
 
+@pytest.mark.slow
 def test_the_source_that_has_the_marts_segment_is_chosen_whatever_it_is_called_there(found):
     headers = orders().group_by("day", basket=pl.col("order_id") // 2).agg(total=AMOUNT.sum())
     markets = orders().group_by("day", market="country").agg(revenue=AMOUNT.sum())

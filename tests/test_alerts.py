@@ -111,6 +111,7 @@ def test_no_password_is_on_a_command_line(postgres, monkeypatch):
     assert commands and PASSWORD not in repr(commands)
 
 
+@pytest.mark.slow
 def test_a_failed_delivery_is_told_and_tried_again(hook, cli, monkeypatch):
     generate()
     BROKEN.write_parquet("people.parquet")

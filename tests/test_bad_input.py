@@ -32,6 +32,7 @@ def folder_of(**frames):
     return "data"
 
 
+@pytest.mark.slow
 def test_files_with_unrelated_columns_are_not_one_table(cli):
     folder = folder_of(q1=SALES, q2=SENSORS, q3=SALES)
     for command in (["plan", folder], ["suite", folder, "--no-llm", "-o", "out/"]):
@@ -61,6 +62,7 @@ def write_lines(rows):
 
 
 @on_linux
+@pytest.mark.slow
 def test_keys_that_are_data_take_little_memory():
     rows = ({"n": n, "seen": {f"user{n}": {"at": 1}, f"page{n}": {"at": 2}}} for n in range(20_000))
     program = (
@@ -148,6 +150,7 @@ def test_a_full_disk_is_not_blamed_on_the_file(monkeypatch, name, copy):
 
 @on_linux
 @pytest.mark.parametrize("options", [[], ["--json"], ["--log-queries", "/dev/full"]])
+@pytest.mark.slow
 def test_output_to_a_full_disk_gives_one_clear_error(options):
     SALES.write_parquet("t.parquet")
     with Path("plan.txt" if "--log-queries" in options else "/dev/full").open("w") as output:

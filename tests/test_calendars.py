@@ -87,6 +87,7 @@ def test_incidents_that_share_a_date_by_chance_make_no_special_day():
     assert len(build(frame).calibration.excluded_periods) == 2
 
 
+@pytest.mark.slow
 def test_a_country_is_suggested_and_its_holidays_are_then_judged_as_holidays(alarms, capfd):
     frame, whit_monday = sales(500, lambda day: 3 if day in GERMAN else 10), date(2025, 6, 9)
     frame.write_parquet("t.parquet")

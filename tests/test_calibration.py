@@ -82,6 +82,7 @@ def test_weekday_rhythm(alarms, noisy):
     assert "Number of rows is as usual" in alarms(suite, weekend_like, ago(3))
 
 
+@pytest.mark.slow
 def test_a_trend_does_not_make_the_suite_stale(alarms, noisy):
     frame = daily(
         200,
@@ -106,6 +107,7 @@ def test_month_ends(alarms, noisy):
     assert "Number of rows is as usual" in alarms(suite, frame.filter((DAY < LAST) | HALF), LAST)
 
 
+@pytest.mark.slow
 def test_small_periods_get_wider_bands():
     def width(rows):
         band = find(build(daily(rows=rows, paid=one_of("yes", "no"))), "share").warn
@@ -114,6 +116,7 @@ def test_small_periods_get_wider_bands():
     assert width(3000) < width(60) / 3
 
 
+@pytest.mark.slow
 def test_a_few_tiny_periods_do_not_blunt_the_others(alarms, noisy):
     frame = daily(130, lambda day: 6 if day.isoweekday() == 7 else 800, note=one_of(None, "a", "b", "c", "d"))
     suite, noise = noisy(frame)
@@ -182,6 +185,7 @@ def test_what_settles_too_late_is_left_out_and_named():
     assert not find(suite, "missing_share")
 
 
+@pytest.mark.slow
 def test_on_quiet_dates_only_invariants_judge(engine):
     frame = daily(60, 200, shop=one_of("a", "b", "c"), amount=around(50, 5))
     suite = engine.generate(frame, quiet_dates=[LAST, date(2025, 12, 25)], as_of=ago(1), retention=0)
@@ -227,6 +231,7 @@ def test_a_part_load_after_an_outage():
     assert build(frame).plan.periods[-1] == ago(3)
 
 
+@pytest.mark.slow
 def test_billing_in_the_middle_of_each_month(noisy):
     suite, noise = noisy(daily(150, lambda day: 500 if day.day == 15 else 100, amount=around(50, 5)))
     assert not noise and "day 15 of a month" in find(suite, "rows").evidence

@@ -25,6 +25,7 @@ def value(comparison, column, metric):
     return comparison.to_polars().filter(column=column, metric=metric).row(0, named=True)
 
 
+@pytest.mark.slow
 def test_ordinary_changes_are_not_flagged(orders):
     assert sodagen.compare(SHOP, [ago(age) for age in range(8)]).flagged == []
     assert sodagen.compare(orders, [ago(age) for age in range(14)]).flagged == []

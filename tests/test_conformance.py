@@ -48,6 +48,7 @@ def test_one_table_gives_the_same_checks_which_pass_a_good_day_and_explain_a_bad
         assert (bad.problems[0].name, place) == ("order is always filled in", {"shop name": ["Köln"]})
 
 
+@pytest.mark.slow
 def test_compare_and_backtest(any_source):
     any_source.load(BROKEN.select("day", "order"), "sales")
     assert sodagen.compare(any_source.table, **any_source.options).flagged == ["order"]

@@ -196,6 +196,7 @@ def test_checks_by_hand_read_the_copy_and_one_that_cannot_is_an_error(kind):
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_total_is_not_passed_by_comparing_the_copy_with_itself(kind):
     load(prod=ORDERS, stg=ORDERS, dev=ORDERS.head(-5))
     getattr(sodagen, kind)("prod.orders", no_llm=True, totals=[{"table": "stg.orders"}], **SOURCE).save(

@@ -237,6 +237,7 @@ SHOP = daily(
 
 @pytest.mark.parametrize("make", [sodagen.suite, sodagen.contract])
 @pytest.mark.parametrize("ending", ["accept", "regenerate"])
+@pytest.mark.slow
 def test_a_new_column_warns_until_it_is_accepted_or_gets_checks(make, ending):
     SHOP.write_parquet("shop.parquet")
     make("shop.parquet", no_llm=True).save("shop.yml")

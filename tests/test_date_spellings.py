@@ -72,6 +72,7 @@ def test_each_row_falls_in_its_period(format_, kind):
     assert len(found) >= 3 and "undated" not in plan.choices
 
 
+@pytest.mark.slow
 def test_every_engine_reads_them_as_the_profile_does(any_engine):
     times = TIMES.gather_every(37)
     formats = [
@@ -117,6 +118,7 @@ def test_a_day_without_rows_fails(engine, format_, dtype):
 
 
 @pytest.mark.parametrize("format_", ["%Y%m%d%H", "%m/%d/%Y %I:%M %p"])
+@pytest.mark.slow
 def test_hours_come_from_the_dates_own_digits_or_text(format_):
     hours = pl.datetime_range(datetime(2025, 6, 1), datetime(2025, 6, 29, 23), "1h", eager=True)
     frame = pl.DataFrame({"at": hours}).join(pl.DataFrame({"n": range(30)}), how="cross")

@@ -103,6 +103,7 @@ def test_the_alert_routes():
     assert routes == [{"url": "warn", "pager": "fail", "sales": "warn"}, {}]
 
 
+@pytest.mark.slow
 def test_the_python_page():
     exec(blocks(ROOT / "docs" / "python.md", "python")[0], {})
     assert Path("orders.yml").exists() and not sodagen.incidents()
@@ -138,6 +139,7 @@ def test_a_rule_a_metric_a_prompt_and_an_engine_can_be_added_as_shown(monkeypatc
     assert "Spread of amount is as usual. The standard deviation is 0," in said
 
 
+@pytest.mark.slow
 def test_the_command_reference_matches_help(cli, monkeypatch):
     page = (ROOT / "docs" / "commands.md").read_text()
     assert page == command_reference(), "python -m tests.references"

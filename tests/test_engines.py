@@ -74,6 +74,7 @@ def test_a_table_with_no_date(any_engine):
     assert find(suite, "unique", "id") and any_engine.alarms(suite, None) == {}
 
 
+@pytest.mark.slow
 def test_past_the_scan_budget_shares_come_from_a_sample_and_keys_from_whole_periods(any_engine, capsys):
     frame = daily(60, 500, id=counter(), note=one_of("a", "b", None), amount=around(50, 5))
     suite = any_engine.generate(frame, max_scan_rows=6000)
@@ -162,6 +163,7 @@ def assert_stopped(engine):
 
 
 @engines("duck", "postgres", "mariadb", "trino", "spark", "clickhouse")
+@pytest.mark.slow
 def test_a_query_is_cancelled_at_its_time_limit(some_engine):
     some_engine.load(daily(1, 1))
     with some_engine.open() as (source, _):
@@ -172,6 +174,7 @@ def test_a_query_is_cancelled_at_its_time_limit(some_engine):
 
 
 @engines("duck", "postgres", "mariadb", "trino", "spark")
+@pytest.mark.slow
 def test_a_query_is_cancelled_at_ctrl_c(some_engine):
     some_engine.load(daily(1, 1))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -204,6 +204,7 @@ def test_a_quiet_day_is_no_cause_of_a_broken_rule():
     ]
 
 
+@pytest.mark.slow
 def test_a_number_that_was_copied_from_a_personal_column_is_not_shown():
     rows = SALES.with_columns(salary=pl.col("sale_id") * 7 + 0.5)
     sodagen.suite(rows.filter(~TODAY), dataset="t", no_llm=True).save("t.yml")

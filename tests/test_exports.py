@@ -95,6 +95,7 @@ def holds(inner, outer):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_a_persons_text_stays_byte_for_byte(layout):
     Dbt({"models/props.yml": (theirs := LAYOUTS[layout])})
     (exported := as_dbt()).save()
@@ -305,6 +306,7 @@ def test_any_name_and_namesakes_keep_their_own_checks():
     assert as_odcs(dataset="заказы").changes
 
 
+@pytest.mark.slow
 def test_a_missing_classification_is_out_of_date():
     (exported := as_odcs(personal_columns="owner")).save()
     write({"sales.yml": re.sub(" *classification: personal\n", "", exported.yaml)})
@@ -355,6 +357,7 @@ def test_an_empty_day_and_a_lost_column_can_be_accepted(export, change):
     assert ("amount__mean" in export.path.read_text()) == (change == "empty")
 
 
+@pytest.mark.slow
 def test_an_edited_list_of_a_personal_column_is_pointed_out_by_its_line(export):
     export.path.write_text(text := export.path.read_text().replace("'a'", "'x'"))
     with pytest.raises(

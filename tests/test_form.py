@@ -53,6 +53,7 @@ def saved(form, path="sales.yml"):
 
 
 @pytest.mark.parametrize(("kind", "path"), [(3, "sales.yml"), (4, "sales.contract.yml")])
+@pytest.mark.slow
 def test_a_check_is_unticked_and_restored_with_a_save_each(form, kind, path):
     form.kind.value = kind
     boxes(form)[AVERAGE].value = False
@@ -206,6 +207,7 @@ def test_a_box_that_is_unticked_during_a_save_waits_for_the_next(form, moment, m
     assert AVERAGE not in saved(form)
 
 
+@pytest.mark.slow
 def test_an_edited_rule_replaces_the_old_one(form):
     form.rules.value = "amount < 500"
     saved(form)

@@ -32,6 +32,7 @@ def without(frame, first, last, keep=0):
     return frame.filter(~AT.is_between(first, last, "left") | (pl.col("click_id") % 10 < keep))
 
 
+@pytest.mark.slow
 def test_an_hour_is_judged_by_the_like_hours(any_engine):
     suite = any_engine.generate(CLICKS, grain="hour", freshness=True)
     assert any_engine.alarms(suite, NOON.replace(hour=3)) == {}
@@ -80,6 +81,7 @@ STORED = {
 
 
 @pytest.mark.parametrize("form", STORED)
+@pytest.mark.slow
 def test_times_as_they_are_stored(engine, form):
     engine.load(STORED[form])
     for grain, every in (("day", "1d"), ("hour", "1h")):
@@ -90,6 +92,7 @@ def test_times_as_they_are_stored(engine, form):
     assert engine.alarms(suite, NOON)["The hour has rows"] == "fail"
 
 
+@pytest.mark.slow
 def test_unix_time_is_filtered_as_stored_and_in_the_zone(any_engine):
     frame = STORED["milliseconds"]
     suite = any_engine.generate(frame, timezone="Asia/Tokyo", exclude_families="distribution")
@@ -139,6 +142,7 @@ def test_a_day_stands_for_its_hours_and_a_backtest_is_quiet():
     assert len(tried.alarms) > 100 and not any(tried.alarms.values())
 
 
+@pytest.mark.slow
 def test_freshness_goes_by_the_clock(engine):
     now = datetime.now(UTC).replace(tzinfo=None, minute=0, second=0, microsecond=0)
     frame = clicks(end=now)

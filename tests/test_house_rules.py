@@ -36,6 +36,7 @@ def stated(suite):
     return [check for check in suite.checks if check.origin == "person"]
 
 
+@pytest.mark.slow
 def test_a_rule_in_sql_needs_no_model_and_runs_in_soda(engine, capfd):
     suite = engine.generate(USERS, rule=["Activation >= registration", "plan <> '${HOME}' OR age > 3"])
     assert f"0 of {len(USERS):,} rows (0%) break it" in capfd.readouterr().err
@@ -211,6 +212,7 @@ def test_the_published_schema_is_current_and_judges_as_sodagen_does():
             jsonschema.validate(wrong, published)
 
 
+@pytest.mark.slow
 def test_a_templates_literal_is_no_placeholder(duck):
     query = "SELECT COUNT(*) FROM {table} WHERE {period} AND plan IN ('sodagen_table', '{column}')"
     suite = duck.generate(USERS, templates={"odd": {"query": query}}, apply={"odd": []})

@@ -47,6 +47,7 @@ def halved(frame, store, days):
     return changed(frame, "amount", pl.col("amount") / 2, (store == STORE) & since(days))
 
 
+@pytest.mark.slow
 def test_lost_rows_alarm_for_good_and_pass_as_soon_as_they_are_back():
     generate(sales(), as_of=ago(45))
     assert not alarms(sales())
@@ -54,6 +55,7 @@ def test_lost_rows_alarm_for_good_and_pass_as_soon_as_they_are_back():
     assert not alarms(sales().filter(~(since(40) & (DAY < LAST) & THIRD)))
 
 
+@pytest.mark.slow
 def test_a_stores_fault_alarms_for_four_weeks_and_one_of_a_day_does_not():
     generate(sales(), as_of=ago(35))
     found = alarms(halved(sales(), "C", 27).filter(~((STORE == "F") & since(27))))

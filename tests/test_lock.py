@@ -188,6 +188,7 @@ def test_quiet_dates_come_and_go_also_where_the_limits_are_a_persons(kind):
     assert limits() == before and "amount__mean" in problems(DEARER)
 
 
+@pytest.mark.slow
 def test_a_severity_that_is_taken_back_gives_the_limits_back():
     generate()
     before = limits()
@@ -227,6 +228,7 @@ def test_a_value_that_a_person_takes_out_of_a_list_leaves_the_lock_too():
     )
 
 
+@pytest.mark.slow
 def test_a_limit_that_could_never_alarm_is_replaced():
     frame = SHOP.with_columns(quantity=1 + (pl.col("order_id").hash(1) % 5 < 2).cast(pl.Int64))
     generate(frame=frame, rule="quantity = 1")
@@ -258,6 +260,7 @@ def test_a_new_rule_is_written_beside_one_whose_lock_is_lost():
     assert {"amount > 1", "amount < 500"} <= set(names())
 
 
+@pytest.mark.slow
 def test_no_two_files_share_a_lock_and_none_is_taken_for_a_table(cli):
     generate()
     with pytest.raises(sodagen.InputError, match="would share checks"):
@@ -276,6 +279,7 @@ def test_a_check_of_a_persons_does_not_take_the_id_of_ours_below_it():
     assert read_file(FILE).is_untouched("order_id__filled")
 
 
+@pytest.mark.slow
 def test_the_example_is_short_enough_to_review():
     text = sodagen.suite(Path(__file__).parents[1] / "examples" / "orders.csv", no_llm=True).yaml
     checks = text.partition(SQL_HEADING)[0].rstrip()
@@ -306,6 +310,7 @@ def test_a_space_in_a_listed_value_is_an_edit():
         (lambda text: text.replace("_kept: |-", "_other: |-"), "needs the variable"),
     ],
 )
+@pytest.mark.slow
 def test_a_file_that_soda_could_not_run_is_not_up_to_date(damage, message):
     generate()
     FILE.write_text(damage(FILE.read_text()))
@@ -334,6 +339,7 @@ def test_a_share_of_gaps_gives_way_only_to_a_rule_that_allows_none():
     assert "amount__missing_share" in read_file(FILE).entries
 
 
+@pytest.mark.slow
 def test_unreadable_cells_of_a_broken_day_do_not_become_usual():
     amounts = SHOP.with_columns(pl.col("amount").cast(pl.String))
     for broken in (pl.col("order_id") % 1000 == 0, (DAY == LAST) & (pl.col("order_id") % 2 == 0)):

@@ -68,6 +68,7 @@ def test_a_folder_of_parts_is_one_table(cli):
     assert [path.name for path in Path("checks").glob("*.yml")] == ["sales.contract.yml"]
 
 
+@pytest.mark.slow
 def test_a_key_too_large_to_hold_is_confirmed_in_the_engine(folder, cli, monkeypatch):
     monkeypatch.setattr("sodagen.generating.references.MOST_VALUES", 100)
     cli("suite", "shop/*", "-o", "checks", "--no-llm")

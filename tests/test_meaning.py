@@ -33,6 +33,7 @@ def model(http):
     return start
 
 
+@pytest.mark.slow
 def test_a_column_that_the_model_calls_personal_is_never_sent_and_stays_hidden(model):
     ROWS.write_parquet("t.parquet")
     options = model({"farbe": "private"})

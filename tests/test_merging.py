@@ -173,6 +173,7 @@ def test_an_edit_made_while_generating_is_not_lost():
         found.save()
 
 
+@pytest.mark.slow
 def test_options_are_remembered_and_a_column_that_turns_personal_leaves_no_value():
     regenerate("suite", SHOP, grain="day", exclude_columns="order_id", rule="amount > 0")
     assert not regenerate("suite", SHOP).changes and "amount > 0" in names()
@@ -225,6 +226,7 @@ def test_a_rule_is_not_loosened_when_the_data_begins_to_break_it(capfd):
     assert block_of("amount < 700") == strict and "(11.1%) break it" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_rule_outlives_bad_data_and_goes_when_its_columns_end_is_accepted():
     coded = SHOP.with_columns(code=pl.lit("1"))
     regenerate("suite", coded, rule="CAST(code AS INT) > 0")
@@ -242,6 +244,7 @@ def test_a_renamed_section_stays_ours():
     assert regenerate("suite", LATER).changes.refitted and FILE.read_text().count("checks for") == 1
 
 
+@pytest.mark.slow
 def test_each_part_of_a_long_contract_keeps_its_checks(monkeypatch):
     monkeypatch.setattr("sodagen.sources.duckdb.DuckDBDialect.most_checks", 8)
     before = regenerate("contract", SHOP).parts

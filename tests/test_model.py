@@ -36,6 +36,7 @@ def table():
 sensible = knowing(humidity="percentage", voucher="id")
 
 
+@pytest.mark.slow
 def test_the_models_answers_matter_and_only_warn(http, table, capsys):
     server = http(ollama(sensible))
     generated, rules = sodagen.suite(table, ollama_host=server.url, public_columns="humidity"), build(table)
@@ -87,6 +88,7 @@ def test_a_prompt_about_a_column_has_the_shape_of_its_values_and_none_of_them(ht
     assert not re.search("销售|采购|财务|31415|27182|open|paid", asked)
 
 
+@pytest.mark.slow
 def test_answers_are_cached_and_give_the_same_bytes(http, table):
     server = http(ollama(sensible))
     first = sodagen.suite(table, ollama_host=server.url).yaml
@@ -144,6 +146,7 @@ def test_a_bad_answer_costs_that_answer_only(http, table, capsys):
     assert "Rules answered 1 of" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_no_server_and_no_model(http, table, capsys):
     assert sodagen.suite(table).checks == build(table).checks
     assert "ollama serve" in capsys.readouterr().err
@@ -232,6 +235,7 @@ def test_a_server_is_asked_without_the_keys_that_it_refuses(http, refused, error
     ].keys()
 
 
+@pytest.mark.slow
 def test_a_busy_server_is_asked_again(http):
     replies = iter([ANSWER, (429, {}, {"retry-after": "0"}), (503, {}), ANSWER])
     assert connect(Settings(model_url=http(lambda _: next(replies)).url)).ask(HELLO, {}, 9).text == "{}"

@@ -57,6 +57,7 @@ def test_fields_of_json_in_text(any_engine):
     assert any("payload.tags.length" in name for name in alarms)
 
 
+@pytest.mark.slow
 def test_a_number_that_turns_into_text(engine):
     suite = engine.generate(EVENTS)
     engine.load(edited(r'"price": ([\d.]+)', '"price": "$1"'))

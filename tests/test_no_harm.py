@@ -163,6 +163,7 @@ def test_what_a_remembered_kind_has_made_is_taken_back(monkeypatch):
     assert "doses is unique" not in text and "Average doses is as usual" in text
 
 
+@pytest.mark.slow
 def test_the_measures_that_a_model_hides_are_still_watched_as_a_whole_and_by_segment(http):
     rows, measures = clinics(), ("m", "f", "d1", "d2")
     hiding = knowing(area="private", **dict.fromkeys(measures, "salary"))

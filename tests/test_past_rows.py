@@ -127,6 +127,7 @@ def test_retention_is_no_loss(duck, rows, outcome):
     assert duck.alarms(suite, LAST).get(KEPT) == outcome
 
 
+@pytest.mark.slow
 def test_the_lost_days_are_named_and_a_backfill_of_the_first_is_quiet():
     sodagen.suite(ORDERS, no_llm=True).save("c.yml")
     (problem,) = (

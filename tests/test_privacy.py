@@ -225,6 +225,7 @@ def test_a_column_can_be_declared_public_and_personal_wins():
     assert "High" not in sodagen.suite(frame, no_llm=True, public_columns="*", personal_columns="shop_*").yaml
 
 
+@pytest.mark.slow
 def test_each_generation_says_whose_values_are_in_the_checks(orders, capfd):
     sodagen.contract(orders, no_llm=True)
     said = capfd.readouterr().err

@@ -75,6 +75,7 @@ def test_a_cached_soda_needs_no_package_index(sodas, closed_port, monkeypatch):
         assert soda.release() == "3.5.6" and "--offline" in soda._process.args
 
 
+@pytest.mark.slow
 def test_sigterm_leaves_no_copy_of_the_rows(tmp_path):
     SHOP.write_csv("shop.csv")
     sodagen.suite("shop.csv", no_llm=True).save("shop.yml")

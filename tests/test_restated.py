@@ -30,6 +30,7 @@ def remembered():
     assert not told(sales(), ago(1))
 
 
+@pytest.mark.slow
 def test_a_week_that_is_loaded_again_alarms_until_it_is_undone():
     twice = pl.concat([sales(), sales().filter(WEEK)])
     assert told(twice, ago(1)).startswith(f"{ago(30)} to {ago(24)} now have twice the rows")
@@ -47,6 +48,7 @@ def test_accepted_changes_are_remembered():
     assert not told(cents)
 
 
+@pytest.mark.slow
 def test_older_periods_are_looked_at_in_turn():
     assert not told(sales(), ago(44))
     lost = sales().filter(ago(70) != DAY)
@@ -71,6 +73,7 @@ def test_a_repair_is_quiet():
     assert not told(sales())
 
 
+@pytest.mark.slow
 def test_a_recheck_whose_baseline_has_moved_solves_nothing():
     prices = daily(110, 8, amount=lambda rng, day: rng.gauss(100 * 1.02 ** (day - LAST).days, 0.1))
     prices.write_parquet("t.parquet")
@@ -95,11 +98,13 @@ def test_a_mild_rebuild_an_emptied_amount_and_recent_losses_alarm(change):
     assert told(change(sales()))
 
 
+@pytest.mark.slow
 def test_rerunning_a_changed_day_does_not_forget_it():
     lost = sales().filter((ago(20) != DAY) | (pl.int_range(pl.len()) % 5 > 0))
     assert told(lost) and told(lost, ago(20)) and told(lost)
 
 
+@pytest.mark.slow
 def test_a_rebuild_is_accepted_once_and_never_by_way_of_a_copy():
     assert not told(sales(), ago(44))
     assert told(cents := sales().with_columns(AMOUNT * 100))

@@ -63,6 +63,7 @@ def test_a_warning_exits_0_and_a_failure_1_each_with_a_query_for_its_rows(kind, 
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_dropped_column_fails_the_schema_and_the_rest_still_runs(kind):
     generate(kind)
     code, results = run(changed(SHOP, "status", None, TODAY).drop("amount"))
@@ -106,6 +107,7 @@ def test_on_an_empty_or_exempt_period_checks_are_not_applicable(kind):
     )
 
 
+@pytest.mark.slow
 def test_a_backfill_the_default_period_and_a_whole_table():
     generate("suite", daily(120, 5, amount=around(5, 1)), grain="week")
     reports = sodagen.run("shop.yml", start=ago(15), end=str(ago(1))).reports
@@ -119,6 +121,7 @@ def test_a_backfill_the_default_period_and_a_whole_table():
 
 
 @KINDS
+@pytest.mark.slow
 def test_a_date_that_has_no_effect_is_told_wherever_the_results_go(kind, cli):
     SHOP.write_parquet("shop.parquet")
     getattr(sodagen, kind)("shop.parquet", no_llm=True, kind="state").save("shop.yml")
@@ -198,6 +201,7 @@ def test_a_file_by_hand_on_a_database_shows_no_personal_value(kind):
     assert "987654" not in repr(results)
 
 
+@pytest.mark.slow
 def test_on_each_engine(any_engine):
     any_engine.load(SHOP)
     options = {name: value for name, value in any_engine.options.items() if name != "dataset"}
@@ -238,6 +242,7 @@ def test_one_file_does_not_solve_anothers_incident():
     assert [incident.check for incident in sodagen.incidents()] == ["amount is always filled in"]
 
 
+@pytest.mark.slow
 def test_two_schemas_with_one_table_name(cli):
     with duckdb.connect("shop.duckdb") as connection:
         connection.register("frame", SHOP.to_arrow())
@@ -266,6 +271,7 @@ def test_an_empty_table_excuses_no_other_and_a_comment_hides_no_personal_value()
     assert "987654" not in repr(results)
 
 
+@pytest.mark.slow
 def test_all_parts_run_and_a_damaged_file_stops_no_other(monkeypatch):
     monkeypatch.setattr("sodagen.sources.duckdb.DuckDBDialect.most_checks", 8)
     generate("contract")
@@ -303,6 +309,7 @@ def test_bad_usage(cli):
 
 
 @pytest.mark.own_soda
+@pytest.mark.slow
 def test_soda_can_be_fetched_ahead_and_has_a_time_limit(cli):
     code, text, _ = cli("doctor", "--install-soda", "--no-llm")
     assert code == 0 and "3.5.6 is installed" in text and "4.28.0 is installed" in text

@@ -232,12 +232,14 @@ def test_calibration_and_each_soda_compute_the_same_values(any_engine):
     assert_same_values(any_engine, suite, forms, broken(frame), also_shared=not is_slow)
 
 
+@pytest.mark.slow
 def test_and_the_same_for_entities(any_engine):
     suite, candidates = candidates_for(any_engine, frame := stores_table())
     own = [check for check in candidates if isinstance(check.metric, ByMember)]
     assert_same_values(any_engine, suite, [*own, *in_every_member_form(own)], broken_stores(frame))
 
 
+@pytest.mark.slow
 def test_and_the_same_for_faults_that_have_lasted_since_the_anchor(any_engine):
     suite, candidates = candidates_for(any_engine, frame := stores_table())
     store = pl.col("store")

@@ -99,6 +99,7 @@ def test_what_all_members_do_together_blames_none(sales):
     assert "member_level" not in topics(sales[1](changed(SALES, "amount", pl.col("amount") * 2, TODAY)))
 
 
+@pytest.mark.slow
 def test_no_member_is_named_and_more_members_add_no_query():
     def generated(members):
         frame = daily(

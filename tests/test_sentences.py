@@ -381,6 +381,7 @@ def test_arithmetic_gaps_and_two_conditions_run_in_soda(model, any_engine):
     assert any_engine.alarms(suite, LAST) == dict.fromkeys(said, "fail")
 
 
+@pytest.mark.slow
 def test_a_rule_once_understood_needs_no_model_again(model):
     (path,) = sodagen.suite(BILLS, rule="total works out to fee times age less 1").save("bills.yml")
     asked = len(chats(model))

@@ -107,6 +107,7 @@ def test_a_store_that_is_lost_after_a_pause_at_the_fit_goes_on_alarming(duck, sa
     assert "store__segments" in assert_as_in_plain_soda(duck, [LAST])
 
 
+@pytest.mark.slow
 def test_nan_in_an_earlier_period_is_left_to_the_engine(duck, sales):
     written(duck, sales)
     duck.load(changed(sales, "amount", float("nan"), DAY.is_in([ago(7), ago(14), LAST])), "sales")
@@ -120,6 +121,7 @@ def test_a_segment_with_too_many_values_is_left_to_its_own_sql(duck, sales):
     assert "rows" in assert_as_in_plain_soda(duck, [LAST])
 
 
+@pytest.mark.slow
 def test_sql_that_a_person_has_edited_is_run(duck, sales):
     written(duck, sales)
     text = Path("sales.yml").read_text()
@@ -129,6 +131,7 @@ def test_sql_that_a_person_has_edited_is_run(duck, sales):
     assert "kept" in assert_as_in_plain_soda(duck, [LAST])
 
 
+@pytest.mark.slow
 def test_hours_too(duck):
     hours = daily(30, 24 * 30, hour=lambda rng, day: rng.randrange(24), amount=around(50, 12))
     frame = hours.select("amount", at=DAY.cast(pl.Datetime) + pl.duration(hours="hour"))

@@ -10,6 +10,7 @@ import sodagen
 ROWS = daily(30, 40, sale_id=counter(), amount=around(50, 5))
 
 
+@pytest.mark.slow
 def test_a_table_that_is_suddenly_far_larger_warns_once():
     ROWS.write_parquet("t.parquet")
     sodagen.suite("t.parquet", no_llm=True, include_families="completeness").save("t.yml")

@@ -131,6 +131,7 @@ def test_nan_and_infinity_that_come_as_a_rule_count_as_missing(engine):
     assert find(suite, "missing_share").name in engine.alarms(suite, LAST)
 
 
+@pytest.mark.slow
 def test_on_an_empty_period_only_volume_checks_judge(any_engine, orders):
     suite = any_engine.generate(orders)
     judged = {name for name, outcome in any_engine.alarms(suite, NEXT).items() if outcome != "skipped"}
@@ -186,6 +187,7 @@ def test_tiny_and_huge_thresholds_parse(any_engine):
     assert any_engine.alarms(any_engine.generate(frame), LAST) == {}
 
 
+@pytest.mark.slow
 def test_every_type_is_in_the_schema_check(engine):
     frame = daily(
         20,
@@ -277,6 +279,7 @@ def test_check_date_in_the_environment_does_not_beat_the_one_given(duck, monkeyp
     assert {result.outcome for result in scan.results} == {"pass"}
 
 
+@pytest.mark.slow
 def test_no_check_fetches_rows_or_reads_the_clock(duck, orders):
     suite = duck.generate(orders)
     sodacl, contract = print_sodacl(suite), print_contract(suite)

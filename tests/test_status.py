@@ -42,6 +42,7 @@ def states():
     return {one.table: one.state for one in sodagen.status().tables}
 
 
+@pytest.mark.slow
 def test_a_table_whose_last_period_was_not_checked_is_overdue(tables, cli):
     assert states() == {"never": "overdue", "stale": "overdue", "fresh": "pass"}
     code, text, _ = cli("status", "--json")
@@ -53,6 +54,7 @@ def test_a_table_whose_last_period_was_not_checked_is_overdue(tables, cli):
     assert cli("status")[0] == 0
 
 
+@pytest.mark.slow
 def test_the_state_follows_the_newest_period_and_not_the_last_command(tables):
     frame = pl.read_parquet("fresh.parquet")
     changed(frame, "amount", None, DAY == YESTERDAY).write_parquet("fresh.parquet")
@@ -65,6 +67,7 @@ def test_the_state_follows_the_newest_period_and_not_the_last_command(tables):
     assert states()["fresh"] == "error" and sodagen.status().exit_code == 3
 
 
+@pytest.mark.slow
 def test_the_digest_goes_to_the_routes(tables, cli, http, monkeypatch):
     assert "no route" in cli("status", "--send")[2]
     webhook = http(lambda _: {})
@@ -103,6 +106,7 @@ def test_both_rows_of_a_repeated_key_are_saved():
     assert sorted(sodagen.failing_rows(1)["sale_id"]) == sorted(2 * SALES.tail(5)["sale_id"].to_list())
 
 
+@pytest.mark.slow
 def test_a_run_on_a_future_date_or_a_lost_source_does_not_hide_the_state(tables, cli):
     sodagen.run("checks/stale.yml", YESTERDAY + timedelta(300))
     assert states()["stale"] == "overdue"

@@ -143,6 +143,7 @@ ONE_ROW = pl.col("order_id") == SHOP.filter(on(ago(2)))["order_id"][0]
 @pytest.mark.usefixtures("checkout")
 @pytest.mark.parametrize("next_run", [LAST, ago(2)])
 @pytest.mark.parametrize("kind", ["suite", "contract", "by hand"])
+@pytest.mark.slow
 def test_an_alarm_accepted_elsewhere_is_solved_at_the_next_run(kind, next_run):
     rows = on(ago(2)) if kind == "contract" else ONE_ROW  # which exempts the period; which moves a limit
     if kind == "by hand":
@@ -162,6 +163,7 @@ def test_an_alarm_accepted_elsewhere_is_solved_at_the_next_run(kind, next_run):
 
 
 @pytest.mark.usefixtures("checkout")
+@pytest.mark.slow
 def test_a_schema_accepted_elsewhere_is_solved_too():
     sodagen.suite("shop.parquet", no_llm=True).save("shop.yml")
     SHOP.drop("status").write_parquet("shop.parquet")
@@ -171,6 +173,7 @@ def test_a_schema_accepted_elsewhere_is_solved_too():
 
 
 @pytest.mark.usefixtures("checkout")
+@pytest.mark.slow
 def test_an_accepted_period_that_has_got_worse_since_stays_an_incident():
     sodagen.suite("shop.parquet", no_llm=True).save("shop.yml")
     changed(SHOP, "amount", None, ONE_ROW).write_parquet("shop.parquet")

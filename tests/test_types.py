@@ -69,6 +69,7 @@ def test_parquet(extra):
     assert problems("t.parquet") == []
 
 
+@pytest.mark.slow
 def test_parquet_in_plain_soda(duck):
     pq.write_table(arrow_rows(), duck.table)
     duck.options = {"dataset": "rows"}

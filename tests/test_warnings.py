@@ -1,6 +1,7 @@
 """Warnings are incidents, at a level that never blocks."""
 
 import polars as pl
+import pytest
 from tables import LAST, ago, around, daily
 
 import sodagen
@@ -61,6 +62,7 @@ def test_fixing_some_days_does_not_solve_a_lasting_warning():
     assert not sodagen.incidents()
 
 
+@pytest.mark.slow
 def test_the_periods_after_lost_ones_join_their_incident():
     frame = daily(100, 30, amount=around(50, 5))
     frame.write_parquet("t.parquet")

@@ -130,6 +130,7 @@ def test_the_line_says_what_a_new_day_looks_like():
     assert russian.name.endswith("для нового периода")
 
 
+@pytest.mark.slow
 def test_soda_agrees(duck):
     suite, rows = duck.generate(seen_on(FITTED, values_come_late)), seen_on(TODAY, values_come_late)
     duck.load(FAULTS["all missing"](rows))
@@ -139,6 +140,7 @@ def test_soda_agrees(duck):
 
 
 @pytest.mark.parametrize("fault", ["all missing", "a hundred times larger"])
+@pytest.mark.slow
 def test_regenerating_on_a_broken_new_period_keeps_the_alarm(fault):
     seen_on(FITTED, values_come_late).write_parquet("t.parquet")
     sodagen.suite("t.parquet", no_llm=True).save("t.yml")
