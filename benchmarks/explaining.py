@@ -17,6 +17,7 @@ import polars as pl
 import sodagen
 from benchmarks.data import nycflights13
 from sodagen.common.progress import quiet
+from sodagen.explaining.explain import explained
 from sodagen.formats.loading import read_file
 from sodagen.formats.periods import Periods
 from sodagen.running.checking import Checker
@@ -98,7 +99,8 @@ def report_on(checker, case, file, when, rows=None, explain=True):
     ).write_parquet(path)
     target = Target(read_file(file), file, None, checker.options)
     with target.opened() as (source, table):
-        return next(checker.reports(target, Periods(target.file, source, table), [when], explain=explain))
+        periods = Periods(target.file, source, table)
+        return next(checker.reports(target, periods, [when], explain=explained if explain else None))
 
 
 def is_at(result, rows, segment, member):
