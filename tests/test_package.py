@@ -13,7 +13,15 @@ from uv import find_uv_bin
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
-SHIPPED = ("sodagen", "prompts", "soda_clickhouse", "pyproject.toml", "README.md", "LICENSE")
+SHIPPED = (
+    "sodagen",
+    "prompts",
+    "soda_clickhouse",
+    "soda_maxcompute",
+    "pyproject.toml",
+    "README.md",
+    "LICENSE",
+)
 
 
 def run(*command, **options):
