@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 from engines import Engine
 from servers import free_port, serve
-from warehouses import SPARK_ON_LOOPBACK, Trino, java_server, spark_settings
+from warehouses import SPARK_ON_LOOPBACK, Spark, Trino, java_server, spark_settings
 
 KEY, PAGE = "tester", 1000
 
@@ -60,12 +60,7 @@ class Hive(Engine):
             cursor.execute(statement)
             cursor.close()
 
-    def load(self, frame, name="t", partition=()):
-        self.table, path = f"{self.schema}.{name}", self.folder / f"{uuid4().hex}.parquet"
-        frame.write_parquet(path)
-        by = f"PARTITIONED BY ({', '.join(partition)})" if partition else ""
-        self.execute(f"DROP TABLE IF EXISTS {self.table}")
-        self.execute(f"CREATE TABLE {self.table} USING parquet {by} AS SELECT * FROM parquet.`{path}`")
+    load = Spark.load
 
 
 def athena_front(trino_port):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from functools import partial, reduce
 from itertools import accumulate, groupby
 from math import isfinite
 from typing import Any, TypeVar
@@ -35,6 +34,7 @@ from sodagen.sql.terms import (
     native,
     numbered,
     sql,
+    union_all,
 )
 
 Item = TypeVar("Item")
@@ -162,9 +162,8 @@ def _grouped(
 ) -> Iterator[tuple[Measure, date, float | None]]:
     """For the measures that group rows by value before they count."""
     batches = _cut(measures, _held(plan, read := _rows_in(plan, periods)))
-    union = partial(native, "{0} UNION ALL {1}")
     queries = [
-        reduce(union, (grouped_query(*plan.rows_of(periods), plan.grain, *one) for one in enumerate(batch)))
+        union_all(grouped_query(*plan.rows_of(periods), plan.grain, *one) for one in enumerate(batch))
         for batch in batches
     ]
     for batch, found in zip(batches, source.rows_of_each(queries, "Comparing periods", read), strict=True):

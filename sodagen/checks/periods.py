@@ -11,7 +11,7 @@ import polars as pl
 from sodagen.checks.date_formats import Spelling
 from sodagen.checks.grains import Day, Grain, StartTime, add_days, day_in
 from sodagen.sql.computed import Computed, UnixTime
-from sodagen.sql.terms import Part, Raw, RowSet, Term, call, chained, day_of, native, sql
+from sodagen.sql.terms import Part, Raw, RowSet, Term, any_of, call, chained, day_of, native, sql
 from sodagen.table import Column, Table, Type
 
 FEW_RANGES = 4
@@ -213,8 +213,6 @@ class Scope:
             period, starts = Raw("sodagen_start"), tuple(self.shifted(-lag) for lag in lags)
             dates = call("dates", starts, period, tuple(sql("({0})", start) for start in starts))
             rows = RowSet(native("{0} CROSS JOIN {1}", self.table, dates))
-            # Not `chained`, which would nest as deep as there are periods.
-            any_of = " OR ".join(f"{{{place}}}" for place in range(len(starts)))
-            in_any = native(f"({any_of})", *(calendar.rows_in(start, [0]) for start in starts))
+            in_any = any_of(calendar.rows_in(start, [0]) for start in starts)
             return rows.where(call("pruning", calendar.rows_in(period, [0]), in_any), self.where), period
         return RowSet(self.table).where(calendar.rows_in(self.start, lags), self.where), calendar.period

@@ -90,7 +90,7 @@ class Runner:
                 return
             shared = SharedPass(periods, covered)
             past = self._past(target, shared, last if last in covered else None)
-            size, sized = self._size(target, periods, last)
+            size, sized = self._size(target, periods, last) if last in covered else (None, None)
             asked = steps(covered, f"Checking {table}")
             for report in self.checker.reports(
                 target, periods, asked, self.request.only_new, explained, shared

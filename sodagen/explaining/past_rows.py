@@ -40,7 +40,7 @@ def _lost(metric: LostPeriods, scope: Scope, periods: Periods, period: date) -> 
 def _broken(metric: BrokenByUpdate, scope: Scope, periods: Periods) -> str:
     counts = numbered(count_where(rule.violation()) for rule in metric.rules)
     (found,) = periods.source.rows(metric.changed(scope).select(*counts))
-    names = {metric_of(check, periods.table): check.title for check in periods.checks}
+    names = {metric: check.title for check, metric in zip(periods.checks, periods.metrics, strict=True)}
     broken = [
         as_plain_text(f"“{names.get(rule, ', '.join(rule.columns_read))}” ({counted(rows, 'row')})")
         for rule, rows in sorted(zip(metric.rules, found, strict=True), key=lambda pair: -pair[1])

@@ -7,12 +7,10 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from sodagen.checks.grains import StartTime
-from sodagen.checks.metrics import Metric
 from sodagen.checks.traits import Link, Symptom
 from sodagen.common.text import digest
 from sodagen.formats.file import SCHEMA_ID
 from sodagen.formats.periods import Periods
-from sodagen.formats.reading import metric_of
 from sodagen.formats.soda_file import SodaFile
 from sodagen.running.results import Context, Result
 
@@ -23,9 +21,8 @@ WHOLE_TABLE_DUE = timedelta(hours=26)  # a daily run, with some room for its sta
 def context_of(periods: Periods, period: date | None, results: Sequence[Result]) -> Context:
     lock, grain = periods.file.lock, periods.grain
     alarms = {result.id for result in results if result.outcome in ("warn", "fail")}
-    metrics: dict[str, Metric] = {
-        check.id: metric for check in periods.checks if alarms and (metric := metric_of(check, periods.table))
-    }
+    pairs = zip(periods.checks, periods.metrics, strict=True)
+    metrics = {check.id: metric for check, metric in pairs if alarms and metric}
     own = {id_: metric for id_, metric in metrics.items() if id_ in alarms}
     links = [link for metric in metrics.values() if (link := metric.base.link)]
     of_the_load = (id_ for id_, metric in own.items() if metric.base.symptom in Symptom.OF_THE_LOAD)

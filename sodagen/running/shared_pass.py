@@ -74,11 +74,13 @@ class SharedPass:
 
     def _metrics(self, tally: Tally, periods: int) -> Iterator[tuple[int, Metric]]:
         for place, (check, metric) in enumerate(zip(self.periods.checks, self.periods.metrics, strict=True)):
-            if metric and max(metric.lags_read) and self._is_as_printed(check, metric, tally.scope):
-                kinds = {type(measure) for measure in metric.measures()}
-                # For one period, its own SQL reads no more, and is simpler.
-                if Recurring not in kinds or periods > 1 or tally.searches_whole_table:
-                    yield place, metric
+            if not metric or not max(metric.lags_read):
+                continue
+            recurs = any(isinstance(measure, Recurring) for measure in metric.measures())
+            if recurs and periods == 1 and not tally.searches_whole_table:
+                continue  # its own SQL reads no more, and is simpler
+            if self._is_as_printed(check, metric, tally.scope):
+                yield place, metric
 
     def _is_as_printed(self, check: ParsedCheck, metric: Metric, scope: Scope) -> bool:
         """Not if it is edited, from another release or for another table, or if a variable replaces it."""

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
-from functools import cached_property, partial, reduce
+from functools import cached_property
 from itertools import groupby
 from typing import Any, TypeAlias
 
@@ -14,7 +14,19 @@ from sodagen.calibration.member_history import PAST_THE_CAP, as_members, by_memb
 from sodagen.checks.measures import ROWS, History, Measure, PerMember, Recurring
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.sources.base import Source
-from sodagen.sql.terms import Additive, Raw, RowSet, Sql, Term, TopCount, columns_in, native, numbered
+from sodagen.sql.terms import (
+    Additive,
+    Raw,
+    RowSet,
+    Sql,
+    Term,
+    TopCount,
+    any_of,
+    columns_in,
+    native,
+    numbered,
+    union_all,
+)
 
 Needs: TypeAlias = Mapping[Measure, Collection[date]]
 EMPTY_PERIOD = date(2099, 1, 1)
@@ -65,9 +77,7 @@ class Tally:
     def _rows(self, periods: Collection[date]) -> RowSet:
         shifted = groupby(enumerate(sorted(periods)), lambda pair: self.grain.shift(pair[1], -pair[0]))
         runs = [[period for _, period in run] for _, run in shifted]
-        spans = (self.calendar.rows_in(run[-1], range(len(run))) for run in runs)
-        # Not `chained`, which would nest as deep as there are runs.
-        within = native(f"({' OR '.join(f'{{{n}}}' for n in range(len(runs)))})", *spans)
+        within = any_of(self.calendar.rows_in(run[-1], range(len(run))) for run in runs)
         return RowSet(self.scope.table).where(within, self.scope.where)
 
     def _members(
@@ -121,8 +131,9 @@ class Tally:
         # Without an order, the planner hopes to come upon them early in the table.
         first = "SELECT {0}, COUNT(*) FROM ({1} ORDER BY {2} LIMIT {3}) AS first_rows"
         order = self.calendar.business_date.columns[0].stored
-        probes = [native(first, day, self._rows([day]).select(1), order, n) for day, n in at_least.items()]
-        query = native(" UNION ALL ".join(f"{{{n}}}" for n in range(len(probes))), *probes)
+        query = union_all(
+            native(first, day, self._rows([day]).select(1), order, n) for day, n in at_least.items()
+        )
         if (self.source.cost(query) or 0) > counting:
             return self._aggregate([], at_least)
         return self._keep([ROWS], self.source.rows(query), ())
@@ -142,8 +153,7 @@ class Tally:
                 )
                 for n, (name, one) in enumerate(zip(names, measures, strict=False))
             )
-            together = reduce(partial(native, "{0} UNION ALL {1}"), own)
-            queries = [native("WITH sodagen_recent AS ({0}) {1}", recent, together)]
+            queries = [native("WITH sodagen_recent AS ({0}) {1}", recent, union_all(own))]
         for query in queries:
             for index, day, value in self.source.rows(query):
                 self._found[measures[index]][self.grain.start_of(day)] = value

@@ -17,7 +17,7 @@ from sodagen.settings.model import Settings
 from sodagen.sources.base import Source, type_of, without_values
 from sodagen.sources.snowflake_login import UNREACHABLE, login_arguments, unreadable_key
 from sodagen.sources.urls import bad_url, parse_url
-from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.dialect import BY_DATEADD, Dialect, as_float
 from sodagen.sql.terms import Part, native
 from sodagen.table import Column, Table, Type
 
@@ -75,13 +75,7 @@ class SnowflakeDialect(Dialect):
         **Dialect.functions,
         "timestamp": "CAST({0} AS TIMESTAMP_NTZ)",
         "time_literal": "CAST('{0}' AS TIMESTAMP_NTZ)",
-        "add_days": "DATEADD(DAY, {1}, {0})",
-        "subtract_days": "DATEADD(DAY, -{1}, {0})",
-        "add_months": "DATEADD(MONTH, {1}, {0})",
-        "subtract_months": "DATEADD(MONTH, -{1}, {0})",
-        "add_hours": "DATEADD(HOUR, {1}, {0})",
-        "subtract_hours": "DATEADD(HOUR, -{1}, {0})",
-        "add_seconds": "DATEADD(SECOND, {1}, {0})",
+        **BY_DATEADD,
         "days_between": "DATEDIFF(DAY, {0}, {1})",
         "hours_between": "DATEDIFF(SECOND, {0}, {1}) / 3600e0",
         "weekday": "DAYOFWEEKISO({0})",

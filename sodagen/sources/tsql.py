@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from sodagen.checks.date_formats import Spelling
 from sodagen.errors import InputError
-from sodagen.sql.dialect import Dialect, as_float
+from sodagen.sql.dialect import BY_DATEADD, Dialect, as_float
 from sodagen.sql.like import matches_by_like
 from sodagen.sql.substitutes import as_one_text, by_lead, formatted_date, rows_of_dates
 from sodagen.sql.terms import Call, Part, Raw, call, native
@@ -41,13 +41,7 @@ class TSQLDialect(Dialect):
         "date_literal": "CAST('{0}' AS DATE)",
         "time_literal": "CAST('{0}' AS DATETIME2)",
         "character": "NCHAR({0})",
-        "add_days": "DATEADD(DAY, {1}, {0})",
-        "subtract_days": "DATEADD(DAY, -{1}, {0})",
-        "add_months": "DATEADD(MONTH, {1}, {0})",
-        "subtract_months": "DATEADD(MONTH, -{1}, {0})",
-        "add_hours": "DATEADD(HOUR, {1}, {0})",
-        "subtract_hours": "DATEADD(HOUR, -{1}, {0})",
-        "add_seconds": "DATEADD(SECOND, {1}, {0})",
+        **BY_DATEADD,
         "start_of_hour": "DATEADD(HOUR, DATEPART(HOUR, {0}), CAST(CAST({0} AS DATE) AS DATETIME2))",
         "days_between": "DATEDIFF(DAY, {0}, {1})",
         "hours_between": "DATEDIFF_BIG(SECOND, {0}, {1}) / 3600e0",

@@ -35,6 +35,15 @@ from sodagen.sql.terms import (
 from sodagen.table import Column, Table
 
 # What sqlglot makes of these suits most engines.
+BY_DATEADD = {  # as Snowflake and T-SQL move a date or a time
+    "add_days": "DATEADD(DAY, {1}, {0})",
+    "subtract_days": "DATEADD(DAY, -{1}, {0})",
+    "add_months": "DATEADD(MONTH, {1}, {0})",
+    "subtract_months": "DATEADD(MONTH, -{1}, {0})",
+    "add_hours": "DATEADD(HOUR, {1}, {0})",
+    "subtract_hours": "DATEADD(HOUR, -{1}, {0})",
+    "add_seconds": "DATEADD(SECOND, {1}, {0})",
+}
 STANDARD_FUNCTIONS = {
     "float": "CAST({0} AS DOUBLE)",
     "date": "CAST({0} AS DATE)",

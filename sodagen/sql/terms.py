@@ -114,6 +114,21 @@ def chained(operator: str, terms: Iterable[Term]) -> Term:
     return reduce(partial(sql, f"{{0}} {operator} {{1}}"), terms)
 
 
+def any_of(conditions: Iterable[Term]) -> Sql:
+    """In parentheses. For many, with which `chained` would nest too deep."""
+    parts = tuple(conditions)
+    return native(f"({_holes('OR', len(parts))})", *parts)
+
+
+def union_all(queries: Iterable[Term]) -> Sql:
+    parts = tuple(queries)
+    return native(_holes("UNION ALL", len(parts)), *parts)
+
+
+def _holes(between: str, count: int) -> str:
+    return f" {between} ".join(f"{{{place}}}" for place in range(count))
+
+
 def aliased(value: Part, name: str) -> Sql:
     return Aliased("{0} AS {1}", (value, Raw(name)))
 

@@ -15,9 +15,9 @@ from sodagen.running.results import PROBLEMS, RUNNING, Report
 
 OWN_DATA = (runs.c.kind == "check") & (runs.c.data == "")
 # A run with a mistyped date, in the future, must not stand for the table from then on.
-MOST_ENDS = 50
 IS_EARLY = sa.func.coalesce(runs.c.about["is_early"].as_boolean(), sa.false())
 MOST_PERIODS = 90
+MOST_ENDS = 50  # of a stream's windows
 LONGEST_GAP = 31  # days without any run that are drawn, so that a missed day shows
 OUTCOMES = (*PROBLEMS, "pass")
 
