@@ -59,14 +59,14 @@ assert result.get_expectation_suite("flights").expectations
 """
 
 
-def measure(*command):
+def measure(*command, exits=(0,)):
     """Seconds, and the peak of resident memory in MB."""
     started = time.perf_counter()
     environment = os.environ | {"GE_USAGE_STATS": "false", "GX_ANALYTICS_ENABLED": "false"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
     _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
+    assert os.waitstatus_to_exitcode(status) in exits, command
     return time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 

@@ -26,12 +26,11 @@ __all__ = [
     "contract", "dbt", "failing_rows", "incident", "incidents", "mute", "odcs", "overview", "plan", "profile",
     "recheck", "report", "resolve", "run", "status", "suite", "ui",
 ]  # fmt: skip
+_GENERATING = {"accept", "backtest", "contract", "dbt", "odcs", "plan", "profile", "report", "suite", "ui"}
 
 
 def __getattr__(name: str) -> Any:
-    """The API loads on first use, so that `sodagen --help` needs neither Polars nor DuckDB."""
+    """Each half of the API loads on first use, so that `sodagen --help` needs neither Polars nor DuckDB."""
     if name not in __all__:
         raise AttributeError(f"module 'sodagen' has no attribute {name!r}")
-    return getattr(import_module("sodagen.api"), name, None) or getattr(
-        import_module("sodagen.run_api"), name
-    )
+    return getattr(import_module("sodagen.api" if name in _GENERATING else "sodagen.run_api"), name)

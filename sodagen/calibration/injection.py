@@ -1,6 +1,6 @@
 """Faults put into a copy of one sampled period, to tell which monitors add something to a suite."""
 
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import date
 from functools import cache
@@ -146,6 +146,7 @@ def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Me
         read = {column.name for term in own for column in columns_in(term)}
         query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
         with engine.cursor() as cursor:
+            cursor.execute("PRAGMA disable_optimizer")  # on so few rows, it costs more than it saves
             cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
             _, *series = zip(*sorted(cursor.execute(BY_NAME.print(query)).fetchall()), strict=True)
         return {
@@ -154,16 +155,14 @@ def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Me
 
     table, engine = frame.rechunk().to_arrow(), _engine()
     batches = [(batch,) for batch in in_batches(terms, AT_ONCE)]
-    found = dict(ChainMap(*side_by_side(series_of, batches, "Trying faults")))
-    return History(periods, rows, found)
+    found = side_by_side(series_of, batches, "Trying faults")
+    return History(periods, rows, {term: series for batch in found for term, series in batch.items()})
 
 
 @cache
 def _engine() -> DuckDBPyConnection:
     """In memory and past the query log, as these rows may be personal and the source is not asked."""
-    # On so few rows, planning and threads cost more than they save.
-    slow = "statistics_propagation, common_subexpressions, common_aggregate, compressed_materialization"
-    return connect(":memory:").execute(f"SET threads = 1; SET disabled_optimizers = '{slow}'")
+    return connect(":memory:").execute("SET threads = 1")
 
 
 def _broken(rows: pl.DataFrame, share: float, number: Change | None, text: Change | None) -> pl.DataFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.forms import TrainingData
-from sodagen.calibration.points import episodes
+from sodagen.calibration.points import Point, episodes
 from sodagen.checks.check import NoEvent
 from sodagen.checks.member_shifts import MemberShift
 from sodagen.checks.members import ByMember, LostMembers
@@ -26,27 +26,25 @@ def best_member_form(candidate: Candidate, training: TrainingData) -> Candidate:
         return replace(candidate, excluded=candidate.broken_periods())
     best, most = replace(candidate, points=[]), tuning.LEAST_MEMBERS_WATCHED
     for form in _shifts(metric, training):
-        other, scores = _in_form(candidate, form, training)
+        other = _in_form(candidate, form, training)
         # The first forms are the safest, so a later one has to be clearly better.
-        if (power := _power(other, scores)) > most:
+        if (power := _power(other, training)) > most:
             best, most = other, tuning.CLEARLY_BETTER * power
         if most >= tuning.GOOD_ENOUGH:
             break
     return best
 
 
-def _in_form(
-    candidate: Candidate, metric: ByMember, training: TrainingData
-) -> tuple[Candidate, pl.DataFrame]:
-    """And each member's part in the periods that it is fitted on."""
-    scores = metric.scores(training.history)
+def _points(candidate: Candidate, metric: ByMember, training: TrainingData) -> list[Point]:
     series = metric.series(training.history)
-    points = [point._replace(value=series[point.period] or 0) for point in candidate.points]
-    other = replace(candidate, check=replace(candidate.check, metric=metric), points=points)
+    return [Point(period, series[period] or 0, size) for period, _, size in candidate.points]
+
+
+def _in_form(candidate: Candidate, metric: ByMember, training: TrainingData) -> Candidate:
+    check = replace(candidate.check, metric=metric)
+    other = replace(candidate, check=check, points=_points(candidate, metric, training))
     other.excluded = other.broken_periods()
-    return other, scores.filter(
-        pl.col("period").is_in([point.period for point in other.kept]), pl.col("n") > 0
-    )
+    return other
 
 
 def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift]:
@@ -66,22 +64,27 @@ def _shifts(metric: MemberShift, training: TrainingData) -> Iterator[MemberShift
             yield replace(metric, lags=own, together=together, fewest=fewest)
 
 
-def _power(candidate: Candidate, scores: pl.DataFrame) -> float:
+def _power(candidate: Candidate, training: TrainingData) -> float:
     """The share of injected faults that it would catch, with larger members counting for more."""
     limits = candidate.limits()
-    if not limits or not limits.warn or limits.warn.high is None or scores.is_empty():
+    if not limits or not limits.warn or limits.warn.high is None:
         return 0
     # A share that goes from none to all of the rows moves by 1.
     shifts = tuning.INJECTED_SHARES if candidate.check.metric.bad_rows else map(log, tuning.INJECTED_FACTORS)
     caught = pl.mean_horizontal(
         (shift > limits.warn.high * pl.col("noise")).fill_null(False) for shift in shifts
     )
-    return _share(scores, caught)
+    return _share(candidate, caught, training)
 
 
-def _share(scores: pl.DataFrame, caught: pl.Expr) -> float:
-    weight = pl.col("n").sqrt()
-    return number(scores.select((caught * weight).sum() / weight.sum()).item())
+def _share(candidate: Candidate, caught: pl.Expr, training: TrainingData) -> float:
+    """Of the members in the periods that it is fitted on."""
+    metric = candidate.check.metric
+    assert isinstance(metric, ByMember)
+    fitted = pl.Series([point.period for point in candidate.kept], dtype=pl.Int64).implode()
+    weight = pl.when(pl.col("period").is_in(fitted)).then(pl.col("n").sqrt())
+    share = (caught * weight).sum() / weight.sum()
+    return number(metric.scores(training.history).select(share.fill_nan(0)).item())
 
 
 def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingData) -> Candidate:
@@ -94,7 +97,7 @@ def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingD
         if expected >= metric.expected
     )
     strictest = replace(metric, coverage=max(tuning.COVERAGES), expected=max(tuning.EXPECTED_ROWS))
-    real = {point.period for point in _in_form(candidate, strictest, training)[0].points if point.value}
+    real = {point.period for point in _points(candidate, strictest, training) if point.value}
     # Members often come and go while a feed is new.
     later = candidate.points[len(candidate.points) // 3 :]
     if len(episodes(real)) > 2 and len(episodes(real & {point.period for point in later})) < 2:
@@ -104,11 +107,11 @@ def _most_watched(candidate: Candidate, metric: LostMembers, training: TrainingD
         wider = (
             replace(form, coverage=2 * form.coverage - 100) if form.coverage < strictest.coverage else form
         )
-        if real.issuperset(p.period for p in _in_form(candidate, wider, training)[0].points if p.value):
-            other, scores = _in_form(candidate, form, training)
+        if real.issuperset(p.period for p in _points(candidate, wider, training) if p.value):
+            other = _in_form(candidate, form, training)
             return (
                 other
-                if _share(scores, pl.col("watched")) > tuning.LEAST_MEMBERS_WATCHED
+                if _share(other, pl.col("watched"), training) > tuning.LEAST_MEMBERS_WATCHED
                 else replace(candidate, points=[])
             )
     return candidate

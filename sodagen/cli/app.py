@@ -1,6 +1,5 @@
 """The commands, and the program's entry point."""
 
-import gc
 import logging
 import os
 import sys
@@ -12,6 +11,7 @@ import typer
 import sodagen
 from sodagen.cli import comparing, exporting, looking, running, writing
 from sodagen.cli.options import with_settings
+from sodagen.common.memory import spare_collections
 from sodagen.common.progress import remark
 from sodagen.errors import DiskFull, naming_full_disk
 
@@ -89,8 +89,7 @@ def _flush_output() -> None:
 
 
 def main() -> None:
-    # By default, collecting takes a sixth of the time that the libraries need to load.
-    gc.set_threshold(100_000)
+    spare_collections()
     logging.raiseExceptions = False  # a query log that cannot be written is told once, when it is closed
     try:
         with naming_full_disk("the output or a temporary file"):

@@ -1,6 +1,5 @@
 """Work in several processes, as most of a small table's time is Python's, which threads would not share."""
 
-import gc
 import multiprocessing
 import os
 import signal
@@ -10,6 +9,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
+from sodagen.common.memory import spare_collections
 from sodagen.common.progress import captured, remark
 from sodagen.common.signals import exiting_cleanly
 from sodagen.errors import ServiceError
@@ -69,7 +69,7 @@ def _start(work: Callable[..., Any], turn: AbstractContextManager[Any]) -> None:
     global _work, _turn
     _work, _turn = work, turn
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process answers Ctrl-C for all
-    gc.set_threshold(100_000)
+    spare_collections()
 
 
 def _run(job: tuple[Any, ...]) -> tuple[str, Any]:

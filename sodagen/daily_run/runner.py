@@ -88,6 +88,7 @@ class Runner:
                 covered := covered[len(covered) * share // shares : len(covered) * (share + 1) // shares]
             ):
                 return
+            self.checker.soda_for(periods)  # it loads while the past is read
             shared = SharedPass(periods, covered)
             past = self._past(target, shared, last if last in covered else None)
             size, sized = self._size(target, periods, last) if last in covered else (None, None)

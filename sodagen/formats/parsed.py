@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from math import inf, nextafter
 from typing import Any, Self
 
@@ -167,9 +168,9 @@ class ParsedCheck:
     @property
     def digest(self) -> str:
         """Of what it measures."""
-        own = [] if self.sql else [self.kind, self.columns, self.percent, dict(self.rules), self.others]
         texts = {key: getattr(self, key) for key in ("expression", "query", "violation", "filter")}
-        return digest_of([*own, texts])
+        own = [self.kind, self.columns, self.percent, dict(self.rules), self.others]
+        return _digest_of_sql(**texts) if self.sql else digest_of([*own, texts])
 
     def is_written(self, key: str, text: str) -> bool:
         """Whether that is its `query` or `expression`, however it is laid out."""
@@ -203,6 +204,11 @@ class ParsedCheck:
                     "<": Band(high=nextafter(value, -inf)),
                 }[one[1]]
         return None
+
+
+@lru_cache(10_000)  # each merge and each run asks for it several times
+def _digest_of_sql(**texts: str) -> str:
+    return digest_of([texts])
 
 
 def alarms_when(limit: str) -> str:

@@ -55,7 +55,9 @@ class SodaFile(ChecksFile):
 
     def changed(self, text: str, lock: Lock | None) -> Self:
         if text == self.text:
-            return replace(self, lock=lock)
+            same = replace(self, lock=lock)
+            vars(same)["_listed"] = self._listed  # which no lock bears on
+            return same
         document = Document(text, self.name)
         content = value_of(document.top, self.name) if document.top else {}
         dataset = self.dataset_in(content) or self.dataset
@@ -104,7 +106,7 @@ class SodaFile(ChecksFile):
             is_generated,
             (bool(self.lock) or is_generated) and any(key.startswith("filter") for key in self.content),
         )
-        found = [one.with_variables(self.variables) for _, checks in self._lists() for one in checks]
+        found = [one for _, checks in self._listed for one in checks]
         checks = {check.id: check for check in with_ids(found, known)}
         for id_, locked in self.lock.checks.items() if self.lock else ():
             if id_ in checks and locked.digest == checks[id_].digest:
@@ -115,9 +117,13 @@ class SodaFile(ChecksFile):
     def _lists(self) -> Iterator[tuple[Place, list[ParsedCheck]]]: ...
 
     @cached_property
+    def _listed(self) -> list[tuple[Place, list[ParsedCheck]]]:
+        return [(place, [one.with_variables(self.variables) for one in own]) for place, own in self._lists()]
+
+    @cached_property
     def _spots(self) -> dict[str, tuple[Place, list[Spot]]]:
         found: list[tuple[Place, list[Spot]]] = []
-        for place, checks in self._lists():
+        for place, checks in self._listed:
             spots = self.document.spots(place)
             found += [
                 (place, spots[n : n + 1] if len(spots) == len(checks) else []) for n in range(len(checks))

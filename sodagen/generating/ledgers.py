@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from math import prod
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import polars as pl
 
@@ -30,6 +30,7 @@ NUMBER_OF = {
     "week from Sunday": (DAY + 4) // 7,
     "month": 12 * pl.col("day").dt.year().cast(pl.Int64) + pl.col("day").dt.month().cast(pl.Int64),
 }
+ENGINE: Final = "in-memory"  # the streaming one takes longer to start than these take to compute
 SCHEMA = {"ledger": pl.Int64, "grain": pl.String, "print": pl.UInt64}
 
 
@@ -145,7 +146,7 @@ def _under_conditions(
     met = flags.lazy().unpivot(index=["day", *names], variable_name="if", value_name="holds").filter("holds")
     long = met.group_by("day", "if").agg(pl.col(names).sum()).unpivot(index=["day", "if"])
     place = figures * pl.col("if").str.slice(3).cast(pl.Int64) + pl.col("variable").cast(pl.Int64)
-    return list(masks), long.select("day", "value", ledger=place).collect()
+    return list(masks), long.select("day", "value", ledger=place).collect(engine=ENGINE)
 
 
 def _prints(long: pl.DataFrame, is_dated: bool) -> pl.DataFrame:
@@ -155,8 +156,8 @@ def _prints(long: pl.DataFrame, is_dated: bool) -> pl.DataFrame:
         rough = rows.filter(value != 0).select(
             "ledger", grain=pl.lit(WHOLE), print=value.round_sig_figs(4).hash()
         )
-        return rough.collect()
-    return pl.concat(_blocks(rows, grain) for grain in BLOCKS).collect()
+        return rough.collect(engine=ENGINE)
+    return pl.concat(_blocks(rows, grain) for grain in BLOCKS).collect(engine=ENGINE)
 
 
 def _blocks(rows: pl.LazyFrame, grain: str) -> pl.LazyFrame:

@@ -50,15 +50,15 @@ def profile_column(
     today = None if column in plan.date_columns else plan.periods[-1] if plan.periods else date.today()
     misplaced = None
     if personal is None and not entry.personal and column not in plan.date_columns:
-        misplaced = misplaced_rows(column.name, stored, layout.period, today)
+        misplaced = misplaced_rows(column.name, stored, layout, today)
     # Nothing that is learned from the sample, or shown of it, can then hold such a value.
     stored = stored if misplaced is None else stored.clone().scatter(misplaced.arg_true(), None)
     stand_ins: tuple[Value, ...] = ()
     formats: dict[Format, float] = {}
-    distinct = stored.drop_nulls().unique(maintain_order=True)
     values, term = stored, column.stored if isinstance(column, Presence) else local_time(column, plan.zone)
     spelling = _spelling(column, stored, plan, settings.date_format)
     if column.type in TEXTS:
+        distinct = stored.drop_nulls().unique(maintain_order=True)
         stand_ins = _null_words(stored, distinct)
         values, term = _without(stand_ins, stored), as_text(column)
         formats = recognise(_thinned(values.drop_nulls()), spelling)
@@ -80,7 +80,7 @@ def profile_column(
         and not _is_code(column, values)
     ):
         values, term = values.cast(pl.Float64, strict=False).fill_nan(None), call("to_number", term)
-    count = values.drop_nulls().n_unique()
+    count = values.n_unique() - values.has_nulls()
     profile = ColumnProfile(
         column,
         entry,
@@ -160,24 +160,25 @@ def _is_code(column: Column, digits: pl.Series) -> bool:
 
 
 def _tallies(values: pl.Series, layout: Layout) -> tuple[Tally, ...]:
-    rows = pl.DataFrame({"value": values, "window": layout.window, "period": layout.period}).drop_nulls(
-        "value"
-    )
     filled = {window: count for window, part in enumerate(layout.split(values)) if (count := part.count())}
-    counted = rows.group_by("value").agg(
-        pl.len(),
-        pl.col("period").n_unique(),
-        pl.col("period").min().alias("earliest"),
-        pl.col("period").max().alias("latest"),
-        *((pl.col("window") == window).sum().alias(str(window)) for window in filled),
+    counted = (
+        layout.filled(values)
+        .group_by("value")
+        .agg(
+            pl.len(),
+            pl.col("period").n_unique(),
+            pl.col("period").min().alias("earliest"),
+            pl.col("period").max().alias("latest"),
+            *((pl.col("window") == window).sum().alias(str(window)) for window in filled),
+        )
     )
-    sizes = dict(layout.period.value_counts().sort(layout.period.name).rows())
-    tallies = []
+    sizes, tallies = layout.period_sizes, []
+    newest = list(sizes)[-3:]
     for value, total, periods, earliest, latest, *counts in counted.sort(
         ["len", "value"], descending=[True, False]
     ).rows():
         shares = tuple(count / size for count, size in zip(counts, filled.values(), strict=True))
-        lasting = periods >= 3 and latest in list(sizes)[-3:]
+        lasting = periods >= 3 and latest in newest
         usual = lasting or sum(map(bool, counts)) >= min(2, len(filled))
         is_burst = _is_burst(total, periods, earliest, latest, sizes)
         tallies.append(Tally(value, total, shares, periods, usual and not is_burst))

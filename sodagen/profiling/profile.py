@@ -91,9 +91,19 @@ class Layout:
         return self.period.n_unique()
 
     @cached_property
+    def period_sizes(self) -> dict[date, int]:
+        """Oldest first."""
+        return dict(self.period.value_counts().sort(self.period.name).rows())
+
+    @cached_property
     def first_rows(self) -> int:
         """How many of the first rows are of the oldest period."""
         return int((self.period == self.period.min()).cum_min().sum())
+
+    def filled(self, values: pl.Series) -> pl.DataFrame:
+        """`value`, `window` and `period` of the rows that have a value."""
+        rows = pl.DataFrame({"value": values, "window": self.window, "period": self.period})
+        return rows.filter(values.is_not_null()) if values.has_nulls() else rows
 
     def split(self, values: pl.Series) -> list[pl.Series]:
         return [values.slice(sum(self.sizes[:window]), self.sizes[window]) for window in range(3)]
@@ -112,8 +122,7 @@ class Layout:
 
     def calm_share(self, holds: pl.Series) -> float:
         """With the worst tenth of the periods aside, since each window may have a broken day or two."""
-        counts = pl.DataFrame({"period": self.period, "holds": holds}).drop_nulls("holds")
-        counts = counts.group_by("period").agg(pl.len(), pl.col("holds").sum())
+        counts = self.filled(holds).group_by("period").agg(pl.len(), holds=pl.col("value").sum())
         calm = counts.sort(pl.col("holds") / pl.col("len"), "period").head(len(counts) - len(counts) // 10)
         return number(calm["holds"].sum()) / max(1, number(calm["len"].sum()))
 
@@ -182,10 +191,8 @@ class ColumnProfile:
     @cached_property
     def wanders(self) -> bool:
         """Whether its level moves by a good part of its range, which would soon outdate that."""
-        rows = pl.DataFrame(
-            {"period": self.layout.period, "value": self.values.cast(pl.Float64)}
-        ).drop_nulls()
-        levels = rows.group_by("period").mean().sort("period")["value"]
+        rows = self.layout.filled(self.values.cast(pl.Float64))
+        levels = rows.group_by("period").agg(pl.col("value").mean()).sort("period")["value"]
         spread, moves = self.vote(pl.Series.std), number(levels.quantile(0.9)) - number(levels.quantile(0.1))
         if 2 < len(levels) < STEPS_SHOWN:  # too few to show steps, so no two may be alike
             has_rows = len(rows) > LEVEL_ROWS * len(levels)
@@ -305,8 +312,11 @@ class Profile:
         return (column for column in self.checked if column.role in roles)
 
     def named(self, names: Iterable[str]) -> list[ColumnProfile]:
-        by_name = {column.name: column for column in self.columns}
-        return [by_name[name] for name in names if name in by_name]
+        return [self._by_name[name] for name in names if name in self._by_name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, ColumnProfile]:
+        return {column.name: column for column in self.columns}
 
     @cached_property
     def day(self) -> pl.Series | None:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, combinations
-from math import asin, sqrt
+from math import asin, prod, sqrt
 from statistics import median
 
 import polars as pl
@@ -180,7 +180,7 @@ def _mined_keys(profile: Profile, unique: Collection[str]) -> Iterator[list[Colu
     for length in range(2 if unique else 1, LONGEST_KEY + 1):
         found = []
         for key in combinations(range(len(parts)), length):
-            by_chance = pairs * pl.Series([agree[n] for n in key]).product()
+            by_chance = pairs * prod(agree[n] for n in key)
             if (
                 max(tuning.SURE_KEY_ROWS, tuning.SURE_KEY * len(rows)) <= by_chance <= 3 * len(rows)
                 and (tried := tried + 1) <= MOST_TRIED

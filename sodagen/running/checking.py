@@ -20,7 +20,6 @@ from sodagen.running.shared_pass import SharedPass
 from sodagen.running.soda import Soda
 from sodagen.running.target import Target, data_for
 from sodagen.settings.loading import load_settings
-from sodagen.settings.model import Settings
 
 Explainer: TypeAlias = Callable[[Sequence[Result], Judge, date | None], tuple[Result, ...]]
 
@@ -48,15 +47,13 @@ class Checker:
         shared: SharedPass | None = None,
     ) -> Iterator[Report]:
         file, source = periods.file, periods.source
-        if (packages := source.dialect.soda_packages.get(file.version)) is None:
-            raise InputError(f"Soda {file.version} cannot read {source.title}. Use a suite, for Soda 3.")
         judge, is_elsewhere = Judge(periods), periods.redirect.is_elsewhere
         is_copy = bool(target.copy) if is_elsewhere is None else is_elsewhere
         for_soda = redirected(periods) if is_copy else ForSoda(file)
         with TemporaryDirectory(prefix="sodagen-", dir=self._folder) as folder:
             data = None
             for period in asked:
-                soda = self._soda(file.version, packages, source.settings)
+                soda = self.soda_for(periods)
                 values = shared.values(period) if shared else {}
                 probe = periods.probe(
                     period, with_checksum, shared.rows.get(period) if shared and period else None
@@ -83,10 +80,14 @@ class Checker:
     def shown(self, path: Path) -> str:
         return name_in_store(path, self.settings.project)
 
-    def _soda(self, version: int, packages: tuple[str, ...], settings: Settings) -> Soda:
+    def soda_for(self, periods: Periods) -> Soda:
+        """It starts in the background."""
+        version, source = periods.file.version, periods.source
+        if (packages := source.dialect.soda_packages.get(version)) is None:
+            raise InputError(f"Soda {version} cannot read {source.title}. Use a suite, for Soda 3.")
         if not ((soda := self._sodas.get((version, packages))) and soda.is_running):
             soda = self._sodas[version, packages] = self._stack.enter_context(
-                Soda(version, settings, packages)
+                Soda(version, source.settings, packages)
             )
         return soda
 

@@ -231,6 +231,7 @@ def serve(version: int, own_data_sources: str) -> None:
     switch_telemetry_off(version)
     if version == 3:
         import soda.data_sources
+        import soda.scan  # now, while sodagen still reads the table
 
         soda.data_sources.__path__ = [*soda.data_sources.__path__, own_data_sources]
         inspect.signature = cache(inspect.signature)  # Soda asks for the same, twenty times a check

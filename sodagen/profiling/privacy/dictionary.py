@@ -3,18 +3,19 @@
 import json
 import pkgutil
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from importlib.metadata import distribution
+from itertools import chain, filterfalse
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
 from sodagen.profiling.privacy.words import folded, vocabularies
 
-_LOADING = Lock()  # columns are profiled side by side, and loading takes about a second
+_LOADING = Lock()  # columns are profiled side by side, and loading is slow
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,21 @@ def _loaded() -> Dictionary:
     return Dictionary(given_names, surnames, _folded_set(things), words)
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: Any) -> Iterable[str]:
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping):  # of names to their weights, or of genders to lists
-        for key, inner in value.items():
-            yield from _texts(key if isinstance(inner, int | float) else inner)
-    elif isinstance(value, Iterable):
-        for inner in value:
-            yield from _texts(inner)
+        return [value]
+    if not isinstance(value, Iterable):
+        return ()
+    # A mapping is of names to their weights, or of genders to lists.
+    has_lists = isinstance(value, Mapping) and not isinstance(next(iter(value.values()), 0), int | float)
+    inner = list(value.values() if isinstance(value, Mapping) and has_lists else value)
+    return inner if set(map(type, inner)) == {str} else chain.from_iterable(map(_texts, inner))
 
 
 def _folded_set(lists: Iterable[Any]) -> frozenset[str]:
-    return frozenset(folded("\n".join(set(_texts(lists)))).split("\n"))
+    texts = set(_texts(lists))
+    kinds = (filter(str.isascii, texts), filterfalse(str.isascii, texts))  # the first kind folds at once
+    return frozenset(chain.from_iterable(folded("\n".join(kind)).split("\n") for kind in kinds))
 
 
 @cache

@@ -7,6 +7,7 @@ import polars as pl
 from sodagen import tuning
 from sodagen.profiling.privacy.detection import is_a_lifetime_ago, looks_personal
 from sodagen.profiling.privacy.patterns import has_personal_pattern
+from sodagen.profiling.profile import Layout
 from sodagen.profiling.stats import number
 
 HIDDEN = "(hidden)"
@@ -14,10 +15,10 @@ FAR_LARGER = 100  # times the usual largest number, as a phone number is among a
 SUDDEN_SHARE = 0.005  # of a period's rows, beyond twice the usual
 
 
-def misplaced_rows(name: str, values: pl.Series, period: pl.Series, today: date | None) -> pl.Series | None:
+def misplaced_rows(name: str, values: pl.Series, layout: Layout, today: date | None) -> pl.Series | None:
     """The rows that hold them, unless the column is personal without them too."""
-    rows = pl.DataFrame({"value": values, "period": period}).drop_nulls("value")
-    few = tuning.MOST_EXCLUDED * rows["period"].n_unique()
+    rows = layout.filled(values)
+    few = tuning.MOST_EXCLUDED * (rows["period"].n_unique() if values.has_nulls() else layout.periods)
     if few < 1 or values.dtype == pl.Boolean:
         return None
     found = values.clear()

@@ -15,15 +15,19 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 CYRILLIC_OR_GREEK = re.compile(r"\*?[\u0370-\u04ff]")
 SHORTEST_TRANSLITERATED = 5
 ACCENTS = re.compile("[\u0300-\u036f\u064b-\u065f]")
-PLAIN_LETTERS = str.maketrans("ıłđøیک", "ildoيك")
+PLAIN_LETTERS = dict(zip("ıłđøیک", "ildoيك", strict=True))
 # Python's \w leaves out the vowel signs of Indian scripts and Thai.
 WORD = re.compile(f"[{UNSPACED}]+|(?:(?![{UNSPACED}])[^\\W\\d_]|[\u0900-\u0dff])+")
 
 
 def folded(text: str) -> str:
     """Without case and accents."""
-    bare = ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(PLAIN_LETTERS)
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()))
+    for letter, plain in PLAIN_LETTERS.items():  # on a whole dictionary, far quicker than `translate`
+        bare = bare.replace(letter, plain)
+    return bare
 
 
 def words_in(text: str) -> list[str]:
