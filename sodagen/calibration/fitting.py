@@ -24,6 +24,7 @@ from sodagen.checks.traits import Symptom
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile
 from sodagen.sources.base import Source
+from sodagen.sql.terms import TopCount
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,7 @@ def calibrate(
     """`written` has the ids of the checks that a file has, which are measured in any case."""
     plan, grain, settings = profile.plan, profile.plan.grain, source.settings
     proposals = _measurable([check for check in proposals if not _would_leak(check, profile)], plan)
-    # On a narrow table, a second scan would cost more than the fallbacks do.
-    by_rules = [check for check in proposals if check.origin is not Origin.MODEL]
-    is_wide = len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES
-    first = [
-        check
-        for check in proposals
-        if not is_wide
-        or not check.columns
-        or check.watches(Symptom.MISSING)
-        or _is_stated(check)
-        or check.id in written
-    ]
+    first = list(_read_at_once(proposals, written))
     history = read_history(source, plan, measures_of(first))
     quiet = tuple(sorted(grain.starts_in(settings.quiet_dates))) if grain else ()
     excluded = frozenset(grain.starts_in(settings.exclude_dates) if grain else ())
@@ -113,6 +103,25 @@ def calibrate(
         | {candidate.check.id: candidate for candidate in (*twins, *young)}
         | {check.id: candidate for check, candidate in stated},
     )
+
+
+def _read_at_once(proposals: Sequence[Proposal], written: Collection[str]) -> Iterator[Proposal]:
+    """The others are read only if the selection comes to them."""
+    # On a narrow table, a second scan would cost more than the fallbacks that share the first.
+    by_rules = [check for check in proposals if check.origin is not Origin.MODEL]
+    is_wide, offered = len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES, set[str]()
+    for check in proposals:
+        is_fallback, measures = check.guards in offered, check.metric.measures()
+        is_costly = any(
+            isinstance(one, TopCount) or (is_fallback and not extrapolates(one)) for one in measures
+        )
+        may_wait = is_costly or (is_wide and check.columns)
+        is_needed = (
+            check.watches(Symptom.MISSING) or check.is_claim or _is_stated(check) or check.id in written
+        )
+        if is_needed or not may_wait:
+            yield check
+        offered.update(filter(None, (check.guards, *check.covers)))
 
 
 def _twins(selection: Selection, chosen: Sequence[Candidate]) -> Iterator[Candidate]:
