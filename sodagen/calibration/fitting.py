@@ -14,7 +14,7 @@ from sodagen.calibration.evidence import evidence
 from sodagen.calibration.forms import TrainingData, column_starts
 from sodagen.calibration.history import read_history
 from sodagen.calibration.selection import Selection, measures_of
-from sodagen.calibration.special_checks import for_small_periods, for_special_days
+from sodagen.calibration.special_checks import for_small_periods, for_special_days, unguarded_when_small
 from sodagen.calibration.stated import measure, with_limits, with_stated
 from sodagen.calibration.updates import for_changed_rows
 from sodagen.calibration.young import young_checks
@@ -44,7 +44,7 @@ def calibrate(
     """`written` has the ids of the checks that a file has, which are measured in any case."""
     plan, grain, settings = profile.plan, profile.plan.grain, source.settings
     proposals = _measurable([check for check in proposals if not _would_leak(check, profile)], plan)
-    first = list(_read_at_once(proposals, written))
+    first = list(_read_at_once(proposals, written, source))
     history = read_history(source, plan, measures_of(first))
     quiet = tuple(sorted(grain.starts_in(settings.quiet_dates))) if grain else ()
     excluded = frozenset(grain.starts_in(settings.exclude_dates) if grain else ())
@@ -105,17 +105,19 @@ def calibrate(
     )
 
 
-def _read_at_once(proposals: Sequence[Proposal], written: Collection[str]) -> Iterator[Proposal]:
+def _read_at_once(
+    proposals: Sequence[Proposal], written: Collection[str], source: Source
+) -> Iterator[Proposal]:
     """The others are read only if the selection comes to them."""
-    # On a narrow table, a second scan would cost more than the fallbacks that share the first.
-    by_rules = [check for check in proposals if check.origin is not Origin.MODEL]
-    is_wide, offered = len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES, set[str]()
+    # On a narrow table, a server's second scan would cost more than the fallbacks that share the first.
+    by_rules, offered = [check for check in proposals if check.origin is not Origin.MODEL], set[str]()
+    may_scan_again = source.is_in_process or len(set(measures_of(by_rules))) > tuning.EAGER_MEASURES
     for check in proposals:
         is_fallback, measures = check.guards in offered, check.metric.measures()
         is_costly = any(
             isinstance(one, TopCount) or (is_fallback and not extrapolates(one)) for one in measures
         )
-        may_wait = is_costly or (is_wide and check.columns)
+        may_wait = is_costly or (may_scan_again and check.columns)
         is_needed = (
             check.watches(Symptom.MISSING) or check.is_claim or _is_stated(check) or check.id in written
         )
@@ -130,7 +132,10 @@ def _twins(selection: Selection, chosen: Sequence[Candidate]) -> Iterator[Candid
         yield from for_special_days(candidate, proposed[candidate.check.id], selection.training)
     by_rules = [check for check in selection.proposals if check.origin is not Origin.MODEL]
     own = [one for one in chosen if one.check.origin is not Origin.MODEL]
-    yield from for_small_periods(own, by_rules, selection.training)
+    sizes = list(unguarded_when_small(own, by_rules))
+    selection.read([check for check, _ in sizes])
+    for check, monitors in sizes:
+        yield from for_small_periods(check, monitors, selection.training)
 
 
 def _within_budget(

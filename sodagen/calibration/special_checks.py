@@ -19,7 +19,6 @@ from sodagen.checks.exemptions import Exemption
 from sodagen.checks.grains import Day
 from sodagen.checks.ids import slug
 from sodagen.checks.summaries import Typical
-from sodagen.sql.terms import count
 
 NEWEST = 12  # days of a kind, on which its band is fitted
 FEWEST_VALUES = 3  # in a small period, for its typical amount to say anything
@@ -155,34 +154,38 @@ def _spanning(points: Sequence[Point], expect: Usual, room: float) -> Usual:
     )
 
 
-def for_small_periods(
-    chosen: Sequence[Candidate], proposals: Sequence[Proposal], training: TrainingData
-) -> Iterator[Candidate]:
-    """A main amount whose monitors leave them out must still keep its unit in them."""
+def unguarded_when_small(
+    chosen: Sequence[Candidate], proposals: Sequence[Proposal]
+) -> Iterator[tuple[Proposal, list[Candidate]]]:
+    """The typical size of each main amount whose monitors leave small periods out, with those monitors."""
     for check in (one for one in proposals if isinstance(one.metric.base, Typical)):
         own = [
             one
             for one in chosen
             if one.check.columns == check.columns and one.check.metric.base.level_of and one.check.is_monitor
         ]
-        expect = check.expect
         is_main = any(
             isinstance(e := one.check.expect, Usual) and e.sharp and not one.check.optional for one in own
         )
-        if not is_main or min(one.exemption.fewest for one in own) <= FEWEST_VALUES + 2:
-            continue
-        assert isinstance(expect, Usual)
-        exemption = replace(own[0].exemption, fewest=FEWEST_VALUES, of=expect.of, kinds=())
-        if not training.history.has([*check.metric.measures(), count(expect.of)]):
-            continue
-        found = Candidate(check, training.seen_by(check).points(check, exemption), exemption, lag=own[0].lag)
-        found.excluded = found.broken_periods().union(*(one.excluded for one in own))
-        if found.kept:
-            values = [log(max(1e-12, point.value)) for point in found.kept]
-            room = max(log(2), log(tuning.GROSS_FACTOR) - (max(values) - min(values)) / 2)
-            found.check = replace(check, expect=_spanning(found.kept, expect, room))
-            if found.limits():
-                yield _twin(found, "small", Title("{detail}, also in a small {period}", detail=check.title))
+        if is_main and min(one.exemption.fewest for one in own) > FEWEST_VALUES + 2:
+            yield check, own
+
+
+def for_small_periods(
+    check: Proposal, own: Sequence[Candidate], training: TrainingData
+) -> Iterator[Candidate]:
+    """Such an amount must still keep its unit in them."""
+    expect = check.expect
+    assert isinstance(expect, Usual)
+    exemption = replace(own[0].exemption, fewest=FEWEST_VALUES, of=expect.of, kinds=())
+    found = Candidate(check, training.seen_by(check).points(check, exemption), exemption, lag=own[0].lag)
+    found.excluded = found.broken_periods().union(*(one.excluded for one in own))
+    if found.kept:
+        values = [log(max(1e-12, point.value)) for point in found.kept]
+        room = max(log(2), log(tuning.GROSS_FACTOR) - (max(values) - min(values)) / 2)
+        found.check = replace(check, expect=_spanning(found.kept, expect, room))
+        if found.limits():
+            yield _twin(found, "small", Title("{detail}, also in a small {period}", detail=check.title))
 
 
 def _twin(found: Candidate, name: str, title: Title) -> Candidate:

@@ -114,6 +114,7 @@ class Source(ABC):
     dialect: Dialect
     counts_by_metadata = True  # the rows of a partition, without reading them
     size_query: ClassVar[str] = ""  # for a table's schema and name
+    is_in_process = False  # and so a further scan is neither billed nor felt by others
     guesses_types = False  # from the values, as in a CSV file
 
     def __init__(self, settings: Settings) -> None:

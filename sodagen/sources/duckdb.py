@@ -99,6 +99,7 @@ def connect(path: str) -> duckdb.DuckDBPyConnection:
 
 class DuckDBSource(Source):
     title, scan_rows, dialect = "DuckDB", 3_000_000, DuckDBDialect()
+    is_in_process = True
 
     def __init__(self, url: str | None, settings: Settings) -> None:
         """With no URL, the database is an empty one in memory."""
