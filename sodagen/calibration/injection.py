@@ -19,7 +19,7 @@ from sodagen.checks.relative import Relative
 from sodagen.checks.traits import LARGER, STUCK
 from sodagen.common.progress import side_by_side
 from sodagen.profiling.profile import Profile
-from sodagen.sources.duckdb import DuckDBDialect, connect
+from sodagen.sources.duckdb import DuckDBDialect, connect, for_duckdb
 from sodagen.sql.computed import Computed
 from sodagen.sql.terms import Part, Raw, RowSet, Term, columns_in, numbered
 from sodagen.table import Column
@@ -147,13 +147,13 @@ def _measured(profile: Profile, columns: dict[str, pl.Series], measures: list[Me
         query = RowSet(Raw("broken")).select(*numbered([Raw(FAULT), *own]), group_by=1)
         with engine.cursor() as cursor:
             cursor.execute("PRAGMA disable_optimizer")  # on so few rows, it costs more than it saves
-            cursor.register("broken", table.select([FAULT, *(name for name in columns if name in read)]))
+            cursor.register("broken", for_duckdb(frame[[FAULT, *(name for name in columns if name in read)]]))
             _, *series = zip(*sorted(cursor.execute(BY_NAME.print(query)).fetchall()), strict=True)
         return {
             term: [one and float(one) for one in values] for term, values in zip(own, series, strict=True)
         }
 
-    table, engine = frame.rechunk().to_arrow(), _engine()
+    frame, engine = frame.rechunk(), _engine()
     batches = [(batch,) for batch in in_batches(terms, AT_ONCE)]
     found = side_by_side(series_of, batches, "Trying faults")
     return History(periods, rows, {term: series for batch in found for term, series in batch.items()})

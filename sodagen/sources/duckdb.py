@@ -39,6 +39,9 @@ TYPES = {
 }
 ROW_GROUP = 122_880  # rows, which one thread reads
 MEGABYTES_A_CORE = 200
+HAS_STREAMS = hasattr(
+    duckdb.DuckDBPyRelation, "__arrow_c_stream__"
+)  # they spare loading pyarrow; 1.0 has none
 SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 
@@ -237,8 +240,12 @@ class DuckDBSource(Source):
 
 
 def _as_frame(result: duckdb.DuckDBPyRelation) -> pl.DataFrame:
-    # A stream spares loading pyarrow, but DuckDB 1.0 has none.
-    return pl.DataFrame(result if hasattr(type(result), "__arrow_c_stream__") else result.pl())
+    return pl.DataFrame(result if HAS_STREAMS else result.pl())
+
+
+def for_duckdb(frame: pl.DataFrame) -> object:
+    """To register, and to read once."""
+    return frame.__arrow_c_stream__() if HAS_STREAMS else frame.to_arrow()
 
 
 def _database_file(url: str, folder: Path) -> str:
