@@ -16,7 +16,7 @@ from tables import LAST, changed
 
 import sodagen
 from sodagen import pipeline, rules, sources
-from sodagen.checks.metrics import METRICS
+from sodagen.checks.base import METRICS
 from sodagen.recording.alerts import routes_of
 from sodagen.settings.config import sections
 from sodagen.settings.loading import load_settings

@@ -17,9 +17,9 @@ from zetasql_bigquery import INGESTED, AnalyzedBigQuery, assert_taken
 
 import sodagen
 from sodagen.calibration.history import read_history
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band
 from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
-from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import Silence
 from sodagen.checks.whole_table import TableDuplicates

@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from datetime import date
 
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Check
 from sodagen.checks.custom_sql import SqlWithPeriod
-from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
 from sodagen.formats.parsed import ParsedCheck
 from sodagen.formats.periods import Periods

@@ -10,8 +10,9 @@ from math import ceil, floor
 import polars as pl
 
 from sodagen.accepting.edit import Edit
+from sodagen.checks.base import Value
 from sodagen.checks.check import Check
-from sodagen.checks.metrics import Invalid, Value
+from sodagen.checks.metrics import Invalid
 from sodagen.checks.summaries import Highest, Lowest
 from sodagen.common.rounding import outward, plain_number
 from sodagen.common.text import as_plain_text

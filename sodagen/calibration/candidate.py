@@ -8,10 +8,10 @@ from sodagen import tuning
 from sodagen.calibration import exclusions
 from sodagen.calibration.bands import never_limits, usual_limits
 from sodagen.calibration.points import Point, median
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band, Fixed, Limits, Loaded, Never, NoEvent, Origin, Proposal, Usual
 from sodagen.checks.comparisons import Lagged
 from sodagen.checks.exemptions import Exemption, SkipWhen
-from sodagen.checks.metrics import Metric
 
 NEWEST_FITTED = 14  # periods, most of which a band must hold
 FEWEST_PERIODS_TO_FAIL = 28  # with fewer of these, and fewer rows, a check only warns

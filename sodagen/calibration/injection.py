@@ -12,9 +12,9 @@ from sodagen import tuning
 from sodagen.calibration.candidate import Candidate
 from sodagen.calibration.history import in_batches
 from sodagen.calibration.points import TRANSFORMS
+from sodagen.checks.base import Metric
 from sodagen.checks.check import FIELD_TYPE, Family, Proposal, Usual, threat_in
 from sodagen.checks.measures import ROWS, History, Measure, Series
-from sodagen.checks.metrics import Metric
 from sodagen.checks.relative import Relative
 from sodagen.checks.traits import LARGER, STUCK
 from sodagen.common.progress import side_by_side

@@ -9,9 +9,9 @@ from typing import Any
 
 from sodagen.calibration.fitting import Calibration
 from sodagen.calibration.points import episodes
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Origin, Proposal
 from sodagen.checks.claims import Statement
-from sodagen.checks.metrics import Metric
 from sodagen.common.text import counted, first_few, from_to
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.profile import Profile

@@ -8,7 +8,7 @@ from math import inf
 from typing import Any, Literal, Self, TypeAlias
 
 from sodagen import tuning
-from sodagen.checks.metrics import Metric
+from sodagen.checks.base import Metric
 from sodagen.checks.traits import Symptom
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.sql.terms import ALL, Term

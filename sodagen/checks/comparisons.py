@@ -3,8 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
+from sodagen.checks.base import Derived, Metric, Query, in_each
 from sodagen.checks.measures import ROWS, History, Measure, Recurring, Repeating, Series
-from sodagen.checks.metrics import Derived, Duplicates, Metric, Query, in_each
+from sodagen.checks.metrics import Duplicates
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import LARGER, NOTHING, Symptom
 from sodagen.sql.terms import (

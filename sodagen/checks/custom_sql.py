@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from sodagen.checks.base import Direct, Metric, QueryWithoutHistory
 from sodagen.checks.measures import History, Series
-from sodagen.checks.metrics import Direct, Metric, QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.sql.terms import Raw, Term, native, sql
 from sodagen.table import Column

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from sodagen.checks.base import Derived
 from sodagen.checks.day_kinds import DayKind
 from sodagen.checks.grains import Hour
 from sodagen.checks.measures import History, Measure, Series
-from sodagen.checks.metrics import Derived
 from sodagen.checks.periods import Scope
 from sodagen.sql.terms import ALL, Part, Term, call, chained, count, day_of, sql
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import polars as pl
 
+from sodagen.checks.base import in_each
 from sodagen.checks.measures import ROWS, History, PerMember
 from sodagen.checks.members import AGE, ANCHOR_PERIODS, ByMember, N, V, before, sum_before
-from sodagen.checks.metrics import in_each
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import LARGER, STUCK, Symptom
 from sodagen.sql.terms import Raw, Term, aliased, call, count_where, in_steps, sql

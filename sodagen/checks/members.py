@@ -14,8 +14,8 @@ from typing import ClassVar, Self
 import polars as pl
 
 from sodagen.checks.anchors import Anchor
+from sodagen.checks.base import Query, in_each
 from sodagen.checks.measures import ROWS, History, Measure, PerMember, Series
-from sodagen.checks.metrics import Query, in_each
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import LARGER, NOTHING, STUCK, Symptom
 from sodagen.sql.terms import (

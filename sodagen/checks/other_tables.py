@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from sodagen.checks.base import Query, QueryWithoutHistory
 from sodagen.checks.measures import History, Measure, Orphaned, Series, alike
-from sodagen.checks.metrics import Query, QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING, Builtin, Link
 from sodagen.sql.terms import Part, Raw, RowSet, Term, aliased, call, columns_in, count, native, sql

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import date
 from itertools import pairwise
 
+from sodagen.checks.base import QueryWithoutHistory
 from sodagen.checks.grains import add_days
 from sodagen.checks.measures import ROWS, History, Series
-from sodagen.checks.metrics import Counting, QueryWithoutHistory
+from sodagen.checks.metrics import Counting
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import Part, RowSet, Term, aliased, call, chained, day_of, in_steps, native, sql

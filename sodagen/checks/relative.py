@@ -7,8 +7,8 @@ from statistics import median
 from typing import Self
 
 from sodagen.checks.anchors import Anchor
+from sodagen.checks.base import Derived, Metric
 from sodagen.checks.measures import History, Series
-from sodagen.checks.metrics import Derived, Metric
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import Baseline
 from sodagen.sql.terms import Part, Raw, RowSet, Term, aliased, call, chained, sql

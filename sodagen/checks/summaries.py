@@ -5,8 +5,8 @@ from itertools import repeat
 from math import inf
 from typing import Self
 
+from sodagen.checks.base import Direct, in_each
 from sodagen.checks.grains import Grain
-from sodagen.checks.metrics import Direct, in_each
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import EMPTIED, NOTHING, STUCK, Builtin, Symptom
 from sodagen.sql.terms import (

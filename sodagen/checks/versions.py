@@ -4,8 +4,8 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from datetime import date
 
+from sodagen.checks.base import QueryWithoutHistory
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import QueryWithoutHistory
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import ALL, Raw, RowSet, Term, aliased, as_flag, call, count_where, numbered, sql

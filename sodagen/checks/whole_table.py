@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from sodagen.checks.base import QueryWithoutHistory
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import Duplicates, QueryWithoutHistory
+from sodagen.checks.metrics import Duplicates
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import NOTHING
 from sodagen.sql.terms import ALL, RowSet, Term, count_where, sql

@@ -26,8 +26,9 @@ def spread(runner: Runner, paths: Sequence[Path]) -> Iterator[Checked]:
     tables: dict[str, list[Path]] = {}  # the parts of a wide one stay together
     for path in paths:
         tables.setdefault(re.sub(r"\.\d+(?=\.\w+$)", "", str(path)), []).append(path)
-    worthwhile = len(tables) * max(1, len(request.days) // DAYS_A_FILE) // FILES_A_JOB
-    count = processes_for(checker.settings, max(len(tables), len(request.days)), worthwhile)
+    periods = len({f"{day:%Y-%m-%d %H}" for day in request.days})  # a span of times has every minute
+    worthwhile = len(tables) * max(1, periods // DAYS_A_FILE) // FILES_A_JOB
+    count = processes_for(checker.settings, max(len(tables), periods), worthwhile)
     if count < 2 or not request.may_spread:
         yield from chain.from_iterable(map(runner.reports, paths))
         return

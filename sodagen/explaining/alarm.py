@@ -6,8 +6,8 @@ from typing import Literal
 
 import polars as pl
 
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band
-from sodagen.checks.metrics import Metric
 from sodagen.checks.traits import Symptom
 from sodagen.explaining.places import LEAST_COVERED, Place
 from sodagen.formats.parsed import ParsedCheck

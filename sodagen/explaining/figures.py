@@ -6,8 +6,8 @@ from math import isclose
 from statistics import median
 
 from sodagen.calibration.candidate import in_whole_rows
+from sodagen.checks.base import Direct, Metric
 from sodagen.checks.check import Band
-from sodagen.checks.metrics import Direct, Metric
 from sodagen.checks.traits import Baseline
 from sodagen.common.rounding import plain_number, readable, with_unit
 from sodagen.common.text import as_plain_text

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from sodagen.calibration.suite import Suite
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Check, Limits
-from sodagen.checks.metrics import Metric
 from sodagen.common.yaml_text import value_of
 from sodagen.errors import InputError
 from sodagen.formats.document import Document, Place, Spot, Step

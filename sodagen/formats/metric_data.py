@@ -11,7 +11,7 @@ from typing import Any
 
 from sodagen import checks
 from sodagen.checks import anchors, date_formats, day_kinds, exemptions, grains, measures, periods, versions
-from sodagen.checks.metrics import METRICS, Metric
+from sodagen.checks.base import METRICS, Metric
 from sodagen.sql import computed, terms
 from sodagen.table import Column, Table, Type
 

@@ -11,9 +11,9 @@ from hashlib import sha256
 
 from sqlglot import exp
 
+from sodagen.checks.base import Metric
 from sodagen.checks.grains import GRAINS, Day, Grain, Hour, period_from
 from sodagen.checks.measures import ROWS
-from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import remark
 from sodagen.errors import InputError, SodagenError

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from sqlglot import exp
 
-from sodagen.checks.metrics import Direct, Duplicates, Invalid, Metric, Missing, Percent, Rows, Value, typed
+from sodagen.checks.base import Direct, Metric, Value, typed
+from sodagen.checks.metrics import Duplicates, Invalid, Missing, Percent, Rows
 from sodagen.checks.summaries import Mean
 from sodagen.errors import InputError
 from sodagen.formats.metric_data import metric_from

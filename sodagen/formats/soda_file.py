@@ -11,9 +11,9 @@ from typing import Any, ClassVar, Self
 import yaml
 
 from sodagen.calibration.suite import Suite
+from sodagen.checks.base import Metric, Value
 from sodagen.checks.check import Band, Check
 from sodagen.checks.custom_sql import CustomSql, SqlWithPeriod
-from sodagen.checks.metrics import Metric, Value
 from sodagen.common.yaml_text import value_of
 from sodagen.formats.amending import CheckText
 from sodagen.formats.document import Document, Place, Spot

@@ -8,10 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from sodagen.calibration.suite import Suite
+from sodagen.checks.base import Metric
 from sodagen.checks.check import RULE_TOPIC, Band, Check
 from sodagen.checks.grains import Hour
 from sodagen.checks.ids import slug
-from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Scope
 from sodagen.checks.traits import Builtin
 from sodagen.common.text import TEMPLATE_MARK

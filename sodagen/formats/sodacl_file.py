@@ -10,8 +10,8 @@ from typing import Any, Self
 
 import yaml
 
+from sodagen.checks.base import Value
 from sodagen.checks.check import Band, Check
-from sodagen.checks.metrics import Value
 from sodagen.checks.periods import Scope
 from sodagen.common.yaml_text import compose, value_of
 from sodagen.formats import sodacl

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import yaml
 
-from sodagen.checks.metrics import Value
+from sodagen.checks.base import Value
 from sodagen.common.rounding import plain_number
 from sodagen.common.text import as_plain_text
 

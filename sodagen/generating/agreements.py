@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from sodagen.catalogs.lookup import look_up
-from sodagen.checks.metrics import typed
+from sodagen.checks.base import typed
 from sodagen.checks.periods import Scope
 from sodagen.common.progress import quiet
 from sodagen.errors import SodagenError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sodagen.calibration.suite import Suite
-from sodagen.checks.metrics import Metric
+from sodagen.checks.base import Metric
 from sodagen.formats.file import ChecksFile
 from sodagen.profiling.text_formats import LATIN, formats_in_order
 from sodagen.rules.completeness import LOADERS_NULLS

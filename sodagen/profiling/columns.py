@@ -8,8 +8,8 @@ import polars as pl
 
 from sodagen import tuning
 from sodagen.catalogs.entry import ColumnEntry
+from sodagen.checks.base import Value
 from sodagen.checks.date_formats import Spelling
-from sodagen.checks.metrics import Value
 from sodagen.checks.periods import as_text, local_time
 from sodagen.profiling.meaning import by_rules, sentinels_in
 from sodagen.profiling.planning.dates import date_spellings

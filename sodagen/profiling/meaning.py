@@ -6,8 +6,8 @@ from itertools import pairwise
 import polars as pl
 
 from sodagen import tuning
+from sodagen.checks.base import Value
 from sodagen.checks.check import Band
-from sodagen.checks.metrics import Value
 from sodagen.profiling.profile import ColumnProfile, Meaning, Role
 from sodagen.profiling.stats import as_numbers, number
 from sodagen.profiling.text_formats import EMAIL, FLOAT, INTEGER, PHONE, URL, UUID, Format

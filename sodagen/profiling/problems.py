@@ -5,8 +5,8 @@ from datetime import date
 
 import polars as pl
 
+from sodagen.checks.base import Value
 from sodagen.checks.check import Proposal
-from sodagen.checks.metrics import Value
 from sodagen.common.rounding import readable
 from sodagen.common.text import first_few
 from sodagen.profiling.meaning import sentinels_in

@@ -12,9 +12,9 @@ from typing import Literal
 import polars as pl
 
 from sodagen.catalogs.entry import ColumnEntry, DeclaredTest
+from sodagen.checks.base import Value
 from sodagen.checks.check import Band
 from sodagen.checks.grains import Day
-from sodagen.checks.metrics import Value
 from sodagen.checks.periods import Moment
 from sodagen.profiling.planning.plan import Plan
 from sodagen.profiling.privacy.detection import Finding

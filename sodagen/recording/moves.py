@@ -14,7 +14,7 @@ from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.tables import figures, incidents, runs
 from sodagen.running.checking import name_in_store
 from sodagen.running.context import mark_of
-from sodagen.running.results import PAST, RUNNING, SIZE, UNKNOWN_SOURCE, Report
+from sodagen.running.results import FROM_THE_STORE, RUNNING, UNKNOWN_SOURCE, Report
 from sodagen.settings.loading import in_project, load_settings
 from sodagen.sources.urls import source_label
 
@@ -82,7 +82,7 @@ def _moved(store: Store, project: Path, old: Report) -> Path | None:
         )
     known = _names(store, old)
     alarming = [
-        one for one in listed(store, of=old) if one.check_id not in (PAST, SIZE) and one.check != RUNNING
+        one for one in listed(store, of=old) if one.check_id not in FROM_THE_STORE and one.check != RUNNING
     ]
     found = [
         path

@@ -7,7 +7,7 @@ from math import ceil, isfinite
 
 from sodagen import tuning
 from sodagen.checks import measures
-from sodagen.checks.metrics import Metric
+from sodagen.checks.base import Metric
 from sodagen.checks.past_rows import BrokenByUpdate
 from sodagen.checks.traits import Symptom
 from sodagen.common.text import digest

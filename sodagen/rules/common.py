@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from sodagen import tuning
+from sodagen.checks.base import Metric, Value
 from sodagen.checks.check import Expectation, Family, Never, Proposal, Title, threat_in
-from sodagen.checks.metrics import Metric, Value
 from sodagen.profiling.profile import ColumnProfile, Profile
 
 SMALL_COUNT = 30  # below which chance alone moves a count by a good part

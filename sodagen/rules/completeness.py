@@ -7,9 +7,10 @@ from textwrap import shorten
 import polars as pl
 
 from sodagen import tuning
+from sodagen.checks.base import Metric, Value
 from sodagen.checks.check import Family, Never, Origin, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import Pooled
-from sodagen.checks.metrics import HasValue, Matching, Metric, Missing, Percent, Value
+from sodagen.checks.metrics import HasValue, Matching, Missing, Percent
 from sodagen.checks.periods import as_text
 from sodagen.profiling.profile import ColumnProfile, Profile, Role
 from sodagen.rules.common import about, mining_rows

@@ -7,8 +7,9 @@ from math import inf
 import polars as pl
 
 from sodagen import tuning
+from sodagen.checks.base import Value
 from sodagen.checks.check import Family, Proposal, Scale, Title, Usual
-from sodagen.checks.metrics import HasValue, Percent, Value
+from sodagen.checks.metrics import HasValue, Percent
 from sodagen.checks.summaries import Mean, MostFrequent, Total, Typical
 from sodagen.profiling.meaning import is_a_quantity
 from sodagen.profiling.profile import ColumnProfile, Profile, Role

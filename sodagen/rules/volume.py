@@ -7,11 +7,12 @@ from math import ceil, exp, log, prod
 from statistics import fmean, pvariance
 
 from sodagen import tuning
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band, Family, Fixed, Loaded, Never, NoEvent, Proposal, Scale, Title, Usual
 from sodagen.checks.comparisons import RecentRows, RepeatedKeysShare, SameAsBefore, SameCount, Trend
 from sodagen.checks.grains import Day
 from sodagen.checks.measures import Recurring
-from sodagen.checks.metrics import Matching, Metric, Percent, Rows
+from sodagen.checks.metrics import Matching, Percent, Rows
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.relative import Relative
 from sodagen.checks.summaries import Holes, HoursToEnd

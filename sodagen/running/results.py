@@ -17,8 +17,9 @@ Outcome: TypeAlias = Literal["pass", "warn", "fail", "error", "skipped", "not ap
 PROBLEMS = ("error", "fail", "warn")  # worst first
 EXIT_CODES = {"error": 3, "fail": 1}
 RUNNING = "The checks can run"  # the name under which a whole scan's error is told
-PAST, PAST_NAME = "past", "Earlier periods have not changed"  # a result that the store gives, and not Soda
-SIZE = "size_in_bytes"  # another such result
+PAST, PAST_NAME = "past", "Earlier periods have not changed"
+SIZE = "size_in_bytes"
+FROM_THE_STORE = (PAST, SIZE)  # results that no file has a check for
 NOT_EVALUATED = "It was not evaluated: its metric has no value. Is its column empty?"
 UNKNOWN_SOURCE = "unknown"  # of a checks file that cannot be read
 MOST_SHOWN, MOST_ALSO = 50, 8
@@ -142,7 +143,7 @@ class Report:
             yield f"  {self.note}"
         yield from self.problem_lines()
         alarms = {problem.id for problem in self.problems if problem.outcome != "error"}
-        if self.accept_command and alarms - {PAST, SIZE}:
+        if self.accept_command and alarms.difference(FROM_THE_STORE):
             yield f"  If this was fine: {self.accept_command}"
         if self.accept_command and PAST in alarms:
             yield f"  If those changes are right: {self.accept_command} --check {PAST}"

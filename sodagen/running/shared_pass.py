@@ -13,8 +13,8 @@ from datetime import date
 from functools import cached_property
 from math import isfinite
 
+from sodagen.checks.base import Metric
 from sodagen.checks.measures import ROWS, History, Measure, Recurring
-from sodagen.checks.metrics import Metric
 from sodagen.checks.periods import Calendar, Scope
 from sodagen.common.progress import remark
 from sodagen.errors import SodagenError

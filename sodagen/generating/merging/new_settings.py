@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from sodagen import tuning
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Check
 from sodagen.checks.comparisons import Lagged
 from sodagen.checks.day_kinds import DayKind
 from sodagen.checks.exemptions import Exemption, SkipWhen
-from sodagen.checks.metrics import Metric
 from sodagen.formats.lock import Lock, period_label
 from sodagen.reports.wording import has_exceptions, language_of, with_exceptions, without_exceptions
 

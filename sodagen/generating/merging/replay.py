@@ -7,9 +7,9 @@ from datetime import date, datetime, timedelta
 
 from sodagen.calibration.history import read_history
 from sodagen.calibration.suite import Suite
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Check, Limits
 from sodagen.checks.members import ByMember
-from sodagen.checks.metrics import Metric
 from sodagen.errors import SodagenError
 from sodagen.formats.soda_text import metric_sql
 from sodagen.sources.base import Source

@@ -13,8 +13,8 @@ from statistics import median
 from sodagen.calibration.anchoring import with_anchor
 from sodagen.calibration.suite import Suite
 from sodagen.checks.anchors import Anchor
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band, Check, Fixed, Limits, Never, Origin
-from sodagen.checks.metrics import Metric
 from sodagen.checks.relative import relative_in
 from sodagen.formats.lock import Lock, period_label
 from sodagen.generating.merging import strength

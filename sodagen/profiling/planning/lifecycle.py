@@ -8,9 +8,9 @@ from math import ceil
 from statistics import median
 
 from sodagen import tuning
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band, Fixed
 from sodagen.checks.grains import Hour
-from sodagen.checks.metrics import Metric
 from sodagen.checks.past_rows import Age, LostPeriods
 from sodagen.checks.periods import BusinessDate, Calendar
 from sodagen.common.rounding import outward

@@ -18,7 +18,7 @@ from sodagen.recording.store.incidents import Incident, listed
 from sodagen.recording.store.outbox import now
 from sodagen.recording.store.tables import NEWEST_FIRST, incidents, period_in, period_of, results, runs
 from sodagen.reports.charts import Chart, history_chart
-from sodagen.running.results import PAST, PROBLEMS, RUNNING, SIZE, Report, Result
+from sodagen.running.results import FROM_THE_STORE, PAST, PROBLEMS, RUNNING, Report, Result
 from sodagen.running.target import FRAME
 
 HISTORY = 90  # periods
@@ -74,7 +74,7 @@ class Details:
         own = self.incident
         return (
             own.outcome != "error"
-            and own.check_id not in (PAST, RUNNING, SCHEMA_ID, SIZE)
+            and own.check_id not in (*FROM_THE_STORE, RUNNING, SCHEMA_ID)
             and own.data != FRAME
         )
 

@@ -22,7 +22,15 @@ from sodagen.recording.store.tables import (
     runs,
 )
 from sodagen.recording.store.upstream import Reach, followers_of, source_of
-from sodagen.running.results import PAST, RUNNING, SIZE, UNKNOWN_SOURCE, Report, Result, in_brief
+from sodagen.running.results import (
+    FROM_THE_STORE,
+    PAST,
+    RUNNING,
+    UNKNOWN_SOURCE,
+    Report,
+    Result,
+    in_brief,
+)
 
 PAUSE = 7  # checked periods without it, after which a warning is news again
 Cause = Sequence[Result]
@@ -258,7 +266,7 @@ class FollowUp:
     def _end(self, incident: Any, ids: Sequence[str], by_id: dict[str, Result]) -> Iterator[News]:
         """In a period in which none of its checks alarms."""
         is_accepted, found = not set(ids).isdisjoint(self.accepted), [by_id.get(one) for one in ids]
-        if ids[0] in (PAST, SIZE) and not found[0]:
+        if ids[0] in FROM_THE_STORE and not found[0]:
             return
         if not (by := _ending(incident, found, RUNNING in by_id, is_accepted)):
             return

@@ -6,9 +6,10 @@ from dataclasses import replace
 from math import inf, isfinite
 
 from sodagen.catalogs.entry import DeclaredTest
+from sodagen.checks.base import Metric, typed
 from sodagen.checks.check import DECLARED, Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.measures import Orphaned
-from sodagen.checks.metrics import Duplicates, Invalid, Metric, Missing, typed
+from sodagen.checks.metrics import Duplicates, Invalid, Missing
 from sodagen.checks.other_tables import Orphans
 from sodagen.checks.periods import as_text
 from sodagen.checks.whole_table import Undated

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from sodagen.checks.base import Direct
 from sodagen.checks.check import Family
-from sodagen.checks.metrics import Direct, Matching, Percent, Rows
+from sodagen.checks.metrics import Matching, Percent, Rows
 from sodagen.sql.terms import ALL, sql
 
 ORDER_TOPICS = ("not_before", "at_most")

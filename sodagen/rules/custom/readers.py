@@ -7,8 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from sodagen.catalogs.entry import Assumption
+from sodagen.checks.base import typed
 from sodagen.checks.check import Band, Family, Fixed, Never, Origin, Proposal, Title
-from sodagen.checks.metrics import Invalid, Matching, typed
+from sodagen.checks.metrics import Invalid, Matching
 from sodagen.checks.periods import as_text
 from sodagen.checks.whole_table import TableDuplicates
 from sodagen.common.text import as_plain_text

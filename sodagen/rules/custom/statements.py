@@ -7,9 +7,10 @@ from math import isfinite
 
 import polars as pl
 
+from sodagen.checks.base import Direct
 from sodagen.checks.check import Family
 from sodagen.checks.claims import OPERATORS, SIGNS, Claim, Statement, Test
-from sodagen.checks.metrics import Direct, Duplicates, Matching, Rows
+from sodagen.checks.metrics import Duplicates, Matching, Rows
 from sodagen.checks.periods import as_text
 from sodagen.common.rounding import plain_number
 from sodagen.errors import InputError

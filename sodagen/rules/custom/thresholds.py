@@ -6,9 +6,10 @@ from string import Formatter
 import sqlglot
 from sqlglot import exp
 
+from sodagen.checks.base import Metric
 from sodagen.checks.check import Band, Family, Fixed, Origin, Proposal, Title
 from sodagen.checks.custom_sql import PLACEHOLDERS, Templated
-from sodagen.checks.metrics import Duplicates, Metric, Missing, Percent, Rows
+from sodagen.checks.metrics import Duplicates, Missing, Percent, Rows
 from sodagen.checks.periods import Scope
 from sodagen.checks.summaries import DistinctCount, Highest, Lowest, Mean, Summary, Total
 from sodagen.errors import InputError, did_you_mean
