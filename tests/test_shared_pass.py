@@ -14,13 +14,19 @@ import pytest
 from tables import LAST, ago, around, changed, counter, daily, one_of
 
 import sodagen
+from sodagen import pipeline
 from sodagen.checks.anchors import Anchor
+from sodagen.checks.comparisons import Lagged
 from sodagen.checks.grains import Day
+from sodagen.checks.measures import Orphaned
 from sodagen.checks.member_shifts import MemberLevel, MemberRows
 from sodagen.checks.members import LostMembers
+from sodagen.checks.other_tables import Orphans
 from sodagen.checks.past_rows import LostPeriods
 from sodagen.checks.periods import BusinessDate, Calendar, Scope
 from sodagen.formats.loading import read_file
+from sodagen.profiling.segments import with_breakdown
+from sodagen.rules import propose
 from sodagen.running.shared_pass import values_of
 from sodagen.running.tally import Tally
 
@@ -99,6 +105,23 @@ def test_stores_and_days_that_come_and_go_give_each_metric_the_value_of_its_sql(
         for day in days:
             wanted = [source.number(one.query(replace(scope, start=day))) for one in metrics]
             assert found[day] == pytest.approx(dict(enumerate(wanted)), abs=1e-6), day
+
+
+def test_any_metric_that_is_judged_late_gets_the_value_of_its_sql_or_none(duck, sales):
+    duck.load(sales := sales.filter(ago(60) < DAY))
+    with duck.open() as (source, table):
+        profile = pipeline.profile_table(source, table)
+        own = [check.metric for check in propose(with_breakdown(profile, source.settings))]
+        keys = replace(table, columns=(table.column("sale_id"),))
+        own.append(Orphans(Orphaned((table.column("customer_id"),), keys)))
+    broken = changed(sales, "amount", None, (STORE == "S1") & (ago(2) == DAY))
+    duck.load(pl.concat([broken, broken.filter(ago(2) == DAY)]))
+    with duck.open() as (source, table):
+        scope, metrics = replace(profile.plan.scope, start=LAST), [Lagged(one, 2, 0) for one in own]
+        tally = Tally(source, scope, scope.calendar)
+        found = values_of(dict(enumerate(metrics)), tally, [LAST], {})[1][LAST]
+        assert len(found) > 30
+        assert found == pytest.approx({n: source.number(metrics[n].query(scope)) for n in found})
 
 
 def test_a_store_that_is_lost_after_a_pause_at_the_fit_goes_on_alarming(duck, sales):

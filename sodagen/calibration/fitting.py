@@ -118,12 +118,16 @@ def _read_at_once(
             isinstance(one, TopCount) or (is_fallback and not extrapolates(one)) for one in measures
         )
         may_wait = is_costly or (may_scan_again and check.columns)
-        is_needed = (
-            check.watches(Symptom.MISSING) or check.is_claim or _is_stated(check) or check.id in written
-        )
+        is_needed = _tells_of_the_table(check) or check.is_claim or _is_stated(check) or check.id in written
         if is_needed or not may_wait:
             yield check
         offered.update(filter(None, (check.guards, *check.covers)))
+
+
+def _tells_of_the_table(check: Proposal) -> bool:
+    """When its columns began, how late its rows come, or which of its days are special."""
+    is_main = isinstance(check.expect, Usual) and check.expect.is_main
+    return is_main or check.watches(Symptom.MISSING | Symptom.EARLY_END)
 
 
 def _twins(selection: Selection, chosen: Sequence[Candidate]) -> Iterator[Candidate]:

@@ -31,21 +31,23 @@ class Selection:
     def __init__(
         self, source: Source, training: TrainingData, profile: Profile, proposals: Sequence[Proposal]
     ) -> None:
-        """Those that `training` has no history for are read later, if at all."""
+        """What `training` has no history for is read if it is needed, which changes no check."""
         self.source, self.training, self.proposals = source, training, proposals
-        forms = [
-            first_form(check, training) for check in proposals if training.history.has(measures_of([check]))
-        ]
+        forms = self._forms()
+        self.lags = Lags.of(list(forms.values()), training, profile)
+        if self.lags.values:  # then even a check that is not chosen may call for one on young periods
+            self.read(proposals)
+            forms = self._forms()
         self.injection = Injection(profile, proposals)
-        self.lags = Lags.of(forms, training, profile)
-        self.candidates = {form.check.id: self.lags.settled(form, training) for form in forms}
+        self.candidates = {id_: self.lags.settled(form, self.training) for id_, form in forms.items()}
         self.broken: dict[tuple[str, ...], set[int]] = {}  # periods, by column; those of the load under ()
         self.guarded_at_once: set[str] = set()  # against, by the chosen checks that are not judged late
         self._fitted: set[str] = set()
-        unusable = {id_ for id_, candidate in self.candidates.items() if not self._is_usable(candidate)}
-        self._count = sum(
-            check.id not in unusable and check.origin is not Origin.MODEL for check in proposals
-        )
+        self._count = sum(check.origin is not Origin.MODEL for check in proposals)
+
+    def _forms(self) -> dict[str, Candidate]:
+        known = (check for check in self.proposals if self.training.history.has(measures_of([check])))
+        return {check.id: first_form(check, self.training) for check in known}
 
     def _is_usable(self, candidate: Candidate) -> bool:
         return bool(candidate.points) and not self.is_too_late(candidate)

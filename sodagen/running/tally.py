@@ -46,7 +46,7 @@ class Tally:
         return (self.source.cost(RowSet(self.scope.table).where(empty).select(ROWS)) or 0) > LONG_SEARCH
 
     def read(self, needs: Needs, periods: Sequence[date], at_least: Mapping[date, int]) -> History:
-        """A measure is left out if it has too many members.
+        """A measure is left out if it is of a kind that is not read here, or has too many members.
 
         The rows of the periods `at_least` may be counted only up to that number.
         """
@@ -70,7 +70,7 @@ class Tally:
                 for period in periods
             ]
             for one in (ROWS, *needs)
-            if not isinstance(one, PerMember)
+            if isinstance(one, Sql | Recurring)
         }
         return History(periods, [int(rows or 0) for rows in measured[ROWS]], measured, members=members)
 
