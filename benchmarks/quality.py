@@ -37,7 +37,7 @@ def with_tdda(frame, end, replayed):
             discover_df(copy.rows.filter(copy.period < replayed[0]).drop("time_hour").to_pandas()).to_json()
         )
 
-        def judge(rows, period):
+        def judge(rows, period, column=None):
             rows = rows.filter(pl.col("time_hour").dt.date() == period).drop("time_hour")
             fields = verify_df(rows.to_pandas(), str(constraints)).fields
             return {
@@ -47,9 +47,8 @@ def with_tdda(frame, end, replayed):
                 if not held
             }
 
-        return {period: judge(copy.up_to(period), period) for period in replayed}, inject_faults(
-            copy, replayed, judge, 0, breakdown
-        )
+        alarms = {period: judge(copy.up_to(period), period) for period in replayed}
+        return alarms, inject_faults(copy, replayed, judge, alarms.get, 0, breakdown)
 
 
 def main():

@@ -1,8 +1,9 @@
 """Fits on earlier periods, replays the later ones, and injects faults into copies of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -53,9 +54,10 @@ def run_backtest(
         else _fitted_judges(copy, entry, later[0], settings) as judges
     ):
         origin, replay, judge = judges
-        alarms = {period: replay(copy.up_to(period), period) for period in steps(replayed, "Replaying")}
-        tries = inject_faults(copy, replayed, judge, seed, breakdown)
-        lasting = follow_faults(copy, replayed, judge, seed, breakdown)
+        intact = cache(lambda period: judge(copy.up_to(period), period))
+        alarms = {period: (replay or intact)(period) for period in steps(replayed, "Replaying")}
+        tries = inject_faults(copy, replayed, judge, intact, seed, breakdown)
+        lasting = follow_faults(copy, replayed, judge, intact, seed, breakdown)
     columns = tuple(
         column.name for column in table.columns if column not in (one.stored for one in plan.date_columns)
     )
@@ -81,7 +83,7 @@ def later_periods(plan: Plan, count: int | None, to_fit: bool) -> tuple[date, ..
 @contextmanager
 def _fitted_judges(
     copy: Copy, entry: Entry, first: date, settings: Settings
-) -> Iterator[tuple[str, Validator, Validator]]:
+) -> Iterator[tuple[str, None, Validator]]:
     """The checks are fitted on the copy, so that they suit it even if it is a sample."""
     plan = copy.plan
     assert plan.calendar
@@ -103,18 +105,17 @@ def _fitted_judges(
             earlier, pipeline.profile_planned(earlier, earlier_plan, entry, ()), session
         )
     with DuckDBSource(None, settings) as duckdb:
-        judge = in_duckdb(suite, duckdb)
         yield (
             f"{len(suite.checks)} checks fitted on {earlier_plan.periods[0]} to {earlier_plan.periods[-1]}",
-            judge,
-            judge,
+            None,
+            in_duckdb(suite, duckdb),
         )
 
 
 @contextmanager
 def _file_judges(
     source: Source, copy: Copy, file: SodaFile, settings: Settings
-) -> Iterator[tuple[str, Validator, Validator]]:
+) -> Iterator[tuple[str, Callable[[date], dict[str, str]], Validator]]:
     """Intact periods are judged in the source itself, and broken ones in DuckDB."""
     table = copy.plan.scope.table
     if file.table.casefold() != table.name.casefold():
@@ -129,7 +130,7 @@ def _file_judges(
         periods, data = Periods(file, source, table), dict[str, Any]()
         judge = in_soda(soda, file, table.schema or "main", source.dialect, Path(folder))
 
-        def replay(_: object, period: date) -> dict[str, str]:
+        def replay(period: date) -> dict[str, str]:
             if source.narrow_to(periods.statements(period)) or not data:
                 data.update(source.for_soda(table, file.version, Path(folder)))
             with source.lent_to_soda():

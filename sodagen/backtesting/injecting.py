@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from random import Random
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import polars as pl
 
@@ -14,10 +14,14 @@ from sodagen.backtesting.faults import LOAD_FAULTS, VALUE_FAULTS, Load
 from sodagen.common.progress import steps
 from sodagen.profiling.profile import Breakdown
 
-# The table's rows and a period, to the checks that did not pass, with their outcomes.
-Validator: TypeAlias = Callable[[pl.DataFrame, date], dict[str, str]]
+Alarms: TypeAlias = Callable[[date], Mapping[str, str]]
 FEWEST_ROWS = 20
 FEWEST_TRIES, MOST_TRIES = 4, 30  # of each kind of fault
+
+
+class Validator(Protocol):
+    def __call__(self, rows: pl.DataFrame, period: date, column: str | None = None) -> dict[str, str]:
+        """The checks that did not pass, with their outcomes. It may skip those that do not read `column`."""
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,17 @@ class Try:
 
 
 def inject_faults(
-    copy: Copy, periods: Sequence[date], judge: Validator, seed: int, found: Breakdown
+    copy: Copy, periods: Sequence[date], judge: Validator, intact: Alarms, seed: int, found: Breakdown
 ) -> list[Try]:
     """A fault is caught if a check alarms that did not on the intact period."""
-    rng, intact = Random(seed), {}
+    rng = Random(seed)
     loaded = [period for period in periods if len(copy.within(period)) >= FEWEST_ROWS] or periods
     tries = []
     for kind, column, period, rows in steps(
         list(_broken_loads(copy, loaded, rng, found)), "Injecting faults"
     ):
-        if period not in intact:
-            intact[period] = judge(copy.up_to(period), period)
-        alarms = judge(copy.up_to(period, rows), period)
-        tries.append(Try(kind, column, has_worse(alarms, intact[period])))
+        alarms = judge(copy.up_to(period, rows), period, column)
+        tries.append(Try(kind, column, has_worse(alarms, intact(period))))
     return tries
 
 

@@ -8,7 +8,7 @@ from random import Random
 import polars as pl
 
 from sodagen.backtesting.copy import Copy
-from sodagen.backtesting.injecting import Validator, has_worse, places_for_faults
+from sodagen.backtesting.injecting import Alarms, Validator, has_worse, places_for_faults
 from sodagen.common.progress import steps
 from sodagen.profiling.profile import Breakdown
 
@@ -83,7 +83,7 @@ def with_lasting_faults(
 
 
 def follow_faults(
-    copy: Copy, periods: Sequence[date], judge: Validator, seed: int, found: Breakdown
+    copy: Copy, periods: Sequence[date], judge: Validator, intact: Alarms, seed: int, found: Breakdown
 ) -> list[Lasted]:
     """Each begins in the first of these periods that has rows."""
     grain = copy.plan.grain
@@ -93,7 +93,6 @@ def follow_faults(
         return []
     by_age = {grain.between(loaded[0], period): period for period in loaded}
     ages = sorted({next((age for age in by_age if age >= wanted), max(by_age)) for wanted in JUDGED})
-    intact = {age: judge(copy.up_to(by_age[age]), by_age[age]) for age in ages}
     segments, amounts = places_for_faults(copy, found)
     faults = list(
         with_lasting_faults(
@@ -102,7 +101,11 @@ def follow_faults(
     )
     return [
         Lasted(
-            kind, {age: has_worse(judge(broken.up_to(by_age[age]), by_age[age]), intact[age]) for age in ages}
+            kind,
+            {
+                age: has_worse(judge(broken.up_to(by_age[age]), by_age[age]), intact(by_age[age]))
+                for age in ages
+            },
         )
         for kind, broken in steps(faults, "Following lasting faults")
     ]

@@ -39,30 +39,40 @@ class Lags:
         return cls(rows, max(rows, _values_lag(candidates, profile)))
 
     def settled(self, candidate: Candidate, training: TrainingData) -> Candidate:
-        """On complete periods only, with the lag at which its metric has settled."""
-        counts_rows = isinstance(candidate.check.expect, Usual) and candidate.check.metric.base.is_volume
-        complete = len(training.plan.periods) or 1
-        lag = self.rows if counts_rows else self.values
+        """On complete periods only, with the shortest lag at which its metric has settled."""
+        lag, complete = self._lag_of(candidate, training), len(training.plan.periods) or 1
         end = min(complete, len(training.history.periods) - lag)
-        old = [point for point in candidate.points if point.period < end]
-        is_late = lag and (counts_rows or self._has_too_few(candidate, training) or _is_moved(candidate, old))
-        # The newest period has rows, however young it is, so a load that never came is told at once.
-        if is_late and not isinstance(candidate.check.expect, Loaded):
-            return replace(candidate, points=old, lag=lag)
-        return replace(candidate, points=[point for point in candidate.points if point.period < complete])
+        return replace(candidate, points=[point for point in candidate.points if point.period < end], lag=lag)
 
-    def _has_too_few(self, candidate: Candidate, training: TrainingData) -> bool:
-        """Whether youth leaves a monitor too few values to judge, so that it would skip them or be noisy."""
+    def _lag_of(self, candidate: Candidate, training: TrainingData) -> int:
+        check, periods = candidate.check, len(training.history.periods)
+        # The newest period has rows, however young it is, so a load that never came is told at once.
+        if not self.values or isinstance(check.expect, Loaded):
+            return 0
+        if isinstance(check.expect, Usual) and check.metric.base.is_volume:
+            return self.rows
+        end = min(len(training.plan.periods), periods - self.values)
+        old = [point for point in candidate.points if point.period < end]
+        for age in sorted({0, self.rows} - {self.values}):
+            so_far = replace(
+                candidate, points=[one for one in candidate.points if one.period < periods - age]
+            )
+            if not (self._has_too_few(so_far, training, age) or _is_moved(so_far, old)):
+                return age
+        return self.values
+
+    def _has_too_few(self, candidate: Candidate, training: TrainingData, age: int) -> bool:
+        """Whether a monitor has too few values at that age, so that it would skip them or be noisy."""
         expect, history, judged = candidate.check.expect, training.history, candidate.points
         if not isinstance(expect, Usual) or not candidate.check.metric.base.is_aggregate or not judged:
             return False
-        sizes = history.counts(expect.of)
-        if expect.is_extreme and sizes[-1] >= candidate.exemption.fewest:
+        size = history.counts(expect.of)[newest := len(history.periods) - 1 - age]
+        if expect.is_extreme and size >= candidate.exemption.fewest:
             return False  # the highest of a few values is no higher than that of many
-        if sizes[-1] >= min(point.size for point in judged) or judged[-1].period == len(sizes) - 1:
+        if size >= min(point.size for point in judged) or judged[-1].period == newest:
             return False
         filled = median(point.size / max(1, history.rows[point.period]) for point in judged)
-        return bool(self.rows) or sizes[-1] < TOO_FEW_VALUES * filled * history.rows[-1]
+        return age < self.rows or size < TOO_FEW_VALUES * filled * history.rows[newest]
 
 
 def _rows_lag(candidates: Sequence[Candidate], training: TrainingData, profile: Profile) -> int:

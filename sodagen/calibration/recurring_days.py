@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
+from functools import lru_cache
 from math import comb
 from typing import NamedTuple
 
@@ -54,22 +55,31 @@ def recurring(jumps: Jumps) -> list[DayKind]:
 
 def _clearest(jumps: Jumps) -> DayKind | None:
     works_on_weekends, ranked = any(day.isoweekday() > 5 for day in jumps.by_day), []
+    years = {day.year for day in jumps.by_day}
     for sign in (-1, 1):
         hits = {day: sign * jump for day, jump in jumps.by_day.items() if sign * jump > jumps.reach}
         for kind, count in Counter(kind for day in hits for kind in _kinds_of(day)).items():
             # Two incidents may share a day of the month, but hardly that of a year or a month's edge.
-            if count > 2 or (count == 2 and (kind.is_yearly or (abs(kind.day) == 1 and not kind.months))):
-                own = {day for day in jumps.by_day if kind.has(day)}
-                weakest = min(hits[day] for day in own & hits.keys())
-                others = [sign * jump for day, jump in jumps.by_day.items() if day not in own]
-                often = (1 + sum(one > NEARLY_AS_FAR * weakest for one in others)) / (1 + len(others))
-                chance = KINDS_TRIED[len(kind.months)] * comb(len(own), count) * often**count
-                if count >= LEAST_HITS * len(own) and chance < BY_CHANCE:
-                    # Where no such day has fallen on a weekend yet, the plainest that suits the table.
-                    moves = 0 if works_on_weekends else 1 if kind.day > 0 else -1
-                    is_plain = kind.moves == moves, kind.day == -1, kind.day > 0
-                    ranked.append(((count, -len(own), *is_plain, str(kind)), kind))
+            if count < (2 if kind.is_yearly or (abs(kind.day) == 1 and not kind.months) else 3):
+                continue
+            own = {day for year in years for day in _days_of(kind, year) if day in jumps.by_day}
+            if count < LEAST_HITS * len(own):
+                continue
+            weakest = min(hits[day] for day in own & hits.keys())
+            others = [sign * jump for day, jump in jumps.by_day.items() if day not in own]
+            often = (1 + sum(one > NEARLY_AS_FAR * weakest for one in others)) / (1 + len(others))
+            if KINDS_TRIED[len(kind.months)] * comb(len(own), count) * often**count < BY_CHANCE:
+                # Where no such day has fallen on a weekend yet, the plainest that suits the table.
+                moves = 0 if works_on_weekends else 1 if kind.day > 0 else -1
+                is_plain = kind.moves == moves, kind.day == -1, kind.day > 0
+                ranked.append(((count, -len(own), *is_plain, str(kind)), kind))
     return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+
+
+@lru_cache(10_000)  # each metric's search asks for the same
+def _days_of(kind: DayKind, year: int) -> list[date]:
+    first, after = (date(one, 1, 1).toordinal() for one in (year, year + 1))
+    return list(filter(kind.has, map(date.fromordinal, range(first, after))))
 
 
 def _kinds_of(day: date) -> Iterator[DayKind]:

@@ -4,6 +4,7 @@ from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import lru_cache
 
 from sodagen.checks.grains import add_days
 from sodagen.common.text import first_few
@@ -31,10 +32,8 @@ class DayKind:
     def has(self, day: date) -> bool:
         if self.name:
             return day in self.dates
-        return any(
-            self.day in numbers_of(due) and due.month in (self.months or (due.month,))
-            for due in due_on(day, self.moves)
-        )
+        month = _months_by_number(day, self.moves).get(self.day)
+        return bool(month) and (not self.months or month in self.months)
 
     def condition(self, day: Part) -> Term:
         if self.name:
@@ -67,6 +66,11 @@ class DayKind:
         )
         said = f"{self.day} {months}" if self.is_yearly and self.day > 0 else said
         return f"{said}, or the working day {'after' if self.moves > 0 else 'before'}" if self.moves else said
+
+
+@lru_cache(10_000)  # it is asked for each kind, on each day of several years
+def _months_by_number(day: date, moves: int) -> dict[int, int]:
+    return {number: due.month for due in due_on(day, moves) for number in numbers_of(due)}
 
 
 def numbers_of(day: date) -> tuple[int, ...]:

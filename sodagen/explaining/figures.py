@@ -82,6 +82,8 @@ def figures_of(alarm: Alarm, totals: Totals, like: list[int]) -> str:
     at_fit = _level_at_fit(metric, value, judged)
     if at_fit and usual and not isclose(at_fit[0], usual, rel_tol=0.05):
         said += f", and was {spelt(at_fit[0])}{unit} at the fit on {at_fit[1]}. Recent periods are off too."
+    elif usual is not None and spelt(usual) == spelt(now):
+        said += ", as in recent periods."
     else:
         said += "." if usual is None else f", usually {spelt(usual)}{unit}."
     if abs(judged - now) > 0.01 * abs(now):

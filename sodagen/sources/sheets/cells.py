@@ -12,7 +12,8 @@ from sodagen.errors import InputError
 TIMES = (" %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 ZONES = ("%#z", " %#z", " UTC")  # after a time
 TIMES_OF_DAY = ("%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p")
-CURRENCY = r"[$€£¥₽₹%]|\b(?:USD|EUR|GBP|CHF|RUB|INR|JPY|CNY|CAD|AUD|SGD)\b"
+SIGNS, CODES = "[$€£¥₽₹%]", "USD|EUR|GBP|CHF|RUB|INR|JPY|CNY|CAD|AUD|SGD"
+CURRENCY = rf"{SIGNS}|\b(?:{CODES})\b"
 # Digits, perhaps in groups of three or as in India, and decimals after the given mark.
 NUMBERS = {
     ".": r"^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}([,'\s]\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?$",
@@ -24,6 +25,8 @@ TRIED = 5  # values, one of which a format must fit before it is tried on all
 
 def bare_numbers(written: pl.Series) -> tuple[pl.Series, str]:
     """With the sign first, and without the currency, which comes second. Several are no one measure."""
+    if not written.str.contains(f"{SIGNS}|{CODES}|[−(]|-$").any():  # which is far quicker to tell
+        return written, ""
     signs = written.str.extract(f"({CURRENCY})").drop_nulls().unique()
     text = written.str.replace(rf"\s?({CURRENCY})\s?", "") if len(signs) == 1 else written
     # Accountants put what is negative in parentheses, and ledgers put the minus last.

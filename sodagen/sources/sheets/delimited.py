@@ -88,7 +88,7 @@ def _parse_csv(
     refuse_too_wide(name, len(splits[separator][skip]))
     _cut_notes(path, separator, splits[separator][skip:])
     options = "$path, delim = $separator, skip = $skip, header = true, quote = '\"', escape = '\"'"
-    options += f", max_line_size = {LONGEST_LINE}"
+    options += f", max_line_size = {LONGEST_LINE}, buffer_size = {2 * LONGEST_LINE}"
     values = {"path": str(path), "separator": separator, "skip": skip}
     connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(splits[separator][skip])))
@@ -100,21 +100,24 @@ def _parse_csv(
     options += ", dateformat = '%Y-%m-%d'" + (
         "" if duckdb.__version__.startswith("1.0.") else ", comment = ''"
     )
-    typed: pl.DataFrame = connection.sql(f"FROM read_csv({options}, sample_size = -1)", params=values).pl()
-    if typed.shape != text_only.shape:
+    guessed = connection.sql(f"FROM read_csv({options}, sample_size = -1)", params=values)
+    # What is text is not read a second time.
+    places = [n for n, type_ in enumerate(guessed.types) if str(type_) != "VARCHAR"]
+    typed = guessed.select(", ".join(["0", *(f"#{n + 1} AS c{n}" for n in places)])).pl()
+    if (len(typed), len(guessed.columns)) != text_only.shape:
         raise csv.Error
-    point_out_renamed(splits[separator][skip], typed.columns)
-    pairs = zip(text_only, typed, strict=True)
-    return pl.DataFrame(
-        [
-            text.alias(own.name)
-            if settings.column_types.get(own.name.strip()) == "varchar"
-            or any(matches(own.name.strip(), name) for name in settings.text_columns)
-            or _must_stay_text(text, own, separator)
-            else own
-            for text, own in pairs
-        ]
-    )
+    point_out_renamed(splits[separator][skip], guessed.columns)
+
+    def chosen(name: str, text: pl.Series) -> pl.Series:
+        stays_text = (
+            text.name not in typed
+            or settings.column_types.get(name.strip()) == "varchar"
+            or any(matches(name.strip(), pattern) for pattern in settings.text_columns)
+            or _must_stay_text(text, typed[text.name], separator)
+        )
+        return (text if stays_text else typed[text.name]).alias(name)
+
+    return pl.DataFrame(list(map(chosen, guessed.columns, text_only)))
 
 
 def _agreement(rows: Sequence[Sequence[str]]) -> tuple[int, int]:

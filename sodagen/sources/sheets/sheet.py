@@ -52,6 +52,7 @@ NUMBER = "|".join(NUMBERS.values())
 UNIT = r"(?i)(?!#?n/?a$|null$|nan$|none$|[-?]+$)\D{1,15}\d?\W?"  # and no word for a missing value
 NO_VALUE = r"(?i)^(#?n/?a|null|nan|none|[-?]+)$"
 FEW = 0.05  # of a column's cells may be unreadable, before it is taken for text
+LONGEST_SPELT = 100  # characters of a number or a date
 EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -97,6 +98,8 @@ class Sheet:
         text = column.str.strip_chars().str.normalize("NFKC").replace("", None)
         if not text.count():
             return column
+        if _is_plainly_text(text):
+            return _unpadded(column)
         typed = self._whole(text)
         if typed is None and (typed := self._with_bad_cells(text)) is not None:
             self.unreadable[column.name] = bad_cells = text.is_not_null() & typed.is_null()
@@ -178,6 +181,13 @@ def _unpacked(path: Path, settings: Settings) -> pl.DataFrame:
                 f"Cannot unpack {path}: it is damaged, or no gzip file. Export it again."
             ) from None
         return reader(copy, settings)
+
+
+def _is_plainly_text(text: pl.Series) -> bool:
+    """Most of its values could be no number, date or flag in any spelling, so none need be tried."""
+    short = text.filter(text.str.len_chars() <= LONGEST_SPELT)
+    others = short.str.contains(r"\d|(?i)^(true|false)$").sum()
+    return 2 * others < text.count() - short.str.contains(NO_VALUE).sum()
 
 
 def _is_filled(column: pl.Series) -> pl.Series:
