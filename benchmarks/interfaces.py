@@ -12,26 +12,11 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import sodagen
-from benchmarks.speed import measure, written
+from benchmarks.speed import TICKETS, measure, written
 from sodagen.common.progress import captured
 
 SIZES = (30_000, 3_000_000, 30_000_000)
 FIRST, GOOD, BROKEN, FILE = "2025-05-29", "2025-06-27", "2025-06-29", "tickets.yml"
-# 180 days. On the last, one team's minutes are in seconds.
-TICKETS = """
-SELECT TIMESTAMP '2025-01-01' + to_seconds(CAST(i * 180 * 86400 // {rows} AS BIGINT)) AS opened_at,
-       CAST(CAST(md5(CAST(i AS TEXT)) AS UUID) AS TEXT) AS ticket,
-       'user' || hash(i, 1) % 900000 || '@example.org' AS requester,
-       ['billing', 'delivery', 'account', 'returns', 'other'][CAST(1 + hash(i, 2) % 5 AS BIGINT)] AS team,
-       ['low', 'normal', 'normal', 'high'][CAST(1 + hash(i, 3) % 4 AS BIGINT)] AS priority,
-       'About order ' || hash(i, 4) % 99999 || repeat(' please', CAST(hash(i, 5) % 9 AS INTEGER)) AS subject,
-       round(exp(hash(i, 6) % 4000 / 1000), 1)
-           * CASE WHEN opened_at >= DATE '2025-06-29' AND team = 'billing' THEN 60 ELSE 1 END AS minutes,
-       opened_at + to_seconds(CAST(hash(i, 7) % 7200 AS BIGINT)) AS answered_at,
-       CASE WHEN hash(i, 8) % 3 = 0 THEN CAST(1 + hash(i, 9) % 5 AS INTEGER) END AS rating,
-       CAST(hash(i, 10) % 12 AS INTEGER) AS replies, hash(i, 11) % 20 = 0 AS reopened,
-       'A' || lpad(CAST(hash(i, 12) % 80 AS TEXT), 3, '0') AS agent
-FROM range({rows}) rows (i)"""
 FIT = {"as_of": "2025-06-28", "grain": "day"}
 
 

@@ -1,8 +1,8 @@
 """Time and memory of whole commands, as ratios measured in one run.
 
-python -m benchmarks.speed [rows] [columns] [tables] [folder] [backfill] [totals] [keys] [peer] [model]
+python -m benchmarks.speed [CASE...]
 
-The last needs SODAGEN_MODEL_URL, and runs only if it is named.
+The cases are listed in `main`. `model` needs SODAGEN_MODEL_URL, and runs only if it is named.
 """
 
 import os
@@ -33,6 +33,21 @@ SELECT DATE '2025-01-01' + CAST(i * {days} // {rows} AS INTEGER) AS day, i AS or
        CASE WHEN hash(i, 8) % 5 = 0 THEN 'C' || hash(i, 9) % 20 END AS coupon,
        hash(i, 10) % 2 = 0 AS is_gift, CAST(hash(i, 11) % 300 AS BIGINT) AS store_id,
        (hash(i, 12) % 100000) / 1000 AS weight, day + CAST(hash(i, 13) % 7 AS INTEGER) AS due_date
+FROM range({rows}) rows (i)"""
+# 180 days. On the last, one team's minutes are in seconds.
+TICKETS = """
+SELECT TIMESTAMP '2025-01-01' + to_seconds(CAST(i * 180 * 86400 // {rows} AS BIGINT)) AS opened_at,
+       CAST(CAST(md5(CAST(i AS TEXT)) AS UUID) AS TEXT) AS ticket,
+       'user' || hash(i, 1) % 900000 || '@example.org' AS requester,
+       ['billing', 'delivery', 'account', 'returns', 'other'][CAST(1 + hash(i, 2) % 5 AS BIGINT)] AS team,
+       ['low', 'normal', 'normal', 'high'][CAST(1 + hash(i, 3) % 4 AS BIGINT)] AS priority,
+       'About order ' || hash(i, 4) % 99999 || repeat(' please', CAST(hash(i, 5) % 9 AS INTEGER)) AS subject,
+       round(exp(hash(i, 6) % 4000 / 1000), 1)
+           * CASE WHEN opened_at >= DATE '2025-06-29' AND team = 'billing' THEN 60 ELSE 1 END AS minutes,
+       opened_at + to_seconds(CAST(hash(i, 7) % 7200 AS BIGINT)) AS answered_at,
+       CASE WHEN hash(i, 8) % 3 = 0 THEN CAST(1 + hash(i, 9) % 5 AS INTEGER) END AS rating,
+       CAST(hash(i, 10) % 12 AS INTEGER) AS replies, hash(i, 11) % 20 = 0 AS reopened,
+       'A' || lpad(CAST(hash(i, 12) % 80 AS TEXT), 3, '0') AS agent
 FROM range({rows}) rows (i)"""
 KINDS = (
     "CAST(hash(i, {0}) % 1000 AS BIGINT) AS count_{0}",
@@ -99,6 +114,13 @@ def written(folder, query):
 def rows(folder):
     return {
         f"{n // 10**6} million rows": suite(written(folder, FIFTEEN_COLUMNS.format(days=DAYS, rows=n)))
+        for n in (10**7, 10**8)
+    }
+
+
+def tickets(folder):
+    return {
+        f"{n // 10**6} million tickets": suite(written(folder, TICKETS.format(rows=n)))
         for n in (10**7, 10**8)
     }
 
@@ -232,7 +254,7 @@ def peer(folder):
 
 def main():
     print("| Case | Seconds | Peak MiB | Time against the case above |\n|---|---|---|---|")
-    for case in (rows, columns, tables, folder, backfill, totals, keys, peer, model):
+    for case in (rows, tickets, columns, tables, folder, backfill, totals, keys, peer, model):
         if case.__name__ in sys.argv[1:] or (case is not model and not sys.argv[1:]):
             with TemporaryDirectory() as root:
                 (first, (base, memory)), *others = case(Path(root)).items()

@@ -160,3 +160,12 @@ def test_a_column_that_has_one_value_at_first_leaves_the_others_guarded(alarms):
     name = "No more columns than usual are stuck on one value in a new day"
     assert name not in alarms(suite, rows, TODAY)
     assert alarms(suite, FAULTS["stuck"](rows), TODAY)[name] == "fail"
+
+
+def test_a_check_waits_only_for_what_comes_late_in_its_own_column():
+    rows = values_come_late(settled().with_columns(fee=TIP * 2), (FITTED - DAY).dt.total_days() // 3)
+    # The newest day has hardly begun, so no average can be taken of it.
+    every = pl.when(DAY == FITTED).then(40).when(ago(27) == DAY).then(2).otherwise(1)
+    suite = build(rows.filter(DAY <= FITTED, pl.col("id") % every == 0).drop("wait"))
+    of_rows, of_fee = find(suite, "rows").metric.late_by, find(suite, "mean", "fee").metric.late_by
+    assert 0 < of_fee == of_rows < 5 < find(suite, "filled", "tip").metric.late_by
