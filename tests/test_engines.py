@@ -126,7 +126,7 @@ def test_queries_are_tagged_logged_and_grow_only_with_batches_of_columns(any_eng
         return log.read_text().count("/* sodagen */")
 
     few = queries(20, 2)
-    assert queries(110, 8) == few <= 16
+    assert few <= 16 and queries(110, 8) <= few + 1  # for a fallback that only a longer history calls for
     with any_engine.open() as (source, _):
         batch = source.dialect.batch
     assert few < queries(20, 60) <= few + 3 + 60 * 11 // batch

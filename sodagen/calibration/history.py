@@ -42,8 +42,13 @@ MOST_HELD_COLUMNS = 40
 PLAIN_READS = 4  # of its column, which an aggregate with caps stays below
 
 
-def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> History:
-    """The newest periods are read whole and, past the scan budget, the older ones from a sample."""
+def read_history(
+    source: Source, plan: Plan, measures: Sequence[Measure], known: History | None = None
+) -> History:
+    """The newest periods are read whole and, past the scan budget, the older ones from a sample.
+
+    It adds to what is `known`, whose rows are not counted again.
+    """
     periods, scan = _periods(plan), plan.scan
     whole_from = len(periods) - scan.whole
     first = whole_from - scan.sampled
@@ -51,7 +56,7 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     aggregates = [measure for measure in wanted if not isinstance(measure, Grouped | PerMember)]
     found: dict[Measure, dict[date, float | None]] = {m: {} for m in wanted if not isinstance(m, PerMember)}
     if scan.whole:
-        for measure, values in _aggregated(source, plan, periods[whole_from:], aggregates, 1):
+        for measure, values in _aggregated(source, plan, periods[whole_from:], aggregates[bool(known) :], 1):
             found[measure] |= values
         for grouped, period, value in _grouped(
             source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Grouped)]
@@ -69,7 +74,8 @@ def read_history(source: Source, plan: Plan, measures: Sequence[Measure]) -> His
     measured = {measure: [values.get(period) for period in periods] for measure, values in found.items()}
     rows = [*plan.counts[:whole_from], *(int(count or 0) for count in measured[ROWS][whole_from:])]
     members = read_members(source, plan, periods, first, [m for m in wanted if isinstance(m, PerMember)])
-    return History(periods, rows, measured, first, whole_from, members)
+    history = History(periods, rows, measured, first, whole_from, members)
+    return known.joined(history) if known else history
 
 
 def _periods(plan: Plan) -> tuple[date, ...]:

@@ -77,8 +77,8 @@ class Selection:
     def read(self, checks: Sequence[Proposal]) -> None:
         """Adds what the history lacks for them."""
         if lacking := [one for one in measures_of(checks) if not self.training.history.has([one])]:
-            more = read_history(self.source, self.training.plan, lacking)
-            self.training = replace(self.training, history=self.training.history.joined(more))
+            more = read_history(self.source, self.training.plan, lacking, self.training.history)
+            self.training = replace(self.training, history=more)
 
     def _try(self, share: bool, hopeful: bool) -> tuple[set[str], list[Proposal]]:
         """If `hopeful`, a check that has not been read yet is expected to do its job."""

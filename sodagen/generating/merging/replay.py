@@ -64,10 +64,8 @@ class Replay:
         self._known |= {one: self.of_metric(one) for one in unknown if self.history.has(one.measures())}
         if unread := [one for one in unknown if one not in self._known]:
             try:
-                history = read_history(
-                    self._source, self._suite.plan, [m for one in unread for m in one.measures()]
-                )
-                self.history = self.history.joined(history)
+                measures = [measure for one in unread for measure in one.measures()]
+                self.history = read_history(self._source, self._suite.plan, measures, self.history)
                 self._known |= {one: self.of_metric(one) for one in unread}
             except SodagenError:  # one by one, they will show which is at fault
                 self._source.reconnect()
