@@ -65,7 +65,7 @@ def special_days(
 
 def _telling(of_rows: Jumps, years: History, proposals: Sequence[Proposal], plan: Plan) -> Jumps:
     """With one row a day, it is the first figure that falls on a holiday."""
-    main = (one for one in proposals if one.columns and isinstance(one.expect, Usual) and one.expect.is_main)
+    main = (one for one in proposals if one.columns and one.is_main)
     if not plan.is_series or not (
         check := next((one for one in main if years.has(one.metric.measures())), None)
     ):
@@ -83,11 +83,10 @@ def _with_older_years(source: Source, plan: Plan, history: History, proposals: S
     """The plan has counted their rows. Their totals are read if the scan cap leaves room."""
     older = [plan.periods[0] - timedelta(n) for n in range(len(plan.older), 0, -1)]
     periods, rows = (*older, *history.periods), (*plan.older, *history.rows)
-    totals = [check for check in proposals if isinstance(check.expect, Usual) and check.expect.is_main]
     measures = [
         measure
-        for check in totals
-        if check.columns and isinstance(check.expect, Usual)
+        for check in proposals
+        if check.columns and check.is_main and isinstance(check.expect, Usual)
         for measure in (*check.metric.measures(), count(check.expect.of))
     ]
     if not older:

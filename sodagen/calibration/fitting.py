@@ -126,8 +126,7 @@ def _read_at_once(
 
 def _tells_of_the_table(check: Proposal) -> bool:
     """When its columns began, how late its rows come, or which of its days are special."""
-    is_main = isinstance(check.expect, Usual) and check.expect.is_main
-    return is_main or check.watches(Symptom.MISSING | Symptom.EARLY_END)
+    return check.is_main or check.watches(Symptom.MISSING | Symptom.EARLY_END)
 
 
 def _twins(selection: Selection, chosen: Sequence[Candidate]) -> Iterator[Candidate]:

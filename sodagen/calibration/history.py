@@ -56,7 +56,8 @@ def read_history(
     aggregates = [measure for measure in wanted if not isinstance(measure, Grouped | PerMember)]
     found: dict[Measure, dict[date, float | None]] = {m: {} for m in wanted if not isinstance(m, PerMember)}
     if scan.whole:
-        for measure, values in _aggregated(source, plan, periods[whole_from:], aggregates[bool(known) :], 1):
+        unread = [measure for measure in aggregates if not (known and measure == ROWS)]
+        for measure, values in _aggregated(source, plan, periods[whole_from:], unread, 1):
             found[measure] |= values
         for grouped, period, value in _grouped(
             source, plan, periods[whole_from:], [m for m in wanted if isinstance(m, Grouped)]

@@ -37,7 +37,7 @@ def without_special_days(candidate: Candidate, training: TrainingData) -> Candid
         jumps = _jumps(candidate, training)
         # What adds up goes with the rows, also on the days that its own history lacks.
         kinds = [kind for kind in known if jumps.side(kind) or check.metric.base.adds_up]
-        if (country := training.special.country) and _is_main(check) and not any(kind.name for kind in kinds):
+        if (country := training.special.country) and check.is_main and not any(kind.name for kind in kinds):
             kinds[:0] = holiday_kinds(country, dict.fromkeys(jumps.by_day, 1), jumps).values()
         others = {day: jump for day, jump in jumps.by_day.items() if not any(k.has(day) for k in kinds)}
         kinds += recurring(Jumps(others, jumps.reach)) if len(others) >= MONTHS_SHOWN else ()
@@ -47,10 +47,6 @@ def without_special_days(candidate: Candidate, training: TrainingData) -> Candid
     points = [one for one in candidate.points if not any(kind.has(periods[one.period]) for kind in kinds)]
     exemption = replace(candidate.exemption, kinds=tuple(kinds))
     return replace(candidate, exemption=exemption, points=points) if points else candidate
-
-
-def _is_main(check: Proposal) -> bool:
-    return isinstance(check.expect, Usual) and check.expect.is_main
 
 
 def _may_recur(candidate: Candidate, training: TrainingData) -> bool:
@@ -63,8 +59,8 @@ def _may_recur(candidate: Candidate, training: TrainingData) -> bool:
 
 
 def _over_the_years(check: Proposal, training: TrainingData) -> TrainingData:
-    years, expect = training.special.years, check.expect
-    is_read = years and isinstance(expect, Usual) and expect.is_main and years.has(check.metric.measures())
+    years = training.special.years
+    is_read = years and check.is_main and years.has(check.metric.measures())
     return (
         replace(training, history=years) if years and is_read and not training.start_of(check) else training
     )

@@ -267,6 +267,10 @@ class Proposal(Check):
         """Fitted to a usual level, where a rule states what is always true."""
         return isinstance(self.expect, Usual) and not (self.expect.exact or self.tolerant)
 
+    @property
+    def is_main(self) -> bool:
+        return isinstance(self.expect, Usual) and self.expect.is_main
+
     def watches(self, symptom: Symptom) -> bool:
         """Whether it holds one period's metric with that symptom to its usual level."""
         is_of_a_period = isinstance(self.expect, Usual) and not self.metric.lingers

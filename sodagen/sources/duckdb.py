@@ -39,9 +39,8 @@ TYPES = {
 }
 ROW_GROUP = 122_880  # rows, which one thread reads
 MEGABYTES_A_CORE = 200
-HAS_STREAMS = hasattr(
-    duckdb.DuckDBPyRelation, "__arrow_c_stream__"
-)  # they spare loading pyarrow; 1.0 has none
+# Streams spare loading pyarrow, but DuckDB 1.0 has none.
+HAS_STREAMS = hasattr(duckdb.DuckDBPyRelation, "__arrow_c_stream__")
 SESSION = "SET TimeZone = 'UTC'; SET enable_progress_bar = false"
 
 

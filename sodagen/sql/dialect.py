@@ -34,7 +34,6 @@ from sodagen.sql.terms import (
 )
 from sodagen.table import Column, Table
 
-# What sqlglot makes of these suits most engines.
 BY_DATEADD = {  # as Snowflake and T-SQL move a date or a time
     "add_days": "DATEADD(DAY, {1}, {0})",
     "subtract_days": "DATEADD(DAY, -{1}, {0})",
@@ -44,6 +43,7 @@ BY_DATEADD = {  # as Snowflake and T-SQL move a date or a time
     "subtract_hours": "DATEADD(HOUR, -{1}, {0})",
     "add_seconds": "DATEADD(SECOND, {1}, {0})",
 }
+# What sqlglot makes of these suits most engines.
 STANDARD_FUNCTIONS = {
     "float": "CAST({0} AS DOUBLE)",
     "date": "CAST({0} AS DATE)",
